@@ -68,7 +68,10 @@ static int enter_jail(int root, const char *exec_path, struct error *err)
 	return privileges_drop(err);
 }
 
-/* The last step before exec: a sanitized build of this process cannot allocate under the limit. */
+/*
+ * This must be the last step before exec, because a sanitized build cannot allocate under the
+ * limit.
+ */
 static int limit_resources(struct error *err)
 {
 	if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){ REPO_OUTPUT_MAX, REPO_OUTPUT_MAX }) < 0 ||

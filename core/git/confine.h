@@ -1,4 +1,4 @@
-/* What a forked process gives up before it becomes git. */
+/* Confines a forked child process before it executes git. */
 #ifndef CORE_GIT_CONFINE_H
 #define CORE_GIT_CONFINE_H
 

@@ -1,14 +1,12 @@
 #include "core/git/follow_index.h"
 
-#include <sys/stat.h>
-
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-struct following {
+struct index_update {
 	const struct index_move *move;
-	struct table moved; /* From the jail's HEAD to its new one. */
-	struct table own;   /* From the host's HEAD to the jail's new one. */
+	struct table moved; /* The diff from the jail's HEAD to its new HEAD. */
+	struct table own;   /* The diff from the host's HEAD to the jail's new HEAD. */
 	struct buffer updates;
 };
 
@@ -25,7 +23,7 @@ static const char *after_in(const struct table *changes, const char *path)
 	return change ? change->after : NULL;
 }
 
-static int follow_path(struct following *self, const char *path, struct error *err)
+static int follow_path(struct index_update *self, const char *path, struct error *err)
 {
 	const struct index_move *move = self->move;
 	const struct tree_change *staged = table_get(&move->now->staged, path);
@@ -57,7 +55,7 @@ static int follow_path(struct following *self, const char *path, struct error *e
 
 int follow_index(const struct index_move *move, struct error *err)
 {
-	struct following self = { .move = move };
+	struct index_update self = { .move = move };
 	int result = 0;
 
 	if (!text_equal(move->now->head, move->head))

@@ -34,12 +34,12 @@ void scratch_remove(int root, const char *path)
 		file_remove_tree(parent, path_base(path), &unused);
 }
 
-void scratch_borrow(struct repo *out, const struct repo *repo, const char *directory,
-		    const char *objects)
+void repo_with_quarantine(struct repo *out, const struct repo *repo, const char *directory,
+			  const char *objects)
 {
 	scoped_buffer variable = { 0 };
 
-	/* The quotes keep a colon in the path from ending it. */
+	/* The variable is a colon-separated list, so the path has to be quoted. */
 	buffer_add_text(&variable, "GIT_ALTERNATE_OBJECT_DIRECTORIES=\"");
 	for (const unsigned char *at = (const unsigned char *)objects; *at; at++)
 		buffer_printf(&variable, *at < ' ' || *at == '"' || *at == '\\' ? "\\%03o" : "%c",
@@ -69,7 +69,7 @@ int transfer_objects(const struct repo *to, const struct repo *from, const struc
 		buffer_printf(&revisions, "^%s\n", shared.items[i]);
 	if (pack < 0 || (input = file_from_bytes(revisions.data, revisions.length)) < 0)
 		return error_errno(err, "make a file for git's objects");
-	/* A partial clone lacks objects that it would fetch when they are needed. */
+	/* A partial clone may lack objects, which git normally fetches on demand. */
 	if (repo_stream(from,
 			GIT("pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset",
 			    "--missing=allow-promisor"),

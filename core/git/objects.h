@@ -9,13 +9,17 @@
 char *scratch_make(int root, struct error *);
 void scratch_remove(int root, const char *path); /* Accepts NULL. */
 
-/* Makes `out` a repository that reads those `objects` too, and writes new ones to `directory`. */
-void scratch_borrow(struct repo *out, const struct repo *, const char *directory,
-		    const char *objects);
+/*
+ * Sets `out` to a repository that writes new objects to `directory`, with `objects` as an
+ * alternate.
+ */
+void repo_with_quarantine(struct repo *out, const struct repo *, const char *directory,
+			  const char *objects);
 
 /*
- * Copies what lies behind `wanted` and not behind `known`, of which `from` may lack some. With
- * `is_checked`, git checks each object as fsck does. The pack waits in the directory `scratch`.
+ * Copies the objects that are reachable from `wanted` and not from `known`, of which `from` may
+ * lack some. They travel as a packfile in the directory `scratch`, so neither repository opens a
+ * file of the other. With `is_checked`, git checks each object as fsck does.
  */
 int transfer_objects(const struct repo *to, const struct repo *from, const struct strlist *wanted,
 		     const struct strlist *known, bool is_checked, int scratch, struct error *);
@@ -23,7 +27,10 @@ int transfer_objects(const struct repo *to, const struct repo *from, const struc
 typedef int repo_blob_fn(void *context, const char *id, const char *data, size_t length,
 			 struct error *);
 
-/* Passes over ids that are missing, are no blobs, or are larger than `size_max`. */
+/*
+ * Calls the function for each blob, with few processes and bounded memory. It skips ids that are
+ * missing, are not blobs, or are larger than `size_max`.
+ */
 int repo_read_blobs(const struct repo *, const struct strlist *ids, size_t size_max, repo_blob_fn *,
 		    void *context, struct error *);
 

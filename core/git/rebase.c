@@ -30,8 +30,10 @@ static int read_commit(struct commit *commit, const struct repo *repo, const cha
 	return 0;
 }
 
-/* Keeps the author, the committer, the message and what it merged. A signature would no longer
- * hold. */
+/*
+ * Copies a commit with its author, committer, message and further parents. A signature would no
+ * longer be valid, so it is dropped.
+ */
 static char *write_copy(const struct repo *repo, const struct commit *commit, const char *tree,
 			const char *parent, struct error *err)
 {
@@ -98,24 +100,24 @@ static char *resolve_all(const struct rebase *rebase, const char *tree, struct b
 }
 
 /*
- * merge-tree takes no merge base before git 2.40. A stand-in for the new parent, whose own parent
- * is the commit's, makes it choose that one.
+ * Before git 2.40, merge-tree has no --merge-base. A temporary commit that has the new parent's
+ * tree and the commit's old parent makes git choose that parent as the merge base.
  */
 static char *merge(const struct rebase *rebase, const char *id, const struct commit *commit,
 		   const char *onto_tree, struct error *err)
 {
-	scoped_free char *stand_in =
+	scoped_free char *temporary =
 		repo_commit_tree(rebase->repo, onto_tree, commit->parent, "stand-in", err);
 	scoped_buffer listing = { 0 };
 	const char *tree;
 	size_t at = 0;
 	int is_clean;
 
-	if (!stand_in)
+	if (!temporary)
 		return NULL;
 	is_clean = repo_ask(rebase->repo,
 			    GIT("merge-tree", "--write-tree", "-z", "--no-messages",
-				"--allow-unrelated-histories", stand_in, id),
+				"--allow-unrelated-histories", temporary, id),
 			    &listing, err);
 	tree = is_clean < 0 ? NULL : repo_next_field(&listing, &at, '\0');
 	if (!tree || !repo_is_id(tree)) {
@@ -137,7 +139,7 @@ static int replay(struct rebase *rebase, const char *id, char **tip, struct erro
 	    (commit.parent && read_commit(&parent, rebase->repo, commit.parent, err) < 0) ||
 	    !(tree = merge(rebase, id, &commit, onto.tree, err)))
 		return -1;
-	/* A commit that was empty from the start is there on purpose. */
+	/* A commit that was already empty is kept, as git rebase does. */
 	if (text_equal(tree, onto.tree) && !text_equal(commit.tree, parent.tree)) {
 		rebase->dropped++;
 		return 0;

@@ -1,4 +1,4 @@
-/* Replays commits onto another, in the object database alone. It needs git 2.38. */
+/* Rebases commits without a working tree, using `git merge-tree`. It needs git 2.38 or later. */
 #ifndef CORE_GIT_REBASE_H
 #define CORE_GIT_REBASE_H
 
@@ -12,16 +12,15 @@ struct rebase_conflict {
 
 struct rebase {
 	const struct repo *repo;
-	const char *scratch_index; /* A path at which the repository's git can make a file. */
-	/* Sets `entry` to "MODE ID" or "", or leaves it as the new parent has it. */
+	const char *scratch_index; /* Where git may create a temporary index. */
+	/* Sets `entry` to "MODE ID" or "". If it is left unchanged, the new parent's entry wins. */
 	int (*resolve)(void *context, const struct rebase_conflict *, char entry[72],
 		       struct error *);
 	void *context;
 	size_t replayed, dropped; /* A commit is dropped if the new parent has its changes. */
 };
 
-/* The commits are a line of first parents, oldest first. Returns the id of the new tip, to free, or
- * NULL. */
+/* `commits` is a first-parent history, oldest first. Returns the new tip's id, to free, or NULL. */
 char *rebase_commits(struct rebase *, const struct strlist *commits, const char *onto,
 		     struct error *);
 

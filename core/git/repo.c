@@ -1,6 +1,5 @@
 #include "core/git/repo.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -14,12 +13,12 @@
 #include "core/util/path.h"
 
 #define MESSAGE_BYTES_MAX 400
-/* A FIFO in the jail's repository would hold git for ever. */
+/* Without a timeout, a FIFO in the jail's repository would block git forever. */
 #define JAILED_TIMEOUT_MS 120000
 
 static char *exec_path;
 
-/* What PATH has under that name may be a script, which a confined process could not run. */
+/* The git in PATH may be a wrapper script, which a confined process could not run. */
 static void find_exec_path(void)
 {
 	scoped_fd int output = memfd_create("git", MFD_CLOEXEC);
@@ -105,8 +104,8 @@ void repo_free(struct repo *repo)
 	*repo = (struct repo){ 0 };
 }
 
-static _Noreturn void become_git(const struct repo *repo, const char *const *arguments,
-				 const int streams[3])
+static _Noreturn void exec_git(const struct repo *repo, const char *const *arguments,
+			       const int streams[3])
 {
 	scoped_free char *program_path = path_join(exec_path, "git");
 	struct strlist argv = { 0 }, settings = { 0 };
@@ -126,7 +125,7 @@ static _Noreturn void become_git(const struct repo *repo, const char *const *arg
 		if (dup2(streams[i], i) < 0)
 			_exit(128);
 	clearenv();
-	/* Naming both stops git from looking upwards for another repository. */
+	/* Setting both variables stops git from searching parent directories for a repository. */
 	setenv("GIT_DIR", ".git", 1);
 	setenv("GIT_WORK_TREE", ".", 1);
 	setenv("GIT_OPTIONAL_LOCKS", "0", 1);
@@ -159,14 +158,14 @@ int repo_start(struct repo_process *process, const struct repo *repo, const char
 	if (errors < 0 || (input < 0 && null < 0) || (output < 0 && kept < 0) || (pid = fork()) < 0)
 		return error_errno(err, "start git");
 	if (pid == 0)
-		become_git(repo, argv,
-			   (int[]){ input < 0 ? null : input, output < 0 ? kept : output, errors });
+		exec_git(repo, argv,
+			 (int[]){ input < 0 ? null : input, output < 0 ? kept : output, errors });
 	*process = (struct repo_process){ pid, take_fd(&kept), take_fd(&errors), argv[0],
 					  repo->is_jailed };
 	return 0;
 }
 
-/* git prints its warnings first, and stops at what matters. */
+/* Git prints warnings first, so this looks for the first error or fatal message. */
 static void describe_failure(const struct repo_process *process, int status, struct error *err)
 {
 	scoped_buffer text = { 0 };
@@ -186,8 +185,8 @@ static void describe_failure(const struct repo_process *process, int status, str
 }
 
 /* Returns git's exit status if that is at most `highest`. */
-static int await(struct repo_process *process, int highest, struct buffer *output,
-		 struct error *err)
+static int wait_for_git(struct repo_process *process, int highest, struct buffer *output,
+			struct error *err)
 {
 	scoped_repo_process own = *process;
 	scoped_fd int handle = own.is_jailed ? (int)syscall(SYS_pidfd_open, own.pid, 0) : -1;
@@ -216,7 +215,7 @@ static int await(struct repo_process *process, int highest, struct buffer *outpu
 
 int repo_finish(struct repo_process *process, struct buffer *output, struct error *err)
 {
-	return await(process, 0, output, err);
+	return wait_for_git(process, 0, output, err);
 }
 
 void repo_abandon(struct repo_process *process)
@@ -240,8 +239,9 @@ int repo_run(const struct repo *repo, const char *const *argv, const struct buff
 
 	if (input && fd < 0)
 		return error_errno(err, "prepare the input of git %s", argv[0]);
-	return repo_start(&process, repo, argv, fd, -1, err) < 0 ? -1
-								 : await(&process, 0, output, err);
+	return repo_start(&process, repo, argv, fd, -1, err) < 0
+		       ? -1
+		       : wait_for_git(&process, 0, output, err);
 }
 
 int repo_ask(const struct repo *repo, const char *const *argv, struct buffer *output,
@@ -250,7 +250,7 @@ int repo_ask(const struct repo *repo, const char *const *argv, struct buffer *ou
 	struct repo_process process;
 	int status = repo_start(&process, repo, argv, -1, -1, err) < 0
 			     ? -1
-			     : await(&process, 1, output, err);
+			     : wait_for_git(&process, 1, output, err);
 
 	return status < 0 ? -1 : !status;
 }
@@ -272,7 +272,7 @@ int repo_stream(const struct repo *repo, const char *const *argv, int input, int
 
 	return repo_start(&process, repo, argv, input, output, err) < 0
 		       ? -1
-		       : await(&process, 0, NULL, err);
+		       : wait_for_git(&process, 0, NULL, err);
 }
 
 char *repo_next_field(struct buffer *output, size_t *at, char end)

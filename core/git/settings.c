@@ -7,7 +7,7 @@
 #include "core/store/directories.h"
 #include "core/util/path.h"
 
-struct setting {
+struct git_setting {
 	const char *scope, *origin, *value;
 	char key[512];
 };
@@ -16,7 +16,9 @@ int git_settings_load(struct git_settings *settings, const char *workspace, stru
 {
 	scoped_repo repo = repo_on_host(workspace ? workspace : "/", "");
 
-	/* This only reads, and so works where user namespaces do not. */
+	/*
+	 * The command only reads, so it can skip the read-only mounts, which need user namespaces.
+	 */
 	repo.is_writable = true;
 	return !repo_exec_path()
 		       ? 0
@@ -25,7 +27,7 @@ int git_settings_load(struct git_settings *settings, const char *workspace, stru
 				  NULL, &settings->listing, err);
 }
 
-static bool next_setting(const struct git_settings *settings, size_t *at, struct setting *out)
+static bool next_setting(const struct git_settings *settings, size_t *at, struct git_setting *out)
 {
 	struct buffer listing = settings->listing;
 	const char *entry;
@@ -41,7 +43,7 @@ static bool next_setting(const struct git_settings *settings, size_t *at, struct
 	return true;
 }
 
-static bool is_of_repository(const struct setting *setting)
+static bool is_of_repository(const struct git_setting *setting)
 {
 	return text_equal(setting->scope, "local") || text_equal(setting->scope, "worktree");
 }
@@ -49,7 +51,7 @@ static bool is_of_repository(const struct setting *setting)
 static char *find(const struct git_settings *settings, const char *key, bool is_local)
 {
 	const char *value = NULL, *home = getenv("HOME");
-	struct setting setting;
+	struct git_setting setting;
 
 	for (size_t at = 0; next_setting(settings, &at, &setting);)
 		if (strcasecmp(setting.key, key) == 0 && (is_local || !is_of_repository(&setting)))
@@ -85,8 +87,8 @@ static void add_quoted(struct buffer *out, const char *text, size_t length)
 	buffer_add_byte(out, '"');
 }
 
-/* The jail has the system's and the repository's own files, but not what the latter includes. */
-static bool is_carried(const struct setting *setting, const struct strlist *globs)
+/* The jail already sees the system's and the repository's config files, but not their includes. */
+static bool is_carried(const struct git_setting *setting, const struct strlist *globs)
 {
 	bool is_wanted = false;
 
@@ -100,7 +102,7 @@ static bool is_carried(const struct setting *setting, const struct strlist *glob
 void git_settings_carry(struct buffer *out, const struct git_settings *settings,
 			const struct strlist *globs)
 {
-	struct setting setting;
+	struct git_setting setting;
 
 	for (size_t at = 0; next_setting(settings, &at, &setting);) {
 		const char *first = strchr(setting.key, '.'), *last = strrchr(setting.key, '.');
@@ -120,7 +122,7 @@ void git_settings_carry(struct buffer *out, const struct git_settings *settings,
 
 void git_settings_list_files(struct strlist *out, const struct git_settings *settings)
 {
-	struct setting setting;
+	struct git_setting setting;
 
 	for (size_t at = 0; next_setting(settings, &at, &setting);)
 		if (text_starts(setting.origin, "file:"))

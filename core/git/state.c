@@ -1,7 +1,5 @@
 #include "core/git/state.h"
 
-#include <sys/stat.h>
-
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -71,11 +69,12 @@ int repo_parse_diff(struct buffer *listing, repo_change_fn *take, void *context,
 		char modes[2][7], ids[2][65];
 		struct tree_change change;
 
-		/* An unmerged path has no one entry. */
+		/* An unmerged path has several index entries, and is skipped. */
 		if (text_ends(line, " U"))
 			continue;
 		if (sscanf(line, ":%6s %6s %64s %64s", modes[0], modes[1], ids[0], ids[1]) != 4)
-			return error_set(err, "git listed a change of %s in an unknown form", path);
+			return error_set(err, "git listed a change of %s in an unknown format",
+					 path);
 		set_side(change.before, modes[0], ids[0]);
 		set_side(change.after, modes[1], ids[1]);
 		take(context, path, &change);

@@ -1,4 +1,4 @@
-/* Where a repository stands: its HEAD, its refs and what is staged. */
+/* The state of a repository: its HEAD, its refs and its staged changes. */
 #ifndef CORE_GIT_STATE_H
 #define CORE_GIT_STATE_H
 
@@ -9,31 +9,34 @@
 #define BRANCH_PREFIX "refs/heads/"
 #define MODE_GITLINK "160000"
 
-/* A path in a tree or an index: "MODE ID", or "" if it is absent. */
+/* A path's entry on each side of a diff, as "MODE ID", or "" where it is absent. */
 struct tree_change {
 	char before[72], after[72];
 };
 
-static inline const char *repo_entry_id(const char *entry) /* Of a "MODE ID". */
+static inline const char *repo_entry_id(const char *entry)
 {
 	return strchr(entry, ' ') + 1;
 }
 
 struct repo_state {
-	char *branch;	     /* The whole name of the ref, or "" if HEAD is detached. */
+	char *branch;	     /* The full ref name, or "" if HEAD is detached. */
 	char *head;	     /* "" before the first commit. */
 	struct table refs;   /* Ids by name, without the stash and symbolic refs. */
-	struct table staged; /* Of struct tree_change, from HEAD to the index. */
+	struct table staged; /* The diff from HEAD to the index, as repo_diff returns it. */
 };
 
-int repo_read_head(struct repo_state *, const struct repo *, struct error *); /* No more. */
+/* Reads only the branch and the commit. */
+int repo_read_head(struct repo_state *, const struct repo *, struct error *);
 int repo_read_state(struct repo_state *, const struct repo *, struct error *);
 void repo_state_to_json(const struct repo_state *, json_t *object);
 void repo_state_from_json(struct repo_state *, const json_t *object);
 bool repo_state_equal(const struct repo_state *, const struct repo_state *);
 void repo_state_free(struct repo_state *);
 
-/* Fills a table of struct tree_change. "" is the empty tree, and a NULL `to` is the index. */
+/*
+ * Maps each changed path to a struct tree_change. "" is the empty tree, and a NULL `to` the index.
+ */
 int repo_diff(struct table *out, const struct repo *, const char *from, const char *to,
 	      struct error *);
 void repo_diff_free(struct table *);
@@ -43,10 +46,12 @@ typedef void repo_change_fn(void *context, const char *path, const struct tree_c
 int repo_parse_diff(struct buffer *listing, repo_change_fn *, void *context, struct error *);
 
 int repo_is_ancestor(const struct repo *, const char *older, const char *newer, struct error *);
-/* Adds those of the ids that the repository has. */
+/* Adds to `out` the ids of the objects that exist in the repository. */
 int repo_filter_present(struct strlist *out, const struct repo *, const struct strlist *ids,
 			struct error *);
-/* Adds the lines that rev-list prints for commits behind `tip` and none of `excluded`. */
+/*
+ * Adds the lines that rev-list prints for the commits reachable from `tip` but not from `excluded`.
+ */
 int repo_list_commits(struct strlist *out, const struct repo *, const char *const *argv,
 		      const char *tip, const struct strlist *excluded, struct error *);
 /* Returns the id of a new commit, to free, or NULL. The parent may be NULL or empty. */
@@ -55,7 +60,7 @@ char *repo_commit_tree(const struct repo *, const char *tree, const char *parent
 void repo_state_list_tips(struct strlist *out, const struct repo_state *);
 const char *branch_short_name(const char *branch); /* For messages. */
 
-/* "a merge", "a rebase" and so on, if one is under way in this git directory, or NULL. */
+/* Names the operation in progress in this git directory, such as "a merge", or returns NULL. */
 const char *repo_operation(int dir, const char *git_dir);
 
 #define scoped_repo_state scoped(repo_state_free) struct repo_state

@@ -2,9 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <sys/statvfs.h>
 
 #include "core/pack/manifest.h"
@@ -16,14 +14,14 @@
 #include "core/util/table.h"
 
 #define CHUNK_BYTES (64 << 10)
-/* An altered pack may be longer, and is still worth looking into. */
+/* An altered pack may be a little larger than its manifest says, and is still worth verifying. */
 #define SLACK_BYTES (1 << 20)
 
 struct extraction {
 	struct archive *archive;
 	int dir;
 	json_t *manifest;
-	struct table seen; /* With a value for each that is as the manifest says. */
+	struct table seen; /* Members by name. The value is NULL if the hash differs. */
 	int64_t bytes, done;
 };
 
@@ -97,8 +95,8 @@ static int fill(struct archive *archive, int fd, const struct archive_member *me
 int archive_save(const char *file, const struct archive_member *members, size_t count,
 		 struct error *err)
 {
-	scoped_free char *draft = xasprintf("%s.%d.new", file, getpid());
-	scoped_fd int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	scoped_free char *temporary = xasprintf("%s.%d.new", file, getpid());
+	scoped_fd int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	struct archive *archive;
 	int result;
 
@@ -106,11 +104,11 @@ int archive_save(const char *file, const struct archive_member *members, size_t 
 		return error_errno(err, "write %s", file);
 	result = fill(archive, fd, members, count, err);
 	archive_write_free(archive);
-	if (result == 0 && (fsync(fd) < 0 || rename(draft, file) < 0))
+	if (result == 0 && (fsync(fd) < 0 || rename(temporary, file) < 0))
 		result = error_errno(err, "save it");
 	if (result == 0)
 		return 0;
-	unlink(draft);
+	unlink(temporary);
 	return error_wrap(err, "write %s", file);
 }
 
@@ -146,7 +144,7 @@ static int take_manifest(struct extraction *self, const char *name, struct error
 	struct digest unused;
 
 	if (!text_equal(name, PACK_MANIFEST))
-		return error_set(err, "it is no pack: it does not begin with " PACK_MANIFEST);
+		return error_set(err, "it is not a pack: it does not begin with " PACK_MANIFEST);
 	if (copy_out(self, name, PACK_MANIFEST_BYTES_MAX, &unused, err) < 0 ||
 	    !(self->manifest = json_read(self->dir, name, err)) ||
 	    manifest_check(self->manifest, &self->bytes, err) < 0)
@@ -171,9 +169,9 @@ static int take_member(struct extraction *self, struct archive_entry *entry, str
 	struct digest digest;
 
 	if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry))
-		return error_set(err, "its member %.100s is no plain file", name);
+		return error_set(err, "its member %.100s is not a regular file", name);
 	if (archive_entry_size(entry) > limit)
-		return error_set(err, "its member %.100s is larger than it may be", name);
+		return error_set(err, "its member %.100s is too large", name);
 	if (!self->manifest)
 		return take_manifest(self, name, err);
 	if (!listed && !is_signature)
@@ -191,19 +189,19 @@ static int extract(struct extraction *self, int fd, struct error *err)
 	struct archive_entry *entry;
 	int result;
 
-	/* Anything but success here would mean running a gzip program. */
+	/* Any result other than ARCHIVE_OK means that libarchive would run an external gzip. */
 	if (archive_read_support_filter_gzip(self->archive) != ARCHIVE_OK ||
 	    archive_read_support_format_tar(self->archive) != ARCHIVE_OK ||
 	    archive_read_open_fd(self->archive, fd, CHUNK_BYTES) != ARCHIVE_OK)
-		return error_set(err, "it is no pack: %s", problem_of(self->archive));
+		return error_set(err, "it is not a pack: %s", problem_of(self->archive));
 	if (archive_filter_count(self->archive) > 2)
-		return error_set(err, "it is no pack: it is compressed more than once");
+		return error_set(err, "it is not a pack: it is compressed more than once");
 	while ((result = archive_read_next_header(self->archive, &entry)) == ARCHIVE_OK)
 		if (take_member(self, entry, err) < 0)
 			return -1;
 	if (result != ARCHIVE_EOF)
 		return error_set(err, "it is damaged or cut off: %s", problem_of(self->archive));
-	return self->manifest ? 0 : error_set(err, "it is no pack: it is empty");
+	return self->manifest ? 0 : error_set(err, "it is not a pack: it is empty");
 }
 
 int archive_extract(int fd, int dir, char **altered, struct error *err)

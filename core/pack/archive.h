@@ -1,4 +1,4 @@
-/* A pack's container, a tar file in gzip. libarchive only reads and writes its bytes. */
+/* Reads and writes a pack's .tar.gz file. libarchive only handles bytes, and creates no files. */
 #ifndef CORE_PACK_ARCHIVE_H
 #define CORE_PACK_ARCHIVE_H
 
@@ -6,7 +6,7 @@
 
 #include "core/util/error.h"
 
-/* A file in dir, or a blob of that directory if the name is a blob's. */
+/* A file in `dir`, or a blob of `dir` if the name starts with PACK_BLOBS. */
 struct archive_member {
 	int dir;
 	const char *name;
@@ -14,9 +14,8 @@ struct archive_member {
 
 int archive_save(const char *file, const struct archive_member *, size_t count, struct error *);
 /*
- * Copies the members that the manifest lists into an empty directory, and fails at anything else.
- * One that is missing or differs from its hash is no failure: *altered then names the first, to
- * free.
+ * Extracts the members that the manifest lists into an empty directory, and fails on any other
+ * member. A missing or altered member is not a failure: *altered then names the first, to free.
  */
 int archive_extract(int fd, int dir, char **altered, struct error *);
 

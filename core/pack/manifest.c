@@ -35,7 +35,9 @@ int manifest_check(const json_t *manifest, int64_t *bytes, struct error *err)
 	*bytes = 0;
 	json_object_foreach(members, name, entry) {
 		if (!is_member(name, entry))
-			return error_set(err, "it lists %.100s, which is no part of a pack", name);
+			return error_set(err,
+					 "it lists %.100s, which is not a valid member of a pack",
+					 name);
 		if (field_number(entry, "size") > PACK_BYTES_MAX - *bytes)
 			return error_set(err, "a pack holds at most %lld GiB",
 					 PACK_BYTES_MAX >> 30);

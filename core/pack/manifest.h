@@ -16,12 +16,12 @@
 #define PACK_MEMBERS_MAX 250000
 #define PACK_BYTES_MAX (8LL << 30)
 
-extern const char
-	*const pack_files[]; /* The members but for blobs and those two. Ends with NULL. */
+/* The NULL-terminated names of all members except blobs, the manifest and the signature. */
+extern const char *const pack_files[];
 
 /* Checks the format, the names and the limits, and adds up the sizes. */
 int manifest_check(const json_t *, int64_t *bytes, struct error *);
-/* Whether a member is a blob. If so, the digest gets the one in its name. */
+/* Whether a member is a blob. If so, the digest is filled in from its name. */
 bool manifest_names_blob(const char *name, struct digest *);
 
 #endif

@@ -1,7 +1,5 @@
 #include "core/pack/packing.h"
 
-#include <fcntl.h>
-
 #include "core/event/journal.h"
 #include "core/pack/archive.h"
 #include "core/pack/manifest.h"
@@ -56,8 +54,8 @@ static void add_path(json_t *logs[2], const char *path, const struct change *cha
 }
 
 /*
- * No checkpoint vouches for an ignored path, so a move to one is left out whole. A move from one
- * goes in as its other half alone, since a clone does not have the ignored file.
+ * Checkpoints do not cover ignored paths, so a rename to one is left out entirely. A rename from
+ * one is packed as an addition, because a clone does not have the ignored file.
  */
 static bool is_left_out(const struct change *change)
 {
@@ -65,7 +63,7 @@ static bool is_left_out(const struct change *change)
 	       (change->other_path_is_ignored && change_status(change) == STATUS_DELETED);
 }
 
-/* The pack has nothing of an ignored file, so a move from one is rejected as a new file. */
+/* Packs have no ignored files, so a rejected rename from one becomes a rejected addition. */
 static int add_rejection(json_t *list, struct marks *marks, const struct change *change,
 			 struct error *err)
 {
@@ -90,7 +88,7 @@ static int add_rejection(json_t *list, struct marks *marks, const struct change 
 	return 0;
 }
 
-/* They are made afresh from the packed changes, so that they name no other blobs. */
+/* The rejections are rebuilt from the packed changes, so that they refer to no other blobs. */
 static int gather_rejections(struct packing *packing, struct review *review, struct error *err)
 {
 	scoped_json *list = json_array();
@@ -171,7 +169,7 @@ static int gather_checkpoints(struct packing *packing, struct error *err)
 	return 0;
 }
 
-/* The first of the pack's directories and the session's that has a member. */
+/* Returns the directory that a member comes from: the redacted, the generated or the session's. */
 static int directory_of(const struct packing *packing, const char *name)
 {
 	/* The rejections that came with a pack may have been cleared since. */
@@ -188,7 +186,7 @@ static int directory_of(const struct packing *packing, const char *name)
 	return -1;
 }
 
-static int sift_all(struct packing *packing, struct error *err)
+static int redact_members(struct packing *packing, struct error *err)
 {
 	static const char *const logs[] = { SESSION_DESCRIPTION, PACK_POLICY, BASES_LOG,
 					    SAVED_CHANGES_LOG, CHECKPOINTS_LOG };
@@ -217,7 +215,7 @@ static int sift_all(struct packing *packing, struct error *err)
 		       : pack_redact_journal(redaction, dir, err);
 }
 
-static int hold_still(const struct session *session, struct error *err)
+static int lock_session(const struct session *session, struct error *err)
 {
 	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return error_set(err,
@@ -232,7 +230,7 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 	scoped_verification found = { 0 };
 
 	*packing = (struct packing){ .made = -1, .redacted = -1, .redaction.out = -1 };
-	if (hold_still(session, err) < 0)
+	if (lock_session(session, err) < 0)
 		return -1;
 	packing->session = session;
 	if (verify_session(&found, session, err) < 0)
@@ -254,17 +252,17 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 			       secret_sources_new_redactor(&packing->redaction.redactor, session,
 							   err) < 0
 		       ? -1
-		       : sift_all(packing, err);
+		       : redact_members(packing, err);
 }
 
 int packing_redact(struct packing *packing, struct error *err)
 {
 	packing->redaction.out = packing->redacted;
 	packing->redaction.count = 0;
-	return sift_all(packing, err);
+	return redact_members(packing, err);
 }
 
-/* Returns its size. */
+/* Returns the member's size, or -1. */
 static off_t hash_member(int dir, const char *name, struct digest *digest, struct error *err)
 {
 	scoped_fd int fd = -1;
@@ -310,7 +308,7 @@ static int list_members(const struct packing *packing, json_t *members, struct e
 	return 0;
 }
 
-/* The host's commit that the session last followed, or what an earlier pack said. */
+/* Returns the host commit that the session last synced, or the one in the original pack. */
 static char *commit_of(const struct session *session)
 {
 	struct error unused;

@@ -1,4 +1,4 @@
-/* Turns a session that does not run into one file. Nothing is written there before the end. */
+/* Writes a stopped session to a pack file. The file is only created in the last step. */
 #ifndef CORE_PACK_PACKING_H
 #define CORE_PACK_PACKING_H
 
@@ -7,18 +7,20 @@
 
 struct packing {
 	const struct session *session;
-	int made, redacted; /* Directories of what the pack has in place of the session's own files.
-			     */
-	struct table blobs; /* A path that has each one's content, by its digest. */
+	/*
+	 * Directories of generated and of redacted members. They override the session's own files.
+	 */
+	int made, redacted;
+	struct table blobs; /* Maps each blob's digest to a path that has this content. */
 	struct pack_redactor redaction;
 	size_t changes, ignored;
-	struct digest head; /* Once it is written: its journal's last hash. */
+	struct digest head; /* The last hash of the packed journal, set by packing_write. */
 };
 
-/* Keeps the session from running, gathers its changes and looks for secrets. Always free it. */
+/* Locks the session, gathers its changes and scans them for secrets. Always free the packing. */
 int packing_begin(struct packing *, const struct session *, struct error *);
 int packing_redact(struct packing *, struct error *);
-/* Replaces `file` in one step. With the path of an SSH key, the pack is signed. */
+/* Replaces `file` atomically. If `key` is the path of an SSH key, the pack is signed. */
 int packing_write(struct packing *, const char *file, const char *key, struct error *);
 void packing_free(struct packing *);
 

@@ -1,7 +1,5 @@
 #include "core/pack/redact.h"
 
-#include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -66,9 +64,7 @@ static void add_redacted(struct buffer *out, const struct spans *spans, const ch
 	for (const struct secret *find = spans->finds; find < spans->finds + spans->count; find++) {
 		buffer_add(out, data + at, find->offset - at);
 		buffer_add_text(out, SECRET_REDACTED);
-		/*
-		 * Every line keeps its number, which lets the change be applied to the real file.
-		 */
+		/* Line numbers are preserved, so that the change still applies to the real file. */
 		for (at = find->offset; at < find->offset + find->length; at++)
 			if (data[at] == '\n')
 				buffer_add_text(out, "\n" SECRET_REDACTED);
@@ -118,7 +114,7 @@ static void name_copied_blobs(const struct pack_redactor *redaction, json_t *val
 	}
 }
 
-/* Returns the record as the copy has it, for the caller to release. */
+/* Returns a new reference to the redacted record. */
 static json_t *redact_one_record(const struct redacted_copy *copy, json_t *record)
 {
 	struct pack_redactor *redaction = copy->redaction;
@@ -168,7 +164,7 @@ static void add_chained_event(struct redacted_copy *copy, json_t *event)
 {
 	size_t start = copy->text.length;
 
-	json_object_del(event, "sealed"); /* The manifest alone vouches for redacted files. */
+	json_object_del(event, "sealed"); /* Seals no longer match redacted files. */
 	json_object_del(event, "prev");
 	field_set_text(event, "prev", copy->head.hex);
 	json_add_line(&copy->text, event);

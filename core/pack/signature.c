@@ -1,10 +1,8 @@
 #include "core/pack/signature.h"
 
-#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "core/pack/manifest.h"
@@ -14,7 +12,7 @@
 #define NAMESPACE "fumehood-pack"
 #define OUTPUT_BYTES_MAX (1 << 20)
 
-/* It gets the manifest as its input, and asks for a passphrase on the terminal itself. */
+/* Runs ssh-keygen on the manifest and returns its exit code. It prompts for a passphrase itself. */
 static int keygen(struct buffer *printed, struct buffer *complaints, int dir,
 		  const char *const *argv, struct error *err)
 {
@@ -57,7 +55,7 @@ int signature_make(int dir, const char *key, struct error *err)
 	return status < 0 ? -1 : file_replace(dir, PACK_SIGNATURE, output.data, output.length, err);
 }
 
-/* A bare public key gets its comment as its name, if that is one plain word. */
+/* A bare public key gets its comment as its principal, if that is one plain word. */
 static void add_signer(struct buffer *list, const char *line)
 {
 	const char *last = strrchr(line, ' ');
@@ -109,7 +107,7 @@ static int find_signer(struct signature *signature, int dir, const char *file, c
 		return MIN(status, 0);
 	snprintf(signature->signer, sizeof(signature->signer), "%.*s",
 		 (int)strcspn(buffer_text(&found), ",\n"), buffer_text(&found));
-	/* The list may allow that key for other uses only, or for other times. */
+	/* The list may restrict the key to other namespaces or to other dates. */
 	if ((status = keygen(&found, NULL, dir, verify, err)) == 0)
 		signature->state = SIGNING_TRUSTED;
 	return MIN(status, 0);
@@ -123,7 +121,9 @@ static int check_alone(struct buffer *output, int dir, const char *file, struct 
 	return keygen(output, NULL, dir, argv, err);
 }
 
-/* It also fails if it is too old, or does not know the user. That says nothing about a pack. */
+/*
+ * ssh-keygen also fails if it is too old or cannot look up the user, which is not the pack's fault.
+ */
 static bool can_check(int dir)
 {
 	scoped_buffer output = { 0 };

@@ -9,15 +9,15 @@
 enum signing {
 	SIGNING_NONE,
 	SIGNING_BROKEN,
-	SIGNING_UNKNOWN_KEY, /* It fits, but no list of signers has its key. */
+	SIGNING_UNKNOWN_KEY, /* The signature is valid, but its key is not an allowed signer. */
 	SIGNING_TRUSTED,
 	SIGNING_UNCHECKED, /* ssh-keygen does not run here. */
 };
 
 struct signature {
 	enum signing state;
-	char key[128];	  /* Its type and fingerprint. */
-	char signer[256]; /* As the list of signers names them. Not escaped. */
+	char key[128];	  /* The key's type and fingerprint. */
+	char signer[256]; /* The principal from the allowed signers. Not escaped. */
 };
 
 int signature_make(int dir, const char *key, struct error *);

@@ -1,8 +1,6 @@
 #include "core/pack/unpacked.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "core/event/journal.h"
 #include "core/git/state.h"
@@ -15,7 +13,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-#define DRAFT_PREFIX "draft."
+#define TEMP_PREFIX "draft."
 #define SECONDS_PER_DAY 86400
 
 static int open_file(const char *file, struct error *err)
@@ -27,7 +25,8 @@ static int open_file(const char *file, struct error *err)
 		return error_errno(err, "open the pack %s", file);
 	return S_ISREG(status.st_mode)
 		       ? take_fd(&fd)
-		       : error_set(err, "%s is no plain file; -s takes an id, a name or a pack",
+		       : error_set(err,
+				   "%s is not a regular file; -s takes an id, a name or a pack",
 				   file);
 }
 
@@ -36,8 +35,8 @@ static int unpack(struct temp_pack *temp, int fd, const char *file, struct verif
 {
 	scoped_free char *altered = NULL;
 
-	strcpy(temp->name, DRAFT_PREFIX);
-	hash_random(temp->name + strlen(DRAFT_PREFIX), 16);
+	strcpy(temp->name, TEMP_PREFIX);
+	hash_random(temp->name + strlen(TEMP_PREFIX), 16);
 	temp->dir = file_make_dirs(temp->packs, temp->name, 0700);
 	if (temp->dir < 0 || mkdirat(temp->dir, SESSION_UPPER, 0700) < 0)
 		return error_errno(err, "make a directory for %s", file);
@@ -76,13 +75,13 @@ static bool is_clone(int packs, const char *pack, const char *directory)
 	scoped_repo clone = repo_on_host(directory, "");
 	scoped_strlist present = { 0 };
 
-	/* This only reads, and a reviewer's machine need not have user namespaces. */
+	/* The command only reads, and a reviewer's machine may lack user namespaces. */
 	clone.is_writable = true;
 	repo_filter_present(&present, &clone, &(struct strlist){ &commit, 1 }, &unused);
 	return present.count;
 }
 
-/* The copy may be from an earlier release, or from a time when ssh-keygen did not run. */
+/* The signature is checked again, because ssh-keygen may have been missing when it was unpacked. */
 static int verify_kept_signature(struct verification *found, int packs, const char *pack,
 				 struct error *err)
 {
@@ -144,13 +143,13 @@ void unpacked_prune(int days)
 
 	file_list(packs, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
-		bool is_draft = text_starts(names.items[i], DRAFT_PREFIX);
+		bool is_temporary = text_starts(names.items[i], TEMP_PREFIX);
 		struct stat status;
 
 		if (file_stat_beneath(packs, names.items[i], &status) == 0 &&
 		    (clock_now() / NS_PER_SECOND - status.st_mtime) / SECONDS_PER_DAY >=
-			    (is_draft ? 1 : days) &&
-		    (is_draft || !has_additions(packs, names.items[i])))
+			    (is_temporary ? 1 : days) &&
+		    (is_temporary || !has_additions(packs, names.items[i])))
 			file_remove_tree(packs, names.items[i], &ignored);
 	}
 }

@@ -1,19 +1,16 @@
-/*
- * A pack's copy in the state directory, which is opened like a session, and keeps notes and
- * exports.
- */
+/* Unpacks a pack into the state directory, where it opens like a session and can keep notes. */
 #ifndef CORE_PACK_UNPACKED_H
 #define CORE_PACK_UNPACKED_H
 
 #include "core/pack/verify.h"
 
-/* A pack as it is now, unpacked afresh into a directory that goes when this is closed. */
+/* A pack that is unpacked into a temporary directory, which is deleted when this is closed. */
 struct temp_pack {
 	int packs, dir;
 	char name[32];
 };
 
-/* Fails for what is no pack. What is wrong with one is in the verification. Always close it. */
+/* Fails if the file is not a pack. Other problems are in the verification. Always close it. */
 int temp_pack_open(struct temp_pack *, const char *file, struct verification *, struct error *);
 void temp_pack_close(struct temp_pack *);
 
@@ -24,8 +21,8 @@ void temp_pack_close(struct temp_pack *);
 	}
 
 /*
- * Refuses a pack that does not verify. `nearby`, unless it is NULL, becomes its workspace if it was
- * `chosen`, or is a repository with the pack's commit.
+ * Refuses a pack that does not verify. The directory `nearby`, which may be NULL, becomes the
+ * workspace if the user has `chosen` it, or if it is a repository with the pack's commit.
  */
 int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,
 		  struct error *);

@@ -1,9 +1,5 @@
 #include "core/pack/verify.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <sys/param.h>
-
 #include "core/event/journal.h"
 #include "core/event/recording.h"
 #include "core/event/seal.h"
@@ -17,8 +13,8 @@
 #include "core/util/progress.h"
 #include "core/workspace/checkpoints.h"
 
-static PRINTF_LIKE(3, 4) void fault(struct verification *found, const char *file,
-				    const char *format, ...)
+static PRINTF_LIKE(3, 4) void report_problem(struct verification *found, const char *file,
+					     const char *format, ...)
 {
 	va_list arguments;
 
@@ -42,20 +38,21 @@ static int check_journal(struct verification *found, int dir, bool is_running, s
 	if (chain_follow(chain, dir, err) < 0)
 		return -1;
 	if (chain->problem || (chain->sought && !chain->found)) {
-		fault(found, JOURNAL_FILE, "%s",
-		      chain->problem ? chain->problem
-		      : chain->redaction
-			      ? "the journal was redacted, and so has none of its earlier hashes; "
-				"only the packer's signature can vouch for it"
-			      : "no event has that hash: this is another session's journal, or it "
-				"was rewritten or cut off");
+		report_problem(found, JOURNAL_FILE, "%s",
+			       chain->problem	  ? chain->problem
+			       : chain->redaction ? "the journal was redacted, and so has none of "
+						    "its earlier hashes; "
+						    "only the packer's signature can vouch for it"
+						  : "no event has that hash: this is another "
+						    "session's journal, or it "
+						    "was rewritten or cut off");
 		return 0;
 	}
 	if (is_running)
 		remark(found, "it is running, so its latest output and files are not sealed yet");
 	else if (chain->torn)
-		remark(found,
-		       "its last line is torn, as a crash leaves it; that is no sign of tampering");
+		remark(found, "its last line is torn, as a crash leaves it; that does not indicate "
+			      "tampering");
 	if (chain->was_recovered)
 		remark(found, "it was recovered after a power cut, so nothing before that is "
 			      "sealed but the journal");
@@ -79,14 +76,19 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 	scoped_table newest = { 0 };
 	struct stat status;
 
-	/* Each seal of a log covers all that the one before did. */
+	/*
+	 * Each seal of a log covers everything that the previous seal did, so only the last is
+	 * checked.
+	 */
 	for (size_t i = chain->seals.count; i--;) {
 		const struct seal *seal = &chain->seals.items[i],
 				  *later = table_get(&newest, seal->file);
 		const char *file = seal->file;
 		bool is_recording = text_equal(file, RECORDING_FILE);
 
-		/* Those of a recording follow each other, and so a forger cannot make this long. */
+		/*
+		 * A recording's seals must not overlap, so a forged journal cannot make this slow.
+		 */
 		if (is_recording ? sealed_runs && seal->to > later->from
 				 : later || text_index(pack_files, file) < 0)
 			continue;
@@ -94,12 +96,12 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 		sealed_runs += is_recording;
 		recorded = is_recording ? MAX(recorded, seal->to) : recorded;
 		if (!(is_pack && text_equal(file, BASES_LOG)) && !seal_holds(dir, seal))
-			fault(found, file, "%s is not as it was when the session ended", file);
+			report_problem(found, file, "%s has changed since the session ended", file);
 	}
 	if (sealed_runs == chain->runs && file_stat_beneath(dir, RECORDING_FILE, &status) == 0 &&
 	    status.st_size > recorded)
-		fault(found, RECORDING_FILE,
-		      RECORDING_FILE " has output that was added after the session ended");
+		report_problem(found, RECORDING_FILE,
+			       RECORDING_FILE " has output that was added after the session ended");
 	if (!chain->redaction && sealed_runs + chain->unfinished_runs < chain->runs)
 		remark(found, "a run of an earlier release has no seal for its recording");
 }
@@ -117,10 +119,10 @@ static void check_blob(struct verification *found, int dir, const struct file_st
 	if (blob_copy(dir, &state->digest, -1, &err) >= 0)
 		return;
 	name = xasprintf(PACK_BLOBS "%s", state->digest.hex);
-	fault(found, name, "%s, a saved copy of %s, %s", name, path,
-	      err.code == ENOENT    ? "is missing"
-	      : err.code == EBADMSG ? "was changed"
-				    : "cannot be read");
+	report_problem(found, name, "%s, a saved copy of %s, %s", name, path,
+		       err.code == ENOENT    ? "is missing"
+		       : err.code == EBADMSG ? "was changed"
+					     : "cannot be read");
 }
 
 static int check_blobs(struct verification *found, int dir, const struct checkpoints *checkpoints,
@@ -165,13 +167,14 @@ static void compare(struct verification *found, const struct overlay *overlay,
 	if (!file_state_has_content(&now))
 		now = (struct file_state){ 0 };
 	if (!saved)
-		fault(found, name,
-		      "the jail's %s is in no checkpoint: it was written after the session ended",
-		      path);
+		report_problem(
+			found, name,
+			"the jail's %s is in no checkpoint: it was written after the session ended",
+			path);
 	else if (!file_state_same(&saved->after, &now) &&
 		 (file_state_is_saved(&saved->after) || now.size != saved->after.size ||
 		  now.mtime != saved->after.mtime))
-		fault(found, name, "the jail's %s is not as its last checkpoint has it", path);
+		report_problem(found, name, "the jail's %s differs from its last checkpoint", path);
 }
 
 static void check_files(struct verification *found, const struct session *session,
@@ -190,8 +193,7 @@ static void check_files(struct verification *found, const struct session *sessio
 		    !review->changes[i].guessed &&
 		    !table_has(&checkpoints->latest, review->changes[i].path))
 			compare(found, &review->overlay, checkpoints, review->changes[i].path);
-	/* A rewind saves the ignored half of a move, but no checkpoint follows later writes to it.
-	 */
+	/* A rewind can save an ignored file, but no checkpoint records later writes to it. */
 	table_foreach(entry, &checkpoints->latest)
 		if (!ignore_matches(&review->overlay.ignore, entry->key, false))
 			compare(found, &review->overlay, checkpoints, entry->key);
@@ -200,17 +202,17 @@ static void check_files(struct verification *found, const struct session *sessio
 static void check_count(struct verification *found, const struct checkpoints *checkpoints)
 {
 	if (!found->chain.unfinished_runs && checkpoints->count > found->chain.checkpoints)
-		fault(found, CHECKPOINTS_LOG,
-		      CHECKPOINTS_LOG " has a checkpoint that the journal does not");
+		report_problem(found, CHECKPOINTS_LOG,
+			       CHECKPOINTS_LOG " has a checkpoint that the journal does not");
 }
 
-/* Earlier releases, which sealed nothing, did not promise a checkpoint of everything at the end. */
+/* A journal without seals is from a release that took no final checkpoint. */
 static bool is_checkpointed(const struct chain *chain)
 {
 	return !chain->unfinished_runs && chain->seals.count;
 }
 
-static char *usual_signers(void)
+static char *default_signers(void)
 {
 	struct error unused;
 	scoped_free char *settings = directory_settings(&unused);
@@ -221,20 +223,22 @@ static char *usual_signers(void)
 
 int verify_signature(struct verification *found, int dir, struct error *err)
 {
-	scoped_free char *signers = found->signers ? xstrdup(found->signers) : usual_signers();
+	scoped_free char *signers = found->signers ? xstrdup(found->signers) : default_signers();
 	const struct signature *signature = &found->signature;
 
 	found->is_pack = true;
 	if (signature_check(&found->signature, dir, signers, err) < 0)
 		return -1;
 	if (signature->state == SIGNING_BROKEN)
-		fault(found, PACK_SIGNATURE,
-		      "the signature does not fit: it or the pack was changed after the signing");
+		report_problem(
+			found, PACK_SIGNATURE,
+			"the signature is invalid: it or the pack was changed after signing");
 	else if (found->signers && signature->state == SIGNING_NONE)
-		fault(found, PACK_SIGNATURE, "the pack is not signed");
+		report_problem(found, PACK_SIGNATURE, "the pack is not signed");
 	else if (found->signers && signature->state == SIGNING_UNKNOWN_KEY)
-		fault(found, PACK_SIGNATURE, "it is signed with the %s, which %s does not allow",
-		      signature->key, signers);
+		report_problem(found, PACK_SIGNATURE,
+			       "it is signed with the %s, which %s does not allow", signature->key,
+			       signers);
 	else if (found->signers && signature->state == SIGNING_UNCHECKED)
 		return error_set(err,
 				 "the signature is unchecked, since ssh-keygen does not run here; "
@@ -266,17 +270,17 @@ int verify_session(struct verification *found, const struct session *session, st
 	if (check_journal(found, session->dir, is_running, err) < 0)
 		return -1;
 	/*
-	 * A run whose journal could not be written has no end there, but has its last hash saved.
+	 * If the journal became unwritable, the run has no end event, but its last hash was saved.
 	 */
 	if (session->ended && chain->ends_in_run && chain->saved != chain->events &&
 	    !found->problem) {
 		found->chain.first_bad = chain->events + 1;
-		fault(found, JOURNAL_FILE, "event %jd was cut off, with any that followed",
-		      (intmax_t)chain->first_bad);
+		report_problem(found, JOURNAL_FILE, "event %jd was cut off, with any that followed",
+			       (intmax_t)chain->first_bad);
 	}
 	if (session->ended && !chain->saved)
-		fault(found, JOURNAL_HEAD_FILE,
-		      JOURNAL_HEAD_FILE " is missing, though the session ended in order");
+		report_problem(found, JOURNAL_HEAD_FILE,
+			       JOURNAL_HEAD_FILE " is missing, although the session ended cleanly");
 	check_seals(found, session->dir, session->pack);
 	if (session->pack && verify_signature(found, session->dir, err) < 0)
 		return -1;
@@ -310,12 +314,12 @@ static int compare_change(void *context, const json_t *record, struct error *err
 		strlist_adopt(&comparison->found->remarks,
 			      xasprintf("no checkpoint has the content of %.200s", path));
 	else
-		fault(comparison->found, SAVED_CHANGES_LOG,
-		      "the change of %.200s is not as its last checkpoint has it", path);
+		report_problem(comparison->found, SAVED_CHANGES_LOG,
+			       "the change of %.200s differs from its last checkpoint", path);
 	return 0;
 }
 
-/* So the journal's hash, which covers the checkpoints, also covers what apply would write. */
+/* Checks that the changes match the checkpoints, so that the journal's hash covers them too. */
 static int check_changes(struct verification *found, int dir, struct error *err)
 {
 	struct comparison comparison = { .found = found };
@@ -340,17 +344,17 @@ int verify_unpacked(struct verification *found, int dir, const char *altered, st
 	if (!manifest)
 		return -1;
 	if (is_missing)
-		fault(found, altered, "%s is missing from the pack", altered);
+		report_problem(found, altered, "%s is missing from the pack", altered);
 	else if (check_journal(found, dir, false, err) < 0)
 		return -1;
 	if (!found->problem && !field_is(journal, "hash", chain->head.hex)) {
 		found->chain.first_bad = MIN(chain->events + 1, field_number(journal, "seq"));
-		fault(found, JOURNAL_FILE,
-		      "the journal differs from the packed one, at event %jd or before",
-		      (intmax_t)chain->first_bad);
+		report_problem(found, JOURNAL_FILE,
+			       "the journal differs from the packed one, at event %jd or before",
+			       (intmax_t)chain->first_bad);
 	}
 	if (altered)
-		fault(found, altered, "%s is not as it was packed", altered);
+		report_problem(found, altered, "%s has changed since it was packed", altered);
 	check_seals(found, dir, true);
 	if (verify_signature(found, dir, err) < 0)
 		return -1;

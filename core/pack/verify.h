@@ -6,25 +6,26 @@
 #include "core/pack/signature.h"
 #include "core/store/session.h"
 
-/* Nothing in it is escaped. */
+/* The result of a verification. None of its text is escaped. */
 struct verification {
-	struct chain chain;  /* The caller may set what it seeks. */
-	const char *signers; /* The caller may name a list that has to have a pack's key. */
+	struct chain chain; /* The caller may set `chain.sought`. */
+	/* The caller may set the path of a list that must allow the pack's key. */
+	const char *signers;
 	bool is_pack;
 	struct signature signature;
-	char *problem;		/* The first, or NULL. */
-	char *file;		/* Where that is. */
+	char *problem;		/* The first problem found, or NULL. */
+	char *file;		/* The file that has this problem. */
 	struct strlist remarks; /* What could not be checked, and what a crash has left. */
 	size_t blobs;
 };
 
-/* Fails only if it cannot tell. Always free the verification. */
+/* Fails only if the checks cannot be run. Always free the verification. */
 int verify_session(struct verification *, const struct session *, struct error *);
-/* For a directory fresh from archive_extract, with what that found. */
+/* Verifies the directory that archive_extract has just filled. `altered` is its result. */
 int verify_unpacked(struct verification *, int dir, const char *altered, struct error *);
-/* The part of those two that reads a pack's signature. */
+/* Checks only a pack's signature. The two functions above include this. */
 int verify_signature(struct verification *, int dir, struct error *);
-/* The one verdict that every command prints: "verifies ..." or "does not verify: ...". To free. */
+/* Returns the summary that commands print, "verifies ..." or "does not verify: ...", to free. */
 char *verification_summary(const struct verification *);
 void verification_free(struct verification *);
 

@@ -10,8 +10,8 @@
 #include "core/util/path.h"
 #include "core/workspace/bases.h"
 
-#define INTENDED "export-intended.json"
-#define DRAFT "export-draft.json"
+#define PREPARED "export-intended.json"
+#define TEMPORARY "export-draft.json"
 #define COMMITTED "export-committed.json"
 /* In the state directory. It has an empty file for each session with an unfinished export. */
 #define PENDING "exporting"
@@ -69,16 +69,16 @@ static void add_digest(struct digests *digests, struct file_state state)
 		*array_push(digests->items, digests->count) = state.digest;
 }
 
-/* What the steps replace, the bases, and enough of the session to open it. */
-static int sync_way_back(const struct session *session, const struct transaction *transaction,
-			 const json_t *record, struct error *err)
+/* Flushes what an undo needs to disk: the old contents, the bases and the session's description. */
+static int sync_undo_data(const struct session *session, const struct transaction *transaction,
+			  const json_t *record, struct error *err)
 {
 	const json_t *lists[] = { json_object_get(record, "bases"),
 				  json_object_get(record, "old_bases") };
 	struct digests digests = { 0 };
 	int result;
 
-	/* Nothing else syncs a pack's unpacked copy. */
+	/* Nothing else flushes a pack's unpacked copy to disk. */
 	if (session->pack)
 		return file_sync_system(session->dir, "") < 0
 			       ? error_errno(err, "sync %s", session->path)
@@ -96,20 +96,22 @@ static int sync_way_back(const struct session *session, const struct transaction
 	return result;
 }
 
-/* The log gets its name only once it is on the disk, since recovery cannot use a part of it. */
+/*
+ * The log is renamed into place only once it is on disk, because recovery cannot use part of one.
+ */
 static int write_apply_log(const struct session *session, const json_t *record, struct error *err)
 {
 	scoped_fd int pending = directory_open_state(PENDING, err);
 
 	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0 ||
 	    sync_with_parent(pending) < 0)
-		return error_errno(err, "write the intent log");
-	if (json_save(session->exports, DRAFT, record, err) < 0)
+		return error_errno(err, "write the export log");
+	if (json_save(session->exports, TEMPORARY, record, err) < 0)
 		return -1;
-	if (file_sync(session->exports, DRAFT) < 0 ||
-	    renameat(session->exports, DRAFT, session->exports, INTENDED) < 0 ||
+	if (file_sync(session->exports, TEMPORARY) < 0 ||
+	    renameat(session->exports, TEMPORARY, session->exports, PREPARED) < 0 ||
 	    file_sync(session->exports, "") < 0)
-		return error_errno(err, "write the intent log");
+		return error_errno(err, "write the export log");
 	return 0;
 }
 
@@ -118,10 +120,10 @@ static int roll_back(const struct session *session, const struct transaction *tr
 {
 	if (transaction_roll_back(transaction, err) < 0)
 		return -1;
-	unlinkat(session->exports, DRAFT, 0);
-	if ((unlinkat(session->exports, INTENDED, 0) < 0 && errno != ENOENT) ||
+	unlinkat(session->exports, TEMPORARY, 0);
+	if ((unlinkat(session->exports, PREPARED, 0) < 0 && errno != ENOENT) ||
 	    file_sync(session->exports, "") < 0)
-		return error_errno(err, "remove the intent log");
+		return error_errno(err, "remove the export log");
 	apply_log_forget_pending(session->key);
 	return 0;
 }
@@ -145,7 +147,7 @@ struct journal_event *apply_log_event(const json_t *record)
 	return journal_event_from_json(event_kinds[type].name, json_object_get(record, "event"));
 }
 
-/* Every part of this may be repeated. */
+/* Completes a committed export. Every step is idempotent, so recovery can repeat it. */
 static int finish(const struct session *session, const struct transaction *transaction,
 		  const json_t *record, recorder_fn *recorder, struct error *err)
 {
@@ -155,7 +157,7 @@ static int finish(const struct session *session, const struct transaction *trans
 	schema_set_text(&event->export.transaction, transaction->id);
 	/* Until the commit is on the disk, a roll-back may still need the old files. */
 	if (file_sync(session->exports, "") < 0)
-		return error_errno(err, "sync the intent log");
+		return error_errno(err, "sync the export log");
 	if (transaction_clean_up(transaction, err) < 0 ||
 	    bases_advance(session->exports, json_object_get(record, "bases"), err) < 0 ||
 	    (recorder && recorder(session, event, err) < 0))
@@ -167,9 +169,9 @@ static int finish(const struct session *session, const struct transaction *trans
 		    ? (unlinkat(session->exports, done, 0) < 0 && errno != ENOENT) ||
 			      unlinkat(session->exports, COMMITTED, 0) < 0
 		    : renameat(session->exports, COMMITTED, session->exports, done) < 0)
-		return error_errno(err, "file the intent log");
+		return error_errno(err, "archive the export log");
 	if (file_sync(session->exports, "") < 0)
-		return error_errno(err, "sync the intent log");
+		return error_errno(err, "sync the export log");
 	apply_log_forget_pending(session->key);
 	return 0;
 }
@@ -180,26 +182,25 @@ int apply_log_commit(const struct session *session, const struct transaction *tr
 	struct error later;
 
 	transaction_to_json(transaction, record);
-	if (sync_way_back(session, transaction, record, err) < 0 ||
+	if (sync_undo_data(session, transaction, record, err) < 0 ||
 	    write_apply_log(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
-	    (renameat(session->exports, INTENDED, session->exports, COMMITTED) < 0 &&
-	     error_errno(err, "write the intent log"))) {
+	    (renameat(session->exports, PREPARED, session->exports, COMMITTED) < 0 &&
+	     error_errno(err, "write the export log"))) {
 		if (roll_back(session, transaction, &later) == 0)
 			return error_hint(err, "nothing was changed");
-		return error_hint(err,
-				  "the next fumehood command will roll back what was begun (%s)",
-				  later.message);
+		return error_hint(
+			err, "the next fumehood command will roll back the partial export (%s)",
+			later.message);
 	}
 	if (finish(session, transaction, record, recorder, err) == 0)
 		return 0;
-	error_hint(
-		err,
-		"the workspace has its files, and the next fumehood command will finish the rest");
+	error_hint(err, "the files were applied, and the next fumehood command will finish "
+			"recording the export");
 	return 1;
 }
 
-int apply_log_file_branch(const struct session *session, struct journal_event *event,
-			  struct error *err)
+int apply_log_add_branch(const struct session *session, struct journal_event *event,
+			 struct error *err)
 {
 	int64_t number = event->export.number = apply_log_last_number(session) + 1;
 	scoped_json *record = json_pack("{ss sI so}", "type", "branch", "number",
@@ -228,7 +229,7 @@ enum recovery apply_log_recover(const struct session *session, recorder_fn *reco
 				struct error *err)
 {
 	bool committed = faccessat(session->exports, COMMITTED, F_OK, 0) == 0;
-	scoped_json *record = json_read(session->exports, committed ? COMMITTED : INTENDED, err);
+	scoped_json *record = json_read(session->exports, committed ? COMMITTED : PREPARED, err);
 	scoped_fd int workspace = -1;
 	scoped_transaction transaction = { 0 };
 

@@ -1,8 +1,8 @@
 /*
- * The intent log, which makes an export all or nothing. The steps are written down before the
- * first is taken. One rename then marks the point after which recovery finishes the export, and
- * before which it rolls back. Things reach the disk in this order: the blobs that an undo needs,
- * the steps, the new files, their directories, that rename, and the new bases.
+ * The write-ahead log that makes an export atomic. The steps are logged before the first one runs.
+ * Renaming the log commits it: recovery rolls back before that point, and finishes the export after
+ * it. Data reaches the disk in this order: the blobs that an undo needs, the log, the new files,
+ * their directories, the commit, and the new bases.
  */
 #ifndef CORE_REVIEW_APPLY_LOG_H
 #define CORE_REVIEW_APPLY_LOG_H
@@ -23,28 +23,29 @@ enum recovery {
  */
 int apply_log_lock(const struct session *, bool wait, struct error *);
 /*
- * Carries out a prepared transaction. `record` has the event's `type` and its fields as `event`,
- * the `bases` to set, the `old_bases` for an undo, and the `number` of the export. Returns 0; -1
- * if it is rolled back; or 1 if the files are in place, and the error says what is left to do.
+ * Runs a prepared transaction. `record` has the event's `type`, its fields as `event`, the `bases`
+ * to set, the `old_bases` for an undo, and the export's `number`. Returns 0 on success, or -1 after
+ * a rollback. It returns 1 if the files are in place but the error describes unfinished work.
  */
 int apply_log_commit(const struct session *, const struct transaction *, json_t *record,
 		     recorder_fn *, struct error *);
-enum recovery apply_log_recover(const struct session *, recorder_fn *,
-				struct error *); /* With the lock. */
-/* A branch is one step, so only its record is kept. The event gets the number of the export. */
-int apply_log_file_branch(const struct session *, struct journal_event *, struct error *);
+/* The caller holds the export lock. */
+enum recovery apply_log_recover(const struct session *, recorder_fn *, struct error *);
+/* Saves the record of a branch export, which needs no transaction, and sets the event's number. */
+int apply_log_add_branch(const struct session *, struct journal_event *, struct error *);
 int apply_log_drop_branch(const struct session *, const json_t *record, struct error *);
 
-/* The directory that a record's steps are in: the workspace, or its parent. */
+/* Opens the directory that a record's paths are relative to: the workspace, or its parent. */
 int apply_log_open_root(const struct session *, const json_t *record, struct error *);
 
-/* The ids of sessions that may have an export to recover. */
+/* Lists the ids of the sessions that may have an interrupted export. */
 void apply_log_list_pending(struct strlist *ids);
 void apply_log_forget_pending(const char *id);
 
-int64_t
-apply_log_last_number(const struct session *); /* Of the export that undo would take back, or 0. */
+/* Returns the number of the export that an undo would revert, or 0. */
+int64_t apply_log_last_number(const struct session *);
 json_t *apply_log_read(const struct session *, int64_t number, struct error *);
-struct journal_event *apply_log_event(const json_t *record); /* Its `apply` or `undo`, to free. */
+/* Returns the record's `apply` or `undo` event, to free. */
+struct journal_event *apply_log_event(const json_t *record);
 
 #endif

@@ -1,7 +1,5 @@
 #include "core/review/branch.h"
 
-#include <fcntl.h>
-
 #include "core/git/objects.h"
 #include "core/review/committed.h"
 #include "core/review/flags.h"
@@ -39,7 +37,7 @@ static int resolve(struct branch *self, const struct repo *jail, const char *rev
 	self->tip = xstrndup(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
 	return !*self->tip || repo_is_id(self->tip)
 		       ? 0
-		       : error_set(err, "'%s' is no single commit", revision);
+		       : error_set(err, "'%s' is not a single commit", revision);
 }
 
 static int find_default(struct branch *self, const struct repo *jail, const char *name,
@@ -79,7 +77,7 @@ static const char *choose_repository(struct branch *self, const struct work *wor
 	return from;
 }
 
-/* The new objects stay apart from the repository until all of them have passed. */
+/* The new objects stay out of the user's repository until all of them have passed the checks. */
 static int make_quarantine(struct branch *self, struct error *err)
 {
 	const struct session *session = self->review->overlay.session;
@@ -93,7 +91,7 @@ static int make_quarantine(struct branch *self, struct error *err)
 	if (mkdirat(session->dir, name, 0700) < 0)
 		return error_errno(err, "make %s/%s", session->path, name);
 	self->quarantine_path = path_join(session->path, name);
-	scratch_borrow(&self->quarantine, &self->host, self->quarantine_path, objects);
+	repo_with_quarantine(&self->quarantine, &self->host, self->quarantine_path, objects);
 	return 0;
 }
 
@@ -131,8 +129,9 @@ static int find_sides(struct table *out, const struct repo *repo, char *const id
 }
 
 /*
- * A merge shows what it does beyond joining its parents: it leaves out what it takes unchanged from
- * the second, and adds what it drops of that one's.
+ * Reduces a merge commit's diff to what it does beyond joining its parents. Changes taken
+ * unmodified from the second parent are left out, and changes of that parent that it drops are
+ * added.
  */
 static int narrow_merge(struct table *changes, const struct repo *repo, char *const ids[3],
 			struct error *err)
@@ -180,7 +179,10 @@ static int take_side(struct branch *self, struct side *side, const char *entry,
 			  err);
 }
 
-/* A file that the commit renames takes the user's edits along, so renames are paired for this. */
+/*
+ * The user's edits stay with a renamed file, so renames are detected first, on copies of the
+ * changes.
+ */
 static int find_reverts(struct branch_commit *commit, struct reverts *reverts, struct error *err)
 {
 
@@ -284,7 +286,7 @@ static int read_commit(struct branch *self, char *line, struct error *err)
 
 	strlist_split(&ids, strsep(&line, "\t"), " ");
 	if (!ids.count || !line)
-		return error_set(err, "git listed a commit in an unknown form");
+		return error_set(err, "git listed a commit in an unknown format");
 	for (size_t length = strlen(line); length && line[length - 1] == ' ';)
 		line[--length] = '\0';
 	*commit = (struct branch_commit){ xstrdup(ids.items[0]), .subject = xstrdup(line) };
@@ -313,7 +315,7 @@ int branch_open(struct branch *self, struct review *review, struct work *work, c
 	    repo_read_state(&host, &self->host, err) < 0)
 		return -1;
 	repo_state_list_tips(&host_tips, &host);
-	/* The jail may lack the host's newest commits, and has those that it last followed. */
+	/* The jail may lack the host's newest commits, but it has the one that it last synced. */
 	strlist_add(&known, sync_state_find(&work->followed, self->repository)->state.head);
 	if (repo_filter_present(&host_tips, &self->host, &known, err) < 0 ||
 	    (revision ? resolve(self, &jail, revision, err)
@@ -331,7 +333,9 @@ int branch_open(struct branch *self, struct review *review, struct work *work, c
 			      GIT("--objects", "--quiet", "--missing=allow-promisor"), self->tip,
 			      &host_tips, err) < 0)
 		return error_wrap(err, "the jail's commits are refused");
-	/* Commits that the user has since rebased away would come along, so they are shown too. */
+	/*
+	 * Commits that the user has since rebased away would be exported too, so they are listed.
+	 */
 	strlist_free(&host_tips);
 	repo_state_list_tips(&host_tips, &host);
 	if (repo_ask(&self->quarantine, GIT("cat-file", "-e", self->tip), NULL, err) <= 0)

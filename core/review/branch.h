@@ -1,13 +1,14 @@
-/* The jail's commits on their way to the host: checked on arrival, reviewed, and made a branch. */
+/* Fetches the jail's commits into a quarantine, checks them, and reads their changes for review. */
 #ifndef CORE_REVIEW_BRANCH_H
 #define CORE_REVIEW_BRANCH_H
 
 #include "core/review/work.h"
 
-/* Its texts are not escaped. */
+/* None of its text is escaped. */
 struct branch_commit {
 	char *id, *subject;
-	struct change *changes; /* With their flags, and closed. Both sides are among the blobs. */
+	/* They are closed, have their flags, and have both sides stored as blobs. */
+	struct change *changes;
 	size_t count;
 	struct strlist submodules; /* "PATH ID" for each submodule that it moves. */
 };
@@ -16,15 +17,16 @@ struct branch {
 	struct review *review; /* Borrowed. */
 	char *repository, *tip;
 	char *quarantine_path;
-	struct repo host, quarantine;  /* The second has the host's objects, and the new ones. */
-	struct branch_commit *commits; /* Oldest first: those that no ref of the host has. */
+	/* The quarantine has the host's objects and the jail's new ones. */
+	struct repo host, quarantine;
+	struct branch_commit *commits; /* The commits that no host ref contains, oldest first. */
 	size_t count;
 	struct strlist large_files; /* The SHA-256 of each LFS object that they point to. */
 };
 
 /*
- * `from` names an item of the work, or a revision, after "PATH:" for one in a submodule. For NULL
- * it is the jail's HEAD or, if that has nothing new, its branch `name`. Always close it.
+ * `from` is the name of a work item or a revision, with the prefix "PATH:" for a submodule. NULL
+ * means the jail's HEAD or, if that has no new commits, its branch `name`. Always close the branch.
  */
 int branch_open(struct branch *, struct review *, struct work *, const char *from, const char *name,
 		struct error *);

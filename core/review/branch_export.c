@@ -1,7 +1,5 @@
 #include "core/review/branch_export.h"
 
-#include <fcntl.h>
-
 #include "core/git/objects.h"
 #include "core/review/apply_log.h"
 #include "core/review/flags.h"
@@ -10,7 +8,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-/* A branch that points to a commit which only the jail has could not be checked out. */
+/* A branch cannot be checked out if it points to a submodule commit that only the jail has. */
 static int check_submodule(struct strlist *out, const struct branch *branch,
 			   const struct branch_commit *commit, const char *line,
 			   const struct strlist *released, struct error *err)
@@ -35,8 +33,8 @@ static int check_submodule(struct strlist *out, const struct branch *branch,
 }
 
 /*
- * Returns 1, with an error, if a commit has rejected lines: leaving them out would make other
- * commits than the jail's. Also flags the changes that are suspect.
+ * Returns 1, with an error, if a commit has rejected lines, because removing them would rewrite the
+ * jail's commits. It also sets FLAG_AFTER_REJECTION on the changes.
  */
 static int check_rejections(const struct branch *branch, struct error *err)
 {
@@ -91,7 +89,7 @@ int branch_list_held(struct strlist *out, const struct branch *branch,
 	return 0;
 }
 
-/* The jail may have only the pointer, as the host had. */
+/* Copies one LFS object. It is not an error if the jail has only the pointer. */
 static int copy_large_file(int host, int jail, const char *id, struct error *err)
 {
 	scoped_free char *path = xasprintf("lfs/objects/%.2s/%.2s/%s", id, id + 2, id);
@@ -164,7 +162,9 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 	if (table_has(&state.refs, ref))
 		return error_set(err, "the branch '%s' exists; choose a new name", name);
 	repo_state_list_tips(&tips, &state);
-	/* A second pack has just what the tip leads to, whatever else the jail sent. */
+	/*
+	 * Packing again copies only the objects that the tip reaches, whatever else the jail sent.
+	 */
 	if (transfer_objects(&host, &branch->quarantine,
 			     &(struct strlist){ (char **)&branch->tip, 1 }, &tips, false,
 			     session->dir, err) < 0 ||
@@ -173,8 +173,7 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 		     GIT("update-ref", "-m", "fumehood: apply --branch", ref, branch->tip, ""),
 		     NULL, NULL, err) < 0)
 		return error_wrap(err, "write the branch");
-	return apply_log_file_branch(session, &event, err) < 0 ? -1
-							       : recorder(session, &event, err);
+	return apply_log_add_branch(session, &event, err) < 0 ? -1 : recorder(session, &event, err);
 }
 
 int branch_undo(const struct session *session, const json_t *done, recorder_fn *recorder,

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "core/store/blob.h"
-#include "core/workspace/text_diff.h"
 
 const char *const status_names[] = {
 	"added", "modified", "deleted", "renamed", "typechange", NULL
@@ -50,7 +49,7 @@ int side_open(struct side *side, int *fd, const struct overlay *overlay, const c
 		return -1;
 	if (*fd < 0)
 		side->state = (struct file_state){ 0 };
-	/* Such a side stands in for a base only while nobody touches it. */
+	/* The workspace's file can replace a lost base only as long as it does not change. */
 	if (side->source == IN_WORKSPACE && !file_state_untouched(&expected, &side->state)) {
 		side->state = expected;
 		return error_set(err,
@@ -341,15 +340,16 @@ static void add_lines(struct buffer *out, const struct text *text, size_t first,
 	size_t length;
 	const char *lines = text_lines(text, first, count, &length);
 
-	/* A last line without an ending was kept, and is the last no longer. */
+	/* If the old last line had no newline and more lines follow, it needs one. */
 	if (length && out->length && out->data[out->length - 1] != '\n')
 		buffer_add_byte(out, '\n');
 	buffer_add(out, lines, length);
 }
 
 /*
- * A line that replaces another takes its place, so that choosing one pair keeps the order. A line
- * whose removal is rejected waits for the rejected line that would have replaced it.
+ * Applies the accepted lines of an edit. Old and new lines are paired by position, so accepting one
+ * pair keeps the order. A line whose removal is rejected is delayed to the place of its rejected
+ * replacement.
  */
 static void compose_edit(struct buffer *out, const struct change *change, const struct hunk *hunk,
 			 const struct edit *edit, size_t line)

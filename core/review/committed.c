@@ -8,31 +8,30 @@
 
 #define PATHSPECS_MAX 200 /* Past that, git lists every path. */
 
-enum origin {
-	ORIGIN_UNCOMMITTED, /* From the session's first HEAD to the workspace. */
-	ORIGIN_LEFT_BEHIND, /* From the last commit that the jail's HEAD shares to the followed one.
-			     */
+enum edit_origin {
+	ORIGIN_UNCOMMITTED, /* From the session's first HEAD to the working tree. */
+	ORIGIN_LEFT_BEHIND, /* From the merge base of the jail's HEAD to the last synced commit. */
 	ORIGIN_COMMIT,
 };
 
-struct found {
+struct history_entry {
 	char *path;
 	struct tree_change change;
-	enum origin origin;
+	enum edit_origin origin;
 };
 
-struct loading {
+struct git_history {
 	const struct overlay *overlay;
 	const struct followed_repo *followed;
 	struct repo host;
 	struct table wanted; /* Paths within the repository. */
-	struct found *found;
+	struct history_entry *found;
 	size_t count;
-	enum origin listing;
+	enum edit_origin listing;
 	struct table contents; /* Of struct file_state, by object id. */
 };
 
-static void loading_free(struct loading *self)
+static void git_history_free(struct git_history *self)
 {
 	for (size_t i = 0; i < self->count; i++)
 		free(self->found[i].path);
@@ -44,16 +43,16 @@ static void loading_free(struct loading *self)
 
 static void note_change(void *context, const char *path, const struct tree_change *change)
 {
-	struct loading *self = context;
+	struct git_history *self = context;
 
 	if (table_has(&self->wanted, path))
 		*array_push(self->found, self->count) =
-			(struct found){ path_join(self->followed->path, path), *change,
-					self->listing };
+			(struct history_entry){ path_join(self->followed->path, path), *change,
+						self->listing };
 }
 
-static int run_on_paths(const struct loading *self, const char *command, const struct buffer *input,
-			struct buffer *output, struct error *err)
+static int run_on_paths(const struct git_history *self, const char *command,
+			const struct buffer *input, struct buffer *output, struct error *err)
 {
 	scoped_strlist words = { 0 };
 
@@ -65,7 +64,7 @@ static int run_on_paths(const struct loading *self, const char *command, const s
 	return repo_run(&self->host, (const char *const *)words.items, input, output, err);
 }
 
-static int find_uncommitted(struct loading *self, struct error *err)
+static int find_uncommitted(struct git_history *self, struct error *err)
 {
 	scoped_free char *diff = xasprintf("diff-index -z --no-renames --ignore-submodules %s",
 					   self->followed->first_head);
@@ -81,8 +80,8 @@ static int find_uncommitted(struct loading *self, struct error *err)
 	return 0;
 }
 
-/* A checkout or a reset writes one of these, and mounting the jail's files is not free. */
-static bool may_have_moved_head(const struct loading *self)
+/* A checkout or a reset writes one of these files. Checking them avoids the cost of a mount. */
+static bool may_have_moved_head(const struct git_history *self)
 {
 	static const char *const names[] = { "HEAD", "ORIG_HEAD", "reftable" };
 	struct file_state state;
@@ -97,8 +96,8 @@ static bool may_have_moved_head(const struct loading *self)
 	return false;
 }
 
-/* After a checkout of an older commit, the jail's files take the user's later commits back. */
-static int find_left_behind(struct loading *self, struct error *err)
+/* If the jail checks out an older commit, its files revert the user's later commits. */
+static int find_left_behind(struct git_history *self, struct error *err)
 {
 	const struct session *session = self->overlay->session;
 	const char *head = self->followed->state.head, *shared;
@@ -113,7 +112,7 @@ static int find_left_behind(struct loading *self, struct error *err)
 	if (workspace_mount(&mounted, session, true, err) < 0)
 		return -1;
 	jail = repo_in_jail(mounted.root, session->workspace, self->followed->path);
-	/* The list of other work reports a repository that the jail has damaged. */
+	/* Errors are ignored here, because work_open reports a damaged repository. */
 	if (repo_ask(&jail, GIT("merge-base", "HEAD", head), &answer, &unused) <= 0 ||
 	    !(shared = repo_next_field(&answer, &(size_t){ 0 }, '\n')) || !repo_is_id(shared) ||
 	    text_equal(shared, head))
@@ -125,7 +124,7 @@ static int find_left_behind(struct loading *self, struct error *err)
 		       : repo_parse_diff(&output, note_change, self, err);
 }
 
-static int find_commits(struct loading *self, struct error *err)
+static int find_commits(struct git_history *self, struct error *err)
 {
 	const struct strlist first = { (char *[]){ self->followed->first_head }, 1 };
 	scoped_buffer input = { 0 }, output = { 0 };
@@ -146,7 +145,7 @@ static int find_commits(struct loading *self, struct error *err)
 /* An LFS pointer says nothing about the lines of its file. */
 static int store(void *context, const char *id, const char *data, size_t length, struct error *err)
 {
-	struct loading *self = context;
+	struct git_history *self = context;
 	struct file_state *state;
 
 	if (table_has(&self->contents, id) || text_starts(data, LFS_POINTER))
@@ -156,11 +155,12 @@ static int store(void *context, const char *id, const char *data, size_t length,
 	return blob_store(self->overlay->session->dir, data, length, &state->digest, err);
 }
 
-static int read_contents(struct loading *self, struct error *err)
+static int read_contents(struct git_history *self, struct error *err)
 {
 	scoped_strlist ids = { 0 };
 
-	for (const struct found *found = self->found; found < self->found + self->count; found++) {
+	for (const struct history_entry *found = self->found; found < self->found + self->count;
+	     found++) {
 		if (*found->change.before)
 			strlist_add(&ids, repo_entry_id(found->change.before));
 		if (*found->change.after && found->origin != ORIGIN_UNCOMMITTED)
@@ -170,7 +170,7 @@ static int read_contents(struct loading *self, struct error *err)
 }
 
 /* Returns false if the entry's content was not read. */
-static bool make_base(struct base *base, const struct loading *self, const char *entry)
+static bool make_base(struct base *base, const struct git_history *self, const char *entry)
 {
 	const struct file_state *content =
 		*entry ? table_get(&self->contents, repo_entry_id(entry)) : NULL;
@@ -182,8 +182,8 @@ static bool make_base(struct base *base, const struct loading *self, const char 
 	return content || !*entry;
 }
 
-static int add_found(struct table *out, const struct loading *self, const struct found *found,
-		     struct error *err)
+static int add_found(struct table *out, const struct git_history *self,
+		     const struct history_entry *found, struct error *err)
 {
 	struct committed_file *file = table_get(out, found->path);
 	struct base_move edit = { 0 };
@@ -212,7 +212,7 @@ static int load_repository(struct table *out, const struct overlay *overlay,
 			   const struct followed_repo *followed, const struct strlist *paths,
 			   struct error *err)
 {
-	scoped(loading_free) struct loading self = {
+	scoped(git_history_free) struct git_history self = {
 		overlay, followed, .host = repo_on_host(overlay->session->workspace, followed->path)
 	};
 	const struct strlist first = { (char *[]){ followed->first_head }, 1 };

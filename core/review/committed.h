@@ -1,4 +1,4 @@
-/* Versions of files that only the user's repository knows, since no sync has seen them. */
+/* Finds the user's edits that no sync has recorded, by asking the user's repository. */
 #ifndef CORE_REVIEW_COMMITTED_H
 #define CORE_REVIEW_COMMITTED_H
 
@@ -6,7 +6,7 @@
 
 #define LFS_POINTER "version https://git-lfs.github.com/spec/v1\noid sha256:"
 
-/* The contents are among the session's blobs. */
+/* The contents are stored as the session's blobs. */
 struct committed_file {
 	/*
 	 * The user's edits that are in the base: those that were uncommitted at the start, and
@@ -14,11 +14,12 @@ struct committed_file {
 	 */
 	struct base_move *edits;
 	size_t edit_count;
-	struct base_move *commits; /* What the user's commits have done to it since the start. */
+	/* The changes in the user's commits since the session started. */
+	struct base_move *commits;
 	size_t commit_count;
 };
 
-/* Fills a table of struct committed_file for those of the paths that have any such version. */
+/* Maps each of the paths that has such edits to a struct committed_file. */
 int committed_load(struct table *out, const struct overlay *, const struct strlist *paths,
 		   struct error *);
 void committed_free(struct table *);

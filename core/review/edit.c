@@ -1,7 +1,6 @@
 #include "core/review/edit.h"
 
 #include "core/review/merge.h"
-#include "core/store/blob.h"
 #include "core/workspace/base_undo.h"
 #include "core/workspace/sync_state.h"
 
@@ -109,7 +108,7 @@ int review_resolve_conflict(const struct jail_fs *jail_fs, const struct overlay 
 			    err);
 }
 
-/* Returns 1 with what the jail's file is to be, or 0 if the export conflicts with it. */
+/* Returns 1 with the jail file's new state, or 0 if the exported change conflicts with it. */
 static int merge_export(struct file_state *wanted, const struct overlay *overlay, const char *path,
 			const struct base_move *export, const struct file_state *jail,
 			struct error *err)
@@ -122,7 +121,7 @@ static int merge_export(struct file_state *wanted, const struct overlay *overlay
 	return result ? result : file_state_same(jail, &export->after.state);
 }
 
-int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted_exports *withdrawn,
+int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted_exports *reverted,
 			    struct strlist *notices, struct error *err)
 {
 	scoped_fd int lock = sync_state_lock(jail_fs->session, err);
@@ -133,14 +132,14 @@ int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted
 	transaction_init(&transaction, jail_fs->view, jail_fs->session->dir);
 	if (lock < 0 || overlay_open(&overlay, jail_fs->session, err) < 0)
 		return -1;
-	for (size_t i = 0; i < withdrawn->count; i++) {
-		const char *path = withdrawn->paths.items[i];
+	for (size_t i = 0; i < reverted->count; i++) {
+		const char *path = reverted->paths.items[i];
 		struct file_state jail, wanted;
 		int is_merged;
 
 		if (file_state_store(&jail, jail_fs->view, path, jail_fs->session->dir, err) < 0 ||
-		    (is_merged = merge_export(&wanted, &overlay, path, &withdrawn->exports[i],
-					      &jail, err)) < 0)
+		    (is_merged = merge_export(&wanted, &overlay, path, &reverted->exports[i], &jail,
+					      err)) < 0)
 			return -1;
 		if (!is_merged)
 			strlist_adopt(
@@ -156,8 +155,8 @@ int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted
 				 : 0;
 }
 
-void reverted_exports_free(struct reverted_exports *withdrawn)
+void reverted_exports_free(struct reverted_exports *reverted)
 {
-	strlist_free(&withdrawn->paths);
-	free(withdrawn->exports);
+	strlist_free(&reverted->paths);
+	free(reverted->exports);
 }

@@ -1,4 +1,4 @@
-/* The user's edits and resolved conflicts in review, and undos, which change the jail's file. */
+/* Changes the jail's files from review: manual edits, conflict resolutions and undos. */
 #ifndef CORE_REVIEW_EDIT_H
 #define CORE_REVIEW_EDIT_H
 
@@ -9,20 +9,22 @@
 int review_edit_file(const struct jail_fs *, const struct change *, const struct buffer *bytes,
 		     struct error *);
 /*
- * Ends a conflict: the workspace's file becomes the base, and the jail gets `bytes`, or for NULL
- * the merge in which the favoured side wins. The workspace is not touched.
+ * Resolves a conflict. The workspace's file becomes the base, and the jail gets `bytes` or, for
+ * NULL, the merge in which the favoured side wins. The workspace does not change.
  */
 int review_resolve_conflict(const struct jail_fs *, const struct overlay *, const struct change *,
 			    enum favour, const struct buffer *bytes, struct error *);
 
-/* Exported changes that the user took out of the workspace, and a sync then out of the jail. */
+/*
+ * Exported changes that the user reverted in the workspace, and a sync then removed from the jail.
+ */
 struct reverted_exports {
 	struct strlist paths;
 	struct base_move *exports; /* One for each path. */
 	size_t count;
 };
 
-/* Merges them into the jail's files again. One that conflicts gets a notice. */
+/* Merges those changes back into the jail's files. Each one that conflicts gets a notice. */
 int review_restore_reverted(const struct jail_fs *, const struct reverted_exports *,
 			    struct strlist *notices, struct error *);
 void reverted_exports_free(struct reverted_exports *);

@@ -9,13 +9,14 @@
 #include "core/util/path.h"
 #include "core/workspace/base_undo.h"
 
-static const struct file_state nothing;
+static const struct file_state absent;
 
 int export_check_workspace(const struct session *session, struct error *err)
 {
 	return session->lacks_workspace
-		       ? error_set(err, "this is no clone of the pack's repository; go to one that "
-					"has the pack's commit, or name the directory with -C")
+		       ? error_set(err,
+				   "this is not a clone of the pack's repository; go to one that "
+				   "has the pack's commit, or name the directory with -C")
 		       : 0;
 }
 
@@ -48,9 +49,9 @@ int export_begin(struct export *export, const struct session *session, const cha
 	return 0;
 }
 
-/* Puts a version's bytes among the blobs, from memory or else from the file that had them. */
-static int save(const struct overlay *overlay, const struct content *candidate, int dir,
-		const char *path, struct error *err)
+/* Stores a content as a blob, from memory or else from the file that it was read from. */
+static int store_content(const struct overlay *overlay, const struct content *candidate, int dir,
+			 const char *path, struct error *err)
 {
 	const struct file_state *state = &candidate->state;
 	int session_dir = overlay->session->dir;
@@ -64,9 +65,10 @@ static int save(const struct overlay *overlay, const struct content *candidate, 
 	if (file_state_store(&saved, dir, path, session_dir, err) < 0)
 		return -1;
 	if (!text_equal(saved.digest.hex, state->digest.hex))
-		return error_set(err,
-				 "%s changed after it was read; nothing was changed, so look again",
-				 path);
+		return error_set(
+			err,
+			"%s changed after it was read; nothing was changed, so review it again",
+			path);
 	return 0;
 }
 
@@ -78,7 +80,7 @@ static mode_t current_umask(void)
 	return mask;
 }
 
-/* A file keeps the user's permissions. A new one may be more private than usual, and no less. */
+/* An existing file keeps its mode. A new file may be more private than the umask, but not less. */
 static mode_t mode_for(const struct file_state *result, const struct file_state *host)
 {
 	mode_t mode = file_state_is_file(host) ? host->mode & 0777
@@ -90,14 +92,14 @@ static mode_t mode_for(const struct file_state *result, const struct file_state 
 					       : mode & ~0111U;
 }
 
-static void advance(struct export *export, const char *path, const struct base *old,
-		    const struct file_state *new)
+static void update_base(struct export *export, const char *path, const struct base *old,
+			const struct file_state *new)
 {
 	scoped_free char *key =
 		xasprintf("%s%s", export->review->overlay.is_beside ? BESIDE_PREFIX : "", path);
 	struct base base = { .state = *new, .exported = true };
 
-	/* These times are the jail's, and say nothing about the workspace's file. */
+	/* These timestamps are the jail's, and must not be compared with the workspace's file. */
 	base.state.mtime = base.state.ctime = 0;
 	json_array_append_new(export->old_bases, base_to_json(key, old));
 	json_array_append_new(export->bases, base_to_json(key, &base));
@@ -110,7 +112,7 @@ static void add_steps(struct export *export, const struct change *change, const 
 	struct file_state result = merge->result.state;
 	struct base old = change->base;
 
-	/* The workspace's own file stood in for the base, and is about to be replaced. */
+	/* A guessed base stays as it was recorded. Any other is the old side that was just read. */
 	if (!change->guessed) {
 		old.state = change->old.state;
 		old.source = change->old.source == IN_SNAPSHOT ? BASE_IN_SNAPSHOT : BASE_IN_BLOBS;
@@ -118,18 +120,18 @@ static void add_steps(struct export *export, const struct change *change, const 
 	result.mode = mode_for(&result, host);
 	if (merge->renames) {
 		if (host->kind != KIND_ABSENT)
-			transaction_add(&export->transaction, old_path, host, &nothing);
-		transaction_add(&export->transaction, change->path, &nothing, &result)->moved_from =
+			transaction_add(&export->transaction, old_path, host, &absent);
+		transaction_add(&export->transaction, change->path, &absent, &result)->moved_from =
 			xstrdup(old_path);
-		advance(export, old_path, &old, &nothing);
-		advance(export, change->path, &(struct base){ 0 }, &merge->wanted.state);
+		update_base(export, old_path, &old, &absent);
+		update_base(export, change->path, &(struct base){ 0 }, &merge->wanted.state);
 		field_set_text(json_array_get(export->bases, json_array_size(export->bases) - 1),
 			       "renamed_from", export->review->overlay.is_beside ? NULL : old_path);
 		return;
 	}
 	if (!file_state_same(host, &result))
 		transaction_add(&export->transaction, old_path, host, &result);
-	advance(export, old_path, &old, &merge->wanted.state);
+	update_base(export, old_path, &old, &merge->wanted.state);
 }
 
 int export_add(struct export *export, const struct change *change, struct error *err)
@@ -154,9 +156,10 @@ int export_add(struct export *export, const struct change *change, struct error 
 			      xasprintf("%s: %s", change->path, merge.conflict));
 		return 0;
 	}
-	if (save(overlay, &merge.host, overlay->workspace, change_old_path(change), err) < 0 ||
-	    save(overlay, &merge.wanted, overlay->upper, change->path, err) < 0 ||
-	    save(overlay, &merge.result, overlay->upper, change->path, err) < 0)
+	if (store_content(overlay, &merge.host, overlay->workspace, change_old_path(change), err) <
+		    0 ||
+	    store_content(overlay, &merge.wanted, overlay->upper, change->path, err) < 0 ||
+	    store_content(overlay, &merge.result, overlay->upper, change->path, err) < 0)
 		return -1;
 	add_steps(export, change, &merge);
 	strlist_add(&export->paths, change->path);
@@ -176,8 +179,8 @@ static json_t *new_record(const struct journal_event *event, json_t *bases)
 	return record;
 }
 
-/* Deleting the source of a move alone would leave the workspace without the file. */
-static int check_moves(const struct export *export, struct error *err)
+/* Applying only the deletion of a rename would leave the workspace without the file. */
+static int check_renames(const struct export *export, struct error *err)
 {
 	scoped_table applied = { 0 };
 
@@ -196,7 +199,9 @@ static int check_moves(const struct export *export, struct error *err)
 	return 0;
 }
 
-/* Aborting it would reset the exported files, and the next sync would take them from the jail too.
+/*
+ * Refuses during a merge or a rebase, because aborting that would reset the exported files, and the
+ * next sync would then remove the changes from the jail too.
  */
 static int check_no_operation(const struct session *session, struct error *err)
 {
@@ -247,7 +252,7 @@ int export_commit(struct export *export, struct error *err)
 			export->conflicts.count == 1 ? "it" : "them");
 	if (!export->paths.count)
 		return 0;
-	if (check_moves(export, err) < 0 ||
+	if (check_renames(export, err) < 0 ||
 	    (!overlay->is_beside && check_no_operation(overlay->session, err) < 0))
 		return -1;
 	if (transaction_prepare(&export->transaction, overlay->upper, err) < 0 ||
@@ -278,7 +283,7 @@ void export_free(struct export *export)
 	*export = (struct export)EXPORT_INIT;
 }
 
-/* A path that already holds what it held before the export needs nothing. */
+/* Adds the step that undoes `step`, unless the path is already back in its old state. */
 static int reverse_step(struct transaction *undo, const struct step *step, struct error *err)
 {
 	struct file_state now, before = step->before;
@@ -294,12 +299,12 @@ static int reverse_step(struct transaction *undo, const struct step *step, struc
 			"%s was changed after the export, so nothing was undone; take that "
 			"edit back first, or move it away and restore the exported file",
 			step->path);
-	/* A mode that the user has set since stays. */
+	/* If the user has changed the mode since the export, their mode is kept. */
 	if (file_state_is_file(&now) && file_state_is_file(&before) &&
 	    (now.mode ^ step->after.mode) & 0777)
 		before.mode = mode_for(&before, &now);
 	reverse = transaction_add(undo, step->path, &now, &before);
-	/* Records of earlier releases have no metadata. */
+	/* Records in format 1 sessions have no metadata. */
 	if (step->old_metadata)
 		reverse->new_metadata = metadata_copy(step->old_metadata);
 	else if (file_state_is_file(&before))
@@ -308,8 +313,8 @@ static int reverse_step(struct transaction *undo, const struct step *step, struc
 }
 
 /*
- * A sync may have moved the base on since the export. The old base would then show the user's
- * edits as the jail's. `reverse` is what the undo does to the workspace's file, or NULL.
+ * A sync may have updated the base since the export. Restoring the old base would then show the
+ * user's edits as the jail's. `reverse` is the undo's step for the workspace's file, or NULL.
  */
 static int find_base_after_undo(struct base *base, const struct overlay *overlay, const char *path,
 				const struct base_move *exported, const struct step *reverse,
@@ -327,7 +332,7 @@ static int find_base_after_undo(struct base *base, const struct overlay *overlay
 	return 0;
 }
 
-static int add_bases_after_undo(json_t *out, struct reverted_exports *withdrawn,
+static int add_bases_after_undo(json_t *out, struct reverted_exports *reverted,
 				const struct session *session, const json_t *done,
 				const struct transaction *undo, struct error *err)
 {
@@ -338,7 +343,7 @@ static int add_bases_after_undo(json_t *out, struct reverted_exports *withdrawn,
 	if (!json_is_array(old) || json_array_size(old) != json_array_size(new))
 		return error_set(err, "the record of export %jd is damaged",
 				 (intmax_t)field_number(done, "number"));
-	/* No sync reaches these. */
+	/* Packs and paths beside the workspace are never synced. */
 	if (session->pack || field_flag(done, "beside")) {
 		json_array_extend(out, old);
 		return 0;
@@ -355,8 +360,8 @@ static int add_bases_after_undo(json_t *out, struct reverted_exports *withdrawn,
 					 table_get(&undo->by_path, path), err) < 0)
 			return -1;
 		if (!table_has(&undo->by_path, path) && !overlay_base(&overlay, path).exported) {
-			strlist_add(&withdrawn->paths, path);
-			*array_push(withdrawn->exports, withdrawn->count) = exported;
+			strlist_add(&reverted->paths, path);
+			*array_push(reverted->exports, reverted->count) = exported;
 		}
 		base.synced = false;
 		json_array_append_new(out, base_to_json(path, &base));
@@ -365,7 +370,7 @@ static int add_bases_after_undo(json_t *out, struct reverted_exports *withdrawn,
 }
 
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
-		struct reverted_exports *withdrawn, struct strlist *notices, struct error *err)
+		struct reverted_exports *reverted, struct strlist *notices, struct error *err)
 {
 	scoped_fd int marks = marks_lock(session, err);
 	scoped_fd int lock = marks < 0 ? -1 : export_lock(session, recorder, err);
@@ -399,7 +404,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	for (size_t i = 0; i < forward.count; i++)
 		if (reverse_step(&undo, forward.steps[i], err) < 0)
 			return -1;
-	if (add_bases_after_undo(bases, withdrawn, session, done, &undo, err) < 0 ||
+	if (add_bases_after_undo(bases, reverted, session, done, &undo, err) < 0 ||
 	    transaction_prepare(&undo, -1, err) < 0 ||
 	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0 ||
 	    marks_restore_rejections(session, json_object_get(done, "released"), err) < 0)

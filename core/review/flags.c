@@ -17,7 +17,7 @@
 const struct flag_text flag_texts[] = {
 	{ "secret", "it adds what looks like a credential" },
 	{ "escaping-link", "the link leads out of the workspace, or into .git" },
-	{ "runs-by-itself", "CI, an editor, a shell or an assistant obeys this file unasked" },
+	{ "runs-by-itself", "CI, an editor, a shell or an assistant runs this file automatically" },
 	{ "host-changed", "it undoes an edit of yours" },
 	{ "conflict", "it cannot be merged with what the workspace holds now" },
 	{ "invisible", "it adds invisible, control or bidirectional characters" },
@@ -92,7 +92,7 @@ void flagger_free(struct flagger *flagger)
 	free(flagger);
 }
 
-/* A link may stand for a directory, or for the parent of one that a rule names. */
+/* A symlink may replace a directory that a rule names, or the parent of one, such as .github. */
 static unsigned int flags_of_path(const struct flagger *flagger, const char *given, bool is_link)
 {
 	scoped_free char *path = is_link ? path_join(given, "workflows/x") : xstrdup(given);
@@ -113,7 +113,7 @@ static unsigned int flags_of_path(const struct flagger *flagger, const char *giv
 	return flags;
 }
 
-/* Going up after going down is never needed, and through another link it could lead anywhere. */
+/* A ".." after a name counts as an escape, because that name could be another symlink. */
 bool link_escapes(const char *path, const char *target)
 {
 	size_t depth = 0;
@@ -146,8 +146,8 @@ static bool has_invisible(const char *text, size_t length, bool starts_file)
 
 		size = c < 0x80 ? 1 : utf8_decode(text + at, length - at, &c);
 		/*
-		 * Besides white space: other encodings, a byte order mark, and the glue of an
-		 * emoji.
+		 * Allowed are white space, bytes of other encodings, a byte order mark, and emoji
+		 * joiners.
 		 */
 		ordinary = (c >= ' ' && c < 0x7f) || c == '\t' || c == '\n' || c == '\f' ||
 			   c == UTF8_INVALID ||

@@ -1,4 +1,4 @@
-/* What deserves a second look in a change. */
+/* Flags that mark a change as risky. */
 #ifndef CORE_REVIEW_FLAGS_H
 #define CORE_REVIEW_FLAGS_H
 
@@ -16,10 +16,10 @@ enum flag {
 	FLAG_EXECUTABLE = 1 << 8,
 	FLAG_BINARY = 1 << 9,
 	FLAG_MARKERS = 1 << 10,
-	FLAG_AFTER_REJECTION = 1 << 11, /* Set with the marks. */
+	FLAG_AFTER_REJECTION = 1 << 11, /* Set by marks_attach. */
 };
 
-/* `apply --all` leaves these out: they go only by exact path or hunk id. */
+/* `apply --all` holds back changes with these flags. They need their exact path or hunk id. */
 #define FLAGS_HELD                                                                                 \
 	(FLAG_SECRET | FLAG_ESCAPING_LINK | FLAG_RUNS_BY_ITSELF | FLAG_HOST_CHANGED |              \
 	 FLAG_MARKERS | FLAG_AFTER_REJECTION)
@@ -28,7 +28,7 @@ struct flag_text {
 	const char *name, *meaning;
 };
 
-extern const struct flag_text flag_texts[]; /* By bit. Ends with a NULL name. */
+extern const struct flag_text flag_texts[]; /* Indexed by bit number, and ends with a NULL name. */
 
 struct flagger;
 

@@ -23,7 +23,7 @@ int marks_lock(const struct session *session, struct error *err)
 		       : take_fd(&fd);
 }
 
-/* Takes over a letter for each line. Returns them as struct hunk has them. */
+/* Takes ownership of one letter for each line, and returns them in the form of hunk.marks. */
 static const char *put_letters(struct table *table, const char *id, char *letters)
 {
 	if (!letters[strspn(letters, (char[]){ *letters, '\0' })])
@@ -42,7 +42,7 @@ static size_t line_count(const struct hunk *hunk)
 	return MAX(hunk->added + hunk->removed, 1);
 }
 
-static void lend(struct marks *marks, struct hunk *hunk, const struct match *match)
+static void attach_hunk(struct marks *marks, struct hunk *hunk, const struct match *match)
 {
 	const char *accepted = table_get(&marks->accepted, hunk->id);
 	const bool *is_rejected =
@@ -55,7 +55,7 @@ static void lend(struct marks *marks, struct hunk *hunk, const struct match *mat
 											 : NULL;
 	for (size_t i = 0; i < line_count(hunk); i++)
 		letters[i] = (char)(is_rejected[i] ? 'n' : hunk_mark(hunk, i));
-	hunk->marks = put_letters(&marks->lent, hunk->id, letters);
+	hunk->marks = put_letters(&marks->attached, hunk->id, letters);
 }
 
 static void set_suspect(struct change *change, bool is_suspect)
@@ -64,8 +64,8 @@ static void set_suspect(struct change *change, bool is_suspect)
 	change->flags |= is_suspect ? FLAG_AFTER_REJECTION : 0;
 }
 
-/* Returns as rejections_find does. */
-static int attach_as_it_is(struct marks *marks, struct change *change, struct error *err)
+/* Returns 1 if the change has to be opened first, like rejections_find. */
+static int attach_without_opening(struct marks *marks, struct change *change, struct error *err)
 {
 	scoped_match match = { 0 };
 	int result;
@@ -74,14 +74,14 @@ static int attach_as_it_is(struct marks *marks, struct change *change, struct er
 	result = rejections_find(&marks->rejections, &match, OF_REVIEW, err);
 	set_suspect(change, match.is_suspect);
 	for (size_t i = 0; i < change->hunk_count; i++)
-		lend(marks, &change->hunks[i], &match);
+		attach_hunk(marks, &change->hunks[i], &match);
 	return result;
 }
 
 void marks_restore(const struct marks *marks, struct change *change)
 {
 	for (size_t i = 0; i < change->hunk_count; i++)
-		change->hunks[i].marks = table_get(&marks->lent, change->hunks[i].id);
+		change->hunks[i].marks = table_get(&marks->attached, change->hunks[i].id);
 }
 
 /* A closed change gets the marks of those hunks that it has in common with its open copy. */
@@ -90,7 +90,7 @@ static int attach_through_copy(struct marks *marks, struct change *change, struc
 {
 	int result = change_open_copy(copy, change, &marks->rejections.review->overlay, err) < 0
 			     ? -1
-			     : attach_as_it_is(marks, copy, err);
+			     : attach_without_opening(marks, copy, err);
 
 	marks_restore(marks, change);
 	set_suspect(change, copy->flags & FLAG_AFTER_REJECTION);
@@ -100,7 +100,7 @@ static int attach_through_copy(struct marks *marks, struct change *change, struc
 int marks_attach(struct marks *marks, struct change *change, struct error *err)
 {
 	scoped_change copy = { 0 };
-	int result = attach_as_it_is(marks, change, err);
+	int result = attach_without_opening(marks, change, err);
 
 	return result > 0 ? attach_through_copy(marks, change, &copy, err) : result;
 }
@@ -124,7 +124,10 @@ int marks_attach_all(struct marks *marks, struct error *err)
 		struct change *change = &review->changes[i];
 
 		progress_report("comparing files", i, review->count);
-		/* What cannot be read cannot be applied either. */
+		/*
+		 * An error is ignored here, because a change that cannot be read cannot be applied
+		 * either.
+		 */
 		if (!change->known && !change->ignored)
 			read_and_attach(marks, change, &unreadable);
 		else if (change->known && marks_attach(marks, change, err) < 0)
@@ -173,31 +176,36 @@ void marks_set(struct marks *marks, struct hunk *hunk, size_t first, size_t coun
 		table_put(&marks->edited, hunk->id, NULL);
 	if (is_edited && mark != 'n')
 		table_put(&marks->released, hunk->id, NULL);
-	hunk->marks = put_letters(&marks->lent, hunk->id, letters);
+	hunk->marks = put_letters(&marks->attached, hunk->id, letters);
 	note_acceptance(marks, hunk->id, hunk->marks);
 }
 
-static int keep(struct marks *marks, const struct change *change, struct error *err)
+static int add_rejection(struct marks *marks, const struct change *change, struct error *err)
 {
 	struct rejection *rejection;
 
 	if (rejection_new(&rejection, change, session_of(marks)->dir, err) < 0)
 		return -1;
-	rejection_free(table_put(&marks->kept, change->path, rejection));
+	rejection_free(table_put(&marks->new_rejections, change->path, rejection));
 	marks->unsaved = true;
 	return 0;
 }
 
-static int keep_copy(struct marks *marks, struct change *change, struct error *err)
+static int add_rejection_from_copy(struct marks *marks, struct change *change, struct error *err)
 {
 	scoped_change copy = { 0 };
 
-	return attach_through_copy(marks, change, &copy, err) < 0 ? -1 : keep(marks, &copy, err);
+	return attach_through_copy(marks, change, &copy, err) < 0
+		       ? -1
+		       : add_rejection(marks, &copy, err);
 }
 
 int marks_record(struct marks *marks, struct change *change, struct error *err)
 {
-	/* After an export, nothing else would lead from a file's old name to its new one. */
+	/*
+	 * A renamed file needs its own rejection, because after an export nothing else links its
+	 * two names.
+	 */
 	bool is_new = change_has_rejection(change) &&
 		      !rejections_have_path(&marks->rejections, change->path);
 
@@ -206,8 +214,8 @@ int marks_record(struct marks *marks, struct change *change, struct error *err)
 	if (!is_new)
 		return 0;
 	if (!change_has_rejection(change) || change->whole || change_is_open(change))
-		return keep(marks, change, err);
-	return keep_copy(marks, change, err);
+		return add_rejection(marks, change, err);
+	return add_rejection_from_copy(marks, change, err);
 }
 
 void marks_clear_path(struct marks *marks, const char *path)
@@ -216,7 +224,10 @@ void marks_clear_path(struct marks *marks, const char *path)
 	marks->unsaved = true;
 }
 
-/* A part that is dropped may also stand for lines that the jail has moved to another file. */
+/*
+ * A dropped part may also cover lines that moved to another file, which then needs its own
+ * rejection.
+ */
 static int prepare_other_changes(struct marks *marks, bool drops, struct error *err)
 {
 	const struct review *review = marks->rejections.review;
@@ -224,13 +235,13 @@ static int prepare_other_changes(struct marks *marks, bool drops, struct error *
 
 	for (struct change *change = review->changes; change < review->changes + review->count;
 	     change++) {
-		if (table_has(&marks->kept, change->path))
+		if (table_has(&marks->new_rejections, change->path))
 			continue;
 		if (!change->known && !change->ignored)
 			read_and_attach(marks, change, &unreadable);
 		if (drops && change_has_rejection(change) &&
 		    !rejections_cover(&marks->rejections, change) &&
-		    keep_copy(marks, change, err) < 0)
+		    add_rejection_from_copy(marks, change, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -238,9 +249,9 @@ static int prepare_other_changes(struct marks *marks, bool drops, struct error *
 
 static void forget_edits(struct marks *marks)
 {
-	table_foreach(entry, &marks->kept)
+	table_foreach(entry, &marks->new_rejections)
 		rejection_free(entry->value);
-	table_free(&marks->kept, NULL);
+	table_free(&marks->new_rejections, NULL);
 	table_free(&marks->edited, NULL);
 	table_free(&marks->released, NULL);
 	strlist_free(&marks->cleared);
@@ -252,12 +263,12 @@ int marks_update_rejections(struct marks *marks, struct error *err)
 	bool drops = marks->released.count || marks->cleared.count;
 	size_t count = 0;
 
-	if (!drops && !marks->kept.count)
+	if (!drops && !marks->new_rejections.count)
 		return 0;
 	if (prepare_other_changes(marks, drops, err) < 0)
 		return -1;
 	rejections_drop(&marks->rejections, &marks->released, &marks->cleared);
-	table_foreach(entry, &marks->kept) {
+	table_foreach(entry, &marks->new_rejections) {
 		if (entry->value)
 			*array_push(added, count) = entry->value;
 		entry->value = NULL;
@@ -286,7 +297,7 @@ int marks_save(struct marks *marks, struct error *err)
 	return file_state_stat(&marks->file, dir, MARKS_FILE, err);
 }
 
-/* An earlier release kept rejections among the acceptances. */
+/* Format 1 stored rejections by hunk id, together with the acceptances. */
 static int convert_rejected_ids(struct marks *marks, const struct strlist *ids, struct error *err)
 {
 	const struct review *review = marks->rejections.review;
@@ -295,7 +306,7 @@ static int convert_rejected_ids(struct marks *marks, const struct strlist *ids, 
 		scoped_change copy = { 0 };
 
 		if (attach_through_copy(marks, &review->changes[i], &copy, err) < 0 ||
-		    (change_has_rejection(&copy) && keep(marks, &copy, err) < 0))
+		    (change_has_rejection(&copy) && add_rejection(marks, &copy, err) < 0))
 			return -1;
 	}
 	for (size_t i = 0; i < ids->count; i++)
@@ -414,7 +425,7 @@ void marks_free(struct marks *marks)
 {
 	forget_edits(marks);
 	table_free(&marks->accepted, free);
-	table_free(&marks->lent, free);
+	table_free(&marks->attached, free);
 	rejections_free(&marks->rejections);
 	review_free(marks->own_review);
 	*marks = (struct marks){ 0 };

@@ -1,6 +1,6 @@
 /*
- * What the user accepted and rejected. An acceptance belongs to a hunk's id, and so lapses when the
- * hunk changes. A rejection lasts until the user takes it back.
+ * The hunks that the user has accepted and rejected. An acceptance belongs to a hunk's id, so it
+ * lapses when the hunk changes. A rejection lasts until the user clears it.
  */
 #ifndef CORE_REVIEW_MARKS_H
 #define CORE_REVIEW_MARKS_H
@@ -8,60 +8,62 @@
 #include "core/review/rejections.h"
 
 #define MARKS_FILE "marks.json"
-#define PACKED_REJECTIONS_LOG                                                                      \
-	"rejections.jsonl" /* A pack's marks, until its reviewer saves some. */
+/* A pack's rejections, which are used until its reviewer saves marks. */
+#define PACKED_REJECTIONS_LOG "rejections.jsonl"
 
 struct marks {
-	struct table accepted; /* By hunk id, as in struct hunk. */
-	struct table lent;     /* By hunk id: what the hunks point at. */
+	/* Maps a hunk id to its accepted lines, in the form of hunk.marks. */
+	struct table accepted;
+	struct table attached; /* Owns the strings that hunk.marks point to, by hunk id. */
 	struct rejections rejections;
-	struct file_state file; /* As it was read or written. */
+	struct file_state file; /* The state of MARKS_FILE when it was last read or written. */
 	bool is_read;
-	struct review
-		*own_review; /* Of the workspace, if they were opened for what is beside it. */
-	/* Since they were last saved. */
-	struct table edited,
-		released;  /* Hunks whose rejected lines differ, and have become fewer. */
-	struct table kept; /* New rejections, by path. */
+	struct review *own_review; /* The review that marks_open_beside opened, or NULL. */
+	/* The remaining members describe changes that are not yet saved. */
+	/* Hunks whose rejected lines have changed, and those that now have fewer. */
+	struct table edited, released;
+	struct table new_rejections; /* New rejections, by path. */
 	struct strlist cleared;
 	bool unsaved;
 };
 
-/* Whoever saves holds this descriptor, from before the marks are read. */
+/* To save marks, take this lock before reading them. */
 int marks_lock(const struct session *, struct error *);
-/* Reads them for a review that outlasts them. Always free them. */
+/* Reads the marks. The review must outlive them. Always free the marks. */
 int marks_open(struct marks *, struct review *, struct error *);
 int marks_open_beside(struct marks *, const struct session *,
 		      struct error *); /* For marks_reject_other. */
 /*
- * Moves on to this review, reads the marks again if another process has saved some, and if either
- * is new attaches them to every change that is known. Takes zeroed marks too.
+ * Switches to this review, and reads the marks again if another process has saved them. If either
+ * changed, it attaches the marks to every known change. It also accepts zeroed marks.
  */
 int marks_refresh(struct marks *, struct review *, struct error *);
-/* Points the hunks of a change at their marks. Opening a change makes new hunks. */
+/* Points the hunks of a change at their marks. Call it again after reopening the change. */
 int marks_attach(struct marks *, struct change *, struct error *);
-void marks_restore(const struct marks *, struct change *); /* After they pointed elsewhere. */
-int marks_attach_all(struct marks *, struct error *); /* Also reads those that are not known. */
+/* Points the hunks at the marks that were last attached. */
+void marks_restore(const struct marks *, struct change *);
+/* Also opens the changes that are not yet known. */
+int marks_attach_all(struct marks *, struct error *);
 /*
- * Returns 1, with the path in which it was rejected, if a change from outside the review has
- * anything rejected. A commit's needs marks_attach_all first, and one beside the workspace has to
- * be open. Like marks_attach, it sets FLAG_AFTER_REJECTION.
+ * Checks a change from a commit or from beside the workspace. Returns 1 if it has rejected content,
+ * with the path in which that was rejected. For a commit, call marks_attach_all first. A change
+ * beside the workspace must be open. Like marks_attach, it sets FLAG_AFTER_REJECTION.
  */
 int marks_reject_other(struct marks *, struct change *, enum origin, const char **path,
 		       struct error *);
 
 /* Marks some lines of a hunk, as struct hunk numbers them. SIZE_MAX is all from `first` on. */
 void marks_set(struct marks *, struct hunk *, size_t first, size_t count, char mark);
-/* Follows the marks_set calls for a change, and precedes its export. To reject, have it open. */
+/* Call this after marks_set and before exporting the change. To reject lines, it should be open. */
 int marks_record(struct marks *, struct change *, struct error *);
-/* Takes back what was rejected beneath a path, also if the jail has no such change now. */
+/* Clears the rejections beneath a path, even if the jail no longer has those changes. */
 void marks_clear_path(struct marks *, const char *path);
-/* Brings the rejections up to date in memory. Needed only if an export comes before the saving. */
+/* Updates the rejections in memory. It is needed only if an export comes before marks_save. */
 int marks_update_rejections(struct marks *, struct error *);
-int marks_save(struct marks *, struct error *); /* If any changed. */
-/* With the lock: saves rejections again that an export had released, given as JSON. */
+int marks_save(struct marks *, struct error *); /* Does nothing if no mark has changed. */
+/* Saves again the rejections that an export overrode. The caller holds marks_lock. */
 int marks_restore_rejections(const struct session *, json_t *rejections, struct error *);
-void marks_detach(const struct review *); /* For a review that is used after they are freed. */
+void marks_detach(const struct review *); /* Call this if the review is used after marks_free. */
 void marks_free(struct marks *);
 
 #define scoped_marks scoped(marks_free) struct marks

@@ -4,8 +4,8 @@
 #include "core/store/blob.h"
 #include "core/workspace/text_diff.h"
 
-static void copy_version(struct content *to, const struct file_state *state,
-			 const struct buffer *bytes, bool in_memory)
+static void set_content(struct content *to, const struct file_state *state,
+			const struct buffer *bytes, bool in_memory)
 {
 	to->state = *state;
 	to->in_memory = in_memory;
@@ -36,7 +36,7 @@ static void find_wanted(struct merge *merge, const struct change *change, bool e
 	struct content *wanted = &merge->wanted;
 
 	merge->renames = change->from && (everything || is_chosen(change, HUNK_RENAME));
-	copy_version(wanted, &side->state, &side->text.bytes, side->text.starts);
+	set_content(wanted, &side->state, &side->text.bytes, side->text.starts);
 	if (everything)
 		return;
 	if (is_chosen(change, HUNK_TEXT)) {
@@ -61,12 +61,12 @@ static int read_host(struct content *host, const struct overlay *overlay, const 
 
 	if (file_state_open(&host->state, &fd, overlay->workspace, path, err) < 0)
 		return -1;
-	/* Whether a directory can give way is known only once the whole export is. */
+	/* Whether a directory can be replaced is decided later, by transaction_prepare. */
 	if (host->state.kind == KIND_DIRECTORY)
 		host->state = (struct file_state){ 0 };
 	if ((is_text = text_read(&text, fd, err)) < 0)
 		return error_wrap(err, "%s", path);
-	copy_version(host, &host->state, &text.bytes, is_text);
+	set_content(host, &host->state, &text.bytes, is_text);
 	if (fd >= 0 && is_text)
 		rehash(host);
 	else if (fd >= 0 && blob_stream(fd, -1, &host->state.digest, &host->state.size) < 0)
@@ -74,9 +74,9 @@ static int read_host(struct content *host, const struct overlay *overlay, const 
 	return 0;
 }
 
-static void take(struct merge *merge, const struct content *from)
+static void set_result(struct merge *merge, const struct content *from)
 {
-	copy_version(&merge->result, &from->state, &from->bytes, from->in_memory);
+	set_content(&merge->result, &from->state, &from->bytes, from->in_memory);
 }
 
 static bool differs_only_where_redacted(const struct text *base, const struct text *host)
@@ -101,7 +101,10 @@ static void add_lines(struct buffer *out, const struct text *text, size_t first,
 	buffer_add(out, lines, length);
 }
 
-/* A redacted base stands for the clone's file, line by line. Returns 1 with a result, or 0. */
+/*
+ * Applies the edits of a redacted base to the clone's file by line number. Returns 1 if it can, or
+ * 0.
+ */
 static int merge_redacted(struct merge *merge, const struct text *base, struct error *err)
 {
 	scoped_text host = { 0 }, wanted = { 0 };
@@ -132,7 +135,7 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 	const struct content *host = &merge->host, *wanted = &merge->wanted;
 	int clean;
 
-	take(merge, file_state_same_digest(&wanted->state, &base->state) ? host : wanted);
+	set_result(merge, file_state_same_digest(&wanted->state, &base->state) ? host : wanted);
 	merge->result.state.kind =
 		wanted->state.kind == base->state.kind ? host->state.kind : wanted->state.kind;
 	if (file_state_same_digest(&host->state, &base->state) ||
@@ -157,16 +160,16 @@ static int merge_files(struct merge *merge, const struct side *base, enum favour
 	return clean < 0 ? -1 : 0;
 }
 
-static int merge_versions(struct merge *merge, const struct change *change, enum favour favour,
-			  struct error *err)
+static int merge_states(struct merge *merge, const struct change *change, enum favour favour,
+			struct error *err)
 {
 	const struct file_state *base = &change->old.state;
 	const struct file_state *host = &merge->host.state, *wanted = &merge->wanted.state;
 
 	if (file_state_same(host, wanted) || (file_state_same(host, base) && !change->guessed))
-		take(merge, &merge->wanted);
+		set_result(merge, &merge->wanted);
 	else if (change->guessed)
-		merge->conflict = "you changed it too, and what the jail started from is not known";
+		merge->conflict = "you changed it too, and the jail's base is unknown";
 	else if (file_state_is_file(host) && file_state_is_file(wanted) &&
 		 base->kind != KIND_SYMLINK)
 		return merge_files(merge, &change->old, favour, err);
@@ -204,7 +207,7 @@ int merge_change(struct merge *merge, const struct change *change, const struct 
 {
 	find_wanted(merge, change, everything);
 	if (read_host(&merge->host, overlay, change_old_path(change), err) < 0 ||
-	    merge_versions(merge, change, favour, err) < 0)
+	    merge_states(merge, change, favour, err) < 0)
 		return -1;
 	return check_target(merge, change, overlay, err);
 }

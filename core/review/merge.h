@@ -1,10 +1,10 @@
-/* Brings what the user accepted of a change together with what the workspace holds now. */
+/* Merges the accepted hunks of a change with the workspace's current file. */
 #ifndef CORE_REVIEW_MERGE_H
 #define CORE_REVIEW_MERGE_H
 
 #include "core/review/change.h"
 
-/* One version of the file, whose bytes are in memory if it is text. */
+/* One side of the merge. Its bytes are in memory if it is text. */
 struct content {
 	struct file_state state;
 	struct buffer bytes;
@@ -14,12 +14,13 @@ struct content {
 struct merge {
 	bool renames;
 	struct content wanted; /* The base with the accepted hunks: the next base. */
-	struct content host;   /* At the change's old path. */
+	struct content host;   /* The workspace's file at the change's old path. */
 	struct content result;
-	const char *conflict; /* Why there is no result. For text, result then has markers. */
+	/* The reason for a conflict, or NULL. A text result then has markers. */
+	const char *conflict;
 };
 
-/* Takes an open change, and its marks unless `everything`. Always free the merge. */
+/* Merges an open change: its accepted hunks, or all with `everything`. Always free the merge. */
 int merge_change(struct merge *, const struct change *, const struct overlay *, bool everything,
 		 enum favour, struct error *);
 int merge_would_succeed(const struct change *, const struct overlay *,

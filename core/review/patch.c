@@ -10,18 +10,18 @@
 
 #define BINARY_LINE_BYTES 52
 
-struct writer {
+struct patch_writer {
 	const struct change *change;
 	const struct overlay *overlay;
 	const struct patch_sink *sink;
-	const struct side *old, *new; /* One is absent in each half of a change of type. */
+	const struct side *old, *new; /* A type change is written as a deletion and an addition. */
 	char *old_name, *new_name;
 };
 
 static const struct side absent;
 
 PRINTF_LIKE(3, 4)
-static void emit(const struct writer *writer, enum patch_part part, const char *format, ...)
+static void emit(const struct patch_writer *writer, enum patch_part part, const char *format, ...)
 {
 	scoped_free char *line = NULL;
 	va_list arguments;
@@ -58,7 +58,7 @@ static const char *git_mode(const struct side *side)
 						     : "100644";
 }
 
-static void write_header(const struct writer *writer)
+static void write_header(const struct patch_writer *writer)
 {
 	const struct change *change = writer->change;
 
@@ -80,8 +80,8 @@ static void write_header(const struct writer *writer)
 	}
 }
 
-static void write_lines(const struct writer *writer, enum patch_part part, const struct text *text,
-			size_t first, size_t count)
+static void write_lines(const struct patch_writer *writer, enum patch_part part,
+			const struct text *text, size_t first, size_t count)
 {
 	for (size_t i = first; i < first + count; i++) {
 		size_t length;
@@ -107,8 +107,8 @@ static const char *span(char out[48], size_t start, size_t count)
 	return out;
 }
 
-static void write_hunk(const struct writer *writer, struct edit range, const struct edit *edits,
-		       size_t count)
+static void write_hunk(const struct patch_writer *writer, struct edit range,
+		       const struct edit *edits, size_t count)
 {
 	const struct text *old = &writer->old->text;
 	size_t next = range.old_start;
@@ -126,7 +126,7 @@ static void write_hunk(const struct writer *writer, struct edit range, const str
 	write_lines(writer, PATCH_CONTEXT, old, next, range.old_start + range.old_count - next);
 }
 
-static void write_text(const struct writer *writer)
+static void write_text(const struct patch_writer *writer)
 {
 	const struct change *change = writer->change;
 	const struct edit all = { 0, writer->old->text.count, 0, writer->new->text.count };
@@ -146,7 +146,8 @@ static void write_text(const struct writer *writer)
 				   change->edits.items + hunk->first_edit, hunk->edit_count);
 }
 
-static void write_base85(const struct writer *writer, const unsigned char *bytes, size_t length)
+static void write_base85(const struct patch_writer *writer, const unsigned char *bytes,
+			 size_t length)
 {
 	static const char digits[] =
 		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -166,7 +167,7 @@ static void write_base85(const struct writer *writer, const unsigned char *bytes
 	writer->sink->line(writer->sink->context, PATCH_BINARY, line, (size_t)(at - line));
 }
 
-static int write_literal(const struct writer *writer, int fd, off_t size, struct error *err)
+static int write_literal(const struct patch_writer *writer, int fd, off_t size, struct error *err)
 {
 	unsigned char input[65536], output[BINARY_LINE_BYTES * 1024];
 	z_stream stream = { .next_out = output, .avail_out = sizeof(output) };
@@ -200,8 +201,8 @@ static int write_literal(const struct writer *writer, int fd, off_t size, struct
 }
 
 /* Opens a private copy, since the patch reads it twice and the jail may write in between. */
-static int open_steady(const struct writer *writer, const struct side *given, const char *path,
-		       int *out, git_oid *id, struct error *err)
+static int open_private_copy(const struct patch_writer *writer, const struct side *given,
+			     const char *path, int *out, git_oid *id, struct error *err)
 {
 	struct side side = *given;
 	scoped_fd int fd = -1;
@@ -224,7 +225,7 @@ static int open_steady(const struct writer *writer, const struct side *given, co
 									: 0;
 }
 
-static int write_binary(const struct writer *writer, struct error *err)
+static int write_binary(const struct patch_writer *writer, struct error *err)
 {
 	scoped_fd int old = -1;
 	scoped_fd int new = -1;
@@ -236,9 +237,9 @@ static int write_binary(const struct writer *writer, struct error *err)
 		     writer->new_name);
 		return 0;
 	}
-	if (open_steady(writer, writer->old, change_old_path(writer->change), &old, &old_id, err) <
-		    0 ||
-	    open_steady(writer, writer->new, writer->change->path, &new, &new_id, err) < 0)
+	if (open_private_copy(writer, writer->old, change_old_path(writer->change), &old, &old_id,
+			      err) < 0 ||
+	    open_private_copy(writer, writer->new, writer->change->path, &new, &new_id, err) < 0)
 		return -1;
 	emit(writer, PATCH_HEADER, "index %s..%s\n", git_oid_tostr(before, sizeof(before), &old_id),
 	     git_oid_tostr(after, sizeof(after), &new_id));
@@ -248,7 +249,7 @@ static int write_binary(const struct writer *writer, struct error *err)
 	return write_literal(writer, old, writer->old->state.size, err);
 }
 
-static int write_sides(struct writer *writer, const struct side *old, const struct side *new,
+static int write_sides(struct patch_writer *writer, const struct side *old, const struct side *new,
 		       struct error *err)
 {
 	writer->old = old;
@@ -267,8 +268,8 @@ int patch_write(const struct change *change, const struct overlay *overlay,
 {
 	scoped_free char *old_name = quoted("a/", change_old_path(change));
 	scoped_free char *new_name = quoted("b/", change->path);
-	struct writer writer = { change, overlay, sink, .old_name = old_name,
-				 .new_name = new_name };
+	struct patch_writer writer = { change, overlay, sink, .old_name = old_name,
+				       .new_name = new_name };
 
 	if (!change->hunk_count)
 		return 0;

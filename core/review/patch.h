@@ -1,4 +1,4 @@
-/* Changes in the form that `git apply` takes. */
+/* Writes changes as patches that `git apply` accepts. */
 #ifndef CORE_REVIEW_PATCH_H
 #define CORE_REVIEW_PATCH_H
 
@@ -17,10 +17,11 @@ enum patch_part {
 struct patch_sink {
 	void (*line)(void *context, enum patch_part, const char *text, size_t length);
 	void *context;
-	bool skip_binary; /* Say that binaries differ, in place of their content. */
+	bool skip_binary; /* Print "Binary files differ" instead of a binary patch. */
 };
 
+/* The change must be open. */
 int patch_write(const struct change *, const struct overlay *, const struct patch_sink *,
-		struct error *); /* The change is open. */
+		struct error *);
 
 #endif

@@ -3,10 +3,10 @@
 #include "core/store/blob.h"
 #include "core/workspace/text_diff.h"
 
-#define HISTORY_MAX 64 /* Older versions of a file count as written by the oldest one kept. */
+#define HISTORY_MAX 64 /* Older changes are attributed to the oldest state that is kept. */
 
 struct history {
-	struct saved_file versions[HISTORY_MAX + 1]; /* Newest first. They borrow their strings. */
+	struct saved_file states[HISTORY_MAX + 1]; /* Newest first. They borrow their strings. */
 	size_t count;
 };
 
@@ -32,29 +32,30 @@ static void collect(struct history *history, const struct change *change,
 	const struct execution *writer = touched ? run_author(touched->author) : NULL;
 
 	/*
-	 * A side that is saved may be from an earlier moment, and what came later is no part of it.
+	 * A side stored as a blob may be from an earlier moment, so later checkpoints are skipped.
 	 */
 	while (change->new.source == IN_BLOBS && file_state_has_content(&change->new.state) &&
 	       newest && !file_state_same(&newest->after, &change->new.state))
 		newest = newest->previous;
 	if (writer && !(newest && (file_state_same(&newest->after, &change->new.state) ||
 				   file_state_untouched(&newest->after, &change->new.state))))
-		history->versions[history->count++] = (struct saved_file){
+		history->states[history->count++] = (struct saved_file){
 			.after = change->new.state,
 			.author = { writer->seq, writer->line },
 		};
 	for (; newest && history->count < HISTORY_MAX; newest = newest->previous)
-		history->versions[history->count++] = *newest;
+		history->states[history->count++] = *newest;
 	/* A renamed file's lines may have been written under its old name. */
 	for (newest = change->from ? table_get(&checkpoints->latest, change->from) : NULL;
 	     newest && history->count < HISTORY_MAX; newest = newest->previous)
 		if (newest->after.kind != KIND_ABSENT)
-			history->versions[history->count++] = *newest;
+			history->states[history->count++] = *newest;
 }
 
-/* Sums up how a text differs from the base within a hunk's lines. */
-static struct digest fingerprint(const struct change *change, const struct hunk *hunk,
-				 const struct text *text, const struct edits *edits, bool *touched)
+/* Hashes the edits that a text makes to the base within a hunk's lines. */
+static struct digest hash_hunk_edits(const struct change *change, const struct hunk *hunk,
+				     const struct text *text, const struct edits *edits,
+				     bool *touched)
 {
 	const struct edit *first = &change->edits.items[hunk->first_edit];
 	const struct edit *last = first + hunk->edit_count - 1;
@@ -76,7 +77,7 @@ static struct digest fingerprint(const struct change *change, const struct hunk 
 	return hasher_finish(hasher);
 }
 
-static int blame_lines(struct authors *authors, struct digest *prints, const struct change *change,
+static int blame_lines(struct authors *authors, struct digest *hashes, const struct change *change,
 		       const struct overlay *overlay, const struct saved_file *step,
 		       struct error *err)
 {
@@ -87,7 +88,9 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 	scoped_fd int fd = -1;
 
 	if (!current) {
-		/* A file that is deleted and written anew is judged by what it becomes. */
+		/*
+		 * A deletion is skipped, so a file that is recreated is judged by its new content.
+		 */
 		if (!file_state_is_file(&step->after) || !file_state_is_saved(&step->after))
 			return 0;
 
@@ -99,18 +102,18 @@ static int blame_lines(struct authors *authors, struct digest *prints, const str
 			return -1;
 	}
 	for (size_t i = 0; i < change->hunk_count; i++) {
-		struct digest print;
+		struct digest hash;
 		bool touched;
 
 		if (change->hunks[i].kind != HUNK_TEXT)
 			continue;
-		print = fingerprint(change, &change->hunks[i], text,
-				    current ? &change->edits : &edits, &touched);
+		hash = hash_hunk_edits(change, &change->hunks[i], text,
+				       current ? &change->edits : &edits, &touched);
 		if (!touched)
 			authors[i].count = 0;
-		else if (!text_equal(print.hex, prints[i].hex))
+		else if (!text_equal(hash.hex, hashes[i].hex))
 			add_author(&authors[i], step);
-		prints[i] = print;
+		hashes[i] = hash;
 	}
 	return 0;
 }
@@ -119,7 +122,7 @@ static void blame_other(struct authors *authors, const struct hunk *hunk,
 			const struct history *history)
 {
 	for (size_t i = 0; i < history->count && !authors->count; i++) {
-		const struct saved_file *step = &history->versions[i];
+		const struct saved_file *step = &history->states[i];
 
 		if (i + 1 == history->count || hunk->kind == HUNK_WHOLE ||
 		    hunk->kind == HUNK_TEXT ||
@@ -134,12 +137,12 @@ struct authors *provenance_of(const struct change *change, const struct overlay 
 			      const struct timeline *timeline, struct error *err)
 {
 	struct authors *authors = xcalloc(change->hunk_count + 1, sizeof(*authors));
-	scoped_free struct digest *prints = xcalloc(change->hunk_count + 1, sizeof(*prints));
+	scoped_free struct digest *hashes = xcalloc(change->hunk_count + 1, sizeof(*hashes));
 	scoped_free struct history *history = xcalloc(1, sizeof(*history));
 
 	collect(history, change, checkpoints, timeline);
 	for (size_t i = history->count; history->count > 1 && change->edits.count && i--;) {
-		if (blame_lines(authors, prints, change, overlay, &history->versions[i], err) < 0) {
+		if (blame_lines(authors, hashes, change, overlay, &history->states[i], err) < 0) {
 			free(authors);
 			return NULL;
 		}

@@ -1,4 +1,4 @@
-/* Which command wrote each hunk, and what each command changed, from the checkpoints. */
+/* Uses the checkpoints to find which command wrote each hunk, and what each command changed. */
 #ifndef CORE_REVIEW_PROVENANCE_H
 #define CORE_REVIEW_PROVENANCE_H
 
@@ -12,13 +12,13 @@
 struct authors {
 	struct author items[HUNK_AUTHORS_MAX];
 	size_t count;
-	int64_t checkpoint; /* The first to have the hunk as it is, or 0 if none has yet. */
+	int64_t checkpoint; /* The first checkpoint with the hunk as it is now, or 0. */
 };
 
 /* Returns the authors of each hunk of an open change, to free, or NULL. */
 struct authors *provenance_of(const struct change *, const struct overlay *,
 			      const struct checkpoints *, const struct timeline *, struct error *);
-/* What one command changed, by path. The changes are not yet open. */
+/* Lists one command's changes, sorted by path. They are not yet open. */
 void provenance_changes(struct change **out, size_t *count, const struct checkpoints *,
 			int64_t seq);
 

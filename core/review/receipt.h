@@ -6,10 +6,10 @@
 #include "core/store/session.h"
 #include "core/util/json.h"
 
-/* Who the user is, by git's settings and by their account. To free. */
+/* Describes the user by their git identity and their account. The caller frees the result. */
 char *receipt_person(const struct session *);
 /*
- * Completes the fields of an `apply` or `undo` event, and files a copy with the workspace, where it
+ * Completes an `apply` or `undo` event, and saves a copy in the workspace's state, where it
  * outlasts the session.
  */
 int receipt_file(const struct session *, struct journal_event *, struct error *);

@@ -193,7 +193,7 @@ bool rejection_is_of_file(const struct rejection *self, const struct change *cha
 	       text_equal(self->from, change_old_path(change));
 }
 
-bool rejection_is_of_versions(const struct rejection *self, const struct change *change)
+bool rejection_is_of_change(const struct rejection *self, const struct change *change)
 {
 	return text_equal(self->path, change->path) &&
 	       text_equal(self->from ? self->from : self->path, change_old_path(change)) &&

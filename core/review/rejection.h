@@ -1,6 +1,6 @@
 /*
- * What the user rejected of one change, with both versions of the file as they were then. A hunk's
- * id changes with its base and its neighbours, so a rejection is kept as lines instead.
+ * The rejected parts of one change, with the file's old and new content at that time. A hunk's id
+ * changes with its base and its neighbours, so a rejection stores lines instead of ids.
  */
 #ifndef CORE_REVIEW_REJECTION_H
 #define CORE_REVIEW_REJECTION_H
@@ -9,7 +9,9 @@
 
 struct rejection;
 
-/* A hunk that has no lines, or one edit with a rejected line. */
+/*
+ * One edit that has a rejected line, or a rejected hunk that has no lines, such as a mode change.
+ */
 struct rejected_part {
 	struct rejection *owner;
 	enum hunk_kind kind;
@@ -21,27 +23,29 @@ struct rejected_part {
 
 struct rejection {
 	char *path, *from;
-	struct side old, new; /* Among the blobs, with their text, if any part has lines. */
+	/* If any part has lines, both texts are loaded, and stored as blobs. */
+	struct side old, new;
 	struct rejected_part **parts;
 	size_t count;
 };
 
-/* Takes the rejected lines of an open change. *out is NULL if it has none. */
+/* Makes a rejection of an open change's rejected lines. *out is NULL if it has none. */
 int rejection_new(struct rejection **out, const struct change *, int session_dir, struct error *);
 int rejection_from_json(struct rejection **out, const json_t *, int session_dir, struct error *);
 json_t *rejection_to_json(const struct rejection *);
-void rejection_drop_part(struct rejection *, size_t index); /* The last takes its place. */
-void rejection_free(struct rejection *);		    /* Accepts NULL. */
+/* The last part moves into its place. */
+void rejection_drop_part(struct rejection *, size_t index);
+void rejection_free(struct rejection *); /* Accepts NULL. */
 
 bool rejection_is_of_file(const struct rejection *, const struct change *); /* By either name. */
-bool rejection_is_of_versions(const struct rejection *, const struct change *);
+bool rejection_is_of_change(const struct rejection *, const struct change *);
 /* Whether it rejects a new file, or a content that has no lines, as a whole. */
 bool rejection_is_of_content(const struct rejection *);
 
 /* Lines of a part are numbered as its marks are. */
 size_t part_length(const struct rejected_part *);
 uint64_t part_line_key(const struct rejected_part *, size_t line);
-/* How well the line identifies code: the length of its words, without keywords. A brace has 0. */
+/* Measures how distinctive a line is: the length of its words, without keywords. A brace has 0. */
 size_t part_line_weight(const struct rejected_part *, size_t line);
 
 #endif

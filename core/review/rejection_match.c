@@ -2,28 +2,29 @@
 #include "core/workspace/text_diff.h"
 
 #define NOWHERE SIZE_MAX
-#define MOVED_SHARE 3 /* A third of the missing lines, by weight, is a move. */
+#define MOVED_SHARE 3 /* Finding a third of the missing lines, by weight, counts as a move. */
 
 enum { OLD, NEW };
 
-struct range {
+struct line_range {
 	size_t start, count;
 };
 
-/* One part, on its way from the versions that were rejected to those of the change. */
-struct trace {
+/* Maps the lines of one rejected part to the current change. */
+struct line_mapping {
 	struct match *match;
 	struct rejected_part *part;
-	const struct edits *drift; /* From each rejected version to the change's. */
-	size_t *images;		   /* Where each line of the part is now, or NOWHERE. */
-	struct table touched;	   /* The edits that have a line of it, by number. */
+	/* The diffs from the rejection's old and new text to the change's. */
+	const struct edits *diffs;
+	size_t *positions;    /* Where each line of the part is now, or NOWHERE. */
+	struct table touched; /* The edits that contain one of its lines, by index. */
 	bool is_altered;
 };
 
-static struct range range_of(const struct edit *edit, int side)
+static struct line_range range_of(const struct edit *edit, int side)
 {
-	return side == OLD ? (struct range){ edit->old_start, edit->old_count }
-			   : (struct range){ edit->new_start, edit->new_count };
+	return side == OLD ? (struct line_range){ edit->old_start, edit->old_count }
+			   : (struct line_range){ edit->new_start, edit->new_count };
 }
 
 /* The first edit that ends after this line of that side, or the number of edits. */
@@ -33,7 +34,7 @@ static size_t first_edit_past(const struct edits *edits, int side, size_t line)
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		struct range range = range_of(&edits->items[middle], side);
+		struct line_range range = range_of(&edits->items[middle], side);
 
 		if (range.start + range.count > line)
 			high = middle;
@@ -52,12 +53,12 @@ static size_t edit_at(const struct edits *edits, int side, size_t line)
 											  : NOWHERE;
 }
 
-static size_t image_of(const struct edits *drift, size_t line)
+static size_t new_position(const struct edits *diffs, size_t line)
 {
-	size_t next = first_edit_past(drift, OLD, line);
-	const struct edit *before = next ? &drift->items[next - 1] : &(struct edit){ 0 };
+	size_t next = first_edit_past(diffs, OLD, line);
+	const struct edit *before = next ? &diffs->items[next - 1] : &(struct edit){ 0 };
 
-	if (edit_at(drift, OLD, line) != NOWHERE)
+	if (edit_at(diffs, OLD, line) != NOWHERE)
 		return NOWHERE;
 	return line - before->old_start - before->old_count + before->new_start + before->new_count;
 }
@@ -78,30 +79,30 @@ void match_init(struct match *self, const struct change *change)
 	}
 }
 
-/* Releasing a hunk drops the parts that were found in it. */
+/* Records the hunk, so that clearing its marks later drops this part. */
 static void note_found(struct match *self, struct rejected_part *part, const struct hunk *hunk)
 {
 	table_put(&part->hunks, hunk->id, NULL);
 	self->found = part->owner;
 }
 
-static void take_line(struct match *self, struct rejected_part *part, size_t edit, size_t line)
+static void reject_line(struct match *self, struct rejected_part *part, size_t edit, size_t line)
 {
 	self->is_rejected[self->places[edit].first_line + line] = true;
 	note_found(self, part, self->places[edit].hunk);
 }
 
-static void take_edit(struct match *self, struct rejected_part *part, size_t index)
+static void reject_edit(struct match *self, struct rejected_part *part, size_t index)
 {
 	const struct edit *edit = &self->change->edits.items[index];
 
 	memset(self->is_rejected + self->places[index].first_line, true,
 	       edit->old_count + edit->new_count);
-	take_line(self, part, index, 0);
+	reject_line(self, part, index, 0);
 }
 
 /* Returns whether the change has such a hunk. */
-static bool take_kind(struct match *self, struct rejected_part *part, enum hunk_kind kind)
+static bool reject_kind(struct match *self, struct rejected_part *part, enum hunk_kind kind)
 {
 	const struct change *change = self->change;
 
@@ -116,9 +117,9 @@ static bool take_kind(struct match *self, struct rejected_part *part, enum hunk_
 
 void match_content(struct match *self, struct rejected_part *part)
 {
-	take_kind(self, part, HUNK_WHOLE);
+	reject_kind(self, part, HUNK_WHOLE);
 	for (size_t i = 0; i < self->change->edits.count; i++)
-		take_edit(self, part, i);
+		reject_edit(self, part, i);
 }
 
 static int side_of(const struct rejected_part *part, size_t line)
@@ -141,168 +142,174 @@ static uint64_t key_in_file(const struct change *change, int side, size_t line)
 		       : 0;
 }
 
-/* Takes a line of the file. Returns false if the change does not add or remove it. */
-static bool take_in_file(struct trace *trace, int side, size_t line)
+/* Rejects a line of the file. Returns false if the change does not add or remove it. */
+static bool reject_in_file(struct line_mapping *mapping, int side, size_t line)
 {
-	const struct edits *edits = &trace->match->change->edits;
+	const struct edits *edits = &mapping->match->change->edits;
 	size_t index = edit_at(edits, side, line);
 
 	if (index == NOWHERE)
 		return false;
-	take_line(trace->match, trace->part, index,
-		  line - range_of(&edits->items[index], side).start +
-			  (side == NEW ? edits->items[index].old_count : 0));
-	table_put(&trace->touched, NUMBER_KEY(index), &edits->items[index]);
+	reject_line(mapping->match, mapping->part, index,
+		    line - range_of(&edits->items[index], side).start +
+			    (side == NEW ? edits->items[index].old_count : 0));
+	table_put(&mapping->touched, NUMBER_KEY(index), &edits->items[index]);
 	return true;
 }
 
-/* A diff may pair a brace with any other. Those at the ends stay with the code beside them. */
-static void attach_light_lines(struct trace *trace, int side, size_t from, size_t end, int step)
+/*
+ * A diff may pair any brace with any other, so trivial lines at the ends follow the adjacent code.
+ */
+static void attach_trivial_lines(struct line_mapping *mapping, int side, size_t from, size_t end,
+				 int step)
 {
 	for (size_t line = from + (size_t)step; line != end; line += (size_t)step) {
-		size_t beside = trace->images[line - (size_t)step];
+		size_t beside = mapping->positions[line - (size_t)step];
 
 		if (beside != NOWHERE &&
-		    key_in_file(trace->match->change, side, beside + (size_t)step) ==
-			    part_line_key(trace->part, line))
-			trace->images[line] = beside + (size_t)step;
+		    key_in_file(mapping->match->change, side, beside + (size_t)step) ==
+			    part_line_key(mapping->part, line))
+			mapping->positions[line] = beside + (size_t)step;
 		else if (beside == NOWHERE)
-			trace->images[line] = NOWHERE;
+			mapping->positions[line] = NOWHERE;
 	}
 }
 
-/* Returns the lines of the part from the first of that side with a weight to the last. */
-static struct range find_images(struct trace *trace, int side)
+/*
+ * Maps one side's lines, and returns the range from its first to its last line that is not trivial.
+ */
+static struct line_range find_positions(struct line_mapping *mapping, int side)
 {
-	const struct rejected_part *part = trace->part;
+	const struct rejected_part *part = mapping->part;
 	size_t start = side == OLD ? 0 : part->edit.old_count;
 	size_t end = start + range_of(&part->edit, side).count, first = NOWHERE, last = 0;
 
 	for (size_t line = start; line < end; line++) {
-		trace->images[line] =
-			image_of(&trace->drift[side], number_in_file(&part->edit, line));
+		mapping->positions[line] =
+			new_position(&mapping->diffs[side], number_in_file(&part->edit, line));
 		if (part_line_weight(part, line)) {
 			first = MIN(first, line);
 			last = line;
 		}
 	}
 	if (first == NOWHERE)
-		return (struct range){ 0 };
-	attach_light_lines(trace, side, first, start - 1, -1);
-	attach_light_lines(trace, side, last, end, 1);
-	return (struct range){ first, last + 1 - first };
+		return (struct line_range){ 0 };
+	attach_trivial_lines(mapping, side, first, start - 1, -1);
+	attach_trivial_lines(mapping, side, last, end, 1);
+	return (struct line_range){ first, last + 1 - first };
 }
 
 /* Whether the jail has put back most of the lines whose removal was rejected. */
-static bool is_withdrawn(const struct trace *trace)
+static bool is_mostly_restored(const struct line_mapping *mapping)
 {
-	const struct rejected_part *part = trace->part;
+	const struct rejected_part *part = mapping->part;
 	size_t rejected = 0, restored = 0;
 
 	for (size_t line = 0; line < part->edit.old_count; line++) {
 		rejected += part->marks[line] == 'n';
-		restored +=
-			part->marks[line] == 'n' && trace->images[line] != NOWHERE &&
-			edit_at(&trace->match->change->edits, OLD, trace->images[line]) == NOWHERE;
+		restored += part->marks[line] == 'n' && mapping->positions[line] != NOWHERE &&
+			    edit_at(&mapping->match->change->edits, OLD,
+				    mapping->positions[line]) == NOWHERE;
 	}
 	return 2 * restored > rejected;
 }
 
-/* An edit between repeated lines can be shown further up or down. Then its twin is taken. */
-static void take_slid_line(struct trace *trace, size_t line)
+/* A diff can slide an edit up or down within repeated lines. This rejects the equal line there. */
+static void reject_slid_line(struct line_mapping *mapping, size_t line)
 {
-	const struct change *change = trace->match->change;
-	int side = side_of(trace->part, line);
-	size_t image = trace->images[line], next = first_edit_past(&change->edits, side, image);
-	uint64_t key = part_line_key(trace->part, line);
+	const struct change *change = mapping->match->change;
+	int side = side_of(mapping->part, line);
+	size_t position = mapping->positions[line],
+	       next = first_edit_past(&change->edits, side, position);
+	uint64_t key = part_line_key(mapping->part, line);
 
 	for (size_t i = next ? next - 1 : 0; i <= next && i < change->edits.count; i++) {
-		struct range range = range_of(&change->edits.items[i], side);
-		size_t distance = MIN(range.count, range_of(&trace->part->edit, side).count);
-		size_t twin = i < next ? image - distance : image + distance;
+		struct line_range range = range_of(&change->edits.items[i], side);
+		size_t distance = MIN(range.count, range_of(&mapping->part->edit, side).count);
+		size_t equal = i < next ? position - distance : position + distance;
 
-		if (twin - range.start < range.count && key_in_file(change, side, twin) == key &&
-		    take_in_file(trace, side, twin))
+		if (equal - range.start < range.count && key_in_file(change, side, equal) == key &&
+		    reject_in_file(mapping, side, equal))
 			return;
 	}
 }
 
-/* What the jail wrote in place of a rejected line may be the same thing in other words. */
-static void take_replacement(struct trace *trace, size_t line, size_t *last_taken)
+/* Rejects what replaced a rejected line, because it may be the same code reworded. */
+static void reject_replacement(struct line_mapping *mapping, size_t line, size_t *last_taken)
 {
-	const struct edits *drift = &trace->drift[NEW];
-	size_t index = edit_at(drift, OLD, number_in_file(&trace->part->edit, line));
+	const struct edits *diffs = &mapping->diffs[NEW];
+	size_t index = edit_at(diffs, OLD, number_in_file(&mapping->part->edit, line));
 
 	if (index == NOWHERE || index == *last_taken)
 		return;
 	*last_taken = index;
-	for (size_t i = 0; i < drift->items[index].new_count; i++)
-		take_in_file(trace, NEW, drift->items[index].new_start + i);
+	for (size_t i = 0; i < diffs->items[index].new_count; i++)
+		reject_in_file(mapping, NEW, diffs->items[index].new_start + i);
 }
 
-/* What the jail inserted into rejected code makes no sense without it. */
-static void take_insertions(struct trace *trace, struct range code)
+/* Rejects lines inserted into rejected code, because they make no sense without it. */
+static void reject_insertions(struct line_mapping *mapping, struct line_range code)
 {
 	for (size_t line = code.start + 1; line < code.start + code.count; line++)
-		if (trace->part->marks[line] == 'n' && trace->part->marks[line - 1] == 'n' &&
-		    trace->images[line - 1] != NOWHERE && trace->images[line] != NOWHERE)
-			for (size_t at = trace->images[line - 1] + 1; at < trace->images[line];
-			     at++)
-				take_in_file(trace, NEW, at);
+		if (mapping->part->marks[line] == 'n' && mapping->part->marks[line - 1] == 'n' &&
+		    mapping->positions[line - 1] != NOWHERE && mapping->positions[line] != NOWHERE)
+			for (size_t at = mapping->positions[line - 1] + 1;
+			     at < mapping->positions[line]; at++)
+				reject_in_file(mapping, NEW, at);
 }
 
-static void take_lines(struct trace *trace, bool withdrawn)
+static void reject_lines(struct line_mapping *mapping, bool is_restored)
 {
-	const struct edits *edits = &trace->match->change->edits;
+	const struct edits *edits = &mapping->match->change->edits;
 	size_t replacement = NOWHERE;
 
-	for (size_t line = 0; line < part_length(trace->part); line++) {
-		int side = side_of(trace->part, line);
-		size_t image = trace->images[line];
-		size_t edit = image == NOWHERE ? NOWHERE : edit_at(edits, side, image);
+	for (size_t line = 0; line < part_length(mapping->part); line++) {
+		int side = side_of(mapping->part, line);
+		size_t position = mapping->positions[line];
+		size_t edit = position == NOWHERE ? NOWHERE : edit_at(edits, side, position);
 
-		if (trace->part->marks[line] != 'n' ||
-		    (withdrawn && side == OLD && edit != NOWHERE && edits->items[edit].new_count))
+		if (mapping->part->marks[line] != 'n' ||
+		    (is_restored && side == OLD && edit != NOWHERE && edits->items[edit].new_count))
 			continue;
-		trace->is_altered |= image == NOWHERE;
-		if (image == NOWHERE && side == NEW && !withdrawn)
-			take_replacement(trace, line, &replacement);
-		else if (image != NOWHERE && !take_in_file(trace, side, image))
-			take_slid_line(trace, line);
+		mapping->is_altered |= position == NOWHERE;
+		if (position == NOWHERE && side == NEW && !is_restored)
+			reject_replacement(mapping, line, &replacement);
+		else if (position != NOWHERE && !reject_in_file(mapping, side, position))
+			reject_slid_line(mapping, line);
 	}
 }
 
 /* Whether the rest of an edit, without the part's lines, would be something that nobody wrote. */
-static bool is_inseparable(const struct trace *trace, const struct edit *edit)
+static bool is_inseparable(const struct line_mapping *mapping, const struct edit *edit)
 {
-	const struct rejected_part *part = trace->part;
+	const struct rejected_part *part = mapping->part;
 
-	return trace->is_altered ||
-	       (trace->match->change->new.state.kind == KIND_ABSENT &&
+	return mapping->is_altered ||
+	       (mapping->match->change->new.state.kind == KIND_ABSENT &&
 		part->owner->new.state.kind != KIND_ABSENT) ||
 	       (!part->edit.new_count && edit->new_count &&
 		edit->old_count <= part->edit.old_count);
 }
 
-static void follow_lines(struct match *self, struct rejected_part *part, const struct edits *drift,
+static void follow_lines(struct match *self, struct rejected_part *part, const struct edits *diffs,
 			 bool notes_missing)
 {
-	scoped_free size_t *images = xcalloc(part_length(part) + 1, sizeof(*images));
-	struct trace trace = { self, part, drift, .images = images };
-	struct range code;
+	scoped_free size_t *positions = xcalloc(part_length(part) + 1, sizeof(*positions));
+	struct line_mapping mapping = { self, part, diffs, .positions = positions };
+	struct line_range code;
 
-	find_images(&trace, OLD);
-	code = find_images(&trace, NEW);
-	take_lines(&trace, is_withdrawn(&trace));
-	take_insertions(&trace, code);
-	table_foreach(entry, &trace.touched)
-		if (is_inseparable(&trace, entry->value))
-			take_edit(
+	find_positions(&mapping, OLD);
+	code = find_positions(&mapping, NEW);
+	reject_lines(&mapping, is_mostly_restored(&mapping));
+	reject_insertions(&mapping, code);
+	table_foreach(entry, &mapping.touched)
+		if (is_inseparable(&mapping, entry->value))
+			reject_edit(
 				self, part,
 				(size_t)((struct edit *)entry->value - self->change->edits.items));
-	table_free(&trace.touched, NULL);
+	table_free(&mapping.touched, NULL);
 	for (size_t line = 0; notes_missing && line < part_length(part); line++)
-		part->is_missing[line] = images[line] == NOWHERE;
+		part->is_missing[line] = positions[line] == NOWHERE;
 }
 
 /* Returns false if the part's lines have to be followed one by one. */
@@ -311,26 +318,27 @@ static bool follow_file(struct match *self, struct rejected_part *part)
 	const struct change *change = self->change;
 	const struct rejection *owner = part->owner;
 	const enum kind old = change->old.state.kind, new = change->new.state.kind;
-	bool takes_content = false;
+	bool rejects_content = false;
 
 	if (part->kind == HUNK_MODE) /* A hunk that replaces the whole file sets its mode too. */
-		takes_content = new == owner->new.state.kind &&old != new &&
-				!take_kind(self, part, HUNK_MODE);
+		rejects_content = new == owner->new.state.kind &&old != new &&
+				  !reject_kind(self, part, HUNK_MODE);
 	else if (part->kind == HUNK_RENAME) /* A commit has it as a deletion and an addition. */
-		takes_content = !take_kind(self, part, HUNK_RENAME) &&
-				(text_equal(change->path, owner->from) ? new : old) == KIND_ABSENT;
+		rejects_content =
+			!reject_kind(self, part, HUNK_RENAME) &&
+			(text_equal(change->path, owner->from) ? new : old) == KIND_ABSENT;
 	else if (part->kind == HUNK_WHOLE || change->whole ||
 		 (old == KIND_ABSENT && rejection_is_of_content(owner)))
-		takes_content = true;
-	if (takes_content)
+		rejects_content = true;
+	if (rejects_content)
 		match_content(self, part);
 	if (owner->new.state.kind == KIND_ABSENT && text_equal(change->from, owner->path))
-		take_kind(self, part, HUNK_RENAME);
+		reject_kind(self, part, HUNK_RENAME);
 	return part->kind != HUNK_TEXT || change->whole;
 }
 
 /* Returns false if the diff has grouped the lines in another way than when it was rejected. */
-static bool take_same_edit(struct match *self, struct rejected_part *part)
+static bool reject_same_edit(struct match *self, struct rejected_part *part)
 {
 	const struct edits *edits = &self->change->edits;
 	int side = part->edit.old_count ? OLD : NEW;
@@ -340,7 +348,7 @@ static bool take_same_edit(struct match *self, struct rejected_part *part)
 		return false;
 	for (size_t line = 0; line < part_length(part); line++)
 		if (part->marks[line] == 'n')
-			take_line(self, part, index, line);
+			reject_line(self, part, index, line);
 	return true;
 }
 
@@ -348,7 +356,7 @@ int match_follow(struct match *self, struct rejection *rejection, bool notes_mis
 		 struct error *err)
 {
 	const struct change *change = self->change;
-	bool is_same = rejection_is_of_versions(rejection, change);
+	bool is_same = rejection_is_of_change(rejection, change);
 	scoped_edits old = { 0 }, new = { 0 };
 
 	if (!is_same && !change->whole && rejection->old.text.starts &&
@@ -364,14 +372,14 @@ int match_follow(struct match *self, struct rejection *rejection, bool notes_mis
 			continue;
 		if (!is_same)
 			follow_lines(self, part, (struct edits[]){ old, new }, notes_missing);
-		else if (!take_same_edit(self, part))
+		else if (!reject_same_edit(self, part))
 			match_content(self, part);
 	}
 	return 0;
 }
 
-/* Takes the braces and blank lines that have moved along with a line. */
-static void take_light_neighbours(struct match *self, const struct moved_line *seen, int step)
+/* Rejects the braces and blank lines that moved together with a line. */
+static void reject_trivial_neighbours(struct match *self, const struct moved_line *seen, int step)
 {
 	const struct edit *edit = &self->change->edits.items[seen->edit];
 	const uint64_t *keys = self->change->line_keys + self->places[seen->edit].first_line;
@@ -381,7 +389,7 @@ static void take_light_neighbours(struct match *self, const struct moved_line *s
 	     seen->part->marks[from] == 'n' && !part_line_weight(seen->part, from) &&
 	     part_line_key(seen->part, from) == keys[to];
 	     from += (size_t)step, to += (size_t)step)
-		take_line(self, seen->part, seen->edit, to);
+		reject_line(self, seen->part, seen->edit, to);
 }
 
 void match_moved_lines(struct match *self, const struct moved_line *seen, size_t count)
@@ -409,11 +417,11 @@ void match_moved_lines(struct match *self, const struct moved_line *seen, size_t
 		if (found == missing && !part->edit.old_count &&
 		    !self->change->edits.items[seen[i].edit].old_count &&
 		    !rejection_is_of_content(part->owner)) {
-			take_line(self, part, seen[i].edit, seen[i].line);
-			take_light_neighbours(self, &seen[i], -1);
-			take_light_neighbours(self, &seen[i], 1);
+			reject_line(self, part, seen[i].edit, seen[i].line);
+			reject_trivial_neighbours(self, &seen[i], -1);
+			reject_trivial_neighbours(self, &seen[i], 1);
 		} else if (whole_edit != seen[i].edit) {
-			take_edit(self, part, whole_edit = seen[i].edit);
+			reject_edit(self, part, whole_edit = seen[i].edit);
 		}
 	}
 }

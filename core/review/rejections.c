@@ -16,24 +16,26 @@ struct index_entry {
 #define WHOLE_FILE SIZE_MAX
 #define PACKED_TEXT_MAX (1 << 30)
 
-struct look {
+struct checked_file {
 	char *path;
 	struct file_state state;
-	bool has_content; /* The file is there as it was rejected, or at all if that was empty. */
+	/* The file still has the rejected content, or still exists if that was empty. */
+	bool has_content;
 };
 
-struct search {
+struct moved_line_search {
 	struct rejections *set;
 	struct match *match;
 	enum origin origin;
-	const char
-		*path; /* In the workspace, or as if the directory beside it were the workspace. */
-	struct table counts, live_counts; /* Of the lines of the change, and of the review's. */
-	struct side host;		  /* The workspace's file, for a change beside it. */
-	struct table host_counts;	  /* Of its lines. */
-	size_t *equal_lines,
-		equal_count;	 /* New ones that equal a rejected line, as in line_keys. */
-	struct moved_line *seen; /* Those of them that may have been moved here. */
+	/* The change's path, without its first name if it is beside the workspace. */
+	const char *path;
+	/* How often each key occurs in the change, and in the review's change of that path. */
+	struct table counts, live_counts;
+	struct side host;	  /* The workspace's file, for a change beside it. */
+	struct table host_counts; /* How often each key occurs in that file. */
+	/* The added lines that equal a rejected line, as indexes into line_keys. */
+	size_t *equal_lines, equal_count;
+	struct moved_line *seen; /* The lines that may have been moved here. */
 	size_t seen_count;
 };
 
@@ -45,10 +47,10 @@ static void entries_free(void *first)
 	}
 }
 
-static void look_free(void *look)
+static void checked_file_free(void *checked)
 {
-	free(((struct look *)look)->path);
-	free(look);
+	free(((struct checked_file *)checked)->path);
+	free(checked);
 }
 
 static void add_entry(struct table *table, const char *key, struct rejected_part *part, size_t line)
@@ -81,9 +83,9 @@ static void index_keys(struct table *by_key, const struct rejection *rejection)
 			  rejection->parts[rejection->count - 1], WHOLE_FILE);
 }
 
-static void forget_looks(struct rejections *self)
+static void forget_checked_files(struct rejections *self)
 {
-	table_free(&self->looked_at, look_free);
+	table_free(&self->checked_files, checked_file_free);
 	table_free(&self->in_place, NULL);
 }
 
@@ -91,10 +93,10 @@ static void forget_index(struct rejections *self)
 {
 	table_free(&self->by_path, entries_free);
 	table_free(&self->by_key, entries_free);
-	forget_looks(self);
+	forget_checked_files(self);
 }
 
-/* It also drops the rejections that have no part left. */
+/* Rebuilds the indexes, and drops the rejections that have no part left. */
 static void build_index(struct rejections *self)
 {
 	size_t count = self->count;
@@ -115,17 +117,17 @@ static void build_index(struct rejections *self)
 		index_keys(&self->by_key, rejection);
 	}
 	if (!self->count)
-		json_object_clear(self->twins);
+		json_object_clear(self->old_copies);
 }
 
 int rejections_read(struct rejections *self, const json_t *file, struct error *err)
 {
 	const json_t *list = json_object_get(file, "rejections");
-	json_t *twins = json_object_get(file, "twins");
+	json_t *old_copies = json_object_get(file, "twins");
 	const struct session *session = self->review->overlay.session;
 	size_t bytes = 0;
 
-	self->twins = json_is_object(twins) ? json_incref(twins) : json_object();
+	self->old_copies = json_is_object(old_copies) ? json_incref(old_copies) : json_object();
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		scoped_free char *suspect = field_bytes(json_array_get(list, i), "suspect");
 		struct rejection *rejection;
@@ -160,14 +162,14 @@ void rejections_write(const struct rejections *self, json_t *file)
 				      rejection_to_json(self->items[i]));
 	table_foreach(entry, &self->suspects)
 		rejections_add_suspect(field_child(file, "rejections", json_array), entry->key);
-	if (json_object_size(self->twins))
-		json_object_set(file, "twins", self->twins);
+	if (json_object_size(self->old_copies))
+		json_object_set(file, "twins", self->old_copies);
 }
 
 void rejections_use(struct rejections *self, struct review *review)
 {
 	self->review = review;
-	forget_looks(self);
+	forget_checked_files(self);
 	table_free(&self->renames, NULL);
 	for (size_t i = 0; i < review->count; i++)
 		if (review->changes[i].from)
@@ -210,40 +212,41 @@ static void count_undecided(struct table *counts, const struct table *wanted,
 				count_key(counts, wanted, NUMBER_KEY(*key));
 }
 
-/* A path may be any bytes, which a key of JSON may not. */
-static char *twin_key(const char *key, const char *path)
+/* The path is hashed, because it may hold bytes that a JSON key cannot. */
+static char *old_copy_key(const char *key, const char *path)
 {
 	return xasprintf("%s %.16s", key, hash_bytes(path, strlen(path)).hex);
 }
 
-static size_t twin_count(const struct search *search, const char *key)
+static size_t old_copy_count(const struct moved_line_search *search, const char *key)
 {
-	const json_t *twins = search->set->twins;
-	scoped_free char *now = twin_key(key, search->path);
-	scoped_free char *before = twin_key(key, change_old_path(search->match->change));
+	const json_t *old_copies = search->set->old_copies;
+	scoped_free char *now = old_copy_key(key, search->path);
+	scoped_free char *before = old_copy_key(key, change_old_path(search->match->change));
 
-	return (size_t)MAX(field_number(twins, now), field_number(twins, before)) +
+	return (size_t)MAX(field_number(old_copies, now), field_number(old_copies, before)) +
 	       count_of(&search->host_counts, key);
 }
 
-static void note_twins(struct rejections *self, const struct table *wanted,
-		       const struct change *change)
+static void note_old_copies(struct rejections *self, const struct table *wanted,
+			    const struct change *change)
 {
 	scoped_owning_table counts = { 0 };
 
 	count_undecided(&counts, wanted, change);
 	table_foreach(entry, &counts) {
-		scoped_free char *key = twin_key(entry->key, change->path);
+		scoped_free char *key = old_copy_key(entry->key, change->path);
 
-		field_set_number(self->twins, key, (int64_t)count_of(&counts, entry->key));
+		field_set_number(self->old_copies, key, (int64_t)count_of(&counts, entry->key));
 	}
 }
 
-static struct rejection *find_versions(const struct rejections *self, const struct change *change)
+static struct rejection *find_same_change(const struct rejections *self,
+					  const struct change *change)
 {
 	for (const struct index_entry *entry = table_get(&self->by_path, change->path); entry;
 	     entry = entry->next)
-		if (rejection_is_of_versions(entry->rejection, change))
+		if (rejection_is_of_change(entry->rejection, change))
 			return entry->rejection;
 	return NULL;
 }
@@ -253,7 +256,7 @@ void rejections_add(struct rejections *self, struct rejection **added, size_t co
 	struct table keys = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		struct rejection *older = find_versions(
+		struct rejection *older = find_same_change(
 			self, &(struct change){ added[i]->path, added[i]->from, added[i]->old,
 						.new = added[i]->new });
 
@@ -263,7 +266,7 @@ void rejections_add(struct rejections *self, struct rejection **added, size_t co
 		index_keys(&keys, added[i]);
 	}
 	for (size_t i = 0; i < self->review->count; i++)
-		note_twins(self, &keys, &self->review->changes[i]);
+		note_old_copies(self, &keys, &self->review->changes[i]);
 	table_free(&keys, entries_free);
 	build_index(self);
 }
@@ -311,7 +314,7 @@ bool rejections_are_beneath(const struct rejections *self, const char *path)
 
 bool rejections_cover(const struct rejections *self, const struct change *change)
 {
-	return find_versions(self, change) != NULL;
+	return find_same_change(self, change) != NULL;
 }
 
 static const struct change *change_of(const struct rejections *self,
@@ -326,7 +329,10 @@ static const struct change *change_of(const struct rejections *self,
 	return change;
 }
 
-/* Without a change, its added lines are gone, and so are its removed ones if the file is. */
+/*
+ * If the file has no change, the added lines are gone. The removed lines are gone only with the
+ * file.
+ */
 static void note_all_missing(const struct rejections *self, const struct rejection *rejection)
 {
 	bool is_gone =
@@ -341,17 +347,20 @@ static void note_all_missing(const struct rejections *self, const struct rejecti
 	}
 }
 
-/* Finds out, once for each review, what has left a rejection's own file. */
-static const struct look *look_at_file(struct rejections *self, struct rejection *rejection,
-				       struct error *err)
+/*
+ * Finds which rejected lines have left the rejection's own file. The result is cached for each
+ * review.
+ */
+static const struct checked_file *check_own_file(struct rejections *self,
+						 struct rejection *rejection, struct error *err)
 {
 	const struct change *change = change_of(self, rejection);
-	struct look *look = table_get(&self->looked_at, NAME_KEY(rejection));
+	struct checked_file *checked = table_get(&self->checked_files, NAME_KEY(rejection));
 	scoped_change copy = { 0 };
 	scoped_match match = { 0 };
 
-	if (look)
-		return look;
+	if (checked)
+		return checked;
 	if (change && change_open_copy(&copy, change, &self->review->overlay, err) < 0)
 		return NULL;
 	match_init(&match, &copy);
@@ -359,45 +368,49 @@ static const struct look *look_at_file(struct rejections *self, struct rejection
 		note_all_missing(self, rejection);
 	else if (match_follow(&match, rejection, true, err) < 0)
 		return NULL;
-	table_put(&self->looked_at, NAME_KEY(rejection), look = xcalloc(1, sizeof(*look)));
-	*look = (struct look){ change && copy.new.source == IN_UPPER ? xstrdup(copy.path) : NULL,
-			       copy.new.state,
-			       .has_content = rejection->new.state.size
-						      ? text_equal(copy.new.state.digest.hex,
-								   rejection->new.state.digest.hex)
-						      : file_state_has_content(&copy.new.state) };
-	return look;
+	table_put(&self->checked_files, NAME_KEY(rejection),
+		  checked = xcalloc(1, sizeof(*checked)));
+	*checked = (struct checked_file){
+		change && copy.new.source == IN_UPPER ? xstrdup(copy.path) : NULL, copy.new.state,
+		.has_content = rejection->new.state.size
+				       ? text_equal(copy.new.state.digest.hex,
+						    rejection->new.state.digest.hex)
+				       : file_state_has_content(&copy.new.state)
+	};
+	return checked;
 }
 
 /*
- * Returns 1 if what the change has of this entry can be the rejected thing itself. That of a commit
- * can also be if the jail's file no longer has it: it may have been moved before it was rejected.
+ * Returns 1 if the change's copy of this line may be the rejected line itself, moved. In a commit
+ * it may also be one if the jail's file no longer has it, since it may have moved before the
+ * rejection.
  */
-static int has_moved_here(struct search *search, const struct index_entry *entry, const char *key,
-			  struct error *err)
+static int has_moved_here(struct moved_line_search *search, const struct index_entry *entry,
+			  const char *key, struct error *err)
 {
-	const struct look *look;
+	const struct checked_file *checked;
 
-	/* There every file is new, so only the one of the same name can be the rejected one. */
+	/* Beside the workspace every file is new, so only a file with the same name can match. */
 	if (search->origin == OF_BESIDE)
 		return text_equal(search->path, entry->rejection->path);
-	if (!(look = look_at_file(search->set, entry->rejection, err)))
+	if (!(checked = check_own_file(search->set, entry->rejection, err)))
 		return -1;
-	if (entry->line == WHOLE_FILE ? !look->has_content : entry->part->is_missing[entry->line])
+	if (entry->line == WHOLE_FILE ? !checked->has_content
+				      : entry->part->is_missing[entry->line])
 		return 1;
 	return search->origin == OF_COMMIT && !count_of(&search->live_counts, key) &&
 	       (entry->line == WHOLE_FILE || entry->line >= entry->part->edit.old_count);
 }
 
 /* The line is numbered within the edit. For the key of a content, it is WHOLE_FILE. */
-static int note_sightings(struct search *search, const char *key, size_t edit, size_t line,
-			  struct error *err)
+static int note_moved_lines(struct moved_line_search *search, const char *key, size_t edit,
+			    size_t line, struct error *err)
 {
 	const struct index_entry *entry = table_get(&search->set->by_key, key);
 	struct match *match = search->match;
 	bool is_in_place = search->origin == OF_REVIEW;
 
-	if (!entry || count_of(&search->counts, key) <= twin_count(search, key))
+	if (!entry || count_of(&search->counts, key) <= old_copy_count(search, key))
 		return 0;
 	if (line == WHOLE_FILE)
 		match->is_suspect |= match->change->whole && match->change->new.state.size;
@@ -432,8 +445,8 @@ static int by_part(const void *a, const void *b)
 	return (x->edit > y->edit) - (x->edit < y->edit);
 }
 
-/* What a worktree has checked out from the workspace is no copy of what the jail wrote. */
-static int read_host_file(struct search *search, struct error *err)
+/* Lines that a worktree checked out from the workspace are not copies of what the jail wrote. */
+static int read_host_file(struct moved_line_search *search, struct error *err)
 {
 	const int workspace = search->set->review->overlay.workspace;
 	scoped_fd int fd = file_open_regular(workspace, search->path);
@@ -452,7 +465,7 @@ static int read_host_file(struct search *search, struct error *err)
 	return 0;
 }
 
-static int find_sightings(struct search *search, struct error *err)
+static int find_moved_lines(struct moved_line_search *search, struct error *err)
 {
 	const struct match *match = search->match;
 	const struct change *change = match->change;
@@ -464,7 +477,7 @@ static int find_sightings(struct search *search, struct error *err)
 			count_key(&search->counts, wanted, NUMBER_KEY(change->line_keys[i]));
 	if (search->origin == OF_BESIDE && read_host_file(search, err) < 0)
 		return -1;
-	if (note_sightings(search, change->new.state.digest.hex, 0, WHOLE_FILE, err) < 0)
+	if (note_moved_lines(search, change->new.state.digest.hex, 0, WHOLE_FILE, err) < 0)
 		return -1;
 	for (size_t i = 0; search->counts.count && i < change->edits.count; i++) {
 		const struct edit *edit = &change->edits.items[i];
@@ -472,14 +485,14 @@ static int find_sightings(struct search *search, struct error *err)
 		for (size_t line = 0, at = match->places[i].first_line;
 		     line < edit->old_count + edit->new_count; line++, at++)
 			if (!match->is_rejected[at] &&
-			    note_sightings(search, NUMBER_KEY(change->line_keys[at]), i, line,
-					   err) < 0)
+			    note_moved_lines(search, NUMBER_KEY(change->line_keys[at]), i, line,
+					     err) < 0)
 				return -1;
 	}
 	return 0;
 }
 
-static void search_free(struct search *search)
+static void search_free(struct moved_line_search *search)
 {
 	table_free(&search->counts, free);
 	table_free(&search->live_counts, free);
@@ -494,13 +507,13 @@ static int find_elsewhere(struct rejections *self, struct match *match, enum ori
 {
 	const char *path = match->change->path,
 		   *slash = origin == OF_BESIDE ? strchr(path, '/') : NULL;
-	scoped(search_free) struct search search = { self, match, origin,
-						     .path = slash ? slash + 1 : path };
+	scoped(search_free) struct moved_line_search search = { self, match, origin,
+								.path = slash ? slash + 1 : path };
 	const struct change *live = origin == OF_COMMIT ? review_find(self->review, path) : NULL;
 
 	if (live)
 		count_undecided(&search.live_counts, &self->by_key, live);
-	if (find_sightings(&search, err) < 0)
+	if (find_moved_lines(&search, err) < 0)
 		return -1;
 	if (search.seen_count && !change_is_open(match->change))
 		return 1;
@@ -528,7 +541,7 @@ static int follow_path(struct rejections *self, struct match *match, const char 
 		if (!rejection_is_of_file(rejection, change))
 			continue;
 		if (!change->whole && !change_is_open(change) &&
-		    !rejection_is_of_versions(rejection, change))
+		    !rejection_is_of_change(rejection, change))
 			return 1;
 		if (match_follow(match, rejection, false, err) < 0)
 			return -1;
@@ -555,18 +568,18 @@ int rejections_find(struct rejections *self, struct match *match, enum origin or
 
 int rejections_check_current(const struct rejections *self, struct error *err)
 {
-	table_foreach(entry, &self->looked_at) {
-		const struct look *look = entry->value;
+	table_foreach(entry, &self->checked_files) {
+		const struct checked_file *checked = entry->value;
 		struct file_state now;
 
-		if (!look->path || !file_state_has_content(&look->state))
+		if (!checked->path || !file_state_has_content(&checked->state))
 			continue;
-		if (file_state_stat(&now, self->review->overlay.upper, look->path, err) < 0)
+		if (file_state_stat(&now, self->review->overlay.upper, checked->path, err) < 0)
 			return -1;
-		if (!file_state_untouched(&now, &look->state))
+		if (!file_state_untouched(&now, &checked->state))
 			return error_set(
 				err, "%s changed in the jail while it was being read; try again",
-				look->path);
+				checked->path);
 	}
 	return 0;
 }
@@ -579,5 +592,5 @@ void rejections_free(struct rejections *self)
 	for (size_t i = 0; i < self->count; i++)
 		rejection_free(self->items[i]);
 	free(self->items);
-	json_decref(self->twins);
+	json_decref(self->old_copies);
 }

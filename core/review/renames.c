@@ -12,20 +12,20 @@
 #define SIMILAR_SIZE_MAX (1 << 20)
 #define RENAMES_FOLLOWED_MAX 64 /* Of one file. */
 
-struct candidate {
+struct rename_candidate {
 	struct change *change;
 	git_hashsig *signature;
-	struct candidate *same_content; /* The next deleted file with this digest. */
+	struct rename_candidate *same_content; /* The next deleted file with this digest. */
 	bool taken;
 };
 
-struct candidates {
-	struct candidate *items;
+struct rename_candidates {
+	struct rename_candidate *items;
 	size_t count, left;
 };
 
-/* The first half of a move that the journal has. */
-struct departure {
+/* A deleted file that the journal shows being renamed. */
+struct recorded_rename {
 	struct change *change;
 	size_t number;
 };
@@ -35,7 +35,7 @@ static bool is_paired(const struct change *change)
 	return change->from || change->other_half;
 }
 
-static void share_ignoring(struct change *source, struct change *target)
+static void combine_ignored(struct change *source, struct change *target)
 {
 	source->path_is_ignored = target->other_path_is_ignored = source->ignored;
 	target->path_is_ignored = source->other_path_is_ignored = target->ignored;
@@ -44,7 +44,7 @@ static void share_ignoring(struct change *source, struct change *target)
 
 static void link_halves(struct change *source, struct change *target)
 {
-	share_ignoring(source, target);
+	combine_ignored(source, target);
 	source->other_half = target->path;
 	target->other_half = source->path;
 }
@@ -52,7 +52,7 @@ static void link_halves(struct change *source, struct change *target)
 /* The source stays in its place, so that it can be searched for, until drop_sources. */
 static void join_changes(struct change *source, struct change *target)
 {
-	share_ignoring(source, target);
+	combine_ignored(source, target);
 	target->from = source->path;
 	target->old = source->old;
 	target->base = source->base;
@@ -69,7 +69,7 @@ static void drop_sources(struct review *review)
 	review->count = kept;
 }
 
-/* Joining would lose what holds a change. */
+/* Joining such changes would lose the flag that holds one of them back. */
 static bool is_plain(const struct change *change)
 {
 	return !change->guessed && !change->base.host_changed;
@@ -85,12 +85,12 @@ static bool can_join(const struct change *source, const struct change *target)
 	       file_state_is_file(new);
 }
 
-/* The first path on the file's way that still has a changed content. */
+/* Follows a file's renames to the first path that still has a change with content. */
 static struct change *find_target(const struct review *review, const struct rename_history *history,
-				  const struct departure *departure)
+				  const struct recorded_rename *recorded)
 {
-	scoped_free char *path = xstrdup(departure->change->path);
-	size_t number = departure->number;
+	scoped_free char *path = xstrdup(recorded->change->path);
+	size_t number = recorded->number;
 
 	for (int i = 0; i < RENAMES_FOLLOWED_MAX; i++) {
 		char *next = rename_history_follow(history, path, &number);
@@ -109,7 +109,7 @@ static struct change *find_target(const struct review *review, const struct rena
 
 static int latest_first(const void *a, const void *b)
 {
-	const struct departure *left = a, *right = b;
+	const struct recorded_rename *left = a, *right = b;
 
 	return (left->number < right->number) - (left->number > right->number);
 }
@@ -123,11 +123,11 @@ static bool may_have_moves(const struct review *review)
 	return deleted && deleted < review->count;
 }
 
-/* Of two files that were moved to one path, the later is the one that is there. */
+/* If two files were renamed to the same path, the later rename wins. */
 static void pair_recorded(struct review *review)
 {
 	scoped_rename_history history = { 0 };
-	scoped_free struct departure *departures = NULL;
+	scoped_free struct recorded_rename *renames = NULL;
 	size_t count = 0;
 
 	rename_history_read(&history, review->overlay.session->dir);
@@ -138,12 +138,12 @@ static void pair_recorded(struct review *review)
 					: 0;
 
 		if (number)
-			*array_push(departures, count) = (struct departure){ change, number };
+			*array_push(renames, count) = (struct recorded_rename){ change, number };
 	}
-	array_sort(departures, count, sizeof(*departures), latest_first);
+	array_sort(renames, count, sizeof(*renames), latest_first);
 	for (size_t i = 0; i < count; i++) {
-		struct change *source = departures[i].change;
-		struct change *target = find_target(review, &history, &departures[i]);
+		struct change *source = renames[i].change;
+		struct change *target = find_target(review, &history, &renames[i]);
 
 		if (target)
 			(can_join(source, target) ? join_changes : link_halves)(source, target);
@@ -160,7 +160,7 @@ static bool is_candidate(const struct change *change, enum status status)
 	       side->source != IN_WORKSPACE;
 }
 
-static void collect(struct candidates *out, const struct review *review, enum status status)
+static void collect(struct rename_candidates *out, const struct review *review, enum status status)
 {
 	for (size_t i = 0; i < review->count; i++)
 		if (!review->changes[i].ignored && is_candidate(&review->changes[i], status))
@@ -168,9 +168,9 @@ static void collect(struct candidates *out, const struct review *review, enum st
 	out->left = out->count;
 }
 
-/* Only those with the name of a deleted file, since a build may have made any number. */
-static void collect_ignored(struct candidates *out, const struct review *review,
-			    const struct candidates *deleted)
+/* Collects only ignored files named like a deleted file, because a build can create any number. */
+static void collect_ignored(struct rename_candidates *out, const struct review *review,
+			    const struct rename_candidates *deleted)
 {
 	scoped_table names = { 0 };
 
@@ -187,29 +187,30 @@ static void collect_ignored(struct candidates *out, const struct review *review,
 	out->left = out->count;
 }
 
-static void join(struct candidate *deleted, struct candidate *added)
+static void join(struct rename_candidate *deleted, struct rename_candidate *added)
 {
 	join_changes(deleted->change, added->change);
 	deleted->taken = added->taken = true;
 }
 
-static struct candidate *best_twin(struct candidate *first, const struct change *added)
+static struct rename_candidate *best_identical(struct rename_candidate *first,
+					       const struct change *added)
 {
-	struct candidate *best = NULL;
+	struct rename_candidate *best = NULL;
 	size_t tried = 0;
 
-	for (struct candidate *twin = first; twin && tried++ < SIMILAR_FILES_MAX;
-	     twin = twin->same_content) {
-		if (twin->taken)
+	for (struct rename_candidate *identical = first; identical && tried++ < SIMILAR_FILES_MAX;
+	     identical = identical->same_content) {
+		if (identical->taken)
 			continue;
-		if (text_equal(path_base(twin->change->path), path_base(added->path)))
-			return twin;
-		best = best ? best : twin;
+		if (text_equal(path_base(identical->change->path), path_base(added->path)))
+			return identical;
+		best = best ? best : identical;
 	}
 	return best;
 }
 
-static int join_identical(struct candidates *deleted, struct candidates *added,
+static int join_identical(struct rename_candidates *deleted, struct rename_candidates *added,
 			  const struct overlay *overlay, struct error *err)
 {
 	scoped_table by_digest = { 0 }, sizes = { 0 };
@@ -231,31 +232,36 @@ static int join_identical(struct candidates *deleted, struct candidates *added,
 	}
 	for (size_t i = 0; result == 0 && deleted->left && i < added->count; i++) {
 		const struct change *change = added->items[i].change;
-		struct candidate *twin;
+		struct rename_candidate *identical;
 		struct file_state new = change->new.state;
 
 		progress_report("looking for renames", i, added->count);
 		if (!table_has(&sizes, NUMBER_KEY(change->new.state.size)) ||
 		    (change->new.source == IN_UPPER &&
 		     (result = file_state_hash(&new, overlay->upper, change->path, err)) < 0) ||
-		    !(twin = best_twin(table_get(&by_digest, new.digest.hex), change)))
+		    !(identical = best_identical(table_get(&by_digest, new.digest.hex), change)))
 			continue;
-		join(twin, &added->items[i]);
+		join(identical, &added->items[i]);
 		deleted->left--;
 		added->left--;
 	}
 	return result;
 }
 
-static void sign(struct candidates *list, const struct overlay *overlay, bool added)
+static void make_signatures(struct rename_candidates *list, const struct overlay *overlay,
+			    bool added)
 {
-	for (struct candidate *item = list->items; item < list->items + list->count; item++) {
+	for (struct rename_candidate *item = list->items; item < list->items + list->count;
+	     item++) {
 		struct side side = added ? item->change->new : item->change->old;
 		scoped_text text = { 0 };
 		scoped_fd int fd = -1;
 		struct error unused;
 
-		/* A file that cannot be read stays unpaired, and fails aloud when it is opened. */
+		/*
+		 * An unreadable file stays unpaired. The error is reported when its change is
+		 * opened.
+		 */
 		if (!item->taken && side.state.size <= SIMILAR_SIZE_MAX &&
 		    side_open(&side, &fd, overlay, item->change->path, &unused) == 0 &&
 		    text_read(&text, fd, &unused) > 0)
@@ -264,18 +270,19 @@ static void sign(struct candidates *list, const struct overlay *overlay, bool ad
 	}
 }
 
-static void join_similar(struct candidates *deleted, struct candidates *added,
+static void join_similar(struct rename_candidates *deleted, struct rename_candidates *added,
 			 const struct overlay *overlay)
 {
 	libgit2_start();
-	sign(deleted, overlay, false);
-	sign(added, overlay, true);
-	for (struct candidate *new = added->items; new < added->items + added->count; new ++) {
-		struct candidate *best = NULL;
+	make_signatures(deleted, overlay, false);
+	make_signatures(added, overlay, true);
+	for (struct rename_candidate *new = added->items; new < added->items + added->count;
+	     new ++) {
+		struct rename_candidate *best = NULL;
 		int best_score = SIMILAR_PERCENT - 1;
 
 		for (size_t i = 0; new->signature &&i < deleted->count; i++) {
-			struct candidate *old = &deleted->items[i];
+			struct rename_candidate *old = &deleted->items[i];
 			int score = old->signature && !old->taken
 					    ? git_hashsig_compare(old->signature, new->signature)
 					    : 0;
@@ -292,7 +299,7 @@ static void join_similar(struct candidates *deleted, struct candidates *added,
 	}
 }
 
-static void free_candidates(struct candidates *list)
+static void free_candidates(struct rename_candidates *list)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (list->items[i].signature)
@@ -303,7 +310,7 @@ static void free_candidates(struct candidates *list)
 /* Ignored files come last, so that a build's copy cannot take the place of a renamed file. */
 static int join_by_content(struct review *review, struct error *err)
 {
-	struct candidates deleted = { 0 }, added = { 0 }, ignored = { 0 };
+	struct rename_candidates deleted = { 0 }, added = { 0 }, ignored = { 0 };
 	int result;
 
 	collect(&deleted, review, STATUS_DELETED);
@@ -327,7 +334,7 @@ int renames_find(struct review *review, struct error *err)
 
 	if (!may_have_moves(review))
 		return 0;
-	/* The journal goes on past an earlier moment, of which nothing is applied anyway. */
+	/* A review of an earlier moment skips the journal, which also has the later renames. */
 	if (!review->is_past)
 		pair_recorded(review);
 	result = join_by_content(review, err);

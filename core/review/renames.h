@@ -1,6 +1,6 @@
 /*
- * Joins a deleted and an added path into one change if the journal has the move, or else if their
- * contents are the same, or alike. A move that has a path that is not ignored is not ignored.
+ * Joins a deletion and an addition into a rename if the journal recorded one, or else if their
+ * contents are equal or similar. A rename is ignored only if both of its paths are.
  */
 #ifndef CORE_REVIEW_RENAMES_H
 #define CORE_REVIEW_RENAMES_H

@@ -2,7 +2,6 @@
 
 #include "core/review/committed.h"
 #include "core/review/merge.h"
-#include "core/util/file.h"
 #include "core/workspace/text_diff.h"
 
 #define NAMES_MAX 16
@@ -13,53 +12,55 @@ struct user_edit {
 };
 
 /* What the user has done to a file, under each name that it has had. */
-struct past {
+struct user_history {
 	struct reverts *reverts;
 	const char *names[NAMES_MAX]; /* Newest first. */
 	size_t name_count;
 	struct user_edit *edits;
 	size_t count;
-	bool exists;	     /* Their last edit was no deletion. */
-	struct table undone; /* The keys of the change's lines that oppose one of those edits. */
+	bool exists;	     /* The user's last edit was not a deletion. */
+	struct table undone; /* The keys of the change's lines that revert one of those edits. */
 };
 
-static void past_free(struct past *past)
+static void user_history_free(struct user_history *edited)
 {
-	free(past->edits);
-	table_free(&past->undone, NULL);
+	free(edited->edits);
+	table_free(&edited->undone, NULL);
 }
 
-static void add_edit(struct past *past, const char *path, const struct base *before,
+static void add_edit(struct user_history *edited, const char *path, const struct base *before,
 		     const struct base *after)
 {
-	const struct base snapshots = overlay_snapshot_base(past->reverts->overlay, path);
+	const struct base snapshots = overlay_snapshot_base(edited->reverts->overlay, path);
 
-	*array_push(past->edits, past->count) =
+	*array_push(edited->edits, edited->count) =
 		(struct user_edit){ path, before->source == BASE_IN_SNAPSHOT ? snapshots : *before,
 				    after->source == BASE_IN_SNAPSHOT ? snapshots : *after };
-	if (past->edits[0].path == path)
-		past->exists = file_state_has_content(&past->edits[past->count - 1].after.state);
+	if (edited->edits[0].path == path)
+		edited->exists =
+			file_state_has_content(&edited->edits[edited->count - 1].after.state);
 }
 
-static void collect_past(struct past *past, const char *path)
+static void collect_user_edits(struct user_history *edited, const char *path)
 {
-	while (path && past->name_count < NAMES_MAX) {
+	while (path && edited->name_count < NAMES_MAX) {
 		const struct base_history *history =
-			bases_get(&past->reverts->overlay->bases, path);
-		const struct committed_file *committed = table_get(&past->reverts->committed, path);
+			bases_get(&edited->reverts->overlay->bases, path);
+		const struct committed_file *committed =
+			table_get(&edited->reverts->committed, path);
 
-		past->names[past->name_count++] = path;
+		edited->names[edited->name_count++] = path;
 		for (size_t i = 0; committed && i < committed->edit_count; i++)
-			add_edit(past, path, &committed->edits[i].before,
+			add_edit(edited, path, &committed->edits[i].before,
 				 &committed->edits[i].after);
 		for (size_t i = 0; history && i < history->user_edit_count; i++)
-			add_edit(past, path, &history->user_edits[i].before,
+			add_edit(edited, path, &history->user_edits[i].before,
 				 &history->user_edits[i].after);
 		path = history ? history->renamed_from : NULL;
 	}
 }
 
-/* A file that the user deleted comes back if at least half of its lines do. */
+/* A deleted file counts as restored if at least half of its lines are back. */
 static int keeps_half(const struct text *earlier, const struct text *later, struct error *err)
 {
 	scoped_edits edits = { 0 };
@@ -122,7 +123,7 @@ static void put_keys(struct table *out, const struct change *change)
 		table_put(out, keys.items[i], NULL);
 }
 
-/* Adds none if either version is binary. */
+/* Adds no keys if either side is binary. */
 static int add_keys_between(struct strlist *out, const struct overlay *overlay,
 			    const struct user_edit *edit, const char signs[2], struct error *err)
 {
@@ -139,36 +140,38 @@ static int add_keys_between(struct strlist *out, const struct overlay *overlay,
 }
 
 /*
- * Taking out what the jail itself wrote, and the user only applied, reverts nothing of theirs.
- * Where lines cannot tell, the answer is yes.
+ * Returns 1 if the change reverts lines that the user wrote, or if there are no lines to compare.
+ * Removing lines that the jail wrote, and that the user only applied, does not count.
  */
-static int undoes_user_lines(struct past *past, const struct change *change, struct error *err)
+static int undoes_user_lines(struct user_history *edited, const struct change *change,
+			     struct error *err)
 {
 	scoped_table changed = { 0 };
 	bool is_unknown = !change->edits.count;
 
 	put_keys(&changed, change);
-	for (size_t i = 0; i < past->count; i++) {
+	for (size_t i = 0; i < edited->count; i++) {
 		scoped_strlist reversed = { 0 };
 
-		if (add_keys_between(&reversed, past->reverts->overlay, &past->edits[i], "+-",
+		if (add_keys_between(&reversed, edited->reverts->overlay, &edited->edits[i], "+-",
 				     err) < 0)
 			return -1;
 		is_unknown |= !reversed.count;
 		for (size_t j = 0; j < reversed.count; j++)
 			if (table_has(&changed, reversed.items[j]))
-				table_put(&past->undone, reversed.items[j], past);
+				table_put(&edited->undone, reversed.items[j], edited);
 	}
-	return is_unknown || past->undone.count;
+	return is_unknown || edited->undone.count;
 }
 
-static int reverts_to_any(const struct past *past, const struct change *change, struct error *err)
+static int reverts_to_any(const struct user_history *edited, const struct change *change,
+			  struct error *err)
 {
-	const struct overlay *overlay = past->reverts->overlay;
+	const struct overlay *overlay = edited->reverts->overlay;
 	int result = 0;
 
-	for (size_t i = 0; !result && i < past->count; i++) {
-		const struct user_edit *edit = &past->edits[i];
+	for (size_t i = 0; !result && i < edited->count; i++) {
+		const struct user_edit *edit = &edited->edits[i];
 		const struct base previous = i && edit[-1].path == edit->path
 						     ? edit[-1].after
 						     : overlay_snapshot_base(overlay, edit->path);
@@ -183,8 +186,8 @@ static int reverts_to_any(const struct past *past, const struct change *change, 
 }
 
 /* Whether this checkpoint is the last to have undone some of the lines, and did so by a revert. */
-static int reverts_in_checkpoint(struct past *past, const struct saved_file *file, bool is_renamed,
-				 struct error *err)
+static int reverts_in_checkpoint(struct user_history *edited, const struct saved_file *file,
+				 bool is_renamed, struct error *err)
 {
 	scoped_change step = { xstrdup(file->path), .old.state = file->before,
 			       .new.state = file->after };
@@ -193,43 +196,47 @@ static int reverts_in_checkpoint(struct past *past, const struct saved_file *fil
 
 	if (!file_state_is_saved(&file->before) || !file_state_is_saved(&file->after))
 		return 0;
-	if (change_open(&step, past->reverts->overlay, err) < 0)
+	if (change_open(&step, edited->reverts->overlay, err) < 0)
 		return -1;
 	add_keys(&keys, &step.edits, &step.old.text, &step.new.text, "-+");
 	for (size_t i = 0; i < keys.count; i++)
-		has_undone |= table_remove(&past->undone, keys.items[i]) != NULL;
+		has_undone |= table_remove(&edited->undone, keys.items[i]) != NULL;
 	if (!has_undone)
 		return 0;
-	return file->after.kind ? reverts_to_any(past, &step, err) : !is_renamed;
+	return file->after.kind ? reverts_to_any(edited, &step, err) : !is_renamed;
 }
 
-/* Lines that the jail writes where it has reverted make the revert look like a deliberate edit. */
-static int reverted_earlier(struct past *past, const struct change *change, struct error *err)
+/*
+ * New lines at the place of a revert make it look like a normal edit, so checkpoints are searched
+ * too.
+ */
+static int reverted_earlier(struct user_history *edited, const struct change *change,
+			    struct error *err)
 {
-	struct checkpoints *checkpoints = &past->reverts->checkpoints;
+	struct checkpoints *checkpoints = &edited->reverts->checkpoints;
 	int result = 0;
 
-	if (checkpoints_read(checkpoints, past->reverts->overlay->session, err) < 0)
+	if (checkpoints_read(checkpoints, edited->reverts->overlay->session, err) < 0)
 		return -1;
-	for (size_t i = !change->from; i <= past->name_count; i++)
-		for (const struct saved_file *file =
-			     checkpoints_latest(checkpoints, i ? past->names[i - 1] : change->path);
-		     file && !result && past->undone.count; file = file->previous)
-			result = reverts_in_checkpoint(past, file, change->from, err);
+	for (size_t i = !change->from; i <= edited->name_count; i++)
+		for (const struct saved_file *file = checkpoints_latest(
+			     checkpoints, i ? edited->names[i - 1] : change->path);
+		     file && !result && edited->undone.count; file = file->previous)
+			result = reverts_in_checkpoint(edited, file, change->from, err);
 	return result;
 }
 
-static int undoes_edit(struct past *past, const struct change *change, struct error *err)
+static int undoes_edit(struct user_history *edited, const struct change *change, struct error *err)
 {
 	int result;
 
 	/* Deleting a file takes all of the user's edits with it. */
-	if (!past->count || !change->new.state.kind)
-		return past->count && past->exists;
-	if ((result = undoes_user_lines(past, change, err)) <= 0 ||
-	    (result = reverts_to_any(past, change, err)) != 0)
+	if (!edited->count || !change->new.state.kind)
+		return edited->count && edited->exists;
+	if ((result = undoes_user_lines(edited, change, err)) <= 0 ||
+	    (result = reverts_to_any(edited, change, err)) != 0)
 		return result;
-	return reverted_earlier(past, change, err);
+	return reverted_earlier(edited, change, err);
 }
 
 /* `effect` is what an export would do to the workspace's file. */
@@ -251,12 +258,12 @@ static int repeats_commit(const struct change *effect, const struct table *chang
 }
 
 /*
- * The user may merge or cherry-pick the jail's work and then take some of it out, all between two
+ * The user may merge or cherry-pick the jail's work and then remove part of it, all between two
  * syncs. Only their commits show that.
  */
-static int was_taken_out(const struct change *change, const struct merge *merge,
-			 const struct overlay *overlay, const struct committed_file *committed,
-			 struct error *err)
+static int was_reverted_in_commit(const struct change *change, const struct merge *merge,
+				  const struct overlay *overlay,
+				  const struct committed_file *committed, struct error *err)
 {
 	scoped_change effect = { xstrdup(change->path), .old.state = merge->host.state,
 				 .new.state = merge->result.state, .whole = change->whole };
@@ -282,25 +289,25 @@ int reverts_check(struct reverts *self, const struct change *change, struct erro
 				 { change->new.state, .source = change->new.source },
 				 .guessed = change->guessed };
 	scoped_merge merge = { 0 };
-	scoped(past_free) struct past past = { .reverts = self };
-	bool is_there; /* The workspace has the change already. */
+	scoped(user_history_free) struct user_history edited = { .reverts = self };
+	bool is_applied; /* The workspace has the change already. */
 	int result;
 
-	collect_past(&past, change_old_path(change));
-	if (!past.count && !committed)
+	collect_user_edits(&edited, change_old_path(change));
+	if (!edited.count && !committed)
 		return 0;
 	if (change_open(&opened, self->overlay, err) < 0 ||
 	    merge_change(&merge, &opened, self->overlay, true, FAVOUR_NONE, err) < 0)
 		return -1;
-	is_there = !merge.conflict && !change->from &&
-		   file_state_same(&merge.host.state, &merge.result.state);
-	/* A sync takes such a change out of the jail's files, but never out of its commits. */
-	if (is_there && self->are_commits)
+	is_applied = !merge.conflict && !change->from &&
+		     file_state_same(&merge.host.state, &merge.result.state);
+	/* A sync removes such a change from the jail's files, but never from its commits. */
+	if (is_applied && self->are_commits)
 		return 0;
-	if ((result = undoes_edit(&past, &opened, err)) != 0 || merge.conflict || is_there ||
+	if ((result = undoes_edit(&edited, &opened, err)) != 0 || merge.conflict || is_applied ||
 	    !committed || !committed->commit_count)
 		return result;
-	return was_taken_out(&opened, &merge, self->overlay, committed, err);
+	return was_reverted_in_commit(&opened, &merge, self->overlay, committed, err);
 }
 
 void reverts_free(struct reverts *self)

@@ -1,7 +1,7 @@
 /*
- * Finds changes that undo the user's work. An assistant makes one when it stashes, or writes back a
- * file that it read before the user saved it. So does one that the user committed and then
- * reverted.
+ * Finds changes that revert the user's work. An assistant causes one when it stashes, or writes
+ * back a file that it read before the user saved it. A change also counts if the user has already
+ * committed and then reverted it.
  */
 #ifndef CORE_REVIEW_REVERTS_H
 #define CORE_REVIEW_REVERTS_H

@@ -6,7 +6,10 @@
 #include "core/review/saved.h"
 #include "core/review/scan.h"
 
-/* If the user keeps saving, review_inspect still corrects each change that is no rename. */
+/*
+ * Limits the rescans after concurrent syncs. review_inspect still corrects every change but a
+ * rename.
+ */
 #define SCANS_MAX 3
 
 static int find_changes(struct review *review, const struct session *session,
@@ -28,7 +31,7 @@ static bool can_be_synced(const struct review *review)
 	return !review->is_past && !review->overlay.session->pack && !review->overlay.is_beside;
 }
 
-/* Returns 1 if a sync came in between. */
+/* Returns 1 if a sync has run during the scan. */
 static int fill(struct review *review, const struct session *session,
 		const struct review_moment *moment, struct error *err)
 {

@@ -10,14 +10,14 @@ struct review {
 	struct overlay overlay;
 	struct change *changes; /* Sorted by path. */
 	size_t count;
-	struct strlist warnings; /* About what changed inside and is never applied. Not escaped. */
+	struct strlist warnings; /* Unescaped messages about changes that are never applied. */
 	struct strlist nested, worktrees; /* The jail's new .git directories, and its worktrees. */
 	struct flagger *flagger;
 	struct reverts reverts;
-	bool is_past; /* Of an earlier moment, so there is nothing to apply. */
+	bool is_past; /* It shows an earlier moment, so there is nothing to apply. */
 };
 
-/* The files as one checkpoint has them, and some as the next one has. */
+/* The files as of `checkpoint`, except that the paths in `early` are as of `next_checkpoint`. */
 struct review_moment {
 	int64_t checkpoint, next_checkpoint;
 	struct table early;
@@ -26,10 +26,11 @@ struct review_moment {
 int review_open(struct review **out, const struct session *, struct error *);
 int review_open_past(struct review **out, const struct session *, const struct review_moment *,
 		     struct error *);
-/* What the jail made under this name beside the workspace. Paths start with the name. */
+/* Reviews what the jail created as `name` next to the workspace. Paths start with that name. */
 int review_open_beside(struct review **out, const struct session *, const char *name,
 		       struct error *);
-bool review_is_in_workspace(const struct review *, const struct change *); /* As after a merge. */
+/* Whether the workspace already has the jail's file, for example after a git merge. */
+bool review_is_in_workspace(const struct review *, const struct change *);
 /* Opens a change, and sets its flags. Close it with change_close. */
 int review_inspect(struct review *, struct change *, struct error *);
 struct change *review_find(const struct review *, const char *path); /* Or NULL. */

@@ -1,14 +1,12 @@
 #include "core/review/saved.h"
 
-#include <sys/param.h>
-
 #include "core/util/path.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/tree.h"
 
 #define WARNINGS_MAX 100
 
-struct reading {
+struct pack_reader {
 	struct review *review;
 	struct table seen;
 };
@@ -39,37 +37,37 @@ static void add_change(struct review *review, const char *path, const struct bas
 
 static int read_change(void *context, const json_t *record, struct error *err)
 {
-	struct reading *reading = context;
+	struct pack_reader *reader = context;
 	scoped_free char *path = field_bytes(record, "path");
 	const struct base_history *known =
-		path ? bases_get(&reading->review->overlay.bases, path) : NULL;
+		path ? bases_get(&reader->review->overlay.bases, path) : NULL;
 	const struct file_state new = file_state_from_json(record);
 	struct base base;
 
 	if (!path) {
-		warn(reading->review, "", field_text(record, "warning"));
+		warn(reader->review, "", field_text(record, "warning"));
 		return 0;
 	}
 	if (!path_is_plain(path) || tree_is_reserved(path))
-		return error_set(err, "%.200s is no path that a change can have", path);
+		return error_set(err, "%.200s is not a valid path for a change", path);
 	if (!known || !is_usable(&known->now.state) || !is_usable(&new) ||
-	    table_put(&reading->seen, path, reading))
+	    table_put(&reader->seen, path, reader))
 		return error_set(err, "the change of %.200s is damaged", path);
 	base = known->now;
 	/* Another machine's times must never pass for those of a file here. */
 	base.state.mtime = base.state.ctime = 0;
-	add_change(reading->review, path, &base, &new,
+	add_change(reader->review, path, &base, &new,
 		   field_flag(record, "guessed") && !base.exported);
 	return 0;
 }
 
 int saved_scan_pack(struct review *review, struct error *err)
 {
-	struct reading reading = { .review = review };
+	struct pack_reader reader = { .review = review };
 	int result = json_log_read(review->overlay.session->dir, SAVED_CHANGES_LOG, NULL,
-				   read_change, &reading, err);
+				   read_change, &reader, err);
 
-	table_free(&reading.seen, NULL);
+	table_free(&reader.seen, NULL);
 	return result < 0 ? error_wrap(err, "the pack's changes are refused") : 0;
 }
 

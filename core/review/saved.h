@@ -1,4 +1,4 @@
-/* Changes whose both sides are among the blobs: those of a pack, or of an earlier moment. */
+/* Reads changes that have both sides stored as blobs: those of a pack, or of an earlier moment. */
 #ifndef CORE_REVIEW_SAVED_H
 #define CORE_REVIEW_SAVED_H
 

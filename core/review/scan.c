@@ -1,7 +1,5 @@
 #include "core/review/scan.h"
 
-#include <sys/stat.h>
-
 #include "core/review/committed.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -140,7 +138,7 @@ static int visit_reserved(struct review *review, const char *path, const struct 
 	return 0;
 }
 
-/* The jail's own worktrees are other work, and no part of this tree. */
+/* A worktree that the jail added is listed as other work, and its files are not changes. */
 static bool is_new_worktree(const struct overlay *overlay, const char *directory)
 {
 	scoped_free char *path = path_join(directory, ".git");
@@ -176,7 +174,7 @@ void scan_load_committed(struct review *review, struct reverts *reverts,
 
 	reverts->overlay = &review->overlay;
 	if (committed_load(&reverts->committed, &review->overlay, paths, &err) < 0)
-		warn(review, "git could not say which changes undo work of yours:", err.message);
+		warn(review, "git could not check which changes revert your work:", err.message);
 }
 
 int scan_changes(struct review *review, const char *top, struct error *err)
@@ -215,7 +213,7 @@ int scan_refresh(struct review *review, struct change *change, struct error *err
 		       : 1;
 }
 
-/* Returns 1 for the first half of a move whose second half has the very same content. */
+/* Returns 1 for the deletion in a rename whose target has exactly the same content. */
 static int has_moved_whole(const struct review *review, const struct change *change,
 			   struct error *err)
 {

@@ -6,11 +6,13 @@
 
 /* Adds the changes at and beneath `top`, unsorted, and warnings. */
 int scan_changes(struct review *, const char *top, struct error *);
-/* Asks git about the paths' earlier versions. If it cannot answer, that becomes a warning. */
+/* Asks git for the user's edits of these paths. A failure becomes a warning of the review. */
 void scan_load_committed(struct review *, struct reverts *, const struct strlist *paths);
-/* Returns 1 if a sync has moved the change's base since the scan, and takes the new one. */
+/*
+ * If a sync has updated the change's base since the scan, switches to the new base and returns 1.
+ */
 int scan_refresh(struct review *, struct change *, struct error *);
-/* Holds deletions and renames that take out an edit of the user's, once renames are known. */
+/* Flags the deletions and renames that revert an edit of the user's. Call it after renames_find. */
 int scan_check_removals(struct review *, struct error *);
 
 #endif

@@ -1,6 +1,5 @@
 #include "core/review/work.h"
 
-#include "core/git/objects.h"
 #include "core/review/work_git.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
@@ -24,7 +23,7 @@ static bool is_listed(const struct work *work, const char *name)
 	return false;
 }
 
-/* Returns how many of its files the host lacks, or has otherwise. */
+/* Counts the files beside the workspace that the host lacks, or has with different content. */
 static int count_beside(const struct work *work, const char *name, size_t *count, struct error *err)
 {
 	scoped_review *review = NULL;
@@ -91,7 +90,10 @@ void work_open(struct work *work, const struct review *review)
 		    work_git_list(work, repo, overlay, &worktrees, &err) < 0)
 			add_unreadable(work, repo->git_dir, &err);
 	}
-	/* What looks like a worktree is left out of the changes, so it must not go unmentioned. */
+	/*
+	 * A directory that looks like a worktree is left out of the changes, so it has to be listed
+	 * here.
+	 */
 	for (size_t i = 0; i < review->worktrees.count; i++) {
 		scoped_free char *path =
 			path_join(work->session->workspace, review->worktrees.items[i]);

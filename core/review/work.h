@@ -1,4 +1,4 @@
-/* What a jail has made apart from its changed files: commits, stashes, worktrees, directories. */
+/* The jail's work apart from its changed files: commits, stashes, worktrees and directories. */
 #ifndef CORE_REVIEW_WORK_H
 #define CORE_REVIEW_WORK_H
 
@@ -18,7 +18,7 @@ enum work_kind {
 
 extern const char *const work_kind_names[];
 
-/* Its texts come from the jail, and are not escaped. */
+/* Its strings come from the jail, and are not escaped. */
 struct work_item {
 	enum work_kind kind;
 	char *name;	  /* As `--from` takes it, or a path. */
@@ -30,21 +30,21 @@ struct work_item {
 
 struct work {
 	const struct session *session;
-	struct jail_fs jail; /* Read-only, and mounted only if git has anything to say. */
+	struct jail_fs jail; /* Read-only, and mounted only if git has to be run. */
 	struct sync_state followed;
 	char *scratch;
 	struct work_item *items;
 	size_t count;
 };
 
-/* The review is the session's. What cannot be examined becomes an item. Always close it. */
+/* Lists the session's work. Anything that cannot be read becomes an item too. Always close it. */
 void work_open(struct work *, const struct review *);
 void work_close(struct work *);
 
 /* These append text that still has to be escaped. */
 void work_add_phrase(struct buffer *, const struct work_item *); /* "2 commits on main". */
-void work_add_command(struct buffer *,
-		      const struct work_item *); /* What exports it, if any does. */
+/* Appends the command that exports the item, if there is one. */
+void work_add_command(struct buffer *, const struct work_item *);
 
 #define scoped_work scoped(work_close) struct work
 

@@ -1,7 +1,5 @@
 #include "core/review/work_git.h"
 
-#include <fcntl.h>
-
 #include "core/git/objects.h"
 #include "core/util/copy.h"
 #include "core/util/file.h"
@@ -11,13 +9,14 @@
 
 #define ITEMS_MAX 200
 
-struct listing {
+struct work_listing {
 	struct work *work;
 	const struct followed_repo *last;
 	struct repo jail, host;
 	struct repo_state now;
-	struct strlist host_tips; /* Of today, and the commit that the session last followed. */
-	struct strlist seen;	  /* Tips that are listed, or need not be. */
+	/* The host's current tips, and the commit that the session last synced. */
+	struct strlist host_tips;
+	struct strlist seen; /* Tips that are listed, or need not be. */
 };
 
 struct work_item *work_add(struct work *work, enum work_kind kind, const char *name)
@@ -36,7 +35,8 @@ int work_repository(struct repo *out, struct work *work, const char *path, struc
 	scoped_repo plain = { 0 };
 
 	if (!known)
-		return error_set(err, "%s is no git repository; apply the changes as files instead",
+		return error_set(err,
+				 "%s is not a git repository; apply the changes as files instead",
 				 *path ? path : work->session->workspace);
 	if ((!work->jail.session && workspace_mount(&work->jail, work->session, true, err) < 0) ||
 	    (!work->scratch && !(work->scratch = scratch_make(work->jail.root, err))))
@@ -47,11 +47,11 @@ int work_repository(struct repo *out, struct work *work, const char *path, struc
 	if (made < 0)
 		return error_errno(err, "make %s", directory);
 	plain = repo_in_jail(work->jail.root, work->session->workspace, path);
-	scratch_borrow(out, &plain, directory, objects);
+	repo_with_quarantine(out, &plain, directory, objects);
 	return repo_disable_filters(out, err);
 }
 
-static void listing_free(struct listing *self)
+static void listing_free(struct work_listing *self)
 {
 	repo_free(&self->jail);
 	repo_free(&self->host);
@@ -60,7 +60,7 @@ static void listing_free(struct listing *self)
 	strlist_free(&self->seen);
 }
 
-static int host_has(const struct listing *self, const char *id, struct error *err)
+static int host_has(const struct work_listing *self, const char *id, struct error *err)
 {
 	scoped_strlist present = { 0 };
 
@@ -70,8 +70,10 @@ static int host_has(const struct listing *self, const char *id, struct error *er
 		       : present.count > 0;
 }
 
-/* An object that no ref leads to, as after an undo, is lost at the host's next `git gc`. */
-static int is_safe_on_host(const struct listing *self, const char *tip, struct error *err)
+/*
+ * A commit is safe only if a host ref reaches it. Otherwise `git gc` deletes it, as after an undo.
+ */
+static int is_safe_on_host(const struct work_listing *self, const char *tip, struct error *err)
 {
 	scoped_strlist loose = { 0 };
 	int is_present = host_has(self, tip, err);
@@ -84,8 +86,8 @@ static int is_safe_on_host(const struct listing *self, const char *tip, struct e
 }
 
 /* `files` is 0 for an item that counts commits. */
-static int add_tip(struct listing *self, enum work_kind kind, const char *name, const char *tip,
-		   size_t files, struct error *err)
+static int add_tip(struct work_listing *self, enum work_kind kind, const char *name,
+		   const char *tip, size_t files, struct error *err)
 {
 	const char *path = self->last->path;
 	scoped_free char *whole = xasprintf("%s%s%s", path, *path ? ":" : "", name);
@@ -117,7 +119,7 @@ static int add_tip(struct listing *self, enum work_kind kind, const char *name, 
 	return 0;
 }
 
-static bool is_moved(const struct listing *self, const char *name)
+static bool is_moved(const struct work_listing *self, const char *name)
 {
 	return !text_starts(name, "refs/remotes/") &&
 	       (!text_equal(table_get(&self->now.refs, name),
@@ -125,7 +127,7 @@ static bool is_moved(const struct listing *self, const char *name)
 		strlist_has(&self->last->own_refs, name));
 }
 
-static int add_refs(struct listing *self, struct error *err)
+static int add_refs(struct work_listing *self, struct error *err)
 {
 	const struct repo_state *now = &self->now;
 	scoped_strlist names = { 0 };
@@ -145,8 +147,8 @@ static int add_refs(struct listing *self, struct error *err)
 	return 0;
 }
 
-/* Those that the user had when the snapshot was taken are in the snapshot. */
-static int add_stashes(struct listing *self, const struct overlay *overlay, struct error *err)
+/* Stashes that are in the snapshot's reflog are the user's own, and are skipped. */
+static int add_stashes(struct work_listing *self, const struct overlay *overlay, struct error *err)
 {
 	scoped_free char *log = path_join(self->last->git_common_dir, "logs/refs/stash");
 	scoped_fd int fd = snapshot_find(&overlay->snapshot, log)
@@ -173,8 +175,10 @@ static int add_stashes(struct listing *self, const struct overlay *overlay, stru
 	return 0;
 }
 
-/* Its dates are its parent's, so that the same files give the same commit each time. */
-static int add_uncommitted(struct listing *self, enum work_kind kind, const char *name,
+/*
+ * Makes a temporary commit with its parent's date, so that the same files always give the same id.
+ */
+static int add_uncommitted(struct work_listing *self, enum work_kind kind, const char *name,
 			   const struct repo *tree, const char *head, size_t files,
 			   struct error *err)
 {
@@ -198,8 +202,8 @@ static int add_uncommitted(struct listing *self, enum work_kind kind, const char
 	return commit ? add_tip(self, kind, name, commit, files ? files : changes.count, err) : -1;
 }
 
-/* The jail's own index is read-only here, and git writes to one even to make a tree of it. */
-static int copy_index(struct repo *out, const struct listing *self, const struct repo *tree,
+/* The jail's index is read-only here, and even `git write-tree` writes to the index. */
+static int copy_index(struct repo *out, const struct work_listing *self, const struct repo *tree,
 		      struct error *err)
 {
 	scoped_free char *copy = path_join(self->work->scratch, "index");
@@ -219,8 +223,8 @@ static int copy_index(struct repo *out, const struct listing *self, const struct
 	return 0;
 }
 
-static int add_worktree(struct listing *self, const char *path, const char *head, bool is_detached,
-			struct error *err)
+static int add_worktree(struct work_listing *self, const char *path, const char *head,
+			bool is_detached, struct error *err)
 {
 	const char *workspace = self->work->session->workspace;
 	scoped_free char *parent = path_parent(workspace);
@@ -235,7 +239,10 @@ static int add_worktree(struct listing *self, const char *path, const char *head
 
 	if (is_detached && add_tip(self, WORK_COMMITS, head, head, 0, err) < 0)
 		return -1;
-	/* One in /tmp went with its run, and one of the user's own is a part of the workspace. */
+	/*
+	 * A worktree in /tmp is gone after its run, and the user's own worktree is part of the
+	 * workspace.
+	 */
 	if (file_stat_beneath(self->work->jail.root, dot_git + 1, &(struct stat){ 0 }) < 0 ||
 	    sync_state_find(&self->work->followed, name))
 		return 0;
@@ -248,7 +255,7 @@ static int add_worktree(struct listing *self, const char *path, const char *head
 	return 0;
 }
 
-static int add_worktrees(struct listing *self, struct strlist *paths, struct error *err)
+static int add_worktrees(struct work_listing *self, struct strlist *paths, struct error *err)
 {
 	scoped_free char *all = xasprintf("%s/%s/worktrees", self->work->session->workspace + 1,
 					  self->last->git_common_dir);
@@ -285,8 +292,8 @@ static int add_worktrees(struct listing *self, struct strlist *paths, struct err
 	return 0;
 }
 
-/* As after `git add FILE; rm FILE`. */
-static int add_staged(struct listing *self, struct error *err)
+/* Finds content that exists only in the index, as after `git add FILE; rm FILE`. */
+static int add_staged(struct work_listing *self, struct error *err)
 {
 	scoped_strlist candidates = { 0 }, on_host = { 0 };
 	scoped_repo staging = { 0 };
@@ -330,9 +337,9 @@ static int note_loose(void *ids, const struct tree_entry *entry, struct error *e
 	return 1;
 }
 
-/* A sync's objects arrive in packs, so the loose ones in the upper layer are the jail's own. */
-static int list_strays(struct buffer *out, const struct listing *self,
-		       const struct overlay *overlay, struct error *err)
+/* A sync brings objects in as packfiles, so loose objects in the upper layer are the jail's own. */
+static int list_loose_commits(struct buffer *out, const struct work_listing *self,
+			      const struct overlay *overlay, struct error *err)
 {
 	scoped_free char *objects = path_join(self->last->git_common_dir, "objects");
 	scoped_buffer loose = { 0 }, types = { 0 };
@@ -349,10 +356,11 @@ static int list_strays(struct buffer *out, const struct listing *self,
 	return 0;
 }
 
-static int add_unreferenced(struct listing *self, const struct overlay *overlay, struct error *err)
+static int add_unreferenced(struct work_listing *self, const struct overlay *overlay,
+			    struct error *err)
 {
 	scoped_buffer input = { 0 }, output = { 0 };
-	scoped_strlist known = { 0 }, strays = { 0 }, on_host = { 0 };
+	scoped_strlist known = { 0 }, unreferenced = { 0 }, on_host = { 0 };
 	scoped_table has_child = { 0 };
 	size_t at = 0;
 	int result;
@@ -361,7 +369,7 @@ static int add_unreferenced(struct listing *self, const struct overlay *overlay,
 	strlist_extend(&known, &self->host_tips);
 	strlist_extend(&known, &self->seen);
 	strlist_extend(&known, &self->last->superseded);
-	if (list_strays(&input, self, overlay, err) < 0)
+	if (list_loose_commits(&input, self, overlay, err) < 0)
 		return -1;
 	for (size_t i = 0; i < known.count; i++)
 		buffer_printf(&input, "^%s\n", known.items[i]);
@@ -374,20 +382,21 @@ static int add_unreferenced(struct listing *self, const struct overlay *overlay,
 		const char *id = strsep(&line, " ");
 
 		if (!table_has(&has_child, id))
-			strlist_add(&strays, id);
+			strlist_add(&unreferenced, id);
 		while (line)
 			table_put(&has_child, strsep(&line, " "), NULL);
 	}
-	result = repo_filter_present(&on_host, &self->host, &strays, err);
+	result = repo_filter_present(&on_host, &self->host, &unreferenced, err);
 	/* The snapshot's reflogs have the user's own old commits. */
-	for (size_t i = 0, next = 0; result == 0 && i < strays.count; i++) {
+	for (size_t i = 0, next = 0; result == 0 && i < unreferenced.count; i++) {
 		char name[13];
 
-		snprintf(name, sizeof(name), "%s", strays.items[i]);
-		if (next < on_host.count && text_equal(on_host.items[next], strays.items[i]))
+		snprintf(name, sizeof(name), "%s", unreferenced.items[i]);
+		if (next < on_host.count && text_equal(on_host.items[next], unreferenced.items[i]))
 			next++;
 		else
-			result = add_tip(self, WORK_UNREFERENCED, name, strays.items[i], 0, err);
+			result = add_tip(self, WORK_UNREFERENCED, name, unreferenced.items[i], 0,
+					 err);
 	}
 	return result;
 }
@@ -395,7 +404,7 @@ static int add_unreferenced(struct listing *self, const struct overlay *overlay,
 int work_git_list(struct work *work, const struct followed_repo *last,
 		  const struct overlay *overlay, struct strlist *worktrees, struct error *err)
 {
-	scoped(listing_free) struct listing self = {
+	scoped(listing_free) struct work_listing self = {
 		work, last, .host = repo_on_host(work->session->workspace, last->path)
 	};
 	scoped_repo_state host = { 0 };

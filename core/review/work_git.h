@@ -6,11 +6,11 @@
 
 #define WORK_INDEX_NAME "INDEX" /* What `--from` calls the staged content. */
 
-/* One of the jail's repositories, with the commits that stand for uncommitted work. */
+/* Opens one of the jail's repositories, with the temporary commits of its uncommitted work. */
 int work_repository(struct repo *out, struct work *, const char *path, struct error *);
 struct work_item *work_add(struct work *, enum work_kind, const char *name);
 
-/* Adds items, and the absolute path of each other worktree. */
+/* Adds a repository's work items, and the absolute path of each of its linked worktrees. */
 int work_git_list(struct work *, const struct followed_repo *, const struct overlay *,
 		  struct strlist *worktrees, struct error *);
 

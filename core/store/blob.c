@@ -10,8 +10,8 @@
 #include "core/util/text.h"
 
 #define READ_BYTES 65536
-#define PLAIN_MAX 16384		 /* Up to this size, sharing chunks would save next to nothing. */
-#define IN_MEMORY_MAX (32 << 20) /* A larger blob is put together in a temporary file. */
+#define PLAIN_MAX 16384		 /* Up to this size, deduplication would save very little. */
+#define IN_MEMORY_MAX (32 << 20) /* A larger blob is assembled in a temporary file. */
 #define SYNC_EACH_MAX 256	 /* With more files, one sync of the file system is quicker. */
 #define ROOT_SUFFIX ".root"
 #define BLOB_PATH_MAX (sizeof(BLOB_DIRECTORY "/" ROOT_SUFFIX) + HASH_LENGTH)
@@ -30,7 +30,9 @@ int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 	char bytes[READ_BYTES];
 	ssize_t length;
 
-	/* It stops at the size that the file had, since a writer could stay ahead for ever. */
+	/*
+	 * Reading stops at the initial size, because a writer could keep the file growing forever.
+	 */
 	length = fstat(fd, &status);
 	*size = 0;
 	while (length >= 0 &&
@@ -70,7 +72,10 @@ static bool holds(int dir, const char *path, const void *data, size_t length)
 	       (!length || memcmp(found, data, length) == 0);
 }
 
-/* A draft and its rename cost twice as much. Readers see through what a kill leaves. */
+/*
+ * Writes directly to the final name, which is twice as fast as renaming a temporary file. A crash
+ * can leave a partial file, but readers check the digest.
+ */
 static bool store_in_place(int dir, const char *path, const void *data, size_t length)
 {
 	scoped_fd int fd = file_open_beneath(dir, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
@@ -78,7 +83,9 @@ static bool store_in_place(int dir, const char *path, const void *data, size_t l
 	if (fd < 0 && errno == ENOENT &&
 	    (mkdirat(dir, BLOB_DIRECTORY, 0700) == 0 || errno == EEXIST))
 		fd = file_open_beneath(dir, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	/* Renaming over an equal copy would have ext4 write the new one out at once. */
+	/*
+	 * An equal copy is kept, because renaming over a file makes ext4 flush the new one at once.
+	 */
 	if (fd < 0)
 		return errno == EEXIST && holds(dir, path, data, length);
 	return file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0;
@@ -109,7 +116,9 @@ static int store_chunked(int dir, const struct chunk_source *source, struct dige
 	has_plain = has_file(dir, PLAIN_PATH(digest));
 	if (!has_plain && store_in_place(dir, ROOT_PATH(digest), root.data, root.length))
 		return 0;
-	/* A whole blob stays as it is, since it may be on the disk when the new chunks are not. */
+	/*
+	 * An intact blob is kept, because it may be on disk already while the new chunks are not.
+	 */
 	if (blob_exists(dir, digest))
 		return 0;
 	if (replace(dir, ROOT_PATH(digest), root.data, root.length, err) < 0)
@@ -283,7 +292,7 @@ int blob_sync(int dir, const struct digest *digests, size_t count, struct error 
 		       : 0;
 }
 
-/* A failure to read says nothing about the blob. */
+/* An I/O error does not prove that the blob is damaged. */
 static bool is_damaged(int dir, const char *name)
 {
 	struct digest digest = { 0 };

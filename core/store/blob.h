@@ -1,7 +1,7 @@
 /*
- * File contents in a session's directory, named by their SHA-256. Safe on any thread, and in
- * several processes at once. A small blob is a plain file, and a large one a root of shared chunks.
- * A plain file of any size is read too, since packs and earlier releases have those.
+ * Content-addressed storage in a session's directory, keyed by SHA-256. Several threads and
+ * processes may use it at once. A small blob is a plain file, and a large one is a list of
+ * deduplicated chunks (chunks.h). Packs and format 1 sessions have plain files of any size.
  */
 #ifndef CORE_STORE_BLOB_H
 #define CORE_STORE_BLOB_H
@@ -14,11 +14,11 @@
 
 #define BLOB_DIRECTORY "blobs"
 
-/* Streams fd, from its start, through the hash, and into `copy` unless that is -1. Sets errno. */
+/* Hashes fd from its start, and also writes it to `copy` unless that is -1. Sets errno. */
 int blob_stream(int fd, int copy, struct digest *, off_t *size);
 /*
- * Stores what fd holds, which repairs a damaged blob of that content. The digest is of the bytes
- * stored, even if the file is changing.
+ * Stores the content of fd, and replaces a damaged blob with the same digest. The digest is that of
+ * the bytes stored, even if the file is changing.
  */
 int blob_store_fd(int session_dir, int fd, struct digest *, off_t *size, struct error *);
 int blob_store(int session_dir, const void *data, size_t length, struct digest *, struct error *);
@@ -31,12 +31,13 @@ int blob_open(int session_dir, const struct digest *, struct error *); /* Readab
 /* Writes to `copy` unless that is -1, and returns the size. After a failure, discard the copy. */
 off_t blob_copy(int session_dir, const struct digest *, int copy, struct error *);
 
-bool blob_exists(int session_dir, const struct digest *); /* Reads it, to see that it is whole. */
-bool blob_is_listed(int session_dir, const struct digest *); /* Whole or not. */
-/* Puts blobs and their names on the disk. It goes on after a failure, and passes over missing ones.
+bool blob_exists(int session_dir, const struct digest *);    /* Also checks the content. */
+bool blob_is_listed(int session_dir, const struct digest *); /* Does not check the content. */
+/*
+ * Flushes blobs and their directory to disk. It skips missing ones, and continues after a failure.
  */
 int blob_sync(int session_dir, const struct digest *, size_t count, struct error *);
-/* Removes damaged blobs and unfinished drafts. Nothing may be storing meanwhile. */
+/* Removes damaged blobs and temporary files. No other process may be storing blobs meanwhile. */
 void blob_drop_damaged(int session_dir);
 
 #endif

@@ -2,8 +2,7 @@
 
 #include <endian.h>
 #include <string.h>
-
-#include "core/util/memory.h"
+#include <unistd.h>
 
 /* Level 0 covers the first 4 MiB, with a slot for each 2 KiB. Each next one is 4 times as large. */
 #define FIRST_LEVEL_BYTES (4 << 20)
@@ -50,7 +49,7 @@ static uint64_t tag_of(uint64_t hash)
 	return (hash | UINT64_C(1) << 63) & ~OFFSET_MASK;
 }
 
-/* Returns its position in the file. One that cannot be read is empty. */
+/* Returns the bucket's position in the file. A bucket that cannot be read counts as empty. */
 static off_t read_bucket(struct bucket *bucket, int index, unsigned int level, uint64_t hash)
 {
 	uint64_t count = (uint64_t)FIRST_LEVEL_BUCKETS << 2 * level;
@@ -63,7 +62,7 @@ static off_t read_bucket(struct bucket *bucket, int index, unsigned int level, u
 	return position;
 }
 
-/* The slot with the hash's tag, else the first free one, else any. */
+/* Returns the slot with the hash's tag, or else the first free slot, or else one to overwrite. */
 static size_t slot_for(const struct bucket *bucket, uint64_t hash)
 {
 	for (size_t i = 0; i < BUCKET_SLOTS; i++)

@@ -1,7 +1,7 @@
 /*
- * Where in the chunk file a chunk may be: a hash table on disk, with one level for each range of
- * offsets, so that it never has to be resized or locked. It holds only hints. The caller compares
- * the bytes, so a lost, stale or damaged entry costs nothing but a second copy of a chunk.
+ * An on-disk hash table from a chunk's hash to its offset in the chunk file. It has one level for
+ * each range of offsets, so it never has to be resized or locked. Its entries are only hints. The
+ * caller compares the bytes, so a lost or damaged entry only causes a second copy of a chunk.
  */
 #ifndef CORE_STORE_CHUNK_INDEX_H
 #define CORE_STORE_CHUNK_INDEX_H
@@ -11,8 +11,8 @@
 
 #define CHUNK_OFFSET_BITS 44
 
-uint64_t chunk_index_hash(const void *data, size_t length); /* Quick, and not cryptographic. */
-unsigned int chunk_index_level(off_t offset);		    /* The one that covers it. */
+uint64_t chunk_index_hash(const void *data, size_t length); /* Not cryptographic. */
+unsigned int chunk_index_level(off_t offset);		    /* The level that covers this offset. */
 off_t chunk_index_find(int index, unsigned int level, uint64_t hash); /* Or -1. */
 int chunk_index_add(int index, uint64_t hash, off_t offset);	      /* Sets errno. */
 

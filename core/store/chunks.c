@@ -34,9 +34,9 @@ struct chunk {
 	bool is_new;
 };
 
-struct writer {
+struct chunk_writer {
 	int file, index;
-	bool only_counts; /* It adds up new_bytes, and writes nothing. */
+	bool only_counts; /* A dry run, which only adds up new_bytes. */
 	uint64_t new_bytes;
 	unsigned int top_level;
 	char window[WINDOW_BYTES], unwritten[WINDOW_BYTES];
@@ -57,7 +57,7 @@ static void fill_gear(void)
 		gear[i] = chunk_index_hash(&(unsigned char){ (unsigned char)i }, 1);
 }
 
-/* The length of the chunk that starts at data, by a gear hash. */
+/* Returns the length of the chunk that starts at `data`. A gear hash picks the boundary. */
 static size_t chunk_length(const char *data, size_t available)
 {
 	size_t limit = MIN(available, CHUNK_MAX);
@@ -99,7 +99,8 @@ static ssize_t read_source(const struct chunk_source *source, char *out, size_t 
 	return (ssize_t)length;
 }
 
-static off_t find_stored(const struct writer *self, const char *data, const struct chunk *chunk)
+static off_t find_stored(const struct chunk_writer *self, const char *data,
+			 const struct chunk *chunk)
 {
 	char stored[CHUNK_MAX];
 
@@ -114,8 +115,8 @@ static off_t find_stored(const struct writer *self, const char *data, const stru
 	return -1;
 }
 
-/* Returns where the bytes went. Only a single write is sure to stay in one piece. */
-static off_t append(struct writer *self, size_t length)
+/* Returns the offset of the appended bytes. Only a single write is guaranteed to be contiguous. */
+static off_t append(struct chunk_writer *self, size_t length)
 {
 	ssize_t written = TEMP_FAILURE_RETRY(write(self->file, self->unwritten, length));
 	off_t end = written < 0 ? -1 : lseek(self->file, 0, SEEK_CUR);
@@ -128,7 +129,8 @@ static off_t append(struct writer *self, size_t length)
 	return end - written;
 }
 
-static int store_chunks(struct writer *self, size_t count, size_t new_bytes, struct buffer *list)
+static int store_chunks(struct chunk_writer *self, size_t count, size_t new_bytes,
+			struct buffer *list)
 {
 	off_t start = new_bytes ? append(self, new_bytes) : 0;
 
@@ -146,7 +148,8 @@ static int store_chunks(struct writer *self, size_t count, size_t new_bytes, str
 }
 
 /* Returns how many bytes it used. The rest may belong to a chunk that ends in the next window. */
-static ssize_t write_window(struct writer *self, size_t length, bool is_last, struct buffer *list)
+static ssize_t write_window(struct chunk_writer *self, size_t length, bool is_last,
+			    struct buffer *list)
 {
 	size_t used = 0, count = 0, new_bytes = 0;
 
@@ -171,7 +174,7 @@ static ssize_t write_window(struct writer *self, size_t length, bool is_last, st
 }
 
 /* Returns how many bytes the source had. hasher may be NULL. */
-static off_t write_source(struct writer *self, const struct chunk_source *source,
+static off_t write_source(struct chunk_writer *self, const struct chunk_source *source,
 			  struct hasher *hasher, struct buffer *list)
 {
 	size_t held = 0;
@@ -199,8 +202,8 @@ static off_t write_source(struct writer *self, const struct chunk_source *source
 	return size;
 }
 
-/* Chunks cannot be taken back, so a content that does not fit must not fill the disk first. */
-static int check_space(struct writer *self, const struct chunk_source *source)
+/* Chunks cannot be deleted, so a file that does not fit must fail before it fills the disk. */
+static int check_space(struct chunk_writer *self, const struct chunk_source *source)
 {
 	struct statvfs disk;
 	uint64_t available;
@@ -217,7 +220,8 @@ static int check_space(struct writer *self, const struct chunk_source *source)
 	return self->new_bytes > available ? fail_with(ENOSPC) : 0;
 }
 
-static int write_root(struct writer *self, struct buffer *list, off_t size, struct buffer *root)
+static int write_root(struct chunk_writer *self, struct buffer *list, off_t size,
+		      struct buffer *root)
 {
 	struct root_header header = { .size = htole64((uint64_t)size) };
 	uint64_t depth = 0;
@@ -245,7 +249,7 @@ int chunks_write(int dir, const struct chunk_source *source, struct buffer *root
 	scoped_fd int file = file_open_beneath(dir, CHUNKS_FILE, O_RDWR | O_CREAT | O_APPEND, 0600);
 	scoped_fd int index =
 		file < 0 ? -1 : file_open_beneath(dir, CHUNKS_INDEX_FILE, O_RDWR | O_CREAT, 0600);
-	scoped_free struct writer *self = xrealloc(NULL, 1, sizeof(*self));
+	scoped_free struct chunk_writer *self = xrealloc(NULL, 1, sizeof(*self));
 	scoped_buffer list = { 0 };
 	struct hasher *hasher;
 
@@ -309,7 +313,7 @@ static off_t read_list(int file, const struct buffer *list, uint64_t limit, chun
 		struct chunk run = chunk_at(list, i++);
 		ssize_t got;
 
-		/* Neighbours in the file are read at once. */
+		/* Adjacent chunks are read with one call. */
 		while (i < count && chunk_at(list, i).offset == run.offset + (off_t)run.length &&
 		       run.length + chunk_at(list, i).length <= WINDOW_BYTES)
 			run.length += chunk_at(list, i++).length;

@@ -1,10 +1,10 @@
 /*
- * Large contents, as chunks that they share. The bytes decide where a chunk ends, so an edit
- * changes only the chunks around it. A content's list of chunks is stored as chunks in its turn,
- * until what is left, the root, fits in one block.
+ * Deduplicates large files with content-defined chunking, so an edit changes only the chunks around
+ * it. A file's list of chunks is itself stored as chunks, repeatedly, until the remaining list, the
+ * root, fits in one block.
  *
- * All chunks are in one file, which is only appended to. So writers need no lock, and a kill leaves
- * nothing but unused bytes. Failures set errno.
+ * All chunks are in one append-only file. Writers therefore need no lock, and a crash leaves only
+ * unused bytes. Failures set errno.
  */
 #ifndef CORE_STORE_CHUNKS_H
 #define CORE_STORE_CHUNKS_H
@@ -27,10 +27,10 @@ struct chunk_source {
 
 typedef int chunk_sink_fn(void *context, const void *data, size_t length);
 
-/* Adds the chunks that dir lacks. The root, digest and size are those of the bytes it read. */
+/* Stores the chunks that dir lacks. The root, digest and size describe the bytes that were read. */
 int chunks_write(int dir, const struct chunk_source *, struct buffer *root, struct digest *,
 		 off_t *size);
-off_t chunks_size(const struct buffer *root); /* Of the content, or -1. */
+off_t chunks_size(const struct buffer *root); /* The size of the content, or -1. */
 /*
  * Passes a root's content to the sink, in order. It fails with EBADMSG at a list that is damaged or
  * a chunk that is missing. Only the content's digest shows whether a chunk is damaged.

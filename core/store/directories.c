@@ -33,7 +33,7 @@ static char *xdg_directory(const char *variable, const char *fallback, struct er
 	return home ? xasprintf("%s/%s/fumehood", home, fallback) : NULL;
 }
 
-/* These are the user's own directories, so links on the way are followed. */
+/* These are the user's own directories, so symlinks in the path are followed. */
 static int make_directories(const char *path)
 {
 	scoped_free char *parent = path_parent(path);
@@ -105,7 +105,10 @@ char *directory_shipped(const char *name, struct error *err)
 	scoped_free char *checkout = xasprintf("%s/../%s", directory, name);
 	char *found = file_real_path(installed);
 
-	/* ~/profiles is not ours just because the program was copied to ~/bin. */
+	/*
+	 * If the program was copied to ~/bin, ~/profiles must not be taken for the shipped
+	 * profiles.
+	 */
 	if (!found && !text_equal(path_base(directory), "bin"))
 		found = file_real_path(checkout);
 	if (!found)
@@ -151,7 +154,7 @@ char *directory_workspace_state_path(const char *workspace, struct error *err)
 	scoped_free char *state = directory_state(err);
 	const struct digest key = hash_bytes(workspace, strlen(workspace));
 
-	return state ? xasprintf("%s/" PLACE_WORKSPACES "/%.32s", state, key.hex) : NULL;
+	return state ? xasprintf("%s/" STATE_WORKSPACES "/%.32s", state, key.hex) : NULL;
 }
 
 char *directory_workspace_state(const char *workspace, struct error *err)

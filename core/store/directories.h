@@ -1,20 +1,21 @@
-/* Where fumehood keeps and finds things. Each function returns a path to free, or NULL. */
+/*
+ * The directories that fumehood uses. A function that returns a path returns one to free, or NULL.
+ */
 #ifndef CORE_STORE_DIRECTORIES_H
 #define CORE_STORE_DIRECTORIES_H
 
 #include "core/util/error.h"
 
-#define PLACE_WORKSPACES "workspaces" /* In the state directory. */
+#define STATE_WORKSPACES "workspaces" /* In the state directory. */
 
-char *directory_home(struct error *);	  /* With links resolved. */
+char *directory_home(struct error *);	  /* With symlinks resolved. */
 char *directory_state(struct error *);	  /* Made if it is missing, with mode 0700. */
 char *directory_settings(struct error *); /* May not exist. */
-/* What is shipped under `name`, such as "profiles": beside build/, or in share/fumehood. */
+/* Finds a data directory such as "profiles", next to build/ or in share/fumehood. */
 char *directory_shipped(const char *name, struct error *);
-/* The directory `given`, or for NULL the repository around the current directory, or that
- * directory. */
+/* Resolves `given`. For NULL it returns the enclosing repository, or else the current directory. */
 char *directory_workspace(const char *given, struct error *);
-/* The directory in our state for what outlasts a workspace's sessions. Made if it is missing. */
+/* Returns the state that outlasts a workspace's sessions. The directory is created if needed. */
 char *directory_workspace_state(const char *workspace, struct error *);
 char *directory_workspace_state_path(const char *workspace, struct error *); /* May not exist. */
 

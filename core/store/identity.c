@@ -56,7 +56,7 @@ enum presence identity_presence(const struct identity *identity, const char *pat
 	struct identity found;
 	struct stat status;
 
-	/* A directory that cannot be looked at may well be there. */
+	/* If stat fails for another reason, such as EACCES, the directory may still exist. */
 	if (stat(path, &status) < 0)
 		return file_is_missing(errno) ? PRESENCE_GONE : PRESENCE_THERE;
 	real = file_real_path(path);

@@ -4,17 +4,16 @@
 
 #include "core/store/directories.h"
 #include "core/store/workspace_state.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 
-struct move {
+struct relocation {
 	const char *from, *to;
 	struct identity was, is;
-	const struct workspace_state *state; /* NULL if none follows. */
+	const struct workspace_state *state; /* NULL if there is no state to move. */
 	const struct session_list *sessions;
 };
 
-/* One relocation at a time. */
+/* Allows only one relocation at a time. */
 static int lock_relocations(struct error *err)
 {
 	scoped_free char *state = directory_state(err);
@@ -24,7 +23,7 @@ static int lock_relocations(struct error *err)
 }
 
 /* A session that recorded no identity belongs to whichever directory has the state at its path. */
-static bool takes_part(const struct move *move, const struct session *session)
+static bool is_affected(const struct relocation *move, const struct session *session)
 {
 	return text_equal(session->workspace, move->from) &&
 	       (identity_is_known(&session->identity)
@@ -32,15 +31,15 @@ static bool takes_part(const struct move *move, const struct session *session)
 			: move->state || !identity_is_known(&move->was));
 }
 
-/* A supervisor reaches its saved rules and kept files by the path that it started with. */
-static int check_idle(const struct move *move, struct error *err)
+/* A running supervisor finds its saved rules and persistent files by the workspace's old path. */
+static int check_idle(const struct relocation *move, struct error *err)
 {
 	for (size_t i = 0; i < move->sessions->count; i++) {
 		const struct session *session = move->sessions->items[i];
 		bool uses_state = move->state && (text_equal(session->workspace, move->from) ||
 						  text_equal(session->workspace, move->to));
 
-		if ((uses_state || takes_part(move, session)) && session_is_running(session)) {
+		if ((uses_state || is_affected(move, session)) && session_is_running(session)) {
 			error_describe(err, EBUSY,
 				       "the sessions and saved rules of %s cannot follow it to %s "
 				       "while session %s runs; end it with 'fumehood stop -s %s'",
@@ -51,7 +50,7 @@ static int check_idle(const struct move *move, struct error *err)
 	return 0;
 }
 
-static int move_session(const struct move *move, const char *id, struct error *err)
+static int move_session(const struct relocation *move, const char *id, struct error *err)
 {
 	scoped_session *session = NULL;
 
@@ -73,8 +72,10 @@ static int move_session(const struct move *move, const char *id, struct error *e
 	return session_save(session, err);
 }
 
-/* The state at the new path may be that of a directory which has left it, as in a swap. */
-static int move_state(const struct move *move, struct strlist *notes, struct error *err)
+/*
+ * The new path may still have the state of another directory, for example after two were swapped.
+ */
+static int move_state(const struct relocation *move, struct strlist *notes, struct error *err)
 {
 	scoped_workspace_state present = { 0 };
 
@@ -89,11 +90,12 @@ static int move_state(const struct move *move, struct strlist *notes, struct err
 }
 
 /*
- * The record at the new path ends the search for what is left behind, so it comes last. Sessions
- * without an identity are found through the old state, and so go before it.
+ * The order lets an interrupted move be repeated. Sessions without an identity are found through
+ * the old state, so they move before it. The caller writes the record at the new path last, because
+ * that record ends the search.
  */
-static int carry_out(const struct move *move, const char *last_id, struct strlist *notes,
-		     struct error *err)
+static int relocate(const struct relocation *move, const char *last_id, struct strlist *notes,
+		    struct error *err)
 {
 	size_t count = last_id != NULL;
 
@@ -102,7 +104,7 @@ static int carry_out(const struct move *move, const char *last_id, struct strlis
 	for (size_t i = 0; i < move->sessions->count; i++) {
 		const struct session *session = move->sessions->items[i];
 
-		if (!takes_part(move, session) || text_equal(session->id, last_id))
+		if (!is_affected(move, session) || text_equal(session->id, last_id))
 			continue;
 		if (move_session(move, session->id, err) < 0)
 			return error_wrap(err, "move session %s to %s", session->id, move->to);
@@ -118,13 +120,13 @@ static int carry_out(const struct move *move, const char *last_id, struct strlis
 	return 0;
 }
 
-/* Returns 1 if something was left behind at one earlier path, and has now followed. */
+/* Returns 1 after moving the sessions or state of one earlier path, or 0 if there are none. */
 static int follow_once(const char *workspace, const struct identity *identity,
 		       struct strlist *notes, struct error *err)
 {
 	scoped_workspace_state state = { 0 };
 	scoped_session_list sessions = { 0 };
-	struct move move = { NULL, workspace, *identity, *identity, .sessions = &sessions };
+	struct relocation move = { NULL, workspace, *identity, *identity, .sessions = &sessions };
 
 	if (session_list(&sessions, err) < 0)
 		return -1;
@@ -138,7 +140,7 @@ static int follow_once(const char *workspace, const struct identity *identity,
 			move.from = sessions.items[i]->workspace;
 	if (!move.from)
 		return 0;
-	if (carry_out(&move, NULL, notes, err) < 0)
+	if (relocate(&move, NULL, notes, err) < 0)
 		return -1;
 	return move.state && workspace_state_record(workspace, identity, err) < 0 ? -1 : 1;
 }
@@ -174,8 +176,8 @@ int relocation_attach(const struct session *session, const char *workspace, stru
 	scoped_fd int lock = lock_relocations(err);
 	scoped_workspace_state state = { 0 };
 	scoped_session_list sessions = { 0 };
-	struct move move = { session->workspace, workspace, session->identity,
-			     identity_of(workspace), .sessions = &sessions };
+	struct relocation move = { session->workspace, workspace, session->identity,
+				   identity_of(workspace), .sessions = &sessions };
 
 	if (lock < 0 || session_list(&sessions, err) < 0)
 		return -1;
@@ -190,7 +192,7 @@ int relocation_attach(const struct session *session, const char *workspace, stru
 		move.state = &state;
 		move.was = identity_is_known(&move.was) ? move.was : state.identity;
 	}
-	if (carry_out(&move, session->id, notes, err) < 0)
+	if (relocate(&move, session->id, notes, err) < 0)
 		return -1;
 	return move.state ? workspace_state_record(workspace, &move.is, err) : 0;
 }

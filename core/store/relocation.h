@@ -1,6 +1,6 @@
 /*
- * Lets sessions and the workspace's state follow a workspace that was moved or renamed. Nothing
- * moves while a session that uses it runs. Each function adds sentences, not escaped, to `notes`.
+ * Updates sessions and workspace state after a workspace was moved or renamed. Nothing moves while
+ * a session that uses it is running. Each function adds unescaped messages to `notes`.
  */
 #ifndef CORE_STORE_RELOCATION_H
 #define CORE_STORE_RELOCATION_H
@@ -8,13 +8,13 @@
 #include "core/store/session.h"
 
 /*
- * Brings over what this same directory had at earlier paths. With `starting`, a session is about to
- * start there, and the state at its path becomes this directory's.
+ * Moves the sessions and state that this directory had at earlier paths. With `starting`, a session
+ * is about to start, so the state at the path is also recorded as this directory's.
  */
 int relocation_follow(const char *workspace, bool starting, struct strlist *notes, struct error *);
 /*
- * Takes the user's word that the session's workspace is now this directory, and moves the other
- * sessions of that workspace too. It refuses while the old one exists. Open the session again.
+ * Moves a session, and the others of its workspace, to a directory that the user names. It fails if
+ * the old directory still exists. Reopen the session afterwards.
  */
 int relocation_attach(const struct session *, const char *workspace, struct strlist *notes,
 		      struct error *);

@@ -9,7 +9,6 @@
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
-#include "core/util/json.h"
 #include "core/util/path.h"
 
 #define CLONES "clones"
@@ -97,7 +96,7 @@ static int read_description(struct session *session, struct error *err)
 	return session->is_damaged ? error_set(err, "%s is damaged", path) : 0;
 }
 
-/* A session that is being made has no description yet, and holds its lock. */
+/* A session that is being created has no description yet, but holds its lock. */
 static bool is_being_made(const struct session *session, const struct error *why)
 {
 	scoped_free char *upper = path_join(session->path, SESSION_UPPER);
@@ -149,7 +148,7 @@ int session_move_clones(const char *from, const char *to, struct error *err)
 		scoped_fd int pack = file_open_beneath(packs, names.items[i], O_PATH, 0);
 		scoped_fd int clone = file_open_beneath(pack, old, O_PATH | O_DIRECTORY, 0);
 
-		/* If the pack has been opened at the new path, what it has there stays. */
+		/* If the pack was already opened at the new path, its records there are kept. */
 		if (clone < 0 || faccessat(pack, new, F_OK, 0) == 0)
 			continue;
 		if (file_replace(clone, "workspace", to, strlen(to), err) < 0)
@@ -237,7 +236,7 @@ int session_save(const struct session *session, struct error *err)
 {
 	scoped_json *json = session_to_json(session);
 
-	identity_to_json(&session->identity, json); /* It means nothing in a pack. */
+	identity_to_json(&session->identity, json); /* Packs leave the identity out. */
 	return json_save(session->dir, SESSION_DESCRIPTION, json, err);
 }
 
@@ -274,7 +273,7 @@ static int64_t session_last_used(const struct session *session)
 	return stat(path, &status) < 0 ? session->created : clock_from_timespec(status.st_mtim);
 }
 
-/* The lock is the process's, so that the children of a supervisor do not inherit it. */
+/* This is a POSIX lock and not an OFD lock, so that a supervisor's children do not inherit it. */
 static int lock_starts(const char *workspace, short type, int flags)
 {
 	struct error ignored;
@@ -388,8 +387,7 @@ int session_await_creations(int sessions_dir)
 	return flock(sessions_dir, LOCK_UN);
 }
 
-/* Until the session has its own lock, the one on its parent tells it from a killed one's remains.
- */
+/* Until the session holds its own lock, the lock on its parent keeps garbage collection away. */
 static int make_directory(struct session *session, struct error *err)
 {
 	scoped_free char *path = path_parent(session->path);
@@ -453,7 +451,9 @@ int session_remove(struct session *session, struct error *err)
 
 	if (dir < 0)
 		return error_errno(err, "open %s", parent);
-	/* It keeps a supervisor out, and goes together with a `stop` that has waited for the end.
+	/*
+	 * A shared lock excludes a supervisor, but not a `stop` that has waited for the session's
+	 * end.
 	 */
 	if (fcntl(session->locks, F_OFD_SETLK, &shared) < 0)
 		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
@@ -490,7 +490,7 @@ static int find_selected(struct session **out, const struct session_list *list,
 			 selector);
 }
 
-/* One that runs is still recorded at the path that its workspace had when it started. */
+/* A running session is still recorded at the path that its workspace had when it started. */
 bool session_belongs_to(const struct session *session, const char *workspace,
 			const struct identity *identity)
 {

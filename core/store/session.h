@@ -1,4 +1,4 @@
-/* A session's directory in the state directory: what it is, who is using it, and how to find it. */
+/* Creates, finds, locks and removes the directories of sessions. */
 #ifndef CORE_STORE_SESSION_H
 #define CORE_STORE_SESSION_H
 
@@ -10,9 +10,10 @@
 
 #define SESSION_FORMAT 2
 #define SESSION_ID_LENGTH 8
-#define SESSION_UPPER "upper"	/* The workspace's upper layer. */
-#define SESSION_HOME "home"	/* The jail's private HOME. */
-#define SESSION_BESIDE "beside" /* Stands for the workspace's parent, if HOME does not. */
+#define SESSION_UPPER "upper" /* The workspace's upper layer. */
+#define SESSION_HOME "home"   /* The jail's private HOME. */
+/* The jail's parent directory of the workspace, unless that is HOME. */
+#define SESSION_BESIDE "beside"
 #define SESSION_DESCRIPTION "session.json"
 #define SESSION_ALL "sessions" /* In the state directory. */
 #define SESSION_PACKS "packs"  /* In the state directory. */
@@ -27,28 +28,28 @@ struct session {
 	bool is_damaged;	  /* Its description cannot be read, and `workspace` is empty. */
 	int64_t created;
 	struct strlist argv, profiles; /* Of the latest run. */
-	bool ended;		       /* Whether the latest run came to an orderly end, */
-	int status;		       /* and with which exit status. */
+	bool ended;		       /* Whether the latest run ended cleanly. */
+	int status;		       /* Its exit status. */
 
 	/* A pack is unpacked into a directory of its own, and its workspace is a clone, if any. */
 	char *pack; /* The SHA-256 of its file, or NULL for a session that was run here. */
 	bool lacks_workspace; /* `workspace` is then only a name, from another machine. */
-	int exports; /* Has the exports and the bases that they set: `dir`, or a clone's. */
-	char *key;   /* By which session_open finds it again. */
+	/* Holds the export records and their bases. It is `dir`, except for a pack's clone. */
+	int exports;
+	char *key; /* The argument with which session_open opens it again. */
 };
 
 struct session_list {
-	struct session *
-		*items; /* Newest first. Their directories are not open: see session_open. */
+	struct session **items; /* Newest first. Use session_open to get their descriptors. */
 	size_t count;
-	struct strlist unreadable; /* Why each other one is left out: "session ID ...". */
+	struct strlist unreadable; /* A message for each session that could not be read. */
 };
 
 enum session_lock {
 	SESSION_RUNNING,     /* Held by the supervisor, from session_create on. */
 	SESSION_JOURNAL,     /* Held by whoever appends to the journal. */
 	SESSION_CHECKPOINTS, /* Held while a checkpoint is added. */
-	/* Held by the supervisor until its overlays are gone, just after its end. */
+	/* Held by the supervisor until its overlays are unmounted, just after the session ends. */
 	SESSION_MOUNTS,
 };
 
@@ -60,10 +61,10 @@ int session_open_unsaved(struct session **out, const char *id, const char *works
 int session_rename(struct session *, const char *name, struct error *); /* Save it afterwards. */
 int session_save(const struct session *, struct error *);
 int session_open(struct session **out, const char *key, struct error *); /* An id is a key. */
-/* Opens a directory among the state's packs. clone may be NULL. */
+/* Opens an unpacked pack in the state directory. `clone` may be NULL. */
 int session_open_unpacked(struct session **out, const char *pack, const char *clone,
 			  struct error *);
-/* Opens a session whose description is damaged or missing. False if this id names no such one. */
+/* Opens a session whose description is damaged or missing. Returns false for any other session. */
 bool session_open_damaged(struct session **out, const char *id);
 json_t *session_to_json(const struct session *);
 int session_remove(struct session *, struct error *); /* Refuses while it runs. */
@@ -75,12 +76,12 @@ int session_await_creations(int sessions_dir);
 
 /* Whether it is a session of the directory that has this path and this identity. */
 bool session_belongs_to(const struct session *, const char *workspace, const struct identity *);
-/* Fails, with the fix, if the workspace has left its path or another directory has taken it. */
+/* Fails if the workspace is no longer at its path, or another directory has replaced it. */
 int session_check_workspace(const struct session *, struct error *);
-/* Makes the exports of packs to one clone those of the same clone at another path. */
+/* Updates the export records of packs after a clone has moved to another path. */
 int session_move_clones(const char *from, const char *to, struct error *);
 
-/* The time decides which session is the default. It is that of its creation until it is set. */
+/* The most recently used session is the default. Until this is called, its creation time counts. */
 void session_set_used(const struct session *, int64_t time);
 
 /*
@@ -100,8 +101,8 @@ int session_find(struct session **out, const char *selector, const char *workspa
 		 struct error *);
 
 /*
- * Locks end with the process. Without `wait`, a lock held elsewhere fails with code EAGAIN. Those
- * that wait for SESSION_RUNNING, which is to wait for the session's end, share it.
+ * Locks are released when the process exits. Without `wait`, a lock held elsewhere fails with code
+ * EAGAIN. Waiting for SESSION_RUNNING waits for the session's end, and takes a shared lock.
  */
 int session_lock(const struct session *, enum session_lock, bool wait, struct error *);
 void session_unlock(const struct session *, enum session_lock);

@@ -25,7 +25,7 @@ int trash_remove(int parent, const char *name, struct error *err)
 		return error_errno(err, "remove %s", name);
 	if (renameat(parent, name, parent, trash) == 0)
 		return file_remove_tree(parent, trash, err);
-	/* A full disk may have no room for the new name, and this is how the user makes room. */
+	/* On a full disk the rename can fail, and the user may be deleting this to free space. */
 	return errno == ENOSPC || errno == EDQUOT ? file_remove_tree(parent, name, err)
 						  : error_errno(err, "remove %s", name);
 }

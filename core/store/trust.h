@@ -1,4 +1,4 @@
-/* The one content of a repository's own profile that the user has chosen to trust. */
+/* Stores the digest of the repository's own profile that the user has chosen to trust. */
 #ifndef CORE_STORE_TRUST_H
 #define CORE_STORE_TRUST_H
 
@@ -8,6 +8,7 @@
 #include "core/util/hash.h"
 
 bool trust_is_pinned(const char *workspace, const struct digest *);
-int trust_pin(const char *workspace, const struct digest *, struct error *); /* NULL trusts none. */
+/* NULL revokes the trust. */
+int trust_pin(const char *workspace, const struct digest *, struct error *);
 
 #endif

@@ -9,8 +9,10 @@
 #include "core/util/path.h"
 
 #define RECORD "workspace.json"
-#define KEPT "kept"
-#define GIT_CACHE "git.json" /* It has absolute paths, so it is wrong after a move. */
+#define PERSISTENT_FILES "kept"
+#define GIT_CACHE                                                                                  \
+	"git.json" /* A cache of format 1, whose absolute paths are wrong after a move.            \
+		    */
 
 static void read_record(struct workspace_state *state)
 {
@@ -48,14 +50,14 @@ bool workspace_state_find_moved(struct workspace_state *state, const char *works
 	scoped_fd int dir = top ? open(top, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_strlist names = { 0 };
 
-	file_list(dir, PLACE_WORKSPACES, &names);
+	file_list(dir, STATE_WORKSPACES, &names);
 	for (size_t i = 0; i < names.count; i++) {
-		*state = (struct workspace_state){ .path = xasprintf("%s/" PLACE_WORKSPACES "/%s",
+		*state = (struct workspace_state){ .path = xasprintf("%s/" STATE_WORKSPACES "/%s",
 								     top, names.items[i]) };
 		read_record(state);
 		if (identity_has_moved(&state->identity, state->workspace, identity))
 			return true;
-		/* It was set aside, and its directory has come back. */
+		/* The state was set aside, and its directory has returned to the old path. */
 		if (text_equal(state->workspace, workspace) && !text_equal(state->path, own) &&
 		    text_equal(state->identity.inode, identity->inode))
 			return true;
@@ -97,16 +99,16 @@ static bool exists(int dir, const char *name)
 	return faccessat(dir, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* The jail wrote these, so each moves whole and none is looked into. */
-static int merge_kept(int from, int to, const char *to_path, struct strlist *notes,
-		      struct error *err)
+/* The jail wrote these files, so each is renamed as a whole and never opened. */
+static int merge_persistent_files(int from, int to, const char *to_path, struct strlist *notes,
+				  struct error *err)
 {
 	scoped_strlist names = { 0 };
 
-	if (file_list(from, KEPT, &names) < 0)
+	if (file_list(from, PERSISTENT_FILES, &names) < 0)
 		return error_errno(err, "list the kept files");
 	for (size_t i = 0; i < names.count; i++) {
-		scoped_free char *name = path_join(KEPT, names.items[i]);
+		scoped_free char *name = path_join(PERSISTENT_FILES, names.items[i]);
 		scoped_free char *target = NULL;
 		bool is_taken = unlinkat(to, name, AT_REMOVEDIR) < 0 && exists(to, name);
 		char suffix[9];
@@ -132,7 +134,7 @@ int workspace_state_move(const struct workspace_state *state, const char *worksp
 
 	if (!path || text_equal(path, state->path))
 		return path ? 0 : -1;
-	/* These are the export locks. */
+	/* These are the locks that exports and syncs take. */
 	if ((from = directory_lock(AT_FDCWD, state->path, LOCK_EX)) < 0 ||
 	    (to = directory_lock(AT_FDCWD, path, LOCK_EX)) < 0)
 		return error_errno(err, "lock %s", from < 0 ? state->path : path);
@@ -150,7 +152,8 @@ int workspace_state_move(const struct workspace_state *state, const char *worksp
 		if (!exists(from, name))
 			continue;
 		if ((text_ends(name, ".jsonl") && merge_log(from, to, name, err) < 0) ||
-		    (text_equal(name, KEPT) && merge_kept(from, to, path, notes, err) < 0) ||
+		    (text_equal(name, PERSISTENT_FILES) &&
+		     merge_persistent_files(from, to, path, notes, err) < 0) ||
 		    file_remove_tree(from, name, err) < 0)
 			return -1;
 	}

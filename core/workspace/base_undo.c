@@ -1,11 +1,9 @@
 #include "core/workspace/base_undo.h"
 
-#include "core/store/blob.h"
-#include "core/util/file.h"
 #include "core/workspace/text_diff.h"
 
-static int take_out_lines(struct base *base, const struct overlay *overlay, const char *path,
-			  const struct base_move *move, struct error *err)
+static int revert_lines(struct base *base, const struct overlay *overlay, const char *path,
+			const struct base_move *move, struct error *err)
 {
 	const struct base *sides[] = { &move->after, base, &move->before };
 	scoped_text ancestor = { 0 }, ours = { 0 }, theirs = { 0 };
@@ -41,7 +39,7 @@ int base_undo(struct base *base, const struct overlay *overlay, const char *path
 	    overlay_hash_base(overlay, path, &set, err) < 0)
 		return err->code == ESTALE ? 0 : -1;
 	if (!file_state_same_content(&now.state, &set.state))
-		return take_out_lines(base, overlay, path, move, err);
+		return revert_lines(base, overlay, path, move, err);
 	*base = move->before;
 	return 1;
 }

@@ -4,7 +4,6 @@
 #include <sys/file.h>
 
 #include "core/store/directories.h"
-#include "core/util/file.h"
 
 static const char *const source_names[] = { "blobs", "snapshot", "workspace", NULL };
 
@@ -65,7 +64,7 @@ static int read_record(void *context, const json_t *record, struct error *err)
 
 	if (!path)
 		return error_set(err, "it has no path");
-	/* Format 1 also recorded what the jail saw before a write, and an export outranks that. */
+	/* Format 1 also recorded what the jail saw before a write. An export takes precedence. */
 	if (history && history->now.exported && !field_flag(record, "replaces"))
 		return 0;
 	if (!history) {

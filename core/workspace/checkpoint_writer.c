@@ -7,66 +7,71 @@
 #include "core/util/path.h"
 #include "core/workspace/git_path.h"
 
-/* The last field of a line. No string can hold this, since its quotes would be escaped. */
+/*
+ * The list of files is the last field of a line, and is read and written one file at a time.
+ * Parsing a line with 50,000 files at once needs over four times the memory. This text cannot occur
+ * inside a JSON string, where its quotes would be escaped.
+ */
 #define FILES_START ",\"files\":["
 #define FILES_END "]}"
 #define WRITE_BYTES 65536
 
-/* An author, whom many files share. */
-struct credit {
+/* A reference-counted author, shared by many files. */
+struct shared_author {
 	struct author author;
-	size_t users;
+	size_t references;
 };
 
-struct latest {
+struct latest_file {
 	struct file_state state;
-	struct credit *credit;
+	struct shared_author *shared;
 };
 
-static struct credit *credit_new(struct author taken)
+static struct shared_author *shared_author_new(struct author taken)
 {
-	struct credit *credit = xcalloc(1, sizeof(*credit));
+	struct shared_author *shared = xcalloc(1, sizeof(*shared));
 
-	*credit = (struct credit){ taken, 1 };
-	return credit;
+	*shared = (struct shared_author){ taken, 1 };
+	return shared;
 }
 
-static void credit_drop(struct credit **credit)
+static void shared_author_unref(struct shared_author **shared)
 {
-	if (!*credit || --(*credit)->users)
+	if (!*shared || --(*shared)->references)
 		return;
-	free((*credit)->author.line);
-	free(*credit);
+	free((*shared)->author.line);
+	free(*shared);
 }
 
-#define scoped_credit scoped(credit_drop) struct credit
+#define scoped_shared_author scoped(shared_author_unref) struct shared_author
 
 static void remember(struct checkpoint_writer *self, const char *path,
-		     const struct file_state *state, struct credit *credit)
+		     const struct file_state *state, struct shared_author *shared)
 {
-	struct latest *latest = table_get(&self->latest, path);
+	struct latest_file *latest = table_get(&self->latest, path);
 
 	if (!latest)
 		table_put(&self->latest, path, latest = xcalloc(1, sizeof(*latest)));
-	credit->users++;
-	credit_drop(&latest->credit);
-	*latest = (struct latest){ *state, credit };
+	shared->references++;
+	shared_author_unref(&latest->shared);
+	*latest = (struct latest_file){ *state, shared };
 }
 
-/* Moves *at past a file's object, and the comma after it. */
+/* Reads one file's object, and moves *at past it and the comma after it. */
 static bool read_file(struct checkpoint_writer *self, const char **at, const char *end,
-		      struct credit *credit)
+		      struct shared_author *shared)
 {
 	json_error_t place;
 	scoped_json *item = json_loadb(*at, (size_t)(end - *at), JSON_DISABLE_EOF_CHECK, &place);
 	scoped_free char *path = field_bytes(item, "path");
-	scoped_credit *own =
-		json_object_get(item, "command_line") ? credit_new(author_from_json(item)) : NULL;
+	scoped_shared_author *own = json_object_get(item, "command_line")
+					    ? shared_author_new(author_from_json(item))
+					    : NULL;
 	const struct file_state state = file_state_from_json(item);
 
 	if (!path)
 		return false;
-	remember(self, path, &state, own ? own : credit);
+	remember(self, path, &state, own ? own : shared);
 	*at += place.position;
 	*at += **at == ',';
 	return true;
@@ -77,14 +82,14 @@ static bool read_line(struct checkpoint_writer *self, const char *line)
 	const char *at = strstr(line, FILES_START);
 	scoped_free char *head = at ? xasprintf("%.*s}", (int)(at - line), line) : NULL;
 	scoped_json *record = head ? json_loads(head, 0, NULL) : NULL;
-	scoped_credit *credit = credit_new(author_from_json(record));
+	scoped_shared_author *shared = shared_author_new(author_from_json(record));
 	const char *end;
 
 	if (!at || !record || !text_ends(line, FILES_END))
 		return false;
 	end = line + strlen(line) - strlen(FILES_END);
 	for (at += strlen(FILES_START); at < end;)
-		if (!read_file(self, &at, end, credit))
+		if (!read_file(self, &at, end, shared))
 			return false;
 	return true;
 }
@@ -111,7 +116,7 @@ int checkpoint_writer_catch_up(struct checkpoint_writer *self, int session_dir, 
 const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer *self,
 						  const char *path)
 {
-	const struct latest *latest = table_get(&self->latest, path);
+	const struct latest_file *latest = table_get(&self->latest, path);
 
 	return latest ? &latest->state : NULL;
 }
@@ -125,19 +130,20 @@ static bool has_changed(const struct checkpoint_writer *self, const struct pendi
 	       (file_state_is_saved(&file->after) || !file_state_untouched(before, &file->after));
 }
 
-static struct credit *credit_for(const struct checkpoint_writer *self,
-				 const struct pending_file *file, struct credit *usual)
+static struct shared_author *author_of(const struct checkpoint_writer *self,
+				       const struct pending_file *file, struct shared_author *usual)
 {
-	const struct latest *latest = file->observed ? table_get(&self->latest, file->path) : NULL;
+	const struct latest_file *latest =
+		file->observed ? table_get(&self->latest, file->path) : NULL;
 
-	return latest && latest->credit->author.seq != usual->author.seq ? latest->credit : usual;
+	return latest && latest->shared->author.seq != usual->author.seq ? latest->shared : usual;
 }
 
 static void add_file(struct buffer *out, const struct checkpoint_writer *self,
-		     const struct pending_file *file, struct credit *usual)
+		     const struct pending_file *file, struct shared_author *usual)
 {
 	scoped_json *item = file_state_to_json(&file->after);
-	const struct credit *credit = credit_for(self, file, usual);
+	const struct shared_author *shared = author_of(self, file, usual);
 
 	field_set_text(item, "path", file->path);
 	if (!table_has(&self->latest, file->path))
@@ -147,8 +153,8 @@ static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 				    json_pack("{soso}", "before",
 					      base_to_json(NULL, &file->move->before), "after",
 					      base_to_json(NULL, &file->move->after)));
-	if (credit != usual)
-		author_to_json(&credit->author, item);
+	if (shared != usual)
+		author_to_json(&shared->author, item);
 	json_add_line(out, item);
 	buffer_truncate(out, out->length - 1);
 }
@@ -170,7 +176,7 @@ static void add_head(struct buffer *out, const struct pending_checkpoint *pendin
 	buffer_add_text(out, FILES_START);
 }
 
-/* A line that no reader would take would hide every later one as well. */
+/* A line over the readers' limit would also hide every later checkpoint. */
 static int write_part(int fd, struct buffer *part, size_t *written, struct error *err)
 {
 	*written += part->length;
@@ -183,9 +189,9 @@ static int write_part(int fd, struct buffer *part, size_t *written, struct error
 	return 0;
 }
 
-/* Until its newline is there, readers pass over the line, and the next writer cuts it off. */
+/* Readers skip a line that has no newline yet, and the next writer truncates it. */
 static int write_line(struct checkpoint_writer *self, int session_dir,
-		      const struct pending_checkpoint *pending, struct credit *usual,
+		      const struct pending_checkpoint *pending, struct shared_author *usual,
 		      struct error *err)
 {
 	scoped_fd int fd = json_log_open(session_dir, CHECKPOINTS_LOG, err);
@@ -213,7 +219,7 @@ static int write_line(struct checkpoint_writer *self, int session_dir,
 	return 0;
 }
 
-/* Packs and replay need the content among the blobs, but never that of git's files. */
+/* Stores the snapshot's content as a blob for packs and replay, except for git's own files. */
 static int find_before(struct pending_file *file, int session_dir, const struct snapshot *snapshot,
 		       struct error *err)
 {
@@ -234,8 +240,8 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 			  const struct snapshot *snapshot, struct pending_checkpoint *pending,
 			  struct checkpoint_event *event, struct error *err)
 {
-	scoped_credit *usual =
-		credit_new((struct author){ pending->author.seq, xstrdup(pending->author.line) });
+	scoped_shared_author *usual = shared_author_new(
+		(struct author){ pending->author.seq, xstrdup(pending->author.line) });
 	int64_t changed = 0, too_large = 0;
 	bool has_git = false;
 
@@ -249,7 +255,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 		file->left_out = file->left_out || (!file->move && !has_changed(self, file));
 		if (file->left_out)
 			continue;
-		/* Each `git status` may rewrite the index, which alone is worth no checkpoint. */
+		/* `git status` may rewrite the index, which alone does not justify a checkpoint. */
 		if (git_path_is_inside(file->path)) {
 			has_git |= !text_equal(path_base(file->path), "index") || !file->observed;
 			continue;
@@ -264,7 +270,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 	for (struct pending_file *file = pending->files; file < pending->files + pending->count;
 	     file++)
 		if (!file->left_out)
-			remember(self, file->path, &file->after, credit_for(self, file, usual));
+			remember(self, file->path, &file->after, author_of(self, file, usual));
 	*event = (struct checkpoint_event){ .id = ++self->count,
 					    .command = pending->author.seq,
 					    .command_line = pending->author.line,
@@ -277,7 +283,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 
 static void latest_free(void *latest)
 {
-	credit_drop(&((struct latest *)latest)->credit);
+	shared_author_unref(&((struct latest_file *)latest)->shared);
 	free(latest);
 }
 

@@ -1,6 +1,6 @@
 /*
- * Appends checkpoints. The supervisor does that for hours, so this remembers only each path's
- * newest version, and never holds a whole checkpoint as JSON.
+ * Appends checkpoints. The supervisor does this for hours, so the writer keeps only each path's
+ * latest state, and never holds a whole checkpoint as a JSON tree.
  */
 #ifndef CORE_WORKSPACE_CHECKPOINT_WRITER_H
 #define CORE_WORKSPACE_CHECKPOINT_WRITER_H
@@ -13,9 +13,9 @@
 struct pending_file {
 	char *path;
 	struct base_move *move;	  /* Or NULL. */
-	struct file_state before; /* From the snapshot, for a path that no checkpoint has. */
+	struct file_state before; /* Filled in from the snapshot, if no checkpoint has the path. */
 	struct file_state after;
-	bool observed; /* Nobody was seen to write it, so it keeps the author that it had. */
+	bool observed; /* No write to it was trapped, so it keeps its previous author. */
 	bool left_out;
 };
 
@@ -27,20 +27,20 @@ struct pending_checkpoint {
 	struct followed_move followed;
 };
 
-/* Zero is one that has read nothing yet. Its user holds SESSION_CHECKPOINTS. */
+/* Start with a zeroed struct. The caller holds SESSION_CHECKPOINTS. */
 struct checkpoint_writer {
 	off_t offset;
 	int64_t count;
 	struct table latest;
 };
 
-/* Reads what others have appended. */
+/* Reads the checkpoints that other processes have appended. */
 int checkpoint_writer_catch_up(struct checkpoint_writer *, int session_dir, struct error *);
 const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer *,
 						  const char *path);
 /*
- * Appends a checkpoint with those files of the pending that changed, and marks the rest as left
- * out. Returns 1 with an event that borrows from the pending, or 0 if none changed.
+ * Appends a checkpoint of the pending files that changed, and marks the others as left out. Returns
+ * 1 with an event that borrows from the pending checkpoint, or 0 if no file changed.
  */
 int checkpoint_writer_add(struct checkpoint_writer *, int session_dir, const struct snapshot *,
 			  struct pending_checkpoint *, struct checkpoint_event *, struct error *);
@@ -49,7 +49,7 @@ void checkpoint_writer_free(struct checkpoint_writer *);
 /* Fills in `after` from the jail's view of the workspace. Safe on any thread. */
 int pending_file_capture(struct pending_file *, int view, int session_dir, int64_t size_max,
 			 struct error *);
-/* Whether a file, or all of a directory, is ignored or lies in a repository that is. */
+/* Whether a file or a whole directory is ignored, or belongs to an ignored repository. */
 bool checkpoint_leaves_out(const struct ignore *, const char *path, bool is_dir);
 
 struct pending_file *pending_checkpoint_add(struct pending_checkpoint *, const char *path);

@@ -1,7 +1,7 @@
 /*
- * Earlier states of the jail's workspace. Each checkpoint lists the paths that differ from the one
- * before, with their contents among the blobs. Ignored files are left out, and git's own files are
- * listed apart.
+ * Earlier states of the jail's workspace. Each checkpoint lists the paths that changed since the
+ * previous one, and stores their contents as blobs. Ignored files are left out, and git's own files
+ * are listed separately.
  */
 #ifndef CORE_WORKSPACE_CHECKPOINTS_H
 #define CORE_WORKSPACE_CHECKPOINTS_H
@@ -11,25 +11,28 @@
 #include "core/workspace/bases.h"
 
 #define CHECKPOINTS_LOG "checkpoints.jsonl"
-#define CHECKPOINT_FILE_MAX (256 << 20) /* Of a larger file, only size and times are kept. */
+/* For a larger file, only the size and the timestamps are kept. */
+#define CHECKPOINT_FILE_MAX (256 << 20)
 
 #define LABEL_LATEST "(latest changes)"
 #define LABEL_SYNC "(sync)"
 
-/* An outermost command, or else the shell or assistant that wrote. seq is 0 for the user. */
+/*
+ * The top-level command that wrote a file, or else the shell or assistant. seq is 0 for the user.
+ */
 struct author {
 	int64_t seq;
 	char *line;
 };
 
-/* The blobs of a struct followed, or empty digests if the checkpoint is of no sync. */
+/* The blobs of the sync state before and after a sync. Both are empty for other checkpoints. */
 struct followed_move {
 	struct digest before, after;
 };
 
 struct saved_file {
 	char *path;
-	struct base_move *move; /* By a sync or a resolved conflict, or NULL. */
+	struct base_move *move; /* The base's update by a sync or a conflict resolution, or NULL. */
 	struct file_state before, after;
 	struct author author;
 	int64_t checkpoint;
@@ -41,9 +44,9 @@ struct checkpoint {
 	struct author author;
 	struct saved_file *files;
 	size_t count, too_large;
-	size_t git_count; /* git's files follow the others. */
+	size_t git_count; /* The number of git's own files, which follow the others. */
 	struct followed_move followed;
-	size_t ignored; /* Writes since the last checkpoint that it leaves out. */
+	size_t ignored; /* The number of writes to ignored files since the last checkpoint. */
 };
 
 struct checkpoints {
@@ -53,12 +56,12 @@ struct checkpoints {
 	struct table latest, latest_git; /* Each path's newest saved_file. */
 };
 
-/* Reads what was added since the last call. Zero is an empty list. */
+/* Reads the checkpoints added since the last call. Start with a zeroed struct. */
 int checkpoints_read(struct checkpoints *, const struct session *, struct error *);
 const struct saved_file *checkpoints_latest(const struct checkpoints *, const char *path);
 void checkpoints_free(struct checkpoints *);
 
-struct author author_from_json(const json_t *); /* Its line is to be freed. */
+struct author author_from_json(const json_t *); /* The caller frees `line`. */
 void author_to_json(const struct author *, json_t *);
 bool file_state_is_saved(const struct file_state *); /* False if its content was left out. */
 

@@ -92,7 +92,7 @@ static int build(int view, const struct strlist *directories, const struct strli
 	return 0;
 }
 
-/* What appeared since the listing stays where it is. */
+/* Entries that were created after the listing are left in place. */
 static void remove_listed(int view, const struct strlist *paths, int flags)
 {
 	for (size_t i = paths->count; i--;) {
@@ -105,7 +105,7 @@ static void remove_listed(int view, const struct strlist *paths, int flags)
 	}
 }
 
-/* Gives the staged directory its name, or else removes it. */
+/* Renames the staged directory into place, or removes it if that fails. */
 static int put_in_place(int view, const char *staging, const char *path, bool is_ready)
 {
 	scoped_fd int parent = is_ready ? file_open_parent(view, path) : -1;

@@ -1,6 +1,5 @@
 #include "core/workspace/file_state.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "core/store/blob.h"
@@ -47,7 +46,7 @@ static int look(struct file_state *state, int *handle, int dir, const char *path
 	if (*handle < 0 && file_is_missing(errno))
 		return 0;
 	if (*handle < 0 || fstat(*handle, &status) < 0)
-		return error_errno(err, "look at %s", path);
+		return error_errno(err, "stat %s", path);
 	*state = file_state_from_status(&status);
 	return 0;
 }

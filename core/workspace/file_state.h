@@ -1,4 +1,7 @@
-/* What a path holds at one moment. No link is ever followed, and a link's content is its text. */
+/*
+ * The type, size, timestamps and digest of a path at one moment. Symlinks are never followed, and
+ * the content of a symlink is its target.
+ */
 #ifndef CORE_WORKSPACE_FILE_STATE_H
 #define CORE_WORKSPACE_FILE_STATE_H
 
@@ -32,14 +35,15 @@ static inline bool file_state_same_digest(const struct file_state *a, const stru
 	return text_equal(a->digest.hex, b->digest.hex);
 }
 
-enum kind file_kind_from_git(const char *mode); /* Of a blob. The text may go on after the mode. */
+/* Takes a string that starts with the mode of a git blob. */
+enum kind file_kind_from_git(const char *mode);
 struct file_state file_state_from_status(const struct stat *); /* A whiteout is absent. */
-/* Fills in all but the digest. A path through a link or a file is absent. */
+/* Fills in everything but the digest. A path that leads through a symlink or a file is absent. */
 int file_state_stat(struct file_state *, int dir, const char *path, struct error *);
-/* Looks, and opens the content. *fd is -1 if there is none. */
+/* Like file_state_stat, and also opens the content. *fd is -1 if there is none. */
 int file_state_open(struct file_state *, int *fd, int dir, const char *path, struct error *);
 int file_state_hash(struct file_state *, int dir, const char *path, struct error *);
-/* Hashes, and keeps the content among the session's blobs. */
+/* Like file_state_hash, and also stores the content as a blob. */
 int file_state_store(struct file_state *, int dir, const char *path, int session_dir,
 		     struct error *);
 

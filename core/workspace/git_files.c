@@ -1,6 +1,5 @@
 #include "core/workspace/git_files.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 
 #include "core/secrets/redact.h"
@@ -13,11 +12,13 @@
 #define REWRITTEN_BYTES_MAX (256 << 20)
 #define TEXT_BYTES_MAX (1 << 20) /* Of a file that is not known to be text. */
 
-/* A copy has other inodes and ctimes than the index knows, and git would read every file again. */
+/*
+ * A copy has different inodes and ctimes from those in the index, so git would reread every file.
+ */
 #define COPY_SETTINGS "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
 
 /* How the jail's copy of a file differs. */
-enum rewriting {
+enum rewrite_kind {
 	REWRITE_NOTHING,
 	REWRITE_POINTER,
 	REWRITE_CONFIG,
@@ -27,7 +28,7 @@ enum rewriting {
 	REWRITE_TEXT, /* Reflogs and FETCH_HEAD repeat the URL that a fetch was given. */
 };
 
-/* Names, hashes and the content of the user's files. */
+/* Whether the file holds only names, object ids or the content of the user's files. */
 static bool is_data(const char *path)
 {
 	static const char *const directories[] = { "/objects/", "/rr-cache/", "/rebase-apply/" };
@@ -41,7 +42,7 @@ static bool is_data(const char *path)
 	       text_equal(name, "tables.list") || text_ends(name, ".sample");
 }
 
-static enum rewriting rewriting_of(const char *path, const struct manifest_entry *entry)
+static enum rewrite_kind rewrite_kind_of(const char *path, const struct manifest_entry *entry)
 {
 	const char *name = path_base(path);
 
@@ -65,7 +66,7 @@ static enum rewriting rewriting_of(const char *path, const struct manifest_entry
 
 bool git_files_is_rewritten(const char *path, const struct manifest_entry *entry)
 {
-	return rewriting_of(path, entry) != REWRITE_NOTHING;
+	return rewrite_kind_of(path, entry) != REWRITE_NOTHING;
 }
 
 void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, struct strlist *logs,
@@ -73,14 +74,14 @@ void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, st
 {
 	manifest_foreach(entry, &host_scan->manifest) {
 		const char *within, *path = manifest_path(&host_scan->manifest, entry);
-		enum rewriting how = rewriting_of(path, entry);
+		enum rewrite_kind how = rewrite_kind_of(path, entry);
 		bool is_settings = how == REWRITE_CONFIG || how == REWRITE_SETTINGS;
 		bool is_logs = entry->flags & ENTRY_GIT && S_ISDIR(entry->mode) &&
 			       (text_ends(path, "/logs") || text_ends(path, "/reftable")) &&
 			       !strstr(path, "/refs/");
 		scoped_free char *top = NULL;
 
-		/* Single files are looked at before each connection, and so must be few. */
+		/* Listed files are checked before each connection, so there must be few of them. */
 		if (!is_settings && !is_logs && how != REWRITE_HOOK &&
 		    !(how == REWRITE_TEXT &&
 		      (text_ends(path, "/logs/HEAD") || text_ends(path, "/FETCH_HEAD") ||
@@ -96,7 +97,7 @@ void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, st
 	}
 }
 
-/* A token can also be in a URL's path or query, or in a hook. Files are copied by many threads. */
+/* Removes tokens from URLs and hooks. The lock is needed because several threads copy files. */
 static int scrub_tokens(struct buffer *text)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -118,7 +119,7 @@ static int scrub_tokens(struct buffer *text)
 
 static int open_rewritten(int fd, const char *path, const struct manifest_entry *entry)
 {
-	enum rewriting how = rewriting_of(path, entry);
+	enum rewrite_kind how = rewrite_kind_of(path, entry);
 	scoped_buffer text = { 0 }, copy = { 0 };
 	bool is_text;
 

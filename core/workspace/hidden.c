@@ -1,6 +1,5 @@
 #include "core/workspace/hidden.h"
 
-#include "core/util/file.h"
 #include "core/util/json.h"
 
 static int read_line(void *paths, const json_t *line, struct error *err)

@@ -1,4 +1,4 @@
-/* The workspace's files that a session hides. Once hidden, a path stays so unless git tracks it. */
+/* The paths that files.hide keeps out of the jail. A path stays hidden until git tracks it. */
 #ifndef CORE_WORKSPACE_HIDDEN_H
 #define CORE_WORKSPACE_HIDDEN_H
 
@@ -11,8 +11,9 @@
 int hidden_read(struct table *paths, const struct session *, struct error *);
 int hidden_change(const struct session *, const struct strlist *more, const struct strlist *fewer,
 		  struct error *);
-/* The hidden path that is this one or a directory above it, to free, or NULL. */
+/* Returns the path or the parent directory of it that is in the table, to free, or NULL. */
 char *hidden_find(const struct table *paths, const char *path);
-bool hidden_covers(const struct table *paths, const char *path); /* It, or a directory above it. */
+/* Whether hidden_find finds one. */
+bool hidden_covers(const struct table *paths, const char *path);
 
 #endif

@@ -24,7 +24,7 @@ static size_t nearest_repo(const struct host_scan *host_scan, const char *path)
 	return i;
 }
 
-/* The keys of `files` are paths in a directory of rules: the repository's number, and so on. */
+/* Each key of `files` is a repository's number, a slash and a path within that repository. */
 static void add_file(struct table *files, size_t repo, const char *path, struct buffer *text)
 {
 	scoped_free char *key = xasprintf("%zu/%s", repo, path);
@@ -52,7 +52,7 @@ static void gather(struct table *files, const struct host_scan *host_scan)
 	}
 	manifest_foreach(entry, manifest) {
 		const char *path = manifest_path(manifest, entry);
-		/* A virtual environment, for one, has a file that ignores all of it. */
+		/* A large directory may ignore itself, as a Python virtual environment does. */
 		bool is_top = S_ISDIR(entry->mode) && entry->flags & ENTRY_LARGE &&
 			      !entry_is_in_large_directory(manifest, entry);
 		scoped_free char *file = NULL;
@@ -79,7 +79,7 @@ static int write_rules(int dir, const struct table *files, struct error *err)
 		scoped_fd int parent = file_make_parent(dir, entry->key, 0700);
 
 		if (parent < 0)
-			return error_errno(err, "keep the ignore rules");
+			return error_errno(err, "save the ignore rules");
 		if (file_replace(parent, path_base(entry->key), entry->value, strlen(entry->value),
 				 err) < 0)
 			return -1;
@@ -138,7 +138,7 @@ int host_rules_save_hidden(const struct session *session, const struct host_scan
 
 	if (hidden_read(&hidden, session, err) < 0)
 		return -1;
-	/* A file that the jail has made itself stays its own. */
+	/* A file that the jail created itself is not hidden. */
 	for (size_t i = 0; i < host_scan->hidden.count; i++) {
 		scoped_free char *written = path_join(SESSION_UPPER, host_scan->hidden.items[i]);
 		struct file_state state;
@@ -148,7 +148,7 @@ int host_rules_save_hidden(const struct session *session, const struct host_scan
 		    state.kind == KIND_ABSENT)
 			strlist_add(&more, host_scan->hidden.items[i]);
 	}
-	/* Without a file that git has come to track, the jail's next commit would delete it. */
+	/* A file that git now tracks must be visible, or the jail's next commit would delete it. */
 	for (size_t i = 0; i < host_scan->shown.count; i++)
 		if (table_has(&hidden, host_scan->shown.items[i]))
 			strlist_add(&fewer, host_scan->shown.items[i]);

@@ -1,7 +1,6 @@
 #include "core/workspace/host_scan.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 
 #include "core/secrets/known_values.h"
 #include "core/store/directories.h"
@@ -16,30 +15,31 @@
 #define LARGE_FILES 1000
 #define LARGE_BYTES (64 << 20)
 #define NOTICES_MAX 10
-/* How coarse a file's times can be, on file systems with and without fractions of a second. */
+/* The resolution of timestamps, on file systems with and without fractions of a second. */
 #define TICK_NS (20 * NS_PER_MS)
 #define COARSE_TICK_NS (2 * NS_PER_SECOND)
 
-/* A directory that is still to be read, and what holds for all that is in it. */
-struct place {
+/* A directory that is waiting to be read, with the properties that its entries inherit. */
+struct queued_dir {
 	char *path;
 	struct host_scan_repo *repo;
-	enum hiding hiding; /* HIDING_HIDDEN: it stays only for the tracked files in it. */
+	enum hiding hiding; /* A hidden directory is only entered for its tracked files. */
 	bool is_ignored;
 };
 
-struct places {
-	struct place *items;
+struct dir_queue {
+	struct queued_dir *items;
 	size_t count, next;
 };
 
-struct walk {
+struct scan_walk {
 	struct host_scan *host_scan;
-	bool is_whole;
+	bool with_large;
 	dev_t state_device;
-	struct places ordinary, ignored_tops;
+	struct dir_queue ordinary, ignored_tops;
 	struct strlist git_paths;
-	uint64_t bytes, foreign_bytes; /* Foreign files cannot be linked. */
+	uint64_t bytes,
+		unlinkable_bytes; /* Files of another owner or device cannot be hard-linked. */
 };
 
 static PRINTF_LIKE(2, 3) void notice(struct host_scan *host_scan, const char *format, ...)
@@ -50,7 +50,7 @@ static PRINTF_LIKE(2, 3) void notice(struct host_scan *host_scan, const char *fo
 	if (host_scan->notices.count < NOTICES_MAX)
 		strlist_adopt(&host_scan->notices, xvasprintf(format, arguments));
 	else if (host_scan->notices.count == NOTICES_MAX)
-		strlist_add(&host_scan->notices, "more is left out of the jail in the same way");
+		strlist_add(&host_scan->notices, "more paths are left out of the jail");
 	va_end(arguments);
 }
 
@@ -63,37 +63,42 @@ static bool is_readable(int dir, const char *name, const struct stat *status)
 	       faccessat(dir, name, S_ISDIR(status->st_mode) ? R_OK | X_OK : R_OK, AT_EACCESS) == 0;
 }
 
-/* Returns 1 if it is hidden, and else leaves in `place` what holds for its children. */
-static int check_hiding(struct host_scan *host_scan, struct place *place, bool is_dir,
+/* Returns 1 if the path is hidden. Otherwise it sets what the children of `place` inherit. */
+static int check_hiding(struct host_scan *host_scan, struct queued_dir *current, bool is_dir,
 			struct error *err)
 {
-	enum hiding said = place->hiding == HIDING_EXEMPT
-				   ? HIDING_UNSAID
-				   : snapshot_rules_hiding(host_scan->rules, place->path, is_dir);
+	enum hiding matched =
+		current->hiding == HIDING_EXEMPT
+			? HIDING_NO_MATCH
+			: snapshot_rules_hiding(host_scan->rules, current->path, is_dir);
 	int is_tracked;
 
-	place->hiding = said == HIDING_UNSAID ? place->hiding : said;
-	if (place->hiding != HIDING_HIDDEN)
+	current->hiding = matched == HIDING_NO_MATCH ? current->hiding : matched;
+	if (current->hiding != HIDING_HIDDEN)
 		return 0;
-	is_tracked = place->is_ignored
+	is_tracked = current->is_ignored
 			     ? 0
-			     : host_scan_repo_tracks(place->repo, place->path, is_dir, err);
+			     : host_scan_repo_tracks(current->repo, current->path, is_dir, err);
 	if (is_tracked >= 0)
-		strlist_add(is_tracked ? &host_scan->shown : &host_scan->hidden, place->path);
+		strlist_add(is_tracked ? &host_scan->shown : &host_scan->hidden, current->path);
 	return is_tracked < 0 ? -1 : !is_tracked;
 }
 
-/* A git directory under another name is surveyed as one, and its tokens would show here. */
-static bool is_relocated_git_dir(const struct host_scan *host_scan, const struct place *place)
+/*
+ * A git directory under another name must not be copied as plain files, which would keep its
+ * tokens.
+ */
+static bool is_relocated_git_dir(const struct host_scan *host_scan,
+				 const struct queued_dir *current)
 {
-	const struct host_scan_repo *repo = place->repo;
+	const struct host_scan_repo *repo = current->repo;
 
 	return repo->is_relocated && repo->git_dir &&
-	       (text_equal(path_beneath(repo->own, host_scan->workspace), place->path) ||
-		text_equal(path_beneath(repo->common, host_scan->workspace), place->path));
+	       (text_equal(path_beneath(repo->own, host_scan->workspace), current->path) ||
+		text_equal(path_beneath(repo->common, host_scan->workspace), current->path));
 }
 
-static unsigned int classify_file(struct walk *walk, const struct place *place,
+static unsigned int classify_file(struct scan_walk *walk, const struct queued_dir *current,
 				  const struct stat *status, bool is_top)
 {
 	uint64_t size = (uint64_t)status->st_size,
@@ -103,10 +108,10 @@ static unsigned int classify_file(struct walk *walk, const struct place *place,
 	walk->bytes += size;
 	if (status->st_dev != walk->state_device || status->st_uid != geteuid() ||
 	    status->st_gid != getegid())
-		walk->foreign_bytes += size;
-	if (S_ISREG(status->st_mode) && *path_base(place->path) == '.' &&
-	    place->hiding != HIDING_EXEMPT && known_values_is_dotenv(path_base(place->path)))
-		strlist_add(&walk->host_scan->dotenvs, place->path);
+		walk->unlinkable_bytes += size;
+	if (S_ISREG(status->st_mode) && *path_base(current->path) == '.' &&
+	    current->hiding != HIDING_EXEMPT && known_values_is_dotenv(path_base(current->path)))
+		strlist_add(&walk->host_scan->dotenvs, current->path);
 	if (!is_top || size <= LARGE_BYTES)
 		return 0;
 	if (!limit || size <= limit)
@@ -114,39 +119,40 @@ static unsigned int classify_file(struct walk *walk, const struct place *place,
 	notice(walk->host_scan,
 	       "the ignored file %s is left out of the jail, since it has %s; raise "
 	       "snapshot.max_copy in a profile to bring it in",
-	       place->path, text_size(text, size));
+	       current->path, text_size(text, size));
 	return ENTRY_LARGE | ENTRY_LEFT_OUT;
 }
 
-static int visit(struct walk *walk, struct places *queue, const struct place *parent, int dir,
-		 const char *name, struct error *err)
+static int visit(struct scan_walk *walk, struct dir_queue *queue, const struct queued_dir *parent,
+		 int dir, const char *name, struct error *err)
 {
 	struct host_scan *host_scan = walk->host_scan;
 	scoped_free char *path = path_join(parent->path, name);
-	struct place place = { path, parent->repo, parent->hiding,
-			       parent->is_ignored || table_has(&parent->repo->ignored, path) };
-	bool is_top = place.is_ignored && !parent->is_ignored;
-	unsigned int flags = place.is_ignored ? ENTRY_IGNORED : 0;
+	struct queued_dir current = { path, parent->repo, parent->hiding,
+				      parent->is_ignored ||
+					      table_has(&parent->repo->ignored, path) };
+	bool is_top = current.is_ignored && !parent->is_ignored;
+	unsigned int flags = current.is_ignored ? ENTRY_IGNORED : 0;
 	struct stat status;
 	int is_hidden;
 
 	if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return errno == ENOENT ? 0 : error_errno(err, "look at %s", path);
+		return errno == ENOENT ? 0 : error_errno(err, "stat %s", path);
 	if ((!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) ||
 	    text_starts(name, STAGING_PREFIX) ||
-	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(host_scan, &place)))
+	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(host_scan, &current)))
 		return 0;
-	if ((is_hidden = check_hiding(host_scan, &place, S_ISDIR(status.st_mode), err)) != 0)
+	if ((is_hidden = check_hiding(host_scan, &current, S_ISDIR(status.st_mode), err)) != 0)
 		return MIN(is_hidden, 0);
 	if (!is_readable(dir, name, &status)) {
 		notice(host_scan, "%s is left out of the jail, since you may not read it", path);
 		flags |= ENTRY_LEFT_OUT;
 	} else if (!S_ISDIR(status.st_mode)) {
-		flags |= classify_file(walk, &place, &status, is_top);
+		flags |= classify_file(walk, &current, &status, is_top);
 	} else {
 		queue = is_top ? &walk->ignored_tops : queue;
-		place.path = xstrdup(path);
-		*array_push(queue->items, queue->count) = place;
+		current.path = xstrdup(path);
+		*array_push(queue->items, queue->count) = current;
 		if (is_top)
 			return 0;
 	}
@@ -154,78 +160,78 @@ static int visit(struct walk *walk, struct places *queue, const struct place *pa
 	return 0;
 }
 
-/* host_scan_add_git_dirs looks at the .git itself, once all else is listed. */
-static int enter_repository(struct walk *walk, struct place *place, struct error *err)
+/* The .git itself is listed last, by host_scan_add_git_dirs. */
+static int enter_repository(struct scan_walk *walk, struct queued_dir *current, struct error *err)
 {
-	struct host_scan_repo *repo = *place->path ? NULL : place->repo;
+	struct host_scan_repo *repo = *current->path ? NULL : current->repo;
 
-	if (!repo && !place->is_ignored &&
-	    host_scan_repo_add(&repo, walk->host_scan, place->path, err) < 0)
+	if (!repo && !current->is_ignored &&
+	    host_scan_repo_add(&repo, walk->host_scan, current->path, err) < 0)
 		return -1;
-	place->repo = repo ? repo : place->repo;
+	current->repo = repo ? repo : current->repo;
 	if (!repo || (!repo->is_plain && !repo->is_relocated))
-		strlist_adopt(&walk->git_paths, path_join(place->path, ".git"));
+		strlist_adopt(&walk->git_paths, path_join(current->path, ".git"));
 	return 0;
 }
 
-static int read_next(struct walk *walk, struct places *queue, struct error *err)
+static int read_next(struct scan_walk *walk, struct dir_queue *queue, struct error *err)
 {
-	struct place place = queue->items[queue->next++];
-	scoped_fd int dir = file_open_beneath(walk->host_scan->sources->dir, place.path,
+	struct queued_dir current = queue->items[queue->next++];
+	scoped_fd int dir = file_open_beneath(walk->host_scan->sources->dir, current.path,
 					      O_PATH | O_DIRECTORY, 0);
 	scoped_strlist names = { 0 };
 
-	progress_report("looking at the workspace", walk->host_scan->manifest.count, 0);
+	progress_report("scanning the workspace", walk->host_scan->manifest.count, 0);
 	if (progress_is_cancelled())
 		return error_set(err, "it was interrupted");
 	if (dir < 0 || file_list(dir, "", &names) < 0)
-		return file_is_missing(errno) ? 0 : error_errno(err, "list %s", place.path);
-	if (strlist_has(&names, ".git") && enter_repository(walk, &place, err) < 0)
+		return file_is_missing(errno) ? 0 : error_errno(err, "list %s", current.path);
+	if (strlist_has(&names, ".git") && enter_repository(walk, &current, err) < 0)
 		return -1;
 	for (size_t i = 0; i < names.count; i++)
 		if (!text_equal(names.items[i], ".git") &&
-		    visit(walk, queue, &place, dir, names.items[i], err) < 0)
+		    visit(walk, queue, &current, dir, names.items[i], err) < 0)
 			return -1;
 	return 0;
 }
 
-static void places_free(struct places *places)
+static void dir_queue_free(struct dir_queue *places)
 {
 	for (size_t i = 0; i < places->count; i++)
 		free(places->items[i].path);
 	free(places->items);
 }
 
-/* The name of the limit that an ignored directory has passed, or NULL. */
-static const char *passed_limit(const struct walk *walk, size_t files)
+/* Returns the name of the limit that an ignored directory exceeds, or NULL. */
+static const char *exceeded_limit(const struct scan_walk *walk, size_t files)
 {
 	const struct snapshot_rules *rules = walk->host_scan->rules;
-	uint64_t copied = rules->hard_links ? walk->foreign_bytes : walk->bytes;
+	uint64_t copied = rules->hard_links ? walk->unlinkable_bytes : walk->bytes;
 
 	return rules->max_files && files > (uint64_t)rules->max_files		   ? "max_files"
 	       : rules->max_copy_bytes && copied > (uint64_t)rules->max_copy_bytes ? "max_copy"
 										   : NULL;
 }
 
-static int walk_ignored(struct walk *walk, struct place top, struct error *err)
+static int walk_ignored(struct scan_walk *walk, struct queued_dir top, struct error *err)
 {
 	struct manifest *manifest = &walk->host_scan->manifest;
 	const size_t first = manifest->count, first_git_path = walk->git_paths.count;
-	scoped(places_free) struct places queue = { 0 };
+	scoped(dir_queue_free) struct dir_queue queue = { 0 };
 	const char *limit = NULL;
 	bool is_large = false;
 	struct stat status;
 
 	if (file_stat_beneath(walk->host_scan->sources->dir, top.path, &status) < 0)
-		return file_is_missing(errno) ? 0 : error_errno(err, "look at %s", top.path);
+		return file_is_missing(errno) ? 0 : error_errno(err, "stat %s", top.path);
 	manifest_add(manifest, top.path, &status, ENTRY_IGNORED);
 	top.path = xstrdup(top.path);
 	*array_push(queue.items, queue.count) = top;
-	walk->bytes = walk->foreign_bytes = 0;
-	while (queue.next < queue.count && !limit && (walk->is_whole || !is_large)) {
+	walk->bytes = walk->unlinkable_bytes = 0;
+	while (queue.next < queue.count && !limit && (walk->with_large || !is_large)) {
 		if (read_next(walk, &queue, err) < 0)
 			return -1;
-		limit = passed_limit(walk, manifest->count - first);
+		limit = exceeded_limit(walk, manifest->count - first);
 		is_large =
 			limit || manifest->count - first > LARGE_FILES || walk->bytes > LARGE_BYTES;
 	}
@@ -236,7 +242,7 @@ static int walk_ignored(struct walk *walk, struct place top, struct error *err)
 		       top.path, limit);
 		manifest->entries[first].flags |= ENTRY_LEFT_OUT;
 	}
-	if (limit || (is_large && !walk->is_whole)) {
+	if (limit || (is_large && !walk->with_large)) {
 		manifest->count = first + 1;
 		while (walk->git_paths.count > first_git_path)
 			free(walk->git_paths.items[--walk->git_paths.count]);
@@ -246,7 +252,10 @@ static int walk_ignored(struct walk *walk, struct place top, struct error *err)
 	return 0;
 }
 
-/* A repository in an ignored directory is ignored as well, and as large as that. */
+/*
+ * Sorts the manifest, marks racy entries, and lets git's files inherit ENTRY_IGNORED and
+ * ENTRY_LARGE.
+ */
 static void finish_flags(struct host_scan *host_scan)
 {
 	struct manifest *manifest = &host_scan->manifest;
@@ -267,11 +276,11 @@ static void finish_flags(struct host_scan *host_scan)
 	}
 }
 
-static int walk_all(struct walk *walk, struct error *err)
+static int walk_all(struct scan_walk *walk, struct error *err)
 {
 	struct host_scan *host_scan = walk->host_scan;
 	scoped_free char *state = directory_state(err);
-	struct place top = { 0 };
+	struct queued_dir top = { 0 };
 	struct stat status;
 
 	if (!state || host_scan_repo_add(&top.repo, host_scan, "", err) < 0 ||
@@ -294,9 +303,9 @@ static int walk_all(struct walk *walk, struct error *err)
 }
 
 int host_scan_take(struct host_scan *host_scan, const char *workspace,
-		   const struct snapshot_rules *rules, bool is_whole, struct error *err)
+		   const struct snapshot_rules *rules, bool with_large, struct error *err)
 {
-	struct walk walk = { host_scan, .is_whole = is_whole };
+	struct scan_walk walk = { host_scan, .with_large = with_large };
 	int dir = open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC), result;
 
 	*host_scan = (struct host_scan){ workspace, rules, .time = clock_now() };
@@ -305,8 +314,8 @@ int host_scan_take(struct host_scan *host_scan, const char *workspace,
 	*array_push(host_scan->sources, host_scan->source_count) =
 		(struct host_scan_source){ dir, xstrdup("") };
 	result = walk_all(&walk, err);
-	places_free(&walk.ordinary);
-	places_free(&walk.ignored_tops);
+	dir_queue_free(&walk.ordinary);
+	dir_queue_free(&walk.ignored_tops);
 	strlist_free(&walk.git_paths);
 	return result;
 }
@@ -337,7 +346,7 @@ void host_scan_list_watched(struct strlist *out, const struct host_scan *host_sc
 		    !(entry->flags & (ENTRY_LARGE | ENTRY_LEFT_OUT | ENTRY_GIT)))
 			strlist_adopt(out, path_join(host_scan->workspace, path));
 	}
-	/* A hidden directory's secrets are learned as they change. */
+	/* Hidden directories are watched so that new secrets in them become known. */
 	for (size_t i = 0; i < host_scan->hidden.count; i++)
 		strlist_adopt(out, path_join(host_scan->workspace, host_scan->hidden.items[i]));
 	for (size_t i = 0; i < host_scan->repo_count; i++)

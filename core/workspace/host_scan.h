@@ -1,4 +1,4 @@
-/* One look at the host's workspace: what a snapshot of it would hold, and where git stands. */
+/* Scans the host's workspace for the files that a snapshot would hold, and for its git state. */
 #ifndef CORE_WORKSPACE_HOST_SCAN_H
 #define CORE_WORKSPACE_HOST_SCAN_H
 
@@ -7,7 +7,7 @@
 #include "core/workspace/manifest.h"
 #include "core/workspace/snapshot_rules.h"
 
-/* A directory of the host, and the path at which the jail has it. */
+/* A host directory, and the path at which the jail sees it. */
 struct host_scan_source {
 	int dir;
 	char *prefix;
@@ -19,13 +19,14 @@ struct host_scan_repo {
 	struct repo host;
 	bool is_plain;	    /* The workspace has no repository, and only its ignore files count. */
 	char *own, *common; /* Its git directories on the host. They differ in a worktree. */
-	char *git_dir;	    /* Where the jail has `own`. */
-	char *git_common_dir; /* And `common`. */
-	bool is_relocated;    /* They lie outside .git directories, so the jail has them in .git. */
+	char *git_dir;	    /* The path of `own` in the jail's workspace. */
+	char *git_common_dir; /* The path of `common` there. */
+	/* They are outside the workspace's .git, so the jail gets them in .git. */
+	bool is_relocated;
 	struct repo_state state;
-	struct table ignored;		/* Untracked files, and directories with nothing else. */
+	struct table ignored; /* Ignored untracked files, and directories that hold nothing else. */
 	struct strlist tracked_ignored; /* Tracked files that match an ignore rule. */
-	struct strlist tracked;		/* Sorted, and read only if it is needed. */
+	struct strlist tracked;		/* Sorted, and loaded on first use. */
 	bool knows_tracked;
 };
 
@@ -38,22 +39,22 @@ struct host_scan {
 	struct host_scan_repo **repos;	  /* The first is the workspace's own. */
 	size_t source_count, repo_count;
 	struct git_settings settings;
-	struct strlist hidden;	/* What files.hide names, and git does not track. */
-	struct strlist shown;	/* What it names, and git tracks. */
-	struct strlist dotenvs; /* Those that are not hidden. */
-	struct strlist notices; /* About what is left out. Not escaped. */
+	struct strlist hidden;	/* Untracked paths that match files.hide. */
+	struct strlist shown;	/* Tracked paths that match files.hide. */
+	struct strlist dotenvs; /* The .env files that are not hidden. */
+	struct strlist notices; /* Messages about paths that are left out. Not escaped. */
 };
 
-/* Without `is_whole`, nothing is listed inside a large ignored directory. Always free it. */
+/* Large ignored directories are only entered with `with_large`. Always free the scan. */
 int host_scan_take(struct host_scan *, const char *workspace, const struct snapshot_rules *,
-		   bool is_whole, struct error *);
-/* Returns 1 if every repository still stands where it stood, or 0. */
+		   bool with_large, struct error *);
+/* Returns 1 if the HEAD, refs and index of every repository are unchanged since the scan, or 0. */
 int host_scan_is_current(const struct host_scan *, struct error *);
 void host_scan_free(struct host_scan *);
 
-/* Adds the directories on the host, absolute, in which a change calls for a sync. */
+/* Adds the absolute paths of the host directories in which a change triggers a sync. */
 void host_scan_list_watched(struct strlist *, const struct host_scan *);
-/* The host's directory and the path in it. */
+/* Returns the descriptor of the entry's source, and sets the entry's path within it. */
 int host_scan_locate(const struct host_scan *, const struct manifest_entry *, const char **path);
 
 #define scoped_host_scan scoped(host_scan_free) struct host_scan

@@ -8,19 +8,19 @@
 #include "core/workspace/host_scan_repo.h"
 #include "core/workspace/tree.h"
 
-/* What a walk takes from the top of a directory. */
-enum part {
+/* Which entries a walk includes. */
+enum git_dir_part {
 	PART_ALL,
-	PART_OWN,     /* A relocated directory. Its submodules and worktrees are relocated too. */
-	PART_OBJECTS, /* The objects that are borrowed from an alternate. */
+	PART_OWN,     /* A relocated git directory, without its submodules and worktrees. */
+	PART_OBJECTS, /* Only the objects of an alternate. */
 };
 
-struct walk {
+struct git_dir_walk {
 	struct host_scan *host_scan;
-	enum part part;
+	enum git_dir_part part;
 	uint16_t source;
 	unsigned int flags;
-	struct table *listed; /* Objects, since an alternate can have the same. */
+	struct table *listed; /* The paths listed so far. An alternate can repeat an object. */
 	struct strlist directories, postponed;
 };
 
@@ -40,7 +40,9 @@ static bool is_gits_own(const char *name)
 	       text_starts(name, "sharedindex.");
 }
 
-/* The jail lacks the working tree of such a worktree, and git would take that for a fault. */
+/*
+ * The jail lacks the files of a worktree outside the workspace, so git would report it as broken.
+ */
 static bool is_outer_worktree(const struct host_scan *host_scan, const char *path)
 {
 	if (fnmatch("*.git/worktrees/*", path, 0) != 0)
@@ -53,7 +55,8 @@ static bool is_outer_worktree(const struct host_scan *host_scan, const char *pat
 	return true;
 }
 
-static bool is_wanted(const struct walk *walk, const char *path, const char *within, bool is_dir)
+static bool is_wanted(const struct git_dir_walk *walk, const char *path, const char *within,
+		      bool is_dir)
 {
 	const char *name = path_base(path);
 
@@ -69,7 +72,7 @@ static bool is_wanted(const struct walk *walk, const char *path, const char *wit
 	       !is_outer_worktree(walk->host_scan, path);
 }
 
-static int add(struct walk *walk, const char *path, struct error *err)
+static int add(struct git_dir_walk *walk, const char *path, struct error *err)
 {
 	const struct host_scan_source *source = &walk->host_scan->sources[walk->source];
 	const char *within = path_beneath(path, source->prefix);
@@ -77,7 +80,7 @@ static int add(struct walk *walk, const char *path, struct error *err)
 	struct stat status;
 
 	if (file_stat_beneath(source->dir, within, &status) < 0)
-		return file_is_missing(errno) ? 0 : error_errno(err, "look at %s", path);
+		return file_is_missing(errno) ? 0 : error_errno(err, "stat %s", path);
 	if ((!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) ||
 	    (*within && !is_wanted(walk, path, within, S_ISDIR(status.st_mode))) ||
 	    (S_ISLNK(status.st_mode) && text_ends(path, "/objects")))
@@ -92,16 +95,17 @@ static int add(struct walk *walk, const char *path, struct error *err)
 }
 
 /*
- * `git gc` writes packed-refs before it deletes a ref's file, and a pack before it deletes loose
- * objects. A commit writes objects before a ref. So each is looked at after what leads to it.
+ * `git gc` writes packed-refs before it deletes a loose ref, and a packfile before it deletes loose
+ * objects. A commit writes its objects before its ref. Listing these names last therefore misses
+ * nothing while git is running.
  */
-static bool comes_late(const char *name)
+static bool is_listed_last(const char *name)
 {
 	return text_equal(name, "packed-refs") || text_equal(name, "objects") ||
 	       text_equal(name, "pack");
 }
 
-static int add_children(struct walk *walk, const char *directory, struct error *err)
+static int add_children(struct git_dir_walk *walk, const char *directory, struct error *err)
 {
 	const struct host_scan_source *source = &walk->host_scan->sources[walk->source];
 	scoped_strlist names = { 0 };
@@ -113,7 +117,7 @@ static int add_children(struct walk *walk, const char *directory, struct error *
 	for (size_t i = names.count; i--;) {
 		scoped_free char *path = path_join(directory, names.items[i]);
 
-		if (comes_late(names.items[i]))
+		if (is_listed_last(names.items[i]))
 			strlist_add(&walk->postponed, path);
 		else if (add(walk, path, err) < 0)
 			return -1;
@@ -121,7 +125,7 @@ static int add_children(struct walk *walk, const char *directory, struct error *
 	return 0;
 }
 
-static int walk_from(struct walk walk, const char *top, struct error *err)
+static int walk_from(struct git_dir_walk walk, const char *top, struct error *err)
 {
 	int result = add(&walk, top, err);
 
@@ -135,7 +139,7 @@ static int walk_from(struct walk walk, const char *top, struct error *err)
 	return result;
 }
 
-static int walk_source(struct walk walk, const char *directory, const char *prefix,
+static int walk_source(struct git_dir_walk walk, const char *directory, const char *prefix,
 		       struct error *err)
 {
 	struct host_scan *host_scan = walk.host_scan;
@@ -149,12 +153,12 @@ static int walk_source(struct walk walk, const char *directory, const char *pref
 	return walk_from(walk, prefix, err);
 }
 
-static int add_repo(struct walk walk, const struct host_scan_repo *repo, struct error *err)
+static int add_repo(struct git_dir_walk walk, const struct host_scan_repo *repo, struct error *err)
 {
 	scoped_free char *objects = path_join(repo->git_common_dir, "objects");
 	scoped_free char *host_objects = path_join(repo->common, "objects");
 	scoped_free char *linked = file_read_link(AT_FDCWD, host_objects);
-	scoped_strlist borrowed = { 0 };
+	scoped_strlist alternates = { 0 };
 
 	walk.part = PART_OWN;
 	if (repo->is_relocated && !text_equal(repo->own, repo->common) &&
@@ -165,11 +169,11 @@ static int add_repo(struct walk walk, const struct host_scan_repo *repo, struct 
 		return -1;
 	walk.part = PART_OBJECTS;
 	if (linked)
-		strlist_add(&borrowed, host_objects);
-	if (host_scan_repo_list_alternates(&borrowed, repo, err) < 0)
+		strlist_add(&alternates, host_objects);
+	if (host_scan_repo_list_alternates(&alternates, repo, err) < 0)
 		return -1;
-	for (size_t i = 0; i < borrowed.count; i++)
-		if (walk_source(walk, borrowed.items[i], objects, err) < 0)
+	for (size_t i = 0; i < alternates.count; i++)
+		if (walk_source(walk, alternates.items[i], objects, err) < 0)
 			return -1;
 	return 0;
 }
@@ -178,7 +182,7 @@ int host_scan_add_git_dirs(struct host_scan *host_scan, const struct strlist *ot
 			   struct error *err)
 {
 	scoped_table listed = { 0 };
-	const struct walk walk = { host_scan, .flags = ENTRY_GIT, .listed = &listed };
+	const struct git_dir_walk walk = { host_scan, .flags = ENTRY_GIT, .listed = &listed };
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < others->count; i++)

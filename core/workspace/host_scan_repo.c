@@ -1,7 +1,5 @@
 #include "core/workspace/host_scan_repo.h"
 
-#include <fcntl.h>
-
 #include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -53,8 +51,8 @@ static int find_directories(struct host_scan_repo *self, struct error *err)
 }
 
 /*
- * Anyone can write a .git file, for example into an archive, and so name another of the user's
- * repositories. A git directory that lies elsewhere must not be that of another working tree.
+ * A .git file can come from an untrusted archive, and can point to another of the user's
+ * repositories. This returns 1 if an outside git directory belongs to a different working tree.
  */
 static int belongs_elsewhere(const struct host_scan_repo *self, struct error *err)
 {
@@ -82,7 +80,7 @@ static int belongs_elsewhere(const struct host_scan_repo *self, struct error *er
 	return !text_equal(tree, self->host.path);
 }
 
-/* A git directory stays where it is if the survey meets it there as one. */
+/* Returns the path in the workspace of a git directory that needs no relocation, or NULL. */
 static const char *place_in_workspace(const char *workspace, const char *directory)
 {
 	const char *path = path_beneath(directory, workspace);
@@ -90,8 +88,9 @@ static const char *place_in_workspace(const char *workspace, const char *directo
 	return path && path_has_component(path, ".git") ? path : NULL;
 }
 
-/* Returns 0 for a .git that the jail is not to have. */
-static int place(struct host_scan_repo *self, struct host_scan *host_scan, struct error *err)
+/* Decides where the jail gets the git directory. Returns 0 if it must not get it. */
+static int choose_jail_path(struct host_scan_repo *self, struct host_scan *host_scan,
+			    struct error *err)
 {
 	const char *own = place_in_workspace(host_scan->workspace, self->own);
 	const char *common = place_in_workspace(host_scan->workspace, self->common);
@@ -139,7 +138,7 @@ static int add_paths(struct strlist *out, const struct host_scan_repo *self,
 	return 0;
 }
 
-static int ask(struct host_scan_repo *self, struct error *err)
+static int query_git(struct host_scan_repo *self, struct error *err)
 {
 	scoped_repo_process untracked = { 0 }, tracked = { 0 };
 	scoped_strlist ignored = { 0 };
@@ -161,7 +160,7 @@ static int ask(struct host_scan_repo *self, struct error *err)
 	return 0;
 }
 
-/* Returns 1 if it has a repository that the jail is to have. */
+/* Returns 1 if the path has a repository that the jail should get. */
 static int identify(struct host_scan_repo *self, struct host_scan *host_scan, struct error *err)
 {
 	scoped_free char *dot_git = path_join(self->path, ".git");
@@ -172,8 +171,8 @@ static int identify(struct host_scan_repo *self, struct host_scan *host_scan, st
 	    (file_list(dir, dot_git, &names) == 0 && !names.count))
 		return 0;
 	if (find_directories(self, err) == 0)
-		return place(self, host_scan, err);
-	/* The outer repository takes such a directory for an ordinary one too. */
+		return choose_jail_path(self, host_scan, err);
+	/* Git also treats a nested directory with an invalid .git as an ordinary one. */
 	if (*self->path && (strstr(err->message, "not a git repository") ||
 			    strstr(err->message, "invalid gitfile format")))
 		return 0;
@@ -196,7 +195,7 @@ int host_scan_repo_add(struct host_scan_repo **out, struct host_scan *host_scan,
 	}
 	*array_push(host_scan->repos, host_scan->repo_count) = self;
 	if (found < 0 || (!found && make_plain(self, err) < 0) ||
-	    (repo_exec_path() && ask(self, err) < 0)) {
+	    (repo_exec_path() && query_git(self, err) < 0)) {
 		error_wrap(err, "read the repository %s", self->host.path);
 		return error_hint(err, "see that 'git status' works there");
 	}

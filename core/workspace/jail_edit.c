@@ -1,7 +1,6 @@
 #include "core/workspace/jail_edit.h"
 
 #include "core/util/clock.h"
-#include "core/util/path.h"
 #include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
@@ -26,14 +25,14 @@ void jail_edit_end(struct jail_edit *self)
 	*self = (struct jail_edit){ 0 };
 }
 
-struct search {
+struct unsaved_search {
 	struct jail_edit *jail_edit;
 	struct pending_checkpoint *pending;
 	bool only_git;
 	struct table seen;
 };
 
-static void consider(struct search *search, const char *path, const struct file_state *jail)
+static void consider(struct unsaved_search *search, const char *path, const struct file_state *jail)
 {
 	const struct saved_file *saved = checkpoints_latest(&search->jail_edit->checkpoints, path);
 	const struct manifest_entry *lower =
@@ -55,7 +54,7 @@ static void consider(struct search *search, const char *path, const struct file_
 static int visit(void *context, const char *path, const struct file_state *jail,
 		 struct error *err UNUSED)
 {
-	struct search *search = context;
+	struct unsaved_search *search = context;
 	struct overlay *overlay = search->jail_edit->overlay;
 	bool is_git = git_path_is_inside(path);
 
@@ -70,8 +69,9 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 	return 1;
 }
 
-/* What the jail made and then deleted leaves nothing in its layer. */
-static int consider_saved(struct search *search, const struct table *latest, struct error *err)
+/* A file that the jail created and then deleted leaves no whiteout, so the walk misses it. */
+static int consider_saved(struct unsaved_search *search, const struct table *latest,
+			  struct error *err)
 {
 	table_foreach(entry, latest) {
 		struct file_state jail;
@@ -88,7 +88,7 @@ static int consider_saved(struct search *search, const struct table *latest, str
 int jail_edit_find_unsaved(struct jail_edit *self, struct pending_checkpoint *pending,
 			   bool only_git, struct error *err)
 {
-	struct search search = { self, .pending = pending, .only_git = only_git };
+	struct unsaved_search search = { self, .pending = pending, .only_git = only_git };
 	int result;
 
 	for (size_t i = 0; i < pending->count; i++)
@@ -111,7 +111,7 @@ int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pend
 
 	pending->time = clock_now();
 	pending->author.line = xstrdup(label);
-	/* What is about to be replaced has to be kept at any size. */
+	/* A file that is about to be replaced is stored whatever its size. */
 	for (size_t i = 0; i < pending->count; i++)
 		if (pending_file_capture(&pending->files[i], self->jail_fs->view, session->dir,
 					 INT64_MAX, err) < 0)

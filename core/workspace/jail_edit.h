@@ -1,7 +1,7 @@
 /*
- * Changes that the user makes to the jail's workspace: syncs, rewinds, edits and resolved
- * conflicts. They go through the mounted overlay, and a checkpoint before and after each makes it
- * possible to go back.
+ * Changes to the jail's workspace on the user's behalf: syncs, rewinds, edits and conflict
+ * resolutions. They are written through the mounted overlay, with a checkpoint before and after so
+ * that each can be rewound.
  */
 #ifndef CORE_WORKSPACE_JAIL_EDIT_H
 #define CORE_WORKSPACE_JAIL_EDIT_H
@@ -12,9 +12,8 @@
 #include "core/workspace/transaction.h"
 
 /*
- * Appends an event to the session's journal, whether or not it is running. Given NULL it
- * appends none, and returns once a running session knows the secrets that the host's files have
- * now.
+ * Appends an event to the session's journal, whether or not the session is running. With a NULL
+ * event, it only waits until a running session has reloaded the secrets in the host's files.
  */
 typedef int recorder_fn(const struct session *, const struct journal_event *, struct error *);
 
@@ -22,7 +21,7 @@ typedef int recorder_fn(const struct session *, const struct journal_event *, st
 struct jail_fs {
 	const struct session *session;
 	int view, root; /* The workspace, and the root directory. */
-	int mounts;	/* Keeps the mounts, if they were made for this purpose, or -1. */
+	int mounts;	/* A mount namespace that was created only for this struct, or -1. */
 	recorder_fn *recorder;
 };
 
@@ -31,7 +30,7 @@ struct jail_fs {
 		.view = -1, .root = -1, .mounts = -1                                               \
 	}
 
-/* One such change. While it lasts, nobody else adds a checkpoint. */
+/* One edit in progress. It holds the lock that keeps others from adding checkpoints. */
 struct jail_edit {
 	const struct jail_fs *jail_fs;
 	struct overlay *overlay; /* Borrowed. */
@@ -39,18 +38,19 @@ struct jail_edit {
 	struct checkpoint_writer writer;
 };
 
-/* Start with zero. It does nothing if it has begun already. */
+/* Takes a zeroed struct, and does nothing if the edit has already begun. */
 int jail_edit_begin(struct jail_edit *, const struct jail_fs *, struct overlay *, struct error *);
-void jail_edit_end(struct jail_edit *); /* Accepts zero. */
+void jail_edit_end(struct jail_edit *); /* Accepts a zeroed struct. */
 
-/* Adds the files that no checkpoint has as they are now: git's alone, or all that are saved. */
+/* Adds the files that changed since their last checkpoint, or with `only_git` just git's own. */
 int jail_edit_find_unsaved(struct jail_edit *, struct pending_checkpoint *, bool only_git,
 			   struct error *);
-/* Captures the pending's files, and adds a checkpoint if any has changed. */
+/* Stores the pending files, and adds a checkpoint if any has changed. */
 int jail_edit_checkpoint(struct jail_edit *, struct pending_checkpoint *, const char *label,
 			 struct error *);
-int jail_edit_save_all(struct jail_edit *, struct error *); /* Those two, for all files. */
-/* Runs a transaction on the view, moves the pending's bases, and adds a checkpoint of both. */
+/* Adds a checkpoint of every unsaved file. */
+int jail_edit_save_all(struct jail_edit *, struct error *);
+/* Runs a transaction on the jail's workspace, updates the pending bases, and adds a checkpoint. */
 int jail_edit_commit(struct jail_edit *, struct transaction *, struct pending_checkpoint *,
 		     const char *label, struct error *);
 

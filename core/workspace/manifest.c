@@ -1,6 +1,5 @@
 #include "core/workspace/manifest.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "core/util/clock.h"
@@ -153,7 +152,7 @@ bool entry_is_unchanged(const struct manifest_entry *older, const struct manifes
 		return false;
 	if (S_ISDIR(newer->mode) || newer->flags & (ENTRY_GIT_OBJECT | ENTRY_LEFT_OUT))
 		return true;
-	/* Making a hard link moves the ctime. */
+	/* Creating a hard link changes the ctime, so it is not compared for large entries. */
 	return !(older->flags & ENTRY_RACY) && older->inode == newer->inode &&
 	       older->mtime == newer->mtime &&
 	       (older->ctime == newer->ctime || newer->flags & ENTRY_LARGE);

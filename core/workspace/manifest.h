@@ -1,4 +1,4 @@
-/* The files of a workspace at one moment, as `stat` saw them on the host. */
+/* A sorted list of a workspace's files, with the results of stat on the host. */
 #ifndef CORE_WORKSPACE_MANIFEST_H
 #define CORE_WORKSPACE_MANIFEST_H
 
@@ -10,29 +10,29 @@ enum entry_flag {
 	ENTRY_LARGE = 1 << 1,	   /* A large ignored file or directory, or a part of one. */
 	ENTRY_LEFT_OUT = 1 << 2,   /* Unreadable, or past a limit. No snapshot has it. */
 	ENTRY_GIT = 1 << 3,	   /* In a git directory. */
-	ENTRY_GIT_OBJECT = 1 << 4, /* Its name says what it holds. */
+	ENTRY_GIT_OBJECT = 1 << 4, /* A git object, whose name determines its content. */
 	ENTRY_RELOCATED = 1 << 5,  /* Its git directory lies elsewhere on the host. */
-	ENTRY_RACY = 1 << 6,	   /* It may have changed again within the same clock tick. */
-	ENTRY_LINKED = 1 << 7,	   /* The snapshot has the host's own inode. */
-	ENTRY_IN_DELTA = 1 << 8,   /* The snapshot's upper layer has it. */
+	ENTRY_RACY = 1 << 6,	   /* It may have changed again without a new timestamp. */
+	ENTRY_LINKED = 1 << 7,	   /* The snapshot has a hard link to the host's file. */
+	ENTRY_IN_DELTA = 1 << 8,   /* It is in the snapshot's delta layer. */
 };
 
-/* This is also the stored form. */
+/* This struct is also the format on disk. */
 struct manifest_entry {
 	uint64_t inode;
 	int64_t size, mtime, ctime;
 	uint64_t path_offset;
 	uint32_t mode;
 	uint16_t flags;
-	uint16_t source; /* Which of a survey's sources has it. */
+	uint16_t source; /* An index into the sources of the host scan. */
 };
 
-/* Zero is an empty one. */
+/* A zeroed struct is an empty manifest. */
 struct manifest {
 	struct manifest_entry *entries; /* Sorted by path, so parents come first. */
 	size_t count;
 	struct buffer paths;
-	void *mapping; /* Of a stored one, which cannot be changed. */
+	void *mapping; /* Set if it was loaded from a file, and is read-only. */
 	size_t mapped_bytes;
 };
 
@@ -46,7 +46,7 @@ void manifest_free(struct manifest *);
 const char *manifest_path(const struct manifest *, const struct manifest_entry *);
 const struct manifest_entry *manifest_find(const struct manifest *,
 					   const char *path); /* Or NULL. */
-/* The first entry beneath a directory. *end gets the one after the last. */
+/* Returns the first entry beneath a directory, and sets *end past the last. */
 const struct manifest_entry *manifest_beneath(const struct manifest *, const char *directory,
 					      const struct manifest_entry **end);
 
@@ -55,9 +55,9 @@ const struct manifest_entry *manifest_beneath(const struct manifest *, const cha
 	     (item) && (item) < (manifest)->entries + (manifest)->count; (item)++)
 
 bool entry_is_in_large_directory(const struct manifest *, const struct manifest_entry *);
-/* Whether a copy that was made of `older` is a copy of `newer` too. */
+/* Whether a copy of `older` is still a valid copy of `newer`. */
 bool entry_is_unchanged(const struct manifest_entry *older, const struct manifest_entry *newer);
-/* Absent for NULL. The times of one that is racy match no file's. */
+/* NULL gives an absent file. A racy entry gets a ctime of 0, which matches no file. */
 struct file_state entry_state(const struct manifest_entry *);
 
 #endif

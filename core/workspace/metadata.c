@@ -55,13 +55,15 @@ static const struct xattr *find_xattr(const struct metadata *self, const char *n
 	return NULL;
 }
 
-/* As opposed to a failure of the disk, which stops an export. EINVAL is for an unmapped id. */
+/*
+ * A refusal only causes a notice, while an I/O error stops an export. EINVAL means an unmapped id.
+ */
 static bool is_refusal(int code)
 {
 	return code == EPERM || code == EACCES || code == ENOTSUP || code == EINVAL;
 }
 
-/* The calls that take a descriptor refuse one that is O_PATH. */
+/* This goes through /proc, because flistxattr and fgetxattr refuse an O_PATH descriptor. */
 static int read_xattrs(struct metadata *self, int handle)
 {
 	scoped_free char *names = xrealloc(NULL, 1, XATTR_LIST_MAX + XATTR_SIZE_MAX);
@@ -124,7 +126,7 @@ struct metadata *metadata_copy(const struct metadata *from)
 	return self;
 }
 
-/* The permission bits that an ACL stands for. Its mask, which follows the group, replaces that. */
+/* Returns the permission bits of an ACL. A mask entry follows the group's, and overrides it. */
 static mode_t mode_of_acl(const struct buffer *acl)
 {
 	struct posix_acl_xattr_entry entry;
@@ -236,7 +238,7 @@ static int write_owner(const struct metadata *self, const struct metadata_target
 	    fchownat(target->fd, "", METADATA_ANY_ID, self->gid, AT_EMPTY_PATH) < 0) {
 		if (!is_refusal(errno))
 			return -1;
-		/* What one group was allowed must not pass to another. */
+		/* The old group's rights must not pass to a different group. */
 		*mode &= ~(mode_t)(S_ISGID | S_IRWXG) | (*mode & S_IRWXO) << 3;
 		metadata_notice(target->notices, target->path,
 				"its group, %u, could not be kept; it has group %u, which gets no "
@@ -254,7 +256,7 @@ static int write_owner(const struct metadata *self, const struct metadata_target
 	return 0;
 }
 
-/* A security label may be right already, and yet not ours to set. */
+/* A security label may already be correct even though setting it is not allowed. */
 static bool has_xattr(int fd, const struct xattr *xattr)
 {
 	scoped_free char *value = xcalloc(xattr->value.length + 1, 1);
@@ -287,7 +289,7 @@ static int write_xattr(const struct xattr *xattr, const struct metadata_target *
 	return 0;
 }
 
-/* It may have inherited one from where it was made. */
+/* A new file may have inherited an ACL from the staging directory. */
 static int remove_other_acl(const struct metadata *self, int fd, const char *name)
 {
 	if (find_xattr(self, name) || fgetxattr(fd, name, NULL, 0) < 0)
@@ -295,7 +297,9 @@ static int remove_other_acl(const struct metadata *self, int fd, const char *nam
 	return fremovexattr(fd, name);
 }
 
-/* chown clears set-id bits and capabilities, and an ACL can take away our right to set the rest. */
+/*
+ * The order matters: chown clears set-id bits and capabilities, and an ACL can deny later changes.
+ */
 int metadata_write(const struct metadata *self, const struct metadata_target *target, mode_t mode)
 {
 	struct stat status;

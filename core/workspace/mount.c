@@ -1,6 +1,5 @@
 #include "core/workspace/mount.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/wait.h>
 
@@ -12,10 +11,9 @@
 #include "core/store/directories.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/util/process.h"
 
-/* A git that is not the system's brings its libraries along. */
+/* A git outside the system's directories needs its own libraries mounted too. */
 static void add_git(struct mount_plan *plan)
 {
 	scoped_strlist directories = { 0 }, beside = { 0 };
@@ -58,7 +56,7 @@ static int build(int fds[2], const struct session *session, bool is_read_only, s
 	return fds[0] < 0 || fds[1] < 0 ? error_errno(err, "open the new root") : 0;
 }
 
-/* A jail that has just ended may still have its overlay. */
+/* A jail that has just ended may still have its overlay mounted. */
 static int prepare(const struct session *session, struct error *err)
 {
 	if (session_lock(session, SESSION_MOUNTS, true, err) < 0)

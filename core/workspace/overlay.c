@@ -1,7 +1,5 @@
 #include "core/workspace/overlay.h"
 
-#include <fcntl.h>
-
 #include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -13,7 +11,7 @@ int overlay_open(struct overlay *overlay, const struct session *session, struct 
 	*overlay = (struct overlay){ session, -1, -1, .bases.session_dir = session->dir };
 	if (session_check_workspace(session, err) < 0)
 		return -1;
-	/* A pack's upper layer is empty, and so it can stand in for a clone that is not there. */
+	/* A pack without a clone uses its empty upper layer as the workspace. */
 	overlay->workspace =
 		session->lacks_workspace
 			? file_open_beneath(session->dir, SESSION_UPPER, O_RDONLY | O_DIRECTORY, 0)
@@ -56,7 +54,10 @@ int overlay_open_beside(struct overlay *overlay, const struct session *session, 
 		if (found >= 0)
 			overlay->upper = tree_find(session->dir, overlay->setup.beside.items[i]);
 	}
-	/* The private home directory's settings are no work, and would be obeyed on the host. */
+	/*
+	 * Dotfiles of the private home directory are never exported, because the host would obey
+	 * them.
+	 */
 	if (overlay->upper < 0 || *name == '.' || text_equal(name, path_base(session->workspace)))
 		return error_set(err, "the jail made no " BESIDE_PREFIX "%s", name);
 	return bases_read(&overlay->bases, err);
@@ -183,18 +184,19 @@ int overlay_differs(const struct overlay *overlay, const char *path, struct base
 	return !file_state_same(&base->state, jail);
 }
 
-struct walk {
+struct overlay_visitor {
 	const struct overlay *overlay;
 	overlay_visit_fn *visit;
 	void *context;
-	struct table seen;     /* Only of paths that the snapshot or a recorded base has. */
-	struct table skipped;  /* Directories that the visitor did not want. */
-	struct strlist covers; /* Paths beneath which the snapshot's files do not show. */
+	struct table seen;    /* Visited paths that the snapshot or a recorded base also has. */
+	struct table skipped; /* Directories that the visitor did not want. */
+	/* Whiteouts and opaque directories, which hide the snapshot's files. */
+	struct strlist covers;
 };
 
 static int visit_upper(void *context, const struct tree_entry *entry, struct error *err)
 {
-	struct walk *walk = context;
+	struct overlay_visitor *walk = context;
 	const struct file_state state = file_state_from_status(&entry->status);
 	const struct manifest_entry *lower = snapshot_find(&walk->overlay->snapshot, entry->path);
 	int result = walk->visit(walk->context, entry->path, &state, err);
@@ -209,23 +211,23 @@ static int visit_upper(void *context, const struct tree_entry *entry, struct err
 	return result;
 }
 
-static int visit_missing(struct walk *walk, const char *path, struct error *err)
+static int visit_missing(struct overlay_visitor *walk, const char *path, struct error *err)
 {
 	struct file_state state;
-	int is_snapshots;
+	int in_snapshot;
 
 	if (table_has(&walk->seen, path) || hidden_covers(&walk->skipped, path))
 		return 0;
 	table_put(&walk->seen, path, NULL);
-	if ((is_snapshots = overlay_stat(walk->overlay, path, &state, err)) < 0)
+	if ((in_snapshot = overlay_stat(walk->overlay, path, &state, err)) < 0)
 		return -1;
-	return is_snapshots && state.kind != KIND_ABSENT
+	return in_snapshot && state.kind != KIND_ABSENT
 		       ? 0
 		       : MIN(walk->visit(walk->context, path, &state, err), 0);
 }
 
 /* Deleting a directory leaves one whiteout for all that was in it. */
-static int visit_all_missing(struct walk *walk, const char *top, struct error *err)
+static int visit_all_missing(struct overlay_visitor *walk, const char *top, struct error *err)
 {
 	const struct manifest *manifest = &walk->overlay->snapshot.manifest;
 	const char *prefix = walk->overlay->is_beside ? BESIDE_PREFIX : "";
@@ -244,7 +246,9 @@ static int visit_all_missing(struct walk *walk, const char *top, struct error *e
 		if (text_starts(entry->key, BESIDE_PREFIX) != walk->overlay->is_beside ||
 		    !file_state_has_content(&base->state) || !path_beneath(path, top))
 			continue;
-		/* What is beside the workspace has no lower layer, so the walk has met all of it.
+		/*
+		 * Paths beside the workspace have no lower layer, so the walk has visited all that
+		 * exist.
 		 */
 		if (walk->overlay->is_beside &&
 		    file_stat_beneath(walk->overlay->upper, path, &(struct stat){ 0 }) == 0)
@@ -258,7 +262,7 @@ static int visit_all_missing(struct walk *walk, const char *top, struct error *e
 int overlay_walk(const struct overlay *overlay, const char *top, overlay_visit_fn *visit,
 		 void *context, struct error *err)
 {
-	struct walk walk = { overlay, .visit = visit, .context = context };
+	struct overlay_visitor walk = { overlay, .visit = visit, .context = context };
 	int result = tree_walk_from(overlay->upper, top, visit_upper, &walk, err);
 
 	if (result == 0)

@@ -1,4 +1,4 @@
-/* A session's workspace, read from its layers with no mount: what the jail has, and each base. */
+/* Reads the jail's files and their bases directly from the overlay's layers, without a mount. */
 #ifndef CORE_WORKSPACE_OVERLAY_H
 #define CORE_WORKSPACE_OVERLAY_H
 
@@ -8,12 +8,12 @@
 #include "core/workspace/snapshot.h"
 #include "core/workspace/text_file.h"
 
-#define BESIDE_PREFIX "../" /* Starts the paths of what the jail made beside the workspace. */
+#define BESIDE_PREFIX "../" /* The prefix of paths that the jail created next to the workspace. */
 
 struct overlay {
 	const struct session *session;
-	int workspace, upper; /* The host's directory, and what the jail wrote. */
-	bool is_beside;	      /* Those two are the workspace's parents, and there is no snapshot. */
+	int workspace, upper; /* The host's workspace, and the overlay's upper layer. */
+	bool is_beside; /* Both are the workspace's parent instead, and there is no snapshot. */
 	struct setup_record setup;
 	struct snapshot snapshot;
 	struct bases bases;
@@ -22,7 +22,7 @@ struct overlay {
 };
 
 int overlay_open(struct overlay *, const struct session *, struct error *); /* Always close it. */
-/* For the directory `name` beside the workspace. Paths then start with that name. */
+/* Opens what the jail created as `name` next to the workspace. Paths then start with that name. */
 int overlay_open_beside(struct overlay *, const struct session *, const char *name, struct error *);
 int overlay_reload(struct overlay *, struct error *); /* After an export or a sync. */
 void overlay_close(struct overlay *);
@@ -32,14 +32,16 @@ struct base overlay_snapshot_base(const struct overlay *, const char *path);
 /* Opens a base's content. The code is ESTALE if that is no longer known. */
 int overlay_open_base(const struct overlay *, const char *path, const struct base *,
 		      struct error *);
-/* Returns 1 for text, of which an absent base has no lines, or 0 if it is binary or unknown. */
+/* Returns 1 for text, or 0 if the base is binary or lost. An absent base is an empty text. */
 int overlay_read_base(struct text *, const struct overlay *, const char *path, const struct base *,
 		      struct error *);
 int overlay_hash_base(const struct overlay *, const char *path, struct base *, struct error *);
 
-/* What the jail has at a path. Returns 1 if that is the snapshot's own, or 0. */
+/* Stats the jail's file. Returns 1 if it comes from the snapshot, or 0 if not. */
 int overlay_stat(const struct overlay *, const char *path, struct file_state *, struct error *);
-/* Whether what overlay_stat found differs from a base. Digests that it needs are filled in. */
+/*
+ * Returns 1 if a result of overlay_stat differs from a base. It fills in the digests that it needs.
+ */
 int overlay_differs(const struct overlay *, const char *path, struct base *,
 		    struct file_state *jail, struct error *);
 

@@ -23,8 +23,8 @@ static uint64_t read_number(const char *data, size_t size)
 }
 
 /*
- * Appends the block: edited, or without a function inflated. Returns its size in the table, or 0 if
- * it is damaged.
+ * Appends the edited and recompressed block, or the inflated block if `edit` is NULL. Returns the
+ * block's original size in the table, or 0 if it is damaged.
  */
 static size_t copy_block(struct buffer *out, const char *block, size_t available,
 			 reflog_edit_fn *edit, bool *is_edited)

@@ -7,7 +7,7 @@
 /* Overwrites bytes of an inflated block of reflogs. Returns whether it did. */
 typedef bool reflog_edit_fn(char *block, size_t length);
 
-/* Changes the table only if the function edits it. Fails with EBADMSG for a damaged one. */
+/* Rewrites the table if the function edits a block. Fails with EBADMSG for a damaged table. */
 int reftable_edit_logs(struct buffer *table, reflog_edit_fn *);
 /* Appends the inflated blocks of reflogs. Fails in the same way. */
 int reftable_read_logs(struct buffer *out, const struct buffer *table);

@@ -6,7 +6,7 @@
 #include "core/workspace/base_undo.h"
 #include "core/workspace/sync_state.h"
 
-struct rewinding {
+struct rewind_job {
 	struct jail_edit jail_edit;
 	int64_t target;
 	struct transaction transaction;
@@ -14,15 +14,18 @@ struct rewinding {
 	struct rewind_result *result;
 };
 
-static void rewinding_free(struct rewinding *self)
+static void rewind_job_free(struct rewind_job *self)
 {
 	jail_edit_end(&self->jail_edit);
 	transaction_free(&self->transaction);
 	pending_checkpoint_free(&self->pending);
 }
 
-/* Before its first checkpoint, a file was the snapshot's. Returns 0 if its content is lost. */
-static int find_wanted(struct rewinding *self, const struct saved_file *file,
+/*
+ * Finds a file's state at the target, which may be the snapshot's. Returns 0 if the content is
+ * lost.
+ */
+static int find_wanted(struct rewind_job *self, const struct saved_file *file,
 		       struct file_state *wanted, struct error *err)
 {
 	const struct overlay *overlay = self->jail_edit.overlay;
@@ -42,10 +45,11 @@ static int find_wanted(struct rewinding *self, const struct saved_file *file,
 }
 
 /*
- * Moves are taken back one by one, so that an export or an undo between them stays in the base. One
- * that overlaps a move goes back with it, and the next sync brings it in as the user's edit.
+ * Updates of the base are reverted one at a time, so that an export or an undo between them is
+ * kept. An export that overlaps an update is reverted with it, and the next sync brings it back as
+ * the user's edit.
  */
-static int move_base_back(struct rewinding *self, const struct saved_file *latest,
+static int move_base_back(struct rewind_job *self, const struct saved_file *latest,
 			  struct error *err)
 {
 	const struct overlay *overlay = self->jail_edit.overlay;
@@ -72,7 +76,7 @@ static int move_base_back(struct rewinding *self, const struct saved_file *lates
 	return 0;
 }
 
-static int add_steps(struct rewinding *self, const struct table *latest, struct error *err)
+static int add_steps(struct rewind_job *self, const struct table *latest, struct error *err)
 {
 	table_foreach(entry, latest) {
 		const struct saved_file *file = entry->value;
@@ -99,8 +103,8 @@ static int add_steps(struct rewinding *self, const struct table *latest, struct 
 	return 0;
 }
 
-/* Which commits and refs of the host the jail had taken in goes back with its git state. */
-static void find_followed(struct rewinding *self)
+/* Finds the sync state to restore, since it has to match the restored git state. */
+static void find_followed(struct rewind_job *self)
 {
 	const struct checkpoints *all = &self->jail_edit.checkpoints;
 
@@ -115,8 +119,8 @@ static void find_followed(struct rewinding *self)
 	}
 }
 
-/* No checkpoint has what lies outside the workspace, so such a worktree outlasts its git state. */
-static void note_orphaned_worktrees(const struct rewinding *self)
+/* Checkpoints cover only the workspace, so a worktree outside it keeps its files after a rewind. */
+static void note_orphaned_worktrees(const struct rewind_job *self)
 {
 	const struct jail_fs *jail_fs = self->jail_edit.jail_fs;
 
@@ -141,8 +145,8 @@ static void note_orphaned_worktrees(const struct rewinding *self)
 	}
 }
 
-/* No checkpoint has an empty directory, and git needs these two. */
-static void provide_git_directories(const struct rewinding *self)
+/* Checkpoints do not record empty directories, but git needs these two. */
+static void create_git_directories(const struct rewind_job *self)
 {
 	static const char *const needed[] = { "objects", "refs" };
 	int view = self->jail_edit.jail_fs->view;
@@ -174,7 +178,7 @@ int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_r
 	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)checkpoint);
 	scoped_fd int lock = sync_state_lock(session, err);
 	scoped_overlay overlay = OVERLAY_INIT;
-	scoped(rewinding_free) struct rewinding self = { .target = checkpoint, .result = result };
+	scoped(rewind_job_free) struct rewind_job self = { .target = checkpoint, .result = result };
 	const struct checkpoints *all = &self.jail_edit.checkpoints;
 
 	transaction_init(&self.transaction, jail_fs->view, session->dir);
@@ -198,7 +202,7 @@ int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_r
 	result->is_behind = *self.pending.followed.after.hex;
 	if (jail_edit_commit(&self.jail_edit, &self.transaction, &self.pending, label, err) < 0)
 		return -1;
-	provide_git_directories(&self);
+	create_git_directories(&self);
 	return !result->is_behind ? 0
 				  : sync_state_rewind(jail_fs, &self.pending.followed.after, err);
 }

@@ -1,15 +1,15 @@
-/* Puts the jail's files and git state back to a checkpoint, with the bases that went with them. */
+/* Restores the jail's files, git state and bases to those of a checkpoint. */
 #ifndef CORE_WORKSPACE_REWIND_H
 #define CORE_WORKSPACE_REWIND_H
 
 #include "core/workspace/jail_edit.h"
 
 struct rewind_result {
-	int64_t undo_checkpoint; /* The checkpoint that holds the state before. */
-	size_t changed;		 /* Files, without git's. */
+	int64_t undo_checkpoint; /* The checkpoint of the state before the rewind. */
+	size_t changed;		 /* The number of changed files, not counting git's own. */
 	bool changed_git;
-	bool is_behind;		/* It took a sync back. */
-	struct strlist notices; /* About what it could not put back. Not escaped. */
+	bool is_behind;		/* The rewind has undone a sync. */
+	struct strlist notices; /* Messages about what could not be restored. Not escaped. */
 };
 
 /* Checkpoint 0 is the start of the session. The caller frees result->notices. */

@@ -2,14 +2,13 @@
 
 #include "core/secrets/fingerprint_log.h"
 #include "core/util/file.h"
-#include "core/util/hash.h"
 #include "core/util/json.h"
 #include "core/util/path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/reftable.h"
 #include "core/workspace/tree.h"
 
-#define KNOWN_LOG "known-files.jsonl"
+#define SOURCES_LOG "known-files.jsonl"
 #define MODULES ".gitmodules"
 #define SETTINGS_BYTES_MAX (1 << 20)
 #define TEXT_BYTES_MAX (16 << 20)
@@ -17,15 +16,15 @@
 static const char *const kind_names[] = { "settings", "assistant", "text", "logs",
 					  "hidden",   "tracked",   NULL };
 
-struct known_file {
+struct source_file {
 	enum secret_source_kind kind;
-	struct stat read; /* As it was when it was last read. */
+	struct stat read; /* The file's status when it was last read. */
 };
 
-/* Returns whether that is news. */
+/* Returns whether the file is new to the table, or has changed its kind. */
 static bool put_file(struct table *files, const char *path, enum secret_source_kind kind)
 {
-	struct known_file *file = table_get(files, path);
+	struct source_file *file = table_get(files, path);
 
 	if (file && file->kind == kind)
 		return false;
@@ -46,11 +45,11 @@ static int read_line(void *files, const json_t *line, struct error *err)
 	return 0;
 }
 
-/* A pack has no say in which files are read. */
+/* A pack is untrusted, so it must not choose which host files are read. */
 static int read_list(struct secret_sources_reader *self, struct error *err)
 {
 	return self->session->pack ? 0
-				   : json_log_read(self->session->dir, KNOWN_LOG, &self->offset,
+				   : json_log_read(self->session->dir, SOURCES_LOG, &self->offset,
 						   read_line, &self->files, err);
 }
 
@@ -67,7 +66,9 @@ static void add_line(json_t *lines, struct secret_sources_reader *listed, const 
 	const char *inside = *path == '/' ? path_beneath(path, listed->session->workspace) : NULL;
 	json_t *line;
 
-	/* Of the files that git tracks, only these count, and one that was hidden. */
+	/*
+	 * The only tracked sources are .env files, .gitmodules, and files that were hidden earlier.
+	 */
 	if ((kind == SECRET_SOURCE_TRACKED && !known_values_is_dotenv(path_base(path)) &&
 	     !text_equal(path_base(path), MODULES) && !table_has(&listed->files, path)) ||
 	    !put_file(&listed->files, inside ?: path, kind))
@@ -90,7 +91,7 @@ int secret_sources_list_files(const struct session *session, const struct strlis
 	for (enum secret_source_kind kind = 0; kind < SECRET_SOURCE_KINDS; kind++)
 		for (size_t i = 0; i < paths[kind].count; i++)
 			add_line(lines, &listed, paths[kind].items[i], kind);
-	return json_array_size(lines) ? json_log_add(session->dir, KNOWN_LOG, lines, err) : 0;
+	return json_array_size(lines) ? json_log_add(session->dir, SOURCES_LOG, lines, err) : 0;
 }
 
 int secret_sources_list_file(const struct session *session, const char *path,
@@ -102,7 +103,7 @@ int secret_sources_list_file(const struct session *session, const char *path,
 	return secret_sources_list_files(session, paths, err);
 }
 
-struct pass {
+struct source_pass {
 	struct secret_sources_reader *reader;
 	struct known_values *values;
 	struct redactor *redactor;
@@ -110,7 +111,7 @@ struct pass {
 	const struct table_entry *directory; /* The one that is being walked. */
 };
 
-static void add_finds(const struct pass *pass, const char *name, const struct buffer *text,
+static void add_finds(const struct source_pass *pass, const char *name, const struct buffer *text,
 		      enum redact_form form)
 {
 	scoped_spans spans = { 0 };
@@ -124,8 +125,8 @@ static void add_finds(const struct pass *pass, const char *name, const struct bu
 	}
 }
 
-static void add_values(const struct pass *pass, const char *path, enum secret_source_kind kind,
-		       const struct buffer *text)
+static void add_values(const struct source_pass *pass, const char *path,
+		       enum secret_source_kind kind, const struct buffer *text)
 {
 	const char *name = *path == '/' ? path_base(path) : path;
 	size_t before = pass->values->count;
@@ -165,14 +166,14 @@ static bool is_unchanged(const struct stat *now, const struct stat *then)
 	       now->st_ctim.tv_nsec == then->st_ctim.tv_nsec;
 }
 
-/* Outside the workspace links are followed, since the user's dotfiles may all be links. */
-static int open_listed(const struct pass *pass, const char *path, int flags)
+/* Symlinks are followed outside the workspace, because the user's dotfiles are often symlinks. */
+static int open_listed(const struct source_pass *pass, const char *path, int flags)
 {
 	return *path == '/' ? open(path, flags | O_CLOEXEC)
 			    : file_open_beneath(pass->workspace, path, flags, 0);
 }
 
-static void read_file(const struct pass *pass, const char *path, struct known_file *file)
+static void read_file(const struct source_pass *pass, const char *path, struct source_file *file)
 {
 	scoped_fd int fd = open_listed(pass, path, O_PATH);
 	scoped_buffer text = { 0 };
@@ -193,8 +194,8 @@ static void read_file(const struct pass *pass, const char *path, struct known_fi
 static int read_in_directory(void *context, const struct tree_entry *entry,
 			     struct error *err UNUSED)
 {
-	const struct pass *pass = context;
-	const struct known_file *directory = pass->directory->value;
+	const struct source_pass *pass = context;
+	const struct source_file *directory = pass->directory->value;
 	scoped_free char *path = path_join(pass->directory->key, entry->path);
 
 	put_file(&pass->reader->in_directories, path, directory->kind);
@@ -202,14 +203,14 @@ static int read_in_directory(void *context, const struct tree_entry *entry,
 	return known_values_are_full(pass->values) ? -1 : 1;
 }
 
-static void read_directories(struct pass *pass, enum secret_source_kind kind)
+static void read_directories(struct source_pass *pass, enum secret_source_kind kind)
 {
 	struct error ignored;
 
 	table_foreach(entry, &pass->reader->files) {
 		scoped_fd int dir = -1;
 
-		if (((struct known_file *)entry->value)->kind != kind)
+		if (((struct source_file *)entry->value)->kind != kind)
 			continue;
 		pass->directory = entry;
 		dir = open_listed(pass, entry->key, O_PATH | O_DIRECTORY);
@@ -218,8 +219,9 @@ static void read_directories(struct pass *pass, enum secret_source_kind kind)
 	}
 }
 
-/* What a session without a list, such as a pack's, has too. */
-static int begin(struct secret_sources_reader *self, struct known_values *values, struct error *err)
+/* Adds the sources that every session has, including a pack, which has no list. */
+static int add_default_sources(struct secret_sources_reader *self, struct known_values *values,
+			       struct error *err)
 {
 	scoped_table hidden = { 0 };
 	int result = hidden_read(&hidden, self->session, err);
@@ -240,13 +242,14 @@ int secret_sources_read(struct secret_sources_reader *self, struct known_values 
 			struct redactor *redactor, bool in_directories, struct error *err)
 {
 	scoped_fd int workspace = open(self->session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct pass pass = { self, values, redactor, .workspace = workspace };
+	struct source_pass pass = { self, values, redactor, .workspace = workspace };
 
-	if ((!self->files.count && begin(self, values, err) < 0) || read_list(self, err) < 0)
+	if ((!self->files.count && add_default_sources(self, values, err) < 0) ||
+	    read_list(self, err) < 0)
 		return -1;
 	for (enum secret_source_kind kind = 0; kind < SECRET_SOURCE_KINDS; kind++) {
 		table_foreach(entry, &self->files)
-			if (((struct known_file *)entry->value)->kind == kind)
+			if (((struct source_file *)entry->value)->kind == kind)
 				read_file(&pass, entry->key, entry->value);
 	}
 	if (in_directories) {

@@ -1,7 +1,7 @@
 /*
- * A session's known secret values: one set for records, outgoing requests, review and packs. No
- * value is stored. The session lists the host's files that have them, and each user reads those.
- * It also has a fingerprint of each value that a run knew, for those that are gone since.
+ * Finds the secret values that a session redacts from its records, requests, reviews and packs. No
+ * value is stored. The session lists the host's files that contain them, and each process reads
+ * those files. Values that have since left the files are found by their stored fingerprints.
  */
 #ifndef CORE_WORKSPACE_SECRET_SOURCES_H
 #define CORE_WORKSPACE_SECRET_SOURCES_H
@@ -10,23 +10,28 @@
 #include "core/store/session.h"
 #include "core/util/table.h"
 
-/* In the order in which they are read, since the number of values has a limit. */
+/* Sources are read in this order, which matters because the number of values is limited. */
 enum secret_source_kind {
-	SECRET_SOURCE_SETTINGS,	 /* The jail's copy lacks its logins, as of .git/config. */
+	/* A file such as .git/config, whose copy in the jail has no credentials. */
+	SECRET_SOURCE_SETTINGS,
 	SECRET_SOURCE_ASSISTANT, /* The assistant's settings, whose keys became placeholders. */
-	SECRET_SOURCE_TEXT,    /* The jail's copy lacks its tokens and the passwords of its URLs. */
-	SECRET_SOURCE_LOGS,    /* A directory of such files: reflogs or reftables. */
-	SECRET_SOURCE_HIDDEN,  /* It may be a directory. */
-	SECRET_SOURCE_TRACKED, /* A .gitmodules, a .env that is not hidden, or a file that was. */
+	SECRET_SOURCE_TEXT,	 /* A file whose copy in the jail has no tokens or URL passwords. */
+	SECRET_SOURCE_LOGS,	 /* A directory of such files: reflogs or reftables. */
+	SECRET_SOURCE_HIDDEN,	 /* A hidden file or directory. */
+	/* A .gitmodules, a visible .env, or a file that was hidden earlier. */
+	SECRET_SOURCE_TRACKED,
 	SECRET_SOURCE_KINDS,
 };
 
-/* Start with all but the first field zero. */
+/* Start with everything but the session zeroed. */
 struct secret_sources_reader {
 	const struct session *session;
 	struct table files, in_directories;
-	off_t offset; /* In the session's list. */
-	/* The jail's copies of the assistant's settings. What they still have was not stripped. */
+	off_t offset; /* How far the session's list has been read. */
+	/*
+	 * The jail's copies of the assistant's settings. Values that remain in them are not
+	 * secrets.
+	 */
 	struct buffer copies;
 };
 
@@ -44,7 +49,7 @@ int secret_sources_read(struct secret_sources_reader *, struct known_values *, s
 			bool in_directories, struct error *);
 void secret_sources_reader_free(struct secret_sources_reader *);
 
-/* For a client. */
+/* Makes a redactor that knows all of the session's secret values. */
 int secret_sources_new_redactor(struct redactor **out, const struct session *, struct error *);
 /* The same without uncertain values. */
 int secret_sources_new_strict_redactor(struct redactor **out, const struct session *,

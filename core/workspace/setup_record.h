@@ -1,4 +1,4 @@
-/* What a session's workspace is made of. A session of format 1 has no such record. */
+/* Records a session's snapshot and its rules. A session of format 1 has no such record. */
 #ifndef CORE_WORKSPACE_SETUP_RECORD_H
 #define CORE_WORKSPACE_SETUP_RECORD_H
 
@@ -6,7 +6,7 @@
 #include "core/workspace/snapshot_rules.h"
 
 #define SETUP_RECORD "workspace.json"
-#define SETUP_UPGRADE_DIR "upgrade" /* The directory in which such a session gets one. */
+#define SETUP_UPGRADE_DIR "upgrade" /* The subdirectory in which such a session is upgraded. */
 
 /* clang-format off */
 #define SETUP_RECORD_FIELDS(F) \

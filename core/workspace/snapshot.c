@@ -1,11 +1,8 @@
 #include "core/workspace/snapshot.h"
 
-#include <fcntl.h>
-
 #include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
-#include "core/util/path.h"
 
 static int add_layer(struct snapshot *self, const char *state, const char *id, struct error *err)
 {
@@ -63,7 +60,9 @@ int snapshot_tree(const struct snapshot *self, const struct manifest_entry *entr
 	return self->trees[self->full && !(entry->flags & ENTRY_IN_DELTA)];
 }
 
-/* Some of git's files are rewritten on their way in, and so have another size. */
+/*
+ * Some of git's files are rewritten when they are copied, so their sizes differ from the manifest.
+ */
 static bool has_its_size(const struct manifest_entry *entry, const struct stat *status)
 {
 	return (entry->flags & (ENTRY_GIT | ENTRY_GIT_OBJECT)) == ENTRY_GIT

@@ -1,6 +1,5 @@
 #include "core/workspace/snapshot_build.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -18,14 +17,15 @@ struct build {
 	int tree;
 	struct host_scan *host_scan;
 	const struct snapshot *previous;
-	struct manifest_entry **files; /* Those of git come first, since they change soonest. */
+	/* Git's files come first, because they are the most likely to change. */
+	struct manifest_entry **files;
 	size_t count;
 	atomic_size_t next, done;
-	atomic_bool is_torn, has_failed;
+	atomic_bool git_changed, has_failed;
 	struct error *err; /* Written by whoever sets has_failed. */
 };
 
-/* The directory of the last file, on both sides. Neighbours in the list mostly share it. */
+/* Caches the source and target directories of the last file, which the next file usually shares. */
 struct parents {
 	char *path;
 	uint16_t source;
@@ -94,7 +94,7 @@ static bool link_from_previous(const struct build *build, const struct parents *
 	return true;
 }
 
-/* The entry keeps its times from before the copy, so a sync finds what was saved meanwhile. */
+/* The entry keeps its timestamps from before the copy, so that a sync notices a concurrent save. */
 static int copy_file(struct build *build, const struct parents *parents, const char *path,
 		     struct manifest_entry *entry)
 {
@@ -116,7 +116,7 @@ static int copy_file(struct build *build, const struct parents *parents, const c
 	if (status.st_ino != entry->inode || clock_from_timespec(status.st_mtim) != entry->mtime ||
 	    status.st_size != entry->size || entry->flags & ENTRY_RACY) {
 		if (entry->flags & ENTRY_GIT && status.st_ino != entry->inode)
-			build->is_torn = true;
+			build->git_changed = true;
 		entry->flags |= ENTRY_RACY;
 		entry->size = fstat(to, &status) == 0 ? status.st_size : entry->size;
 	}
@@ -134,7 +134,7 @@ static int copy_symlink(const struct parents *parents, const char *name,
 	return set_mtime(parents->to, name, entry->mtime);
 }
 
-/* Where the file system has reflinks, they are as cheap as links, and cannot change. */
+/* Reflinks are as cheap as hard links, and do not change with the host's file. */
 static bool has_reflinks(const struct parents *parents, const char *name)
 {
 	static _Thread_local enum { UNKNOWN, YES, NO } answer;
@@ -177,11 +177,11 @@ static void store_batch(struct build *build, struct parents *parents, size_t fir
 			error_set(build->err, "it was interrupted");
 		if (store(build, parents, entry) == 0)
 			continue;
-		/* It is gone, or has become something else, which the first sync will find. */
+		/* The file was deleted or changed its type. The first sync will pick that up. */
 		if (file_is_missing(errno) || errno == EISDIR || errno == EINVAL) {
 			entry->flags |= ENTRY_LEFT_OUT;
 			if (entry->flags & ENTRY_GIT)
-				build->is_torn = true;
+				build->git_changed = true;
 		} else if (!atomic_exchange(&build->has_failed, true)) {
 			error_errno(build->err, "copy %s",
 				    manifest_path(&build->host_scan->manifest, entry));
@@ -242,7 +242,7 @@ static int add_whiteouts(const struct build *build, const struct snapshot *full,
 	return 0;
 }
 
-/* The uppermost directory of a name is the one whose mode and time show in the overlay. */
+/* An overlay shows the mode and mtime of the uppermost directory with that name. */
 static int finish_directories(const struct build *build, struct error *err)
 {
 	const struct manifest *manifest = &build->host_scan->manifest;
@@ -280,5 +280,5 @@ int snapshot_build(int tree, struct host_scan *host_scan, const struct snapshot 
 	if (build.has_failed || (full && add_whiteouts(&build, full, err) < 0) ||
 	    finish_directories(&build, err) < 0)
 		return -1;
-	return !build.is_torn;
+	return !build.git_changed;
 }

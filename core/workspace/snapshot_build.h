@@ -6,9 +6,9 @@
 #include "core/workspace/snapshot.h"
 
 /*
- * With `full`, the layer gets only what differs from that. Files that `previous` has are linked
- * from there. Either may be NULL. The survey's manifest is changed to say what was stored.
- * Returns 1, or 0 if a file of git's changed or went away meanwhile.
+ * With `full`, the layer gets only the differences from that snapshot. Unchanged files are
+ * hard-linked from `previous`. Either may be NULL. The scan's manifest is updated to say what was
+ * stored. Returns 1, or 0 if one of git's files changed or disappeared meanwhile.
  */
 int snapshot_build(int tree, struct host_scan *, const struct snapshot *full,
 		   const struct snapshot *previous, struct error *);

@@ -1,6 +1,5 @@
 #include "core/workspace/snapshot_cache.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
 
@@ -12,20 +11,20 @@
 #include "core/util/progress.h"
 #include "core/workspace/snapshot_build.h"
 
-#define DRAFT "draft"
+#define BUILDING "draft"
 #define ATTEMPTS_MAX 50
 #define LOCK_RETRY_US 20000
 #define ENTRY_COST_BYTES 4096
-#define DELTA_SHARE_MAX 4 /* A delta may cost a quarter of a full layer. */
+#define DELTA_SHARE_MAX 4 /* A delta may be up to a quarter of the size of a full layer. */
 
-/* A workspace's directory in SNAPSHOTS. Whoever adds or removes a snapshot has it locked. */
+/* A workspace's directory in SNAPSHOTS. It is locked while a snapshot is added or removed. */
 struct cache {
 	char key[33];
 	int dir;
 	json_t *rules;
 };
 
-/* An empty one can be collected between the open and the lock. */
+/* Garbage collection can remove an empty cache between the open and the lock, so this retries. */
 static int lock_cache(const char *key, struct error *err)
 {
 	scoped_fd int all = directory_open_state(SNAPSHOTS, err);
@@ -51,7 +50,7 @@ static int lock_cache(const char *key, struct error *err)
 	return -1;
 }
 
-/* Snapshots are not synced, so one from before the machine's last start is looked over. */
+/* Snapshots are not flushed to disk, so one from before the last boot is checked first. */
 static void open_newest(struct snapshot *out, const struct cache *cache)
 {
 	scoped_free char *boot = process_boot_id();
@@ -64,7 +63,7 @@ static void open_newest(struct snapshot *out, const struct cache *cache)
 		scoped_free char *id = path_join(cache->key, names.items[i]);
 		scoped_json *description = json_read(cache->dir, file, &unused);
 
-		if (text_equal(names.items[i], DRAFT) ||
+		if (text_equal(names.items[i], BUILDING) ||
 		    text_starts(names.items[i], SNAPSHOT_TRASH) ||
 		    !json_equal(json_object_get(description, "rules"), cache->rules))
 			continue;
@@ -75,7 +74,7 @@ static void open_newest(struct snapshot *out, const struct cache *cache)
 	}
 }
 
-static bool holds_the_same(const struct snapshot *snapshot, const struct manifest *now)
+static bool matches_manifest(const struct snapshot *snapshot, const struct manifest *now)
 {
 	const struct manifest *then = &snapshot->manifest;
 
@@ -111,13 +110,15 @@ static int publish(const struct cache *cache, const struct host_scan *host_scan,
 	scoped_json *description = json_pack("{sO ss}", "rules", cache->rules, "boot", boot);
 
 	field_set_text(description, "full", full);
-	if (manifest_save(&host_scan->manifest, cache->dir, DRAFT "/" SNAPSHOT_MANIFEST, err) < 0 ||
-	    json_save(cache->dir, DRAFT "/" SNAPSHOT_DESCRIPTION, description, err) < 0)
+	if (manifest_save(&host_scan->manifest, cache->dir, BUILDING "/" SNAPSHOT_MANIFEST, err) <
+		    0 ||
+	    json_save(cache->dir, BUILDING "/" SNAPSHOT_DESCRIPTION, description, err) < 0)
 		return -1;
-	return renameat(cache->dir, DRAFT, cache->dir, name) < 0 ? error_errno(err, "store it") : 0;
+	return renameat(cache->dir, BUILDING, cache->dir, name) < 0 ? error_errno(err, "store it")
+								    : 0;
 }
 
-/* Replaces `newest` by one of the survey. Returns as snapshot_build does. */
+/* Replaces `newest` with a snapshot of the scan. Returns the same values as snapshot_build. */
 static int add_snapshot(struct snapshot *newest, const struct cache *cache,
 			struct host_scan *host_scan, struct error *err)
 {
@@ -131,15 +132,15 @@ static int add_snapshot(struct snapshot *newest, const struct cache *cache,
 
 	if ((newest->id &&
 	     snapshot_open(&full, newest->full ? newest->full : newest->id, err) < 0) ||
-	    file_remove_tree(cache->dir, DRAFT, err) < 0)
+	    file_remove_tree(cache->dir, BUILDING, err) < 0)
 		return -1;
 	is_delta = is_worth_a_delta(&full, &host_scan->manifest);
-	tree = file_make_dirs(cache->dir, DRAFT "/" SNAPSHOT_TREE, 0700);
+	tree = file_make_dirs(cache->dir, BUILDING "/" SNAPSHOT_TREE, 0700);
 	result = tree < 0 ? error_errno(err, "make its directory")
 			  : snapshot_build(tree, host_scan, is_delta ? &full : NULL,
 					   newest->id ? newest : NULL, err);
 	if (result < 0 || publish(cache, host_scan, is_delta ? full.id : NULL, name, err) < 0) {
-		file_remove_tree(cache->dir, DRAFT, &later);
+		file_remove_tree(cache->dir, BUILDING, &later);
 		return -1;
 	}
 	snapshot_close(newest);
@@ -152,17 +153,17 @@ static int take(struct snapshot *out, struct host_scan *host_scan, const struct 
 {
 	open_newest(out, cache);
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-		int is_whole;
+		int is_consistent;
 
 		host_scan_free(host_scan);
 		if (host_scan_take(host_scan, workspace, rules, true, err) < 0)
 			return -1;
-		if (holds_the_same(out, &host_scan->manifest) && !attempt)
+		if (matches_manifest(out, &host_scan->manifest) && !attempt)
 			return 0;
-		if ((is_whole = add_snapshot(out, cache, host_scan, err)) > 0)
-			is_whole = host_scan_is_current(host_scan, err);
-		if (is_whole)
-			return MIN(is_whole, 0);
+		if ((is_consistent = add_snapshot(out, cache, host_scan, err)) > 0)
+			is_consistent = host_scan_is_current(host_scan, err);
+		if (is_consistent)
+			return MIN(is_consistent, 0);
 	}
 	return error_set(err, "git keeps changing the repository; try again when it has finished");
 }

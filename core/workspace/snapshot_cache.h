@@ -1,4 +1,4 @@
-/* Each workspace's snapshots, which its sessions share. */
+/* The cache of each workspace's snapshots, which its sessions share. */
 #ifndef CORE_WORKSPACE_SNAPSHOT_CACHE_H
 #define CORE_WORKSPACE_SNAPSHOT_CACHE_H
 
@@ -6,8 +6,8 @@
 #include "core/workspace/snapshot.h"
 
 /*
- * Finds or makes a snapshot of the workspace as it is now, and leaves the survey of that moment.
- * It is safe from collection until *lock is closed, and after that if a session names it.
+ * Finds or creates a snapshot of the workspace as it is now, and returns the scan that it matches.
+ * The snapshot is safe from garbage collection until *lock is closed, or while a session uses it.
  */
 int snapshot_take(struct snapshot *, struct host_scan *, int *lock, const char *workspace,
 		  const struct snapshot_rules *, struct error *);

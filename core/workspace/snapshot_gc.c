@@ -12,7 +12,7 @@
 #include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot.h"
 
-/* Returns false if a session could not say what it needs. */
+/* Lists the snapshots that sessions use. Returns false if a session's record cannot be read. */
 static bool list_needed(struct table *needed, int all)
 {
 	scoped_fd int state = openat(all, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -55,7 +55,7 @@ static bool has_unneeded(int all, const char *key, const struct table *needed)
 	return !names.count;
 }
 
-/* Each gets another name first, so that no start finds a half of one. */
+/* Each snapshot is renamed first, so that a starting session never finds it half deleted. */
 static void collect_cache(int all, const char *key)
 {
 	scoped_fd int dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
@@ -87,7 +87,10 @@ void snapshot_collect(void)
 	scoped_strlist keys = { 0 };
 	scoped_table needed = { 0 };
 
-	/* This first look takes no lock, and only says where to look again. */
+	/*
+	 * This first pass takes no lock, and only selects the caches to check again under their
+	 * locks.
+	 */
 	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
 		for (size_t i = 0; i < keys.count; i++)
 			if (has_unneeded(all, keys.items[i], &needed))

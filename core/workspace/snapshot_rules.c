@@ -35,7 +35,7 @@ static bool matches(const struct hide_pattern *hide, const char *path, const cha
 				    path, is_dir);
 }
 
-/* Whether a later pattern names something in a directory that an earlier one shows. */
+/* Whether a later pattern hides something inside a directory that an earlier pattern exempts. */
 static bool is_reopened(const struct snapshot_rules *rules, size_t earlier, const char *directory)
 {
 	for (size_t i = earlier + 1; i < rules->hide.count; i++) {
@@ -62,5 +62,5 @@ enum hiding snapshot_rules_hiding(const struct snapshot_rules *rules, const char
 			return HIDING_HIDDEN;
 		return is_dir && !is_reopened(rules, i, path) ? HIDING_EXEMPT : HIDING_SHOWN;
 	}
-	return HIDING_UNSAID;
+	return HIDING_NO_MATCH;
 }

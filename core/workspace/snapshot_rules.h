@@ -1,4 +1,4 @@
-/* What the profiles say about a snapshot. A session keeps them, so that a sync needs no policy. */
+/* The profile settings that shape a snapshot. A session stores them, so a sync needs no policy. */
 #ifndef CORE_WORKSPACE_SNAPSHOT_RULES_H
 #define CORE_WORKSPACE_SNAPSHOT_RULES_H
 
@@ -25,7 +25,7 @@ SCHEMA_STRUCT(snapshot_rules, SNAPSHOT_RULES_FIELDS);
 /* clang-format on */
 
 enum hiding {
-	HIDING_UNSAID,
+	HIDING_NO_MATCH,
 	HIDING_HIDDEN,
 	HIDING_SHOWN,
 	HIDING_EXEMPT, /* A directory in which nothing is hidden. */
@@ -34,7 +34,7 @@ enum hiding {
 void snapshot_rules_from_policy(struct snapshot_rules *, const struct policy *);
 void snapshot_rules_free(struct snapshot_rules *);
 
-/* What files.hide says of this very path. Its parents, and whether git tracks it, do not count. */
+/* Matches files.hide against this exact path, regardless of its parents and of git. */
 enum hiding snapshot_rules_hiding(const struct snapshot_rules *, const char *path, bool is_dir);
 
 #define scoped_snapshot_rules scoped(snapshot_rules_free) struct snapshot_rules

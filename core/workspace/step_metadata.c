@@ -1,4 +1,4 @@
-/* Decides which metadata each step of a transaction gives to what it makes. */
+/* Chooses the metadata of the files and directories that a transaction creates. */
 #include "core/util/path.h"
 #include "core/workspace/transaction.h"
 
@@ -7,7 +7,10 @@ static bool makes_directory(const struct step *step)
 	return step && step->after.kind == KIND_DIRECTORY && step->before.kind != KIND_DIRECTORY;
 }
 
-/* The new directories above a moved file take after the old ones, if `keeper` has lost those. */
+/*
+ * New directories above a renamed file copy the metadata of the old ones, if the jail removed
+ * those.
+ */
 static int follow_directories(struct transaction *transaction, const struct step *moved, int keeper,
 			      struct error *err)
 {
@@ -35,7 +38,7 @@ static int follow_directories(struct transaction *transaction, const struct step
 	return 0;
 }
 
-/* The file as it is now counts, since the user may have changed its ACL after an export. */
+/* The file's current metadata wins, because the user may have changed its ACL after an export. */
 static void carry_over(struct transaction *transaction, struct step *step,
 		       const struct step *source)
 {
@@ -44,8 +47,9 @@ static void carry_over(struct transaction *transaction, struct step *step,
 	step->new_metadata = metadata_copy(source->old_metadata);
 	if (!text_equal(source->before.digest.hex, step->after.digest.hex) &&
 	    metadata_drop_privileges(step->new_metadata))
-		metadata_notice(transaction->notices, step->path,
-				"its set-id bits and capabilities do not pass to a new content");
+		metadata_notice(
+			transaction->notices, step->path,
+			"its set-id bits and capabilities are dropped because its content changed");
 	if (!recorded)
 		return;
 	metadata_restore_privileges(step->new_metadata, recorded);
@@ -53,7 +57,7 @@ static void carry_over(struct transaction *transaction, struct step *step,
 		MAX(step->new_metadata->other_links, recorded->other_links);
 }
 
-/* A new directory passes on what it inherits itself. */
+/* Returns the metadata of the nearest parent directory that exists or has metadata planned. */
 static struct metadata *read_parent(const struct transaction *transaction, const char *path,
 				    struct error *err)
 {
@@ -72,7 +76,9 @@ static struct metadata *read_parent(const struct transaction *transaction, const
 	return metadata_read(transaction->root, "", err);
 }
 
-/* The kernel would have it inherit from the staging directory, and so from the root. */
+/*
+ * The file is created in the staging directory, so the kernel would inherit from the wrong parent.
+ */
 static int inherit(struct transaction *transaction, struct step *step, const struct metadata *root,
 		   mode_t mask, struct error *err)
 {
@@ -86,7 +92,7 @@ static int inherit(struct transaction *transaction, struct step *step, const str
 	return 0;
 }
 
-static bool replaces_its_like(const struct step *step, const struct step *source)
+static bool replaces_same_type(const struct step *step, const struct step *source)
 {
 	return source && file_state_has_content(&source->before) &&
 	       file_state_is_file(&source->before) == file_state_is_file(&step->after);
@@ -99,7 +105,7 @@ static int plan_content(struct transaction *transaction, struct step *step,
 		step->moved_from ? table_get(&transaction->by_path, step->moved_from) : step;
 	nlink_t links;
 
-	if (replaces_its_like(step, source))
+	if (replaces_same_type(step, source))
 		carry_over(transaction, step, source);
 	else if (!step->new_metadata && file_state_is_file(&step->after))
 		return inherit(transaction, step, root, mask, err);

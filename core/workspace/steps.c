@@ -1,12 +1,11 @@
-/* The list of a transaction's steps. transaction.c carries them out. */
+/* Builds the list of a transaction's steps. transaction.c runs them. */
 #include <stdio.h>
 
 #include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/workspace/transaction.h"
 #include "core/workspace/tree.h"
 
-static const struct file_state nothing, new_directory = { .kind = KIND_DIRECTORY };
+static const struct file_state absent, new_directory = { .kind = KIND_DIRECTORY };
 
 void transaction_init(struct transaction *transaction, int root, int session_dir)
 {
@@ -25,7 +24,7 @@ struct step *transaction_add(struct transaction *transaction, const char *path,
 	return step;
 }
 
-static int provide_parents(struct transaction *transaction, const char *path, struct error *err)
+static int add_parents(struct transaction *transaction, const char *path, struct error *err)
 {
 	scoped_free char *directory = xstrdup(path);
 
@@ -42,7 +41,7 @@ static int provide_parents(struct transaction *transaction, const char *path, st
 		else if (file_state_stat(&there, transaction->root, directory, err) < 0)
 			return -1;
 		if (there.kind == KIND_ABSENT)
-			transaction_add(transaction, directory, &nothing, &new_directory);
+			transaction_add(transaction, directory, &absent, &new_directory);
 		else if (there.kind != KIND_DIRECTORY)
 			return error_set(
 				err,
@@ -74,8 +73,7 @@ static int stop_at_remaining_file(void *context, const struct tree_entry *entry,
 	return 1;
 }
 
-/* Whether the steps leave no file beneath a directory. If so, `directories` gets it and those in
- * it. */
+/* Whether the steps leave no file beneath `top`. If so, `directories` gets its whole tree. */
 static bool is_emptied(const struct transaction *transaction, const char *top,
 		       struct strlist *directories)
 {
@@ -100,7 +98,7 @@ static int remove_directories(struct transaction *transaction, const struct strl
 		if (step)
 			step->before = there;
 		else
-			transaction_add(transaction, directories->items[i], &there, &nothing);
+			transaction_add(transaction, directories->items[i], &there, &absent);
 	}
 	return 0;
 }
@@ -146,7 +144,7 @@ static int drop_emptied_parents(struct transaction *transaction, const char *pat
 	return 0;
 }
 
-/* A directory that gets a new file is not emptied, though it may list none that stays. */
+/* A directory that receives a new file must stay, even if all its present files are deleted. */
 static void keep_parents(struct table *tried, const char *path)
 {
 	scoped_free char *directory = xstrdup(path);
@@ -173,7 +171,7 @@ int transaction_prepare(struct transaction *transaction, int keeper, struct erro
 		if (step->after.kind == KIND_ABSENT)
 			continue;
 		keep_parents(&tried, step->path);
-		if (provide_parents(transaction, step->path, err) < 0 ||
+		if (add_parents(transaction, step->path, err) < 0 ||
 		    (file_state_has_content(&step->after) && make_room(transaction, step, err) < 0))
 			return -1;
 	}

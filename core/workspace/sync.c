@@ -1,19 +1,15 @@
 #include "core/workspace/sync.h"
 
-#include <fcntl.h>
-
 #include "core/git/follow_index.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/util/progress.h"
 #include "core/workspace/git_path.h"
-#include "core/workspace/hidden.h"
 #include "core/workspace/host_rules.h"
 #include "core/workspace/sync_git.h"
 #include "core/workspace/sync_write.h"
 
-#define QUIET_MS 50 /* For so long HEAD and the index must have been as they are. */
+#define QUIET_MS 50 /* HEAD and the index must have been unchanged for this long. */
 #define STUCK_LOCK_MS 3000
 #define EVENT_PATHS_MAX 32
 #define RETRY_US 20000
@@ -134,7 +130,7 @@ static bool jail_has(const struct sync *self, const char *git_dir, const char *n
 	return ctime_of(self->jail_fs->view, git_dir, name) != 0;
 }
 
-/* A lock that a killed git has left would hold the session back for good. */
+/* If no jail is running, a leftover index.lock is removed, or it would block every sync. */
 static void check_jail_is_idle(struct sync *self, const struct followed_repo *repo, bool moves)
 {
 	int view = self->jail_fs->view;
@@ -161,7 +157,7 @@ static bool has_file_work(const struct sync *self)
 	return false;
 }
 
-/* The jail's next commit can use these objects, whether or not the sync goes ahead. */
+/* Checkpoints the fetched objects, which the jail can use even if the sync does not go ahead. */
 static int save_new_objects(struct sync *self, struct error *err)
 {
 	scoped_pending_checkpoint pending = { 0 };
@@ -178,7 +174,10 @@ static int plan_repo(struct sync *self, const struct host_scan_repo *host, struc
 	bool moves = last && !repo_state_equal(&last->state, &host->state);
 	struct repo_move *move;
 
-	/* The jail may have deleted its repository. A rewind brings that back, with this record. */
+	/*
+	 * The jail may have deleted its repository. The record stays, because a rewind can restore
+	 * it.
+	 */
 	if (!last || !jail_has(self, last->git_dir, "HEAD") || !jail_has(self, last->path, ".git"))
 		return 0;
 	if (moves || has_file_work(self))
@@ -332,8 +331,8 @@ static int move_repositories(struct sync *self, struct error *err)
 	return 0;
 }
 
-/* Whatever was written gets its base and its checkpoint, also if a later step fails. */
-static int carry_out(struct sync *self, struct error *err)
+/* Every file that was written gets its base and its checkpoint, even if a later step fails. */
+static int execute_plan(struct sync *self, struct error *err)
 {
 	const struct session *session = self->jail_fs->session;
 	bool has_work = self->move_count || has_file_work(self);
@@ -343,7 +342,10 @@ static int carry_out(struct sync *self, struct error *err)
 	scoped_fd int lock = -1;
 	int result;
 
-	/* Only what the plan has read is written, so no secret in it is newer than this. */
+	/*
+	 * The session reloads its secrets first, so it knows any secret in the files that the plan
+	 * has read.
+	 */
 	if (has_work &&
 	    (self->jail_fs->recorder(session, NULL, err) < 0 || save_before(self, err) < 0 ||
 	     sync_state_store(&self->followed, session, &followed.before, err) < 0))
@@ -387,7 +389,7 @@ static int plan(struct sync *self, struct error *err)
 	    (!is_behind && host_rules_save_ignored(session, &self->host_scan, err) < 0) ||
 	    overlay_reload(&self->overlay, err) < 0)
 		return -1;
-	/* What was ignored until now is in no checkpoint. */
+	/* Files that were ignored under the old rules are not in any checkpoint yet. */
 	if (!text_equal(rules.hex, self->overlay.ignore.digest.hex) &&
 	    (jail_edit_begin(&self->jail_edit, self->jail_fs, &self->overlay, err) < 0 ||
 	     jail_edit_save_all(&self->jail_edit, err) < 0))
@@ -444,7 +446,7 @@ static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, struct sy
 		return -1;
 	if ((result->status.reason ? mode == SYNC_RESUME
 				   : sync_decide(mode, &self.facts) != OUTCOME_REFUSE) &&
-	    carry_out(&self, err) < 0) {
+	    execute_plan(&self, err) < 0) {
 		sync_status_record(&result->status, jail_fs, self.event, &later);
 		return -1;
 	}
@@ -480,7 +482,7 @@ void sync_result_free(struct sync_result *result)
 	strlist_free(&result->notices);
 }
 
-/* Nothing keeps the status of a session that does not run, so git is asked. */
+/* The saved status of a stopped session is not kept up to date, so this asks git. */
 char *sync_why_behind(const struct session *session)
 {
 	scoped_sync_status status = { 0 };

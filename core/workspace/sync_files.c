@@ -14,13 +14,13 @@
 
 struct planning {
 	struct file_plan *plan;
-	struct table frozen; /* Paths at and beneath which nothing is followed. */
-	struct table hiding; /* What files.hide names now. */
-	struct table merged; /* Of struct base. */
+	struct table skipped; /* Paths that are not synced, with everything beneath them. */
+	struct table hiding;  /* The paths that files.hide matches now. */
+	struct table merged;  /* The result of sync_find_merged. */
 	bool knows_edits;
 };
 
-struct search {
+struct edit_search {
 	struct overlay *overlay;
 	bool skips_ignored, has_found;
 };
@@ -28,7 +28,7 @@ struct search {
 static int find_edit(void *context, const char *path, const struct file_state *found,
 		     struct error *err)
 {
-	struct search *search = context;
+	struct edit_search *search = context;
 
 	struct base base = overlay_base(search->overlay, path);
 	struct file_state jail = *found;
@@ -45,16 +45,16 @@ static int find_edit(void *context, const char *path, const struct file_state *f
 	return 1;
 }
 
-/* For "", whether the jail has changed a file that is not ignored. */
+/* Returns 1 if the jail has changed a file beneath `top`. For "", ignored files do not count. */
 static int jail_has_changed(const struct file_plan *plan, const char *top, struct error *err)
 {
-	struct search search = { plan->overlay, .skips_ignored = !*top };
+	struct edit_search search = { plan->overlay, .skips_ignored = !*top };
 
 	return overlay_walk(plan->overlay, top, find_edit, &search, err) < 0 ? -1
 									     : search.has_found;
 }
 
-static int learn_edits(struct planning *planning, struct error *err)
+static int check_jail_edits(struct planning *planning, struct error *err)
 {
 	int result = planning->knows_edits ? 0 : jail_has_changed(planning->plan, "", err);
 
@@ -87,20 +87,20 @@ static bool differs_on_host(const struct file_plan *plan, const char *top)
 	return false;
 }
 
-/* Output that was built on the host would make the jail's own edits look as if they were built. */
+/* Newer build output from the host would make the jail's edited sources look already built. */
 static int decide_large(struct planning *planning, const char *path, struct error *err)
 {
 	struct file_plan *plan = planning->plan;
-	int is_frozen = !plan->with_large;
+	int is_skipped = !plan->with_large;
 
-	if (!is_frozen && learn_edits(planning, err) < 0)
+	if (!is_skipped && check_jail_edits(planning, err) < 0)
 		return -1;
-	if (!is_frozen &&
-	    (is_frozen = plan->jail_has_edits ? 1 : jail_has_changed(plan, path, err)) < 0)
+	if (!is_skipped &&
+	    (is_skipped = plan->jail_has_edits ? 1 : jail_has_changed(plan, path, err)) < 0)
 		return -1;
-	if (is_frozen)
-		table_put(&planning->frozen, path, NULL);
-	if (is_frozen && plan->with_large && differs_on_host(plan, path))
+	if (is_skipped)
+		table_put(&planning->skipped, path, NULL);
+	if (is_skipped && plan->with_large && differs_on_host(plan, path))
 		strlist_adopt(&plan->notices,
 			      xasprintf("%s has changed in the workspace, and stays as it is in "
 					"the jail, which has changes of its own",
@@ -108,17 +108,17 @@ static int decide_large(struct planning *planning, const char *path, struct erro
 	return 0;
 }
 
-static int find_frozen(struct planning *planning, const struct manifest *manifest, bool is_host,
-		       struct error *err)
+static int find_skipped(struct planning *planning, const struct manifest *manifest, bool is_host,
+			struct error *err)
 {
 	manifest_foreach(entry, manifest) {
 		const char *path = manifest_path(manifest, entry);
 
 		if (is_host && entry->flags & ENTRY_LEFT_OUT)
-			table_put(&planning->frozen, path, NULL);
+			table_put(&planning->skipped, path, NULL);
 		else if (entry->flags & ENTRY_LARGE &&
 			 !entry_is_in_large_directory(manifest, entry) &&
-			 !table_has(&planning->frozen, path) &&
+			 !table_has(&planning->skipped, path) &&
 			 decide_large(planning, path, err) < 0)
 			return -1;
 	}
@@ -126,8 +126,8 @@ static int find_frozen(struct planning *planning, const struct manifest *manifes
 }
 
 /*
- * Refs, the index and objects of a repository that the jail has come through git. All files of one
- * that is new to it are copied.
+ * Whether a file in a git directory is synced as a file. The refs, index and objects of a known
+ * repository are synced with git commands instead. A new repository is copied completely.
  */
 static bool follows_git_file(const struct file_plan *plan, const char *path,
 			     const struct manifest_entry *host)
@@ -159,9 +159,11 @@ static bool follows_git_file(const struct file_plan *plan, const char *path,
 	return false;
 }
 
-/* Whether this is the .git file of a submodule in which the jail has no commit, stash or staged
- * work. */
-static bool is_spare_git_link(const struct file_plan *plan, const char *path)
+/*
+ * Whether this is the .git file of a submodule in which the jail has no commit, stash or staged
+ * work.
+ */
+static bool is_unused_gitfile(const struct file_plan *plan, const char *path)
 {
 	scoped_free char *top = path_parent(path), *stash = NULL;
 	const struct followed_repo *last =
@@ -180,7 +182,9 @@ static bool is_spare_git_link(const struct file_plan *plan, const char *path)
 	       repo_read_state(&now, &jail, &unused) == 0 && repo_state_equal(&now, &last->state);
 }
 
-/* Returns 0 if the file is gone by now. What review can show is kept among the blobs. */
+/*
+ * Hashes the host's file, and stores it as a blob if review may show it. Returns 0 if it is gone.
+ */
 static int read_host(const struct file_plan *plan, struct file_step *step, struct error *err)
 {
 	struct base *host = &step->base.after;
@@ -206,7 +210,7 @@ static int read_host(const struct file_plan *plan, struct file_step *step, struc
 		       : 1;
 }
 
-/* Returns 0 if there is nothing to record. */
+/* Updates only the timestamps of the base. Returns 0 if they are racy and not worth recording. */
 static int note_touch(struct file_step *step)
 {
 	const struct base *before = &step->base.before;
@@ -258,23 +262,26 @@ static int consider(struct planning *planning, const char *path, const struct ma
 	    (S_ISDIR(host->mode) ? step.base.before.state.kind == KIND_DIRECTORY
 				 : has_same_times(&step.base.before, host)))
 		return 0;
-	if ((!is_hiding && (plan->only_hiding || hidden_covers(&planning->frozen, path))) ||
+	if ((!is_hiding && (plan->only_hiding || hidden_covers(&planning->skipped, path))) ||
 	    (host && hidden_covers(&plan->overlay->hidden, path)) ||
 	    (git_path_is_inside(path) && !follows_git_file(plan, path, host) &&
-	     (host || !is_spare_git_link(plan, path))))
+	     (host || !is_unused_gitfile(plan, path))))
 		return 0;
 	step.is_ignored = host ? (host->flags & ENTRY_IGNORED) != 0
 			       : ignore_matches(&plan->overlay->ignore, path, false);
 	if ((result = decide(plan, &step, merged, err)) <= 0)
 		return result;
-	if (step.is_ignored && step.action == FILE_COPY && learn_edits(planning, err) < 0)
+	if (step.is_ignored && step.action == FILE_COPY && check_jail_edits(planning, err) < 0)
 		return -1;
 	step.path = xstrdup(path);
 	*array_push(plan->steps, plan->count) = step;
 	return 0;
 }
 
-/* Both lists are sorted. */
+/*
+ * Considers every path in the scan, the snapshot, the bases and the merged commits. Both manifests
+ * are sorted.
+ */
 static int consider_all(struct planning *planning, struct error *err)
 {
 	const struct file_plan *plan = planning->plan;
@@ -363,20 +370,23 @@ int file_plan_make(struct file_plan *plan, struct error *err)
 
 	for (size_t i = 0; i < plan->host_scan->hidden.count; i++)
 		table_put(&planning.hiding, plan->host_scan->hidden.items[i], NULL);
-	result =
-		sync_find_merged(&planning.merged, plan, err) < 0 ||
-				find_frozen(&planning, &plan->host_scan->manifest, true, err) < 0 ||
-				find_frozen(&planning, &plan->overlay->snapshot.manifest, false,
-					    err) < 0
-			? -1
-			: consider_all(&planning, err);
+	result = sync_find_merged(&planning.merged, plan, err) < 0 ||
+				 find_skipped(&planning, &plan->host_scan->manifest, true, err) <
+					 0 ||
+				 find_skipped(&planning, &plan->overlay->snapshot.manifest, false,
+					      err) < 0
+			 ? -1
+			 : consider_all(&planning, err);
 	table_free(&planning.merged, free);
-	table_free(&planning.frozen, NULL);
+	table_free(&planning.skipped, NULL);
 	table_free(&planning.hiding, NULL);
 	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);
 	if (result < 0)
 		return -1;
-	/* The jail's edits can only go along to a new name that will be written. */
+	/*
+	 * Obstacles come first, because edits can only follow a rename to a path that will be
+	 * written.
+	 */
 	mark_obstacles(plan);
 	result = sync_follow_renames(plan, err);
 	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);

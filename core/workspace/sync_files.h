@@ -1,13 +1,13 @@
-/* The three-way merge of a sync: what each of the jail's files and bases is to become. */
+/* Plans the file part of a sync: the new content and the new base of each of the jail's files. */
 #ifndef CORE_WORKSPACE_SYNC_FILES_H
 #define CORE_WORKSPACE_SYNC_FILES_H
 
 #include "core/workspace/sync_state.h"
 
 enum file_action {
-	FILE_KEEP,   /* Only the base moves. */
-	FILE_COPY,   /* From the host. */
-	FILE_MERGED, /* From the blobs. */
+	FILE_KEEP,   /* Only the base is updated. */
+	FILE_COPY,   /* The host's file is copied in. */
+	FILE_MERGED, /* A merge result is written from its blob. */
 	FILE_DELETE,
 	FILE_MAKE_DIRECTORY,
 	FILE_REMOVE_DIRECTORY,
@@ -15,34 +15,35 @@ enum file_action {
 
 struct file_step {
 	char *path;
-	const struct manifest_entry *entry; /* The host's, or NULL. */
+	const struct manifest_entry *entry; /* The host's file, or NULL. */
 	enum file_action action;
 	struct base_move base;
-	struct base ancestor; /* Of both sides: the base, or the file of a commit that the user
-				 merged. */
-	struct file_state jail, wanted; /* What the jail has now, and is to have. */
-	const char *conflict;		/* If it has one, the step is taken only on request. */
-	const char *renamed_from;	/* The path of the step whose edits it gets, or NULL. */
+	/* The merge base: the old base, or the file in a jail commit that the user has merged. */
+	struct base ancestor;
+	struct file_state jail, wanted; /* The jail's file before and after the sync. */
+	const char *conflict;		/* If set, the step runs only when conflicts are kept. */
+	const char *renamed_from;	/* The old path whose edits this file receives, or NULL. */
 	bool is_touch;			/* The host's file has new times, and the same content. */
 	bool is_ignored;
-	bool is_absorbed; /* The host's file has the jail's edits, or earlier ones of the jail's. */
-	bool carries_edits; /* One side renamed it, and the other's edits go to its new name. */
+	bool is_in_host; /* The host's file already contains some or all of the jail's edits. */
+	/* One side renamed the file, so the other's edits move to the new name. */
+	bool carries_edits;
 	bool is_done;
 };
 
 struct file_plan {
-	struct jail_edit *jail_edit; /* It is begun only once checkpoints are needed. */
+	struct jail_edit *jail_edit; /* It is begun only when checkpoints are needed. */
 	const struct jail_fs *jail_fs;
 	struct overlay *overlay;
 	const struct host_scan *host_scan;
 	const struct sync_state *followed;
 	bool with_large;
-	bool only_hiding; /* Only take out what files.hide has come to name. */
+	bool only_hiding; /* Only remove the files that files.hide now matches. */
 
 	struct file_step *steps; /* Sorted by path. */
 	size_t count;
 	struct strlist notices;
-	bool jail_has_edits; /* Known only if a step is ignored. */
+	bool jail_has_edits; /* Computed only if the plan has ignored files. */
 };
 
 int file_plan_make(struct file_plan *, struct error *);

@@ -3,11 +3,10 @@
 #include "core/git/follow_index.h"
 #include "core/git/objects.h"
 #include "core/git/rebase.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/sync_overlap.h"
 
-static int bring_objects(struct repo_move *self, struct error *err)
+static int fetch_objects(struct repo_move *self, struct error *err)
 {
 	const struct repo_state *host = &self->host->state;
 	scoped_strlist all = { 0 }, present = { 0 }, missing = { 0 }, known = { 0 };
@@ -49,7 +48,7 @@ static int open_scratch(struct repo_move *self, struct repo *scratch, struct err
 
 	if (!self->scratch && !(self->scratch = scratch_make(self->jail.root, err)))
 		return -1;
-	scratch_borrow(scratch, &self->jail, self->scratch, objects);
+	repo_with_quarantine(scratch, &self->jail, self->scratch, objects);
 	return 0;
 }
 
@@ -76,8 +75,10 @@ static char *rebase(struct repo_move *self, const struct strlist *commits, const
 	return result;
 }
 
-/* Where a tip of the jail belongs now that the host's HEAD has moved. To free, or NULL. */
-static char *carry(struct repo_move *self, const char *tip, struct error *err)
+/*
+ * Fast-forwards or rebases a jail tip onto the host's new HEAD. Returns the id, to free, or NULL.
+ */
+static char *move_tip(struct repo_move *self, const char *tip, struct error *err)
 {
 	char *old = self->last->state.head, *new = self->host->state.head;
 	const struct strlist excluded = { (char *[]){ old, new }, 2 };
@@ -99,8 +100,10 @@ static char *carry(struct repo_move *self, const char *tip, struct error *err)
 	return commits.count && self->may_rebase ? rebase(self, &commits, tip, err) : xstrdup(new);
 }
 
-/* HEAD stays on another branch of the host, and on one that the jail has started from there. */
-static int is_carried(const struct repo_move *self, struct error *err)
+/*
+ * Returns 0 if the jail's HEAD must stay: on another host branch, or on a branch started from one.
+ */
+static int follows_head(const struct repo_move *self, struct error *err)
 {
 	const struct repo_state *last = &self->last->state, *now = &self->now;
 	scoped_strlist tips = { 0 }, own = { 0 }, all = { 0 };
@@ -123,7 +126,7 @@ static int is_carried(const struct repo_move *self, struct error *err)
 	return own.count && all.count && text_equal(own.items[0], all.items[0]);
 }
 
-/* A branch of the jail's own that has the new name is not overwritten. */
+/* Chooses the branch to check out. A jail branch with the same name is never overwritten. */
 static const char *choose_branch(const struct repo_move *self)
 {
 	const struct repo_state *last = &self->last->state, *host = &self->host->state;
@@ -161,13 +164,13 @@ static int plan_ref(struct repo_move *self, const char *name, const char *host, 
 {
 	const char *last = table_get(&self->last->state.refs, name);
 	const char *jail = table_get(&self->now.refs, name);
-	scoped_free char *carried = NULL;
+	scoped_free char *moved = NULL;
 
 	if (jail && !last && !text_starts(name, "refs/remotes/"))
 		strlist_add(&self->own_refs, name);
 	if (text_equal(name, self->branch))
 		return 0;
-	/* The jail's commits have gone along to the branch that the user switched to. */
+	/* The jail's commits have moved to the branch that the user switched to. */
 	if (text_equal(name, self->now.branch) && text_equal(name, self->last->state.branch)) {
 		add_update(self, name, host);
 	} else if (text_equal(host, last)) {
@@ -177,12 +180,12 @@ static int plan_ref(struct repo_move *self, const char *name, const char *host, 
 		add_update(self, name, host);
 	} else if (jail && text_equal(name, self->last->state.branch) &&
 		   text_equal(name, self->host->state.branch)) {
-		carried = text_equal(jail, self->now.head) && self->is_carried
-				  ? xstrdup(self->head)
-				  : carry(self, jail, err);
-		if (!carried)
+		moved = text_equal(jail, self->now.head) && self->follows_head
+				? xstrdup(self->head)
+				: move_tip(self, jail, err);
+		if (!moved)
 			return -1;
-		add_update(self, name, carried);
+		add_update(self, name, moved);
 	}
 	return 0;
 }
@@ -190,16 +193,16 @@ static int plan_ref(struct repo_move *self, const char *name, const char *host, 
 int repo_move_plan(struct repo_move *self, struct error *err)
 {
 	const struct jail_fs *jail_fs = self->files->jail_fs;
-	int carried;
+	int moved;
 
 	self->jail = repo_in_jail(jail_fs->root, jail_fs->session->workspace, self->host->path);
 	if (repo_disable_filters(&self->jail, err) < 0 ||
-	    repo_read_state(&self->now, &self->jail, err) < 0 || bring_objects(self, err) < 0 ||
-	    (carried = is_carried(self, err)) < 0)
+	    repo_read_state(&self->now, &self->jail, err) < 0 || fetch_objects(self, err) < 0 ||
+	    (moved = follows_head(self, err)) < 0)
 		return -1;
-	self->is_carried = carried;
+	self->follows_head = moved;
 	self->branch = xstrdup(choose_branch(self));
-	if (!(self->head = carried ? carry(self, self->now.head, err) : xstrdup(self->now.head)))
+	if (!(self->head = moved ? move_tip(self, self->now.head, err) : xstrdup(self->now.head)))
 		return -1;
 	table_foreach(entry, &self->host->state.refs)
 		if (plan_ref(self, entry->key, entry->value, err) < 0)
@@ -209,7 +212,7 @@ int repo_move_plan(struct repo_move *self, struct error *err)
 	return 0;
 }
 
-/* They go apart from the rest, since git cannot delete a ref and make one beneath it at once. */
+/* Deletions run separately, because one transaction cannot delete refs/a and create refs/a/b. */
 static int delete_refs(const struct repo_move *self, struct error *err)
 {
 	scoped_buffer input = { 0 };
@@ -247,7 +250,9 @@ static int move_refs(const struct repo_move *self, struct error *err)
 				  NULL, err);
 }
 
-/* The index moves before HEAD, since the old index on the new HEAD would undo the user's commit. */
+/*
+ * The index is updated first, because the old index on the new HEAD would revert the user's commit.
+ */
 int repo_move_run(struct repo_move *self, struct error *err)
 {
 	const struct index_move index = { &self->jail,
@@ -268,10 +273,13 @@ int repo_move_run(struct repo_move *self, struct error *err)
 	     transfer_objects(&self->jail, &scratch, &self->rebased, &known, false,
 			      self->files->overlay->session->dir, err) < 0))
 		return -1;
-	if ((self->is_carried && follow_index(&index, err) < 0) || move_refs(self, err) < 0)
+	if ((self->follows_head && follow_index(&index, err) < 0) || move_refs(self, err) < 0)
 		return -1;
 	strlist_extend(&self->last->own_refs, &self->own_refs);
-	/* After a conflict, the old commits may be all that has the jail's side of it. */
+	/*
+	 * After a conflict, only the old commits may have the jail's side, so they stay listed as
+	 * work.
+	 */
 	if (!self->conflicts.count && !self->lost_to_conflict)
 		strlist_extend(&self->last->superseded, &self->superseded);
 	return 0;

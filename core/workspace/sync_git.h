@@ -1,4 +1,4 @@
-/* The part of a sync that moves one of the jail's repositories: its objects, HEAD and refs. */
+/* The part of a sync that updates one of the jail's repositories: its objects, HEAD and refs. */
 #ifndef CORE_WORKSPACE_SYNC_GIT_H
 #define CORE_WORKSPACE_SYNC_GIT_H
 
@@ -11,26 +11,32 @@ struct repo_move {
 	bool may_rebase;
 
 	struct repo jail;
-	struct repo_state now; /* The jail's. */
-	bool is_carried;       /* HEAD goes along. It does not on another of the host's branches. */
-	char *branch, *head;   /* What the jail is to have checked out. */
+	struct repo_state now; /* The current state of the jail's repository. */
+	/* The jail's HEAD follows the user's. It does not on another of the host's branches. */
+	bool follows_head;
+	char *branch, *head; /* What the jail will have checked out. */
 	struct buffer ref_updates;
 	struct strlist own_refs, superseded;
-	struct strlist rebased; /* New tips, whose objects wait in `scratch`. */
-	char *scratch;		/* A directory in the jail's memory. */
+	struct strlist rebased; /* The rebased tips, whose objects are still in `scratch`. */
+	char *scratch;		/* From scratch_make, or NULL. */
 	bool needs_rebase;
-	bool lost_to_conflict; /* A rebased commit lacks lines that only a file's conflict has. */
+	/* A rebased commit has lost lines that remain only in a conflicted file. */
+	bool lost_to_conflict;
 	bool has_new_objects;
-	struct buffer
-		displaced; /* Index entries that give way to the user's, and are nowhere else. */
-	char *displaced_commit; /* It keeps those, or is NULL. */
+	/*
+	 * The jail's index entries that the user's replace, and whose content exists nowhere else.
+	 */
+	struct buffer displaced;
+	char *displaced_commit; /* The commit that preserves them, or NULL. */
 	size_t replayed, dropped;
 	struct strlist conflicts; /* "PATH: why". The user's side wins in the rebased commits. */
 };
 
-/* Brings the host's objects in, and works out the rest. No ref, index or file changes. */
+/* Fetches the host's objects and plans the update. It changes no ref, index or file. */
 int repo_move_plan(struct repo_move *, struct error *);
-/* After the files. A commit that the jail makes meanwhile makes it fail, and loses nothing. */
+/*
+ * Call this after writing the files. It fails, losing nothing, if the jail has committed meanwhile.
+ */
 int repo_move_run(struct repo_move *, struct error *);
 void repo_move_free(struct repo_move *);
 

@@ -1,12 +1,8 @@
 #include "core/workspace/sync_merge.h"
 
-#include "core/store/blob.h"
-#include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/workspace/git_path.h"
 #include "core/workspace/sync_decide.h"
 #include "core/workspace/text_diff.h"
-#include "core/workspace/tree.h"
 
 #define ANCESTORS_MAX 32
 
@@ -23,7 +19,7 @@ int sync_merge_read_jail(struct text *text, const struct file_plan *plan, const 
 
 /*
  * After the user merges the jail's branch, their file has edits that the jail has since built on.
- * The newest checkpoint whose edits they have all of is then the true ancestor.
+ * The newest checkpoint whose edits are all in the user's file is then the real merge base.
  */
 static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 				 const struct file_step *step, const struct text *base,
@@ -46,7 +42,7 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 							 &saved, err)
 				     : 0;
 
-		/* Lines that the user added next to the jail's do not hide that they have those. */
+		/* This also matches if the user has added lines next to the jail's. */
 		if (result > 0)
 			result = text_contains_edits(base, &ancestor, host, err);
 		if (result > 0) {
@@ -89,7 +85,7 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 	result = text_merge(&merged, &base.bytes, &host.bytes, &jail.bytes, FAVOUR_NONE, err);
 	if (result == 0) {
 		result = merge_from_checkpoint(&merged, plan, step, &base, &host, &jail, err);
-		step->is_absorbed = result > 0;
+		step->is_in_host = result > 0;
 	}
 	if (result == 0)
 		step->conflict = step->ancestor.state.kind == KIND_ABSENT
@@ -97,7 +93,7 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 					 : "you changed the same lines";
 	if (result > 0 && buffer_equal(&merged, &jail.bytes) &&
 	    step->wanted.kind == step->jail.kind) {
-		step->is_absorbed = true;
+		step->is_in_host = true;
 		return 0;
 	}
 	return result < 0 ? -1 : sync_merge_store(plan, step, &merged, err);
@@ -144,7 +140,7 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 					   : &step->ancestor.state,
 				   host, &step->jail);
 	step->wanted = *host;
-	step->is_absorbed = outcome == FILE_ALREADY_EQUAL;
+	step->is_in_host = outcome == FILE_ALREADY_EQUAL;
 	if (outcome == FILE_TAKE_HOST)
 		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
 	if (outcome == FILE_ALREADY_EQUAL || outcome == FILE_TAKE_HOST)

@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 
-#include "core/store/blob.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/sync_merge.h"
 #include "core/workspace/text_diff.h"
 
-/* Sets *merged to the newest of the jail's own commits that the host's HEAD has, if there is one.
+/*
+ * Sets *merged to the newest jail commit that is an ancestor of the host's HEAD, if there is one.
  */
 static int find_commit(char **merged, const struct repo *jail, const struct host_scan_repo *host,
 		       char *last_head, struct error *err)
@@ -17,7 +16,7 @@ static int find_commit(char **merged, const struct repo *jail, const struct host
 	scoped_repo_state now = { 0 };
 	struct error unused;
 
-	/* Moving the repository reports a damaged one, unless the jail has deleted it. */
+	/* Errors are ignored here, because repo_move_plan reports a damaged repository. */
 	if (repo_read_head(&now, jail, &unused) < 0 || !*now.head ||
 	    text_equal(now.head, last_head))
 		return 0;
@@ -37,7 +36,7 @@ static int find_commit(char **merged, const struct repo *jail, const struct host
 	return 0;
 }
 
-/* `entry` is "MODE ID" or "". Returns 0 for what is no regular file, or is too large. */
+/* `entry` is "MODE ID" or "". Returns 0 if it is not a regular file, or is too large. */
 static int read_entry(struct text *text, struct file_state *state, const struct repo *repo,
 		      const char *entry, struct error *err)
 {
@@ -62,7 +61,7 @@ static int read_entry(struct text *text, struct file_state *state, const struct 
 	return 1;
 }
 
-/* Whether the jail's file is the merged one, or has all that it adds to the base. */
+/* Whether the jail's file equals the merged file, or contains all of that file's edits. */
 static int is_built_on(const struct file_plan *plan, const char *path, const struct text *merged,
 		       const struct file_state *state, const struct repo *repo, const char *before,
 		       struct error *err)
@@ -97,7 +96,7 @@ static int add_file(struct table *out, const struct file_plan *plan, const struc
 	scoped_text text = { 0 };
 	int result;
 
-	/* Mostly both sides have the same file, and git need not be asked. */
+	/* Usually both sides have the same file, and git does not have to be run. */
 	if (file_state_hash(&in_jail, plan->jail_fs->view, path, err) < 0 ||
 	    (host && file_state_hash(&on_host, plan->overlay->workspace, path, err) < 0))
 		return -1;

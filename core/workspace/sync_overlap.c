@@ -7,7 +7,7 @@
 
 #define DISPLACED_SUBJECT "Staged changes that a sync replaced"
 
-/* The ancestor, our side and their side of a merge. A side without an id is empty. */
+/* The base, our side and their side of a merge. A side without an id is empty. */
 struct sides {
 	const char *ids[3];
 	struct buffer bytes[3];
@@ -71,7 +71,10 @@ static int write_entry(char entry[72], const struct repo *repo, const char *mode
 	return id ? 0 : -1;
 }
 
-/* What the jail's file will hold after the sync, if that has all of the user's edits. */
+/*
+ * Returns the digest of the jail's file after the sync, or an empty one after a conflict or
+ * deletion.
+ */
 static struct digest working_digest(const struct file_plan *files, const char *path)
 {
 	const struct file_step *step = file_plan_find(files, path);
@@ -86,7 +89,7 @@ static struct digest working_digest(const struct file_plan *files, const char *p
 	return state.digest;
 }
 
-/* Where the sides overlap, the jail's wins only if that gives just what its file will hold. */
+/* In conflicting lines, the jail's side wins only if the result then equals its working file. */
 static int merge_blobs(const struct overlap_context *self, const struct rebase_conflict *conflict,
 		       const char *path, char entry[72], struct error *err)
 {
@@ -131,9 +134,9 @@ static int was_dirty(const struct repo_move *self, const char *within, const cha
 }
 
 /*
- * Once the user has applied or merged a part of a file, or the jail has built on their edits, the
- * commits of both sides overlap although the files agree. That is no conflict: the files have all
- * of both, and what a commit loses here shows as uncommitted.
+ * After the user has applied or merged part of a file, or the jail has built on their edits, the
+ * commits of both sides overlap even though the files agree. That is not a conflict: the working
+ * file has both sets of edits, and lines that a commit loses here show as uncommitted changes.
  */
 int overlap_resolve(void *context, const struct rebase_conflict *conflict, char entry[72],
 		    struct error *err)
@@ -143,7 +146,7 @@ int overlap_resolve(void *context, const struct rebase_conflict *conflict, char 
 	scoped_free char *path = path_join(self->move->host->path, conflict->path);
 	const struct base_history *history = bases_get(&files->overlay->bases, path);
 	const struct file_step *step = file_plan_find(files, path);
-	int is_shared = (step && step->is_absorbed) ||
+	int is_shared = (step && step->is_in_host) ||
 			(history && (history->was_exported || history->was_synced));
 	scoped_free char *line =
 		xasprintf("%s: a commit of the jail conflicts with yours; keeping conflicts "
@@ -161,8 +164,8 @@ int overlap_resolve(void *context, const struct rebase_conflict *conflict, char 
 }
 
 /*
- * Where the sides overlap, the user's wins, or the jail's next commit would undo it. Returns 1 if
- * nothing was lost.
+ * In conflicting lines the user's side wins, or the jail's next commit would revert it. Returns 1
+ * if nothing was lost.
  */
 static int merge_entries(const struct repo *repo, const char *const entries[3],
 			 char merged_entry[72], struct error *err)
@@ -185,7 +188,9 @@ static int merge_entries(const struct repo *repo, const char *const entries[3],
 	return write_entry(merged_entry, repo, mode, &merged, err) < 0 ? -1 : result;
 }
 
-/* Returns 1 if the staged content is in the user's repository, or was the jail's file too. */
+/*
+ * Returns 1 if the staged content is also in the user's repository or in the jail's working file.
+ */
 static int is_elsewhere(const struct repo_move *self, const char *path, const char *staged,
 			struct error *err)
 {
@@ -217,7 +222,7 @@ int overlap_merge_staged(void *context, const char *path, const char *base, cons
 	return MIN(is_kept, 0);
 }
 
-/* No ref leads to this commit, and so review lists it among the jail's other work. */
+/* No ref points to this commit, so review lists it as an unreferenced commit. */
 int overlap_commit_displaced(void *context, struct error *err)
 {
 	struct repo_move *self = context;

@@ -1,5 +1,4 @@
-/* What a sync makes of the jail's commits and staged content where they overlap the user's commits.
- */
+/* Resolves overlaps between the user's commits and the jail's commits or staged changes. */
 #ifndef CORE_WORKSPACE_SYNC_OVERLAP_H
 #define CORE_WORKSPACE_SYNC_OVERLAP_H
 
@@ -12,10 +11,10 @@ struct overlap_context {
 	bool is_checked_out;
 };
 
-/* For struct rebase. The context is a struct overlap_context. */
+/* The callback of struct rebase. The context is a struct overlap_context. */
 int overlap_resolve(void *context, const struct rebase_conflict *, char entry[72], struct error *);
 
-/* For struct index_move. The context is a struct repo_move. */
+/* The callbacks of struct index_move. The context is a struct repo_move. */
 int overlap_merge_staged(void *context, const char *path, const char *base, const char *staged,
 			 char entry[72], struct error *);
 int overlap_commit_displaced(void *context, struct error *);

@@ -8,7 +8,7 @@
 #define SIMILAR_PERCENT 50
 #define RENAME_CANDIDATES_MAX 200
 
-/* In percent of the lines of both. */
+/* Returns the percentage of the lines of both texts that are unchanged. */
 static int similarity(const struct text *old, const struct text *new, struct error *err)
 {
 	scoped_edits edits = { 0 };
@@ -82,7 +82,7 @@ static int follow_users_rename(struct file_plan *plan, struct file_step *old, st
 	return sync_merge_store(plan, new, &merged, err);
 }
 
-/* Files that the jail has made, and the user has not. */
+/* The files that exist only in the jail. */
 struct jail_files {
 	struct file_plan *plan;
 	struct strlist paths;
@@ -161,7 +161,7 @@ static int follow_jails_rename(struct file_step *new, struct jail_files *files,
 	new->path = xstrdup(name);
 	new->base.before = new->base.after = overlay_base(plan->overlay, name);
 	new->base.after.synced = false;
-	*name = '\0'; /* No other file can have been renamed to it. */
+	*name = '\0'; /* Each new file can be the target of only one rename. */
 	old->conflict = NULL;
 	old->carries_edits = true;
 	old->base.after.host_changed = false;

@@ -119,8 +119,7 @@ void sync_state_free(struct sync_state *self)
 
 int sync_state_rewind(const struct jail_fs *jail_fs, const struct digest *digest, struct error *err)
 {
-	const struct sync_status status = { "a rewind took back what came from the workspace",
-					    .is_rewound = true };
+	const struct sync_status status = { "a rewind has undone a sync", .is_rewound = true };
 	scoped_fd int fd = blob_open(jail_fs->session->dir, digest, err);
 	scoped_buffer text = { 0 };
 
@@ -133,7 +132,10 @@ int sync_state_rewind(const struct jail_fs *jail_fs, const struct digest *digest
 		       : sync_status_record(&status, jail_fs, (struct sync_event){ 0 }, err);
 }
 
-/* It is the lock of an export. Waiting in steps lets the session's end interrupt it. */
+/*
+ * This is the same lock as an export's. It is polled, so that the session's end can cancel the
+ * wait.
+ */
 int sync_state_lock(const struct session *session, struct error *err)
 {
 	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);

@@ -1,4 +1,6 @@
-/* How far a session has followed the host's repositories, and why it follows them no further. */
+/*
+ * The state of the host's repositories as of the last sync, and the reason if a session is behind.
+ */
 #ifndef CORE_WORKSPACE_SYNC_STATE_H
 #define CORE_WORKSPACE_SYNC_STATE_H
 
@@ -9,9 +11,9 @@
 
 struct followed_repo {
 	char *path, *git_dir, *git_common_dir; /* In the jail's workspace. */
-	char *first_head;	   /* The host's, when the session got the repository. */
-	struct repo_state state;   /* The host's, as of the last sync. */
-	struct strlist own_refs;   /* Made in the jail first, so the host does not delete them. */
+	char *first_head;	   /* The host's HEAD when the repository entered the session. */
+	struct repo_state state;   /* The host's state at the last sync. */
+	struct strlist own_refs;   /* Refs that the jail created, which a sync never deletes. */
 	struct strlist superseded; /* The tips of the jail's commits before a sync rebased them. */
 };
 
@@ -30,22 +32,22 @@ SCHEMA_STRUCT(sync_status, SYNC_STATUS_FIELDS);
 
 int sync_state_load(struct sync_state *, const struct session *, struct error *);
 int sync_state_save(const struct sync_state *, const struct session *, struct error *);
-/* Keeps it among the blobs, for a rewind. */
+/* Stores the state as a blob, so that a rewind can restore it. */
 int sync_state_store(const struct sync_state *, const struct session *, struct digest *,
 		     struct error *);
 struct followed_repo *sync_state_find(const struct sync_state *, const char *path); /* Or NULL. */
-/* Takes a repository's state from a survey. */
+/* Records a repository's state from a host scan. */
 struct followed_repo *sync_state_update(struct sync_state *, const struct host_scan_repo *);
 void sync_state_remove(struct sync_state *, size_t index);
 void sync_state_free(struct sync_state *);
-/* Goes back to one that was stored, and marks the session as behind. */
+/* Restores a stored state, and marks the session as behind. */
 int sync_state_rewind(const struct jail_fs *, const struct digest *, struct error *);
 
-/* Keeps other syncs, rewinds and exports away until the descriptor is closed. */
+/* Excludes other syncs, rewinds and exports until the descriptor is closed. */
 int sync_state_lock(const struct session *, struct error *);
 
 void sync_status_load(struct sync_status *, const struct session *);
-/* Saves it. If it differs from the last, or files or git were `done`, records a `sync` event. */
+/* Saves the status. Appends a `sync` event if it changed, or if `done` has files or a commit. */
 int sync_status_record(const struct sync_status *, const struct jail_fs *, struct sync_event done,
 		       struct error *);
 void sync_status_free(struct sync_status *);

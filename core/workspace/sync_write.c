@@ -1,6 +1,5 @@
 #include "core/workspace/sync_write.h"
 
-#include <fcntl.h>
 #include <signal.h>
 
 #include "core/store/blob.h"
@@ -15,13 +14,13 @@
 #define STAGING STAGING_PREFIX "sync"
 #define SLOT "file"
 
-struct writer {
+struct sync_writer {
 	struct file_plan *plan;
 	int view, staging;
 };
 
-/* Its ignore file keeps a `git add -A` in the jail from taking it up. */
-static int open_staging(struct writer *writer, struct error *err)
+/* The directory has a .gitignore, so that `git add -A` in the jail skips it. */
+static int open_staging(struct sync_writer *writer, struct error *err)
 {
 	if (writer->staging >= 0)
 		return file_remove_tree(writer->staging, SLOT, err);
@@ -33,10 +32,10 @@ static int open_staging(struct writer *writer, struct error *err)
 }
 
 /*
- * An ignored file may be build output. It keeps the host's time, so that it is no newer than it
- * was there, and it is older than any source that the jail has edited.
+ * An ignored file may be build output, so it keeps the host's mtime. If the jail has edited any
+ * source, the mtime is capped at the session's start, so that make still rebuilds it.
  */
-static int set_time(const struct writer *writer, const struct file_step *step, int fd)
+static int set_time(const struct sync_writer *writer, const struct file_step *step, int fd)
 {
 	int64_t limit =
 		writer->plan->jail_has_edits ? writer->plan->overlay->session->created : INT64_MAX;
@@ -48,8 +47,10 @@ static int set_time(const struct writer *writer, const struct file_step *step, i
 	return futimens(fd, (struct timespec[]){ time, time });
 }
 
-/* Returns 0 if the host's file is no longer the one that was planned with. */
-static int stage(struct writer *writer, const struct file_step *step, struct error *err)
+/*
+ * Writes the new content to the staging directory. Returns 0 if the host's file has changed since.
+ */
+static int stage(struct sync_writer *writer, const struct file_step *step, struct error *err)
 {
 	bool is_stored = step->action == FILE_MERGED || step->base.after.source == BASE_IN_BLOBS;
 	scoped_fd int from = is_stored ? blob_open(writer->plan->overlay->session->dir,
@@ -76,18 +77,19 @@ static int stage(struct writer *writer, const struct file_step *step, struct err
 }
 
 /*
- * What a process that has the file open writes after the rename would be lost. A lease tells of it,
- * and makes others wait in open() until *lease is closed. A file of the snapshot has no writers.
+ * A process that has the old file open would lose its writes after the rename. A read lease fails
+ * if there is such a writer, and blocks new ones until *lease is closed. Snapshot files have no
+ * writers.
  */
-static bool keep_writers_out(const struct writer *writer, const char *path, int *lease)
+static bool keep_writers_out(const struct sync_writer *writer, const char *path, int *lease)
 {
 	*lease = file_open_regular(writer->plan->overlay->upper, path);
-	/* A writer that comes meanwhile breaks the lease, and SIGIO would end this process. */
+	/* A new writer breaks the lease, and the default signal, SIGIO, would kill this process. */
 	return *lease < 0 || fcntl(*lease, F_SETSIG, SIGURG) < 0 ||
 	       fcntl(*lease, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN;
 }
 
-static bool is_as_planned(const struct writer *writer, const struct file_step *step,
+static bool is_as_planned(const struct sync_writer *writer, const struct file_step *step,
 			  const char *path, int *lease)
 {
 	struct file_state found;
@@ -124,8 +126,8 @@ static void remove_empty_tree(int view, const char *top)
 		remove_if_empty(view, directories.items[i]);
 }
 
-/* The old file is checked again after it was moved aside, so that no write can slip in between. */
-static int replace(struct writer *writer, struct file_step *step, struct error *err)
+/* The old file is checked again after the exchange, so that a concurrent write is never lost. */
+static int replace(struct sync_writer *writer, struct file_step *step, struct error *err)
 {
 	const char *name = path_base(step->path);
 	bool had_file = file_state_has_content(&step->jail), deletes = step->action == FILE_DELETE;
@@ -151,7 +153,7 @@ static int replace(struct writer *writer, struct file_step *step, struct error *
 			       : error_errno(err, "write %s in the jail", step->path);
 	if (had_file && !is_as_planned(writer, step, STAGING "/" SLOT, &slot_lease))
 		return renameat2(writer->staging, SLOT, parent, name, how) < 0 && errno != EEXIST
-			       ? error_errno(err, "put back %s in the jail", step->path)
+			       ? error_errno(err, "restore %s in the jail", step->path)
 			       : 0;
 	if (step->base.after.source == BASE_IN_WORKSPACE &&
 	    file_state_stat(&now, writer->plan->overlay->upper, step->path, err) == 0)
@@ -159,7 +161,7 @@ static int replace(struct writer *writer, struct file_step *step, struct error *
 	return 1;
 }
 
-static int take_step(struct writer *writer, struct file_step *step, struct error *err)
+static int take_step(struct sync_writer *writer, struct file_step *step, struct error *err)
 {
 	scoped_fd int made UNUSED = -1;
 
@@ -187,8 +189,8 @@ static bool removes(const struct file_step *step)
 }
 
 /*
- * Removals come first and deepest first, since they can make room. A file whose edits go to a new
- * name comes last, so that a failure in between leaves them somewhere.
+ * Removals come first, deepest first, because they can make room for new files. The old name of a
+ * renamed file is removed last, so that a failure in between cannot lose its edits.
  */
 static int pass_of(const struct file_step *step)
 {
@@ -197,26 +199,26 @@ static int pass_of(const struct file_step *step)
 
 int sync_write(struct file_plan *plan, bool with_conflicts, struct error *err)
 {
-	struct writer writer = { plan, plan->jail_fs->view, -1 };
-	bool is_whole = true;
+	struct sync_writer writer = { plan, plan->jail_fs->view, -1 };
+	bool all_done = true;
 	struct error later;
 	int result = 0;
 
-	for (int pass = 0; pass < 3 && (pass < 2 || is_whole); pass++) {
+	for (int pass = 0; pass < 3 && (pass < 2 || all_done); pass++) {
 		for (size_t i = 0; i < plan->count && result >= 0; i++) {
 			struct file_step *step = &plan->steps[pass ? i : plan->count - 1 - i];
 
 			if (pass_of(step) != pass || (step->conflict && !with_conflicts))
 				continue;
-			progress_report("bringing files in", i, plan->count);
+			progress_report("syncing files", i, plan->count);
 			result = take_step(&writer, step, err);
 			step->is_done = result > 0;
-			is_whole &= step->is_done;
+			all_done &= step->is_done;
 		}
 	}
 	if (writer.staging >= 0) {
 		close(writer.staging);
 		file_remove_tree(writer.view, STAGING, &later);
 	}
-	return result < 0 ? -1 : is_whole;
+	return result < 0 ? -1 : all_done;
 }

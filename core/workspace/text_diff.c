@@ -64,8 +64,8 @@ void edits_free(struct edits *edits)
 }
 
 /*
- * Whether an edit changes any of these old lines, or adds lines at this place if there are none.
- * The places that are asked about ascend, and *next moves along with them.
+ * Whether an edit changes any of these old lines or, if `count` is 0, inserts lines at `start`.
+ * Calls must come in ascending order, because *next only moves forward.
  */
 static bool is_touched(const struct edits *edits, size_t *next, size_t start, size_t count)
 {

@@ -7,7 +7,7 @@
 #define TEXT_OUR_LABEL "workspace"
 #define TEXT_MARKER "<<<<<<< " TEXT_OUR_LABEL /* Starts each conflict that text_merge leaves. */
 
-/* Lines of the old text that give way to lines of the new. Lines count from 0. */
+/* A range of old lines that is replaced by a range of new lines. Lines count from 0. */
 struct edit {
 	size_t old_start, old_count, new_start, new_count;
 };
@@ -20,10 +20,10 @@ struct edits {
 enum favour { FAVOUR_NONE, FAVOUR_OURS, FAVOUR_THEIRS };
 
 int text_diff(struct edits *, const struct text *old, const struct text *new, struct error *);
-/* Whether `other` has made each edit that leads from `base` to `edited`, and perhaps more. */
+/* Returns 1 if `other` contains every edit from `base` to `edited`. It may have more. */
 int text_contains_edits(const struct text *base, const struct text *edited,
 			const struct text *other, struct error *);
-/* Whether `later` has put back any lines of `earlier` that `edited` changed. */
+/* Returns 1 if `later` has restored any lines of `earlier` that `edited` changed. */
 int text_reverts_edit(const struct text *earlier, const struct text *edited,
 		      const struct text *later, struct error *);
 

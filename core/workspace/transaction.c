@@ -16,7 +16,7 @@
 
 #define NAME_MAX_BYTES 48
 #define SYNC_EACH_MAX 64  /* With more files, one sync of the file system is faster. */
-#define STAGED "complete" /* Made once every new file is in its slot. */
+#define STAGED "complete" /* Created once every new file is staged. */
 #define NEW_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "new", index)
 #define OLD_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "old", index)
 #define STAGING(transaction) staging_name((char[NAME_MAX_BYTES]){ 0 }, transaction)
@@ -50,10 +50,7 @@ static uint64_t mount_of(int dir, const char *path)
 		       : status.stx_mnt_id;
 }
 
-/*
- * No rename leaves its mount, so one inside the workspace has a staging directory of its own, at
- * its top.
- */
+/* Renames cannot cross mounts, so each mount inside the workspace has its own staging directory. */
 static char *staging_for(const struct transaction *transaction, size_t index)
 {
 	scoped_free char *top = path_parent(transaction->steps[index]->path);
@@ -225,12 +222,12 @@ static bool holds(int dir, const char *path, const struct file_state *expected)
 
 static int changed_meanwhile(const struct step *step, struct error *err)
 {
-	return error_set(err, "%s changed at the last moment; try again", step->path);
+	return error_set(err, "%s changed while it was being replaced; try again", step->path);
 }
 
-/* The file is checked after the move, so that no save can slip in between. */
-static int vacate(const struct transaction *transaction, int staging, size_t index,
-		  struct error *err)
+/* The file is checked after it was moved away, so that a concurrent save is never lost. */
+static int move_old_out(const struct transaction *transaction, int staging, size_t index,
+			struct error *err)
 {
 	const struct step *step = transaction->steps[index];
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
@@ -249,7 +246,7 @@ static int vacate(const struct transaction *transaction, int staging, size_t ind
 	return holds(staging, OLD_SLOT(index), &step->before) ? 0 : changed_meanwhile(step, err);
 }
 
-/* Makes the step's directory as it is to be, or for a roll-back as it was. */
+/* Creates the step's directory with its new metadata, or for a rollback with its old metadata. */
 static int make_directory(const struct transaction *transaction, const struct step *step,
 			  int parent, bool as_before)
 {
@@ -261,7 +258,7 @@ static int make_directory(const struct transaction *transaction, const struct st
 	if (mkdirat(parent, name, metadata ? 0700 : 0777) < 0) {
 		if (errno != EEXIST)
 			return -1;
-		/* A roll-back may have been cut short right after it made the directory. */
+		/* A rollback may have been interrupted right after it created the directory. */
 		if (!as_before || !metadata)
 			return 0;
 	}
@@ -273,14 +270,15 @@ static int make_directory(const struct transaction *transaction, const struct st
 	if (!metadata)
 		return fchmod(made, mode | S_IRWXU);
 	metadata_write_flags(metadata, TARGET(transaction, step, made));
-	/* One that was never removed may be another user's. */
+	/* A directory that was never removed may belong to another user. */
 	return metadata_write(metadata, TARGET(transaction, step, made), mode | S_IRWXU) == 0 ||
 			       (as_before && errno == EPERM)
 		       ? 0
 		       : -1;
 }
 
-static int fill(const struct transaction *transaction, int staging, size_t index, struct error *err)
+static int move_new_in(const struct transaction *transaction, int staging, size_t index,
+		       struct error *err)
 {
 	const struct step *step = transaction->steps[index];
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
@@ -333,19 +331,19 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 	for (size_t i = count; i--;) {
 		progress_report("replacing files", count - i, count);
 		if (transaction->steps[i]->before.kind != KIND_ABSENT &&
-		    take_step(vacate, transaction, i, err) < 0)
+		    take_step(move_old_out, transaction, i, err) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < count; i++)
 		if (transaction->steps[i]->after.kind != KIND_ABSENT &&
-		    take_step(fill, transaction, i, err) < 0)
+		    take_step(move_new_in, transaction, i, err) < 0)
 			return -1;
 	return sync_changes(transaction, &directories, err);
 }
 
-/* A file that the user has edited since stays where it is. */
-static int unfill(const struct transaction *transaction, int staging, size_t index,
-		  struct error *err)
+/* Moves a new file back to the staging directory, unless the user has edited it since. */
+static int move_new_out(const struct transaction *transaction, int staging, size_t index,
+			struct error *err)
 {
 	const struct step *step = transaction->steps[index];
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
@@ -360,7 +358,7 @@ static int unfill(const struct transaction *transaction, int staging, size_t ind
 	else if (file_state_has_content(&step->after) && !exists(staging, NEW_SLOT(index)) &&
 		 holds(parent, name, &step->after) &&
 		 renameat(parent, name, staging, NEW_SLOT(index)) < 0)
-		return error_errno(err, "take back %s", step->path);
+		return error_errno(err, "roll back %s", step->path);
 	return 0;
 }
 
@@ -384,7 +382,7 @@ static int restore(const struct transaction *transaction, int staging, size_t in
 	    (move_to_free_name(staging, OLD_SLOT(index), parent, name) == 0 ||
 	     (errno == EEXIST && move_to_free_name(staging, OLD_SLOT(index), parent, spare) == 0)))
 		return 0;
-	return error_errno(err, "put back %s", step->path);
+	return error_errno(err, "restore %s", step->path);
 }
 
 int transaction_roll_back(const struct transaction *transaction, struct error *err)
@@ -398,7 +396,7 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 	if (!exists(staging, STAGED))
 		return transaction_clean_up(transaction, err);
 	for (size_t i = transaction->count; i--;)
-		if (take_step(unfill, transaction, i, err) < 0)
+		if (take_step(move_new_out, transaction, i, err) < 0)
 			return -1;
 	for (size_t i = 0; i < transaction->count; i++)
 		if (take_step(restore, transaction, i, err) < 0)

@@ -1,7 +1,4 @@
-/*
- * Replaces a set of paths beneath a directory in such a way that it can be rolled back at any
- * point.
- */
+/* Replaces a set of paths beneath a directory, and can be rolled back at any point. */
 #ifndef CORE_WORKSPACE_TRANSACTION_H
 #define CORE_WORKSPACE_TRANSACTION_H
 
@@ -9,12 +6,12 @@
 #include "core/workspace/file_state.h"
 #include "core/workspace/metadata.h"
 
-/* The content of both versions is among the session's blobs. */
+/* The contents before and after are both stored as blobs. */
 struct step {
 	char *path;
 	struct file_state before, after;
 	/* All three are owned, and may be NULL. See transaction_keep_metadata. */
-	char *moved_from; /* The path of the step that removes the file that this one continues. */
+	char *moved_from; /* For a rename, the old path. */
 	struct metadata *old_metadata, *new_metadata;
 };
 
@@ -24,31 +21,32 @@ struct transaction {
 	struct table by_path;
 	struct step **steps; /* Sorted, once it is prepared. */
 	size_t count;
-	struct strlist *notices; /* Borrowed, or NULL. Gets the metadata that cannot be kept. */
+	struct strlist *notices; /* Borrowed, or NULL. Gets messages about metadata that is lost. */
 };
 
 void transaction_init(struct transaction *, int root, int session_dir);
 struct step *transaction_add(struct transaction *, const char *path,
 			     const struct file_state *before, const struct file_state *after);
 /*
- * Adds the directories to make and to remove, and fails if something is in the way. A directory
- * that it empties goes too, unless `keeper` has one at that path; with -1, all stay.
+ * Adds steps that create and remove directories, and fails if something is in the way. A directory
+ * that becomes empty is removed, unless `keeper` has one at that path or is -1.
  */
 int transaction_prepare(struct transaction *, int keeper, struct error *);
 /*
- * After preparing, and optional. Notes the metadata of all that the steps remove or replace. A file
- * that they replace or move keeps its own; another gets the step's new_metadata, or else what its
- * directory passes on. `mask` is the umask that went into the modes of new files.
+ * Optional, after transaction_prepare. Records the metadata of everything that the steps remove or
+ * replace. A replaced or renamed file keeps its metadata. A new file gets the step's new_metadata,
+ * or else inherits from its directory. `mask` is the umask that was applied to new files' modes.
  */
 int transaction_keep_metadata(struct transaction *, int keeper, mode_t mask, struct error *);
 /*
- * Returns once the result is on the disk. After a failure, roll back. It fails if a path no longer
- * holds its `before`.
+ * Returns once the result is on disk. It fails if a path no longer matches its `before`. After any
+ * failure, call transaction_roll_back.
  */
 int transaction_run(const struct transaction *, struct error *);
-/* Needs nothing but the steps, and may be repeated. Ends by cleaning up. */
+/* Needs only the steps, and may be repeated. It also cleans up. */
 int transaction_roll_back(const struct transaction *, struct error *);
-int transaction_clean_up(const struct transaction *, struct error *); /* Makes it final. */
+/* Deletes the old files, after which no rollback is possible. */
+int transaction_clean_up(const struct transaction *, struct error *);
 
 void transaction_to_json(const struct transaction *, json_t *object);
 void transaction_from_json(struct transaction *, const json_t *object); /* After init. */

@@ -7,11 +7,13 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 
-/* Held during a loan, or one thread could take a right back while another relies on it. */
-static pthread_mutex_t borrowing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+/*
+ * Held while a mode is changed, so that one thread cannot remove a permission that another needs.
+ */
+static pthread_mutex_t mode_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-struct loan {
-	int handle; /* -1 if nothing was lent. */
+struct mode_override {
+	int handle; /* -1 if the mode was not changed. */
 	mode_t before, during;
 };
 
@@ -22,28 +24,28 @@ static mode_t mode_of(int handle, mode_t otherwise)
 	return fstat(handle, &status) < 0 ? otherwise : status.st_mode & 07777;
 }
 
-static struct loan borrow(int handle, mode_t wanted)
+static struct mode_override add_permissions(int handle, mode_t wanted)
 {
 	mode_t mode;
 
-	pthread_mutex_lock(&borrowing);
+	pthread_mutex_lock(&mode_lock);
 	mode = mode_of(handle, wanted);
 	if ((mode & wanted) != wanted && chmod(FD_PATH(handle), mode | wanted) == 0)
-		return (struct loan){ handle, mode, mode | wanted };
-	pthread_mutex_unlock(&borrowing);
-	return (struct loan){ .handle = -1 };
+		return (struct mode_override){ handle, mode, mode | wanted };
+	pthread_mutex_unlock(&mode_lock);
+	return (struct mode_override){ .handle = -1 };
 }
 
-/* A mode that the jail has set meanwhile stays. */
-static void give_back(const struct loan *loan)
+/* If the jail has changed the mode meanwhile, its mode is kept. */
+static void restore_mode(const struct mode_override *override)
 {
 	int saved = errno;
 
-	if (loan->handle < 0)
+	if (override->handle < 0)
 		return;
-	if (mode_of(loan->handle, loan->during) == loan->during)
-		chmod(FD_PATH(loan->handle), loan->before);
-	pthread_mutex_unlock(&borrowing);
+	if (mode_of(override->handle, override->during) == override->during)
+		chmod(FD_PATH(override->handle), override->before);
+	pthread_mutex_unlock(&mode_lock);
 	errno = saved;
 }
 
@@ -59,10 +61,10 @@ int tree_find(int dir, const char *path)
 		int next = file_open_beneath(at, name, O_PATH, 0);
 
 		if (next < 0 && errno == EACCES) {
-			const struct loan loan = borrow(at, S_IXUSR);
+			const struct mode_override override = add_permissions(at, S_IXUSR);
 
 			next = file_open_beneath(at, name, O_PATH, 0);
-			give_back(&loan);
+			restore_mode(&override);
 		}
 		close_fd(&at);
 		at = next;
@@ -74,40 +76,40 @@ int tree_find(int dir, const char *path)
 int tree_read(int handle)
 {
 	int fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct loan loan;
+	struct mode_override override;
 
 	if (fd >= 0 || errno != EACCES)
 		return fd;
-	loan = borrow(handle, S_IRUSR);
+	override = add_permissions(handle, S_IRUSR);
 	fd = open(FD_PATH(handle), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	give_back(&loan);
+	restore_mode(&override);
 	return fd;
 }
 
 bool tree_is_opaque(int dir, const char *name)
 {
 	scoped_fd int handle = tree_find(dir, name);
-	const struct loan loan = borrow(handle, S_IRUSR);
+	const struct mode_override override = add_permissions(handle, S_IRUSR);
 	char value = 0;
 
 	if (handle >= 0)
 		getxattr(FD_PATH(handle), "user.overlay.opaque", &value, 1);
-	give_back(&loan);
+	restore_mode(&override);
 	return value == 'y';
 }
 
-struct walk {
+struct tree_walker {
 	tree_visit_fn *visit;
 	void *context;
-	bool may_unlock;	    /* Whether permissions that are missing may be borrowed. */
-	struct strlist directories; /* The queue of those to enter. */
+	bool may_chmod;		    /* Whether missing permissions may be added temporarily. */
+	struct strlist directories; /* The directories that are still to be entered. */
 	uint64_t seen;
 	bool is_incomplete;
 	struct error why_incomplete;
 };
 
-/* Takes errno. An entry that has vanished is no failure. */
-static void note_unreadable(struct walk *walk, const char *path)
+/* Records the error in errno. An entry that has vanished is not an error. */
+static void note_unreadable(struct tree_walker *walk, const char *path)
 {
 	if (file_is_missing(errno) || walk->is_incomplete)
 		return;
@@ -115,7 +117,8 @@ static void note_unreadable(struct walk *walk, const char *path)
 	walk->is_incomplete = true;
 }
 
-static int visit_entries(struct walk *walk, int dir, const char *directory, struct error *err)
+static int visit_entries(struct tree_walker *walk, int dir, const char *directory,
+			 struct error *err)
 {
 	scoped_strlist names = { 0 };
 
@@ -135,30 +138,30 @@ static int visit_entries(struct walk *walk, int dir, const char *directory, stru
 			return -1;
 		if (result && S_ISDIR(entry.status.st_mode))
 			strlist_add(&walk->directories, path);
-		if (walk->may_unlock)
+		if (walk->may_chmod)
 			progress_report("looking for changes", ++walk->seen, 0);
 	}
 	return 0;
 }
 
-static int visit_directory(struct walk *walk, int root, const char *path, struct error *err)
+static int visit_directory(struct tree_walker *walk, int root, const char *path, struct error *err)
 {
 	scoped_fd int dir =
-		walk->may_unlock ? tree_find(root, path) : file_open_beneath(root, path, O_PATH, 0);
-	struct loan loan = { .handle = -1 };
+		walk->may_chmod ? tree_find(root, path) : file_open_beneath(root, path, O_PATH, 0);
+	struct mode_override override = { .handle = -1 };
 	struct stat status;
 	int result;
 
 	if (dir >= 0 && (fstat(dir, &status) < 0 || !S_ISDIR(status.st_mode)))
 		return 0;
-	if (dir >= 0 && walk->may_unlock)
-		loan = borrow(dir, S_IRUSR | S_IXUSR);
+	if (dir >= 0 && walk->may_chmod)
+		override = add_permissions(dir, S_IRUSR | S_IXUSR);
 	result = visit_entries(walk, dir, path, err);
-	give_back(&loan);
+	restore_mode(&override);
 	return result;
 }
 
-static int run_walk(struct walk *walk, int root, const char *top, struct error *err)
+static int run_walk(struct tree_walker *walk, int root, const char *top, struct error *err)
 {
 	int result = 0;
 
@@ -174,13 +177,13 @@ static int run_walk(struct walk *walk, int root, const char *top, struct error *
 
 int tree_walk(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)
 {
-	return run_walk(&(struct walk){ visit, context, .may_unlock = true }, dir, top, err);
+	return run_walk(&(struct tree_walker){ visit, context, .may_chmod = true }, dir, top, err);
 }
 
 int tree_walk_as_is(int dir, const char *top, tree_visit_fn *visit, void *context,
 		    struct error *err)
 {
-	return run_walk(&(struct walk){ visit, context, .may_unlock = false }, dir, top, err);
+	return run_walk(&(struct tree_walker){ visit, context, .may_chmod = false }, dir, top, err);
 }
 
 int tree_walk_from(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)

@@ -1,7 +1,7 @@
 /*
- * Walks and reads directory trees, following no symlink. The jail can take our permissions away
- * from what it wrote, so these functions grant them for the moment of opening, except for
- * tree_walk_as_is. Functions without a `struct error` set errno.
+ * Walks and reads directory trees without following symlinks. The jail can remove the owner's
+ * permissions from its files, so these functions, except for tree_walk_as_is, add them back
+ * temporarily. Functions without a `struct error` set errno.
  */
 #ifndef CORE_WORKSPACE_TREE_H
 #define CORE_WORKSPACE_TREE_H
@@ -10,7 +10,9 @@
 
 #include "core/util/text.h"
 
-/* The start of the name of the directory in which a transaction gathers its files. */
+/*
+ * The name prefix of the directories in which files are staged before they are renamed into place.
+ */
 #define STAGING_PREFIX ".fumehood-staging-"
 
 struct tree_entry {
@@ -23,23 +25,24 @@ struct tree_entry {
 /* Returns 1 to enter a directory, 0 to go on, or -1 to stop. */
 typedef int tree_visit_fn(void *context, const struct tree_entry *, struct error *);
 
-int tree_find(int dir, const char *path); /* Opens as O_PATH, through no link. */
+int tree_find(int dir, const char *path); /* Opens with O_PATH. */
 int tree_read(int handle);		  /* Reopens a file or a directory for reading. */
 /*
  * Visits everything beneath `top`, shallow entries first. Entries may vanish meanwhile. If a part
  * cannot be read, the walk visits the rest and then fails.
  */
 int tree_walk(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
-/* The same, but it never changes a permission. Use it for the user's files and a mounted overlay.
+/*
+ * Like tree_walk, but never changes a mode. Use it for the user's files and for a mounted overlay.
  */
 int tree_walk_as_is(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
 /* Like tree_walk, but it visits `top` itself first, unless that is "". */
 int tree_walk_from(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
-/* Whether the directory, or one above the path, hides what lower layers have in it. */
+/* Whether the directory, or a parent of the path, is an opaque directory of an upper layer. */
 bool tree_is_opaque(int dir, const char *path);
 bool tree_is_opaque_above(int dir, const char *path);
 
-/* Paths that are never exported: anything named .git, and our own staging directories. */
+/* Whether a path is never exported, because it is in a .git or in a staging directory. */
 bool tree_is_reserved(const char *path);
 
 #endif

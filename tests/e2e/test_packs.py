@@ -102,7 +102,7 @@ def test_a_pack_reads_the_same_elsewhere_and_applies_to_clones(box, other):
     assert "uno" in other("report", "-s", pack, cwd="/").stdout
     assert verdict(other, "-s", pack, "--hash", last_hash)["intact"]
 
-    assert "no clone" in other("apply", "--all", "-s", pack, status=1).stderr
+    assert "not a clone" in other("apply", "--all", "-s", pack, status=1).stderr
     first, second = clone(box, other), clone(box, other, "second")
     box("apply", "--all")
     for place in (first, second):
@@ -139,13 +139,13 @@ def test_a_hostile_pack_stays_in_its_directory(box):
         repack(bad, {**files, name: b"x"})
         assert "does not list" in refusal()
         repack(bad, {**files, name: b"x"}, forge=True)
-        assert "no part of a pack" in refusal()
+        assert "not a valid member of a pack" in refusal()
     link = tarfile.TarInfo("terminal.cast")
     link.type, link.linkname = tarfile.SYMTYPE, "/etc/passwd"
     repack(bad, {name: data for name, data in files.items() if name != link.name}, link)
-    assert "no plain file" in refusal()
+    assert "not a regular file" in refusal()
     repack(bad, {**files, "terminal.cast": bytes(8 << 20)})
-    assert "larger than it may be" in refusal()
+    assert "is too large" in refusal()
     manifest = json.loads(files["manifest.json"])
     manifest["members"]["terminal.cast"]["size"] = 1 << 40
     repack(bad, {**files, "manifest.json": json.dumps(manifest).encode()})
@@ -161,10 +161,10 @@ def test_a_hostile_pack_stays_in_its_directory(box):
             name: files[name].replace(b'"run"', json.dumps(path).encode()) for name in ("bases.jsonl", "changes.jsonl")
         }
         repack(bad, {**files, **logs}, forge=True)
-        assert "not as its last checkpoint" in refusal("apply", "--all")
+        assert "differs from its last checkpoint" in refusal("apply", "--all")
         logs["checkpoints.jsonl"] = files["checkpoints.jsonl"].replace(b'"run"', json.dumps(path).encode())
         repack(bad, without_seals({**files, **logs}), forge=True)
-        assert "no path that a change can have" in refusal("apply", "--all")
+        assert "not a valid path for a change" in refusal("apply", "--all")
     assert snapshot(box.repo) == before and not list(box.top.rglob("escaped"))
     assert not list(box.home.glob(".local/state/fumehood/packs/draft*"))
 
@@ -351,7 +351,7 @@ def test_signatures(box, other):
     all_four_say(other, pack, "verifies, but its signature is unchecked")
     assert "unchecked" in other("verify", "-s", pack, "--signers", public, status=1).stderr
     other.env["PATH"] = path
-    all_four_say(other, pack, "does not verify: the signature does not fit", status=1)
+    all_four_say(other, pack, "does not verify: the signature is invalid", status=1)
 
 
 def test_receipts_outlast_their_session(box):
