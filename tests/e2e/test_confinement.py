@@ -4,19 +4,24 @@ The preloaded library makes a running process try one call. Every call is aimed 
 own, or at nothing.
 """
 
+import contextlib
 import errno
+import fcntl
+import json
 import os
+import select
 import signal
 import socket
 import struct
 
 import pytest
 
-from tests.harness import SABOTAGE, children, gateway_of, until
+from tests.harness import ROOT, SABOTAGE, children, gateway_of, until
 
 # The process, the call that it must not make, the error that it gets, and the layers that stop it.
 FORBIDDEN = [
     *(("gateway", call, errno.EPERM, "confinement") for call in ("read", "write", "connect", "exec", "fork")),
+    *(("zygote", call, errno.EPERM, "confinement") for call in ("read", "write", "connect", "exec")),
     ("workspace", "connect", errno.EPERM, "confinement"),
     ("workspace", "write", errno.EACCES, "landlock"),
     ("init", "read", errno.ENOENT, "root"),
@@ -33,18 +38,26 @@ def find_process(box, name):
     return box.supervisor() if name == "supervisor" else children(box.supervisor())[f"fumehood-{name}"[:15]]
 
 
+def probe_environment(box, without):
+    return {"LD_PRELOAD": SABOTAGE, "PROBE": str(box.top / "probe"), "WITHOUT": without}
+
+
 def probe(box, process, call, without=""):
     """Makes a process of a running session try a call. Returns the errno, or 0."""
+    client = box.start("echo ready; read line", env=probe_environment(box, without))
+    assert client.stdout.readline() == "ready\n"
+    return try_call(box, find_process(box, process), call)
+
+
+def try_call(box, pid, call):
     page = box.top / "probe"
     box.write({"private": "private\n"}, box.home)
     (box.home / "private").chmod(0o700)
-    client = box.start("echo ready; read line", env={"LD_PRELOAD": SABOTAGE, "PROBE": str(page), "WITHOUT": without})
-    assert client.stdout.readline() == "ready\n"
     with socket.create_server(("127.0.0.1", 0)) as listener, open(page, "r+b", buffering=0) as file:
         argument = listener.getsockname()[1] if call == "connect" else box.home / "private"
         file.write(struct.pack("16s16s4096s", b"", call.encode(), str(argument).encode()))
-        os.kill(find_process(box, process), signal.SIGUSR2)
-        until(lambda: b"\n" in os.pread(file.fileno(), 16, 0), f"the result of {call} in {process}")
+        os.kill(pid, signal.SIGUSR2)
+        until(lambda: b"\n" in os.pread(file.fileno(), 16, 0), f"the result of {call}")
         return int(os.pread(file.fileno(), 16, 0).split()[0])
 
 
@@ -56,3 +69,76 @@ def test_a_forbidden_call_fails(box, process, call, code, layers):
 @pytest.mark.parametrize("process, call, code, layers", FORBIDDEN, ids=IDS)
 def test_it_succeeds_without_the_confinement(box, process, call, code, layers):
     assert probe(box, process, call, without=layers) == 0
+
+
+BROKER_FETCH, BROKER_REDACT, BROKER_UNLISTED = 0, 3, 5
+
+
+@contextlib.contextmanager
+def run_broker(box, without=""):
+    """Starts a broker as the supervisor does. Yields its pid and its channel."""
+    config = {"home": str(box.home), "credentials": [{"command": "touch ran"}], "logins": [{"name": "one"}]}
+    (box.top / "config").write_text(json.dumps(config))
+    (box.top / "vault").mkdir()
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    actions = [
+        (os.POSIX_SPAWN_DUP2, high := fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 10), 3),
+        (os.POSIX_SPAWN_OPEN, 4, box.top / "config", os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 5, box.top / "vault", os.O_RDONLY, 0),
+    ]
+    environment = {**box.env, **probe_environment(box, without)}
+    pid = os.posix_spawn(ROOT / "build/fumehood-broker", ["fumehood-broker"], environment, file_actions=actions)
+    os.close(high)
+    theirs.close()
+    with ours:
+        yield pid, ours
+    assert os.waitpid(pid, 0)[1] == 0
+
+
+def ask_broker(channel, size, kind, index=0, fds=()):
+    """Sends a struct broker_request, and returns the socket for the reply."""
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with theirs:
+        socket.send_fds(channel, [struct.pack("iN", kind, index).ljust(size, b"\0")], [theirs.fileno(), *fds])
+    return ours
+
+
+def broker_reply(*request, **more):
+    with ask_broker(*request, **more) as reply:
+        return reply.recv(1 << 16)
+
+
+def request_size(channel):
+    """The broker drops a message of any other size without a reply."""
+    (size,) = (size for size in range(16, 2048, 8) if broker_reply(channel, size, BROKER_UNLISTED))
+    return size
+
+
+def test_the_broker_refuses_what_its_table_does_not_list(box):
+    with run_broker(box) as (_, channel):
+        size = request_size(channel)
+        for kind, fds in (BROKER_UNLISTED, []), (-1, []), (BROKER_REDACT, []), (BROKER_FETCH, [channel.fileno()]):
+            assert b"refused a request that it does not know" in broker_reply(channel, size, kind, fds=fds)
+        assert b"no such credential" in broker_reply(channel, size, BROKER_FETCH, index=1)
+        assert not broker_reply(channel, size + 8, BROKER_FETCH) and not (box.home / "ran").exists()
+        assert broker_reply(channel, size, BROKER_FETCH)[0] == 0 and (box.home / "ran").exists()
+
+
+@pytest.mark.parametrize("is_confined", [True, False])
+@pytest.mark.parametrize(
+    "call, code, layer",
+    [("exec", errno.EPERM, "confinement"), ("fork", errno.EPERM, "confinement"), ("write", errno.EACCES, "landlock")],
+)
+def test_the_brokers_parser_is_confined(box, call, code, layer, is_confined):
+    """The child is probed while it waits for the rest of a login file."""
+    content, writer = os.pipe()
+    with run_broker(box, "" if is_confined else layer) as (pid, channel), open(content), open(writer, "w"):
+        with ask_broker(channel, request_size(channel), BROKER_REDACT, fds=[content, content]):
+            os.write(writer, b"{")
+            until(lambda: not select.select([content], [], [], 0)[0], "the child to read")
+            assert try_call(box, children(pid)["fumehood-broker"], call) == (code if is_confined else 0)
+
+
+def test_no_broker_is_started_without_a_login_or_a_credential_command(box):
+    assert box.start("echo ready; read line").stdout.readline() == "ready\n"
+    assert {"fumehood-zygote", "fumehood-broker"} & set(children(box.supervisor())) == {"fumehood-zygote"}

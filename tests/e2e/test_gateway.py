@@ -9,7 +9,7 @@ import urllib.request
 
 import pytest
 
-from tests.harness import PREFIX, gateway_of, until
+from tests.harness import PREFIX, children, gateway_of, until
 from tests.sites import Site, certify, free_port, network
 
 OPEN = """
@@ -367,6 +367,14 @@ def test_a_gateway_that_keeps_dying_leaves_the_network_closed(box, sites):
     box.terminal("fumehood attach", (80, 24)).see("no network")
     out, errors = client.communicate("\n")
     assert out == "6\n" and client.returncode == 7 and "closed, since the gateway has died" in errors
+
+
+def test_a_dead_zygote_leaves_the_network_closed(box, sites):
+    client = box.start("echo ready; read x; curl -s 198.18.0.9", *sites.profile())
+    client.stdout.readline()
+    os.kill(children(box.supervisor())["fumehood-zygote"], signal.SIGKILL)
+    until(lambda: any("stays closed" in alert["message"] for alert in box.events("alert")))
+    assert "closed, since the gateway has died" in client.communicate("\n")[1]
 
 
 def test_a_proxy_that_refuses_the_login_is_named(box):
