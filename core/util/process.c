@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -53,25 +52,6 @@ int process_stat(struct process_stat *out, int proc, pid_t pid)
 	for (at += 2; field < STAT_END && (at = strchr(at, ' ')); field++)
 		out->fields[field] = strtoull(++at, NULL, 10);
 	return field < STAT_END ? -1 : 0;
-}
-
-int process_disguise(const char *title)
-{
-	struct process_stat self;
-	const uint64_t *bounds = &self.fields[STAT_ARG_START];
-	char *arguments = program_invocation_name;
-
-	if (process_stat(&self, AT_FDCWD, 0) < 0)
-		return -1;
-	if ((uintptr_t)arguments < bounds[0] || (uintptr_t)arguments >= bounds[1]) {
-		errno = EFAULT;
-		return -1;
-	}
-	arguments -= (uintptr_t)arguments - bounds[0];
-	clearenv();
-	explicit_bzero(arguments, bounds[3] - bounds[0]);
-	snprintf(arguments, bounds[1] - bounds[0], "%s", title);
-	return prctl(PR_SET_NAME, title);
 }
 
 void process_reset_signals(void)

@@ -1,4 +1,4 @@
-/* What a forked helper does to shed its parent's belongings, and facts from /proc. */
+/* Helpers for running and waiting for processes, and for reading /proc. */
 #ifndef CORE_UTIL_PROCESS_H
 #define CORE_UTIL_PROCESS_H
 
@@ -16,7 +16,6 @@ enum stat_field {
 	STAT_THREADS = 20,
 	STAT_START_TICK = 22,
 	STAT_RESIDENT_PAGES = 24,
-	STAT_ARG_START = 48, /* Then the arguments' end, and the environment's start and end. */
 	STAT_EXIT_STATUS = 52,
 	STAT_END
 };
@@ -28,8 +27,6 @@ struct process_stat {
 
 /* Closes every descriptor but those listed, and points 0 to 2 at /dev/null. Sets errno. */
 int process_keep_fds(const int *keep, size_t count);
-/* Wipes the arguments and environment that the process started with, and shows a title. */
-int process_disguise(const char *title);
 void process_reset_signals(void);
 void process_raise_file_limit(void);	/* Raises the soft RLIMIT_NOFILE to the hard one. */
 NEVER_NULL char *process_boot_id(void); /* It differs after each start of the machine. To free. */
