@@ -42,7 +42,7 @@ struct fingerprints *fingerprints_new(const char *salt)
 
 static void fingerprint_free(void *print)
 {
-	schema_free(known_value_schema(), &((struct fingerprint *)print)->known);
+	free((char *)((struct fingerprint *)print)->known.name);
 	json_decref(((struct fingerprint *)print)->record);
 	free(print);
 }
