@@ -44,7 +44,7 @@ ZSH_COMPLETIONS = $(PREFIX)/share/zsh/site-functions
 FISH_COMPLETIONS = $(PREFIX)/share/fish/vendor_completions.d
 
 .PHONY: all libraries deps demo test test-programs test-assistants test-network test-guard test-vm bench screenshot \
-	test-all test-stress test-sanitized fuzz test-install install uninstall dist deb clean source-flags
+	test-all test-stress test-sanitized fuzz test-install install uninstall dist deb clean sizes source-flags
 .SECONDARY:
 
 all: $(BUILD)/fumehood $(HELPERS:%=$(BUILD)/%)
@@ -58,17 +58,18 @@ $(BUILD)/%.o: %.c | libraries
 	@echo "CC $<"
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# The archive is thin, so that a link map names each object by its whole path.
 $(BUILD)/libfumehood.a: $(CORE)
 	@rm -f $@
-	@$(AR) qcs $@ $^
+	@$(AR) qcsT $@ $^
 
 $(BUILD)/fumehood: $(TUI) $(BUILD)/libfumehood.a
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -Wl,-Map=$@.map -o $@ $^ $(LDLIBS)
 
 $(HELPERS:%=$(BUILD)/%): $(BUILD)/fumehood-%: $(BUILD)/core/main/%.o $(BUILD)/libfumehood.a
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LDLIBS)
+	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -Wl,-Map=$@.map -o $@ $^ $(LDLIBS)
 
 $(BUILD)/libtui.a: $(filter-out %/main.o,$(TUI))
 	@rm -f $@
@@ -86,6 +87,9 @@ $(FLOOR): $(FLOOR).o $(BUILD)/libfumehood.a
 
 $(UNMASKED): $(UNMASKED).o $(BUILD)/core/main/supervisor.o $(BUILD)/libfumehood.a
 	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) $(MASKING:%=-Wl,--wrap=%) -o $@ $^ $(LDLIBS)
+
+sizes: all
+	@.ci/sizes $(BUILD)
 
 deps:
 	@.ci/deps build test

@@ -1,4 +1,5 @@
 #include "core/supervisor/supervisor.h"
+#include "core/supervisor/confinement.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -279,8 +280,10 @@ static int build_jail(struct supervisor *self, struct error *err)
 			  (struct network_spec){ self->loop, &self->policy, self->session,
 						 self->sandbox, self->helper, self->recorder,
 						 &self->values },
-			  err) < 0 ||
-	    redactor_open(&self->redactor, &self->values, err) < 0 ||
+			  err) < 0)
+		return -1;
+	/* Every other process has been started by now, and no command runs in the jail yet. */
+	if (confine_supervisor(err) < 0 || redactor_open(&self->redactor, &self->values, err) < 0 ||
 	    decoys_plant(&self->decoys, &self->policy, &self->plan, self->session->dir,
 			 &self->values, err) < 0 ||
 	    network_configure(self->network, variables, err) < 0)

@@ -9,10 +9,12 @@ import errno
 import fcntl
 import json
 import os
+import re
 import select
 import signal
 import socket
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +22,10 @@ from tests.harness import ROOT, SABOTAGE, children, gateway_of, until
 
 # The process, the call that it must not make, the error that it gets, and the layers that stop it.
 FORBIDDEN = [
+    *(
+        ("supervisor", call, errno.ENOSYS, "confinement")
+        for call in "exec fork user-namespace unshare setns mount".split()
+    ),
     *(("gateway", call, errno.EPERM, "confinement") for call in ("read", "write", "connect", "exec", "fork")),
     *(("zygote", call, errno.EPERM, "confinement") for call in ("read", "write", "connect", "exec")),
     ("workspace", "connect", errno.EPERM, "confinement"),
@@ -142,3 +148,14 @@ def test_the_brokers_parser_is_confined(box, call, code, layer, is_confined):
 def test_no_broker_is_started_without_a_login_or_a_credential_command(box):
     assert box.start("echo ready; read line").stdout.readline() == "ready\n"
     assert {"fumehood-zygote", "fumehood-broker"} & set(children(box.supervisor())) == {"fumehood-zygote"}
+
+
+def test_every_thread_of_the_supervisor_is_confined_before_a_command_runs(box):
+    def filters(task):
+        return int(re.search(r"Seccomp_filters:\t(\d+)", (task / "status").read_text())[1])
+
+    box.start("/bin/echo ran", *box.profile("commands: {default: ask}"))
+    box.prompts()
+    tasks = list(Path(f"/proc/{box.supervisor()}/task").iterdir())
+    assert {filters(task) for task in tasks} == {filters(Path("/proc/self")) + 1}
+    assert all("NoNewPrivs:\t1" in (task / "status").read_text() for task in tasks)

@@ -8,6 +8,7 @@ import pytest
 from tests.harness import ROOT
 
 BUILD = Path(os.environ.get("BUILD", ROOT / "build"))
+HELPERS = [f"fumehood-{name}" for name in ("broker", "gateway", "init", "supervisor", "workspace")]
 
 
 def require(*programs):
@@ -21,11 +22,17 @@ def require_checkout():
         pytest.skip("it needs a git checkout; 'make test-install' runs it in one")
 
 
+def copy_executables(directory):
+    directory.mkdir(exist_ok=True)
+    for name in "fumehood", *HELPERS:
+        shutil.copy(BUILD / name, directory)
+
+
 def make_deb(directory, *settings):
-    """Packs the program that is built already."""
+    """Packs the executables that are built already."""
     require("dpkg-shlibdeps")
     require_checkout()
-    shutil.copy(BUILD / "fumehood", directory)
+    copy_executables(directory)
     subprocess.run(["make", "-s", "-o", "all", f"BUILD={directory}", *settings, "deb"], cwd=ROOT, check=True)
     (package,) = directory.glob("fumehood_*.deb")
     return package

@@ -90,6 +90,7 @@ def check_the_main_job(system):
     system.user("mkdir work; cd work; echo one >a.txt; fumehood run -- sh -c 'echo two >>a.txt; echo new >b.txt'")
     work = system / "/home/newcomer/work"
     assert {path.name: path.read_text() for path in work.iterdir()} == {"a.txt": "one\n"}
+    assert {"a.txt", "b.txt"} <= set(system.user("cd work; fumehood changes").split())
     assert {"+two", "+new"} <= set(system.user("cd work; fumehood diff").splitlines())
     system.user("cd work; fumehood apply --all")
     assert {path.name: path.read_text() for path in work.iterdir()} == {"a.txt": "one\ntwo\n", "b.txt": "new\n"}

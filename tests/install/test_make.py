@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import FUMEHOOD, ROOT, snapshot
+from tests.harness import ROOT, snapshot
+from tests.install.conftest import HELPERS
 
 SOURCE = ROOT / "source"
 
@@ -30,6 +31,7 @@ def test_install_stages_everything_and_uninstall_takes_only_that(box):
     make(f"DESTDIR={stage}", "PREFIX=/opt/hood", "install")
     assert set(snapshot(prefix)) == {
         "bin/fumehood",
+        *(f"libexec/{name}" for name in HELPERS),
         "share/doc/fumehood/CHANGELOG.md",
         "share/bash-completion/completions/fumehood",
         "share/zsh/site-functions/_fumehood",
@@ -41,13 +43,15 @@ def test_install_stages_everything_and_uninstall_takes_only_that(box):
     }
     assert {path.stat().st_mode & 0o777 for path in prefix.rglob("*")} == {0o644, 0o755}
     assert str(prefix) in output(prefix / "bin/fumehood", "profile", "list", "--json", env=box.env)
+    assert output(prefix / "bin/fumehood", "run", "-C", box.repo, "echo", "ran", env=box.env, input="") == "ran\n"
     box.write({"bin/other": "", "share/man/man1/other.1": ""}, prefix)
     make(f"DESTDIR={stage}", "PREFIX=/opt/hood", "uninstall")
     assert set(snapshot(stage)) == {"opt/hood/bin/other", "opt/hood/share/man/man1/other.1"}
 
 
-def test_the_program_is_hardened():
-    headers = output("readelf", "--wide", "--segments", "--dynamic", "--dyn-syms", FUMEHOOD)
+@pytest.mark.parametrize("name", ["fumehood", *HELPERS])
+def test_each_executable_is_hardened(name):
+    headers = output("readelf", "--wide", "--segments", "--dynamic", "--dyn-syms", ROOT / "build" / name)
     assert [mark for mark in ("NOW PIE", "GNU_RELRO", "__stack_chk_fail") if mark not in headers] == []
     assert "RWE" not in headers
     assert "printf_chk" in headers or "__asan_init" in headers

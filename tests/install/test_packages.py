@@ -5,7 +5,7 @@ import subprocess
 import tarfile
 
 from tests.harness import ROOT
-from tests.install.conftest import BUILD, make_deb, require, require_checkout
+from tests.install.conftest import BUILD, HELPERS, copy_executables, make_deb, require, require_checkout
 
 
 def output(*words):
@@ -26,6 +26,7 @@ def test_the_deb_has_everything_and_no_conffile(deb):
     assert {row[5].split("/")[1] for row in rows} == {"", "usr"}
     assert {row[5] for row in rows} >= {
         "./usr/bin/fumehood",
+        *(f"./usr/libexec/{name}" for name in HELPERS),
         "./usr/share/doc/fumehood/CHANGELOG.md.gz",
         "./usr/share/bash-completion/completions/fumehood",
         "./usr/share/zsh/vendor-completions/_fumehood",
@@ -57,6 +58,6 @@ def test_dist_has_the_last_commit_and_packs_itself(tmp_path):
         files = {member.name for member in archive if not member.isdir()}
     assert files == {f"{top}/{name}" for name in output("git", "ls-tree", "-rz", "--name-only", "@").split("\0")[:-1]}
     output("tar", "-C", tmp_path, "-xf", tmp_path / f"{top}.tar.gz")
-    output("install", "-D", BUILD / "fumehood", tmp_path / top / "build/fumehood")
+    copy_executables(tmp_path / top / "build")
     output("make", "-C", tmp_path / top, "-o", "all", "BUILD=build", "deb")
     assert len(list((tmp_path / top).glob("build/*.deb"))) == 1
