@@ -58,6 +58,12 @@ static int check_solo(const struct helper *self, struct error *err)
 			 self->launch.argv.items[0]);
 }
 
+static int die_with_parent(struct error *err)
+{
+	return prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ? error_errno(err, "start the workspace helper")
+						    : 0;
+}
+
 static int plan_run(struct helper *self, struct error *err)
 {
 	const struct launch *launch = &self->launch;
@@ -65,7 +71,7 @@ static int plan_run(struct helper *self, struct error *err)
 	/* Without $HOME this asks the name service, which may need a socket. */
 	scoped_free char *home = directory_home(err);
 
-	if (!home || helper_forbid_network(err) < 0 ||
+	if (!home || die_with_parent(err) < 0 || helper_forbid_network(err) < 0 ||
 	    layers_load(&self->policy, launch->workspace, path_base(command), &launch->profiles,
 			err) < 0 ||
 	    check_solo(self, err) < 0 ||
@@ -193,11 +199,8 @@ static int fork_for_discard(struct helper *self, struct error *err)
 
 	if (child < 0)
 		return error_errno(err, "fork the workspace helper");
-	if (child == 0) {
-
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		return 0;
-	}
+	if (child == 0)
+		return die_with_parent(err);
 	release_jail(self);
 	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
 	if (WIFEXITED(status) && WEXITSTATUS(status) == STATUS_DISCARD)
@@ -294,7 +297,6 @@ int main(void)
 	scoped_helper_message request = { 0 };
 
 	program_begin(1);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	/* A core dump would put the secrets of the run on disk. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	process_raise_file_limit();

@@ -159,3 +159,31 @@ def test_every_thread_of_the_supervisor_is_confined_before_a_command_runs(box):
     tasks = list(Path(f"/proc/{box.supervisor()}/task").iterdir())
     assert {filters(task) for task in tasks} == {filters(Path("/proc/self")) + 1}
     assert all("NoNewPrivs:\t1" in (task / "status").read_text() for task in tasks)
+
+
+NAME_SERVER = """
+import socket, subprocess, sys, threading
+
+def serve():
+    while True:
+        query, client = server.recvfrom(512)
+        wants_ipv4 = query[-4:-2] == bytes([0, 1])
+        answer = bytes.fromhex("c00c 0001 0001 0000003c 0004 7f000009") if wants_ipv4 else b""
+        server.sendto(query[:2] + bytes([129, 128, 0, 1, 0, wants_ipv4, 0, 0, 0, 0]) + query[12:] + answer, client)
+
+server = socket.socket(type=socket.SOCK_DGRAM)
+server.bind(("127.0.0.1", 53))
+threading.Thread(target=serve, daemon=True).start()
+subprocess.run(sys.argv[1:])
+"""
+
+
+def test_the_confined_supervisor_can_look_up_a_name(box):
+    """The name server is the test's own, in a network namespace of its own. Its answer is a loopback address."""
+    box.write({"dns.py": NAME_SERVER, "resolv.conf": "nameserver 127.0.0.1\n"}, box.home)
+    options = " ".join(box.profile("network: {allow: [a.example.test]}"))
+    done = box.unshared(
+        "mount --bind ~/resolv.conf /etc/resolv.conf; unshare --net sh -c 'ip link set lo up; python3 ~/dns.py "
+        f"setpriv --inh-caps=-all --ambient-caps=-all fumehood run {options} -- curl -sS http://a.example.test/'"
+    )
+    assert "127.0.0.9" in done.stdout + done.stderr
