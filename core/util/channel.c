@@ -36,6 +36,20 @@ int channel_send(int channel, const void *message, size_t size, const int *fds, 
 											      : 0;
 }
 
+/*
+ * If the peer exits with a message unread, the kernel reports ECONNRESET once, ahead of anything
+ * that the peer sent. Its last message, which often says why it exited, is still queued.
+ */
+static ssize_t receive_packet(int channel, struct msghdr *packet)
+{
+	ssize_t length;
+
+	do
+		length = recvmsg(channel, packet, MSG_CMSG_CLOEXEC);
+	while (length < 0 && (errno == EINTR || errno == ECONNRESET));
+	return length;
+}
+
 int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd_count)
 {
 	union rights rights;
@@ -46,14 +60,14 @@ int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd
 		.msg_control = &rights,
 		.msg_controllen = sizeof(rights),
 	};
-	ssize_t length = TEMP_FAILURE_RETRY(recvmsg(channel, &packet, MSG_CMSG_CLOEXEC));
+	ssize_t length = receive_packet(channel, &packet);
 	bool whole = (size_t)length == size && !(packet.msg_flags & MSG_TRUNC);
 	size_t received = 0;
 
 	for (size_t i = 0; i < fd_count; i++)
 		fds[i] = -1;
 	if (length < 0)
-		return errno == ECONNRESET ? 0 : -1;
+		return -1;
 	if (CMSG_FIRSTHDR(&packet) && rights.header.cmsg_type == SCM_RIGHTS)
 		received = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 	for (size_t i = 0; i < received; i++) {

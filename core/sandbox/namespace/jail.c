@@ -17,15 +17,6 @@
 #include "core/util/loop.h"
 #include "core/util/program.h"
 
-/* If init exits with a message unread, the first receive reports a reset ahead of its report. */
-static int receive_report(const struct jail *jail, struct init_report *report, int *fds,
-			  size_t count)
-{
-	int got = channel_receive(jail->channel, report, sizeof(*report), fds, count);
-
-	return got ? got : channel_receive(jail->channel, report, sizeof(*report), fds, count);
-}
-
 /*
  * Waits for init's next report, and stores the descriptors that come with it. Returns the pid in
  * the report, or -1.
@@ -36,7 +27,7 @@ static pid_t await_step(struct jail *jail, int *const *slots, size_t count, stru
 	int fds[CHANNEL_FDS_MAX];
 	bool is_complete = true;
 
-	if (receive_report(jail, &report, fds, count) <= 0)
+	if (channel_receive(jail->channel, &report, sizeof(report), fds, count) <= 0)
 		return error_set(err, "set up the jail: init died while it built the jail");
 	for (size_t i = 0; i < count; i++)
 		is_complete &= (*slots[i] = fds[i]) >= 0;
@@ -128,7 +119,7 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 {
 	const struct jail *jail = context;
 	struct init_report report;
-	int got = receive_report(jail, &report, NULL, 0);
+	int got = channel_receive(jail->channel, &report, sizeof(report), NULL, 0);
 
 	if (got > 0)
 		jail->hooks.command_ended(jail->hooks.context, report.command, report.status);
