@@ -36,6 +36,21 @@ def test_tls_is_opened_only_where_it_is_asked_for(box, sites):
     assert done.stdout == f"fumehood session {box.directory().name}\nauthority\n"
 
 
+KEY_STORE = """
+import hashlib, re, ssl, struct
+store, pem = open("/run/fumehood/ca-bundle.jks", "rb").read(), open("/run/fumehood/ca-bundle.pem").read()
+certificates = [ssl.PEM_cert_to_DER_cert(each) for each in re.findall("(?s)-----BEGIN.*?END CERTIFICATE-----", pem)]
+assert len(certificates) > 1 and struct.unpack(">III", store[:12]) == (0xFEEDFEED, 2, len(certificates))
+assert all(b"X.509" + struct.pack(">I", len(each)) + each in store for each in certificates)
+assert hashlib.sha1("changeit".encode("utf-16-be") + b"Mighty Aphrodite" + store[:-20]).digest() == store[-20:]
+print("same")
+"""
+
+
+def test_the_java_key_store_has_the_certificates_of_the_bundle(box, sites):
+    assert box.python(KEY_STORE, *sites.profile(inspect=["*"])).stdout == "same\n"
+
+
 def test_the_authoritys_key_is_nowhere_on_disk(box, sites):
     assert box.sh(
         "ls /run/fumehood; grep -rl PRIVATE /run ~ /tmp; true",
