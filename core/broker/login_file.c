@@ -250,9 +250,9 @@ static void collect_strings(struct table *strings, json_t *json)
 
 static bool refers_to(const struct table *strings, const struct grant *grant)
 {
-	for (size_t i = 0; i < grant->count; i++)
-		for (size_t j = 0; j < grant->tokens[i].placeholders.count; j++)
-			if (table_has(strings, grant->tokens[i].placeholders.items[j]))
+	for (size_t i = 0; i < grant->tokens.count; i++)
+		for (size_t j = 0; j < grant->tokens.items[i].placeholders.count; j++)
+			if (table_has(strings, grant->tokens.items[i].placeholders.items[j]))
 				return true;
 	return false;
 }
@@ -273,9 +273,9 @@ static void update_references(struct redaction *self, json_t *root)
 		table_put(&signed_in, grant->login, vault);
 		self->outcome->changes_vault |= !grant->is_persistent;
 		grant->is_persistent = true;
-		is_usable |= *grant->tokens->value ||
+		is_usable |= *grant->tokens.items->value ||
 			     login_credential(self->file->sources, self->file->keyring, grant,
-					      grant->tokens);
+					      grant->tokens.items);
 	}
 	self->outcome->is_void = signed_in.count && !is_usable;
 	for (size_t i = vault->count; i--;) {

@@ -149,7 +149,7 @@ static bool answer_from_vault(const struct oauth_call *call, const struct grant 
 
 	if (!response || grant->refreshed <= call->seen || age < 0 ||
 	    lifetime - age <= MIN(lifetime / 2, FRESH_S) ||
-	    !text_equal(grant->request.hex, request_digest(fields).hex))
+	    !text_equal(grant->request, request_digest(fields).hex))
 		return false;
 	if (given > 0)
 		field_set_number(response, "expires_in", lifetime - age);
@@ -159,10 +159,10 @@ static bool answer_from_vault(const struct oauth_call *call, const struct grant 
 
 static void replace_with_placeholders(char **text, const struct grant *grant)
 {
-	for (size_t i = 0; grant && i < grant->count; i++)
-		if (strlen(grant->tokens[i].value) >= VALUE_LENGTH_MIN)
-			text_replace(text, grant->tokens[i].value,
-				     token_placeholder(&grant->tokens[i]));
+	for (size_t i = 0; grant && i < grant->tokens.count; i++)
+		if (strlen(grant->tokens.items[i].value) >= VALUE_LENGTH_MIN)
+			text_replace(text, grant->tokens.items[i].value,
+				     token_placeholder(&grant->tokens.items[i]));
 }
 
 static bool is_token(const struct login_source *source, const char *name, const json_t *value)
@@ -265,7 +265,7 @@ static int take_response(const struct oauth_call *call, json_t *fields, const st
 		json_decref(grant->response);
 		grant->response = json_loads(text, 0, NULL);
 		grant->refreshed = clock_now();
-		grant->request = request_digest(fields);
+		schema_set_text(&grant->request, request_digest(fields).hex);
 	}
 	return grant && vault_save(&vault, err) < 0 ? -1 : status;
 }

@@ -10,6 +10,9 @@
 #define PLACEHOLDERS_MAX 8
 #define SIGNATURE_LENGTH 43
 
+SCHEMA_DEFINE(token, TOKEN_FIELDS)
+SCHEMA_DEFINE(grant, GRANT_FIELDS)
+
 static int take_lock(int dir, const char *name, struct error *err)
 {
 	scoped_fd int fd = openat(dir, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -24,45 +27,6 @@ int vault_lock_refresh(int dir, const char *login, struct error *err)
 	scoped_free char *name = xasprintf("%.16s.lock", hash_bytes(login, strlen(login)).hex);
 
 	return take_lock(dir, name, err);
-}
-
-static void grant_from_json(struct grant *grant, const json_t *json)
-{
-	const json_t *tokens = json_object_get(json, "tokens");
-
-	grant->login = field_bytes_or_empty(json, "login");
-	field_list(json, "hosts", &grant->hosts);
-	grant->is_persistent = field_flag(json, "kept");
-	grant->is_migrated = field_flag(json, "migrated");
-	grant->refreshed = field_number(json, "refreshed");
-	snprintf(grant->request.hex, sizeof(grant->request.hex), "%s", field_text(json, "request"));
-	grant->response = json_incref(json_object_get(json, "response"));
-	for (size_t i = 0; i < json_array_size(tokens); i++) {
-		const json_t *item = json_array_get(tokens, i);
-		struct token *token = array_push(grant->tokens, grant->count);
-
-		token->role = xstrdup(field_text(item, "role"));
-		token->value = xstrdup(field_text(item, "value"));
-		field_list(item, "placeholders", &token->placeholders);
-	}
-}
-
-static json_t *grant_to_json(const struct grant *grant)
-{
-	json_t *json = json_pack("{sb sb sI ss sO*}", "kept", grant->is_persistent, "migrated",
-				 grant->is_migrated, "refreshed", (json_int_t)grant->refreshed,
-				 "request", grant->request.hex, "response", grant->response);
-
-	field_set_text(json, "login", grant->login);
-	field_set_list(json, "hosts", &grant->hosts);
-	for (const struct token *token = grant->tokens; token < grant->tokens + grant->count;
-	     token++) {
-		json_t *item = json_pack("{ss ss}", "role", token->role, "value", token->value);
-
-		field_set_list(item, "placeholders", &token->placeholders);
-		json_array_append_new(field_child(json, "tokens", json_array), item);
-	}
-	return json;
 }
 
 int vault_open(struct vault *vault, int dir, struct error *err)
@@ -82,7 +46,8 @@ int vault_open(struct vault *vault, int dir, struct error *err)
 				 "from a later release; delete it, and log in again");
 	grants = json_object_get(json, "grants");
 	for (size_t i = 0; i < json_array_size(grants); i++)
-		grant_from_json(array_push(vault->grants, vault->count), json_array_get(grants, i));
+		schema_from_json(grant_schema(), array_push(vault->grants, vault->count),
+				 json_array_get(grants, i));
 	return 0;
 }
 
@@ -91,8 +56,9 @@ int vault_save(const struct vault *vault, struct error *err)
 	scoped_json *json = json_pack("{si s[]}", "format", FORMAT, "grants");
 
 	for (size_t i = 0; i < vault->count; i++)
-		json_array_append_new(json_object_get(json, "grants"),
-				      grant_to_json(&vault->grants[i]));
+		json_array_append_new(
+			json_object_get(json, "grants"),
+			schema_to_json(grant_schema(), &vault->grants[i], json_object()));
 	if (json_save(vault->dir, "draft", json, err) < 0)
 		return -1;
 	if (file_sync(vault->dir, "draft") < 0 ||
@@ -105,15 +71,7 @@ int vault_save(const struct vault *vault, struct error *err)
 
 void vault_drop(struct vault *vault, struct grant *grant)
 {
-	for (size_t i = 0; i < grant->count; i++) {
-		free(grant->tokens[i].role);
-		free(grant->tokens[i].value);
-		strlist_free(&grant->tokens[i].placeholders);
-	}
-	free(grant->tokens);
-	free(grant->login);
-	strlist_free(&grant->hosts);
-	json_decref(grant->response);
+	schema_free(grant_schema(), grant);
 	memmove(grant, grant + 1,
 		(size_t)(vault->grants + --vault->count - grant) * sizeof(*grant));
 }
@@ -142,8 +100,8 @@ struct grant *vault_add(struct vault *vault, const char *login)
 struct token *vault_find(const struct vault *vault, const char *text, struct grant **found)
 {
 	for (size_t i = 0; *text && i < vault->count; i++)
-		for (size_t j = 0; j < vault->grants[i].count; j++) {
-			struct token *token = &vault->grants[i].tokens[j];
+		for (size_t j = 0; j < vault->grants[i].tokens.count; j++) {
+			struct token *token = &vault->grants[i].tokens.items[j];
 
 			if (text_equal(token->value, text) ||
 			    strlist_has(&token->placeholders, text)) {
@@ -173,16 +131,16 @@ struct token *grant_set(struct grant *grant, const char *role, const char *value
 	struct strlist *placeholders;
 	char *jwt;
 
-	for (size_t i = 0; i < grant->count; i++)
-		token = text_equal(grant->tokens[i].role, role) ? &grant->tokens[i] : token;
+	for (size_t i = 0; i < grant->tokens.count; i++)
+		token = text_equal(grant->tokens.items[i].role, role) ? &grant->tokens.items[i]
+								      : token;
 	if (!token) {
-		token = array_push(grant->tokens, grant->count);
+		token = array_push(grant->tokens.items, grant->tokens.count);
 		token->role = xstrdup(role);
 	}
 	if (text_equal(token->value, value))
 		return token;
-	free(token->value);
-	token->value = xstrdup(value);
+	schema_set_text(&token->value, value);
 	placeholders = &token->placeholders;
 	jwt = jwt_placeholder(value);
 	if (jwt || (*value && !placeholders->count))

@@ -4,24 +4,27 @@
 
 #include "core/net/broker_protocol.h"
 
-struct token {
-	char *role;  /* Its name in a token endpoint's response, such as "access_token". */
-	char *value; /* Empty if it stands for the credential in its login's `variable`. */
-	struct strlist placeholders; /* The latest is last. Each stands for the present value. */
-};
+/* clang-format off */
+#define TOKEN_FIELDS(F) \
+	F(TEXT, role, .always = true)	/* Its name in a token response, such as "access_token". */ \
+	F(TEXT, value, .always = true)	/* Empty if it stands for its login's `variable`. */ \
+	F(TEXTS, placeholders, .always = true)	/* Each stands for the value. The latest is last. */
 
-/* The tokens that one sign-in gave, through all their refreshes. */
-struct grant {
-	char *login;
-	struct strlist hosts; /* The hosts that its file named when it was first seen. */
-	struct token *tokens;
-	size_t count;
-	bool is_persistent; /* A persistent file has its placeholders. */
-	bool is_migrated;   /* It was stored in clear, and may be an earlier run's placeholder. */
-	int64_t refreshed;
-	struct digest request; /* The hash of the last refresh request, without its token. */
-	json_t *response;      /* The response to that request, with placeholders. */
-};
+/* A grant is the tokens that one sign-in gave, through all their refreshes. */
+#define GRANT_FIELDS(F) \
+	F(TEXT, login) \
+	F(TEXTS, hosts, .always = true)	/* Those that its file named when it was first seen. */ \
+	F(STRUCTS(token), tokens) \
+	F(FLAG, is_persistent, .key = "kept", .always = true) /* A persistent file refers to it. */ \
+	/* It was stored in clear, and may be an earlier run's placeholder. */ \
+	F(FLAG, is_migrated, .key = "migrated", .always = true) \
+	F(NUMBER, refreshed, .always = true) \
+	F(TEXT, request, .always = true) /* The hash of the last refresh, without its token. */ \
+	F(JSON, response)		/* The response to that refresh, with placeholders. */
+/* clang-format on */
+
+SCHEMA_STRUCT(token, TOKEN_FIELDS);
+SCHEMA_STRUCT(grant, GRANT_FIELDS);
 
 /* Initialise `lock` to -1. Adding or dropping a grant moves the others. */
 struct vault {
