@@ -102,8 +102,8 @@ int confine_supervisor(struct error *err)
 		syscall_rules_add_masked(&rules, SCMP_ACT_ALLOW, S(ioctl), 1, IOCTL_TYPE_MASK,
 					 ioctl_types[i] << _IOC_TYPESHIFT);
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-	/* The leak checker clones a process that traces this one. */
-	syscall_rules_add_all(&rules, SCMP_ACT_ALLOW, (const int[]){ S(prctl) }, 1);
+	/* The leak checker clones a process that lists and traces the threads of this one. */
+	syscall_rules_add_all(&rules, SCMP_ACT_ALLOW, (const int[]){ S(prctl), S(getdents) }, 2);
 	syscall_rules_add_masked(&rules, SCMP_ACT_ALLOW, S(clone), 0, LOW_32_BITS,
 				 CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_UNTRACED);
 #endif
