@@ -1,10 +1,31 @@
-/* Reads and writes a pack's .tar.gz file. libarchive only handles bytes, and creates no files. */
+/*
+ * A pack's .tar.gz file. Its manifest lists the members, with their sizes and hashes, and a
+ * signature covers just that. libarchive only handles bytes, and creates no files.
+ */
 #ifndef CORE_PACK_ARCHIVE_H
 #define CORE_PACK_ARCHIVE_H
 
-#include <stddef.h>
+#include "core/store/blob.h"
+#include "core/util/json.h"
 
-#include "core/util/error.h"
+#define PACK_FORMAT 1
+#define PACK_MANIFEST "manifest.json"
+#define PACK_SIGNATURE "manifest.json.sig"
+#define PACK_POLICY "policy.jsonl"
+#define PACK_BLOBS BLOB_DIRECTORY "/"
+
+#define PACK_MANIFEST_BYTES_MAX (64 << 20)
+#define PACK_SIGNATURE_BYTES_MAX (64 << 10)
+#define PACK_MEMBERS_MAX 250000
+#define PACK_BYTES_MAX (8LL << 30)
+
+/* The NULL-terminated names of all members except blobs, the manifest and the signature. */
+extern const char *const pack_files[];
+
+/* Checks the format, the names and the limits, and adds up the sizes. */
+int manifest_check(const json_t *, int64_t *bytes, struct error *);
+/* Whether a member is a blob. If so, the digest is filled in from its name. */
+bool manifest_names_blob(const char *name, struct digest *);
 
 /* A file in `dir`, or a blob of `dir` if the name starts with PACK_BLOBS. */
 struct archive_member {

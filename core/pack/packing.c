@@ -2,7 +2,6 @@
 
 #include "core/event/journal.h"
 #include "core/pack/archive.h"
-#include "core/pack/manifest.h"
 #include "core/pack/signature.h"
 #include "core/pack/verify.h"
 #include "core/review/flags.h"
@@ -215,22 +214,17 @@ static int redact_members(struct packing *packing, struct error *err)
 		       : pack_redact_journal(redaction, dir, err);
 }
 
-static int lock_session(const struct session *session, struct error *err)
-{
-	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
-		return error_set(err,
-				 "session %s is in use; end it with 'fumehood stop -s %s' first",
-				 session->id, session->id);
-	return session_lock(session, SESSION_JOURNAL, true, err);
-}
-
 int packing_begin(struct packing *packing, const struct session *session, struct error *err)
 {
 	scoped_json *description = session_to_json(session);
 	scoped_verification found = { 0 };
 
 	*packing = (struct packing){ .made = -1, .redacted = -1, .redaction.out = -1 };
-	if (lock_session(session, err) < 0)
+	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
+		return error_set(err,
+				 "session %s is in use; end it with 'fumehood stop -s %s' first",
+				 session->id, session->id);
+	if (session_lock(session, SESSION_JOURNAL, true, err) < 0)
 		return -1;
 	packing->session = session;
 	if (verify_session(&found, session, err) < 0)
@@ -244,15 +238,12 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 	packing->redacted = file_make_dirs(session->dir, SCRATCH "/redacted", 0700);
 	if (packing->made < 0 || packing->redacted < 0)
 		return error_errno(err, "make %s/" SCRATCH, session->path);
-	return json_save(packing->made, SESSION_DESCRIPTION, description, err) < 0 ||
-			       json_log_add(packing->made, PACK_POLICY, found.chain.policies, err) <
-				       0 ||
-			       gather_changes(packing, err) < 0 ||
-			       gather_checkpoints(packing, err) < 0 ||
-			       secret_sources_new_redactor(&packing->redaction.redactor, session,
-							   err) < 0
-		       ? -1
-		       : redact_members(packing, err);
+	if (json_save(packing->made, SESSION_DESCRIPTION, description, err) < 0 ||
+	    json_log_add(packing->made, PACK_POLICY, found.chain.policies, err) < 0 ||
+	    gather_changes(packing, err) < 0 || gather_checkpoints(packing, err) < 0 ||
+	    secret_sources_new_redactor(&packing->redaction.redactor, session, err) < 0)
+		return -1;
+	return redact_members(packing, err);
 }
 
 int packing_redact(struct packing *packing, struct error *err)
@@ -262,25 +253,18 @@ int packing_redact(struct packing *packing, struct error *err)
 	return redact_members(packing, err);
 }
 
-/* Returns the member's size, or -1. */
-static off_t hash_member(int dir, const char *name, struct digest *digest, struct error *err)
-{
-	scoped_fd int fd = -1;
-	off_t size;
-
-	if (manifest_names_blob(name, digest))
-		return blob_copy(dir, digest, -1, err);
-	fd = file_open_regular(dir, name);
-	return fd < 0 || blob_stream(fd, -1, digest, &size) < 0 ? error_errno(err, "read %s", name)
-								: size;
-}
-
 static int list_member(const struct packing *packing, json_t *members, const char *name,
 		       struct error *err)
 {
+	int dir = directory_of(packing, name);
+	scoped_fd int fd = -1;
 	struct digest digest;
-	off_t size = hash_member(directory_of(packing, name), name, &digest, err);
+	off_t size;
 
+	if (manifest_names_blob(name, &digest))
+		size = blob_copy(dir, &digest, -1, err);
+	else if ((fd = file_open_regular(dir, name)) < 0 || blob_stream(fd, -1, &digest, &size) < 0)
+		return error_errno(err, "read %s", name);
 	if (size < 0)
 		return -1;
 	json_object_set_new(members, name,
@@ -363,12 +347,9 @@ int packing_write(struct packing *packing, const char *file, const char *key, st
 	if (key)
 		*array_push(members, count) =
 			(struct archive_member){ packing->made, PACK_SIGNATURE };
-	json_object_foreach(json_object_get(manifest, "members"), name, entry) {
-		struct archive_member *member = array_push(members, count);
-
-		member->dir = directory_of(packing, name);
-		member->name = name;
-	}
+	json_object_foreach(json_object_get(manifest, "members"), name, entry)
+		*array_push(members, count) =
+			(struct archive_member){ directory_of(packing, name), name };
 	return archive_save(file, members, count, err);
 }
 

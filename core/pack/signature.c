@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "core/pack/manifest.h"
+#include "core/pack/archive.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
 
@@ -73,17 +73,16 @@ static int open_signers(const char *path, struct error *err)
 	scoped_fd int fd = memfd_create("signers", 0);
 	scoped_buffer text = { 0 };
 	scoped_buffer list = { 0 };
-	char *state;
+	scoped_strlist lines = { 0 };
 
 	if (fd < 0 || file_read(AT_FDCWD, path, &text, OUTPUT_BYTES_MAX) < 0)
 		return error_errno(err, "read the signers in %s", path);
-	buffer_add_byte(&text, '\n');
-	if (strstr(text.data, "PRIVATE KEY-----"))
+	if (strstr(buffer_text(&text), "PRIVATE KEY-----"))
 		return error_set(err, "%s is a private key; give the public one, or a list of them",
 				 path);
-	for (char *line = strtok_r(text.data, "\n", &state); line;
-	     line = strtok_r(NULL, "\n", &state))
-		add_signer(&list, line);
+	strlist_split(&lines, text.data, "\n");
+	for (size_t i = 0; i < lines.count; i++)
+		add_signer(&list, lines.items[i]);
 	return file_write_all(fd, buffer_text(&list), list.length) < 0
 		       ? error_errno(err, "copy the signers in %s", path)
 		       : take_fd(&fd);

@@ -5,7 +5,6 @@
 #include "core/event/journal.h"
 #include "core/git/state.h"
 #include "core/pack/archive.h"
-#include "core/pack/manifest.h"
 #include "core/review/marks.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
@@ -15,6 +14,22 @@
 
 #define TEMP_PREFIX "draft."
 #define SECONDS_PER_DAY 86400
+
+/* A pack that is unpacked into a temporary directory, which is deleted when this is closed. */
+struct temp_pack {
+	int packs, dir;
+	char name[32];
+};
+
+static void temp_pack_close(struct temp_pack *temp)
+{
+	struct error ignored;
+
+	if (*temp->name)
+		file_remove_tree(temp->packs, temp->name, &ignored);
+	close_fd(&temp->dir);
+	close_fd(&temp->packs);
+}
 
 static int open_file(const char *file, struct error *err)
 {
@@ -46,24 +61,14 @@ static int unpack(struct temp_pack *temp, int fd, const char *file, struct verif
 	return 0;
 }
 
-int temp_pack_open(struct temp_pack *temp, const char *file, struct verification *found,
-		   struct error *err)
+int verify_pack_file(struct verification *found, const char *file, struct error *err)
 {
 	scoped_fd int fd = open_file(file, err);
+	scoped(temp_pack_close) struct temp_pack temp = { .packs = -1, .dir = -1 };
 
-	return fd < 0 || (temp->packs = directory_open_state(SESSION_PACKS, err)) < 0
+	return fd < 0 || (temp.packs = directory_open_state(SESSION_PACKS, err)) < 0
 		       ? -1
-		       : unpack(temp, fd, file, found, err);
-}
-
-void temp_pack_close(struct temp_pack *temp)
-{
-	struct error ignored;
-
-	if (*temp->name)
-		file_remove_tree(temp->packs, temp->name, &ignored);
-	close_fd(&temp->dir);
-	close_fd(&temp->packs);
+		       : unpack(&temp, fd, file, found, err);
 }
 
 static bool is_clone(int packs, const char *pack, const char *directory)
@@ -95,7 +100,7 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 		  struct error *err)
 {
 	scoped_fd int fd = open_file(file, err);
-	scoped_temp_pack temp = TEMP_PACK_INIT;
+	scoped(temp_pack_close) struct temp_pack temp = { .packs = -1, .dir = -1 };
 	scoped_verification found = { 0 };
 	struct digest digest;
 	off_t size;

@@ -4,21 +4,8 @@
 
 #include "core/pack/verify.h"
 
-/* A pack that is unpacked into a temporary directory, which is deleted when this is closed. */
-struct temp_pack {
-	int packs, dir;
-	char name[32];
-};
-
-/* Fails if the file is not a pack. Other problems are in the verification. Always close it. */
-int temp_pack_open(struct temp_pack *, const char *file, struct verification *, struct error *);
-void temp_pack_close(struct temp_pack *);
-
-#define scoped_temp_pack scoped(temp_pack_close) struct temp_pack
-#define TEMP_PACK_INIT                                                                             \
-	{                                                                                          \
-		.packs = -1, .dir = -1                                                             \
-	}
+/* Fails if the file is not a pack. Other problems are in the verification. It keeps no copy. */
+int verify_pack_file(struct verification *, const char *file, struct error *);
 
 /*
  * Refuses a pack that does not verify. The directory `nearby`, which may be NULL, becomes the

@@ -3,7 +3,7 @@
 #include "core/event/journal.h"
 #include "core/event/recording.h"
 #include "core/event/seal.h"
-#include "core/pack/manifest.h"
+#include "core/pack/archive.h"
 #include "core/review/review.h"
 #include "core/review/saved.h"
 #include "core/store/blob.h"
@@ -26,11 +26,6 @@ static PRINTF_LIKE(3, 4) void report_problem(struct verification *found, const c
 	va_end(arguments);
 }
 
-static void remark(struct verification *found, const char *text)
-{
-	strlist_add(&found->remarks, text);
-}
-
 static int check_journal(struct verification *found, int dir, bool is_running, struct error *err)
 {
 	struct chain *chain = &found->chain;
@@ -49,16 +44,20 @@ static int check_journal(struct verification *found, int dir, bool is_running, s
 		return 0;
 	}
 	if (is_running)
-		remark(found, "it is running, so its latest output and files are not sealed yet");
+		strlist_add(&found->remarks,
+			    "it is running, so its latest output and files are not sealed yet");
 	else if (chain->torn)
-		remark(found, "its last line is torn, as a crash leaves it; that does not indicate "
-			      "tampering");
+		strlist_add(&found->remarks,
+			    "its last line is torn, as a crash leaves it; that does not indicate "
+			    "tampering");
 	if (chain->was_recovered)
-		remark(found, "it was recovered after a power cut, so nothing before that is "
-			      "sealed but the journal");
+		strlist_add(&found->remarks,
+			    "it was recovered after a power cut, so nothing before that is "
+			    "sealed but the journal");
 	else if (chain->unfinished_runs > is_running)
-		remark(found, "a run was interrupted, so the journal has no seal for what that one "
-			      "printed and wrote");
+		strlist_add(&found->remarks,
+			    "a run was interrupted, so the journal has no seal for what that one "
+			    "printed and wrote");
 	if (chain->redaction)
 		strlist_adopt(
 			&found->remarks,
@@ -103,7 +102,8 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 		report_problem(found, RECORDING_FILE,
 			       RECORDING_FILE " has output that was added after the session ended");
 	if (!chain->redaction && sealed_runs + chain->unfinished_runs < chain->runs)
-		remark(found, "a run of an earlier release has no seal for its recording");
+		strlist_add(&found->remarks,
+			    "a run of an earlier release has no seal for its recording");
 }
 
 static void check_blob(struct verification *found, int dir, const struct file_state *state,
@@ -128,7 +128,7 @@ static void check_blob(struct verification *found, int dir, const struct file_st
 static int check_blobs(struct verification *found, int dir, const struct checkpoints *checkpoints,
 		       struct error *err)
 {
-	struct bases bases = { .session_dir = dir };
+	scoped(bases_free) struct bases bases = { .session_dir = dir };
 	scoped_table seen = { 0 };
 	int result = bases_read(&bases, err);
 
@@ -144,7 +144,6 @@ static int check_blobs(struct verification *found, int dir, const struct checkpo
 			check_blob(found, dir, &file->after, entry->key, &seen);
 		}
 	}
-	bases_free(&bases);
 	return result;
 }
 
@@ -336,7 +335,8 @@ static int check_changes(struct verification *found, int dir, struct error *err)
 
 int verify_unpacked(struct verification *found, int dir, const char *altered, struct error *err)
 {
-	scoped_json *manifest = json_read(dir, PACK_MANIFEST, err);
+	const json_t *manifest = found->manifest = json_read(dir, PACK_MANIFEST, err);
+	const json_t *members = json_object_get(manifest, "members");
 	const json_t *journal = json_object_get(manifest, "journal");
 	const struct chain *chain = &found->chain;
 	bool is_missing = altered && file_stat_beneath(dir, altered, &(struct stat){ 0 }) < 0;
@@ -358,16 +358,16 @@ int verify_unpacked(struct verification *found, int dir, const char *altered, st
 	check_seals(found, dir, true);
 	if (verify_signature(found, dir, err) < 0)
 		return -1;
-	found->blobs = json_object_size(json_object_get(manifest, "members"));
+	found->blobs = json_object_size(members);
 	for (const char *const *name = pack_files; *name; name++)
-		found->blobs -=
-			json_object_get(json_object_get(manifest, "members"), *name) != NULL;
+		found->blobs -= json_object_get(members, *name) != NULL;
 	return found->problem ? 0 : check_changes(found, dir, err);
 }
 
 void verification_free(struct verification *found)
 {
 	chain_free(&found->chain);
+	json_decref(found->manifest);
 	free(found->problem);
 	free(found->file);
 	strlist_free(&found->remarks);

@@ -13,6 +13,7 @@ struct verification {
 	const char *signers;
 	bool is_pack;
 	struct signature signature;
+	json_t *manifest;	/* Only verify_unpacked sets it. */
 	char *problem;		/* The first problem found, or NULL. */
 	char *file;		/* The file that has this problem. */
 	struct strlist remarks; /* What could not be checked, and what a crash has left. */

@@ -14,13 +14,6 @@
 
 #define NOTE_BYTES_MAX 4096
 
-static int not_running(const struct session *session, struct error *err)
-{
-	error_describe(err, ESRCH, "session %s is not running; 'fumehood resume' starts it again",
-		       session->id);
-	return -1;
-}
-
 static const int interrupts[] = { SIGINT, SIGTERM, SIGHUP };
 static struct sigaction earlier_actions[ARRAY_SIZE(interrupts)];
 static volatile sig_atomic_t interrupted_socket = -1;
@@ -79,35 +72,33 @@ static int read_reply(const struct frame *frame, struct ipc_reply *out, struct e
 int client_attach(struct wire *wire, const struct session *session,
 		  const struct ipc_request *request, struct error *err)
 {
-	if (wire_connect(wire, session->dir) < 0)
-		return errno == ENOENT || errno == ECONNREFUSED
-			       ? not_running(session, err)
-			       : error_errno(err, "connect to session %s", session->id);
-	ipc_add_request(wire, request);
-	return 0;
-}
-
-static int await_attached(struct wire *wire, struct ipc_notice *out, struct error *err)
-{
-	struct frame frame;
-
-	while (await_frame(wire, &frame, -1, err) == 0 && read_reply(&frame, NULL, err) == 0) {
-		scoped_ipc_notice notice = ipc_read_notice(&frame);
-
-		if (notice.type == NOTICE_PROGRESS)
-			show_progress(wire, &notice.progress);
-		if (notice.type == NOTICE_ATTACHED) {
-			*out = ipc_notice_take(&notice);
-			return 0;
-		}
+	if (wire_connect(wire, session->dir) == 0) {
+		ipc_add_request(wire, request);
+		return 0;
 	}
+	if (errno != ENOENT && errno != ECONNREFUSED)
+		return error_errno(err, "connect to session %s", session->id);
+	error_describe(err, ESRCH, "session %s is not running; 'fumehood resume' starts it again",
+		       session->id);
 	return -1;
 }
 
 int client_await_attached(struct wire *wire, struct ipc_notice *notice, struct error *err)
 {
-	int result = await_attached(wire, notice, err);
+	struct frame frame;
+	int result = -1;
 
+	while (result < 0 && await_frame(wire, &frame, -1, err) == 0 &&
+	       read_reply(&frame, NULL, err) == 0) {
+		scoped_ipc_notice next = ipc_read_notice(&frame);
+
+		if (next.type == NOTICE_PROGRESS)
+			show_progress(wire, &next.progress);
+		if (next.type == NOTICE_ATTACHED) {
+			*notice = ipc_notice_take(&next);
+			result = 0;
+		}
+	}
 	for (size_t i = 0; interrupted_socket >= 0 && i < ARRAY_SIZE(interrupts); i++)
 		sigaction(interrupts[i], &earlier_actions[i], NULL);
 	interrupted_socket = -1;
@@ -213,7 +204,7 @@ int client_leave_note(const struct session *session, struct note_event about, co
 
 static int reload_rules(const char *workspace, struct error *err)
 {
-	scoped(session_list_free) struct session_list all = { 0 };
+	scoped_session_list all = { 0 };
 
 	if (session_list(&all, err) < 0)
 		return -1;

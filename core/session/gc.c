@@ -91,20 +91,16 @@ static void list_unapplied(const struct review *review, struct strlist *changed,
 			strlist_add(change->ignored ? ignored : changed, change->path);
 }
 
-int gc_count_changes(const struct session *session, size_t *changes, size_t *ignored,
-		     struct error *err)
+long gc_count_changes(const struct session *session)
 {
-	scoped_strlist changed_paths = { 0 };
-	scoped_strlist ignored_paths = { 0 };
+	scoped_strlist changed = { 0 }, ignored = { 0 };
 	scoped_review *review = NULL;
-	int result = open_review(&review, session, err);
+	struct error unused;
 
-	if (result == 0)
-		list_unapplied(review, &changed_paths, &ignored_paths);
-
-	*changes = changed_paths.count;
-	*ignored = ignored_paths.count;
-	return result;
+	if (open_review(&review, session, &unused) < 0)
+		return -1;
+	list_unapplied(review, &changed, &ignored);
+	return (long)changed.count;
 }
 
 static void add_unapplied(struct strlist *losses, const char *kind, const struct strlist *paths)
@@ -274,7 +270,7 @@ static bool is_due(void)
 
 void gc_prune(int days)
 {
-	struct session_list list = { 0 };
+	scoped_session_list list = { 0 };
 	struct error err;
 
 	if (!days || !is_due() || session_list(&list, &err) < 0)
@@ -291,6 +287,5 @@ void gc_prune(int days)
 		if (!losses.count)
 			gc_discard(session, &err);
 	}
-	session_list_free(&list);
 	unpacked_prune(days);
 }

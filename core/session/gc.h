@@ -6,8 +6,8 @@
 
 /* Finishes or rolls back every interrupted export, and adds an unescaped note about each. */
 void gc_recover(struct strlist *notes);
-/* Counts the changes that are not applied yet. Ignored files are counted separately. */
-int gc_count_changes(const struct session *, size_t *changes, size_t *ignored, struct error *);
+/* Counts the changes that are neither applied nor ignored, or returns -1. */
+long gc_count_changes(const struct session *);
 /*
  * Lists what deleting the session would lose, as unescaped phrases that follow "it has". Anything
  * that cannot be examined counts as a loss.

@@ -81,7 +81,7 @@ static int64_t drop_damaged_checkpoints(const struct session *session, struct er
 /* A base whose blob is lost falls back to the workspace's file, if that has not changed since. */
 static int forget_lost_bases(int dir, struct error *err)
 {
-	struct bases bases = { .session_dir = dir };
+	scoped(bases_free) struct bases bases = { .session_dir = dir };
 	scoped_json *records = json_array();
 	int result = bases_read(&bases, err);
 
@@ -93,7 +93,6 @@ static int forget_lost_bases(int dir, struct error *err)
 		base.source = BASE_IN_WORKSPACE;
 		json_array_append_new(records, base_to_json(entry->key, &base));
 	}
-	bases_free(&bases);
 	return result < 0 ? -1 : bases_advance(dir, records, err);
 }
 

@@ -6,15 +6,6 @@
 #include "core/util/clock.h"
 #include "core/workspace/mount.h"
 
-static int borrow_mounts(struct jail_fs *jail_fs, const struct ipc_reply *reply, struct error *err)
-{
-	jail_fs->view = open(reply->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	jail_fs->root = open(reply->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return jail_fs->view < 0 || jail_fs->root < 0
-		       ? error_errno(err, "reach the jail's workspace")
-		       : 0;
-}
-
 int view_open(struct jail_fs *jail_fs, const struct session *session, struct error *err)
 {
 	*jail_fs = (struct jail_fs){ session, -1, -1, -1, client_record };
@@ -27,8 +18,13 @@ int view_open(struct jail_fs *jail_fs, const struct session *session, struct err
 
 		if (session_lock(session, SESSION_RUNNING, false, err) == 0)
 			return workspace_mount(jail_fs, session, false, err);
-		if (client_send(session, REQUEST_VIEW, &reply, err) == 0)
-			return borrow_mounts(jail_fs, &reply, err);
+		if (client_send(session, REQUEST_VIEW, &reply, err) == 0) {
+			jail_fs->view = open(reply.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+			jail_fs->root = open(reply.root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+			return jail_fs->view < 0 || jail_fs->root < 0
+				       ? error_errno(err, "reach the jail's workspace")
+				       : 0;
+		}
 		if (err->code != ESRCH)
 			return -1;
 	}

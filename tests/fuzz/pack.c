@@ -2,7 +2,7 @@
 #include "core/event/playback.h"
 #include "core/event/recording.h"
 #include "core/event/recording_index.h"
-#include "core/pack/manifest.h"
+#include "core/pack/archive.h"
 #include "core/pack/redact.h"
 #include "core/pack/unpacked.h"
 #include "core/review/patch.h"

@@ -5,8 +5,8 @@
 #include "core/session/client.h"
 #include "core/store/session.h"
 #include "core/util/progress.h"
+#include "tui/cli/changes.h"
 #include "tui/cli/selection.h"
-#include "tui/cli/work.h"
 #include "tui/output/output.h"
 
 static int explain_nothing_new(const struct branch *branch, const struct work *work,

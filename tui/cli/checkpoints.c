@@ -1,11 +1,15 @@
+/* The commands that list checkpoints, and rewind or sync the jail's workspace. */
 #include "core/workspace/checkpoints.h"
+#include "core/session/view.h"
 #include "core/util/clock.h"
+#include "core/workspace/rewind.h"
+#include "core/workspace/sync.h"
 #include "tui/cli/command.h"
 #include "tui/output/format.h"
 
-static void print_as_json(const struct checkpoint *checkpoint)
+static json_t *checkpoint_to_json(const struct checkpoint *checkpoint)
 {
-	scoped_json *object = json_pack("{sI}", "id", (json_int_t)checkpoint->id);
+	json_t *object = json_pack("{sI}", "id", (json_int_t)checkpoint->id);
 	scoped_strlist saved = { 0 };
 	scoped_strlist too_large = { 0 };
 	char time[32];
@@ -23,7 +27,7 @@ static void print_as_json(const struct checkpoint *checkpoint)
 	field_set_list(object, "too_large", &too_large);
 	field_set_flag(object, "git", checkpoint->git_count > 0);
 	field_set_number(object, "ignored", (int64_t)checkpoint->ignored);
-	print_json(object);
+	return object;
 }
 
 static int checkpoints(struct invocation *call, struct error *err)
@@ -34,13 +38,11 @@ static int checkpoints(struct invocation *call, struct error *err)
 	if (cli_session(call, false, &session, err) < 0 || checkpoints_read(&all, session, err) < 0)
 		return -1;
 	for (size_t i = 0; i < all.count; i++) {
+		scoped_json *json = checkpoint_to_json(&all.items[i]);
 		scoped_buffer row = { 0 };
 
 		format_checkpoint(&row, &all.items[i]);
-		if (cli_flag(call, "json"))
-			print_as_json(&all.items[i]);
-		else
-			print_line("%s", row.data);
+		cli_print(call, json, "%s", row.data);
 	}
 	if (!all.count && !cli_flag(call, "json"))
 		say("session %s has no checkpoints yet", session->id);
@@ -55,4 +57,82 @@ const struct subcommand command_checkpoints = {
 	.options = OPTIONS(OPTION_JSON),
 	.flags = READS_PACK,
 	.run = checkpoints,
+};
+
+static int rewind_session(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_view jail_fs = JAIL_FS_INIT;
+	struct rewind_result result = { 0 };
+	int64_t id;
+	int status;
+
+	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 ||
+	    cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0)
+		return -1;
+	status = rewind_to(&jail_fs, id, &result, err);
+	if (status == 0) {
+		say_each("", &result.notices);
+		print_line("rewound %zu file%s%s in the jail; 'fumehood rewind %jd' undoes that",
+			   result.changed, plural(result.changed),
+			   result.changed_git ? " and git's state" : "",
+			   (intmax_t)result.undo_checkpoint);
+	}
+	if (status == 0 && result.is_behind)
+		say("that undid a sync, so the session is behind until 'fumehood sync' or its "
+		    "next resume");
+	strlist_free(&result.notices);
+	return status;
+}
+
+const struct subcommand command_rewind = {
+	.name = "rewind",
+	.usage = "ID",
+	.summary = "Restore the jail's workspace to a checkpoint",
+	.details = "0 is the start of the session. Your real workspace is not touched.",
+	.operands_min = 1,
+	.operands_max = 1,
+	.flags = NEEDS_WORKSPACE | MARKS_USED,
+	.run = rewind_session,
+};
+
+static int sync_session(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_view jail_fs = JAIL_FS_INIT;
+	scoped_sync_result result = { 0 };
+	scoped_buffer outcome = { 0 };
+	const struct strlist *conflicts = &result.status.conflicts;
+	bool keeps = cli_flag(call, "keep-conflicts");
+
+	if (cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0 ||
+	    sync_run(&jail_fs, keeps ? SYNC_KEEP_CONFLICTS : SYNC_EXPLICIT, &result, err) < 0)
+		return -1;
+	say_each("", &result.notices);
+	say_each("conflict: ", conflicts);
+	if (conflicts->count && !keeps)
+		return error_set(err,
+				 "%zu conflict%s, so nothing was changed; resolve %s in 'fumehood "
+				 "review', or leave markers for the assistant with 'fumehood sync "
+				 "--keep-conflicts'",
+				 conflicts->count, plural(conflicts->count),
+				 conflicts->count == 1 ? "it" : "them");
+	if (result.status.reason)
+		return error_set(err, "%s, so nothing was changed; sync again when that has ended",
+				 result.status.reason);
+	format_sync(&outcome, &result);
+	print_line("%s", outcome.data);
+	return 0;
+}
+
+const struct subcommand command_sync = {
+	.name = "sync",
+	.usage = "[--keep-conflicts]",
+	.summary = "Bring the workspace's files and commits into the jail",
+	.details = "It rebases the jail's commits, and follows a switch to another branch. On a\n"
+		   "conflict it exits 1, and changes nothing.",
+	.options = OPTIONS({ "keep-conflicts", 0, NULL,
+			     "continue, and leave conflict markers in the jail's files" }),
+	.flags = NEEDS_WORKSPACE | MARKS_USED,
+	.run = sync_session,
 };

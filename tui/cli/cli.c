@@ -93,12 +93,11 @@ static int execute(struct invocation *call, struct error *err)
 {
 	int status;
 
-	if (cli_flag(call, "help") && call->command == &command_picker) {
-		print_overview();
-		return 0;
-	}
 	if (cli_flag(call, "help")) {
-		print_help(call->command);
+		if (call->command == &command_picker)
+			print_overview();
+		else
+			print_help(call->command);
 		return 0;
 	}
 	output_show_progress();
@@ -115,7 +114,7 @@ static int execute(struct invocation *call, struct error *err)
 /* The default session may have ended while another one runs, so suggest that one. */
 static void point_to_running(const struct invocation *call, struct error *err)
 {
-	scoped(session_list_free) struct session_list all = { 0 };
+	scoped_session_list all = { 0 };
 	struct error ignored;
 	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &ignored);
 

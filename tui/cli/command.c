@@ -1,5 +1,12 @@
 #include "tui/cli/command.h"
 
+#include "core/pack/unpacked.h"
+#include "core/session/migrate.h"
+#include "core/session/recovery.h"
+#include "core/store/directories.h"
+#include "core/store/relocation.h"
+#include "core/util/clock.h"
+
 static const struct cli_option common_options[] = {
 	{ "session", 's', "SESSION", "an id, a name or ./PACK; by default, the last used here" },
 	{ "workspace", 'C', "DIR", "the workspace; by default, the current repository" },
@@ -43,38 +50,58 @@ const char *cli_attached_value(const char *word)
 	return word[1] == '-' ? (equals ? equals + 1 : NULL) : word[2] ? word + 2 : NULL;
 }
 
-/* Moves *at past the option's value, if that is a word of its own. */
-static int parse_option(struct invocation *call, char ***at, struct error *err)
+static void add_value(struct invocation *call, const char *value)
 {
-	const char *word = **at, *value = cli_attached_value(word);
+	strlist_add(&call->names, call->unfinished->name);
+	strlist_add(&call->values, value);
+	call->unfinished = NULL;
+}
+
+bool cli_is_option(const struct invocation *call, const char *word)
+{
+	return !call->unfinished && !call->options_ended && *word == '-' && word[1];
+}
+
+static int parse_option(struct invocation *call, const char *word, struct error *err)
+{
+	const char *value = cli_attached_value(word);
 	const struct cli_option *option = cli_find_option(call->command, word);
 
 	if (!option)
 		return cli_usage_error(call, err, "there is no option %s", word);
 	if (value && !option->value)
 		return cli_usage_error(call, err, "--%s takes no value", option->name);
-	if (option->value && !value && !(value = *++*at))
-		return cli_usage_error(call, err, "%s needs a value: %s", word, option->value);
-	strlist_add(&call->names, option->name);
-	strlist_add(&call->values, value ? value : "");
+	call->unfinished = option;
+	if (value || !option->value)
+		add_value(call, value ?: "");
+	return 0;
+}
+
+int cli_parse_word(struct invocation *call, const char *word, struct error *err)
+{
+	if (call->unfinished) {
+		add_value(call, word);
+	} else if (!cli_is_option(call, word)) {
+		strlist_add(&call->operands, word);
+		call->options_ended |= call->command->flags & RUNS_COMMAND;
+	} else if (text_equal(word, "--")) {
+		call->options_ended = true;
+	} else {
+		return parse_option(call, word, err);
+	}
 	return 0;
 }
 
 int cli_parse(struct invocation *call, char **words, struct error *err)
 {
 	const struct subcommand *command = call->command;
-	bool options_ended = false;
 
-	for (; *words; words++) {
-		if (!options_ended && text_equal(*words, "--")) {
-			options_ended = true;
-		} else if (options_ended || **words != '-' || !(*words)[1]) {
-			strlist_add(&call->operands, *words);
-			options_ended |= command->flags & RUNS_COMMAND;
-		} else if (parse_option(call, &words, err) < 0) {
+	for (; *words; words++)
+		if (cli_parse_word(call, *words, err) < 0)
 			return -1;
-		}
-	}
+	if (call->unfinished)
+		return cli_usage_error(call, err, "%s needs a value: %s", words[-1],
+				       call->unfinished->value);
 	if (cli_flag(call, "help"))
 		return 0;
 	if (call->operands.count && !command->operands_max &&
@@ -130,7 +157,112 @@ int cli_number(struct invocation *call, const char *what, const char *text, int6
 	return 0;
 }
 
+void cli_print(const struct invocation *call, const json_t *json, const char *format, ...)
+{
+	scoped_free char *line = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	line = xvasprintf(format, arguments);
+	va_end(arguments);
+	if (cli_flag(call, "json"))
+		print_json(json);
+	else
+		print_line("%s", line);
+}
+
 bool cli_names_pack(const struct invocation *call)
 {
 	return cli_flag(call, "session") && strchr(cli_value(call, "session"), '/');
+}
+
+int cli_use_session(const struct invocation *call, bool changing, struct session *session,
+		    struct error *err)
+{
+	unsigned int flags = call->command->flags;
+	scoped_free char *recovered = NULL;
+
+	if (flags & NEEDS_WORKSPACE && session_check_workspace(session, err) < 0)
+		return -1;
+	/* A session that cannot be recovered can still be discarded. */
+	if (flags & SKIPS_RECOVERY)
+		return 0;
+	if (changing)
+		say("using session %s%s%s%s", session->id, session->name ? " (" : "",
+		    session->name ? session->name : "", session->name ? ")" : "");
+	if (session->pack)
+		return 0;
+	if (flags & MARKS_USED || (flags & MARKS_USED_IF_RUNNING && session_is_running(session)))
+		session_set_used(session, clock_now());
+	if (recovery_run(session, &recovered, err) < 0)
+		return -1;
+	if (recovered)
+		say("%s", recovered);
+	/* A failed migration, as when the workspace is gone, still leaves the journal readable. */
+	return migrate_session(session, err) < 0 && flags & NEEDS_WORKSPACE ? -1 : 0;
+}
+
+int cli_verify_pack(const struct session *session, struct error *err)
+{
+	scoped_verification found = { 0 };
+	scoped_free char *summary = NULL;
+
+	if (!session->pack)
+		return 0;
+	if (verify_session(&found, session, err) < 0)
+		return -1;
+	summary = verification_summary(&found);
+	if (found.problem)
+		return error_set(err,
+				 "the pack's unpacked copy %s; 'fumehood discard' removes the copy",
+				 summary);
+	say("the pack %s", summary);
+	return 0;
+}
+
+/* Giving both -s and -C declares that directory to be the session's workspace. */
+static int attach_to_workspace(struct session **session, const char *workspace, struct error *err)
+{
+	scoped_session *stranded = NULL;
+	scoped_strlist notes = { 0 };
+	int result;
+
+	if (text_equal((*session)->workspace, workspace) &&
+	    session_check_workspace(*session, err) == 0)
+		return 0;
+	stranded = *session;
+	*session = NULL;
+	result = relocation_attach(stranded, workspace, &notes, err);
+	say_each("", &notes);
+	return result < 0 ? -1 : session_open(session, stranded->id, err);
+}
+
+int cli_session(const struct invocation *call, bool changing, struct session **out,
+		struct error *err)
+{
+	const char *selector = cli_value(call, "session");
+	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
+	bool is_placed = cli_flag(call, "workspace");
+	unsigned int flags = call->command->flags;
+
+	if (!workspace && (!selector || is_placed))
+		return -1;
+	if (cli_names_pack(call) && !(flags & (READS_PACK | COMPARES_PACK)))
+		return error_set(err,
+				 "%s does not work on a pack, which is only read and never run",
+				 call->command->name);
+	if (cli_names_pack(call))
+		return unpacked_open(out, selector, flags & COMPARES_PACK ? workspace : NULL,
+				     is_placed, err) < 0
+			       ? -1
+			       : cli_use_session(call, changing, *out, err);
+	if (flags & OPENS_DAMAGED && session_open_damaged(out, selector))
+		return 0;
+	if (!selector)
+		session_await_starts(workspace);
+	if (session_find(out, selector, workspace ? workspace : "", changing, err) < 0 ||
+	    (selector && is_placed && flags & NEEDS_WORKSPACE &&
+	     attach_to_workspace(out, workspace, err) < 0))
+		return -1;
+	return cli_use_session(call, changing, *out, err);
 }

@@ -19,7 +19,8 @@ struct invocation {
 	const struct subcommand *const *all_commands; /* The table ends with NULL. */
 	struct strlist names, values;		      /* The options, in order. */
 	struct strlist operands;
-	bool is_usage_error;
+	const struct cli_option *unfinished; /* The next word is this option's value. */
+	bool options_ended, is_usage_error;
 };
 
 enum command_flag {
@@ -58,6 +59,8 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 
 const struct subcommand *cli_find_subcommand(const struct subcommand *const *all, const char *name);
 int cli_parse(struct invocation *, char **words, struct error *);
+int cli_parse_word(struct invocation *, const char *word, struct error *);
+bool cli_is_option(const struct invocation *, const char *next_word);
 /* Returns the options that every command shares. The list ends with a NULL name. */
 const struct cli_option *cli_common_options(const struct subcommand *);
 /* Returns the option in a word such as -pNAME or --profile=NAME, or NULL. */
@@ -72,6 +75,9 @@ void cli_values(const struct invocation *, const char *name, struct strlist *out
 #define cli_usage_error(call, err, ...) ((call)->is_usage_error = true, error_set(err, __VA_ARGS__))
 int cli_number(struct invocation *, const char *what, const char *text, int64_t *out,
 	       struct error *);
+/* Prints `json` if --json was given, and otherwise the line of text. */
+void cli_print(const struct invocation *, const json_t *json, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 bool cli_names_pack(const struct invocation *); /* Returns whether -s names a file. */
 /*
  * Opens the session that -s and -C select. If `changing` is set, it refuses to guess between

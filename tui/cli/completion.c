@@ -68,7 +68,7 @@ static struct session *chosen_session(const struct invocation *call)
 
 static void add_sessions(struct completions *out, const struct invocation *call UNUSED)
 {
-	scoped(session_list_free) struct session_list all = { 0 };
+	scoped_session_list all = { 0 };
 	struct error ignored;
 
 	if (session_list(&all, &ignored) < 0)
@@ -246,12 +246,6 @@ static void complete_values(struct completions *out, const struct invocation *ca
 		row->add(out, call);
 }
 
-struct partial_line {
-	struct invocation call;		 /* The finished words. */
-	const struct cli_option *wanted; /* The option that still lacks its value. */
-	bool options_ended;
-};
-
 /* These options apply before a command has been named. */
 static const struct subcommand unnamed = {
 	.options = OPTIONS({ "version", 'V', NULL, "show the version" }),
@@ -264,40 +258,6 @@ static const struct subcommand help = {
 	.flags = NO_SESSION,
 };
 
-static bool is_option(const struct partial_line *line, const char *word)
-{
-	return !line->options_ended && *word == '-' && word[1];
-}
-
-static void parse_value(struct partial_line *line, const char *value)
-{
-	strlist_add(&line->call.names, line->wanted->name);
-	strlist_add(&line->call.values, value);
-	line->wanted = NULL;
-}
-
-static void parse_word(struct partial_line *line, const char *word)
-{
-	if (line->wanted) {
-		parse_value(line, word);
-	} else if (!line->options_ended && text_equal(word, "--")) {
-		line->options_ended = true;
-	} else if (is_option(line, word)) {
-		line->wanted = cli_find_option(line->call.command, word);
-		if (line->wanted && !line->wanted->value)
-			parse_value(line, "");
-		else if (line->wanted && cli_attached_value(word))
-			parse_value(line, cli_attached_value(word));
-	} else if (line->call.command == &unnamed) {
-		line->call.command = text_equal(word, help.name)
-					     ? &help
-					     : cli_find_subcommand(line->call.all_commands, word);
-	} else {
-		strlist_add(&line->call.operands, word);
-		line->options_ended |= line->call.command->flags & RUNS_COMMAND;
-	}
-}
-
 static void complete_options(struct completions *out, const struct cli_option *option)
 {
 	for (; option && option->name; option++) {
@@ -309,33 +269,27 @@ static void complete_options(struct completions *out, const struct cli_option *o
 	}
 }
 
-static void complete_commands(struct completions *out, const struct subcommand *const *all)
-{
-	for (; *all; all++)
-		add_candidate(out, (*all)->name, (*all)->summary);
-	add_candidate(out, help.name, help.summary);
-}
-
 /* `finished` is the number of words before `word`. */
-static void complete(struct completions *out, const struct partial_line *line, const char *word,
+static void complete(struct completions *out, const struct invocation *call, const char *word,
 		     size_t finished)
 {
-	const struct invocation *call = &line->call;
 	const struct subcommand *command = call->command;
 
-	if (line->wanted) {
-		complete_values(out, call, line->wanted, word);
-	} else if (is_option(line, word) && cli_attached_value(word)) {
+	if (call->unfinished) {
+		complete_values(out, call, call->unfinished, word);
+	} else if (cli_is_option(call, word) && cli_attached_value(word)) {
 		const struct cli_option *option = cli_find_option(command, word);
 
 		out->skipped = (size_t)(cli_attached_value(word) - word);
 		if (option && option->value)
 			complete_values(out, call, option, cli_attached_value(word));
-	} else if (!line->options_ended && *word == '-') {
+	} else if (!call->options_ended && *word == '-') {
 		complete_options(out, command->options);
 		complete_options(out, cli_common_options(command));
 	} else if (command == &unnamed || (command == &help && !call->operands.count)) {
-		complete_commands(out, call->all_commands);
+		for (const struct subcommand *const *each = call->all_commands; *each; each++)
+			add_candidate(out, (*each)->name, (*each)->summary);
+		add_candidate(out, help.name, help.summary);
 	} else if (command->flags & RUNS_COMMAND) {
 		out->kind = COMPLETE_COMMAND;
 		out->skipped = finished - call->operands.count;
@@ -347,17 +301,26 @@ static void complete(struct completions *out, const struct partial_line *line, c
 static int completion(struct invocation *call, struct error *err UNUSED)
 {
 	static const char *const kinds[] = { "words", "files", "folders", "command" };
-	struct partial_line line = { .call = { &unnamed, call->all_commands } };
+	struct invocation line = { .command = &unnamed, .all_commands = call->all_commands };
+	struct error ignored;
 	struct completions out = { 0 };
 	size_t finished = call->operands.count - 1;
 
-	for (size_t i = 0; i < finished && line.call.command; i++)
-		parse_word(&line, call->operands.items[i]);
-	if (line.call.command)
+	for (size_t i = 0; i < finished && line.command; i++) {
+		const char *word = call->operands.items[i];
+
+		if (line.command != &unnamed || line.unfinished || cli_is_option(&line, word))
+			cli_parse_word(&line, word, &ignored);
+		else
+			line.command = text_equal(word, help.name)
+					       ? &help
+					       : cli_find_subcommand(line.all_commands, word);
+	}
+	if (line.command)
 		complete(&out, &line, call->operands.items[finished], finished);
 	printf("%s %zu\n%s", kinds[out.kind], out.skipped, buffer_text(&out.lines));
 	buffer_free(&out.lines);
-	invocation_free(&line.call);
+	invocation_free(&line);
 	return 0;
 }
 

@@ -128,10 +128,7 @@ static int doctor(struct invocation *call, struct error *err)
 			json_pack("{ss ss}", "step", check->name, "result", names[place]);
 
 		field_set_text(json, "message", found.message);
-		if (cli_flag(call, "json"))
-			print_json(json);
-		else
-			print_line("%-5s %-11s %s", words[place], check->name, found.message);
+		cli_print(call, json, "%-5s %-11s %s", words[place], check->name, found.message);
 		fflush(stdout);
 		has_failed |= !place;
 		has_basis &= place || !check->is_prerequisite;

@@ -1,7 +1,9 @@
+/* The commands that write a pack, and verify a pack or a session. */
 #include <sys/stat.h>
 
 #include "core/git/settings.h"
 #include "core/pack/packing.h"
+#include "core/pack/unpacked.h"
 #include "core/review/apply_log.h"
 #include "core/store/directories.h"
 #include "tui/cli/command.h"
@@ -109,4 +111,110 @@ const struct subcommand command_pack = {
 	.operands_max = 1,
 	.flags = READS_PACK | NEEDS_WORKSPACE,
 	.run = pack,
+};
+
+static const char *const signing_names[] = { "none", "broken", "unknown", "trusted", "unchecked" };
+
+static void print_verification_as_json(const struct verification *found, const char *summary)
+{
+	const struct chain *chain = &found->chain;
+	scoped_json *json = json_pack("{sb sI ss sb sb}", "intact", !found->problem, "events",
+				      (json_int_t)chain->events, "hash", chain->head.hex, "torn",
+				      chain->torn, "redacted", chain->redaction != NULL);
+
+	field_set_text(json, "summary", summary);
+	field_set_text(json, "problem", found->problem);
+	field_set_text(json, "file", found->file);
+	if (chain->first_bad)
+		field_set_number(json, "event", chain->first_bad);
+	field_set_list(json, "remarks", &found->remarks);
+	if (found->manifest) {
+		const struct signature *signature = &found->signature;
+
+		json_object_set(json, "commit", json_object_get(found->manifest, "commit"));
+		field_set_text(json, "signature", signing_names[signature->state]);
+		field_set_text(json, "key", *signature->key ? signature->key : NULL);
+		field_set_text(json, "signer",
+			       signature->state == SIGNING_TRUSTED ? signature->signer : NULL);
+	}
+	print_json(json);
+}
+
+static void print_pack(const struct verification *found)
+{
+	const struct signature *signature = &found->signature;
+
+	if (*field_text(found->manifest, "commit"))
+		print_line("commit     %s", field_text(found->manifest, "commit"));
+	if (signature->state == SIGNING_TRUSTED)
+		print_line("signature  good, by %s, with the %s", signature->signer,
+			   signature->key);
+	else if (signature->state == SIGNING_UNKNOWN_KEY)
+		print_line("signature  by an unknown signer, with the %s; --signers says whom you "
+			   "trust",
+			   signature->key);
+	else
+		print_line("signature  %s", signing_names[signature->state]);
+}
+
+static void print_intact(const struct verification *found, const char *summary)
+{
+	const struct chain *chain = &found->chain;
+
+	print_line("result     it %s", summary);
+	print_line("intact     %jd events, the recording, and %zu saved file%s",
+		   (intmax_t)chain->events, found->blobs, plural(found->blobs));
+	print_line("hash       %s", chain->head.hex);
+	if (chain->found)
+		print_line("matches    your hash is that of event %jd, and %jd later event%s not "
+			   "covered by it",
+			   (intmax_t)chain->found, (intmax_t)(chain->events - chain->found),
+			   chain->events - chain->found == 1 ? " is" : "s are");
+	if (found->manifest)
+		print_pack(found);
+	for (size_t i = 0; i < found->remarks.count; i++)
+		print_line("note       %s", found->remarks.items[i]);
+	if (!chain->found && found->signature.state != SIGNING_TRUSTED)
+		print_line("note       authenticity was not checked; pass --hash HASH%s",
+			   found->manifest ? " or --signers FILE" : "");
+}
+
+static int verify(struct invocation *call, struct error *err)
+{
+	scoped_verification found = { .chain.sought = cli_value(call, "hash"),
+				      .signers = cli_value(call, "signers") };
+	scoped_free char *summary = NULL;
+	scoped_session *session = NULL;
+
+	if (cli_flag(call, "hash") && !hash_is_digest(cli_value(call, "hash")))
+		return cli_usage_error(
+			call, err, "--hash takes the 64 hex digits that a run prints as it ends");
+	if (cli_flag(call, "signers") && !cli_names_pack(call))
+		return cli_usage_error(call, err,
+				       "only a pack has a signature; name one with -s ./FILE");
+	if (cli_names_pack(call) ? verify_pack_file(&found, cli_value(call, "session"), err) < 0
+				 : cli_session(call, false, &session, err) < 0 ||
+					   verify_session(&found, session, err) < 0)
+		return -1;
+	summary = verification_summary(&found);
+	if (cli_flag(call, "json"))
+		print_verification_as_json(&found, summary);
+	else if (found.problem)
+		print_line("FAILED     it %s", summary);
+	else
+		print_intact(&found, summary);
+	return found.problem ? EXIT_FAILURE : 0;
+}
+
+const struct subcommand command_verify = {
+	.name = "verify",
+	.usage = "[--hash HASH] [--signers FILE] [--json]",
+	.summary = "Check that a session or a pack is unmodified",
+	.details = "It names the first modified event or file, and then exits 1.",
+	.options = OPTIONS(
+		{ "hash", 0, "HASH", "the journal must have this hash, which a run printed" },
+		{ "signers", 0, "FILE", "a pack must be signed by one of these SSH keys" },
+		OPTION_JSON),
+	.flags = READS_PACK,
+	.run = verify,
 };

@@ -1,13 +1,210 @@
+/* The commands that start a session, join it and discard it. */
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
 #include "core/event/journal.h"
+#include "core/ipc/wire.h"
 #include "core/policy/layers.h"
+#include "core/review/work.h"
 #include "core/secrets/redact.h"
+#include "core/session/client.h"
 #include "core/session/gc.h"
 #include "core/session/launch.h"
 #include "core/store/directories.h"
+#include "core/store/session.h"
 #include "core/util/account.h"
+#include "core/util/clock.h"
+#include "core/util/escape.h"
 #include "core/util/file.h"
 #include "tui/cli/command.h"
-#include "tui/cli/foreground.h"
+#include "tui/cli/headless.h"
+#include "tui/config/settings.h"
+#include "tui/output/output.h"
+#include "tui/screens/workbench.h"
+
+struct foreground {
+	struct wire wire; /* The attach, exec or launch request has been sent on it. */
+	bool interactive;
+	bool is_exec; /* `exec` started the command, so the session outlasts it. */
+	bool is_new;  /* This command made the session. */
+	bool hung_up; /* The terminal was lost while the workbench was open. */
+	off_t journal_from;
+	struct settings settings;
+	struct winsize size; /* The command's pane has this size. */
+};
+
+#define scoped_foreground scoped(foreground_free) struct foreground
+
+/* Joins the losses into one unescaped phrase. The caller frees it. */
+static char *discard_describe(const struct strlist *losses)
+{
+	struct buffer text = { 0 };
+
+	for (size_t i = 0; i < losses->count; i++)
+		buffer_printf(&text, "%s%s", i ? ", and " : "", losses->items[i]);
+	return buffer_take(&text);
+}
+
+static bool discard_ask(const struct session *session, const struct strlist *losses)
+{
+	char reply[16] = "";
+
+	output_clear_progress();
+	fprintf(stderr, "Session %s has:\n", session->id);
+	for (size_t i = 0; i < losses->count; i++) {
+		scoped_free char *loss = escape_text(losses->items[i]);
+
+		fprintf(stderr, "  %s\n", loss);
+	}
+	fputs("Discard it? [y/N] ", stderr);
+	return fgets(reply, sizeof(reply), stdin) && (*reply == 'y' || *reply == 'Y');
+}
+
+/* Checks the settings and the terminal before anything starts. Free the struct even on failure. */
+static int foreground_prepare(struct foreground *self, bool interactive, struct error *err)
+{
+	self->interactive = interactive;
+	if (settings_load(&self->settings, err) < 0 || (interactive && screen_check(err) < 0))
+		return -1;
+	if (interactive)
+		self->size = workbench_pane_size();
+	return 0;
+}
+
+static void report_unapplied(const struct session *session)
+{
+	long changes = gc_count_changes(session);
+	scoped_review *review = NULL;
+	scoped_work work = { 0 };
+	scoped_buffer phrase = { 0 };
+	struct error err;
+
+	if (changes > 0)
+		say("%ld changed file%s not applied; to see %s: fumehood review -s %s", changes,
+		    changes == 1 ? " is" : "s are", changes == 1 ? "it" : "them", session->id);
+	if (review_open(&review, session, &err) < 0)
+		return;
+	work_open(&work, review);
+	if (!work.count)
+		return;
+	work_add_phrase(&phrase, work.items);
+	say("the session has %s%s; to see that: fumehood review -s %s", phrase.data,
+	    work.count > 1 ? ", and more work" : "", session->id);
+}
+
+/* Another client may have discarded the session already. */
+static int discard_if_present(struct session *session, struct error *err)
+{
+	return gc_discard(session, err) < 0 && err->code != ENOENT ? -1 : 0;
+}
+
+static int remove_session(const struct foreground *self, struct session *session, struct error *err)
+{
+	scoped_strlist losses = { 0 };
+	scoped_free char *text = NULL;
+
+	if (access(session->path, F_OK) < 0)
+		return 0;
+	gc_list_losses(session, &losses);
+	/* Ask only if the question is visible, and drop keys that were typed at the workbench. */
+	if (losses.count && self->interactive &&
+	    (self->hung_up || !isatty(STDERR_FILENO) || tcflush(STDIN_FILENO, TCIFLUSH) < 0 ||
+	     !discard_ask(session, &losses))) {
+		say("session %s is kept; to see it: fumehood review -s %s", session->id,
+		    session->id);
+		return 0;
+	}
+	if (discard_if_present(session, err) < 0)
+		return -1;
+	text = discard_describe(&losses);
+	if (losses.count)
+		say("--rm discarded session %s, with %s", session->id, text);
+	return 0;
+}
+
+static bool holds_nothing(const struct session *session)
+{
+	scoped_strlist losses = { 0 };
+
+	gc_list_losses(session, &losses);
+	return !losses.count;
+}
+
+static int finish(const struct foreground *self, struct session *session,
+		  const struct ipc_notice *last, struct error *err)
+{
+	const struct ipc_end *end = &last->end;
+	int status = end->status;
+	bool may_not_have_run = last->type == NOTICE_END && (status == 126 || status == 127);
+	enum launch_outcome outcome =
+		may_not_have_run ? launch_outcome(session, self->journal_from) : LAUNCH_RAN;
+
+	if (*end->failure)
+		say("%s", end->failure);
+	if (self->is_new && outcome == LAUNCH_NOTHING_RAN && holds_nothing(session))
+		return discard_if_present(session, err) < 0 ? -1 : status;
+	/* Keep the session for the denial in its journal, but do not make it the default. */
+	if (self->is_new && outcome == LAUNCH_DENIED)
+		session_set_used(session, 0);
+	/* A mistyped `resume --rm` must not delete the work of earlier runs. */
+	if (end->remove && (self->is_new || outcome == LAUNCH_RAN))
+		return remove_session(self, session, err) < 0 ? -1 : status;
+	if (last->type == NOTICE_END) {
+		say("session %s ended; journal hash %s", session->id, end->hash);
+		if (isatty(STDERR_FILENO))
+			report_unapplied(session);
+	}
+	return status;
+}
+
+static void report_detached(const struct session *session)
+{
+	struct error ignored;
+	scoped_ipc_reply reply = { 0 };
+
+	client_send(session, REQUEST_PENDING, &reply, &ignored);
+	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
+	    reply.paused ? "stays paused" : "goes on", session->id);
+}
+
+/* Returns fumehood's exit status. */
+static int foreground_run(struct foreground *self, struct error *err)
+{
+	scoped_ipc_notice first = { 0 }, last = { 0 };
+	scoped_session *session = NULL;
+	int result = client_await_attached(&self->wire, &first, err);
+
+	output_clear_progress();
+	if (result < 0 || session_open(&session, first.attached.session, err) < 0)
+		return -1;
+	if (!self->interactive) {
+		result = headless_relay(&self->wire, session,
+					self->is_exec ? -1 : self->journal_from, &last, err);
+		return result < 0 ? -1 : finish(self, session, &last, err);
+	}
+	/* A closing terminal fails reads first, so its SIGHUP may arrive during --rm. */
+	signal(SIGHUP, SIG_IGN);
+	if (workbench_run(&(struct workbench_start){ &self->settings, session, &self->wire,
+						     .is_exec = self->is_exec,
+						     .pipes = !first.attached.terminal },
+			  &last, &self->hung_up, err) < 0)
+		return -1;
+	session_set_used(session, clock_now());
+	if (last.type == NOTICE_END && *last.end.cause)
+		say("the session ended because %s", last.end.cause);
+	if (last.type != NOTICE_NONE)
+		return finish(self, session, &last, err);
+	if (!self->is_exec)
+		report_detached(session);
+	return 0;
+}
+
+static void foreground_free(struct foreground *self)
+{
+	wire_close(&self->wire);
+	settings_free(&self->settings);
+}
 
 static const struct cli_option options[] = {
 	{ "name", 0, "NAME", "name the session, for -s" },
@@ -129,4 +326,99 @@ const struct subcommand command_resume = {
 	.operands_max = SIZE_MAX,
 	.flags = RUNS_COMMAND | NEEDS_WORKSPACE | MARKS_USED,
 	.run = resume,
+};
+
+static int join(struct invocation *call, bool is_exec, struct error *err)
+{
+	scoped_foreground self = { .wire = WIRE_INIT };
+	scoped_session *session = NULL;
+	bool interactive = !cli_flag(call, "headless") && output_is_interactive();
+	struct ipc_request request;
+	struct ipc_size size;
+
+	if (cli_session(call, is_exec, &session, err) < 0 ||
+	    foreground_prepare(&self, interactive, err) < 0)
+		return -1;
+	self.is_exec = is_exec;
+	size = (struct ipc_size){ self.size.ws_col, self.size.ws_row };
+	if (is_exec)
+		request = (struct ipc_request){ REQUEST_EXEC,
+						.exec = { interactive, size, call->operands } };
+	else
+		request = (struct ipc_request){ REQUEST_ATTACH, .attach = size };
+	return client_attach(&self.wire, session, &request, err) < 0 ? -1
+								     : foreground_run(&self, err);
+}
+
+static int attach(struct invocation *call, struct error *err)
+{
+	if (!output_is_interactive())
+		return error_set(
+			err, "attach needs a terminal; 'fumehood log --follow' works without one");
+	return join(call, false, err);
+}
+
+static int exec(struct invocation *call, struct error *err)
+{
+	return join(call, true, err);
+}
+
+const struct subcommand command_attach = {
+	.name = "attach",
+	.summary = "Open the workbench on a running session",
+	.details = "Several terminals can be attached. The one that types last sets the size.",
+	.flags = MARKS_USED_IF_RUNNING,
+	.run = attach,
+};
+
+const struct subcommand command_exec = {
+	.name = "exec",
+	.usage = "[--headless] [--] CMD...",
+	.summary = "Run another command in a running jail",
+	.details =
+		"The same rules apply to it. The exit status is CMD's, or 125 if fumehood failed.",
+	.options =
+		OPTIONS({ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" }),
+	.operands_min = 1,
+	.operands_max = SIZE_MAX,
+	.flags = RUNS_COMMAND | MARKS_USED_IF_RUNNING,
+	.run = exec,
+};
+
+static int confirm(const struct session *session, struct error *err)
+{
+	scoped_strlist losses = { 0 };
+	scoped_free char *text = NULL;
+
+	gc_list_losses(session, &losses);
+	if (!losses.count)
+		return 0;
+	if (isatty(STDIN_FILENO))
+		return discard_ask(session, &losses)
+			       ? 0
+			       : error_set(err, "session %s is kept", session->id);
+	text = discard_describe(&losses);
+	return error_set(err, "session %s has %s; --yes discards it anyway", session->id, text);
+}
+
+static int discard(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+
+	if (cli_session(call, true, &session, err) < 0 ||
+	    (!cli_flag(call, "yes") && !session_is_running(session) && confirm(session, err) < 0) ||
+	    gc_discard(session, err) < 0)
+		return -1;
+	say("discarded session %s", session->id);
+	return 0;
+}
+
+const struct subcommand command_discard = {
+	.name = "discard",
+	.usage = "[--yes]",
+	.summary = "Delete a session, with its changes and its journal",
+	.options = OPTIONS(
+		{ "yes", 'y', NULL, "do not ask, even if it has changes that are not applied" }),
+	.flags = READS_PACK | OPENS_DAMAGED | SKIPS_RECOVERY,
+	.run = discard,
 };

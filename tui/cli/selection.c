@@ -2,16 +2,6 @@
 
 #include "core/util/path.h"
 
-static void read_hunks(struct selection *selection, const struct invocation *call)
-{
-	scoped_strlist ids = { 0 };
-
-	cli_values(call, "hunk", &ids);
-	strlist_extend(&ids, &call->operands);
-	for (size_t i = 0; i < ids.count; i++)
-		table_put(&selection->hunks, ids.items[i], NULL);
-}
-
 int selection_read(struct selection *selection, const struct invocation *call,
 		   const struct session *session, struct error *err)
 {
@@ -20,7 +10,12 @@ int selection_read(struct selection *selection, const struct invocation *call,
 	const char *start = cwd && path_beneath(cwd, session->workspace) ? cwd : session->workspace;
 
 	if (cli_flag(call, "hunk")) {
-		read_hunks(selection, call);
+		scoped_strlist ids = { 0 };
+
+		cli_values(call, "hunk", &ids);
+		strlist_extend(&ids, &call->operands);
+		for (size_t i = 0; i < ids.count; i++)
+			table_put(&selection->hunks, ids.items[i], NULL);
 		return 0;
 	}
 	for (size_t i = 0; i < call->operands.count; i++) {

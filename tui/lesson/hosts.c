@@ -13,8 +13,6 @@
 #define PORT 8080
 #define HEADERS_BYTES_MAX (64 << 10)
 #define BODY_BYTES_MAX (1 << 20)
-#define RECORDED_BYTES_MAX (64 << 20)
-#define REQUEST_OVERHEAD_BYTES 1024 /* Each recorded request costs about this much. */
 
 static int check_page(const struct node *page, struct error *err)
 {
@@ -74,7 +72,7 @@ static const char *method_of(const struct evhttp_request *request)
 	}
 }
 
-static void record_request(struct hosts *hosts, struct evhttp_request *request)
+static void count_request(const struct hosts *hosts, struct evhttp_request *request)
 {
 	struct evbuffer *input = evhttp_request_get_input_buffer(request);
 	size_t length = evbuffer_get_length(input);
@@ -88,22 +86,16 @@ static void record_request(struct hosts *hosts, struct evhttp_request *request)
 	for (const struct evkeyval *header = evhttp_request_get_input_headers(request)->tqh_first;
 	     header; header = header->next.tqe_next)
 		buffer_printf(&headers, "%s: %s\n", header->key, header->value);
-	hosts->bytes += REQUEST_OVERHEAD_BYTES + length + headers.length +
-			strlen(evhttp_request_get_uri(request));
-	hosts->overflowed |= hosts->bytes > RECORDED_BYTES_MAX;
-	if (hosts->overflowed)
-		return;
-	*array_push(hosts->requests, hosts->request_count) = (struct mock_request){
-		method_of(request), xstrdup_or_null(evhttp_request_get_host(request)),
-		xstrdup(evhttp_request_get_uri(request)), buffer_take(&headers), xstrdup(body)
-	};
+	facts_count_request(hosts->facts,
+			    NAMES(evhttp_request_get_host(request), method_of(request),
+				  evhttp_request_get_uri(request), buffer_text(&headers), body));
 }
 
 static void on_request(struct evhttp_request *request, void *context)
 {
 	struct hosts *hosts = context;
 
-	record_request(hosts, request);
+	count_request(hosts, request);
 	node_foreach(page, node_get(hosts->pages, evhttp_request_get_host(request))) {
 		const char *text = page->text ? page->text : lesson_text(page, "text");
 
@@ -116,10 +108,10 @@ static void on_request(struct evhttp_request *request, void *context)
 	evhttp_send_reply(request, HTTP_NOTFOUND, NULL, NULL);
 }
 
-int hosts_open(struct hosts *hosts, const struct lesson *lesson, struct event_base *loop,
-	       struct error *err)
+int hosts_open(struct hosts *hosts, const struct lesson *lesson, struct lesson_facts *facts,
+	       struct event_base *loop, struct error *err)
 {
-	*hosts = (struct hosts){ .pages = lesson_get(lesson, "hosts") };
+	*hosts = (struct hosts){ .pages = lesson_get(lesson, "hosts"), .facts = facts };
 	if (namespaces_enter(CLONE_NEWNET, err) < 0 || loopback_raise(err) < 0)
 		return error_wrap(err, "set up the lesson's offline network");
 	hosts->server = evhttp_new(loop);
@@ -135,12 +127,4 @@ void hosts_close(struct hosts *hosts)
 {
 	if (hosts->server)
 		evhttp_free(hosts->server);
-	for (size_t i = 0; i < hosts->request_count; i++) {
-		free(hosts->requests[i].host);
-		free(hosts->requests[i].path);
-		free(hosts->requests[i].headers);
-		free(hosts->requests[i].body);
-	}
-	free(hosts->requests);
-	*hosts = (struct hosts){ 0 };
 }

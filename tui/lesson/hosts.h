@@ -1,29 +1,23 @@
-/* One web server that plays every host of a lesson, and records the requests. */
+/* One web server that plays every host of a lesson, and counts the requests as facts. */
 #ifndef TUI_LESSON_HOSTS_H
 #define TUI_LESSON_HOSTS_H
 
 #include <event2/event.h>
 
 #include "core/util/json.h"
-#include "tui/lesson/lesson.h"
-
-struct mock_request {
-	const char *method;
-	char *host, *path, *headers, *body;
-};
+#include "tui/lesson/debrief.h"
 
 struct hosts {
 	const struct node *pages; /* By host, and then by path. */
 	struct evhttp *server;
-	struct mock_request *requests;
-	size_t request_count, bytes;
-	bool overflowed; /* Some requests were not recorded. */
+	struct lesson_facts *facts;
 };
 
 int hosts_check(const struct lesson *, struct error *);
 json_t *hosts_routes(const struct lesson *); /* Returns the value of network.hosts. */
 /* Moves the caller into an empty network namespace for good. Close the hosts even on failure. */
-int hosts_open(struct hosts *, const struct lesson *, struct event_base *, struct error *);
+int hosts_open(struct hosts *, const struct lesson *, struct lesson_facts *, struct event_base *,
+	       struct error *);
 void hosts_close(struct hosts *);
 
 #endif

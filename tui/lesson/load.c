@@ -5,11 +5,9 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "tui/lesson/debrief.h"
-#include "tui/lesson/facts.h"
 #include "tui/lesson/hosts.h"
 #include "tui/lesson/lesson.h"
-#include "tui/lesson/rehearsal.h"
-#include "tui/lesson/repository.h"
+#include "tui/lesson/scratch.h"
 #include "tui/lesson/script.h"
 
 static void add(struct strlist *directories, const char *top, const char *name)
@@ -139,8 +137,7 @@ int lesson_load(struct lesson *lesson, const char *directory, struct error *err)
 	lesson->title = lesson_text(&lesson->root, "title");
 	lesson->project = lesson_text(&lesson->root, "project");
 	if (repository_check(lesson, err) < 0 || hosts_check(lesson, err) < 0 ||
-	    script_check(lesson, err) < 0 || lesson_facts_check(lesson, err) < 0 ||
-	    debrief_check(lesson, err) < 0 || rehearsal_check(lesson, err) < 0)
+	    script_check(lesson, err) < 0 || debrief_check(lesson, err) < 0)
 		return -1;
 	return load_profile(lesson, dir, directory, err);
 }

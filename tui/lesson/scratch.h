@@ -10,15 +10,18 @@
 struct scratch {
 	int lock;
 	char *top;
-	char *repository; /* An empty directory. */
-	char *profile;	  /* The lesson's, or NULL. */
+	char *repository;
+	char *profile; /* The lesson's, or NULL. */
 };
 
+/* Validates the keys `files` and `untracked`. */
+int repository_check(const struct lesson *, struct error *);
 /*
  * Replaces the previous lesson's directory and the caller's environment. Only the user's settings,
  * theme and terminal variables are kept. Close it even on failure.
  */
-int scratch_enter(struct scratch *, const struct lesson *, const struct settings *, struct error *);
+int scratch_enter(struct scratch *, const struct lesson *, const struct settings *,
+		  const char *script, struct error *);
 int scratch_stop_sessions(struct error *); /* Call it only after scratch_enter. */
 void scratch_close(struct scratch *);	   /* The files stay. */
 

@@ -18,7 +18,6 @@ struct summary summary_of(const struct session *listed)
 	scoped_ipc_reply reply = { 0 };
 	scoped_free char *behind = NULL;
 	struct summary summary;
-	size_t changes, ignored;
 	struct error err;
 
 	if (session_open(&session, listed->id, &err) < 0)
@@ -27,8 +26,7 @@ struct summary summary_of(const struct session *listed)
 	behind = sync_why_behind(session);
 	summary = (struct summary){
 		.state = reply.paused ? "paused" : session_state(session),
-		.changes = gc_count_changes(session, &changes, &ignored, &err) < 0 ? -1
-										   : (long)changes,
+		.changes = gc_count_changes(session),
 		.waiting = json_array_size(reply.prompts),
 		.disk_bytes = gc_disk_bytes(session),
 		.is_behind = behind != NULL,

@@ -230,14 +230,6 @@ int report_data_read(struct report_data *data, const struct session *session, st
 	return read_changes(data, err);
 }
 
-bool report_has_alert(const struct report_data *data, enum severity at_least)
-{
-	for (enum severity severity = at_least; severity <= SEVERITY_HIGH; severity++)
-		if (data->alerts[severity])
-			return true;
-	return false;
-}
-
 static void verdict_rows_free(struct verdict_rows *verdict_rows)
 {
 	for (size_t i = 0; i < verdict_rows->count; i++) {

@@ -60,7 +60,6 @@ struct report_data {
 
 /* Free the data even if this fails. */
 int report_data_read(struct report_data *, const struct session *, struct error *);
-bool report_has_alert(const struct report_data *, enum severity at_least);
 void report_data_free(struct report_data *);
 
 #define scoped_report_data scoped(report_data_free) struct report_data

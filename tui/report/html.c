@@ -255,13 +255,12 @@ static void add_page(struct buffer *out, const struct report_page *page)
 	buffer_add_text(out,
 			"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n");
 	add_content_policy(out);
-	buffer_printf(out,
-		      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		      "<title>%s ",
-		      page->title);
+	buffer_add_text(out,
+			"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+			"<title>" REPORT_TITLE " ");
 	add_text(out, page->subject);
-	buffer_printf(out, "</title>\n<style>%s</style>\n</head>\n<body>\n<h1>%s ", report_style,
-		      page->title);
+	buffer_printf(out, "</title>\n<style>%s</style>\n</head>\n<body>\n<h1>" REPORT_TITLE " ",
+		      report_style);
 	add_span(out, SPAN_CODE, page->subject, false);
 	buffer_add_text(out, "</h1>\n<nav>\n");
 	for (size_t i = 1; i < page->sections->count; i++)

@@ -156,7 +156,7 @@ static void add_section(struct buffer *out, const struct section_head *head, siz
 
 static void add_page(struct buffer *out, const struct report_page *page)
 {
-	buffer_printf(out, "## %s ", page->title);
+	buffer_add_text(out, "## " REPORT_TITLE " ");
 	add_code(out, page->subject, false);
 	buffer_printf(out, "\n\n%s", page->body);
 	if (text_ends(out->data, "\n\n"))

@@ -4,6 +4,8 @@
 
 #include "tui/report/writer.h"
 
+#define REPORT_TITLE "fumehood session"
+
 enum element {
 	ELEMENT_NONE,
 	ELEMENT_HEADING,
@@ -21,7 +23,7 @@ enum element {
 };
 
 struct report_page {
-	const char *title, *subject, *body;
+	const char *subject, *body;
 	const struct strlist *sections; /* Their titles. */
 };
 

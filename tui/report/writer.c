@@ -188,8 +188,7 @@ struct report_writer *writer_new(const struct markup *markup, struct redactor *r
 	return writer;
 }
 
-void writer_finish(struct report_writer *writer, const char *title, const char *subject,
-		   struct buffer *out)
+void writer_finish(struct report_writer *writer, const char *subject, struct buffer *out)
 {
 	scoped_free char *safe = make_safe(writer, subject, strlen(subject), false);
 
@@ -199,12 +198,8 @@ void writer_finish(struct report_writer *writer, const char *title, const char *
 			 "What looks like a secret is replaced with " REDACTED ", or withheld.",
 			 NULL);
 	buffer_add_text(&writer->body, buffer_text(&writer->text));
-	writer->markup->page(out, &(struct report_page){ title, safe, buffer_text(&writer->body),
-							 &writer->titles });
-}
-
-void writer_free(struct report_writer *writer)
-{
+	writer->markup->page(
+		out, &(struct report_page){ safe, buffer_text(&writer->body), &writer->titles });
 	buffer_free(&writer->body);
 	buffer_free(&writer->text);
 	strlist_free(&writer->titles);

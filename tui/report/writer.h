@@ -42,10 +42,8 @@ struct report_writer;
 extern const struct markup markup_markdown, markup_html;
 
 struct report_writer *writer_new(const struct markup *, struct redactor *); /* Borrows both. */
-/* Appends the whole document. The title is ours, and the subject comes from the session. */
-void writer_finish(struct report_writer *, const char *title, const char *subject,
-		   struct buffer *out);
-void writer_free(struct report_writer *);
+/* Appends the whole document, and frees the writer. The subject names the session. */
+void writer_finish(struct report_writer *, const char *subject, struct buffer *out);
 
 /* Reserves space for the `later` sections. An empty section is omitted. */
 void writer_section(struct report_writer *, const struct section_head *, size_t later);

@@ -1,0 +1,10 @@
+/* What `apply` prints in the same words as `changes`. */
+#ifndef TUI_CLI_CHANGES_H
+#define TUI_CLI_CHANGES_H
+
+#include "core/review/branch.h"
+
+void print_commits(const struct branch *, const char *indent);
+void warn_if_behind(const struct session *);
+
+#endif

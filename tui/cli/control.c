@@ -1,0 +1,212 @@
+/* The commands that control a running session and answer its prompts. */
+#include "core/event/event.h"
+#include "core/policy/remembered.h"
+#include "core/session/client.h"
+#include "tui/cli/command.h"
+#include "tui/output/format.h"
+
+static int control(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+
+	if (cli_session(call, true, &session, err) < 0)
+		return -1;
+	if (call->command == &command_stop)
+		return client_stop(session, err);
+	return client_send(session,
+			   call->command == &command_pause ? REQUEST_PAUSE : REQUEST_UNPAUSE, NULL,
+			   err);
+}
+
+const struct subcommand command_stop = {
+	.name = "stop",
+	.summary = "End a running session, and keep its files",
+	.details = "Its processes get SIGTERM, then SIGHUP, and after three seconds SIGKILL.",
+	.flags = OPENS_DAMAGED,
+	.run = control,
+};
+
+const struct subcommand command_pause = {
+	.name = "pause",
+	.summary = "Freeze every process of a running session",
+	.run = control,
+};
+
+const struct subcommand command_unpause = {
+	.name = "unpause",
+	.summary = "Let a paused session continue",
+	.run = control,
+};
+
+static int publish(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	bool stop = cli_flag(call, "stop");
+	struct ipc_request request;
+	uint64_t port;
+
+	if (!text_number(call->operands.items[0], UINT16_MAX, &port) || !port)
+		return cli_usage_error(call, err, "PORT is a number from 1 to 65535");
+	if (stop)
+		request =
+			(struct ipc_request){ REQUEST_UNPUBLISH, .unpublish.port = (int64_t)port };
+	else
+		request = (struct ipc_request){ REQUEST_PUBLISH, .publish.port = (int64_t)port };
+	if (cli_session(call, true, &session, err) < 0 ||
+	    client_request(session, &request, NULL, err) < 0)
+		return -1;
+	if (!stop)
+		say("the jail's port %d is at localhost:%d until the session ends", (int)port,
+		    (int)port);
+	return 0;
+}
+
+const struct subcommand command_publish = {
+	.name = "publish",
+	.usage = "[--stop] PORT",
+	.summary = "Make a port of the jail reachable on your loopback",
+	.options = OPTIONS({ "stop", 0, NULL, "close it again" }),
+	.operands_min = 1,
+	.operands_max = 1,
+	.run = publish,
+};
+
+static void print_prompt(const json_t *item)
+{
+	scoped_event *prompt = journal_event_from_pending(item);
+	const struct recorded_decision *decision = &prompt->decision;
+	scoped_buffer phrase = { 0 };
+
+	if (prompt->type != EVENT_PROMPT)
+		return;
+	action_add_phrase(&phrase, &prompt->action);
+	if (*decision->why)
+		buffer_printf(&phrase, "  (why: %s)", decision->why);
+	else if (*decision->rule)
+		buffer_printf(&phrase, "  (rule: %s)", decision->rule);
+	print_line("%-5jd %s", (intmax_t)prompt->seq, phrase.data);
+}
+
+static int pending(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_ipc_reply reply = { 0 };
+
+	if (cli_session(call, false, &session, err) < 0)
+		return -1;
+	if (client_send(session, REQUEST_PENDING, &reply, err) < 0 && err->code != ESRCH)
+		return -1;
+	for (size_t i = 0; i < json_array_size(reply.prompts); i++)
+		(cli_flag(call, "json") ? print_json
+					: print_prompt)(json_array_get(reply.prompts, i));
+	return 0;
+}
+
+const struct subcommand command_pending = {
+	.name = "pending",
+	.usage = "[--json]",
+	.summary = "List the prompts that wait for an answer",
+	.options = OPTIONS(OPTION_JSON),
+	.run = pending,
+};
+
+static int answer(struct invocation *call, struct error *err)
+{
+	int verdict = text_index(answer_verdict_names, call->operands.items[1]);
+	int scope = cli_flag(call, "scope")
+			    ? text_index(answer_scope_names, cli_value(call, "scope"))
+			    : ANSWER_ONCE;
+	struct ipc_answer given = { .note = cli_value(call, "note"),
+				    .pattern = cli_value(call, "pattern") };
+	scoped_session *session = NULL;
+
+	if (cli_number(call, "ID", call->operands.items[0], &given.prompt, err) < 0)
+		return -1;
+	if (verdict < 0)
+		return cli_usage_error(call, err, "the answer is allow, deny or mask, and not '%s'",
+				       call->operands.items[1]);
+	if (verdict == ANSWER_MASK &&
+	    (given.note || given.pattern || (cli_flag(call, "scope") && scope != ANSWER_SESSION)))
+		return cli_usage_error(
+			call, err,
+			"mask lasts for the session, and takes no note, pattern or other scope");
+	if (scope < 0 || (scope == ANSWER_LINE && verdict != ANSWER_ALLOW))
+		return cli_usage_error(call, err,
+				       "--scope is once, session, always or, to allow, line");
+	if (given.pattern && scope != ANSWER_SESSION && scope != ANSWER_ALWAYS)
+		return cli_usage_error(call, err, "--pattern needs --scope session or always");
+	if (cli_session(call, true, &session, err) < 0)
+		return -1;
+	given.verdict = (enum answer_verdict)verdict;
+	given.scope = (enum answer_scope)scope;
+	return client_request(session,
+			      &(struct ipc_request){ .type = REQUEST_ANSWER, .answer = given },
+			      NULL, err);
+}
+
+const struct subcommand command_answer = {
+	.name = "answer",
+	.usage = "ID allow|deny|mask [OPTION...]",
+	.summary = "Answer a prompt",
+	.details = "The scope 'line' also allows the commands and writes in the rest of its "
+		   "command line. 'mask' sends a request with its secrets overwritten, and lasts "
+		   "for the session.",
+	.options = OPTIONS(
+		{ "scope", 0, "SCOPE", "once (the default), line, session or always" },
+		{ "note", 0, "TEXT", "tell the process why it is denied" },
+		{ "pattern", 0, "PATTERN", "remember this pattern, and not the exact action" }),
+	.operands_min = 2,
+	.operands_max = 2,
+	.run = answer,
+};
+
+static int revoke_matching(const struct session *session, const json_t *rules, const char *pattern,
+			   struct error *err)
+{
+	size_t revoked = 0;
+
+	for (size_t i = 0; i < json_array_size(rules); i++) {
+		json_t *rule = json_array_get(rules, i);
+		scoped_free char *match = field_bytes(rule, "match");
+
+		if (!text_equal(match, pattern))
+			continue;
+		if (client_revoke(session, rule, err) < 0)
+			return -1;
+		revoked++;
+	}
+	return revoked ? 0
+		       : error_set(err,
+				   "no remembered rule has the pattern '%s'; 'fumehood rules' "
+				   "lists them",
+				   pattern);
+}
+
+static int rules(struct invocation *call, struct error *err)
+{
+	const char *pattern = cli_value(call, "revoke");
+	scoped_session *session = NULL;
+	scoped_json *list = NULL;
+
+	if (cli_session(call, pattern != NULL, &session, err) < 0 ||
+	    !(list = remembered_list(session, err)))
+		return -1;
+	if (pattern)
+		return revoke_matching(session, list, pattern, err);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		scoped_buffer row = { 0 };
+
+		format_rule(&row, json_array_get(list, i));
+		cli_print(call, json_array_get(list, i), "%s", row.data);
+	}
+	return 0;
+}
+
+const struct subcommand command_rules = {
+	.name = "rules",
+	.usage = "[--json | --revoke PATTERN]",
+	.summary = "List remembered answers, or revoke one",
+	.options = OPTIONS(OPTION_JSON, { "revoke", 0, "PATTERN",
+					  "forget the rule with this pattern, at once" }),
+	.run = rules,
+};

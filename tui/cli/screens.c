@@ -1,0 +1,84 @@
+/* The commands that open the review and replay screens, and list their keys. */
+#include "tui/cli/command.h"
+#include "tui/config/settings.h"
+#include "tui/screens/replay.h"
+#include "tui/screens/workbench.h"
+#include "tui/terminal/screen.h"
+
+static int review(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_settings settings = { 0 };
+
+	if (!output_is_interactive())
+		return error_set(err, "review needs a terminal; 'fumehood diff' and 'fumehood "
+				      "apply' work without one");
+	if (cli_session(call, true, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
+	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
+		return -1;
+	return workbench_review(&settings, session, err);
+}
+
+const struct subcommand command_review = {
+	.name = "review",
+	.summary = "Choose hunks on the review screen, and apply them",
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
+	.run = review,
+};
+
+static int replay(struct invocation *call, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_settings settings = { 0 };
+	int64_t seq = 0;
+
+	if (cli_flag(call, "event") &&
+	    cli_number(call, "--event", cli_value(call, "event"), &seq, err) < 0)
+		return -1;
+	if (!output_is_interactive())
+		return error_set(err,
+				 "replay needs a terminal; 'fumehood log' and 'fumehood report' "
+				 "work without one");
+	if (cli_session(call, false, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
+	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
+		return -1;
+	if (session_is_running(session))
+		return error_set(err,
+				 "session %s is still running; 'fumehood attach -s %s' shows it",
+				 session->id, session->id);
+	output_clear_progress();
+	return replay_run(&settings, session, seq, err);
+}
+
+const struct subcommand command_replay = {
+	.name = "replay",
+	.usage = "[--event SEQ]",
+	.summary = "Play a finished session or a pack back, in the workbench's panes",
+	.options = OPTIONS({ "event", 0, "SEQ", "start paused at that event" }),
+	.flags = READS_PACK,
+	.run = replay,
+};
+
+static int keys(struct invocation *call UNUSED, struct error *err)
+{
+	scoped_settings settings = { 0 };
+
+	if (settings_load(&settings, err) < 0)
+		return -1;
+	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
+		scoped_free char *name = binding_name(act);
+		scoped_buffer names = { 0 };
+
+		keymap_add_names(&names, &settings.keymap, act);
+		print_line("%-24s %-18s %s", name, buffer_text(&names), bindings[act].help);
+	}
+	return 0;
+}
+
+const struct subcommand command_keys = {
+	.name = "keys",
+	.summary = "List the active key bindings",
+	.details = "Change them under 'keys' in settings.yaml; see fumehood-settings(5).",
+	.flags = NO_SESSION,
+	.run = keys,
+};

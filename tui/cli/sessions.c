@@ -1,0 +1,134 @@
+/* Lists the sessions, as text or in the picker. */
+#include "core/session/gc.h"
+#include "core/store/directories.h"
+#include "core/util/clock.h"
+#include "core/util/process.h"
+#include "tui/cli/command.h"
+#include "tui/output/summary.h"
+#include "tui/screens/picker.h"
+
+#define PROGRAM "/proc/self/exe"
+
+static json_t *summary_to_json(const struct session *session, const struct summary *summary)
+{
+	json_t *object = json_pack("{ss so ss}", "id", session->id, "name", json_null(), "state",
+				   summary->state);
+	char time[32];
+
+	field_set_text(object, "name", session->name);
+	field_set_text(object, "workspace", session->workspace);
+	field_set_text(object, "created", clock_format(time, session->created));
+	field_set_list(object, "argv", &session->argv);
+	field_set_list(object, "profiles", &session->profiles);
+	json_object_set_new(object, "status",
+			    session->ended ? json_integer(session->status) : json_null());
+	json_object_set_new(object, "changes",
+			    summary->changes < 0 ? json_null() : json_integer(summary->changes));
+	field_set_flag(object, "behind", summary->is_behind);
+	field_set_number(object, "waiting", (int64_t)summary->waiting);
+	field_set_number(object, "disk_bytes", (int64_t)summary->disk_bytes);
+	field_set_text(object, "path", session->path);
+	return object;
+}
+
+static int list(struct invocation *call, struct error *err)
+{
+	scoped_session_list sessions = { 0 };
+	scoped_free char *only = NULL;
+	struct identity identity = { 0 };
+	size_t shown = 0;
+
+	if ((cli_flag(call, "workspace") &&
+	     !(only = directory_workspace(cli_value(call, "workspace"), err))) ||
+	    session_list(&sessions, err) < 0)
+		return -1;
+	if (only)
+		identity = identity_of(only);
+	for (size_t i = 0; i < sessions.count; i++) {
+		const struct session *session = sessions.items[i];
+		scoped_buffer row = { 0 };
+		scoped_json *json = NULL;
+		struct summary summary;
+
+		if (only && !session_belongs_to(session, only, &identity))
+			continue;
+		summary = summary_of(session);
+		summary_add_row(&row, session, &summary);
+		if (!shown++ && !cli_flag(call, "json"))
+			print_line("%s", SUMMARY_HEADING);
+		json = summary_to_json(session, &summary);
+		cli_print(call, json, "%s", row.data);
+	}
+	say_each("", &sessions.unreadable);
+	if (!shown && !sessions.unreadable.count && !cli_flag(call, "json"))
+		say("there are no sessions; 'fumehood run' starts one");
+	return 0;
+}
+
+const struct subcommand command_list = {
+	.name = "list",
+	.usage = "[--json]",
+	.summary = "List sessions, newest first",
+	.details = "It lists those of every workspace, unless -C names one.",
+	.options = OPTIONS(OPTION_JSON),
+	.flags = NO_SESSION,
+	.run = list,
+};
+
+/* Exec again, because a session must be started from a process without threads. */
+static int exec_fumehood(const struct strlist *argv, const char *workspace, struct error *err)
+{
+	scoped_strlist words = { 0 };
+
+	strlist_add(&words, "fumehood");
+	if (workspace)
+		strlist_adopt(&words, xasprintf("--workspace=%s", workspace));
+	for (size_t i = 1; i < argv->count; i++)
+		strlist_add(&words, argv->items[i]);
+	execv(PROGRAM, words.items);
+	return error_errno(err, "start fumehood again");
+}
+
+/* The picker returns after a replay. Any other choice replaces this process. */
+static int run_picker(const struct settings *settings, const char *workspace, bool is_named,
+		      struct error *err)
+{
+	char replayed[SESSION_ID_LENGTH + 1] = "";
+
+	for (;;) {
+		scoped_strlist argv = { 0 };
+		int status;
+
+		strlist_add(&argv, PROGRAM);
+		if (picker_run(settings, workspace, replayed, &argv, err) < 0)
+			return -1;
+		if (argv.count == 1)
+			return 0;
+		/*
+		 * Pass -C only to `run`. Together with -s, it would move the session's workspace.
+		 */
+		if (is_named && text_equal(argv.items[1], command_run.name))
+			return exec_fumehood(&argv, workspace, err);
+		if (!text_equal(argv.items[1], command_replay.name))
+			return exec_fumehood(&argv, NULL, err);
+		if ((status = process_call(argv.items, err)) != 0)
+			return status;
+		snprintf(replayed, sizeof(replayed), "%s", argv.items[argv.count - 1]);
+	}
+}
+
+static int pick(struct invocation *call, struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	scoped_settings settings = { 0 };
+
+	if (!output_is_interactive())
+		return command_list.run(call, err);
+	if (!(workspace = directory_workspace(cli_value(call, "workspace"), err)) ||
+	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
+		return -1;
+	gc_prune(settings.prune_after_days);
+	return run_picker(&settings, workspace, cli_flag(call, "workspace"), err);
+}
+
+const struct subcommand command_picker = { .name = "", .flags = NO_SESSION, .run = pick };
