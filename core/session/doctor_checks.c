@@ -204,7 +204,7 @@ static int run_in(const char *workspace, struct error *err)
  * Runs a whole session in a scratch directory, with no network. The settings directory is empty, so
  * the user's rules and credentials do not affect the result.
  */
-static enum outcome try_session(const char *unused_workspace UNUSED, struct error *err)
+static enum outcome try_session(const char *users_workspace UNUSED, struct error *err)
 {
 	const char *temporary = getenv("TMPDIR");
 	scoped_free char *pattern = path_join(temporary && *temporary == '/' ? temporary : "/tmp",

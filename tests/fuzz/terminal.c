@@ -1,7 +1,7 @@
 /* Parts, each of which is two bytes for a size and then output. All of it is also tried as input.
  */
 #include "tests/fuzz/support.h"
-#include "tui/output/sanitize.h"
+#include "tui/output/output.h"
 #include "tui/terminal/emulator.h"
 #include "tui/terminal/encode.h"
 #include "tui/terminal/input.h"

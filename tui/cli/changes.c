@@ -69,17 +69,6 @@ static void print_work_as_json(const struct work *work)
 	}
 }
 
-static void warn_of_work(const struct work *work)
-{
-	scoped_buffer phrase = { 0 };
-
-	if (!work->count)
-		return;
-	work_add_phrase(&phrase, work->items);
-	say("the session also has %s%s; see 'fumehood changes --work'", phrase.data,
-	    work->count > 1 ? ", and more" : "");
-}
-
 void warn_if_behind(const struct session *session)
 {
 	scoped_free char *reason = sync_why_behind(session);
@@ -236,10 +225,15 @@ static int changes(struct invocation *call, struct error *err)
 		say("warning: %s", err->message);
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
-	if (listing.as_json)
-		warn_of_work(&listing.work);
-	else
+	if (!listing.as_json) {
 		print_work(listing.review, &listing.work);
+	} else if (listing.work.count) {
+		scoped_buffer phrase = { 0 };
+
+		work_add_phrase(&phrase, listing.work.items);
+		say("the session also has %s%s; see 'fumehood changes --work'", phrase.data,
+		    listing.work.count > 1 ? ", and more" : "");
+	}
 	warn_if_behind(session);
 	return 0;
 }

@@ -160,45 +160,34 @@ const struct subcommand command_answer = {
 	.run = answer,
 };
 
-static int revoke_matching(const struct session *session, const json_t *rules, const char *pattern,
-			   struct error *err)
-{
-	size_t revoked = 0;
-
-	for (size_t i = 0; i < json_array_size(rules); i++) {
-		json_t *rule = json_array_get(rules, i);
-		scoped_free char *match = field_bytes(rule, "match");
-
-		if (!text_equal(match, pattern))
-			continue;
-		if (client_revoke(session, rule, err) < 0)
-			return -1;
-		revoked++;
-	}
-	return revoked ? 0
-		       : error_set(err,
-				   "no remembered rule has the pattern '%s'; 'fumehood rules' "
-				   "lists them",
-				   pattern);
-}
-
 static int rules(struct invocation *call, struct error *err)
 {
 	const char *pattern = cli_value(call, "revoke");
 	scoped_session *session = NULL;
 	scoped_json *list = NULL;
+	bool is_found = false;
 
 	if (cli_session(call, pattern != NULL, &session, err) < 0 ||
 	    !(list = remembered_list(session, err)))
 		return -1;
-	if (pattern)
-		return revoke_matching(session, list, pattern, err);
 	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_t *rule = json_array_get(list, i);
+		scoped_free char *match = field_bytes(rule, "match");
 		scoped_buffer row = { 0 };
 
-		format_rule(&row, json_array_get(list, i));
-		cli_print(call, json_array_get(list, i), "%s", row.data);
+		if (!pattern) {
+			format_rule(&row, rule);
+			cli_print(call, rule, "%s", row.data);
+		} else if (text_equal(match, pattern)) {
+			if (client_revoke(session, rule, err) < 0)
+				return -1;
+			is_found = true;
+		}
 	}
+	if (pattern && !is_found)
+		return error_set(
+			err, "no remembered rule has the pattern '%s'; 'fumehood rules' lists them",
+			pattern);
 	return 0;
 }
 

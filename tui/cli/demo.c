@@ -99,16 +99,6 @@ static int set_up(struct play *play, struct error *err)
 	return hosts_open(&play->hosts, play->lesson, &play->facts, play->loop, err);
 }
 
-static _Noreturn void exec_fumehood(const struct strlist *argv, bool takes_input)
-{
-	process_reset_signals();
-	if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 &&
-	    (takes_input || freopen("/dev/null", "r", stdin)))
-		execv("/proc/self/exe", argv->items);
-	say("start fumehood: %s", strerror(errno));
-	_exit(EXIT_INTERNAL);
-}
-
 /* Runs one of our own commands on the lesson's repository, and serves the hosts meanwhile. */
 static int run_fumehood(struct play *play, const char *const *words, struct error *err)
 {
@@ -121,8 +111,14 @@ static int run_fumehood(struct play *play, const char *const *words, struct erro
 		strlist_add(&argv, *words++);
 	fflush(stdout);
 	play->child = fork();
-	if (play->child == 0)
-		exec_fumehood(&argv, !play->rehearsal);
+	if (play->child == 0) {
+		process_reset_signals();
+		if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 &&
+		    (!play->rehearsal || freopen("/dev/null", "r", stdin)))
+			execv("/proc/self/exe", argv.items);
+		say("start fumehood: %s", strerror(errno));
+		_exit(EXIT_INTERNAL);
+	}
 	if (play->child < 0 || event_base_dispatch(play->loop) < 0)
 		return error_errno(err, "run the lesson");
 	return play->status;
@@ -224,18 +220,10 @@ static int list(const struct strlist *directories)
 	return status;
 }
 
-static const char *find(const struct strlist *directories, const char *name)
-{
-	for (size_t i = 0; i < directories->count; i++)
-		if (text_equal(path_base(directories->items[i]), name))
-			return directories->items[i];
-	return NULL;
-}
-
 static int demo(struct invocation *call, struct error *err)
 {
 	const char *name = call->operands.count ? call->operands.items[0] : FIRST_LESSON;
-	const char *answer = cli_value(call, "ask"), *directory;
+	const char *answer = cli_value(call, "ask"), *directory = strchr(name, '/') ? name : NULL;
 	bool headless = cli_flag(call, "headless") || !output_is_interactive();
 	scoped_strlist directories = { 0 };
 	scoped_lesson lesson = { 0 };
@@ -248,12 +236,13 @@ static int demo(struct invocation *call, struct error *err)
 		return -1;
 	if (cli_flag(call, "list"))
 		return list(&directories);
-	directory = strchr(name, '/') ? name : find(&directories, name);
+	for (size_t i = 0; !directory && i < directories.count; i++)
+		if (text_equal(path_base(directories.items[i]), name))
+			directory = directories.items[i];
 	if (!directory)
 		return cli_usage_error(
 			call, err,
-			"there is no lesson '%s'; --list names them, and a directory needs "
-			"a slash",
+			"there is no lesson '%s'; --list names them, and a directory needs a slash",
 			name);
 	if (lesson_load(&lesson, directory, err) < 0)
 		return -1;

@@ -7,7 +7,6 @@
 #include "core/event/describe.h"
 #include "core/event/journal.h"
 #include "tui/output/output.h"
-#include "tui/output/sanitize.h"
 
 #define CONFLICTS_TOLD_MAX 10
 
@@ -85,8 +84,7 @@ static void report_next_step(const char *id, const struct journal_event *event)
 		say("to continue: fumehood unpause -s %s; to stop: fumehood stop -s %s", id, id);
 	else if (event->decision.after_alert)
 		say("that needs approval only because of an alert; to relax: fumehood alerts "
-		    "--relax -s "
-		    "%s",
+		    "--relax -s %s",
 		    id);
 }
 

@@ -116,19 +116,6 @@ static void add_entries(json_t *rows, const struct policy *policy, const struct 
 	}
 }
 
-static void print_rows(const char *key, const json_t *rows, const struct invocation *call)
-{
-	if (!cli_flag(call, "json"))
-		print_line("%s", key);
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		const json_t *row = json_array_get(rows, i);
-
-		cli_print(call, row, "  %-44s %s%s", field_text(row, "value"),
-			  field_text(row, "origin"),
-			  field_flag(row, "counts") ? "" : ", which does not count");
-	}
-}
-
 /* Prints each rule and setting with its origin, sorted by key and then by layer. */
 static void explain_policy(const struct policy *policy, const struct invocation *call)
 {
@@ -147,8 +134,16 @@ static void explain_policy(const struct policy *policy, const struct invocation 
 	json_object_foreach(rows, key, value)
 		strlist_add(&keys, key);
 	strlist_sort(&keys);
-	for (size_t i = 0; i < keys.count; i++)
-		print_rows(keys.items[i], json_object_get(rows, keys.items[i]), call);
+	for (size_t i = 0; i < keys.count; i++) {
+		size_t index;
+
+		if (!cli_flag(call, "json"))
+			print_line("%s", keys.items[i]);
+		json_array_foreach(json_object_get(rows, keys.items[i]), index, value)
+			cli_print(call, value, "  %-44s %s%s", field_text(value, "value"),
+				  field_text(value, "origin"),
+				  field_flag(value, "counts") ? "" : ", which does not count");
+	}
 }
 
 static int read_command(struct action *action, const char *line, struct error *err)

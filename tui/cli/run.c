@@ -34,8 +34,6 @@ struct foreground {
 	struct winsize size; /* The command's pane has this size. */
 };
 
-#define scoped_foreground scoped(foreground_free) struct foreground
-
 /* Joins the losses into one unescaped phrase. The caller frees it. */
 static char *discard_describe(const struct strlist *losses)
 {
@@ -158,20 +156,11 @@ static int finish(const struct foreground *self, struct session *session,
 	return status;
 }
 
-static void report_detached(const struct session *session)
-{
-	struct error ignored;
-	scoped_ipc_reply reply = { 0 };
-
-	client_send(session, REQUEST_PENDING, &reply, &ignored);
-	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
-	    reply.paused ? "stays paused" : "goes on", session->id);
-}
-
 /* Returns fumehood's exit status. */
 static int foreground_run(struct foreground *self, struct error *err)
 {
 	scoped_ipc_notice first = { 0 }, last = { 0 };
+	scoped_ipc_reply reply = { 0 };
 	scoped_session *session = NULL;
 	int result = client_await_attached(&self->wire, &first, err);
 
@@ -195,8 +184,11 @@ static int foreground_run(struct foreground *self, struct error *err)
 		say("the session ended because %s", last.end.cause);
 	if (last.type != NOTICE_NONE)
 		return finish(self, session, &last, err);
-	if (!self->is_exec)
-		report_detached(session);
+	if (self->is_exec)
+		return 0;
+	client_send(session, REQUEST_PENDING, &reply, err);
+	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
+	    reply.paused ? "stays paused" : "goes on", session->id);
 	return 0;
 }
 
@@ -236,24 +228,12 @@ static void add_profiles(struct launch *launch, const struct invocation *call)
 	}
 }
 
-static int check_command(const struct session *earlier, struct error *err)
-{
-	for (size_t i = 0; i < earlier->argv.count; i++)
-		if (strstr(earlier->argv.items[i], REDACTED))
-			return error_set(
-				err,
-				"the command of session %s had a secret, which was not stored; "
-				"give it again: fumehood resume -s %s -- COMMAND",
-				earlier->id, earlier->id);
-	return 0;
-}
-
 static int start(struct invocation *call, const char *workspace, const struct session *earlier,
 		 struct error *err)
 {
 	scoped(launch_free) struct launch launch = { .workspace = workspace,
 						     .name = cli_value(call, "name") };
-	scoped_foreground self = { .wire = WIRE_INIT };
+	scoped(foreground_free) struct foreground self = { .wire = WIRE_INIT };
 	scoped_free char *cwd = getcwd(NULL, 0);
 	const char *ask = cli_value(call, "ask");
 	struct stat journal;
@@ -261,8 +241,13 @@ static int start(struct invocation *call, const char *workspace, const struct se
 	if (ask && text_index(ask_names, ask) < 0)
 		return cli_usage_error(call, err, "--ask is deny, allow or wait, and not '%s'",
 				       ask);
-	if (earlier && !call->operands.count && check_command(earlier, err) < 0)
-		return -1;
+	for (size_t i = 0; earlier && !call->operands.count && i < earlier->argv.count; i++)
+		if (strstr(earlier->argv.items[i], REDACTED))
+			return error_set(
+				err,
+				"the command of session %s had a secret, which was not stored; "
+				"give it again: fumehood resume -s %s -- COMMAND",
+				earlier->id, earlier->id);
 	launch.terminal = !cli_flag(call, "headless") && output_is_interactive();
 	if (foreground_prepare(&self, launch.terminal, err) < 0)
 		return -1;
@@ -328,18 +313,21 @@ const struct subcommand command_resume = {
 	.run = resume,
 };
 
-static int join(struct invocation *call, bool is_exec, struct error *err)
+static int join(struct invocation *call, struct error *err)
 {
-	scoped_foreground self = { .wire = WIRE_INIT };
+	bool is_exec = call->command == &command_exec;
+	scoped(foreground_free) struct foreground self = { .wire = WIRE_INIT, .is_exec = is_exec };
 	scoped_session *session = NULL;
 	bool interactive = !cli_flag(call, "headless") && output_is_interactive();
 	struct ipc_request request;
 	struct ipc_size size;
 
+	if (!is_exec && !interactive)
+		return error_set(
+			err, "attach needs a terminal; 'fumehood log --follow' works without one");
 	if (cli_session(call, is_exec, &session, err) < 0 ||
 	    foreground_prepare(&self, interactive, err) < 0)
 		return -1;
-	self.is_exec = is_exec;
 	size = (struct ipc_size){ self.size.ws_col, self.size.ws_row };
 	if (is_exec)
 		request = (struct ipc_request){ REQUEST_EXEC,
@@ -350,25 +338,12 @@ static int join(struct invocation *call, bool is_exec, struct error *err)
 								     : foreground_run(&self, err);
 }
 
-static int attach(struct invocation *call, struct error *err)
-{
-	if (!output_is_interactive())
-		return error_set(
-			err, "attach needs a terminal; 'fumehood log --follow' works without one");
-	return join(call, false, err);
-}
-
-static int exec(struct invocation *call, struct error *err)
-{
-	return join(call, true, err);
-}
-
 const struct subcommand command_attach = {
 	.name = "attach",
 	.summary = "Open the workbench on a running session",
 	.details = "Several terminals can be attached. The one that types last sets the size.",
 	.flags = MARKS_USED_IF_RUNNING,
-	.run = attach,
+	.run = join,
 };
 
 const struct subcommand command_exec = {
@@ -382,7 +357,7 @@ const struct subcommand command_exec = {
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
 	.flags = RUNS_COMMAND | MARKS_USED_IF_RUNNING,
-	.run = exec,
+	.run = join,
 };
 
 static int confirm(const struct session *session, struct error *err)

@@ -25,13 +25,11 @@ void keymap_init(struct keymap *keymap)
 {
 	*keymap = (struct keymap){ .prefix = K_CTRL | '\\' };
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
-		scoped_free char *names = xstrdup(bindings[act].keys);
-		char *state;
-		size_t count = 0;
+		scoped_strlist names = { 0 };
 
-		for (char *name = strtok_r(names, " ", &state); name;
-		     name = strtok_r(NULL, " ", &state))
-			keymap->keys[act][count++] = key_parse(name);
+		strlist_split(&names, bindings[act].keys, " ");
+		for (size_t i = 0; i < names.count; i++)
+			keymap->keys[act][i] = key_parse(names.items[i]);
 	}
 }
 

@@ -44,54 +44,40 @@ static bool parse_colour(uint32_t *colour, const char *word)
 }
 
 /* Parses a style such as "bold red on #202020". */
-static int style_parse(struct style *style, const char *text, struct error *err)
+static int read_style(struct style *style, const struct node *role, struct error *err)
 {
 	static const char *const attributes[] = { "bold",      "dim",	  "italic",
 						  "underline", "reverse", NULL };
-	scoped_free char *words = xstrdup(text);
+	scoped_strlist words = { 0 };
 	bool behind = false;
-	char *state;
 
 	*style = (struct style){ 0 };
-	for (char *word = strtok_r(words, " \t", &state); word;
-	     word = strtok_r(NULL, " \t", &state)) {
+	if (role->kind == NODE_NULL)
+		return node_error(role, err,
+				  "%s has no style; put quotes around a style that has a #",
+				  role->key);
+	if (node_expect(role, NODE_SCALAR, err) < 0)
+		return -1;
+	strlist_split(&words, role->text, " \t");
+	for (size_t i = 0; i < words.count; i++) {
+		const char *word = words.items[i];
 		int attribute = behind ? -1 : index_of(attributes, word);
 
 		if (attribute >= 0)
 			style->attributes |= (uint8_t)(1 << attribute);
 		else if (strcasecmp(word, "on") != 0 &&
 			 !parse_colour(behind ? &style->background : &style->foreground, word))
-			return error_set(
-				err,
+			return node_error(
+				role, err,
 				"'%s' is not a colour or attribute; an example of a style is "
 				"\"bold red on #202020\"",
 				word);
 		behind = strcasecmp(word, "on") == 0;
 	}
-	return behind ? error_set(err, "'on' needs a colour after it; put quotes around a style "
-				       "that has a #")
+	return behind ? node_error(role, err,
+				   "'on' needs a colour after it; put quotes around a style "
+				   "that has a #")
 		      : 0;
-}
-
-static int read_roles(struct theme *theme, const struct node *roles, struct error *err)
-{
-	if (roles && node_expect_keys(roles, look_names, err) < 0)
-		return -1;
-	for (size_t i = 0; roles && i < roles->count; i++) {
-		const struct node *role = &roles->items[i];
-		struct error why;
-
-		if (role->kind == NODE_NULL)
-			return node_error(role, err,
-					  "%s has no style; put quotes around a style that has a #",
-					  role->key);
-		if (node_expect(role, NODE_SCALAR, err) < 0)
-			return -1;
-		if (style_parse(&theme->looks[index_of(look_names, role->key)], role->text, &why) <
-		    0)
-			return node_error(role, err, "%s", why.message);
-	}
-	return 0;
 }
 
 /* A user's theme that extends its own name extends the shipped theme of that name. */
@@ -116,9 +102,7 @@ static char *locate(const char *name, const char *from, struct error *err)
 	free(path);
 	error_set(err,
 		  "there is no theme '%s'; the shipped ones are dark, light, high-contrast, "
-		  "monochrome and "
-		  "large-room, "
-		  "and yours go in %s/themes",
+		  "monochrome and large-room, and yours go in %s/themes",
 		  name, settings);
 	return NULL;
 }
@@ -165,7 +149,13 @@ static int load_file(struct theme *theme, const char *path, int depth, struct er
 			return -1;
 		theme->roomy = choice;
 	}
-	return read_roles(theme, node_get(&root, "roles"), err);
+	if ((node = node_get(&root, "roles")) && node_expect_keys(node, look_names, err) < 0)
+		return -1;
+	for (size_t i = 0; node && i < node->count; i++)
+		if (read_style(&theme->looks[index_of(look_names, node->items[i].key)],
+			       &node->items[i], err) < 0)
+			return -1;
+	return 0;
 }
 
 int theme_load(struct theme *theme, const char *name, struct error *err)

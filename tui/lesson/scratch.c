@@ -179,15 +179,8 @@ static int repository_make(const struct lesson *lesson, const char *directory, c
 }
 
 struct real_places {
-	char *home, *settings, *state;
+	const char *home, *settings, *state;
 };
-
-static void real_places_free(struct real_places *real)
-{
-	free(real->home);
-	free(real->settings);
-	free(real->state);
-}
 
 /* The interface and the limits need these. The jail gets only the locale, TZ and NO_COLOR. */
 static bool is_kept(const char *variable)
@@ -324,11 +317,13 @@ static int populate(const struct scratch *scratch, const struct lesson *lesson,
 int scratch_enter(struct scratch *scratch, const struct lesson *lesson,
 		  const struct settings *settings, const char *script, struct error *err)
 {
-	scoped(real_places_free) struct real_places real = { 0 };
+	scoped_free char *home = directory_home(err);
+	scoped_free char *config = home ? directory_settings(err) : NULL;
+	scoped_free char *state_path = config ? directory_state(err) : NULL;
+	const struct real_places real = { home, config, state_path };
 	scoped_fd int state = -1;
 
-	if (!(real.home = directory_home(err)) || !(real.settings = directory_settings(err)) ||
-	    !(real.state = directory_state(err)))
+	if (!state_path)
 		return -1;
 	state = open(real.state, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (state >= 0)

@@ -5,6 +5,8 @@
 
 #include "core/util/escape.h"
 #include "core/util/progress.h"
+#include "core/util/text.h"
+#include "core/util/utf8.h"
 #include "tui/output/format.h"
 
 static bool progress_is_shown;
@@ -13,15 +15,13 @@ static PRINTF_LIKE(3, 0) void write_line(FILE *stream, const char *prefix, const
 					 va_list arguments)
 {
 	scoped_buffer line = { 0 };
-	char *text;
+	scoped_free char *text = xvasprintf(format, arguments);
 
-	text = xvasprintf(format, arguments);
 	output_clear_progress();
 	buffer_add_text(&line, prefix);
 	escape_bytes(&line, text, strlen(text));
 	buffer_add_byte(&line, '\n');
 	fputs(line.data, stream);
-	free(text);
 }
 
 void say(const char *format, ...)
@@ -92,4 +92,44 @@ bool output_has_colour(void)
 bool output_is_interactive(void)
 {
 	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+}
+
+/* Returns the length of an SGR sequence, or 0 if there is none or it would conceal text. */
+static size_t colour_length(const char *text)
+{
+	size_t length = text_starts(text, "\033[") ? 2 + strspn(text + 2, "0123456789;") : 0;
+
+	if (!length || length >= 64 || text[length] != 'm')
+		return 0;
+	for (const char *at = text + 2; at < text + length; at += strcspn(at, ";m") + 1) {
+		long code = strtol(at, NULL, 10);
+
+		if (code == 8)
+			return 0;
+		for (int skip = code != 38 && code != 48     ? 0
+				: text_starts(at + 2, ";5;") ? 2
+							     : 4;
+		     skip--;)
+			at += at < text + length ? strcspn(at, ";m") + 1 : 0;
+	}
+	return length + 1;
+}
+
+void sanitize_add(struct buffer *out, struct buffer *text)
+{
+	size_t whole = text->length - utf8_unfinished(text->data, text->length);
+
+	for (size_t at = 0, size; at < whole; at += size) {
+		uint32_t character = ' ';
+
+		size = colour_length(text->data + at);
+		if (!size)
+			size = utf8_decode(text->data + at, whole - at, &character);
+		if (escape_is_needed(character) && character != '\n' && character != '\t' &&
+		    character != '\r')
+			escape_character(out, character, text->data[at]);
+		else
+			buffer_add(out, text->data + at, size);
+	}
+	buffer_consume(text, whole);
 }

@@ -10,6 +10,11 @@ void say(const char *format, ...) PRINTF_LIKE(1, 2); /* Prints "fumehood: ..." o
 void say_each(const char *prefix, const struct strlist *lines);
 void print_line(const char *format, ...) PRINTF_LIKE(1, 2);
 void print_json(const json_t *);
+/*
+ * Moves the jail's `text` to `out`, for a terminal. Colours pass, and every other control sequence
+ * is escaped. An incomplete UTF-8 character stays in `text`.
+ */
+void sanitize_add(struct buffer *out, struct buffer *text);
 void output_show_progress(void); /* It has an effect only if stderr is a terminal. */
 void output_clear_progress(void);
 bool output_has_colour(void);	  /* This is about stdout. */

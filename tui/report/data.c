@@ -92,16 +92,6 @@ static void count_answer(struct report_data *data, const struct journal_event *e
 		row->verdict = verdict;
 }
 
-static void count_sync(struct report_data *data, const struct journal_event *event, bool is_routine)
-{
-	if (is_routine)
-		data->routine_syncs++;
-	else if (data->syncs.count < ROWS_MAX)
-		event_list_add(&data->syncs, event);
-	else
-		data->syncs_dropped++;
-}
-
 static void add_event(struct report_data *data, const struct journal_event *event)
 {
 	size_t denials = data->timeline.denials, moments = data->timeline.moment_count;
@@ -132,8 +122,14 @@ static void add_event(struct report_data *data, const struct journal_event *even
 	timeline_add(&data->timeline, event);
 	if (data->timeline.denials > denials)
 		count_denial(data, event);
-	if (event->type == EVENT_SYNC && data->timeline.moment_count > moments)
-		count_sync(data, event, data->timeline.moments[moments].is_routine);
+	if (event->type != EVENT_SYNC || data->timeline.moment_count <= moments)
+		return;
+	if (data->timeline.moments[moments].is_routine)
+		data->routine_syncs++;
+	else if (data->syncs.count < ROWS_MAX)
+		event_list_add(&data->syncs, event);
+	else
+		data->syncs_dropped++;
 }
 
 static int read_journal(struct report_data *data, struct error *err)

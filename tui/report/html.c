@@ -250,7 +250,8 @@ static void add_content_policy(struct buffer *out)
 	buffer_add_text(out, "'\">\n");
 }
 
-static void add_page(struct buffer *out, const struct report_page *page)
+static void add_page(struct buffer *out, const char *subject, const struct strlist *titles,
+		     const char *body)
 {
 	buffer_add_text(out,
 			"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n");
@@ -258,14 +259,14 @@ static void add_page(struct buffer *out, const struct report_page *page)
 	buffer_add_text(out,
 			"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 			"<title>" REPORT_TITLE " ");
-	add_text(out, page->subject);
+	add_text(out, subject);
 	buffer_printf(out, "</title>\n<style>%s</style>\n</head>\n<body>\n<h1>" REPORT_TITLE " ",
 		      report_style);
-	add_span(out, SPAN_CODE, page->subject, false);
+	add_span(out, SPAN_CODE, subject, false);
 	buffer_add_text(out, "</h1>\n<nav>\n");
-	for (size_t i = 1; i < page->sections->count; i++)
-		buffer_printf(out, "<a href=\"#s%zu\">%s</a>\n", i + 1, page->sections->items[i]);
-	buffer_printf(out, "</nav>\n<main>\n%s</main>\n</body>\n</html>\n", page->body);
+	for (size_t i = 1; i < titles->count; i++)
+		buffer_printf(out, "<a href=\"#s%zu\">%s</a>\n", i + 1, titles->items[i]);
+	buffer_printf(out, "</nav>\n<main>\n%s</main>\n</body>\n</html>\n", body);
 }
 
 const struct markup markup_html = {

@@ -154,11 +154,12 @@ static void add_section(struct buffer *out, const struct section_head *head, siz
 		buffer_add_text(out, body);
 }
 
-static void add_page(struct buffer *out, const struct report_page *page)
+static void add_page(struct buffer *out, const char *subject, const struct strlist *titles UNUSED,
+		     const char *body)
 {
 	buffer_add_text(out, "## " REPORT_TITLE " ");
-	add_code(out, page->subject, false);
-	buffer_printf(out, "\n\n%s", page->body);
+	add_code(out, subject, false);
+	buffer_printf(out, "\n\n%s", body);
 	if (text_ends(out->data, "\n\n"))
 		buffer_truncate(out, out->length - 1);
 }

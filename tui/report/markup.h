@@ -22,11 +22,6 @@ enum element {
 	ELEMENT_KINDS
 };
 
-struct report_page {
-	const char *subject, *body;
-	const struct strlist *sections; /* Their titles. */
-};
-
 struct markup {
 	size_t bytes_max;	    /* Of all sections together. */
 	size_t span_max;	    /* Bytes of one text or line. */
@@ -34,7 +29,8 @@ struct markup {
 	struct {
 		const char *open, *close;
 	} tags[ELEMENT_KINDS];
-	void (*page)(struct buffer *, const struct report_page *);
+	void (*page)(struct buffer *, const char *subject, const struct strlist *section_titles,
+		     const char *body);
 	void (*section)(struct buffer *, const struct section_head *, size_t number,
 			const char *body);
 	void (*columns)(struct buffer *, const struct column *); /* After a table's opening tag. */

@@ -33,8 +33,7 @@ static void write_command(struct report_writer *out, const struct report_data *d
 			buffer_truncate(&profiles, profiles.length - strlen(".yaml"));
 	}
 	writer_add(out, SPAN_CODE, "%s", buffer_text(&line));
-	writer_break(out);
-	writer_add(out, SPAN_PLAIN, "in ");
+	writer_aside(out, SPAN_PLAIN, "in ");
 	writer_add(out, SPAN_CODE, "%s", path_base(data->start->start.workspace));
 	writer_add(out, SPAN_PLAIN, ", with the profile%s ", plural(json_array_size(layers)));
 	writer_add(out, SPAN_PROSE, "%s", buffer_text(&profiles));
@@ -77,8 +76,7 @@ static void write_risk(struct report_writer *out, const struct report_data *data
 		   level);
 	writer_add(out, SPAN_PLAIN, " from event %jd: ", (intmax_t)rated->seq);
 	writer_add(out, SPAN_CODE, "%s", data->riskiest);
-	writer_break(out);
-	writer_add(out, SPAN_PLAIN, "rated %s", buffer_text(&reasons));
+	writer_aside(out, SPAN_PLAIN, "rated %s", buffer_text(&reasons));
 }
 
 static void write_alerts(struct report_writer *out, const struct report_data *data)
@@ -170,16 +168,6 @@ static void write_work(struct report_writer *out, const struct report_data *data
 	writer_add(out, SPAN_PLAIN, "; the diff below has only the workspace's files");
 }
 
-static void write_behind(struct report_writer *out, const struct report_data *data)
-{
-	if (!data->timeline.behind)
-		return;
-	writer_fact(out, "Sync");
-	writer_add(out, SPAN_WARNING, "behind");
-	writer_add(out, SPAN_PLAIN, ", since ");
-	writer_add(out, SPAN_PROSE, "%s", data->timeline.behind);
-}
-
 static void section_overview(struct report_writer *out, const struct report_data *data)
 {
 	scoped_free char *summary = verification_summary(&data->verification);
@@ -191,7 +179,12 @@ static void section_overview(struct report_writer *out, const struct report_data
 	write_verdicts(out, data);
 	write_changes(out, data);
 	write_work(out, data);
-	write_behind(out, data);
+	if (data->timeline.behind) {
+		writer_fact(out, "Sync");
+		writer_add(out, SPAN_WARNING, "behind");
+		writer_add(out, SPAN_PLAIN, ", since ");
+		writer_add(out, SPAN_PROSE, "%s", data->timeline.behind);
+	}
 	writer_fact(out, "Journal");
 	writer_add(out, SPAN_PLAIN, "%zu event%s", data->events, plural(data->events));
 	if (data->events) {
@@ -201,14 +194,12 @@ static void section_overview(struct report_writer *out, const struct report_data
 	writer_fact(out, "Integrity");
 	if (data->verification.problem) {
 		writer_add(out, SPAN_ALARM, "%.*s", (int)strcspn(summary, ":") + 1, summary);
-		writer_break(out);
-		writer_add(out, SPAN_PROSE, "%s", data->verification.problem);
+		writer_aside(out, SPAN_PROSE, "%s", data->verification.problem);
 	} else {
 		writer_add(out, SPAN_OK, "%s", summary);
 	}
 	for (size_t i = 0; i < data->verification.remarks.count; i++) {
-		writer_break(out);
-		writer_add(out, SPAN_PROSE, "%s", data->verification.remarks.items[i]);
+		writer_aside(out, SPAN_PROSE, "%s", data->verification.remarks.items[i]);
 	}
 }
 
@@ -227,8 +218,7 @@ static void write_alert(struct report_writer *out, const struct report_data *dat
 	writer_cell(out, SPAN_PROSE, "%s", message);
 	writer_add(out, SPAN_PLAIN, "%s", buffer_text(&response));
 	if (*alert->event->alert.why) {
-		writer_break(out);
-		writer_add(out, SPAN_PROSE, "%s", alert->event->alert.why);
+		writer_aside(out, SPAN_PROSE, "%s", alert->event->alert.why);
 	}
 	writer_cell(out, SPAN_PLAIN, "%ju", (uintmax_t)alert->count);
 	writer_cell(out, SPAN_PLAIN, "%jd", (intmax_t)alert->seq);
@@ -250,9 +240,8 @@ static void write_subject(struct report_writer *out, const struct verdict_row *r
 {
 	writer_cell(out, SPAN_CODE, "%s", row->what);
 	if (*row->rule || *row->why)
-		writer_break(out);
+		writer_aside(out, SPAN_PLAIN, "%s", *row->rule ? "rule " : "");
 	if (*row->rule) {
-		writer_add(out, SPAN_PLAIN, "rule ");
 		writer_add(out, SPAN_CODE, "%s", row->rule);
 		writer_add(out, SPAN_PLAIN, "%s", *row->why ? ": " : "");
 	}
@@ -377,9 +366,8 @@ static void write_flags(struct report_writer *out, const struct change *change)
 
 		if (!(change->flags & 1U << bit))
 			continue;
-		writer_break(out);
-		writer_add(out, is_held ? SPAN_ALARM : SPAN_WARNING, "%s%s",
-			   is_held ? "held: " : "", flag_texts[bit].name);
+		writer_aside(out, is_held ? SPAN_ALARM : SPAN_WARNING, "%s%s",
+			     is_held ? "held: " : "", flag_texts[bit].name);
 		writer_add(out, SPAN_PLAIN, " %s",
 			   1U << bit == FLAG_SECRET && change->secret ? change->secret
 								      : flag_texts[bit].meaning);
@@ -394,8 +382,7 @@ static void write_rejections(struct report_writer *out, const struct change *cha
 		count += hunk_is_rejected(&change->hunks[i]);
 	if (!count)
 		return;
-	writer_break(out);
-	writer_add(out, SPAN_WARNING, "rejected");
+	writer_aside(out, SPAN_WARNING, "rejected");
 	writer_add(out, SPAN_PLAIN, " in %zu of %zu hunk%s", count, change->hunk_count,
 		   plural(change->hunk_count));
 }
@@ -498,7 +485,7 @@ static void section_diff(struct report_writer *out, const struct report_data *da
 		struct change *change = data->changes[done];
 		struct error err;
 
-		writer_heading(out, SPAN_CODE, "%s", change->path);
+		writer_heading(out, change->path);
 		if (change->flags & FLAGS_HELD) {
 			writer_add(out, SPAN_PLAIN, " ");
 			writer_add(out, SPAN_ALARM, "held");
@@ -529,9 +516,8 @@ static void write_run(struct report_writer *out, const struct execution *run)
 	writer_cell(out, SPAN_CODE, "%s", run->line);
 	/* Do not mention the only child of a shell, because the line already names it. */
 	if (run->descendants > (run->role == ROLE_SHELL)) {
-		writer_break(out);
-		writer_add(out, SPAN_PLAIN, "started %u program%s", run->descendants,
-			   plural(run->descendants));
+		writer_aside(out, SPAN_PLAIN, "started %u program%s", run->descendants,
+			     plural(run->descendants));
 	}
 	if (run->state == EXECUTION_DENIED)
 		writer_cell(out, SPAN_ALARM, "denied");
@@ -562,8 +548,7 @@ static void write_host(struct report_writer *out, const struct contacted_host *h
 
 	writer_cell(out, SPAN_CODE, "%s", host->name);
 	if (host->reason) {
-		writer_break(out);
-		writer_add(out, SPAN_PROSE, "%s", host->reason);
+		writer_aside(out, SPAN_PROSE, "%s", host->reason);
 	}
 	writer_cell(out, SPAN_PLAIN, "%u", host->allowed);
 	writer_cell(out, denials ? SPAN_WARNING : SPAN_PLAIN, "%u", denials);
@@ -611,25 +596,23 @@ static void section_credentials(struct report_writer *out, const struct report_d
 			write_grant(out, all->items[i]);
 }
 
-static void write_grants(struct report_writer *out, const struct capabilities *all, bool used)
-{
-	for (enum capability_kind kind = 0; kind < CAPABILITY_CREDENTIALS; kind++) {
-		for (size_t i = 0; i < all->count; i++) {
-			if (all->items[i]->kind != kind || (all->items[i]->uses > 0) != used ||
-			    !writer_row(out))
-				continue;
-			writer_cell(out, SPAN_PLAIN, "%s", capability_names[kind]);
-			write_grant(out, all->items[i]);
-		}
-	}
-}
-
 static void section_grants(struct report_writer *out, const struct report_data *data)
 {
 	writer_table(out, COLUMNS({ "Kind", COLUMN_SHORT }, { "Granted", COLUMN_TEXT },
 				  { "Used", COLUMN_TEXT }));
-	write_grants(out, &data->capabilities, true);
-	write_grants(out, &data->capabilities, false);
+	for (int used = 1; used >= 0; used--) {
+		for (enum capability_kind kind = 0; kind < CAPABILITY_CREDENTIALS; kind++) {
+			for (size_t i = 0; i < data->capabilities.count; i++) {
+				const struct capability *grant = data->capabilities.items[i];
+
+				if (grant->kind != kind || (grant->uses > 0) != used ||
+				    !writer_row(out))
+					continue;
+				writer_cell(out, SPAN_PLAIN, "%s", capability_names[kind]);
+				write_grant(out, grant);
+			}
+		}
+	}
 }
 
 /* The most important sections come first. The last one gets all the remaining space. */

@@ -198,8 +198,7 @@ void writer_finish(struct report_writer *writer, const char *subject, struct buf
 			 "What looks like a secret is replaced with " REDACTED ", or withheld.",
 			 NULL);
 	buffer_add_text(&writer->body, buffer_text(&writer->text));
-	writer->markup->page(
-		out, &(struct report_page){ safe, buffer_text(&writer->body), &writer->titles });
+	writer->markup->page(out, safe, &writer->titles, buffer_text(&writer->body));
 	buffer_free(&writer->body);
 	buffer_free(&writer->text);
 	strlist_free(&writer->titles);
@@ -252,10 +251,10 @@ static PRINTF_LIKE(3, 0) void add_span(struct report_writer *writer, enum span s
 		va_end(arguments);                                                                 \
 	} while (0)
 
-void writer_heading(struct report_writer *writer, enum span span, const char *format, ...)
+void writer_heading(struct report_writer *writer, const char *path)
 {
 	start_item(writer, ELEMENT_NONE, ELEMENT_HEADING);
-	ADD_SPAN(writer, span, format);
+	writer_add(writer, SPAN_CODE, "%s", path);
 }
 
 void writer_paragraph(struct report_writer *writer, enum span span, const char *format, ...)
@@ -288,7 +287,7 @@ void writer_add(struct report_writer *writer, enum span span, const char *format
 	ADD_SPAN(writer, span, format);
 }
 
-void writer_break(struct report_writer *writer)
+void writer_aside(struct report_writer *writer, enum span span, const char *format, ...)
 {
 	if (!writer->item)
 		return;
@@ -296,6 +295,7 @@ void writer_break(struct report_writer *writer)
 		close_tag(writer, ELEMENT_ASIDE);
 	open_tag(writer, ELEMENT_ASIDE);
 	writer->in_aside = true;
+	ADD_SPAN(writer, span, format);
 }
 
 void writer_table(struct report_writer *writer, const struct column *columns)

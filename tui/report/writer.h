@@ -52,13 +52,14 @@ bool writer_is_full(struct report_writer *); /* Also ends the current block. */
 void writer_omit(struct report_writer *, enum unit, size_t count);
 
 /* Each of these starts a run of text, which writer_add continues. */
-void writer_heading(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
+void writer_heading(struct report_writer *, const char *path);
 void writer_paragraph(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
 /* An entry in a list of labelled values. */
 void writer_fact(struct report_writer *, const char *label);
 void writer_cell(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
 void writer_add(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
-void writer_break(struct report_writer *); /* Starts a line of secondary text. */
+/* Starts a line of secondary text. */
+void writer_aside(struct report_writer *, enum span, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* The columns are borrowed, and end with a NULL title. A table with no row does not appear. */
 void writer_table(struct report_writer *, const struct column *);
