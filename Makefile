@@ -35,7 +35,7 @@ FLOOR = $(BUILD)/tests/bench/floor
 UNMASKED = $(BUILD)/tests/bench/unmasked
 MASKING = redact_event redact_action redact_command_line cast_redactor_new cast_redactor_add
 TESTS = tests/unit tests/root tests/e2e
-VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/cli/cli.h)
+VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/main.c)
 
 MAN_PAGES = $(patsubst man/%.md,%,$(wildcard man/*.[0-9].md))
 SHARE = $(DESTDIR)$(PREFIX)/share

@@ -3,10 +3,10 @@
  * shell scripts beside this file only pass the words in and the answer out.
  */
 #include "core/event/action.h"
+#include "core/ipc/launch_message.h"
 #include "core/policy/layers.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
-#include "core/session/launch.h"
 #include "core/store/directories.h"
 #include "core/util/buffer.h"
 #include "core/util/escape.h"
