@@ -13,6 +13,7 @@ SIZES = pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "16
 def masked(screen):
     """Blanks out what differs from run to run, and keeps every column in its place."""
     volatile = r"\d\d:\d\d(:\d\d)?|\d+\.\ds|cpu +\d+% mem +[\d.]+[KMG]?"
+    volatile += r"|(?<=╮)[ \d.]*[KMG]\b"  # A dialog can cover all but the end of the memory figure.
     screen = re.sub(r"(?<=[↓\d])[ ▁-▇]+", lambda match: " " * len(match[0]), screen)
     screen = re.sub(r"\d(?=\d\.\ds)", " ", screen)  # On a slow machine, a command's time reaches ten seconds.
     screen = re.sub(volatile, lambda match: "#" * len(match[0]), screen)
