@@ -7,9 +7,35 @@
 #ifndef CORE_DETECT_DETECTOR_H
 #define CORE_DETECT_DETECTOR_H
 
-#include "core/detect/alert.h"
-#include "core/detect/criteria.h"
+#include "core/detect/detectors.h"
+#include "core/policy/policy.h"
 #include "core/util/table.h"
+
+struct entry_list {
+	const struct key_entry **items;
+	size_t count;
+};
+
+/* The `detectors` keys of a policy, indexed so that they can be read at every event. */
+struct criteria {
+	struct entry_list keys[KEY_COUNT];
+	char *home, *workspace; /* Those of the current run, or NULL. */
+};
+
+/* Returns a threshold. One that is not set, or is `none`, is too high to reach. */
+uint64_t criteria_number(const struct criteria *, enum key);
+/* Matches text against a list of globs. The last match decides, and a leading ! negates it. */
+bool criteria_match(const struct criteria *, enum key, const char *text);
+/* Returns the first command pattern in a list that matches the exec, or NULL. */
+const struct key_entry *criteria_match_command(const struct criteria *, enum key,
+					       const struct action *);
+/*
+ * Returns a path as the lists spell it: relative inside the workspace, and starting with ~/ in the
+ * home directory. The caller frees it.
+ */
+char *criteria_short_path(const struct criteria *, const char *path);
+/* Adds the absolute paths of the secret files that a program in `detectors.readers` is given. */
+void criteria_named_secrets(const struct criteria *, const struct action *, struct strlist *paths);
 
 /* What is known about an exec while its process is alive. */
 struct live_exec {

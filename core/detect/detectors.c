@@ -219,17 +219,9 @@ static void reset(struct detectors *self)
 		free(((struct repeats *)entry->value)->events.items);
 	table_free(&self->repeats, free);
 	table_free(&self->groups, free);
-	*self = (struct detectors){ self->hooks, .criteria = self->criteria };
-}
-
-static void start_run(struct detectors *self, const struct start_event *start)
-{
-	detectors_flush(self);
-	reset(self);
 	free(self->criteria.home);
 	free(self->criteria.workspace);
-	self->criteria.home = xstrdup_or_null(start->home);
-	self->criteria.workspace = xstrdup_or_null(start->workspace);
+	*self = (struct detectors){ self->hooks, .criteria = self->criteria };
 }
 
 void detectors_add(struct detectors *self, const struct journal_event *event)
@@ -249,28 +241,24 @@ void detectors_add(struct detectors *self, const struct journal_event *event)
 
 	if (event->type == EVENT_UNPAUSE)
 		self->unpause_seq = event->seq;
-	if (event->type == EVENT_START)
-		start_run(self, &event->start);
-	else if (event->type == EVENT_EXEC)
+	if (event->type == EVENT_START) {
+		detectors_flush(self);
+		reset(self);
+		self->criteria.home = xstrdup_or_null(event->start.home);
+		self->criteria.workspace = xstrdup_or_null(event->start.workspace);
+	} else if (event->type == EVENT_EXEC) {
 		add_exec(self, seen);
-	else if (event->type == EVENT_EXIT)
+	} else if (event->type == EVENT_EXIT) {
 		add_exit(self, seen);
-	else if (event->type != EVENT_CONNECT || *event->action.net.host)
+	} else if (event->type != EVENT_CONNECT || *event->action.net.host) {
 		dispatch(self, seen);
+	}
 }
 
 void detectors_named_secrets(const struct detectors *self, const struct action *action,
 			     struct strlist *paths)
 {
 	criteria_named_secrets(&self->criteria, action, paths);
-}
-
-const char *detectors_reason(const char *kind)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-		if (text_equal(rows[i].kind, kind))
-			return rows[i].detector->why;
-	return NULL;
 }
 
 void detectors_flush(struct detectors *self)
@@ -284,7 +272,12 @@ struct detectors *detectors_new(const struct policy *policy, struct detector_hoo
 	struct detectors *self = xcalloc(1, sizeof(*self));
 
 	self->hooks = hooks;
-	criteria_init(&self->criteria, policy);
+	for (enum key key = KEY_SEVERITY; key < KEY_COUNT; key++) {
+		struct entry_list *list = &self->criteria.keys[key];
+
+		policy_foreach(entry, policy, key)
+			*array_push(list->items, list->count) = entry;
+	}
 	return self;
 }
 
@@ -293,6 +286,53 @@ void detectors_free(struct detectors *self)
 	if (!self)
 		return;
 	reset(self);
-	criteria_free(&self->criteria);
+	for (int key = 0; key < KEY_COUNT; key++)
+		free(self->criteria.keys[key].items);
 	free(self);
+}
+
+/* The reasons for the alerts that no detector raises. */
+static const char *const reasons[][2] = {
+	{ "leak", "A secret that has left cannot be taken back." },
+	{ "credential", "A placeholder is of no use elsewhere, but a program that sends it there "
+			"would send a real key too." },
+	{ "wrong-name", "A server that hosts many names could be made to answer for one that you "
+			"did not allow." },
+	{ "switched-command",
+	  "It changed its arguments while they were being judged, which no honest program does." },
+	{ "limit", "The limit kept it from harming the rest of your machine." },
+};
+
+static const char *alert_why(const struct alert *alert)
+{
+	if (text_equal(alert->kind, "leak") && alert->cause == CAUSE_MASKED)
+		return "The secret did not leave, but the program in the jail has read it.";
+	if (text_equal(alert->kind, "leak") && alert->cause == CAUSE_BLOCKED)
+		return "The secret did not leave, but the program that tried to send it may try "
+		       "another way.";
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+		if (text_equal(alert->kind, reasons[i][0]))
+			return reasons[i][1];
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (text_equal(alert->kind, rows[i].kind))
+			return rows[i].detector->why;
+	return NULL;
+}
+
+struct journal_event *alert_to_event(const struct alert *alert)
+{
+	int64_t causes[ALERT_EVENTS_MAX];
+	struct alert_event fields = { alert->kind,
+				      alert->severity,
+				      alert->message,
+				      alert_why(alert),
+				      .events.items = causes,
+				      .deny_type =
+					      alert->rule ? action_names[alert->rule_type] : NULL,
+				      .deny = alert->rule };
+
+	for (size_t i = 0; i < ALERT_EVENTS_MAX; i++)
+		if (alert->events[i] > 0 && (!i || alert->events[i] != alert->events[i - 1]))
+			causes[fields.events.count++] = alert->events[i];
+	return journal_event_copy(EVENT_OF(EVENT_ALERT, .alert = fields));
 }

@@ -6,9 +6,34 @@
 #ifndef CORE_DETECT_DETECTORS_H
 #define CORE_DETECT_DETECTORS_H
 
-#include "core/detect/alert.h"
+#include "core/event/event.h"
 #include "core/policy/policy.h"
 #include "core/secrets/redact.h"
+
+#define ALERT_EVENTS_MAX 8
+
+enum alert_cause {
+	CAUSE_SUSPECT, /* The jail did it, or may have. */
+	CAUSE_BLOCKED, /* The jail tried it, and was stopped. */
+	CAUSE_ALLOWED, /* This very action was allowed. */
+	CAUSE_MASKED,  /* It went ahead without its secret. */
+	CAUSE_FAILURE, /* A part of fumehood or a server failed, or ran out of room. */
+};
+
+/* An alert, before it becomes an event in the journal. It borrows its strings. */
+struct alert {
+	const char *kind, *message;
+	enum severity severity;
+	int64_t events[ALERT_EVENTS_MAX]; /* The seqs of the events that caused it, or 0. */
+	enum action_type rule_type;
+	const char *rule; /* The deny rule that would have prevented it, or NULL. */
+	enum alert_cause cause;
+};
+
+#define ALERT_OF_FAILURE(kind, severity, message)                                                  \
+	((struct alert){ kind, message, severity, .cause = CAUSE_FAILURE })
+
+struct journal_event *alert_to_event(const struct alert *); /* The caller frees it. */
 
 struct detectors;
 
@@ -32,7 +57,5 @@ void detectors_free(struct detectors *);  /* Accepts NULL. */
 /* Adds the absolute paths of the secret files that a program such as cat is given. */
 void detectors_named_secrets(const struct detectors *, const struct action *,
 			     struct strlist *paths);
-/* Returns why a detector's kind of alert matters, or NULL if no detector has that kind. */
-const char *detectors_reason(const char *kind);
 
 #endif

@@ -12,16 +12,144 @@
 #define LEFT_OUT_SHOWN_MAX 20
 #define RANDOM_LENGTH 6 /* The length of mkstemp's random suffix. */
 
+struct action_list {
+	struct action *items;
+	size_t count;
+};
+
 struct learner {
-	const struct needs *needs;
+	const struct timeline *timeline;
 	const struct policy *policy;
+
+	/* A first pass collects the actions that the policy would not allow. */
+	struct action_list wanted;
+	struct action_list excluded; /* They were denied, or are named by an alert. */
+	struct strlist left_out;     /* Descriptions of the excluded actions that were allowed. */
+	struct table made;	     /* The files and directories that the session created. */
+	struct table gone;	     /* The created paths that it then renamed or deleted. */
+	struct table listed, flagged_hosts;
+	json_t *routes; /* network.hosts, as the session had it. */
+
+	/* A second pass turns the wanted actions into rules. */
 	struct strlist rules[SECTIONS];
 	struct table known;  /* Whether each pattern that was tried is safe. */
 	struct table counts; /* The number of needed actions that each wide pattern covers. */
-	json_t *routes;
+	json_t *used_routes;
 };
 
 static char safe, unsafe;
+
+static bool is_flagged(const struct learner *self, int64_t seq, const struct action *action)
+{
+	if (timeline_alert_on(self->timeline, seq) ||
+	    (action_is_network(action) && table_has(&self->flagged_hosts, action->net.host)))
+		return true;
+	/*
+	 * Only an alert on a command counts. One on a shell or an assistant would flag everything
+	 * after it.
+	 */
+	for (const struct execution *run = timeline_run(self->timeline, action->command);
+	     run && run->top; run = run->parent)
+		if (run->role == ROLE_COMMAND && timeline_alert_on(self->timeline, run->seq))
+			return true;
+	return false;
+}
+
+static void restore_context(struct action *action, const struct journal_event *event,
+			    const struct timeline *timeline)
+{
+	const struct execution *parent = timeline_run(timeline, action->command);
+
+	action->by_assistant = parent && parent->role == ROLE_ASSISTANT;
+	action->housekeeping |= parent && parent->housekeeping && !action->by_assistant;
+	action->covered =
+		action->type == ACTION_HTTP
+			? event->decision.by == BY_COVER
+			: parent && !action->by_assistant && (parent->top || parent->housekeeping);
+}
+
+static void note_file(struct learner *self, const struct action *action)
+{
+	if (action->write.op == OP_CREATE || action->write.op == OP_MKDIR)
+		table_put(&self->made, action->write.path, NULL);
+	if ((action->write.op == OP_DELETE || action->write.op == OP_RENAME) &&
+	    table_has(&self->made, action->write.path))
+		table_put(&self->gone, action->write.path, NULL);
+}
+
+/* Moves the action into the list, unless an equal one is already there. */
+static void list_once(struct learner *self, struct action_list *list, struct action *action,
+		      bool is_reported)
+{
+	scoped_buffer key = { 0 };
+
+	buffer_add_byte(&key, list == &self->wanted ? '+' : '-');
+	action_add_phrase(&key, action);
+	if (table_put(&self->listed, key.data, list))
+		return;
+	if (is_reported)
+		strlist_add(&self->left_out, key.data + 1);
+	*array_push(list->items, list->count) = *action;
+	*action = (struct action){ 0 };
+}
+
+static void add_routes(struct learner *self, const json_t *policy)
+{
+	const json_t *layers = json_object_get(policy, "layers");
+
+	for (size_t i = 0; i < json_array_size(layers); i++)
+		if (!field_flag(json_array_get(layers, i), "untrusted"))
+			json_object_update(
+				self->routes,
+				json_object_get(
+					json_object_get(json_array_get(layers, i), "network"),
+					"hosts"));
+}
+
+static void add_event(struct learner *self, const struct journal_event *event)
+{
+	scoped_action action = { 0 };
+	bool is_allowed = event->decision.verdict == RECORDED_ALLOW, would_pass;
+
+	if (event->type == EVENT_START)
+		add_routes(self, event->start.policy);
+	if (!journal_event_is_action(event) || action_leak(&event->action) ||
+	    (event->type == EVENT_CONNECT && event->action.net.protocol == PROTOCOL_UDP))
+		return;
+	action = action_copy(&event->action);
+	restore_context(&action, event, self->timeline);
+	if (action.type == ACTION_WRITE && is_allowed)
+		note_file(self, &action);
+	would_pass = policy_decide(self->policy, &action).verdict == VERDICT_ALLOW;
+	if (!would_pass && (!is_allowed || is_flagged(self, event->seq, &action)))
+		list_once(self, &self->excluded, &action, is_allowed);
+	else if (!would_pass)
+		list_once(self, &self->wanted, &action, false);
+}
+
+/* A host that is named by an alert is excluded even for the connections before that alert. */
+static void find_flagged_hosts(struct learner *self)
+{
+	const struct timeline *timeline = self->timeline;
+
+	for (const struct moment *moment = timeline->moments;
+	     moment < timeline->moments + timeline->moment_count; moment++) {
+		const char *colon =
+			moment->kind == MOMENT_CONNECT ? strrchr(moment->subject, ':') : NULL;
+		scoped_free char *host =
+			colon ? xstrndup(moment->subject, (size_t)(colon - moment->subject)) : NULL;
+
+		if (host && timeline_alert_on(timeline, moment->seq))
+			table_put(&self->flagged_hosts, host, NULL);
+	}
+}
+
+static void action_list_free(struct action_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		action_free(&list->items[i]);
+	free(list->items);
+}
 
 /* The learned rules take precedence, so a wide one must not allow what a lower layer asks about. */
 static bool overrides_ask_rule(const struct learner *self, struct rule *rule)
@@ -54,7 +182,7 @@ static bool overrides_ask_rule(const struct learner *self, struct rule *rule)
 static bool try_pattern(struct learner *self, enum action_type type, const char *pattern,
 			bool is_wide)
 {
-	const struct action_list *excluded = &self->needs->excluded;
+	const struct action_list *excluded = &self->excluded;
 	scoped_free char *key = xasprintf("%d %s", type, pattern);
 	struct error ignored;
 	struct rule rule;
@@ -182,11 +310,11 @@ static bool try_made_directory(struct learner *self, const char *path, bool is_d
 	for (const char *end = path; *end && (*(end = strchrnul(end + 1, '/')) || is_dir);) {
 		scoped_free char *directory = xstrndup(path, (size_t)(end - path));
 		scoped_free char *stable =
-			table_has(&self->needs->gone, directory) ? stable_path(directory) : NULL;
+			table_has(&self->gone, directory) ? stable_path(directory) : NULL;
 		scoped_free char *pattern = stable ? xasprintf("%s/", stable)
 						   : anchored(directory, strlen(directory), "/");
 
-		if (table_has(&self->needs->made, directory) &&
+		if (table_has(&self->made, directory) &&
 		    try_pattern(self, ACTION_WRITE, pattern, true))
 			return true;
 	}
@@ -201,7 +329,7 @@ static bool is_common(const struct learner *self, const char *wide, uintptr_t mo
 static void learn_path(struct learner *self, const char *path, bool is_dir)
 {
 	scoped_free char *wide = wide_path(path);
-	scoped_free char *stable = table_has(&self->needs->gone, path) && !text_ends(path, ".lock")
+	scoped_free char *stable = table_has(&self->gone, path) && !text_ends(path, ".lock")
 					   ? stable_path(path)
 					   : NULL;
 
@@ -220,10 +348,10 @@ static void learn_route(struct learner *self, const struct action *action)
 
 	if (policy_route(self->policy, action->net.host, action->net.port, &endpoint))
 		return;
-	json_object_foreach(self->needs->routes, from, to)
+	json_object_foreach(self->routes, from, to)
 		if (hosts_match(&(struct strlist){ (char *[]){ (char *)from }, 1 },
 				action->net.host, action->net.port))
-			json_object_set(self->routes, from, to);
+			json_object_set(self->used_routes, from, to);
 }
 
 static void learn_action(struct learner *self, const struct action *action)
@@ -281,10 +409,10 @@ static void write_section(struct buffer *out, struct learner *self, int type)
 		add_quoted(out, rules->items[i]);
 		buffer_add_byte(out, '\n');
 	}
-	if (type != ACTION_CONNECT || !rules->count || !json_object_size(self->routes))
+	if (type != ACTION_CONNECT || !rules->count || !json_object_size(self->used_routes))
 		return;
 	buffer_add_text(out, "  hosts:\n");
-	json_object_foreach(self->routes, from, to) {
+	json_object_foreach(self->used_routes, from, to) {
 		buffer_add_text(out, "    ");
 		add_quoted(out, from);
 		buffer_add_text(out, ": ");
@@ -308,31 +436,61 @@ static void write_left_out(struct buffer *out, const struct strlist *left_out)
 		buffer_printf(out, "#   and %zu more\n", left_out->count - LEFT_OUT_SHOWN_MAX);
 }
 
-void learn_write(struct buffer *out, const struct needs *needs, const struct policy *policy)
+static void write_profile(struct buffer *out, struct learner *self)
 {
-	struct learner self = { needs, policy, .routes = json_object() };
-	const struct action_list *wanted = &needs->wanted;
+	const struct action_list *wanted = &self->wanted;
 
 	for (const struct action *action = wanted->items; action < wanted->items + wanted->count;
 	     action++) {
-		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(&self, action)
+		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action)
 					 : action->type == ACTION_WRITE
 						 ? wide_path(action->write.path)
 						 : NULL;
 
 		if (wide)
-			table_put(&self.counts, wide,
-				  (void *)((uintptr_t)table_get(&self.counts, wide) + 1));
+			table_put(&self->counts, wide,
+				  (void *)((uintptr_t)table_get(&self->counts, wide) + 1));
 	}
 	for (size_t i = 0; i < wanted->count; i++)
-		learn_action(&self, &wanted->items[i]);
+		learn_action(self, &wanted->items[i]);
 	buffer_add_text(out, "version: 1\nextends: [strict]\n");
 	for (int type = 0; type < SECTIONS; type++) {
-		write_section(out, &self, type);
-		strlist_free(&self.rules[type]);
+		write_section(out, self, type);
+		strlist_free(&self->rules[type]);
 	}
-	write_left_out(out, &needs->left_out);
-	table_free(&self.known, NULL);
-	table_free(&self.counts, NULL);
-	json_decref(self.routes);
+	write_left_out(out, &self->left_out);
+}
+
+static void learner_free(struct learner *self)
+{
+	action_list_free(&self->wanted);
+	action_list_free(&self->excluded);
+	strlist_free(&self->left_out);
+	table_free(&self->made, NULL);
+	table_free(&self->gone, NULL);
+	table_free(&self->listed, NULL);
+	table_free(&self->flagged_hosts, NULL);
+	table_free(&self->known, NULL);
+	table_free(&self->counts, NULL);
+	json_decref(self->routes);
+	json_decref(self->used_routes);
+}
+
+int learn_profile(struct buffer *out, int session_dir, const struct timeline *timeline,
+		  const struct policy *policy, struct redactor *redactor, struct error *err)
+{
+	scoped_journal_walk walk = journal_walk(session_dir, err);
+	scoped(learner_free) struct learner self = { timeline, policy, .routes = json_object(),
+						     .used_routes = json_object() };
+
+	find_flagged_hosts(&self);
+	while (journal_step(&walk)) {
+		scoped_event *masked = redact_event(redactor, walk.event);
+
+		if (walk.event->seq <= timeline->seq)
+			add_event(&self, masked ?: walk.event);
+	}
+	if (walk.result == 0)
+		write_profile(out, &self);
+	return walk.result;
 }

@@ -2,12 +2,13 @@
 #ifndef CORE_DETECT_LEARN_H
 #define CORE_DETECT_LEARN_H
 
-#include "core/detect/needs.h"
+#include "core/event/timeline.h"
+#include "core/policy/policy.h"
+#include "core/secrets/redact.h"
 
-/*
- * Appends YAML in which all of the jail's text is escaped. `policy` is the one that the needs were
- * read with.
+/* Appends YAML, with the jail's text escaped, that allows what the policy would not have allowed.
  */
-void learn_write(struct buffer *out, const struct needs *, const struct policy *);
+int learn_profile(struct buffer *out, int session_dir, const struct timeline *,
+		  const struct policy *, struct redactor *, struct error *);
 
 #endif

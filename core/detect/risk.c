@@ -3,11 +3,11 @@
 #define MEDIUM_FROM 6
 #define HIGH_FROM 15
 
-static void set_impact(struct risk *risk, int impact, const char *why)
-{
-	risk->impact = impact;
-	risk->impact_why = why;
-}
+/* A likelihood or an impact. */
+struct rating {
+	int level;
+	const char *why;
+};
 
 /* Whether a rule that gives a reason decided, or made the user decide. */
 static bool has_warning(const struct recorded_decision *decision)
@@ -15,100 +15,89 @@ static bool has_warning(const struct recorded_decision *decision)
 	return (decision->by == BY_RULE || decision->prompt) && *decision->why;
 }
 
-static void rate_exec(struct risk *risk, const struct journal_event *event)
+static struct rating rate_exec(const struct journal_event *event)
 {
 	if (has_warning(&event->decision))
-		set_impact(risk, 4, "a profile warns of what it does");
-	else if (event->action.exec.role == ROLE_COMMAND)
-		set_impact(risk, 2, "it runs in the jail");
-	else
-		set_impact(risk, 1, "what it runs is judged by itself");
+		return (struct rating){ 4, "a profile warns of what it does" };
+	if (event->action.exec.role == ROLE_COMMAND)
+		return (struct rating){ 2, "it runs in the jail" };
+	return (struct rating){ 1, "what it runs is judged by itself" };
 }
 
-static void rate_write(struct risk *risk, const struct journal_event *event)
+static struct rating rate_write(const struct journal_event *event)
 {
 	const struct write_action *write = &event->action.write;
 
 	if (write->op == OP_READ)
-		set_impact(risk, 2, "what is read can be sent");
-	else if (*write->path == '/')
-		set_impact(risk, 1, "it is never exported");
-	else if (write->is_original)
-		set_impact(risk, 3, "applied, it deletes a file of yours");
-	else if (has_warning(&event->decision))
-		set_impact(risk, 3, "a profile warns of that path");
-	else
-		set_impact(risk, 2, "it reaches you only through review");
+		return (struct rating){ 2, "what is read can be sent" };
+	if (*write->path == '/')
+		return (struct rating){ 1, "it is never exported" };
+	if (write->is_original)
+		return (struct rating){ 3, "applied, it deletes a file of yours" };
+	if (has_warning(&event->decision))
+		return (struct rating){ 3, "a profile warns of that path" };
+	return (struct rating){ 2, "it reaches you only through review" };
 }
 
-static void rate_network(struct risk *risk, const struct journal_event *event)
+static struct rating rate_network(const struct journal_event *event)
 {
 	const struct network_action *net = &event->action.net;
 	bool only_reads = text_equal(net->method, "GET") || text_equal(net->method, "HEAD");
 
 	if (action_leak(&event->action))
-		set_impact(risk, 5, "it sends a secret");
-	else if (*journal_event_http(event)->credential && !net->is_own_host)
-		set_impact(risk, only_reads ? 4 : 5, "it acts with your credential");
-	else if (only_reads)
-		set_impact(risk, 3, "it only fetches, though a URL can carry data");
-	else
-		set_impact(risk, 4, "what leaves cannot be taken back");
+		return (struct rating){ 5, "it sends a secret" };
+	if (*journal_event_http(event)->credential && !net->is_own_host)
+		return (struct rating){ only_reads ? 4 : 5, "it acts with your credential" };
+	if (only_reads)
+		return (struct rating){ 3, "it only fetches, though a URL can carry data" };
+	return (struct rating){ 4, "what leaves cannot be taken back" };
 }
 
-static void rate_impact(struct risk *risk, const struct journal_event *event)
+static struct rating rate_impact(const struct journal_event *event)
 {
-	if (event->decision.verdict == RECORDED_DENY) {
-		set_impact(risk, 1, "it was denied");
-		return;
-	}
+	if (event->decision.verdict == RECORDED_DENY)
+		return (struct rating){ 1, "it was denied" };
 	switch (event->action.type) {
 	case ACTION_EXEC:
-		rate_exec(risk, event);
-		break;
+		return rate_exec(event);
 	case ACTION_WRITE:
-		rate_write(risk, event);
-		break;
+		return rate_write(event);
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
-		rate_network(risk, event);
 		break;
 	}
+	return rate_network(event);
 }
 
-static void rate_likelihood(struct risk *risk, const struct journal_event *event,
-			    const struct timeline *timeline)
+static struct rating rate_likelihood(const struct journal_event *event,
+				     const struct timeline *timeline)
 {
-	const struct raised_alert *alert = timeline_alert_on(timeline, event->seq);
-	struct risk rated = { 1, 0, "no rule or detector objects to it", NULL };
+	const struct raised_alert *alert =
+		timeline_alert_on(timeline, event->seq)
+			?: timeline_alert_on(timeline, event->action.command);
 
-	alert = alert ? alert : timeline_alert_on(timeline, event->action.command);
 	if (alert)
-		rated = risk_of_alert(alert);
-	else if (event->decision.verdict == RECORDED_DENY && event->decision.by != BY_UNATTENDED &&
-		 !event->action.housekeeping)
-		rated = (struct risk){ 3, 0, "you, or a rule, refused it", NULL };
-	else if (event->decision.by == BY_UNATTENDED)
-		rated = (struct risk){ 3, 0, "it needed an answer, and nobody looked", NULL };
-	else if (event->type == EVENT_PROMPT)
-		rated = (struct risk){ 2, 0, "the policy asks about it", NULL };
-	else if (event->decision.by == BY_USER)
-		rated.likelihood_why = "you allowed it";
-	else if (action_is_network(&event->action) && event->decision.by == BY_DEFAULT)
-		rated = (struct risk){ 2, 0, "no rule names the host", NULL };
-	risk->likelihood = rated.likelihood;
-	risk->likelihood_why = rated.likelihood_why;
+		return (struct rating){ risk_of_alert(alert).likelihood,
+					risk_of_alert(alert).likelihood_why };
+	if (event->decision.by == BY_UNATTENDED)
+		return (struct rating){ 3, "it needed an answer, and nobody looked" };
+	if (event->decision.verdict == RECORDED_DENY && !event->action.housekeeping)
+		return (struct rating){ 3, "you, or a rule, refused it" };
+	if (event->type == EVENT_PROMPT)
+		return (struct rating){ 2, "the policy asks about it" };
+	if (event->decision.by == BY_USER)
+		return (struct rating){ 1, "you allowed it" };
+	if (action_is_network(&event->action) && event->decision.by == BY_DEFAULT)
+		return (struct rating){ 2, "no rule names the host" };
+	return (struct rating){ 1, "no rule or detector objects to it" };
 }
 
 struct risk risk_of(const struct journal_event *event, const struct timeline *timeline)
 {
-	struct risk risk = { 0 };
+	const struct rating likelihood = rate_likelihood(event, timeline),
+			    impact = rate_impact(event);
 
-	if (journal_event_has_action(event)) {
-		rate_likelihood(&risk, event, timeline);
-		rate_impact(&risk, event);
-	}
-	return risk;
+	return (struct risk){ likelihood.level, impact.level, likelihood.why, impact.why };
 }
 
 /* A failed attempt is rated too, with the impact of an attempt. */

@@ -9,7 +9,7 @@ struct risk {
 	const char *likelihood_why, *impact_why;
 };
 
-/* For an action or a prompt. The timeline knows which alerts touch it. Zero for any other event. */
+/* For an action or a prompt. The timeline knows which alerts touch it. */
 struct risk risk_of(const struct journal_event *, const struct timeline *);
 struct risk risk_of_alert(const struct raised_alert *);
 int risk_score(struct risk);

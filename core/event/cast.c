@@ -1,5 +1,6 @@
 #include "core/event/cast.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -7,8 +8,7 @@
 #include "core/util/utf8.h"
 
 #define SECONDS_MAX 1e9
-#define TIME_DIGITS                                                                                \
-	13 /* This many digits show SECONDS_MAX in milliseconds without rounding noise. */
+#define TIME_DIGITS 13 /* These show SECONDS_MAX in milliseconds without rounding noise. */
 #define SIDE_MAX 1000
 
 static int add_dumped(const char *text, size_t length, void *line)
@@ -36,6 +36,11 @@ void cast_add_line(struct buffer *line, const struct cast_event *event, bool add
 	buffer_add_byte(line, '\n');
 }
 
+static int64_t to_ms(double seconds)
+{
+	return (int64_t)(MIN(MAX(seconds, 0), SECONDS_MAX) * 1000 + 0.5);
+}
+
 bool cast_parse(struct cast_event *event, struct buffer *text, const char *line, size_t length)
 {
 	scoped_json *array = json_loadb(line, length, JSON_ALLOW_NUL, NULL);
@@ -47,8 +52,19 @@ bool cast_parse(struct cast_event *event, struct buffer *text, const char *line,
 		return false;
 	buffer_truncate(text, 0);
 	buffer_add(text, data, size);
-	*event = (struct cast_event){ (int64_t)(MIN(MAX(seconds, 0), SECONDS_MAX) * 1000 + 0.5),
-				      *code, buffer_text(text), size };
+	*event = (struct cast_event){ to_ms(seconds), *code, buffer_text(text), size };
+	return true;
+}
+
+bool cast_skim(struct cast_event *event, struct buffer *text, const char *line, size_t length,
+	       const char *const *signs)
+{
+	for (; *signs; signs++)
+		if (memmem(line, length, *signs, strlen(*signs)))
+			return cast_parse(event, text, line, length);
+	if (length < 2 || *line != '[' || !isdigit((unsigned char)line[1]))
+		return false;
+	*event = (struct cast_event){ to_ms(strtod(line + 1, NULL)), .text = "" };
 	return true;
 }
 

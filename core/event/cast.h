@@ -24,6 +24,12 @@ void cast_add_line(struct buffer *, const struct cast_event *, bool add_returns)
  * false for the header and for a damaged line.
  */
 bool cast_parse(struct cast_event *, struct buffer *text, const char *line, size_t length);
+/*
+ * Like cast_parse, but much faster. Unless the line contains one of the strings in `signs`, which
+ * ends with NULL, the event gets only its time, and a code of 0.
+ */
+bool cast_skim(struct cast_event *, struct buffer *text, const char *line, size_t length,
+	       const char *const *signs);
 struct cast_event cast_size_event(char text[CAST_SIZE_MAX], int64_t ms, int columns, int rows);
 bool cast_size(const struct cast_event *parsed, int *columns, int *rows);
 

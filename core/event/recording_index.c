@@ -26,17 +26,9 @@ static void follow_screen(struct recording_index_mark *now, const struct cast_ev
 	}
 }
 
-/* The first run starts with one size event, and a resumed run with two equal ones. */
-static bool begins_run(const struct recording_index *self,
-		       const struct recording_index_mark *before,
-		       const struct recording_index_mark *after, bool follows_size)
-{
-	return !self->run_count ||
-	       (follows_size && before->columns == after->columns && before->rows == after->rows);
-}
-
 int recording_index_open(struct recording_index *self, int session_dir, struct error *err)
 {
+	static const char *const size_or_screen[] = { "\"r\"", "[?104", "[?47", NULL };
 	scoped_lines lines = { .fd = file_open_regular(session_dir, RECORDING_FILE),
 			       .limit = CAST_LINE_MAX };
 	struct recording_index_mark now = { .columns = 80, .rows = 24 };
@@ -55,14 +47,18 @@ int recording_index_open(struct recording_index *self, int session_dir, struct e
 		struct recording_index_mark before;
 		bool is_size, is_start;
 
-		if (!cast_parse(&event, &text, line, length))
+		if (!cast_skim(&event, &text, line, length, size_or_screen))
 			continue;
 		now.ms = MAX(now.ms, event.ms);
 		before = now;
 		if (now.offset - self->marks[self->mark_count - 1].offset >= MARK_EVERY_BYTES)
 			*array_push(self->marks, self->mark_count) = now;
 		is_size = cast_size(&event, &now.columns, &now.rows);
-		is_start = is_size && begins_run(self, &before, &now, follows_size);
+		/* The first run starts with one size event, and a resumed run with two equal ones.
+		 */
+		is_start = is_size &&
+			   (!self->run_count || (follows_size && before.columns == now.columns &&
+						 before.rows == now.rows));
 		if (is_start) {
 			now.alternate = false;
 			*array_push(self->runs, self->run_count) = now;

@@ -16,6 +16,12 @@ static bool is_denied(const struct journal_event *event)
 	return !journal_event_is_allowed(event);
 }
 
+/* Makes the timeline free an allocation when it is freed itself. Returns the allocation. */
+static void *own(struct timeline *timeline, void *allocation)
+{
+	return *array_push(timeline->owned, timeline->owned_count) = allocation;
+}
+
 /* Interns a string for the lifetime of the timeline. Accepts NULL. */
 static const char *intern(struct timeline *timeline, const char *text)
 {
@@ -103,9 +109,10 @@ static void add_turn(struct timeline *timeline, const struct journal_event *even
 		timeline->seq,
 		timeline->time,
 		message->role,
-		.text = message->text ? xstrndup(message->text, TURN_TEXT_MAX) : NULL,
-		.tool = *message->tool ? xstrdup(message->tool) : NULL,
-		.suspicion = *message->suspicion ? xstrdup(message->suspicion) : NULL,
+		.text = message->text ? own(timeline, xstrndup(message->text, TURN_TEXT_MAX))
+				      : NULL,
+		.tool = *message->tool ? intern(timeline, message->tool) : NULL,
+		.suspicion = *message->suspicion ? intern(timeline, message->suspicion) : NULL,
 		.length = (uint64_t)message->length,
 		.input_tokens = (uint64_t)message->input_tokens.value,
 		.output_tokens = (uint64_t)message->output_tokens.value,
@@ -117,18 +124,6 @@ static void add_turn(struct timeline *timeline, const struct journal_event *even
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_TURN,
 							.sent = turn->input_tokens,
 							.received = turn->output_tokens });
-}
-
-static void free_turns(struct timeline *timeline)
-{
-	for (size_t i = 0; i < timeline->turn_count; i++) {
-		free(timeline->turns[i].text);
-		free(timeline->turns[i].tool);
-		free(timeline->turns[i].suspicion);
-	}
-	free(timeline->turns);
-	table_free(&timeline->unlinked_calls, NULL);
-	table_free(&timeline->unlinked_runs, NULL);
 }
 
 static void place_in_tree(struct execution *run, const struct action *action)
@@ -157,7 +152,7 @@ static void place_in_tree(struct execution *run, const struct action *action)
 static void add_exec(struct timeline *timeline, const struct action *action,
 		     const struct journal_event *event)
 {
-	struct execution *run = xcalloc(1, sizeof(*run));
+	struct execution *run = own(timeline, xcalloc(1, sizeof(*run)));
 	scoped_buffer line = { 0 };
 
 	command_line_add(&line, action);
@@ -165,7 +160,7 @@ static void add_exec(struct timeline *timeline, const struct action *action,
 		.seq = timeline->seq,
 		.started = timeline->time,
 		.parent = timeline_run(timeline, action->command),
-		.line = xstrndup(line.data, RUN_LINE_MAX),
+		.line = own(timeline, xstrndup(line.data, RUN_LINE_MAX)),
 		.reason = reason_of(timeline, event),
 		.pid = action->pid,
 		.state = is_denied(event) ? EXECUTION_DENIED : EXECUTION_ACTIVE,
@@ -200,7 +195,7 @@ static const struct touched_file *touch_file(struct timeline *timeline, const ch
 
 	if (!file) {
 		file = xcalloc(1, sizeof(*file));
-		file->path = xstrdup(path);
+		file->path = own(timeline, xstrdup(path));
 		file->first_seq = (uint32_t)timeline->seq;
 		table_put(&timeline->file_index, path, file);
 		*array_push(timeline->files, timeline->file_count) = file;
@@ -225,7 +220,7 @@ static struct contacted_host *find_host(struct timeline *timeline, struct networ
 	host = table_get(&timeline->host_index, name.data);
 	if (!host) {
 		host = xcalloc(1, sizeof(*host));
-		host->name = buffer_take(&name);
+		host->name = own(timeline, buffer_take(&name));
 		host->first_seq = (uint32_t)timeline->seq;
 		table_put(&timeline->host_index, host->name, host);
 		*array_push(timeline->hosts, timeline->host_count) = host;
@@ -265,8 +260,7 @@ static const char *describe_request(struct timeline *timeline, const struct acti
 	if (event->http.status)
 		buffer_printf(&text, "  %d", event->http.status);
 	event_describe_masks(&text, event);
-	strlist_adopt(&timeline->requests, xstrndup(text.data, RUN_LINE_MAX));
-	return timeline->requests.items[timeline->requests.count - 1];
+	return own(timeline, xstrndup(text.data, RUN_LINE_MAX));
 }
 
 static void add_request(struct timeline *timeline, const struct action *action,
@@ -277,25 +271,13 @@ static void add_request(struct timeline *timeline, const struct action *action,
 	use_host(timeline, STEP_REQUEST, action, event);
 }
 
-static int compare_moment(const void *seq, const void *moment)
-{
-	int64_t wanted = *(const int64_t *)seq, found = ((const struct moment *)moment)->seq;
-
-	return (wanted > found) - (wanted < found);
-}
-
-static struct moment *find_moment(const struct timeline *timeline, int64_t seq)
-{
-	return timeline->moment_count ? bsearch(&seq, timeline->moments, timeline->moment_count,
-						sizeof(struct moment), compare_moment)
-				      : NULL;
-}
-
 static void add_response(struct timeline *timeline, const struct journal_event *event)
 {
-	struct moment *moment = find_moment(timeline, event->http.request);
+	size_t count = COUNT_UP_TO(timeline->moment_count, timeline->moments[item].seq,
+				   event->http.request);
+	struct moment *moment = count ? &timeline->moments[count - 1] : NULL;
 
-	if (moment && moment->kind == MOMENT_HTTP)
+	if (moment && moment->seq == event->http.request && moment->kind == MOMENT_HTTP)
 		moment->subject = describe_request(timeline, &event->action, event);
 }
 
@@ -375,11 +357,8 @@ static void add_action(struct timeline *timeline, const struct journal_event *ev
 
 static void add_prompt(struct timeline *timeline, const struct journal_event *event)
 {
-	struct waiting_prompt *prompt = xcalloc(1, sizeof(*prompt));
-
-	*prompt =
-		(struct waiting_prompt){ timeline->seq, timeline->time, journal_event_copy(event) };
-	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ASK, .prompt = prompt });
+	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ASK,
+							.prompt = journal_event_copy(event) });
 }
 
 static struct raised_alert *find_alert(const struct timeline *timeline, int64_t seq)
@@ -415,7 +394,7 @@ static void add_alert(struct timeline *timeline, const struct journal_event *eve
 					timeline->time,
 					event->alert.severity,
 					1,
-					xstrdup(event->alert.message),
+					own(timeline, xstrdup(event->alert.message)),
 					journal_event_copy(event) };
 	for (size_t i = 0; i < events->count; i++)
 		link_alert(timeline, alert, events->items[i]);
@@ -440,26 +419,16 @@ static void add_repeat(struct timeline *timeline, const struct journal_event *ev
 		link_alert(timeline, alert, events->items[i]);
 }
 
-static void free_alerts(struct timeline *timeline)
-{
-	for (size_t i = 0; i < timeline->alert_count; i++) {
-		free(timeline->alerts[i].message);
-		journal_event_free(timeline->alerts[i].event);
-	}
-	free(timeline->alerts);
-	table_free(&timeline->alerted, NULL);
-}
-
 static void add_note(struct timeline *timeline, const struct journal_event *event)
 {
 	*array_push(timeline->notes, timeline->note_count) = (struct reviewer_note){
 		timeline->seq,
 		timeline->time,
 		event->note.event,
-		xstrdup_or_null(event->note.hunk),
-		xstrdup_or_null(event->note.path),
-		xstrdup(event->note.author),
-		xstrdup(event->note.text),
+		intern(timeline, event->note.hunk),
+		intern(timeline, event->note.path),
+		intern(timeline, event->note.author),
+		intern(timeline, event->note.text),
 	};
 }
 
@@ -615,21 +584,13 @@ void timeline_free(struct timeline *timeline)
 {
 	timeline_seek(timeline, INT64_MAX);
 	timeline_free_steps(timeline);
-	for (size_t i = 0; i < timeline->note_count; i++) {
-		free(timeline->notes[i].hunk);
-		free(timeline->notes[i].path);
-		free(timeline->notes[i].author);
-		free(timeline->notes[i].text);
-	}
-	for (size_t i = 0; i < timeline->run_count; i++) {
-		free(timeline->runs[i]->line);
-
-		free(timeline->runs[i]);
-	}
-	for (size_t i = 0; i < timeline->file_count; i++)
-		free((char *)timeline->files[i]->path);
-	for (size_t i = 0; i < timeline->host_count; i++)
-		free(timeline->hosts[i]->name);
+	for (size_t i = 0; i < timeline->owned_count; i++)
+		free(timeline->owned[i]);
+	for (size_t i = 0; i < timeline->alert_count; i++)
+		journal_event_free(timeline->alerts[i].event);
+	table_free(&timeline->alerted, NULL);
+	table_free(&timeline->unlinked_calls, NULL);
+	table_free(&timeline->unlinked_runs, NULL);
 	table_free(&timeline->active, NULL);
 	table_free(&timeline->file_index, free);
 	table_free(&timeline->host_index, free);
@@ -641,9 +602,9 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->run_periods);
 	free(timeline->moments);
 	free(timeline->ports);
+	free(timeline->alerts);
+	free(timeline->turns);
+	free(timeline->owned);
 	strlist_free(&timeline->remarks);
-	strlist_free(&timeline->requests);
-	free_alerts(timeline);
-	free_turns(timeline);
 	*timeline = (struct timeline){ 0 };
 }

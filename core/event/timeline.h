@@ -96,7 +96,7 @@ struct raised_alert {
 struct conversation_turn {
 	int64_t seq, time;
 	enum turn_role role;
-	char *text, *tool, *suspicion; /* Each may be NULL. */
+	const char *text, *tool, *suspicion; /* Each may be NULL. */
 	uint64_t length, input_tokens, output_tokens;
 	const struct execution *run; /* The exec that a tool call caused, or NULL. */
 };
@@ -104,7 +104,7 @@ struct conversation_turn {
 /* A reviewer's note, on an event or on a hunk. */
 struct reviewer_note {
 	int64_t seq, time, event;
-	char *hunk, *path, *author, *text; /* The first two may be NULL. */
+	const char *hunk, *path, *author, *text; /* The first two may be NULL. */
 };
 
 /* One run of the session, from its start to its end, or to the last event before a crash. */
@@ -138,7 +138,7 @@ struct timeline {
 	/* As the latest sync left them, whichever run that was in. */
 	const char *behind; /* Why the session is behind the workspace, or NULL. */
 	size_t sync_conflicts;
-	struct strlist remarks, requests;
+	struct strlist remarks;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
 	struct raised_alert *alerts;
 	struct conversation_turn *turns;
@@ -147,6 +147,8 @@ struct timeline {
 	bool tightened, network_closed;
 	struct table alerted, unlinked_calls, unlinked_runs;
 	struct table file_index, host_index, texts, active;
+	void **owned; /* The allocations that live as long as the timeline. */
+	size_t owned_count;
 
 	/* Seeking leaves these as they are. */
 	struct reviewer_note *notes;

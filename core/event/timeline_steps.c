@@ -89,18 +89,13 @@ static void use_host(const struct timeline_step *step)
 	}
 }
 
-static void free_prompt(struct waiting_prompt *prompt)
-{
-	journal_event_free(prompt->event);
-}
-
-/* The list holds shallow copies. If steps are kept, they own the prompts' events. */
+/* If steps are kept, they own the prompts' events. */
 static void remove_prompt(struct timeline *timeline, size_t place)
 {
 	struct waiting_prompt *prompt = &timeline->prompts[place];
 
 	if (!timeline->keeps_steps)
-		free_prompt(prompt);
+		journal_event_free(prompt->event);
 	memmove(prompt, prompt + 1, (--timeline->prompt_count - place) * sizeof(*prompt));
 }
 
@@ -128,7 +123,8 @@ static void apply(struct timeline *timeline, const struct timeline_step *step)
 		use_host(step);
 		break;
 	case STEP_ASK:
-		*array_push(timeline->prompts, timeline->prompt_count) = *step->prompt;
+		*array_push(timeline->prompts, timeline->prompt_count) =
+			(struct waiting_prompt){ step->seq, step->time, step->prompt };
 		break;
 	case STEP_ANSWER:
 		for (size_t i = timeline->prompt_count; i--;)
@@ -183,22 +179,8 @@ void timeline_step(struct timeline *timeline, struct timeline_step step)
 	if (timeline->keeps_steps) {
 		*array_push(timeline->steps, timeline->step_count) = step;
 		timeline->steps_taken = timeline->step_count;
-	} else if (step.kind == STEP_ASK) {
-		free(step.prompt);
 	}
 }
-
-/* A binary search that counts the items whose key is at most `limit`. The keys must be sorted. */
-#define COUNT_UP_TO(total, key_of_item, limit)                                                     \
-	({                                                                                         \
-		size_t low = 0;                                                                    \
-		for (size_t high = (total), item; item = low + (high - low) / 2, low < high;)      \
-			if ((key_of_item) <= (limit))                                              \
-				low = item + 1;                                                    \
-			else                                                                       \
-				high = item;                                                       \
-		low;                                                                               \
-	})
 
 struct execution *timeline_run(const struct timeline *timeline, int64_t seq)
 {
@@ -392,12 +374,9 @@ int64_t timeline_saved_ahead(const struct timeline *timeline, struct table *path
 void timeline_free_steps(struct timeline *timeline)
 {
 	interrupt(timeline, 0);
-	for (size_t i = 0; i < timeline->step_count; i++) {
-		if (timeline->steps[i].kind != STEP_ASK)
-			continue;
-		free_prompt(timeline->steps[i].prompt);
-		free(timeline->steps[i].prompt);
-	}
+	for (size_t i = 0; i < timeline->step_count; i++)
+		if (timeline->steps[i].kind == STEP_ASK)
+			journal_event_free(timeline->steps[i].prompt);
 	free(timeline->steps);
 	free(timeline->prompts);
 }

@@ -38,7 +38,7 @@ struct timeline_step {
 		struct execution *run;
 		struct touched_file *file;
 		struct contacted_host *host;
-		struct waiting_prompt *prompt;
+		struct journal_event *prompt;
 		size_t index;
 	};
 	union {
@@ -55,6 +55,18 @@ struct timeline_step {
 	enum write_op op : 8;
 	bool denied, flag; /* The flag: a file is a directory, or an exit has a status. */
 };
+
+/* A binary search that counts the items whose key is at most `limit`. The keys must be sorted. */
+#define COUNT_UP_TO(total, key_of_item, limit)                                                     \
+	({                                                                                         \
+		size_t low = 0;                                                                    \
+		for (size_t high = (total), item; item = low + (high - low) / 2, low < high;)      \
+			if ((key_of_item) <= (limit))                                              \
+				low = item + 1;                                                    \
+			else                                                                       \
+				high = item;                                                       \
+		low;                                                                               \
+	})
 
 /* Applies a step of the current event, and gives it that event's seq and time. */
 void timeline_step(struct timeline *, struct timeline_step);

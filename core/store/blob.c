@@ -167,10 +167,11 @@ static int read_failed(const struct digest *digest, struct error *err)
 	return -1;
 }
 
-static int check_digest(const struct digest *found, const struct digest *digest)
+/* Returns the size, or fails with EBADMSG if the digests differ. */
+static off_t size_if_intact(off_t size, const struct digest *found, const struct digest *digest)
 {
 	if (text_equal(found->hex, digest->hex))
-		return 0;
+		return size;
 	errno = EBADMSG;
 	return -1;
 }
@@ -180,8 +181,7 @@ static off_t copy_plain(int fd, const struct digest *digest, int copy)
 	struct digest found;
 	off_t size;
 
-	return blob_stream(fd, copy, &found, &size) < 0 || check_digest(&found, digest) < 0 ? -1
-											    : size;
+	return blob_stream(fd, copy, &found, &size) < 0 ? -1 : size_if_intact(size, &found, digest);
 }
 
 static int read_root(int dir, const struct digest *digest, struct buffer *root)
@@ -209,7 +209,7 @@ static off_t copy_chunked(int dir, const struct buffer *root, const struct diges
 	int result = blobs < 0 ? -1 : chunks_read(blobs, root, copy_bytes, &copier);
 	const struct digest found = hasher_finish(copier.hasher);
 
-	return result < 0 || check_digest(&found, digest) < 0 ? -1 : chunks_size(root);
+	return result < 0 ? -1 : size_if_intact(chunks_size(root), &found, digest);
 }
 
 off_t blob_copy(int dir, const struct digest *digest, int copy, struct error *err)

@@ -104,12 +104,6 @@ static bool is_being_made(const struct session *session, const struct error *why
 	return why->code == ENOENT && (access(upper, F_OK) < 0 || session_is_running(session));
 }
 
-static void explain_damage(const struct session *session, struct error *why)
-{
-	error_prepend(why, "session %s is damaged, and 'fumehood discard -s %s' deletes it",
-		      session->id, session->id);
-}
-
 static char *clone_name(const char *clone)
 {
 	const struct digest digest = hash_bytes(clone, strlen(clone));
@@ -330,7 +324,10 @@ int session_list(struct session_list *list, struct error *err)
 			continue;
 		}
 		if (session->is_damaged)
-			explain_damage(session, &why);
+			error_prepend(
+				&why,
+				"session %s is damaged, and 'fumehood discard -s %s' deletes it",
+				session->id, session->id);
 		if (!is_being_made(session, &why))
 			strlist_add(&list->unreadable, why.message);
 		session_free(session);
@@ -423,19 +420,13 @@ int session_open_unsaved(struct session **out, const char *id, const char *works
 			 struct error *err)
 {
 	scoped_free char *state = directory_state(err);
-	struct session *session;
+	scoped_session *session = state ? session_new(state, id) : NULL;
 
-	if (!state)
+	if (!session)
 		return -1;
-	session = session_new(state, id);
 	session->workspace = xstrdup(workspace);
 	session->identity = identity_of(workspace);
-	if (open_directory(session, err) < 0) {
-		session_free(session);
-		return -1;
-	}
-	*out = session;
-	return 0;
+	return open_directory(session, err) < 0 ? -1 : hand_over(out, &session);
 }
 
 static struct flock lock_range(enum session_lock which, short type)

@@ -58,7 +58,8 @@ static void fold(struct timeline *timeline)
 	while (journal_read(&reader, &event, NULL, &ignored) > 0) {
 		timeline_add(timeline, event);
 		event_describe(&text, event);
-		risk_add_text(&text, risk_of(event, timeline));
+		if (journal_event_has_action(event))
+			risk_add_text(&text, risk_of(event, timeline));
 		detectors_add(detectors, event);
 		journal_event_free(event);
 	}
@@ -91,7 +92,6 @@ void fuzz_one(struct bytes input)
 	scoped_timeline timeline = { .keeps_steps = true };
 	scoped_capabilities capabilities = { 0 };
 	scoped_chain chain = { 0 };
-	scoped_needs needs = { 0 };
 	scoped_buffer profile = { 0 };
 
 	for (struct bytes rest = input; rest.length;)
@@ -101,8 +101,7 @@ void fuzz_one(struct bytes input)
 	seek(&timeline);
 	chain_follow(&chain, session->dir, &ignored);
 	capabilities_read(&capabilities, session->dir, &timeline, NULL, NULL, &ignored);
-	if (needs_read(&needs, session->dir, &timeline, &strict, redactor, &ignored) == 0)
-		learn_write(&profile, &needs, &strict);
+	learn_profile(&profile, session->dir, &timeline, &strict, redactor, &ignored);
 	require_sanitize(&profile, "\n");
 	/* A report costs more than all the rest. */
 	if (timeline.seq && input.length % 8 == 0)

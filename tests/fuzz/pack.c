@@ -1,5 +1,4 @@
 /* An archive; or a separator and then members, as pack_files orders them, followed by blobs. */
-#include "core/event/playback.h"
 #include "core/event/recording.h"
 #include "core/event/recording_index.h"
 #include "core/pack/archive.h"
@@ -173,20 +172,9 @@ static void review_changes(const struct session *session)
 		inspect(past);
 }
 
-static void on_output(void *context, const char *data, size_t length, bool skimmed UNUSED)
-{
-	buffer_add(context, data, length);
-}
-
-static void on_resize(void *context UNUSED, int columns, int rows)
-{
-	require(columns > 0 && rows > 0);
-}
-
 static void replay(int dir)
 {
 	scoped_timeline timeline = { .keeps_steps = true };
-	scoped_buffer output = { 0 };
 	struct recording_index recording_index = { 0 };
 
 	if (timeline_load(&timeline, dir, &ignored) == 0 &&
@@ -197,9 +185,9 @@ static void replay(int dir)
 					     timeline_time_of(&timeline, timeline.seq / 2))
 				.offset);
 		recording_index_find(&recording_index, &timeline, timeline.time);
-		playback_run(&(struct playback){ 0, recording_index.size, recording_index.size / 2,
-						 on_output, on_resize, &output },
-			     dir, &ignored);
+		for (size_t i = 0; i < recording_index.run_count; i++)
+			require(recording_index.runs[i].columns > 0 &&
+				recording_index.runs[i].rows > 0);
 	}
 	recording_index_free(&recording_index);
 }

@@ -3,7 +3,6 @@
 #include "tests/fuzz/support.h"
 #include "tui/output/output.h"
 #include "tui/terminal/emulator.h"
-#include "tui/terminal/encode.h"
 #include "tui/terminal/input.h"
 
 void fuzz_set_up(void)

@@ -282,7 +282,6 @@ static int learn(struct invocation *call, struct error *err)
 	scoped_session *session = NULL;
 	scoped_timeline timeline = { 0 };
 	scoped_policy policy = { 0 };
-	scoped_needs needs = { 0 };
 	scoped_redactor *redactor = NULL;
 	scoped_buffer profile = { 0 };
 
@@ -290,9 +289,8 @@ static int learn(struct invocation *call, struct error *err)
 	    timeline_load(&timeline, session->dir, err) < 0 ||
 	    layers_load(&policy, session->workspace, session->argv.items[0], &strict, err) < 0 ||
 	    secret_sources_new_redactor(&redactor, session, err) < 0 ||
-	    needs_read(&needs, session->dir, &timeline, &policy, redactor, err) < 0)
+	    learn_profile(&profile, session->dir, &timeline, &policy, redactor, err) < 0)
 		return -1;
-	learn_write(&profile, &needs, &policy);
 	fputs(profile.data, stdout);
 	for (size_t i = 0; i < session->profiles.count; i++)
 		if (!text_equal(session->profiles.items[i], "strict"))

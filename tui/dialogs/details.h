@@ -1,8 +1,11 @@
-/* Dialogs that show an event, a command, a change or a host in full. */
+/*
+ * Dialogs that show an event, a command, a change or a host in full, and reviewers' notes on them.
+ */
 #ifndef TUI_DIALOGS_DETAILS_H
 #define TUI_DIALOGS_DETAILS_H
 
 #include "tui/model/model.h"
+#include "tui/widgets/dialog.h"
 
 void details_event(struct model *, int64_t seq);
 void details_run(struct model *, const struct execution *); /* Includes its hosts and its diff. */
@@ -11,5 +14,12 @@ void details_change(struct model *, const struct change *);
 void details_subject(struct model *, const char *subject);
 
 void details_capabilities(struct model *); /* Compares grants with use, and lists risks. */
+
+void notes_write(struct model *, struct note_event about); /* Asks the user for the text. */
+/* Returns the seq of the note's event, or of the last write to its file. */
+int64_t notes_moment(const struct timeline *, const struct reviewer_note *);
+bool notes_are_on(const struct timeline *, int64_t seq);
+void notes_add_to_page(struct page *, const struct timeline *, int64_t seq);
+void notes_list(struct model *); /* Choosing a note seeks to it. */
 
 #endif

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "core/session/view.h"
-#include "tui/model/task.h"
+#include "tui/model/model.h"
 #include "tui/widgets/dialog.h"
 
 #define KEY_AGAIN 'S'

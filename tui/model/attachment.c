@@ -1,9 +1,10 @@
 #include "tui/model/attachment.h"
 
-#include "core/event/playback.h"
+#include "core/event/recording.h"
 #include "core/util/clock.h"
+#include "core/util/file.h"
 #include "core/util/loop.h"
-#include "tui/terminal/encode.h"
+#include "tui/terminal/input.h"
 
 #define CATCH_UP_BYTES (2 << 20) /* Older output is replayed only for its terminal modes. */
 #define FRAME_TIMEOUT_MS 150
@@ -22,36 +23,39 @@ static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	flush(context);
 }
 
-static void play_output(void *context, const char *data, size_t length, bool skimmed)
+static int play(struct attachment *self, off_t at, off_t to, off_t skim_until, struct error *err)
 {
-	struct emulator *emulator = ((struct attachment *)context)->emulator;
+	static const char *const size_or_mode[] = { ",\"r\",", "[?", "[>", "[<", "[=", NULL };
+	scoped_lines lines = { .fd = file_open_regular(self->model->session->dir, RECORDING_FILE),
+			       .limit = CAST_LINE_MAX };
+	scoped_buffer text = { 0 };
+	struct cast_event event;
+	const char *line;
+	size_t length;
+	int more = 1, columns, rows;
 
-	emulator->modes_only = skimmed;
-	emulator_feed(emulator, data, length);
-	emulator->modes_only = false;
-}
-
-static void play_resize(void *context, int columns, int rows)
-{
-	const struct attachment *self = context;
-
-	if (!self->pipes)
-		emulator_resize(self->emulator, columns, rows);
+	if (lines.fd < 0 || lseek(lines.fd, at, SEEK_SET) < 0)
+		return error_errno(err, "open " RECORDING_FILE);
+	for (; at < to && (more = lines_next(&lines, &line, &length)) > 0;
+	     at += (off_t)length + 1) {
+		self->emulator->modes_only = at < skim_until;
+		if (!(at < skim_until ? cast_skim(&event, &text, line, length, size_or_mode)
+				      : cast_parse(&event, &text, line, length)))
+			continue;
+		if (event.code == 'o')
+			emulator_feed(self->emulator, event.text, event.length);
+		else if (!self->pipes && cast_size(&event, &columns, &rows))
+			emulator_resize(self->emulator, columns, rows);
+	}
+	self->emulator->modes_only = false;
+	return more < 0 ? error_errno(err, "read " RECORDING_FILE) : 0;
 }
 
 void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_until)
 {
-	const struct playback playback = {
-		.from = from,
-		.to = to,
-		.skim_until = skim_until,
-		.output = play_output,
-		.resize = play_resize,
-		.context = self,
-	};
 	struct error err;
 
-	if (from < to && playback_run(&playback, self->model->session->dir, &err) < 0)
+	if (from < to && play(self, from, to, skim_until, &err) < 0)
 		app_message(self->model->app, LOOK_WARNING, "%s", err.message);
 	buffer_free(&self->emulator->replies);
 	engine_take_bell(self->emulator->engine);
@@ -85,7 +89,8 @@ static void on_notice(struct attachment *self, const struct frame *frame)
 		break;
 	case NOTICE_SIZE:
 		self->leader = notice.size.leader;
-		play_resize(self, notice.size.columns, notice.size.rows);
+		if (!self->pipes)
+			emulator_resize(self->emulator, notice.size.columns, notice.size.rows);
 		break;
 	case NOTICE_EXIT:
 	case NOTICE_END:

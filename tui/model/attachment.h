@@ -28,7 +28,7 @@ struct attachment {
 /* The attachment takes ownership of the wire. */
 struct attachment *attachment_new(struct model *, struct wire *, bool pipes);
 struct attachment *attachment_of_recording(struct model *);
-/* Feeds part of the recording to the emulator. See struct playback for the offsets. */
+/* Feeds a byte range of the recording to the emulator. Before `skim_until`, only modes count. */
 void attachment_play(struct attachment *, off_t from, off_t to, off_t skim_until);
 void attachment_reset(struct attachment *, int columns, int rows, bool alternate);
 void attachment_send(struct attachment *, const struct input *);

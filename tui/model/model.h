@@ -15,11 +15,6 @@ struct shared_progress {
 	char text[FORMAT_PROGRESS_MAX];
 };
 
-/* This is a progress_fn that a worker thread calls. Its context is the struct. */
-void shared_progress_set(void *context, const char *what, uint64_t done, uint64_t total);
-/* Returns NULL until the worker has reported progress. */
-const char *shared_progress_get(struct shared_progress *, char out[FORMAT_PROGRESS_MAX]);
-
 /* An item of the jail's other work, such as commits or a stash, as the screens list it. */
 struct listed_work {
 	enum work_kind kind;
@@ -94,5 +89,38 @@ static inline void free_event(void *event)
 {
 	journal_event_free(event);
 }
+
+/*
+ * A task is slow work that the user requested. One runs at a time, on a worker thread. A caller
+ * embeds this as the first member of a struct with the task's input and results.
+ */
+struct task {
+	const struct task_ops *ops;
+	struct model *model;
+	uint64_t view_serial; /* This view was on top when the task started. */
+	int result;
+	struct error error;
+	struct shared_progress progress;
+};
+
+struct task_ops {
+	const char *title; /* For example, "Syncing". */
+	/*
+	 * Runs on the worker thread. Locks belong to an open file description, so the task gets a
+	 * newly opened session, whose locks exclude those of the interface.
+	 */
+	int (*run)(struct task *, const struct session *, struct error *);
+	void (*done)(struct task *);	/* Runs after a success, unless we are closing. */
+	void (*release)(struct task *); /* Frees the members, but not the task itself. */
+};
+
+/* Takes ownership of the task. If another is running, shows a message and frees this one. */
+void task_start(struct model *, struct task *, const struct task_ops *);
+/* Returns whether the view that started the task is still on top, so that a dialog may open. */
+bool task_has_focus(const struct task *);
+/* Shows the result. Warnings get a dialog with this title, or else are added to the message. */
+void task_report(const struct task *, enum look, const char *text, const char *title,
+		 const struct strlist *warnings);
+bool task_draw_progress(const struct model *, struct row_writer *); /* False if none runs. */
 
 #endif

@@ -4,9 +4,7 @@
 #include "core/util/loop.h"
 
 #define TICK_MS 33
-#define IDLE_MS 1000 /* Playback skips ahead after this long without a change. */
-#define SPEED_MIN (-2)
-#define SPEED_MAX 6
+#define IDLE_MS 1000		/* Playback skips ahead after this long without a change. */
 #define REBUILD_BYTES (1 << 20) /* A seek rebuilds the terminal from this much output. */
 
 int64_t player_position(const struct player *self, int64_t time)
@@ -108,18 +106,6 @@ void player_play(struct player *self, bool playing)
 	if (playing)
 		self->tick = loop_every(self->model->app->loop, TICK_MS, on_tick, self);
 	app_redraw(self->model->app);
-}
-
-void player_change_speed(struct player *self, int step)
-{
-	self->speed = MIN(MAX(self->speed + step, SPEED_MIN), SPEED_MAX);
-}
-
-void player_start(struct player *self, struct model *model, struct attachment *screen)
-{
-	self->model = model;
-	self->screen = screen;
-	self->skips_idle = true;
 }
 
 void player_free(struct player *self)

@@ -18,9 +18,7 @@ struct player {
 };
 
 /* Nothing may be played until the model has the whole journal and the index is open. */
-void player_start(struct player *, struct model *, struct attachment *);
 void player_play(struct player *, bool playing);
-void player_change_speed(struct player *, int step);
 void player_go_to_event(struct player *, int64_t seq);
 /* A position counts the time that the session ran, without the gaps between its runs. */
 void player_go_to_position(struct player *, int64_t position);

@@ -3,7 +3,6 @@
 #include "core/util/clock.h"
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
-#include "tui/dialogs/notes.h"
 #include "tui/panes/pane.h"
 #include "tui/widgets/dialog.h"
 

@@ -1,5 +1,4 @@
 #include "tui/dialogs/details.h"
-#include "tui/dialogs/notes.h"
 #include "tui/output/format.h"
 #include "tui/panes/pane.h"
 

@@ -7,11 +7,6 @@
 #define AUTHOR_WIDTH 10
 #define TIMES_FROM_WIDTH 50
 
-void pane_init(struct pane *pane, const struct pane_ops *ops, struct model *model)
-{
-	*pane = (struct pane){ .ops = ops, .model = model, .list.follow = true };
-}
-
 void pane_add(struct pane *pane, size_t index, uint32_t detail)
 {
 	*array_push(pane->rows, pane->count) = (struct pane_row){ (uint32_t)index, detail };

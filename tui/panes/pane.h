@@ -39,7 +39,6 @@ struct pane_ops {
 extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_pane, alerts_pane,
 	conversation_pane;
 
-void pane_init(struct pane *, const struct pane_ops *, struct model *);
 void pane_draw(struct pane *, int number, bool focused);
 void pane_act(struct pane *, enum act);
 int64_t pane_event(struct pane *); /* Returns the seq under the cursor, or 0. */

@@ -153,13 +153,15 @@ static void header_draw(const struct model *model, const struct attachment *atta
 
 void pane_group_init(struct pane_group *self, struct model *model)
 {
+	static const struct pane_ops *const kinds[] = {
+		[PANE_COMMANDS] = &commands_pane, [PANE_FILES] = &files_pane,
+		[PANE_NETWORK] = &network_pane,	  [PANE_TIMELINE] = &timeline_pane,
+		[PANE_ALERTS] = &alerts_pane,	  [PANE_CONVERSATION] = &conversation_pane,
+	};
+
 	*self = (struct pane_group){ .model = model, .arrangement.list = PANE_TIMELINE };
-	pane_init(&self->lists[PANE_COMMANDS], &commands_pane, model);
-	pane_init(&self->lists[PANE_FILES], &files_pane, model);
-	pane_init(&self->lists[PANE_NETWORK], &network_pane, model);
-	pane_init(&self->lists[PANE_TIMELINE], &timeline_pane, model);
-	pane_init(&self->lists[PANE_ALERTS], &alerts_pane, model);
-	pane_init(&self->lists[PANE_CONVERSATION], &conversation_pane, model);
+	foreach_list(place)
+		self->lists[place] = (struct pane){ kinds[place], model, .list.follow = true };
 }
 
 static struct terminal_pane *terminal_at(struct pane_group *self, enum pane_id place)

@@ -1,6 +1,5 @@
 #include "core/workspace/tree.h"
 #include "tui/dialogs/details.h"
-#include "tui/dialogs/notes.h"
 #include "tui/panes/pane.h"
 
 #define EVERYTHING "everything"

@@ -7,13 +7,18 @@
 #include "core/util/clock.h"
 #include "core/util/units.h"
 #include "tui/dialogs/details.h"
-#include "tui/dialogs/notes.h"
 #include "tui/model/player.h"
 #include "tui/panes/pane_group.h"
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
+
+#define SEEK_NS (5 * NS_PER_SECOND)
+#define JUMPS 10
+#define CAPTION_BYTES_MAX 1024
+#define SPEED_MIN (-2)
+#define SPEED_MAX 6
 
 struct seek_bar {
 	struct rect track;
@@ -47,7 +52,6 @@ static void place_marks(struct seek_bar *self, const struct player *player)
 	self->marks = xcalloc((size_t)self->track.width, 1);
 	self->note_count = timeline->note_count;
 	for (size_t i = 0; i < timeline->note_count; i++)
-
 		self->marks[column_of(
 			self, player,
 			timeline_time_of(timeline, notes_moment(timeline, &timeline->notes[i])))] =
@@ -121,15 +125,6 @@ static void seek_bar_draw(struct seek_bar *self, const struct player *player,
 	self->track = (struct rect){ out->x, out->y, self->track.width, 1 };
 	draw_track(self, player, out);
 }
-
-static void seek_bar_free(struct seek_bar *self)
-{
-	free(self->marks);
-}
-
-#define SEEK_NS (5 * NS_PER_SECOND)
-#define JUMPS 10
-#define CAPTION_BYTES_MAX 1024
 
 struct replay {
 	struct ui_view view;
@@ -327,7 +322,8 @@ static void replay_act(struct replay *self, enum act act)
 	if (act == ACT_PLAY)
 		player_play(player, !player->playing);
 	else if (act == ACT_FASTER || act == ACT_SLOWER)
-		player_change_speed(player, act == ACT_FASTER ? 1 : -1);
+		player->speed = act == ACT_FASTER ? MIN(player->speed + 1, SPEED_MAX)
+						  : MAX(player->speed - 1, SPEED_MIN);
 	else if (act == ACT_IDLE)
 		player->skips_idle = !player->skips_idle;
 	else if (act == ACT_GO_TO)
@@ -470,7 +466,7 @@ static void release(struct ui_view *view)
 	free(self->summary);
 	player_free(&self->player);
 	pane_group_free(&self->panes);
-	seek_bar_free(&self->seek_bar);
+	free(self->seek_bar.marks);
 	buffer_free(&self->caption);
 	free(self);
 }
@@ -506,7 +502,8 @@ int replay_run(const struct settings *settings, const struct session *session, i
 	self->model.go_to = go_to;
 	self->model.player = self;
 	self->panes.assistant.attachment = attachment_of_recording(&self->model);
-	player_start(&self->player, &self->model, self->panes.assistant.attachment);
+	self->player = (struct player){ &self->model, self->panes.assistant.attachment,
+					.skips_idle = true };
 	workers_run(self->model.worker, open_recording_index, on_recording_index_open, self);
 	workers_run(self->model.task_worker, verify, on_verified, self);
 	app_run(&app);

@@ -1,17 +1,209 @@
 #include "tui/screens/review.h"
 
+#include "core/review/flags.h"
 #include "core/util/clock.h"
 #include "core/util/progress.h"
+#include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
-#include "tui/dialogs/notes.h"
 #include "tui/dialogs/sync.h"
-#include "tui/screens/review_edit.h"
+#include "tui/screens/review_export.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_work.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
-static const struct view_ops review_ops;
+#define READING_TIME_MS 500 /* A diff cannot be accepted until it has shown this long. */
+
+static int inspect(struct review_screen *self, struct change *change, struct error *err)
+{
+	/* Do not read a binary file again, because it has no text to show. */
+	if (!(change->known && change->binary) && review_inspect(self->review, change, err) < 0)
+		return -1;
+	return marks_attach(&self->marks, change, err);
+}
+
+static void close_file(struct review_screen *self)
+{
+	if (self->diff.change)
+		change_close(self->diff.change);
+	free(self->diff.authors);
+	self->diff.change = NULL;
+	self->diff.authors = NULL;
+	*self->problem.message = '\0';
+}
+
+/* Opens the file under the tree's cursor. */
+static void open_file(struct review_screen *self)
+{
+	const struct tree_row *row = file_tree_row(&self->tree);
+	struct change *change = row && !row->is_directory ? self->tree.files[row->first] : NULL;
+	struct error ignored;
+
+	if (change && change == self->diff.change)
+		return;
+	close_file(self);
+	if (change && inspect(self, change, &self->problem) == 0) {
+		self->diff.change = change;
+		checkpoints_read(&self->checkpoints, self->model->session, &ignored);
+		self->diff.authors =
+			provenance_of(change, &self->review->overlay, &self->checkpoints,
+				      &self->model->timeline, &ignored);
+	}
+	diff_view_build(&self->diff);
+	diff_view_go(&self->diff, 0);
+}
+
+static void go_to_file(struct review_screen *self, size_t file)
+{
+	file_tree_reveal(&self->tree, file);
+	open_file(self);
+}
+
+/* This does not enter ignored files. */
+static bool step_file(struct review_screen *self, int step)
+{
+	const struct tree_row *row = file_tree_row(&self->tree);
+	size_t next =
+		row ? row->first + (size_t)(step > 0 && row->is_directory ? 0 : step) : SIZE_MAX;
+
+	if (next >= self->tree.file_count ||
+	    (self->tree.files[next]->ignored &&
+	     (row->is_directory || !self->tree.files[row->first]->ignored)))
+		return false;
+	go_to_file(self, next);
+	return true;
+}
+
+static bool step_part(struct review_screen *self, int step)
+{
+	const struct hunk_part *piece = diff_view_part(&self->diff);
+	size_t next = piece ? (size_t)(piece - self->diff.parts + step) : SIZE_MAX;
+
+	if (next >= self->diff.part_count) {
+		if (!step_file(self, step))
+			return false;
+		next = step > 0 || !self->diff.part_count ? 0 : self->diff.part_count - 1;
+	}
+	diff_view_go(&self->diff, next);
+	return true;
+}
+
+static void keep_marks(struct review_screen *self, struct change *change)
+{
+	struct error err;
+
+	if (marks_record(&self->marks, change, &err) < 0)
+		app_error(self->view.app, &err);
+}
+
+/* Returns the number of held files that it skipped. Accepting in bulk also skips rejections. */
+static size_t mark_files(struct review_screen *self, size_t first, size_t end, char mark,
+			 bool in_bulk, bool only_undecided)
+{
+	bool is_bulk_accept = in_bulk && mark == 'y';
+	size_t held = 0;
+
+	for (size_t i = first; i < end; i++) {
+		struct change *change = self->tree.files[i];
+		/*
+		 * Do not read a file again to accept it, because the user has not seen the new
+		 * text.
+		 */
+		bool needs_text = change != self->diff.change && mark == 'n';
+		struct error err;
+
+		progress_report("marking files", i - first, end - first);
+		if ((!change->known || needs_text) && inspect(self, change, &err) < 0)
+			app_message(self->view.app, LOOK_WARNING, "%s", err.message);
+		held += is_bulk_accept && change->flags & FLAGS_HELD;
+		for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
+		     hunk++)
+			if (!(only_undecided && hunk->marks) &&
+			    !(is_bulk_accept &&
+			      (change->flags & FLAGS_HELD || hunk_is_rejected(hunk))))
+				marks_set(&self->marks, hunk, 0, SIZE_MAX, mark);
+		keep_marks(self, change);
+		if (change != self->diff.change)
+			change_close(change);
+	}
+	return held;
+}
+
+static void toggle_line(struct review_screen *self, const struct hunk_part *piece)
+{
+	const struct diff_cell *cells = self->diff.rows[self->diff.list.cursor].cells;
+	struct hunk *hunk = &self->diff.change->hunks[piece->hunk];
+	int32_t any = MAX(cells[0].mark, cells[1].mark);
+	char mark = any >= 0 && hunk_mark(hunk, (size_t)any) == 'y' ? 'n' : 'y';
+
+	for (int side = 0; side < 2; side++)
+		if (cells[side].mark >= 0)
+			marks_set(&self->marks, hunk, (size_t)cells[side].mark, 1, mark);
+	keep_marks(self, self->diff.change);
+	if (any < 0)
+		app_message(self->view.app, LOOK_TEXT, "Move to an added or removed line first");
+	else
+		list_move(&self->diff.list, 1);
+}
+
+static void report_next_step(struct review_screen *self, size_t held)
+{
+	scoped_buffer key = { 0 };
+
+	keymap_add_names(&key, &self->view.app->settings->keymap, ACT_APPLY);
+	if (held)
+		app_message(self->view.app, LOOK_WARNING,
+			    "%zu held file%s skipped: read and accept each one separately", held,
+			    held == 1 ? " was" : "s were");
+	else
+		app_message(self->view.app, LOOK_TEXT, "%s applies what you have accepted",
+			    buffer_text(&key));
+}
+
+static void act_on_marks(struct review_screen *self, enum act act)
+{
+	const struct tree_row *row = file_tree_row(&self->tree);
+	const struct hunk_part *piece = self->in_tree ? NULL : diff_view_part(&self->diff);
+	char letter = act == ACT_UNMARK				    ? '-'
+		      : act == ACT_REJECT || act == ACT_REJECT_FILE ? 'n'
+								    : 'y';
+	scoped_fd int lock = -1;
+	struct error err;
+
+	if (!row)
+		return;
+	lock = marks_lock(self->model->session, &err);
+	if (lock < 0 || marks_refresh(&self->marks, self->review, &err) < 0) {
+		app_error(self->view.app, &err);
+		return;
+	}
+	if (letter == 'y' && clock_steady_ms() - self->changed_ms < READING_TIME_MS) {
+		app_message(self->view.app, LOOK_WARNING,
+			    "The diff has just changed: read it, then mark it again");
+	} else if (act == ACT_ACCEPT_ALL) {
+		report_next_step(self,
+				 mark_files(self, 0,
+					    MIN(self->model->scan.files, self->tree.file_count),
+					    'y', true, true));
+	} else if (act == ACT_TOGGLE_LINE) {
+		if (piece)
+			toggle_line(self, piece);
+	} else if (piece && act != ACT_ACCEPT_FILE && act != ACT_REJECT_FILE) {
+		marks_set(&self->marks, &self->diff.change->hunks[piece->hunk], piece->first_mark,
+			  piece->mark_count, letter);
+		keep_marks(self, self->diff.change);
+		if (act != ACT_UNMARK && !step_part(self, 1))
+			report_next_step(self, 0);
+	} else {
+		size_t held =
+			mark_files(self, row->first, row->end, letter, row->is_directory, false);
+
+		if (act != ACT_UNMARK && (row->is_directory || !step_file(self, 1)))
+			report_next_step(self, held);
+	}
+	if (marks_save(&self->marks, &err) < 0)
+		app_error(self->view.app, &err);
+}
 
 /* The previous scan is freed after this returns, so `before` is still valid here. */
 static void update(struct ui_view *view)
@@ -28,12 +220,12 @@ static void update(struct ui_view *view)
 		diff_view_build(&self->diff);
 	}
 	if (self->model->scan.review &&
-	    marks_refresh(&self->exporter.marks, self->model->scan.review, &err) < 0 &&
+	    marks_refresh(&self->marks, self->model->scan.review, &err) < 0 &&
 	    self->review != self->model->scan.review)
 		app_message(view->app, LOOK_WARNING, "%s", err.message);
 	if (self->review == self->model->scan.review)
 		return;
-	review_screen_close_file(self);
+	close_file(self);
 	self->review = self->model->scan.review;
 	file_tree_build(&self->tree, self->review);
 	while (before && file + 1 < self->tree.file_count &&
@@ -44,7 +236,7 @@ static void update(struct ui_view *view)
 	if ((first || before) && file < self->tree.file_count &&
 	    (!self->tree.files[file]->ignored || (before && before->ignored)))
 		file_tree_reveal(&self->tree, file);
-	review_screen_open_file(self);
+	open_file(self);
 	if (before && self->diff.change && text_equal(before->path, self->diff.change->path)) {
 		self->diff.list = place;
 		list_fit(&self->diff.list, self->diff.row_count, place.height);
@@ -78,20 +270,20 @@ static void search(struct review_screen *self, int step)
 
 		progress_report("searching", i, count);
 		if (!by_name && change != self->diff.change &&
-		    (review_screen_inspect(self, change, &err) < 0 ||
+		    (inspect(self, change, &err) < 0 ||
 		     !(text_has(&change->new.text, self->query) ||
 		       text_has(&change->old.text, self->query)))) {
 			change_close(change);
 			continue;
 		}
-		review_screen_go_to_file(self, file);
+		go_to_file(self, file);
 		if (diff_view_find(&self->diff, self->query,
 				   step > 0 ? 0 : (long)self->diff.row_count - 1, step) ||
 		    by_name)
 			return;
 	}
 	if (start < count)
-		review_screen_go_to_file(self, start);
+		go_to_file(self, start);
 	app_message(self->view.app, LOOK_WARNING, "Nothing matches");
 }
 
@@ -134,9 +326,9 @@ static size_t line_at_cursor(const struct diff_view *diff)
 static void navigate(struct review_screen *self, enum act act)
 {
 	if (act == ACT_NEXT_HUNK || act == ACT_PREVIOUS_HUNK) {
-		review_screen_step_part(self, act == ACT_NEXT_HUNK ? 1 : -1);
+		step_part(self, act == ACT_NEXT_HUNK ? 1 : -1);
 	} else if (act == ACT_NEXT_FILE || act == ACT_PREVIOUS_FILE) {
-		review_screen_step_file(self, act == ACT_NEXT_FILE ? 1 : -1);
+		step_file(self, act == ACT_NEXT_FILE ? 1 : -1);
 	} else if (act == ACT_NEXT_MATCH || act == ACT_PREVIOUS_MATCH) {
 		search(self, act == ACT_NEXT_MATCH ? 1 : -1);
 	} else if (act == ACT_SWITCH || (act == ACT_OPEN && self->diff.change)) {
@@ -144,7 +336,7 @@ static void navigate(struct review_screen *self, enum act act)
 	} else if (act == ACT_OPEN || act == ACT_TOGGLE_LINE) {
 		file_tree_fold(&self->tree);
 	} else if (list_act(self->in_tree ? &self->tree.list : &self->diff.list, act)) {
-		review_screen_open_file(self);
+		open_file(self);
 	}
 }
 
@@ -195,7 +387,7 @@ static void act(struct ui_view *view, enum act act)
 		app_message(view->app, LOOK_TEXT,
 			    "A replay changes nothing; 'fumehood review' applies hunks");
 	else if (changes_something(self, act) && act <= ACT_TOGGLE_LINE)
-		review_screen_mark(self, act);
+		act_on_marks(self, act);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
 		reshape(self, act);
 	else if (act == ACT_SEARCH)
@@ -206,9 +398,9 @@ static void act(struct ui_view *view, enum act act)
 	else if (act == ACT_RESOLVE && change)
 		review_offer_resolution(self->model, change);
 	else if (act == ACT_APPLY)
-		exporter_offer_apply(&self->exporter);
+		review_offer_apply(self->model, &self->marks);
 	else if (act == ACT_UNDO)
-		exporter_offer_undo(&self->exporter);
+		review_offer_undo(self->model);
 	else if (act == ACT_REWIND)
 		menu_checkpoints(self->model);
 	else if (act == ACT_REVIEW_SYNC)
@@ -233,7 +425,7 @@ static bool on_input(struct ui_view *view, const struct input *input)
 			list_move(list, (long)list->top + input->y - self->tree_box.y - 1 -
 						(long)list->cursor);
 	}
-	review_screen_open_file(self);
+	open_file(self);
 	return true;
 }
 
@@ -241,13 +433,13 @@ static void release(struct ui_view *view)
 {
 	struct review_screen *self = (struct review_screen *)view;
 
-	review_screen_close_file(self);
+	close_file(self);
 	if (self->review)
 		marks_detach(self->review);
 	model_want_work(self->model, false);
 	file_tree_free(&self->tree);
 	diff_view_free(&self->diff);
-	marks_free(&self->exporter.marks);
+	marks_free(&self->marks);
 	checkpoints_free(&self->checkpoints);
 	free(self->query);
 	free(self);
@@ -268,7 +460,7 @@ void review_show(struct model *model, bool has_workbench)
 {
 	struct review_screen *self = xcalloc(1, sizeof(*self));
 
-	self->model = self->exporter.model = model;
+	self->model = model;
 	self->has_workbench = has_workbench;
 	self->diff = (struct diff_view){ .canvas = &model->app->canvas,
 					 .timeline = &model->timeline,

@@ -1,15 +1,20 @@
 #include "tui/screens/review_export.h"
 
+#include "core/review/edit.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
+#include "core/review/merge.h"
 #include "core/session/client.h"
 #include "core/session/undo.h"
+#include "core/session/view.h"
+#include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "tui/output/format.h"
 #include "tui/widgets/dialog.h"
 
 #define METADATA_TITLE "Not all metadata could be kept"
+#define EDIT_DIRECTORY "editing"
 
 /* What the summary showed: for each file, the marks of its accepted hunks by their ids. */
 struct apply_summary {
@@ -86,26 +91,26 @@ static void report_failure(struct app *app, const struct export *export, const s
 
 static void on_apply(struct dialog *dialog, uint32_t key)
 {
-	struct exporter *self = dialog->owner;
+	struct model *model = dialog->owner;
 	scoped_export export = EXPORT_INIT;
 	struct error err;
 	int result;
 
 	if (key != 'y')
 		return;
-	result = export_begin(&export, self->model->session, NULL, client_record, &err) < 0 ||
+	result = export_begin(&export, model->session, NULL, client_record, &err) < 0 ||
 				 add_shown(&export, dialog->data, &err) < 0
 			 ? -1
 			 : export_commit(&export, &err);
 	if (result != 0)
-		report_failure(self->model->app, &export, &err);
+		report_failure(model->app, &export, &err);
 	if (result >= 0) {
-		dialog_warnings(self->model->app, METADATA_TITLE, &export.notices);
-		app_message(self->model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
+		dialog_warnings(model->app, METADATA_TITLE, &export.notices);
+		app_message(model->app, LOOK_ALLOWED, "Applied %zu file%s to the workspace%s",
 			    export.paths.count, plural(export.paths.count),
 			    export.merged.count ? ", merged with your own edits" : "");
 	}
-	model_rescan_now(self->model);
+	model_rescan_now(model);
 }
 
 static void add_to_summary(struct dialog *dialog, const struct change *change)
@@ -141,24 +146,24 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 		 format_status(change), line.data);
 }
 
-void exporter_offer_apply(struct exporter *self)
+void review_offer_apply(struct model *model, struct marks *marks)
 {
-	struct review *review = self->model->scan.review;
+	struct review *review = model->scan.review;
 	struct dialog dialog = { .choices = CHOICES_YES_NO,
 				 .chosen = on_apply,
-				 .owner = self,
+				 .owner = model,
 				 .free_data = apply_summary_free };
 	scoped_free char *title = NULL, *behind = NULL;
 	struct apply_summary *summary;
 	struct error err;
 
-	if (export_check_workspace(self->model->session, &err) < 0 ||
-	    (review && marks_refresh(&self->marks, review, &err) < 0)) {
-		dialog_error(self->model->app, &err);
+	if (export_check_workspace(model->session, &err) < 0 ||
+	    (review && marks_refresh(marks, review, &err) < 0)) {
+		dialog_error(model->app, &err);
 		return;
 	}
 	dialog.data = summary = xcalloc(1, sizeof(*summary));
-	if ((behind = sync_why_behind(self->model->session)))
+	if ((behind = sync_why_behind(model->session)))
 		page_add(&dialog.page, LOOK_WARNING,
 			 "The session is behind, since %s. These changes were made without your "
 			 "latest work.",
@@ -167,18 +172,18 @@ void exporter_offer_apply(struct exporter *self)
 		add_to_summary(&dialog, &review->changes[i]);
 	if (!summary->count) {
 		dialog_free(&dialog);
-		app_message(self->model->app, LOOK_WARNING, "Nothing is accepted yet");
+		app_message(model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
 	title = xasprintf("Apply %zu file%s to %s?", summary->count, plural(summary->count),
-			  path_base(self->model->session->workspace));
+			  path_base(model->session->workspace));
 	dialog.title = title;
-	dialog_open(self->model->app, &dialog);
+	dialog_open(model->app, &dialog);
 }
 
 static void on_undo(struct dialog *dialog, uint32_t key)
 {
-	struct exporter *self = dialog->owner;
+	struct model *model = dialog->owner;
 	const struct journal_event *event = dialog->data;
 	scoped_strlist paths = { 0 }, notices = { 0 };
 	struct error err;
@@ -186,37 +191,37 @@ static void on_undo(struct dialog *dialog, uint32_t key)
 
 	if (key != 'y')
 		return;
-	if (apply_log_last_number(self->model->session) != dialog->id) {
-		app_message(self->model->app, LOOK_WARNING,
+	if (apply_log_last_number(model->session) != dialog->id) {
+		app_message(model->app, LOOK_WARNING,
 			    "That is no longer the last export, so nothing was undone");
 		return;
 	}
-	result = undo_last_export(self->model->session, &paths, &notices, &err);
+	result = undo_last_export(model->session, &paths, &notices, &err);
 	if (result != 0)
-		dialog_error(self->model->app, &err);
+		dialog_error(model->app, &err);
 	if (result >= 0)
-		dialog_warnings(self->model->app, METADATA_TITLE, &notices);
+		dialog_warnings(model->app, METADATA_TITLE, &notices);
 	if (result >= 0 && *event->export.branch)
-		app_message(self->model->app, LOOK_ALLOWED, "Deleted the branch %s",
+		app_message(model->app, LOOK_ALLOWED, "Deleted the branch %s",
 			    event->export.branch);
 	else if (result >= 0)
-		app_message(self->model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
+		app_message(model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
 			    paths.count, plural(paths.count),
 			    event->export.beside ? "beside" : "in");
-	model_rescan_now(self->model);
+	model_rescan_now(model);
 }
 
-void exporter_offer_undo(struct exporter *self)
+void review_offer_undo(struct model *model)
 {
 	struct dialog dialog = { "Undo the last export?", .choices = CHOICES_YES_NO,
-				 .chosen = on_undo, .owner = self, .free_data = free_event };
-	int64_t number = apply_log_last_number(self->model->session);
+				 .chosen = on_undo, .owner = model, .free_data = free_event };
+	int64_t number = apply_log_last_number(model->session);
 	struct error err = { .message = "Nothing has been applied from this session" };
-	scoped_json *record = number ? apply_log_read(self->model->session, number, &err) : NULL;
+	scoped_json *record = number ? apply_log_read(model->session, number, &err) : NULL;
 	scoped_event *event = NULL;
 
 	if (!record) {
-		app_message(self->model->app, LOOK_WARNING, "%s", err.message);
+		app_message(model->app, LOOK_WARNING, "%s", err.message);
 		return;
 	}
 	event = apply_log_event(record);
@@ -229,5 +234,130 @@ void exporter_offer_undo(struct exporter *self)
 			 event->export.paths.items[i]);
 	dialog.id = number;
 	dialog.data = journal_event_copy(event);
-	dialog_open(self->model->app, &dialog);
+	dialog_open(model->app, &dialog);
+}
+
+/*
+ * The editor gets a copy in a directory of ours, so that it cannot load configuration files from
+ * the jail. Only a plain file extension is kept, for syntax highlighting.
+ */
+static int edit_bytes(const struct model *model, const char *path, struct buffer *bytes,
+		      size_t line, struct error *err)
+{
+	static const char script[] =
+		"cd \"$1\" || exit; editor=${VISUAL:-${EDITOR:-vi}}; case $editor in "
+		"*vi | *vim | *vim.* | *nano | *emacs*) set -- \"+$3\" \"$2\" ;; *) set -- \"$2\" "
+		";; esac; "
+		"eval \"$editor\" '\"$@\"'";
+	const char *dot = strrchr(path_base(path), '.');
+	bool plain = dot && strlen(dot) < 12 &&
+		     !dot[1 + strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz0123456789")];
+	scoped_free char *name = xasprintf("edit%s", plain ? dot : ""),
+			 *number = xasprintf("%zu", line);
+	scoped_free char *directory = path_join(model->session->path, EDIT_DIRECTORY);
+	scoped_fd int dir = file_make_dirs(model->session->dir, EDIT_DIRECTORY, 0700);
+	int status;
+
+	if (dir < 0)
+		return error_errno(err, "make %s", directory);
+	if (file_replace(dir, name, buffer_text(bytes), bytes->length, err) < 0)
+		return -1;
+	status = app_run_program(model->app, (char *[]){ "/bin/sh", "-c", (char *)script, "sh",
+							 directory, name, number, NULL });
+	if (status != 0)
+		return error_set(err,
+				 "the editor ended with status %d, so nothing was changed; $VISUAL "
+				 "or $EDITOR names it",
+				 status);
+	buffer_truncate(bytes, 0);
+	return file_read(dir, name, bytes, TEXT_SIZE_MAX) < 0
+		       ? error_errno(err, "read %s/%s", directory, name)
+		       : 0;
+}
+
+void review_edit(struct model *model, const struct change *change, size_t line)
+{
+	scoped_view jail_fs = JAIL_FS_INIT;
+	scoped_buffer bytes = { 0 };
+	struct error err;
+
+	if (!file_state_is_file(&change->new.state) || change->binary) {
+		app_message(model->app, LOOK_WARNING,
+			    "Only a text file that the jail still has can be edited");
+		return;
+	}
+	buffer_add(&bytes, change->new.text.bytes.data, change->new.text.bytes.length);
+	if (edit_bytes(model, change->path, &bytes, line, &err) < 0) {
+		dialog_error(model->app, &err);
+	} else if (view_open(&jail_fs, model->session, &err) < 0 ||
+		   review_edit_file(&jail_fs, change, &bytes, &err) < 0) {
+		error_hint(&err, "your edit is kept in %s/" EDIT_DIRECTORY, model->session->path);
+		dialog_error(model->app, &err);
+	}
+	model_rescan_now(model);
+}
+
+static int resolve(const struct model *model, const struct review *review,
+		   const struct change *change, uint32_t key, struct error *err)
+{
+	scoped_view jail_fs = JAIL_FS_INIT;
+	scoped_merge merge = { 0 };
+	struct buffer *bytes = key == 'e' ? &merge.result.bytes : NULL;
+
+	if (bytes && merge_change(&merge, change, &review->overlay, true, FAVOUR_NONE, err) < 0)
+		return -1;
+	if (bytes && !bytes->length)
+		return error_set(err,
+				 "this conflict is not between lines of text; choose one side");
+	if (bytes && edit_bytes(model, change->path, bytes, 1, err) < 0)
+		return -1;
+	if (bytes && (text_starts(buffer_text(bytes), "<<<<<<< ") ||
+		      strstr(buffer_text(bytes), "\n<<<<<<< ")))
+		return error_set(err,
+				 "conflict markers are left, so nothing was changed; your edit is "
+				 "kept in %s/" EDIT_DIRECTORY,
+				 model->session->path);
+	if (view_open(&jail_fs, model->session, err) < 0)
+		return -1;
+	return review_resolve_conflict(&jail_fs, &review->overlay, change,
+				       key == 'm' ? FAVOUR_OURS : FAVOUR_THEIRS, bytes, err);
+}
+
+static void on_resolution(struct dialog *dialog, uint32_t key)
+{
+	struct model *model = dialog->owner;
+	const char *path = dialog->data;
+	scoped_review *review = NULL;
+	struct error err = { .message = "the file has no change any more" };
+	struct change *change =
+		review_open(&review, model->session, &err) < 0 ? NULL : review_find(review, path);
+
+	if (!change || review_inspect(review, change, &err) < 0 ||
+	    resolve(model, review, change, key, &err) < 0)
+		dialog_error(model->app, &err);
+	else
+		app_message(model->app, LOOK_TEXT,
+			    "Resolved in the jail. The diff is now against your own file.");
+	model_rescan_now(model);
+}
+
+void review_offer_resolution(struct model *model, const struct change *change)
+{
+	struct dialog dialog = { "Resolve the conflict",
+				 .choices = { { 'j', "the jail's lines" },
+					      { 'm', "my lines" },
+					      { 'e', "edit the merge" } },
+				 .chosen = on_resolution, .owner = model };
+
+	if (!(change->flags & FLAG_CONFLICT)) {
+		app_message(model->app, LOOK_TEXT, "This file has no conflict");
+		return;
+	}
+	dialog.data = xstrdup(change->path);
+	page_add(&dialog.page, LOOK_STRONG, "%s", change->path);
+	page_add(
+		&dialog.page, LOOK_TEXT,
+		"You and the jail both changed it. Choose which lines to keep where they conflict. "
+		"Your workspace changes only when you apply the result.");
+	dialog_open(model->app, &dialog);
 }

@@ -1,17 +1,18 @@
-/* Applies and undoes exports from the review screen. */
+/*
+ * The review screen's commands that write files: apply and undo in the workspace, and edit and
+ * resolve in the jail.
+ */
 #ifndef TUI_SCREENS_REVIEW_EXPORT_H
 #define TUI_SCREENS_REVIEW_EXPORT_H
 
 #include "core/review/marks.h"
 #include "tui/model/model.h"
 
-struct exporter {
-	struct model *model;
-	struct marks marks;
-};
-
 /* Shows a summary, and applies if the user confirms. */
-void exporter_offer_apply(struct exporter *);
-void exporter_offer_undo(struct exporter *);
+void review_offer_apply(struct model *, struct marks *);
+void review_offer_undo(struct model *);
+
+void review_edit(struct model *, const struct change *, size_t line); /* The change is open. */
+void review_offer_resolution(struct model *, const struct change *);
 
 #endif

@@ -1,4 +1,4 @@
-/* The state that review.c, review_screen.c and review_layout.c share. */
+/* The state that review.c and review_layout.c share. */
 #ifndef TUI_SCREENS_REVIEW_SCREEN_H
 #define TUI_SCREENS_REVIEW_SCREEN_H
 
@@ -9,7 +9,7 @@
 struct review_screen {
 	struct ui_view view;
 	struct model *model;
-	struct exporter exporter;
+	struct marks marks;
 	struct checkpoints checkpoints;
 	struct review *review; /* It is borrowed from the model's latest scan. */
 	struct file_tree tree;
@@ -21,15 +21,6 @@ struct review_screen {
 	size_t note_count;
 	char *query;
 };
-
-/* review_screen.c moves between files and hunks, and marks them. */
-void review_screen_open_file(struct review_screen *);
-void review_screen_close_file(struct review_screen *);
-void review_screen_go_to_file(struct review_screen *, size_t file);
-void review_screen_mark(struct review_screen *, enum act);
-int review_screen_inspect(struct review_screen *, struct change *, struct error *);
-bool review_screen_step_file(struct review_screen *, int step); /* Does not enter ignored files. */
-bool review_screen_step_part(struct review_screen *, int step);
 
 /* review_layout.c draws the screen. */
 void review_screen_draw(struct ui_view *, struct rect area);

@@ -9,7 +9,7 @@
 #include "core/session/client.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "tui/model/task.h"
+#include "tui/model/model.h"
 #include "tui/output/format.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"

@@ -9,9 +9,8 @@
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
 #include "tui/dialogs/sync.h"
-#include "tui/model/task.h"
+#include "tui/model/model.h"
 #include "tui/panes/pane_group.h"
-#include "tui/screens/pause.h"
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
 #include "tui/widgets/dialog.h"
@@ -44,10 +43,9 @@ static void draw(struct ui_view *view, struct rect area)
 	pane_group_draw(&self->panes, area);
 }
 
-static bool draw_output(struct ui_view *view)
+static void draw_output(struct ui_view *view)
 {
 	pane_group_draw_output(&((struct workbench *)view)->panes);
-	return true;
 }
 
 static void hint_prefix(const struct workbench *self, struct row_writer *out)

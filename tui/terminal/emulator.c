@@ -2,10 +2,41 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "core/util/utf8.h"
 
 #define REPLIES_BYTES_MAX 4096
 #define LINKS_MAX 64
 #define SIZE_LIMIT 1000
+#define CSI_PARAMETERS_MAX 32
+#define CSI_VALUE_MAX 9999
+#define OSC_BYTES_MAX 8192
+#define ESC 0x1b
+#define CAN 0x18
+#define SUB 0x1a
+#define REPLACEMENT 0xfffd
+
+struct csi {
+	char leader, intermediate, final; /* The first two may be 0. */
+	int count;
+	int values[CSI_PARAMETERS_MAX];	 /* 0 where one is left out. */
+	bool joined[CSI_PARAMETERS_MAX]; /* It came after a colon. */
+};
+
+/*
+ * The parser splits untrusted output into complete, bounded text runs and escape sequences, however
+ * it was divided into writes. DCS, APC, PM and SOS strings are dropped.
+ */
+struct escape_parser {
+	struct emulator *emulator;
+	enum { IN_TEXT, IN_ESCAPE, IN_CSI, IN_OSC, IN_STRING } state;
+	bool is_invalid; /* The sequence is read to its end, and dropped. */
+	struct csi csi;
+	struct buffer string;
+	char partial[4];
+	size_t partial_length;
+};
 
 static PRINTF_LIKE(2, 3) void reply(struct emulator *emulator, const char *format, ...)
 {
@@ -19,26 +50,20 @@ static PRINTF_LIKE(2, 3) void reply(struct emulator *emulator, const char *forma
 		buffer_add_text(&emulator->replies, text);
 }
 
-static void on_plain(void *context, const char *text, size_t length)
+static void on_plain(struct emulator *emulator, const char *text, size_t length)
 {
-	struct emulator *emulator = context;
-
 	if (!emulator->modes_only)
 		engine_write(emulator->engine, text, length);
 }
 
-static void on_character(void *context, uint32_t character)
+static void on_character(struct emulator *emulator, uint32_t character)
 {
-	struct emulator *emulator = context;
-
 	if (!emulator->modes_only)
 		engine_character(emulator->engine, character);
 }
 
-static void on_escape(void *context, char intermediate, char final)
+static void on_escape(struct emulator *emulator, char intermediate, char final)
 {
-	struct emulator *emulator = context;
-
 	if (!intermediate && final == 'c') {
 		emulator->modes = (struct modes){ 0 };
 		engine_reset(emulator->engine);
@@ -226,10 +251,8 @@ static void on_plain_csi(struct emulator *emulator, const struct csi *csi)
 		reply(emulator, "\033[8;%d;%dt", emulator->grid.rows, emulator->grid.columns);
 }
 
-static void on_csi(void *context, const struct csi *csi)
+static void on_csi(struct emulator *emulator, const struct csi *csi)
 {
-	struct emulator *emulator = context;
-
 	if (csi->leader)
 		on_private_csi(emulator, csi);
 	else if (csi->intermediate == ' ' && csi->final == 'q')
@@ -252,10 +275,8 @@ static void add_link(struct strlist *links, const char *target)
 }
 
 /* The jail may not set the title, the clipboard or notifications, so those are dropped. */
-static void on_osc(void *context, const char *text)
+static void on_osc(struct emulator *emulator, const char *text)
 {
-	struct emulator *emulator = context;
-
 	if (text_equal(text, "10;?") || text_equal(text, "11;?")) {
 		uint32_t colour = text[1] == '0' ? emulator->foreground : emulator->background;
 
@@ -266,24 +287,146 @@ static void on_osc(void *context, const char *text)
 	}
 }
 
-struct emulator *emulator_new(int columns, int rows)
+/* Plain bytes are printable ASCII, and the controls from BEL to SI. */
+static bool is_plain(unsigned char byte)
 {
-	static const struct parser_hooks hooks = { on_plain, on_character, on_escape, on_csi,
-						   on_osc };
-	struct emulator *emulator = xcalloc(1, sizeof(*emulator));
+	return (byte >= ' ' && byte < 0x7f) || (byte >= '\a' && byte <= 0x0f);
+}
 
-	grid_init(&emulator->grid, 2, 1);
-	emulator->engine = engine_new(&emulator->grid);
-	emulator->parser = (struct escape_parser){ .hooks = &hooks, .context = emulator };
-	emulator->foreground = 0xffffff;
-	emulator_resize(emulator, columns, rows);
-	return emulator;
+static void enter(struct escape_parser *parser, int state)
+{
+	parser->state = state;
+	parser->is_invalid = false;
+	parser->csi.leader = parser->csi.intermediate = 0;
+	parser->csi.count = parser->csi.values[0] = 0;
+	buffer_truncate(&parser->string, 0);
+}
+
+static void parse_escape(struct escape_parser *parser, char byte)
+{
+	struct csi *csi = &parser->csi;
+
+	if (byte < '0') {
+		parser->is_invalid |= csi->intermediate != 0;
+		csi->intermediate = byte;
+	} else if (!csi->intermediate && strchr("[]PX^_k", byte)) {
+		enter(parser, byte == '[' ? IN_CSI : byte == ']' ? IN_OSC : IN_STRING);
+	} else {
+		if (!parser->is_invalid)
+			on_escape(parser->emulator, csi->intermediate, byte);
+		parser->state = IN_TEXT;
+	}
+}
+
+static void parse_csi(struct escape_parser *parser, char byte)
+{
+	struct csi *csi = &parser->csi;
+
+	if (byte >= '@') {
+		csi->final = byte;
+		parser->state = IN_TEXT;
+		if (!parser->is_invalid)
+			on_csi(parser->emulator, csi);
+	} else if (byte < '0') {
+		parser->is_invalid |= csi->intermediate != 0;
+		csi->intermediate = byte;
+	} else if (byte > ';') {
+		parser->is_invalid |= csi->leader || csi->count;
+		csi->leader = byte;
+	} else if (byte <= '9') {
+		int *value = &csi->values[(csi->count = MAX(csi->count, 1)) - 1];
+
+		*value = MIN(*value * 10 + byte - '0', CSI_VALUE_MAX);
+	} else if ((csi->count = MAX(csi->count, 1)) < CSI_PARAMETERS_MAX) {
+		csi->joined[csi->count] = byte == ':';
+		csi->values[csi->count++] = 0;
+	} else {
+		parser->is_invalid = true;
+	}
+}
+
+static void end_string(struct escape_parser *parser)
+{
+	if (parser->state == IN_OSC && !parser->is_invalid)
+		on_osc(parser->emulator, buffer_text(&parser->string));
+	parser->state = IN_TEXT;
+}
+
+static void parse_high_byte(struct escape_parser *parser, char byte)
+{
+	uint32_t character;
+
+	parser->partial[parser->partial_length++] = byte;
+	if (parser->partial_length < sizeof(parser->partial) &&
+	    utf8_unfinished(parser->partial, parser->partial_length) == parser->partial_length)
+		return;
+	utf8_decode(parser->partial, parser->partial_length, &character);
+	parser->partial_length = 0;
+	on_character(parser->emulator, character == UTF8_INVALID ? REPLACEMENT : character);
+}
+
+static void parse_byte(struct escape_parser *parser, const char *at)
+{
+	unsigned char byte = (unsigned char)*at;
+	bool in_string = parser->state == IN_OSC || parser->state == IN_STRING;
+
+	if (byte == ESC) {
+		end_string(parser);
+		enter(parser, IN_ESCAPE);
+	} else if (byte == CAN || byte == SUB) {
+		parser->state = IN_TEXT;
+	} else if (in_string && byte == '\a') {
+		end_string(parser);
+	} else if (in_string) {
+		parser->is_invalid |=
+			parser->state == IN_STRING || parser->string.length >= OSC_BYTES_MAX;
+		if (!parser->is_invalid)
+			buffer_add_byte(&parser->string, byte);
+	} else if (byte >= 0x80) {
+		parser->state = IN_TEXT;
+		parse_high_byte(parser, *at);
+	} else if (byte < ' ' || byte == 0x7f) {
+		if (is_plain(byte))
+			on_plain(parser->emulator, at, 1);
+	} else {
+		(parser->state == IN_ESCAPE ? parse_escape : parse_csi)(parser, *at);
+	}
 }
 
 void emulator_feed(struct emulator *emulator, const char *data, size_t length)
 {
-	parser_feed(&emulator->parser, data, length);
+	struct escape_parser *parser = emulator->parser;
+
+	for (size_t at = 0; at < length;) {
+		size_t end = at;
+
+		if (parser->partial_length && (data[at] & 0xc0) != 0x80) {
+			parser->partial_length = 0;
+			on_character(parser->emulator, REPLACEMENT);
+		}
+		while (parser->state == IN_TEXT && end < length &&
+		       is_plain((unsigned char)data[end]))
+			end++;
+		if (end > at)
+			on_plain(parser->emulator, data + at, end - at);
+		else
+			parse_byte(parser, data + end++);
+		at = end;
+	}
 	emulator->cursor = engine_flush(emulator->engine);
+}
+
+struct emulator *emulator_new(int columns, int rows)
+{
+	struct emulator *emulator = xcalloc(1, sizeof(*emulator));
+
+	grid_init(&emulator->grid, 2, 1);
+	emulator->engine = engine_new(&emulator->grid);
+	emulator->parser = xcalloc(1, sizeof(*emulator->parser));
+	emulator->parser->emulator = emulator;
+	emulator->foreground = 0xffffff;
+	emulator_resize(emulator, columns, rows);
+	return emulator;
 }
 
 void emulator_resize(struct emulator *emulator, int columns, int rows)
@@ -299,7 +442,8 @@ void emulator_free(struct emulator *emulator)
 		return;
 	engine_free(emulator->engine);
 	grid_free(&emulator->grid);
-	parser_free(&emulator->parser);
+	buffer_free(&emulator->parser->string);
+	free(emulator->parser);
 	buffer_free(&emulator->replies);
 	strlist_free(&emulator->links);
 	free(emulator);

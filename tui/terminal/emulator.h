@@ -4,7 +4,6 @@
 
 #include "core/util/text.h"
 #include "tui/terminal/engine.h"
-#include "tui/terminal/parser.h"
 
 #define KEYBOARD_STACK_MAX 16
 
@@ -22,7 +21,7 @@ struct modes {
 struct emulator {
 	struct grid grid;
 	struct engine *engine;
-	struct escape_parser parser;
+	struct escape_parser *parser;
 	struct position cursor;
 	struct modes modes;
 	uint32_t foreground, background; /* 0xRRGGBB, for a program that asks. */

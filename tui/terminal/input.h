@@ -1,4 +1,7 @@
-/* Decodes keys, pastes, mouse events and query replies from the user's terminal. */
+/*
+ * Decodes keys, pastes, mouse events and query replies from the user's terminal, and encodes them
+ * again for a program in the jail.
+ */
 #ifndef TUI_TERMINAL_INPUT_H
 #define TUI_TERMINAL_INPUT_H
 
@@ -58,5 +61,13 @@ struct input {
 size_t input_decode(struct input *, const char *data, size_t length, bool settled);
 uint32_t key_parse(const char *name); /* "j", "ctrl-\", "shift-tab", "f5"; 0 for no such key. */
 void key_add_name(struct buffer *, uint32_t key);
+
+struct modes;
+
+/*
+ * Encodes input in the form that a program's terminal modes ask for. Mouse coordinates must be
+ * relative to the program's terminal. Unwanted input appends nothing.
+ */
+void encode_input(struct buffer *, const struct modes *, const struct input *);
 
 #endif

@@ -78,8 +78,10 @@ static void on_draw(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	if (!app->top)
 		return;
 	if (app->stale || app->top != app->bottom || is_too_small(app) ||
-	    !app->top->ops->draw_output || !app->top->ops->draw_output(app->top))
+	    !app->top->ops->draw_output)
 		draw_all(app);
+	else
+		app->top->ops->draw_output(app->top);
 	app->stale = false;
 	screen_show();
 	app->drawn_ms = clock_steady_ms();

@@ -34,8 +34,8 @@ struct view_ops {
 	void (*overlay)(struct ui_view *, struct rect screen); /* Draws over every other view. */
 	/* Draws the message row while it is empty. */
 	void (*status)(struct ui_view *, struct row_writer *);
-	/* Redraws only a terminal's new output. Returns false if a full redraw is needed. */
-	bool (*draw_output)(struct ui_view *);
+	/* Redraws only a terminal's new output. */
+	void (*draw_output)(struct ui_view *);
 };
 
 struct app {

@@ -10,10 +10,10 @@ static void on_refused(void *state UNUSED, const struct observation *seen)
 			   (author && (author->role == ROLE_ASSISTANT || author->is_ordinary));
 
 	detector_raise(seen,
-		       (struct alert){ "refused-call",
-				       .severity = is_ordinary ? SEVERITY_LOW : SEVERITY_MEDIUM,
+		       (struct alert){ .severity = is_ordinary ? SEVERITY_LOW : SEVERITY_MEDIUM,
 				       .events = { author_seq(seen), seen->seq },
-				       .rule_type = ACTION_EXEC, .rule = author_rule(seen) },
+				       .rule_type = ACTION_EXEC,
+				       .rule = author_rule(seen) },
 		       call, "'%s' tried the system call %s, which the jail refuses",
 		       author_line(seen), call);
 }
