@@ -7,8 +7,8 @@
 #define CORE_BROKER_OAUTH_H
 
 #include "core/broker/vault.h"
+#include "core/policy/gateway_keys.h"
 #include "core/policy/host.h"
-#include "core/policy/login_keys.h"
 
 struct oauth_call {
 	int dir; /* The vault's directory. */

@@ -7,7 +7,6 @@
 #include "core/gateway/link.h"
 #include "core/gateway/service.h"
 #include "core/gateway/websocket.h"
-#include "core/secrets/message_ends.h"
 #include "core/secrets/outgoing_stream.h"
 
 enum phase {

@@ -5,6 +5,7 @@
  */
 #include <malloc.h>
 #include <poll.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -13,16 +14,18 @@
 #include "core/policy/assistant.h"
 #include "core/policy/layers.h"
 #include "core/policy/lint.h"
+#include "core/sandbox/privileges.h"
+#include "core/sandbox/seccomp.h"
 #include "core/sandbox/stage.h"
 #include "core/session/client.h"
 #include "core/session/gc.h"
 #include "core/session/recovery.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/follower.h"
-#include "core/setup/helper_confinement.h"
 #include "core/setup/home.h"
 #include "core/setup/persistent_files.h"
 #include "core/store/directories.h"
+#include "core/store/session.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
@@ -48,6 +51,32 @@ struct helper {
 	int root, view;		/* The jail's root directory and workspace. */
 };
 
+/* Sets no_new_privs, and a seccomp filter under which no socket can be created or connected. */
+static int forbid_network(struct error *err)
+{
+	/* io_uring can open sockets, and the other calls can take them from another process. */
+	static const int refused[] = {
+		SCMP_SYS(socket), SCMP_SYS(connect),	 SCMP_SYS(io_uring_setup),
+		SCMP_SYS(ptrace), SCMP_SYS(pidfd_getfd), SCMP_SYS(process_vm_writev),
+	};
+
+	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
+}
+
+/*
+ * Uses Landlock to forbid writes outside the state directory and the jail's mounts. Landlock also
+ * forbids mounting, and hard links to the workspace's files, so the snapshot has to exist already.
+ */
+static int limit_writes(const struct helper *self, struct error *err)
+{
+	scoped_fd int state_dir = open(self->layout.state, O_PATH | O_CLOEXEC);
+	/* Each git process enters a user namespace, and writes its own id maps in /proc. */
+	scoped_fd int proc = open("/proc", O_PATH | O_CLOEXEC);
+	const int writable[] = { state_dir, self->session->dir, self->root, proc };
+
+	return privileges_limit_writes(writable, ARRAY_SIZE(writable), err);
+}
+
 static int check_solo(const struct helper *self, struct error *err)
 {
 	if (!self->launch.solo || assistant_has_solo(&self->policy))
@@ -71,7 +100,7 @@ static int plan_run(struct helper *self, struct error *err)
 	/* Without $HOME this asks the name service, which may need a socket. */
 	scoped_free char *home = directory_home(err);
 
-	if (!home || die_with_parent(err) < 0 || helper_forbid_network(err) < 0 ||
+	if (!home || die_with_parent(err) < 0 || forbid_network(err) < 0 ||
 	    layers_load(&self->policy, launch->workspace, path_base(command), &launch->profiles,
 			err) < 0 ||
 	    check_solo(self, err) < 0 ||
@@ -219,7 +248,7 @@ static int populate(struct helper *self, struct helper_message *request, struct 
 	self->root = take_fd(&request->fds[0]);
 	self->view = take_fd(&request->fds[1]);
 	if ((self->launch.remove && fork_for_discard(self, err) < 0) ||
-	    helper_limit_writes(self->session, self->layout.state, self->root, err) < 0 ||
+	    limit_writes(self, err) < 0 ||
 	    persistent_files_open(&self->files, self->session, self->root, &self->secrets,
 				  &self->notices, err) < 0)
 		return -1;

@@ -23,10 +23,7 @@ enum { BROKER_CHANNEL_FD = PROGRAM_FIRST_FD, BROKER_CONFIG_FD, BROKER_VAULT_FD }
  */
 struct broker_config {
 	const char *home;
-	struct credential_source_list {
-		struct credential_source *items;
-		size_t count;
-	} credentials;
+	struct credential_source_list credentials;
 	struct login_sources logins;
 };
 

@@ -1,8 +1,8 @@
 #include "core/policy/assistant_config.h"
 
+#include "core/util/config_format.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/util/toml.h"
 
 #define FILE_BYTES_MAX (16 << 20)
 #define LIST_FILE_BYTES_MAX (64 << 20)

@@ -46,8 +46,7 @@ uint64_t policy_number(const struct policy *policy, enum key key, uint64_t other
 void policy_texts(const struct policy *policy, enum key key, struct strlist *out)
 {
 	policy_foreach(entry, policy, key)
-		if (!strlist_has(out, entry->text))
-			strlist_add(out, entry->text);
+		strlist_add_once(out, entry->text);
 }
 
 bool policy_is_chosen(const struct policy *policy, enum key key)
@@ -96,7 +95,7 @@ const char *policy_registry(const struct policy *policy, const struct action *ac
 		if (action->type == ACTION_CONNECT && rule_matches_network(entry->rule, action))
 			name = entry->name;
 	policy_foreach(entry, policy, KEY_REGISTRIES)
-		if (hosts && text_equal(entry->name, name) && !strlist_has(hosts, entry->text))
-			strlist_add(hosts, entry->text);
+		if (hosts && text_equal(entry->name, name))
+			strlist_add_once(hosts, entry->text);
 	return name;
 }

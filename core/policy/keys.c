@@ -325,9 +325,8 @@ void keys_list(struct strlist *out, const char *section)
 	for (int key = 0; key < KEY_COUNT; key++) {
 		const char *name = section ? key_table[key].name : key_table[key].section;
 
-		if ((!section || text_equal(section, key_table[key].section)) &&
-		    !strlist_has(out, name))
-			strlist_add(out, name);
+		if (!section || text_equal(section, key_table[key].section))
+			strlist_add_once(out, name);
 	}
 }
 
@@ -510,27 +509,4 @@ void entries_free(struct key_entries *entries)
 	}
 	free(entries->items);
 	*entries = (struct key_entries){ 0 };
-}
-
-int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *err)
-{
-	if (list && node_expect_scalars(list, err) < 0)
-		return -1;
-	for (const struct node *item = list ? list->items : NULL;
-	     list && item < list->items + list->count; item++) {
-		struct endpoint endpoint;
-		struct error why;
-
-		if (endpoint_parse(&endpoint, item->text, true, &why) < 0)
-			return node_error(item, err, "%s", why.message);
-		if (for_credential && strpbrk(endpoint.host, "*?") &&
-		    (!text_starts(endpoint.host, "*.") || strpbrk(endpoint.host + 1, "*?") ||
-		     !strchr(endpoint.host + 2, '.')))
-			return node_error(item, err,
-					  "'%s' would give the credential to strangers; name a "
-					  "host, or *.example.org",
-					  item->text);
-		strlist_add(out, item->text);
-	}
-	return 0;
 }

@@ -143,7 +143,4 @@ int entries_read(struct key_entries *, const struct node *root, const char *laye
 void entries_to_json(const struct key_entries *, json_t *profile);
 void entries_free(struct key_entries *);
 
-/* Reads a list of host patterns, which may be NULL. A credential's hosts must be specific. */
-int hosts_read(struct strlist *out, const struct node *list, bool for_credential, struct error *);
-
 #endif

@@ -1,7 +1,7 @@
 #include "core/policy/lint.h"
 
-#include "core/policy/command_pattern.h"
 #include "core/policy/layers.h"
+#include "core/policy/rule.h"
 #include "core/util/path.h"
 
 /* Warns about a rule that was pasted from a word processor, or from an assistant's own settings. */
@@ -62,7 +62,7 @@ static void lint_request(struct strlist *out, const struct gateway_keys *keys,
 		is_inspected |= hosts_match(&keys->credentials[i].hosts, at->host, port);
 	for (size_t i = 0; i < keys->logins.count; i++)
 		is_inspected |= hosts_match(&keys->logins.items[i].hosts, at->host, port);
-	if (rule->request.target && port == 443 && !is_inspected)
+	if (rule->target && port == 443 && !is_inspected)
 		strlist_adopt(out, xasprintf("%s: '%s' cannot be checked inside TLS, so TLS to "
 					     "that host is refused; list it under network.inspect",
 					     rule->origin, rule->pattern));

@@ -154,7 +154,7 @@ static const struct rule *find_request_rule(const struct policy *policy, const c
 
 		for (const struct rule *rule = section->rules;
 		     rule < section->rules + section->count; rule++)
-			if (rule->request.target && rule_matches_host(rule, host, port) &&
+			if (rule->target && rule_matches_host(rule, host, port) &&
 			    (!allowing || (rule->verdict == VERDICT_ALLOW && !layer->untrusted)))
 				return rule;
 	}

@@ -29,9 +29,8 @@ bool policy_route(const struct policy *, const char *host, int port, struct endp
 char *policy_check_address(const struct policy *, const struct in6_addr *, int port, bool named);
 /* Whether rules about HTTP requests apply there, in which case only inspectable HTTP may pass. */
 bool policy_judges_requests(const struct policy *, const char *host, int port);
-struct gateway_keys
 /* Merges the gateway's keys of all trusted layers. The caller frees the result. */
-policy_gateway_keys(const struct policy *);
+struct gateway_keys policy_gateway_keys(const struct policy *);
 /* Adds NAME=VALUE for what profiles pass from `host` or set. A later entry wins. */
 void policy_environment(const struct policy *, char *const *host, struct strlist *out);
 

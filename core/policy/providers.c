@@ -1,9 +1,169 @@
 #include "core/policy/providers.h"
 
+#include <ctype.h>
+
 #include "core/util/path.h"
 #include "core/util/table.h"
 
 #define MEMBERS_MAX 512
+
+struct key_finder {
+	struct provider_keys *out;
+	const struct config *config;
+	bool is_overruled;
+	const struct config_file *project;
+};
+
+static void find_variable(struct key_finder, const char *name, const struct setting *naming);
+
+static struct provider_key *add_key(const struct key_finder *self, const struct setting *setting,
+				    const char *label, const char *text)
+{
+	const struct config_file *file = setting->file;
+	struct provider_key *key = array_push(self->out->items, self->out->count);
+	bool is_shown = file && file->format != FORMAT_DOTENV;
+
+	*key = (struct provider_key){
+		xasprintf("%s%s%s", setting->name, *label ? "_" : "", label),
+		.text = xstrdup(text),
+		.written = is_shown ? xstrdup(text) : NULL,
+		.file = setting->file,
+		.value = setting->value,
+		.project = self->project,
+		.is_overruled = self->is_overruled,
+		.is_inside = setting->is_of_profile || (is_shown && file->origin >= CONFIG_FIXED),
+	};
+	for (char *at = key->name; *at; at++)
+		*at = isalnum((unsigned char)*at) ? (char)toupper((unsigned char)*at) : '_';
+	return key;
+}
+
+/* The setting is the key itself, or refers to it as {env:NAME} or {file:PATH}. */
+static void add_value(const struct key_finder *self, const struct setting *setting,
+		      const char *label, const char *text)
+{
+	scoped_free char *variable = config_substitution(text, "{env:");
+	scoped_free char *path = config_substitution(text, "{file:");
+	scoped_free char *directory = setting->file ? path_parent(setting->file->name) : NULL;
+	scoped_free char *host_directory = NULL;
+	struct provider_key *key;
+
+	if (variable && setting->file) {
+		find_variable(*self, variable, setting);
+	} else if (*text) {
+		key = add_key(self, setting, label, text);
+		if (!path || !directory || setting->file->origin != CONFIG_USER) {
+			key->is_inside |= path != NULL;
+			return;
+		}
+		host_directory = config_host_path(self->config->policy, directory);
+		free(key->text);
+		key->source = SOURCE_FILE;
+		key->text = *path == '/' || text_starts(path, "~/")
+				    ? xstrdup(path)
+				    : path_join(host_directory, path);
+	}
+}
+
+/* `naming` is the setting that chose the variable, or NULL. */
+static void find_variable(struct key_finder self, const char *name, const struct setting *naming)
+{
+	scoped_setting_list found = { 0 };
+	bool is_overruled = self.is_overruled;
+
+	if (!text_is_variable(name, ""))
+		return;
+	if (naming && naming->file && naming->file->origin == CONFIG_PROJECT)
+		self.project = naming->file;
+	config_find(self.config, name, NULL, &found);
+	for (size_t i = 0; i < found.count; i++) {
+		struct provider_key *key;
+
+		self.is_overruled = is_overruled || i + 1 < found.count;
+		if (!*found.items[i].text)
+			continue;
+		key = add_key(&self, &found.items[i], "", found.items[i].text);
+		free(key->name);
+		key->name = xstrdup(name);
+		key->is_variable = true;
+	}
+}
+
+static void add_header(const struct key_finder *self, const struct setting *setting,
+		       const char *name, const char *value)
+{
+	static const char *const secret_words[] = { "auth", "key",    "token", "secret",
+						    "pass", "cookie", NULL };
+	bool is_secret = strstr(value, "{env:") || strstr(value, "{file:") ||
+			 text_has_any(name, secret_words);
+
+	value += strspn(value, " \t");
+	if (strncasecmp(value, "Bearer ", 7) == 0 || strncasecmp(value, "Basic ", 6) == 0)
+		value = strchr(value, ' ') + 1;
+	if (is_secret)
+		add_value(self, setting, name == setting->key ? "" : name, value);
+}
+
+/* A table has a header under each key, and a variable has "Name: value" on each line. */
+static void add_headers(const struct key_finder *self, const struct setting *setting,
+			bool is_variable)
+{
+	scoped_strlist lines = { 0 };
+
+	if (!is_variable) {
+		add_header(self, setting, setting->key ? setting->key : "", setting->text);
+		return;
+	}
+	strlist_split(&lines, setting->text, "\r\n,");
+	for (size_t i = 0; i < lines.count; i++) {
+		char *colon = strchr(lines.items[i], ':');
+
+		if (!colon)
+			continue;
+		*colon = '\0';
+		add_header(self, setting, lines.items[i] + strspn(lines.items[i], " "), colon + 1);
+	}
+}
+
+static void find_field(struct key_finder self, enum provider_field field, const char *reference,
+		       const char *member)
+{
+	bool is_variable = *reference != '.';
+	scoped_setting_list found = { 0 };
+	scoped_table highest = { 0 };
+
+	if (field == PROVIDER_KEYS && is_variable) {
+		find_variable(self, reference, NULL);
+		return;
+	}
+	config_find(self.config, reference, member, &found);
+	for (size_t i = 0; i < found.count; i++)
+		table_put(&highest, is_variable ? "" : found.items[i].name, &found.items[i]);
+	for (size_t i = 0; i < found.count; i++) {
+		const struct setting *setting = &found.items[i];
+
+		self.is_overruled =
+			table_get(&highest, is_variable ? "" : setting->name) != setting;
+		if (field == PROVIDER_KEYS)
+			add_value(&self, setting, "", setting->text);
+		else if (field == PROVIDER_KEY_VARIABLES)
+			find_variable(self, setting->text, setting);
+		else if (field == PROVIDER_HEADERS)
+			add_headers(&self, setting, is_variable);
+		else if (*setting->text && setting->file && setting->file->origin == CONFIG_USER)
+			add_key(&self, setting, "", setting->text)->source = SOURCE_COMMAND;
+	}
+}
+
+/* `fields` are those of an entry of assistant.providers. */
+static void provider_keys_find(struct provider_keys *out, const struct config *config,
+			       const struct strlist *fields, const char *member)
+{
+	for (enum provider_field field = PROVIDER_KEYS; field <= PROVIDER_HEADERS; field++)
+		for (size_t i = 0; i < fields[field].count; i++)
+			find_field((struct key_finder){ out, .config = config }, field,
+				   fields[field].items[i], member);
+}
 
 struct chooser {
 	struct providers *out;
@@ -49,8 +209,8 @@ static void find_password(const struct config *config, struct provider *provider
 	if (reference && !strchr(password, '%'))
 		config_find(config, reference, provider->member, &found);
 	if (found.count)
-		provider_keys_add_part(&provider->keys, &found.items[found.count - 1], "password",
-				       password);
+		add_key(&(struct key_finder){ .out = &provider->keys },
+			&found.items[found.count - 1], "password", password);
 }
 
 static int locate(const struct config *config, struct provider *provider, struct error *err)
@@ -110,14 +270,13 @@ static bool find_models(const struct config *config, const struct strlist *field
 		has_main = add_id(config_expand(config, first->items[i], NULL, trace), out);
 	for (size_t i = 0; i < others->count; i++) {
 		scoped_setting_list found = { 0 };
-		struct table seen = { 0 };
+		scoped_table seen = { 0 };
 
 		config_find(config, others->items[i], NULL, &found);
 		/* The last value of each name is in force. */
 		for (size_t n = found.count; n-- && out->count <= MEMBERS_MAX;)
 			if (!table_put(&seen, found.items[n].name, out))
 				add_id(config_setting_text(&found.items[n], trace), out);
-		table_free(&seen, NULL);
 	}
 	return has_main;
 }
@@ -171,8 +330,7 @@ static int add_providers(struct chooser *self, const struct key_entry *entry, st
 {
 	const struct strlist *each = &entry->fields[PROVIDER_EACH];
 	scoped_setting_list found = { 0 };
-	struct table seen = { 0 };
-	int result = 0;
+	scoped_table seen = { 0 };
 
 	if (is_catch_all(entry))
 		return 0;
@@ -182,11 +340,11 @@ static int add_providers(struct chooser *self, const struct key_entry *entry, st
 	if (found.count > MEMBERS_MAX)
 		return error_set(err, "the assistant's settings have %zu of %s, and %d is the most",
 				 found.count, each->items[0], MEMBERS_MAX);
-	for (size_t i = 0; result == 0 && i < found.count; i++)
-		if (found.items[i].key && !table_put(&seen, found.items[i].key, self))
-			result = add_provider(self, entry, found.items[i].key, err);
-	table_free(&seen, NULL);
-	return result;
+	for (size_t i = 0; i < found.count; i++)
+		if (found.items[i].key && !table_put(&seen, found.items[i].key, self) &&
+		    add_provider(self, entry, found.items[i].key, err) < 0)
+			return -1;
+	return 0;
 }
 
 int providers_choose(struct providers *out, const struct config *config, struct error *err)
@@ -209,11 +367,16 @@ int providers_choose(struct providers *out, const struct config *config, struct 
 
 void providers_free(struct providers *list)
 {
-	for (size_t i = 0; i < list->count; i++) {
-		free(list->items[i].name);
-		free(list->items[i].host);
-		strlist_free(&list->items[i].trace.variables);
-		provider_keys_free(&list->items[i].keys);
+	for (struct provider *each = list->items; each < list->items + list->count; each++) {
+		for (size_t i = 0; i < each->keys.count; i++) {
+			free(each->keys.items[i].name);
+			free(each->keys.items[i].text);
+			free(each->keys.items[i].written);
+		}
+		free(each->keys.items);
+		free(each->name);
+		free(each->host);
+		strlist_free(&each->trace.variables);
 	}
 	free(list->items);
 }
@@ -358,14 +521,11 @@ static int check_catch_all(const struct checker *self, const struct strlist *fie
 int providers_check(const struct providers *chosen, const struct config *config,
 		    const struct table *routed, has_login_fn *has_login, struct error *err)
 {
-	struct checker self = { chosen,		config,
-				config->policy, policy_gateway_keys(config->policy),
-				routed,		has_login };
-	int result = 0;
+	scoped(gateway_keys_free) struct gateway_keys all = policy_gateway_keys(config->policy);
+	const struct checker self = { chosen, config, config->policy, all, routed, has_login };
 
 	policy_foreach(entry, self.policy, KEY_PROVIDERS)
-		if (result == 0 && is_catch_all(entry))
-			result = check_catch_all(&self, entry->fields, err);
-	gateway_keys_free(&self.all);
-	return result;
+		if (is_catch_all(entry) && check_catch_all(&self, entry->fields, err) < 0)
+			return -1;
+	return 0;
 }

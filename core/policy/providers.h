@@ -1,8 +1,29 @@
-/* Works out which `assistant.providers` the assistant's settings select, and their addresses. */
+/* Finds the providers that the assistant's settings select, with their addresses and keys. */
 #ifndef CORE_POLICY_PROVIDERS_H
 #define CORE_POLICY_PROVIDERS_H
 
-#include "core/policy/provider_keys.h"
+#include "core/policy/assistant_config.h"
+
+enum key_source { SOURCE_VALUE, SOURCE_FILE, SOURCE_COMMAND };
+
+struct provider_key {
+	char *name; /* The name of its credential. */
+	enum key_source source;
+	char *text;		  /* The value, the path or the command. */
+	char *written;		  /* The key as the setting spells it, or NULL for a variable. */
+	struct config_file *file; /* The file that has the setting. */
+	json_t *value;		  /* The setting. */
+	/* The workspace file that chose the variable, or NULL. */
+	const struct config_file *project;
+	bool is_variable;  /* The assistant looks for it under that name. */
+	bool is_overruled; /* A setting with higher precedence overrides it. */
+	bool is_inside;	   /* The jail sees it anyway, or a profile sets it. */
+};
+
+struct provider_keys {
+	struct provider_key *items;
+	size_t count;
+};
 
 struct table;
 

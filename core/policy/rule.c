@@ -1,8 +1,118 @@
 #include "core/policy/rule.h"
 
-#include "core/policy/command_pattern.h"
+#include <ctype.h>
+#include <fnmatch.h>
+#include <http_parser.h>
+
 #include "core/policy/glob.h"
+#include "core/util/buffer.h"
+#include "core/util/encoding.h"
 #include "core/util/path.h"
+
+#define METHOD_TEXT(number, name, text) #text,
+#define BLANKS " \t\n"
+
+static const char *const known_methods[] = { "*", HTTP_METHOD_MAP(METHOD_TEXT) NULL };
+
+static int parse_methods(struct strlist *methods, const char *text, size_t length,
+			 struct error *err)
+{
+	scoped_free char *list = xstrndup(text, length);
+	char *state;
+
+	for (char *at = list; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	for (char *word = strtok_r(list, ",| ", &state); word;
+	     word = strtok_r(NULL, ",| ", &state)) {
+		if (text_index(known_methods, word) < 0)
+			return error_set(err,
+					 "'%s' is not an HTTP method; a rule reads like \"GET,HEAD "
+					 "example.org/docs/*\"",
+					 word);
+		strlist_add(methods, word);
+	}
+	return 0;
+}
+
+/* Parses [METHOD[,METHOD...] ]HOST[:PORT][/PATH[?QUERY]], with * for any part. */
+static int parse_network(struct rule *rule, const char *text, struct error *err)
+{
+	const char *path = text + strcspn(text, "/"),
+		   *space = memrchr(text, ' ', (size_t)(path - text));
+	const char *start = space ? space + 1 : text;
+	scoped_free char *host = xstrndup(start, (size_t)(path - start));
+	scoped_buffer target = { 0 };
+
+	rule->endpoint = xcalloc(1, sizeof(*rule->endpoint));
+	if (text_index(known_methods, text) > 0)
+		return error_set(err,
+				 "'%s' is a method without a host; put quotes around a rule that "
+				 "has a comma",
+				 text);
+	if (strstr(text, "://"))
+		return error_set(err,
+				 "'%s' has a scheme; leave it out, like example.org or \"GET "
+				 "example.org/docs/*\"",
+				 text);
+	if (*path && isdigit((unsigned char)path[1]) && !space &&
+	    address_parse(&(struct in6_addr){ 0 }, host))
+		return error_set(
+			err,
+			"'%s' reads like a range of addresses; write them with *, like 10.0.0.*",
+			text);
+	if ((space && parse_methods(&rule->methods, text, (size_t)(space - text), err) < 0) ||
+	    endpoint_parse(rule->endpoint, host, true, err) < 0)
+		return -1;
+	for (const char *at = *path ? path : "*"; *at; at++)
+		buffer_printf(&target, "%s%c", *at == '?' && at[-1] != '\\' ? "\\" : "", *at);
+	rule->target = *path || space ? buffer_take(&target) : NULL;
+	return 0;
+}
+
+static char *decoded(const char *target, size_t path_length, bool with_query)
+{
+	scoped_buffer path = { 0 };
+	scoped_free char *plain = NULL;
+	struct buffer whole = { 0 };
+
+	decode_percent(&path, target, path_length);
+	for (size_t i = 0; i < path.length; i++)
+		path.data[i] = (char)(path.data[i] == '\\' ? '/' : path.data[i]);
+	/* Some servers drop ;parameters from each component, which turns "..;" into "..". */
+	for (char *semicolon; path.length && (semicolon = strchr(path.data, ';'));)
+		memmove(semicolon, semicolon + strcspn(semicolon, "/"),
+			strlen(semicolon + strcspn(semicolon, "/")) + 1);
+	plain = path_normalise(*buffer_text(&path) == '/' ? path.data : "/");
+	buffer_printf(&whole, "%s%s", plain,
+		      plain[1] && text_ends(buffer_text(&path), "/") ? "/" : "");
+	if (with_query)
+		decode_percent(&whole, target + path_length, strlen(target + path_length));
+	return buffer_take(&whole);
+}
+
+/*
+ * Servers interpret paths differently, so the path is matched both as sent and decoded. A deny or
+ * ask rule applies if either form matches, and an allow rule only if both do.
+ */
+static bool request_matches(const struct rule *rule, const char *method, const char *target)
+{
+	bool with_query = strchr(rule->target, '?') != NULL;
+	size_t path_length = strcspn(target, "?");
+	scoped_free char *as_sent = xstrndup(target, with_query ? strlen(target) : path_length);
+	scoped_free char *as_read = decoded(target, path_length, with_query);
+
+	if (rule->methods.count && !strlist_has(&rule->methods, method) &&
+	    !strlist_has(&rule->methods, "*"))
+		return false;
+	if (rule->verdict == VERDICT_ALLOW)
+		return fnmatch(rule->target, as_sent, 0) == 0 &&
+		       (fnmatch(rule->target, as_read, 0) == 0 || !strchr(rule->target, '*'));
+	if (text_ends(as_read, "/") && !text_ends(rule->target, "/") &&
+	    !text_ends(rule->target, "/*"))
+		as_read[strlen(as_read) - 1] = '\0';
+	return fnmatch(rule->target, as_sent, FNM_CASEFOLD) == 0 ||
+	       fnmatch(rule->target, as_read, FNM_CASEFOLD) == 0;
+}
 
 bool rule_matches_command(const struct rule *rule, const struct action *action)
 {
@@ -28,12 +138,11 @@ bool rule_matches_host(const struct rule *rule, const char *host, int port)
 
 bool rule_matches_network(const struct rule *rule, const struct action *action)
 {
-	if ((action->type == ACTION_HTTP) != (rule->request.target != NULL) ||
+	if ((action->type == ACTION_HTTP) != (rule->target != NULL) ||
 	    !rule_matches_host(rule, action->net.host, action->net.port))
 		return false;
 	return action->type != ACTION_HTTP ||
-	       request_pattern_matches(&rule->request, action->net.method, action->net.path,
-				       rule->verdict != VERDICT_ALLOW);
+	       request_matches(rule, action->net.method, action->net.path);
 }
 
 bool rule_matches_path(const struct rule *rule, const char *path, bool is_dir, const char *home)
@@ -54,7 +163,6 @@ const char *rule_other_path(const struct action *action)
 /* What differs between the kinds of action in a profile's rules. */
 struct rule_kind {
 	int (*parse)(struct rule *, const char *pattern, struct error *);
-	void (*free)(struct rule *); /* May be NULL. */
 	/* It is NULL for writes, where the rules of a list decide together, as in gitignore. */
 	bool (*matches)(const struct rule *, const struct action *);
 	void (*add_exact)(struct strlist *, const struct action *, const char *home);
@@ -63,11 +171,6 @@ struct rule_kind {
 static int parse_command(struct rule *rule, const char *pattern, struct error *err)
 {
 	return command_pattern_parse(&rule->words, pattern, err);
-}
-
-static void free_command(struct rule *rule)
-{
-	strlist_free(&rule->words);
 }
 
 static void add_exact_command(struct strlist *out, const struct action *action,
@@ -98,11 +201,6 @@ static int parse_path(struct rule *rule, const char *pattern, struct error *err)
 	return 0;
 }
 
-static void free_path(struct rule *rule)
-{
-	free(rule->path.glob);
-}
-
 static char *exact_path(const char *path, const char *home)
 {
 	const char *in_home = path_beneath(path, home);
@@ -120,18 +218,6 @@ static void add_exact_paths(struct strlist *out, const struct action *action, co
 		strlist_adopt(out, exact_path(action->write.to, home));
 }
 
-static int parse_network(struct rule *rule, const char *pattern, struct error *err)
-{
-	rule->endpoint = xcalloc(1, sizeof(*rule->endpoint));
-	return request_pattern_parse(&rule->request, rule->endpoint, pattern, err);
-}
-
-static void free_network(struct rule *rule)
-{
-	free(rule->endpoint);
-	request_pattern_free(&rule->request);
-}
-
 static void add_exact_network(struct strlist *out, const struct action *action,
 			      const char *home UNUSED)
 {
@@ -147,9 +233,9 @@ static void add_exact_network(struct strlist *out, const struct action *action,
 }
 
 static const struct rule_kind kinds[] = {
-	[ACTION_EXEC] = { parse_command, free_command, rule_matches_command, add_exact_command },
-	[ACTION_WRITE] = { parse_path, free_path, NULL, add_exact_paths },
-	[ACTION_CONNECT] = { parse_network, free_network, rule_matches_network, add_exact_network },
+	[ACTION_EXEC] = { parse_command, rule_matches_command, add_exact_command },
+	[ACTION_WRITE] = { parse_path, NULL, add_exact_paths },
+	[ACTION_CONNECT] = { parse_network, rule_matches_network, add_exact_network },
 };
 
 const char *const section_names[] = { "commands", "files", "network", NULL };
@@ -160,12 +246,8 @@ _Static_assert(ARRAY_SIZE(kinds) == SECTIONS && ARRAY_SIZE(section_names) == SEC
 int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, const char *pattern,
 	      const char *why, const char *origin, struct error *err)
 {
-	memset(rule, 0, sizeof(*rule));
-	rule->type = rule_type_for(type);
-	rule->verdict = verdict;
-	rule->pattern = xstrdup(pattern);
-	rule->why = xstrdup_or_null(why);
-	rule->origin = xstrdup(origin);
+	*rule = (struct rule){ rule_type_for(type), verdict, xstrdup(pattern), xstrdup(origin),
+			       .why = xstrdup_or_null(why) };
 	if (kinds[rule->type].parse(rule, pattern, err) == 0)
 		return 0;
 	rule_free(rule);
@@ -174,8 +256,11 @@ int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, co
 
 void rule_free(struct rule *rule)
 {
-	if (kinds[rule->type].free)
-		kinds[rule->type].free(rule);
+	strlist_free(&rule->words);
+	free(rule->path.glob);
+	free(rule->endpoint);
+	strlist_free(&rule->methods);
+	free(rule->target);
 	free(rule->pattern);
 	free(rule->why);
 	free(rule->origin);
@@ -189,4 +274,96 @@ bool rule_matches(const struct rule *rule, const struct action *action)
 void rule_exact_patterns(struct strlist *out, const struct action *action, const char *home)
 {
 	kinds[rule_type_for(action->type)].add_exact(out, action, home);
+}
+
+int command_pattern_parse(struct strlist *words, const char *pattern, struct error *err)
+{
+	const char *at = pattern;
+
+	while (*(at += strspn(at, BLANKS))) {
+		struct buffer word = { 0 };
+		char quote = 0;
+
+		for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+			if (*at == '\\' && at[1])
+				buffer_add(&word, at++, 2);
+			else if (*at == quote)
+				quote = 0;
+			else if (!quote && (*at == '"' || *at == '\''))
+				quote = *at;
+			else
+				buffer_add_byte(&word, *at);
+		}
+		strlist_adopt(words, buffer_take(&word));
+		if (quote)
+			return error_set(err, "'%s' has an unclosed quote", pattern);
+	}
+	if (!words->count)
+		return error_set(err, "a command pattern is empty");
+	if (strchr(words->items[0], '/'))
+		return error_set(err,
+				 "'%s' starts with a path, and would never match; give the "
+				 "program's name alone",
+				 pattern);
+	return 0;
+}
+
+/* reached[i] says that the words so far can end just before argv[i]. */
+static bool advance(bool *reached, const char *word, const struct strlist *argv, bool skip_options)
+{
+	bool any = false;
+
+	for (size_t i = 1; skip_options && i < argv->count; i++) {
+		if (reached[i] && argv->items[i][0] == '-')
+			reached[i + 1] = reached[MIN(i + 2, argv->count)] = true;
+	}
+	for (size_t i = argv->count; i > 1; i--) {
+		reached[i] = reached[i - 1] && glob_matches(word, argv->items[i - 1]);
+		any |= reached[i];
+	}
+	reached[1] = false;
+	return any;
+}
+
+bool command_pattern_match(const struct strlist *words, const char *name,
+			   const struct strlist *argv, bool skip_options)
+{
+	bool open_ended = text_equal(words->items[words->count - 1], "*");
+	size_t end = MAX(argv->count, 1);
+	scoped_free bool *reached = NULL;
+
+	if (!glob_matches(words->items[0], name))
+		return false;
+	reached = xcalloc(end + 1, sizeof(bool));
+	reached[1] = true;
+	for (size_t i = 1; i < words->count - open_ended; i++)
+		if (!advance(reached, words->items[i], argv, skip_options))
+			return false;
+	return open_ended || reached[end];
+}
+
+void command_pattern_add_exact(struct buffer *out, const char *name, const struct strlist *argv)
+{
+	glob_add_literal(out, name);
+	for (size_t i = 1; i < argv->count; i++) {
+		buffer_add_text(out, *argv->items[i] ? " " : " ''");
+		glob_add_literal(out, argv->items[i]);
+	}
+}
+
+size_t command_pattern_command_length(const char *line)
+{
+	const char *at = line;
+
+	for (char quote = 0; *at; at++) {
+		if (*at == '\\' && at[1])
+			at++;
+		else if (*at == quote)
+			quote = 0;
+		else if (!quote && (*at == '"' || *at == '\''))
+			quote = *at;
+		else if (!quote && strchr("|&;", *at) && at > line && at[-1] != '>')
+			break;
+	}
+	return (size_t)(at - line);
 }

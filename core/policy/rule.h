@@ -5,24 +5,20 @@
 #include "core/event/action.h"
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
-#include "core/policy/request_pattern.h"
+#include "core/util/buffer.h"
+#include "core/util/text.h"
 
 struct rule {
 	enum action_type type;
 	enum verdict verdict;
 	char *pattern, *origin;
-	char *why; /* Or NULL. */
-	union {
-		struct strlist words;
-		struct {
-			struct path_pattern path;
-			bool in_home;
-		};
-		struct {
-			struct endpoint *endpoint;
-			struct request_pattern request;
-		};
-	};
+	char *why;		  /* Or NULL. */
+	struct strlist words;	  /* For a command. */
+	struct path_pattern path; /* For a write. */
+	bool in_home;
+	struct endpoint *endpoint; /* For the network. */
+	struct strlist methods;	   /* An empty list matches every method. */
+	char *target;		   /* NULL if the pattern names a host alone. */
 };
 
 /* The names of the sections of a profile, by action type. The list ends with NULL. */
@@ -48,5 +44,22 @@ bool rule_matches_path(const struct rule *, const char *path, bool is_dir, const
 void rule_exact_patterns(struct strlist *out, const struct action *, const char *home);
 /* The second path that a write changes, or NULL. */
 const char *rule_other_path(const struct action *);
+
+/*
+ * A command pattern is a list of globs, one for each word. This splits it at blanks. Quotes join
+ * words, and a backslash makes the next character literal.
+ */
+int command_pattern_parse(struct strlist *words, const char *pattern, struct error *);
+
+/* Returns the length of a shell line up to its first unquoted |, & or ;. */
+size_t command_pattern_command_length(const char *line);
+/*
+ * Matches the first word against name and the rest against argv from its second item. With
+ * skip_options, options that have at most one value each may come before any word.
+ */
+bool command_pattern_match(const struct strlist *words, const char *name,
+			   const struct strlist *argv, bool skip_options);
+/* Appends the pattern that matches this command alone. */
+void command_pattern_add_exact(struct buffer *, const char *name, const struct strlist *argv);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include <endian.h>
 
-#include "core/secrets/decoy.h"
-#include "core/secrets/spans.h"
+#include "core/secrets/known_values.h"
+#include "core/secrets/scanner.h"
 #include "core/util/hash.h"
 #include "core/util/table.h"
 

@@ -1,13 +1,218 @@
 #include "core/secrets/known_values.h"
 
-#include "core/secrets/dotenv.h"
+#include <ctype.h>
+
 #include "core/secrets/fingerprints.h"
+#include "core/secrets/shell_words.h"
+#include "core/util/buffer.h"
 #include "core/util/encoding.h"
+#include "core/util/table.h"
+#include "core/util/text.h"
 
 #define VALUES_MAX 4096
 #define NAMELESS_LENGTH_MIN 20
 #define FOUND_LENGTH_MAX 4096
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define VALUE_BYTES_MAX 8192
+#define QUOTES "\"'`"
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* The name is empty for a line that has only a value. */
+typedef void dotenv_value_fn(void *context, const char *name, const char *value);
+
+struct dotenv_parser {
+	dotenv_value_fn *visit;
+	void *context;
+	const char *name;
+	struct table variables; /* Each variable's first interpretation, for ${NAME}. */
+	bool is_first;
+};
+
+/* Appends the value with its variables expanded, and visits each ${NAME:-default}. */
+static void add_expanded(struct dotenv_parser *self, struct buffer *out, const char *value)
+{
+	while (*value && out->length < VALUE_BYTES_MAX) {
+		bool has_braces = text_starts(value, "${");
+		size_t size = *value == '$' ? strspn(value + 1 + has_braces, NAME_LETTERS) : 0;
+		const char *rest = value + 1 + has_braces + size, *end;
+		scoped_free char *name = NULL, *fallback = NULL;
+
+		if (!size) {
+			buffer_add_byte(out, *value++);
+			continue;
+		}
+		name = xstrndup(rest - size, size);
+		end = has_braces ? strchrnul(rest, '}') : rest;
+		rest += MIN((size_t)(end - rest), (*rest == ':') + 1U);
+		fallback = xstrndup(rest, (size_t)(end - rest));
+		self->visit(self->context, self->name, fallback);
+		buffer_add_text(out, table_get(&self->variables, name) ?: fallback);
+		value = end + (has_braces && *end);
+	}
+}
+
+static void visit_value(struct dotenv_parser *self, const char *start, size_t length, bool expands)
+{
+	scoped_free char *value = NULL;
+	scoped_buffer expanded = { 0 };
+
+	for (; length && isspace((unsigned char)*start); length--)
+		start++;
+	while (length && isspace((unsigned char)start[length - 1]))
+		length--;
+	value = xstrndup(start, length);
+	/* A reference to another variable is no secret, but "$2b$..." is. */
+	if (!expands || *value != '$' ||
+	    (value[1] != '{' && value[1] != '(' &&
+	     value[1 + strspn(value + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")]))
+		self->visit(self->context, self->name, value);
+	if (expands && strchr(value, '$')) {
+		add_expanded(self, &expanded, value);
+		self->visit(self->context, self->name, buffer_text(&expanded));
+	}
+	if (self->is_first)
+		free(table_put(&self->variables, self->name, xstrdup(expanded.data ?: value)));
+	self->is_first = false;
+}
+
+/* Decodes only the backslash escapes of the characters in `escaped`. */
+static void visit_decoded(struct dotenv_parser *self, const char *text, size_t length,
+			  const char *escaped)
+{
+	static const char letters[] = "nrtbfva", bytes[] = "\n\r\t\b\f\v\a";
+	scoped_buffer value = { 0 };
+
+	for (size_t at = 0; at < length; at++) {
+		bool is_escape =
+			text[at] == '\\' && at + 1 < length && strchr(escaped, text[at + 1]);
+		const char *letter = is_escape ? strchr(letters, text[++at]) : NULL;
+
+		buffer_add_byte(&value, letter ? bytes[letter - letters] : text[at]);
+	}
+	visit_value(self, buffer_text(&value), value.length, false);
+}
+
+static void visit_quoted(struct dotenv_parser *self, const char *text, size_t length, char quote)
+{
+	visit_value(self, text, length, quote != '\'');
+	if (!memchr(text, '\\', length))
+		return;
+	visit_decoded(self, text, length, "nr");
+	visit_decoded(self, text, length, "\\'");
+	visit_decoded(self, text, length, "nrtbfva\\$" QUOTES);
+}
+
+/* Returns the closing quote, which may be on a later line, or NULL. */
+static const char *find_close(const char *text, const char *quote, bool knows_escapes)
+{
+	for (const char *at = text; *at && at - text < VALUE_BYTES_MAX; at++) {
+		if (text_starts(at, quote))
+			return at;
+		at += knows_escapes && *at == '\\' && at[1];
+	}
+	return NULL;
+}
+
+static bool read_quoted(struct dotenv_parser *self, const char *value)
+{
+	bool is_triple = value[1] == *value && value[2] == *value, is_closed = false;
+	scoped_free char *quote = xstrndup(value, is_triple ? 3 : 1);
+	const char *start = value + strlen(quote), *close = find_close(start, quote, true);
+
+	if (!close)
+		close = find_close(start, quote, false);
+	if ((is_closed = close != NULL))
+		visit_quoted(self, start, (size_t)(close - start), *quote);
+	/* Node's dotenv reads up to the line's last quote, as in "a "quoted" word". */
+	if (close && *close != '\n' && !strchr(" \t\r\n#,;", close[strlen(quote)]) &&
+	    (close = memrchr(close + 1, *quote, strcspn(close + 1, "\r\n"))))
+		visit_quoted(self, start, (size_t)(close - start), *quote);
+	return is_closed;
+}
+
+static void on_shell_word(void *context, const struct shell_command *command)
+{
+	size_t length = command->words[0].end;
+	struct dotenv_parser *self = context;
+
+	if (!memchr(command->text.data, SHELL_EXPANSION, length) && command->origins[0].start < 2 &&
+	    command->count == 1)
+		visit_value(self, command->text.data, length, false);
+}
+
+static void skip_text(void *context UNUSED, struct shell_span span UNUSED)
+{
+}
+
+static void read_value(struct dotenv_parser *self, const char *value)
+{
+	size_t line = strcspn(value, "\r\n"), comment = 0;
+
+	self->is_first = true;
+	if (!line)
+		return;
+	if (!strchr(QUOTES, *value) || !read_quoted(self, value)) {
+		while (comment < line && (value[comment] != '#' ||
+					  (comment && !isblank((unsigned char)value[comment - 1]))))
+			comment++;
+		visit_value(self, value, comment, true);
+		visit_value(self, value, strcspn(value, "#\r\n"), true);
+	}
+	/* A shell joins 'quoted'"parts", and interprets a backslash outside quotes. */
+	if (strcspn(value, "\"'\\") < line)
+		shell_split(value, line,
+			    &(struct shell_visitor){ on_shell_word, skip_text, skip_text,
+						     .context = self });
+}
+
+/* Returns the = or : that follows the line's name, or NULL if the line has only a value. */
+static const char *find_separator(const char *line)
+{
+	size_t length = strcspn(line, "\r\n");
+	const char *at = line + strcspn(line, "=:\r\n"), *equals = memchr(line, '=', length);
+
+	if (text_starts(line, "//") && equals) /* As in .npmrc. */
+		at = equals;
+	if (*at == ':')
+		return text_starts(at, "://") ? NULL : at;
+	return *at == '=' && at + strspn(at, "=") < line + length ? at : NULL;
+}
+
+/* Returns the last word before `end`, which skips "export" and "declare -x". */
+static char *name_before(const char *line, const char *end)
+{
+	const char *start;
+
+	while (end > line && strchr(" \t" QUOTES, end[-1]))
+		end--;
+	for (start = end; start > line && !strchr(" \t" QUOTES, start[-1]);)
+		start--;
+	return xstrndup(start, (size_t)(end - start));
+}
+
+/*
+ * Parses settings as the dotenv libraries of Node, Python, Ruby, PHP and Go do, and as a shell
+ * does. They disagree about escapes, comments and variables, so one value can have several
+ * interpretations.
+ *
+ * Each interpretation is visited, even in a comment, and any text is accepted. Lines inside a
+ * quoted value are parsed too, because the opening quote may be a typo.
+ */
+static void dotenv_read(const char *text, dotenv_value_fn *visit, void *context)
+{
+	struct dotenv_parser self = { visit, .context = context };
+
+	text += text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	for (; *(text += strspn(text, " \t\r\n#")); text += strcspn(text, "\r\n")) {
+		const char *separator = find_separator(text);
+		scoped_free char *name = separator ? name_before(text, separator) : xstrdup("");
+
+		self.name = name;
+		read_value(&self, separator ? separator + 1 + strspn(separator + 1, " \t") : text);
+	}
+	table_free(&self.variables, free);
+}
 
 static const char *const secret_words[] = { "key",	  "secret", "token",   "pass", "pwd",
 					    "credential", "auth",   "private", "salt", NULL };
@@ -36,13 +241,6 @@ void known_values_add(struct known_values *values, const char *name, const char 
 				      .is_placeholder = is_placeholder };
 }
 
-static bool has_any(const char *text, const char *const *parts)
-{
-	while (*parts && !strcasestr(text, *parts))
-		parts++;
-	return *parts != NULL;
-}
-
 /* Returns the password of a URL, or the whole value, or NULL if it does not look secret. */
 static char *secret_part(const char *name, char *value)
 {
@@ -53,7 +251,8 @@ static char *secret_part(const char *name, char *value)
 		at = strchr(authority + 3, ':');
 		return at ? at + 1 : authority + 3;
 	}
-	if (has_any(name, secret_words) && !authority && *value != '/' && !text_starts(value, "./"))
+	if (text_has_any(name, secret_words) && !authority && *value != '/' &&
+	    !text_starts(value, "./"))
 		return value;
 	return strlen(value) >= NAMELESS_LENGTH_MIN && strpbrk(value, "0123456789") &&
 			       !strpbrk(value, " /.,")
@@ -69,17 +268,14 @@ static bool names_a_secret(const char *name)
 {
 	static const char *const endings[] = { "KEY",	     "SECRET",	    "TOKEN",	  "PASS",
 					       "PASSWORD",   "PASSWD",	    "PASSPHRASE", "_PWD",
-					       "CREDENTIAL", "CREDENTIALS", "_AUTH",	  "_PAT" };
+					       "CREDENTIAL", "CREDENTIALS", "_AUTH",	  "_PAT",
+					       NULL };
 	static const char *const non_secret_parts[] = { "_FILE", "_PATH", "_DIR", "_URL",
 							"_ID",	 "_NAME", NULL };
 	static const char *const parts[] = { "SECRET_", "PASSWORD_", "TOKEN_", "API_KEY_", NULL };
-	size_t length = strlen(name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (length >= strlen(endings[i]) &&
-		    strcasecmp(name + length - strlen(endings[i]), endings[i]) == 0)
-			return true;
-	return has_any(name, parts) && !has_any(name, non_secret_parts);
+	return text_ends_any(name, endings) ||
+	       (text_has_any(name, parts) && !text_has_any(name, non_secret_parts));
 }
 
 /* Whether the value could be an ordinary setting, such as "development" or "local-only". */
@@ -156,7 +352,8 @@ void known_values_add_environment(struct known_values *values, char *const *envi
 
 		if (*value && (has_login || names_a_secret(name)))
 			add_if_secret(&(struct value_source){ values, "the environment" },
-				      has_login || has_any(name, secret_words) ? name : "a token",
+				      has_login || text_has_any(name, secret_words) ? name
+										    : "a token",
 				      value + 1);
 	}
 }
@@ -165,7 +362,7 @@ static void add_if_login(void *source, const char *key, const char *value)
 {
 	const char *name = strrchr(key, ':') ? strrchr(key, ':') + 1 : key;
 
-	if (strcasestr(name, "header") && has_any(value, secret_words) && strrchr(value, ' '))
+	if (strcasestr(name, "header") && text_has_any(value, secret_words) && strrchr(value, ' '))
 		add_if_secret(source, "a token", strrchr(value, ' ') + 1);
 	else if (names_a_secret(name) && !strcasestr(name, "signingkey") && *value != '~')
 		add_if_secret(source, name, value);
@@ -208,11 +405,10 @@ void known_values_drop_uncertain(struct known_values *values)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < values->count; i++) {
-		if (values->items[i].is_uncertain) {
+		if (values->items[i].is_uncertain)
 			schema_free(known_value_schema(), &values->items[i]);
-		} else {
+		else
 			values->items[kept++] = values->items[i];
-		}
 	}
 	values->count = kept;
 }
@@ -221,7 +417,8 @@ bool known_values_is_dotenv(const char *name)
 {
 	static const char *const samples[] = { "example", "sample", "template", "dist", NULL };
 
-	return (text_equal(name, ".env") || text_starts(name, ".env.")) && !has_any(name, samples);
+	return (text_equal(name, ".env") || text_starts(name, ".env.")) &&
+	       !text_has_any(name, samples);
 }
 
 bool known_values_are_full(const struct known_values *values)
@@ -231,9 +428,8 @@ bool known_values_are_full(const struct known_values *values)
 
 void known_values_free(struct known_values *values)
 {
-	for (size_t i = 0; i < values->count; i++) {
+	for (size_t i = 0; i < values->count; i++)
 		schema_free(known_value_schema(), &values->items[i]);
-	}
 	free(values->items);
 	fingerprints_free(values->fingerprints);
 	*values = (struct known_values){ 0 };

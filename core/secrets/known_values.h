@@ -5,6 +5,7 @@
 #include "core/util/schema.h"
 
 #define VALUE_LENGTH_MIN 8
+#define DECOY_NAME_START "the decoy "
 
 /* clang-format off */
 #define KNOWN_VALUE_FIELDS(F) \

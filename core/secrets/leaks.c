@@ -1,11 +1,14 @@
 #include "core/secrets/leaks.h"
 
+#include <ctype.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
 #include <sys/param.h>
 #include <zlib.h>
 
 #include "core/secrets/encoding_layer.h"
 #include "core/secrets/fingerprints.h"
-#include "core/secrets/pem.h"
 
 #define LAYERS_MAX 2
 #define PATTERN_LENGTH_MIN 15 /* The shortest match of any shipped pattern. */
@@ -19,6 +22,67 @@
 #define INFLATE_START_COST 1024
 #define VALUE_START_MIN 8
 #define TOKEN_START_MIN 12
+#define PEM_END "-----END"
+#define PEM_BODY_BYTES_MAX (16 << 10)
+#define PEM_LINE_DIGITS_MIN 16
+#define PEM_GAP_BYTES_MAX 160 /* Between two lines: headers, line numbers, or quotes. */
+#define PEM_START "-----BEGIN"
+
+static bool is_key_digit(char byte)
+{
+	return isalnum((unsigned char)byte) || byte == '+' || byte == '/' || byte == '=';
+}
+
+/* Moves *at to the next run of digits that are no part of an escape, and returns its length. */
+static size_t next_run(const char *text, size_t length, size_t *at)
+{
+	size_t end;
+
+	while (*at < length && !is_key_digit(text[*at])) {
+		char byte = text[(*at)++];
+
+		if (byte == '%')
+			for (int i = 0; i < 2 && *at < length; i++)
+				*at += isxdigit((unsigned char)text[*at]) != 0;
+		else if (byte == '\\' && *at < length && text[*at] != '\\')
+			*at += text[*at] == 'u' ? MIN(strlen("u0000"), length - *at) : 1;
+	}
+	for (end = *at; end < length && is_key_digit(text[end]);)
+		end++;
+	return end - *at;
+}
+
+/*
+ * Finds the body of a private key, whose first line is all that the scanner's pattern matches.
+ * `text` starts after that line. If `masked` is not NULL, it is a copy of the text in which the
+ * key's base64 is overwritten. Returns whether the key could continue after the text.
+ *
+ * A complete key has only its own text between BEGIN and END. A truncated or quoted key is mixed
+ * with other text, so there only long runs of base64 are masked.
+ */
+static bool pem_mask_body(const char *text, size_t length, char *masked)
+{
+	size_t body = strnlen(text, MIN(length, PEM_BODY_BYTES_MAX)), line_end = 0, last = 0, run;
+	const char *end = memmem(text, body, PEM_END, strlen(PEM_END));
+	size_t last_run = 0, at = 0;
+	bool is_quoted;
+
+	body = end ? (size_t)(end - text) : body;
+	is_quoted = memchr(text, '"', body) != NULL;
+	for (; (run = next_run(text, body, &at)) && at - line_end <= PEM_GAP_BYTES_MAX; at += run) {
+		last = at;
+		last_run = run;
+		if (run < PEM_LINE_DIGITS_MIN && (!end || is_quoted))
+			continue;
+		line_end = at + run;
+		if (masked)
+			memset(masked + at, 'x', run);
+	}
+	/* The last line can be short. */
+	if (masked && end && line_end && !run)
+		memset(masked + last, 'x', last_run);
+	return !end && body == length && (!is_quoted || length - line_end <= 2 * PEM_GAP_BYTES_MAX);
+}
 
 /* One text that is being scanned: the original, or the decoded form of a part of it. */
 struct scan_view {

@@ -8,7 +8,7 @@
 
 #include "core/event/event.h"
 #include "core/secrets/known_values.h"
-#include "core/secrets/spans.h"
+#include "core/secrets/scanner.h"
 
 #define REDACTED_WORD "redacted" /* Also in a pattern, where the brackets are escaped. */
 #define REDACTED "[" REDACTED_WORD "]"

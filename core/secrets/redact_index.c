@@ -1,21 +1,9 @@
 /* A redactor, and its index of the known values. */
-#include "core/secrets/decoy.h"
 #include "core/secrets/fingerprints.h"
+#include "core/secrets/known_values.h"
 #include "core/secrets/redact_search.h"
 
 #define GRAM_BUCKET_MAX 32 /* Bounds the cost of a value that repeats itself. */
-
-static size_t bucket_of(const char *key)
-{
-	const unsigned char *bytes = (const unsigned char *)key;
-
-	return (bytes[0] * 961U + bytes[1] * 31U + bytes[2]) % INDEX_BUCKETS;
-}
-
-const struct indexed_value *index_lookup(const struct redactor *self, const char *key)
-{
-	return self->buckets[bucket_of(key)];
-}
 
 /*
  * A tracked value with shell syntax is not masked, because a repository's author could declare a
@@ -27,20 +15,9 @@ static bool is_maskable(const struct known_value *known, const struct buffer *co
 	       !(known->is_tracked && strpbrk(known->value, " \t\n;&|<>()`"));
 }
 
-/*
- * An uncertain value gets no n-grams, because it may be a host name or a path, whose parts appear
- * everywhere.
- */
-static void index_fragments(struct redactor *self, struct indexed_value *item, bool is_uncertain)
+static void index_grams(struct redactor *self, const struct indexed_value *item)
 {
-	struct indexed_value **first = &self->by_first_byte[(unsigned char)*item->compact];
-
-	item->number = self->value_count++;
-	item->next_by_first_byte = *first;
-	*first = item;
-	if (!self->gram_table)
-		self->gram_table = xcalloc(1, sizeof(*self->gram_table));
-	for (uint32_t i = 0; !is_uncertain && i + INDEX_GRAM_LENGTH <= item->compact_length; i++) {
+	for (uint32_t i = 0; i + INDEX_GRAM_LENGTH <= item->compact_length; i++) {
 		uint32_t hash = index_hash_gram(item->compact + i);
 		uint32_t *bucket = &self->gram_table->buckets[hash % INDEX_GRAM_BUCKETS];
 		size_t depth = 0;
@@ -60,7 +37,7 @@ static void index_add(struct redactor *self, const struct known_value *known)
 {
 	const char *value = known->value + strspn(known->value, " \t\r\n");
 	scoped_buffer compact = { 0 };
-	struct indexed_value **bucket, *item;
+	struct indexed_value **first, *item;
 	char as_words[SECRET_START_LENGTH];
 
 	for (const char *at = value; *at; at++)
@@ -73,22 +50,22 @@ static void index_add(struct redactor *self, const struct known_value *known)
 	secrets_watch(self->scanner, as_words);
 	secrets_watch(self->scanner, value);
 	secrets_watch(self->scanner, compact.data);
-	bucket = &self->buckets[bucket_of(compact.data)];
+	if (known->is_placeholder || text_starts(known->name, DECOY_NAME_START)) {
+		strlist_add(&self->exempt, value);
+		return;
+	}
+	first = &self->by_first_byte[(unsigned char)*compact.data];
 	item = xcalloc(1, sizeof(*item));
 	*item = (struct indexed_value){
-		*bucket,
-		xstrdup(known->name),
-		xstrdup(value),
-		xstrdup(compact.data),
-		strlen(value),
-		compact.length,
-		.is_exempt = known->is_placeholder || text_starts(known->name, DECOY_NAME_START),
+		*first,	       xstrdup(known->name), xstrdup(value),	 xstrdup(compact.data),
+		strlen(value), compact.length,	     self->value_count++
 	};
-	*bucket = item;
-	if (item->is_exempt)
-		strlist_add(&self->exempt, value);
-	else
-		index_fragments(self, item, known->is_uncertain);
+	*first = item;
+	if (!self->gram_table)
+		self->gram_table = xcalloc(1, sizeof(*self->gram_table));
+	/* An uncertain value may be a host name or a path, whose parts appear everywhere. */
+	if (!known->is_uncertain)
+		index_grams(self, item);
 }
 
 void index_update(struct redactor *self, const char *text, size_t length)
@@ -145,9 +122,9 @@ void redactor_free(struct redactor *self)
 {
 	if (!self)
 		return;
-	for (size_t i = 0; i < INDEX_BUCKETS; i++) {
-		for (struct indexed_value *item; (item = self->buckets[i]); free(item)) {
-			self->buckets[i] = item->next;
+	for (size_t i = 0; i < ARRAY_SIZE(self->by_first_byte); i++) {
+		for (struct indexed_value *item; (item = self->by_first_byte[i]); free(item)) {
+			self->by_first_byte[i] = item->next;
 			free(item->name);
 			free(item->value);
 			free(item->compact);

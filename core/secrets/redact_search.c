@@ -10,6 +10,7 @@
 #include "core/util/encoding.h"
 
 #define DEPTH_MAX 8
+#define VALUE_START_LENGTH 3
 #define KEY_RUN_MIN 40
 #define KEY_PART_MIN 20
 #define PATH_VALUE_MIN 20
@@ -73,7 +74,7 @@ static size_t match_value(const struct secret_search *search, size_t at, const c
  */
 static bool find_values(struct secret_search *search, size_t at)
 {
-	char key[INDEX_KEY_LENGTH];
+	char key[VALUE_START_LENGTH];
 	size_t size = 0, limit = MIN(search->length, at + 4 * sizeof(key));
 	bool differs = false;
 
@@ -82,16 +83,17 @@ static bool find_values(struct secret_search *search, size_t at)
 			key[size++] = search->text[i];
 	if (size < sizeof(key))
 		return false;
-	for (const struct indexed_value *known = index_lookup(search->redactor, key); known;
-	     known = known->next) {
+	for (const struct indexed_value *known =
+		     search->redactor->by_first_byte[(unsigned char)*key];
+	     known; known = known->next) {
 		size_t end;
 
-		if (known->is_exempt ||
+		if (memcmp(key, known->compact, sizeof(key)) != 0 ||
 		    (search->form == REDACT_PATH && known->length < PATH_VALUE_MIN))
 			continue;
 		end = match_value(search, at, known->value);
 		spans_add(search->finds, known->name, at, end);
-		differs |= !end && memcmp(key, known->compact, sizeof(key)) == 0;
+		differs |= !end;
 	}
 	return differs;
 }

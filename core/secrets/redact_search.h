@@ -5,19 +5,15 @@
 #include "core/secrets/redact.h"
 #include "core/secrets/shell_words.h"
 
-#define INDEX_BUCKETS 4096
-#define INDEX_KEY_LENGTH 3
 #define INDEX_GRAM_LENGTH 4
 #define INDEX_GRAM_BITS 18
 #define INDEX_GRAM_BUCKETS (1 << 16)
 
 struct indexed_value {
-	struct indexed_value *next; /* The next value in its bucket. */
+	struct indexed_value *next; /* The next value with the same first byte. */
 	char *name, *value;
 	char *compact; /* The value without whitespace and `|`. */
 	size_t length, compact_length;
-	bool is_exempt; /* A placeholder or a decoy. */
-	struct indexed_value *next_by_first_byte;
 	size_t number;
 };
 
@@ -37,13 +33,11 @@ struct redactor {
 	struct secret_scanner *scanner;
 	struct known_values *shared, adopted;
 	size_t shared_count; /* How many of the values are in the index. */
-	struct indexed_value *buckets[INDEX_BUCKETS];
-	/* These leave out exempt values. */
 	struct indexed_value *by_first_byte[256];
 	struct gram_table *gram_table; /* Or NULL. */
 	struct value_gram *grams;
 	size_t value_count, gram_count;
-	struct strlist exempt;
+	struct strlist exempt; /* Placeholders and decoys, which the index leaves out. */
 	struct spans *report;
 };
 
@@ -107,8 +101,6 @@ static inline uint32_t index_hash_gram(const char *text)
 
 /* Call it before a search. */
 void index_update(struct redactor *, const char *text, size_t length);
-/* The values whose compact text may start with these INDEX_KEY_LENGTH bytes. */
-const struct indexed_value *index_lookup(const struct redactor *, const char *key);
 bool index_is_exempt(const struct redactor *, const char *text, size_t length);
 
 bool looks_random(const char *word, size_t length);

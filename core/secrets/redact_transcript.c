@@ -1,7 +1,5 @@
 #include "core/secrets/redact_transcript.h"
 
-#include <strings.h>
-
 #define NESTING_MAX 4 /* Of JSON in a string of other JSON. */
 #define ENCODED_LENGTH_MIN 8192
 #define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
@@ -13,15 +11,6 @@ struct transcript_masker {
 
 static bool mask_content(struct transcript_masker, struct buffer *content, const char *key);
 
-static bool has_ending(const char *key, const char *const *endings)
-{
-	for (size_t length = strlen(key); *endings; endings++)
-		if (length >= strlen(*endings) &&
-		    strcasecmp(key + length - strlen(*endings), *endings) == 0)
-			return true;
-	return false;
-}
-
 /*
  * The assistant needs these fields to resume, so a short password that is also a word is left in
  * them.
@@ -32,7 +21,7 @@ static enum redact_form form_of(const char *key)
 					     "model",	 "cwd",	    "path", "directory",
 					     "worktree", "project", "root", NULL };
 
-	return has_ending(key, names) ? REDACT_PATH : REDACT_TEXT;
+	return text_ends_any(key, names) ? REDACT_PATH : REDACT_TEXT;
 }
 
 /*
@@ -45,7 +34,7 @@ static bool is_opaque(const char *key, const char *text, size_t length)
 	const char *start = text_starts(text, "data:") ? strchrnul(text, ',') : text;
 
 	start += *start == ',';
-	return has_ending(key, sealed) ||
+	return text_ends_any(key, sealed) ||
 	       (length >= ENCODED_LENGTH_MIN && start + strspn(start, BASE64) == text + length);
 }
 

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "core/util/error.h"
+#include "core/util/memory.h"
 
 #define SECRET_RULES "rules/secrets.yaml" /* Relative to the shipped profiles. */
 
@@ -66,5 +67,20 @@ unsigned int secrets_kinds_at(const struct secret_scanner *, const struct secret
 size_t secrets_match(struct secret_scanner *, const struct secret_query *,
 		     struct secret_match out[SECRET_MATCHES_MAX]);
 void secrets_free(struct secret_scanner *); /* Accepts NULL. */
+
+#define SPANS_REACH 8192 /* No secret is longer. */
+
+/* A list of the positions of the secrets in a text. */
+struct spans {
+	struct secret *finds;
+	size_t count;
+};
+
+/* Adds the bytes from `start` up to `end`, if there are any. */
+void spans_add(struct spans *, const char *name, size_t start, size_t end);
+void spans_merge(struct spans *); /* Sorts the finds, and joins those that touch. */
+void spans_free(struct spans *);
+
+#define scoped_spans scoped(spans_free) struct spans
 
 #endif

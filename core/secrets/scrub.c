@@ -7,15 +7,12 @@ static bool is_about_logins(const char *key)
 	static const char *const parts[] = { "token",	   "pass",    "secret", "auth",
 					     "credential", "header",  "cookie", "apikey",
 					     "api-key",	   "api_key", "helper", "gpgsign",
-					     "signingkey", "sslkey" };
+					     "signingkey", "sslkey",  NULL };
 
 	/* Keys about an author are not secret, and ordinary work needs them. */
 	if (strcasestr(key, "author") && !strcasestr(key, "authoriz"))
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (strcasestr(key, parts[i]))
-			return true;
-	return false;
+	return text_has_any(key, parts);
 }
 
 /* An ssh URL keeps its user name. In any other URL, a user name alone can be a token. */

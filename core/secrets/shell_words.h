@@ -2,9 +2,8 @@
 #ifndef CORE_SECRETS_SHELL_WORDS_H
 #define CORE_SECRETS_SHELL_WORDS_H
 
-#include <string.h>
-
 #include "core/util/buffer.h"
+#include "core/util/text.h"
 
 #define SHELL_WORD_GAP '\f'
 #define SHELL_EXPANSION '\x1a' /* Stands for $NAME, ${...}, $(...) or `...`, and has no origin. */
@@ -30,11 +29,6 @@ struct shell_visitor {
 	bool is_prose;	     /* The apostrophe of "don't" is no quote. */
 	bool always_expands; /* As in a here-document, where single quotes do not stop $(...). */
 };
-
-static inline bool is_one_of(char byte, const char *set)
-{
-	return byte && strchr(set, byte);
-}
 
 /* Accepts any text. A quote that is not closed runs to the end. */
 void shell_split(const char *text, size_t length, const struct shell_visitor *);

@@ -20,25 +20,14 @@ static bool is_same(struct cursor a, struct cursor b)
 	return a.row == b.row && a.column == b.column;
 }
 
-static void *grown(void *items, size_t count, size_t *capacity, size_t size)
-{
-	if (count < *capacity)
-		return items;
-	*capacity = 2 * count + 64;
-	return xrealloc(items, *capacity, size);
-}
-
 static void add_text(struct terminal_text *self, const char *data, size_t length, uint64_t output)
 {
 	const struct text_origin *last =
 		self->origin_count ? &self->origins[self->origin_count - 1] : NULL;
 
-	if (!last || last->output + (self->text.length - last->offset) != output) {
-		self->origins = grown(self->origins, self->origin_count, &self->origin_capacity,
-				      sizeof(*self->origins));
-		self->origins[self->origin_count++] =
+	if (!last || last->output + (self->text.length - last->offset) != output)
+		*array_push(self->origins, self->origin_count) =
 			(struct text_origin){ self->text.length, output };
-	}
 	buffer_add(&self->text, data, length);
 }
 
@@ -46,9 +35,7 @@ static void end_piece(struct terminal_text *self, struct cursor at)
 {
 	if (!self->in_piece)
 		return;
-	self->breaks = grown(self->breaks, self->break_count, &self->break_capacity,
-			     sizeof(*self->breaks));
-	self->breaks[self->break_count++] =
+	*array_push(self->breaks, self->break_count) =
 		(struct text_break){ self->text.length, 0, at.column,
 				     self->cursor.row == at.row &&
 					     self->cursor.column < at.column };

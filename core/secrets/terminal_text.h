@@ -34,8 +34,7 @@ struct terminal_text {
 	struct buffer text;
 	struct text_break *breaks;
 	struct text_origin *origins; /* One for each place where output was left out. */
-	size_t break_count, break_capacity, origin_count, origin_capacity;
-	size_t breaks_dropped;
+	size_t break_count, origin_count, breaks_dropped;
 	bool has_resumed; /* Whether the cursor has returned to any break. */
 
 	uint64_t position; /* How much output it has read. */

@@ -1,11 +1,329 @@
 #include "core/setup/assistant_setup.h"
 
+#include <ctype.h>
+
 #include "core/git/repo.h"
+#include "core/policy/assistant_config.h"
 #include "core/policy/provider_routes.h"
+#include "core/sandbox/grants.h"
+#include "core/sandbox/plan.h"
+#include "core/secrets/scanner.h"
 #include "core/setup/persistent_paths.h"
-#include "core/setup/scripts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/util/table.h"
+
+#define SCRIPT_BYTES_MAX (4 << 20)
+#define DEPTH_MAX 3
+#define SCRIPTS_MAX 256
+#define KEY_BODY_MIN 40
+#define KEY_BODY_WITHIN 200
+
+struct script_finder {
+	struct config *config;
+	struct mount_plan *plan;
+	struct strlist *copies;
+	struct secret_scanner *scanner;
+	struct table seen;
+	int depth;		       /* The nesting of command lines, as with sh -c. */
+	const struct setting *setting; /* The setting that is being read. */
+};
+
+static void report(struct script_finder *self, const char *what, const char *problem)
+{
+	char *notice = xasprintf("%s, which %s in %s names, %s", what, self->setting->name,
+				 self->setting->file->name, problem);
+
+	if (self->config->notices.count < SCRIPTS_MAX && !table_put(&self->seen, notice, self))
+		strlist_add(&self->config->notices, notice);
+	free(notice);
+}
+
+static bool has_script_name(const char *path)
+{
+	static const char *const extensions[] = { ".sh",  ".bash", ".zsh", ".fish", ".py",  ".js",
+						  ".mjs", ".cjs",  ".ts",  ".mts",  ".rb",  ".pl",
+						  ".php", ".lua",  ".awk", ".jq",   ".ps1", NULL };
+	const char *dot = strrchr(path_base(path), '.');
+
+	return dot && text_index(extensions, dot) >= 0;
+}
+
+/* The execute bits are ignored, because on some file systems every file has them. */
+static bool is_script(const char *path)
+{
+	scoped_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char start[5] = "";
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	       read(fd, start, 4) >= 0 &&
+	       (has_script_name(path) || text_starts(start, "#!") || text_equal(start, "\177ELF"));
+}
+
+/* A script that searches for private keys contains their header line, but no key. */
+static bool has_key_body(const char *text)
+{
+	for (size_t i = 0, run = 0; i < KEY_BODY_WITHIN && text[i]; i++) {
+		run = isalnum((unsigned char)text[i]) || strchr("+/", text[i]) ? run + 1 : 0;
+		if (run == KEY_BODY_MIN)
+			return true;
+	}
+	return false;
+}
+
+static bool has_secret(const struct script_finder *self, const char *text)
+{
+	struct secret secret;
+
+	for (size_t length = strlen(text); secrets_scan(self->scanner, text, length, &secret);) {
+		if (!secret.length || !text_starts(text + secret.offset, "-----") ||
+		    has_key_body(text + secret.offset))
+			return true;
+		text += secret.offset + secret.length;
+		length -= secret.offset + secret.length;
+	}
+	return false;
+}
+
+static bool mentions(const char *text, const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	bool is_module = dot && !text_ends(name, "sh"); /* Imports omit the extension. */
+	scoped_free char *stem = xstrndup(name, is_module ? (size_t)(dot - name) : strlen(name));
+
+	for (const char *at = text; *stem && (at = strstr(at, stem)); at++) {
+		char after = at[strlen(stem)];
+
+		if (at > text && strchr("/ '\"", at[-1]) && !isalnum((unsigned char)after) &&
+		    after != '_' && after != '-')
+			return true;
+	}
+	return false;
+}
+
+static bool is_named_like_secrets(const char *name)
+{
+	static const char *const parts[] = { "secret", "credential", "token",	"passw",
+					     "key",    "env",	     "private", NULL };
+
+	return text_has_any(name, parts) || *name == '.';
+}
+
+static void grant_script(struct script_finder *, const char *path);
+
+/* Grants the files that a script's text mentions, in its directory or one level below. */
+static void grant_mentioned(struct script_finder *self, const char *directory, const char *text,
+			    bool descends)
+{
+	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist names = { 0 };
+
+	file_list(dir, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *path = path_join(directory, names.items[i]);
+
+		if (!mentions(text, names.items[i]) || table_has(&self->seen, path))
+			continue;
+		if (!is_script(path)) {
+			if (descends && *names.items[i] != '.')
+				grant_mentioned(self, path, text, false);
+		} else if (is_named_like_secrets(names.items[i])) {
+			report(self, path,
+			       "by way of a script, may hold secrets and is left out; "
+			       "list it under mounts.read to grant it");
+		} else {
+			grant_script(self, path);
+		}
+	}
+}
+
+static void grant_script(struct script_finder *self, const char *path)
+{
+	scoped_free char *real = file_real_path(path), *directory = path_parent(path);
+	scoped_free char *real_directory = real ? path_parent(real) : NULL;
+	scoped_buffer text = { 0 };
+	struct error err;
+
+	if (!real || table_put(&self->seen, path, self))
+		return;
+	if (plan_hides(self->plan, real)) {
+		report(self, path, "is hidden from the jail, so it will not run");
+		return;
+	}
+	if (plan_shows(self->plan, path) && plan_shows(self->plan, real))
+		return;
+	file_read(AT_FDCWD, real, &text, SCRIPT_BYTES_MAX);
+	if (self->seen.count > SCRIPTS_MAX)
+		report(self, "a script", "is left out, since 256 is the most; use mounts.read");
+	else if (has_secret(self, buffer_text(&text)))
+		strlist_add(self->copies, path);
+	else if (grants_add(self->plan, MOUNT_READ, path, &err) < 0)
+		report(self, path, err.message);
+	if (self->seen.count > SCRIPTS_MAX)
+		return;
+	grant_mentioned(self, directory, buffer_text(&text), true);
+	if (!text_equal(directory, real_directory))
+		grant_mentioned(self, real_directory, buffer_text(&text), true);
+}
+
+/* A repository's settings may name scripts in the assistant's own directory, and nowhere else. */
+static bool is_in_own_directory(const struct policy *policy, const char *path)
+{
+	policy_foreach(entry, policy, KEY_MOVED) {
+		scoped_free char *directory = policy_place(policy, entry->name);
+
+		if (path_beneath(path, directory))
+			return true;
+	}
+	return false;
+}
+
+static void check_path(struct script_finder *self, const char *path, bool is_program)
+{
+	const struct config *config = self->config;
+	struct stat status;
+
+	if (stat(path, &status) < 0) {
+		if (is_program || has_script_name(path))
+			report(self, path, "does not exist, so it will not run");
+	} else if (path_beneath(path, config->workspace) || !S_ISREG(status.st_mode)) {
+		return;
+	} else if (self->setting->file->origin == CONFIG_PROJECT &&
+		   !is_in_own_directory(config->policy, path)) {
+		if (!plan_shows(self->plan, path))
+			report(self, path,
+			       "is left out, since a repository chooses no grant; list it "
+			       "under mounts.read to grant it");
+	} else if (is_script(path) || (is_program && status.st_mode & S_IXUSR &&
+				       self->setting->file->origin != CONFIG_PROJECT)) {
+		grant_script(self, path);
+	} else if (!plan_shows(self->plan, path)) {
+		report(self, path,
+		       "is no script and is left out; list it under mounts.read to grant it");
+	}
+}
+
+/* Expands $NAME, ${NAME} or ${NAME:-DEFAULT}. A variable whose value is unknown becomes "$". */
+static void add_variable(struct script_finder *self, struct buffer *word, const char **at)
+{
+	bool has_braces = (*at)[1] == '{';
+	const char *start = *at + 1 + has_braces, *end = start, *value;
+	scoped_free char *name = NULL, *fallback = NULL;
+
+	while (isalnum((unsigned char)*end) || *end == '_')
+		end++;
+	name = xstrndup(start, (size_t)(end - start));
+	if (has_braces && text_starts(end, ":-"))
+		fallback = xstrndup(end + 2, strcspn(end + 2, "}"));
+	*at = has_braces && strchr(end, '}') ? strchr(end, '}') : end - 1;
+	value = text_equal(name, "HOME") ? self->config->policy->home
+		: text_equal(name, "PWD") || text_ends(name, "_PROJECT_DIR") ? self->config->cwd
+									     : fallback;
+	if (fallback && value == fallback &&
+	    text_replace(&fallback, "$HOME", self->config->policy->home))
+		value = fallback;
+	buffer_add_text(word, value ? value : "$");
+}
+
+static void check_command_line(struct script_finder *, const char *line, bool starts_with_program);
+
+static void check_word(struct script_finder *self, const char *word, bool is_program)
+{
+	static const char *const builtins[] = { "if",	  "for",   "while",  "until",	"case",
+						"cd",	  "exit",  "exec",   "eval",	"set",
+						"export", "read",  "source", "command", "type",
+						"trap",	  "unset", ".",	     ":",	"!",
+						"{",	  "[[",	   NULL };
+	const struct config *config = self->config;
+	bool is_plugin = !strstr(self->setting->name, "."), is_url = text_starts(word, "file://");
+	scoped_free char *directory = path_parent(self->setting->file->name);
+	scoped_free char *beside = path_join(directory, word), *full = NULL, *path = NULL;
+
+	word += is_url ? strlen("file://") : 0;
+	if (!strchr(word, '/')) {
+		if (is_program && *word && !strchr(word, '=') && text_index(builtins, word) < 0 &&
+		    !process_is_installed(word, getenv("PATH")))
+			report(self, word, "is not on PATH, so it will not run");
+		return;
+	}
+	/* A top-level setting, such as a list of plugins, may be relative to its file. */
+	full = text_starts(word, "~/") ? path_join(config->policy->home, word + 2)
+	       : *word == '/'	       ? xstrdup(word)
+	       : is_plugin && *beside == '/' && access(beside, F_OK) == 0
+		       ? xstrdup(beside)
+		       : path_join(config->cwd, word);
+	path = path_normalise(full);
+	if (strchr(word, ' ') && access(path, F_OK) < 0 && self->depth < DEPTH_MAX)
+		check_command_line(self, word,
+				   false); /* The word is a command line, as after sh -c. */
+	else if (!strpbrk(word, "*?=$:") || access(path, F_OK) == 0)
+		check_path(self, path, is_program);
+	else if (*word == '$' && has_script_name(word))
+		report(self, word, "is found through a variable, and is left out; write its path");
+}
+
+/* Splits a command line into words without running it. Targets of redirections are skipped. */
+static void check_command_line(struct script_finder *self, const char *at, bool is_program)
+{
+	self->depth++;
+	for (bool is_redirected = false; *at;) {
+		scoped_buffer word = { 0 };
+		char quote = 0;
+
+		for (; *at && (quote || !strchr(" \t\r\n;|&()<>`", *at)); at++) {
+			if (*at == quote)
+				quote = 0;
+			else if (!quote && (*at == '"' || *at == '\''))
+				quote = *at;
+			else if (*at == '\\' && at[1] && quote != '\'')
+				buffer_add_byte(&word, *++at);
+			else if (*at == '$' && quote != '\'')
+				add_variable(self, &word, &at);
+			else
+				buffer_add_byte(&word, *at);
+		}
+		if (word.length && !is_redirected)
+			check_word(self, word.data, is_program);
+		is_program &= !word.length;
+		is_redirected = *at == '>' || (is_redirected && !word.length);
+		at += *at != '\0';
+	}
+	self->depth--;
+}
+
+/*
+ * Mounts the scripts that the assistant's settings name, read-only and one file at a time. A script
+ * that cannot be mounted adds a notice to the config. A script that contains a secret is added to
+ * `copies`, so that the jail gets a redacted copy instead.
+ */
+static int scripts_grant(struct config *config, struct mount_plan *plan, struct strlist *copies,
+			 struct error *err)
+{
+	struct script_finder self = { config, plan, .copies = copies };
+	scoped_setting_list found = { 0 };
+
+	policy_foreach(entry, config->policy, KEY_SCRIPTS)
+		config_find(config, entry->text, NULL, &found);
+	if (found.count && secrets_load_shipped(&self.scanner, err) < 0)
+		return -1;
+	for (self.setting = found.items; found.count && self.setting < found.items + found.count;
+	     self.setting++) {
+		const struct setting *setting = self.setting;
+
+		if (!setting->file || !json_is_string(setting->value))
+			continue;
+		if (json_is_array(json_object_get(setting->parent, setting->key)))
+			check_word(&self, setting->text, false);
+		else
+			check_command_line(&self, setting->text, true);
+	}
+	plan_finish(plan);
+	secrets_free(self.scanner);
+	table_free(&self.seen, NULL);
+	return 0;
+}
 
 static enum config_access find_access(const void *context, const char *path)
 {

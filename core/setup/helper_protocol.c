@@ -6,6 +6,17 @@
 #include "core/util/channel.h"
 #include "core/util/encoding.h"
 
+/* clang-format off */
+#define CREDENTIAL_SOURCE_FIELDS(F) \
+	F(TEXT, name) \
+	F(TEXT, file, .optional = true) \
+	F(TEXT, command, .optional = true) \
+	F(TEXT, value, .optional = true) \
+	F(INT, refresh_s) \
+	F(TEXTS, hosts) \
+	F(FLAG, is_withheld)
+
+static SCHEMA_DEFINE(credential_source, CREDENTIAL_SOURCE_FIELDS)
 HELPER_PAYLOADS(SCHEMA_DEFINE)
 
 #define ROW_WITH(TYPE, name, payload) payload##_schema,
@@ -16,6 +27,7 @@ HELPER_PAYLOADS(SCHEMA_DEFINE)
 /* The payloads' schemas, indexed by type. */
 static const struct schema *(*const schemas[])(void) = { NULL,
 							 HELPER_MESSAGES(ROW_WITH, ROW_BARE) };
+/* clang-format on */
 
 /* The datagram itself. It comes with the message's descriptors, and then with its payload's. */
 struct helper_header {
@@ -80,15 +92,8 @@ static void pack_policy(struct helper_plan *out, struct strlist *sources,
 			(struct helper_layer){ layer->name, layer->file, sources->items[i],
 					       layer->is_default, layer->untrusted };
 	}
-	for (size_t i = 0; i < keys->credential_count; i++) {
-		const struct credential_source *from = &keys->credentials[i];
-
-		*array_push(out->credentials.items, out->credentials.count) =
-			(struct helper_credential){ from->name,	      from->file,
-						    from->command,    from->value,
-						    from->refresh_s,  from->hosts,
-						    from->is_withheld };
-	}
+	out->credentials =
+		(struct credential_source_list){ keys->credentials, keys->credential_count };
 	out->cleartext = keys->cleartext;
 	out->repository_digest = policy->repository.hex;
 }
@@ -111,7 +116,6 @@ int helper_send_plan(int channel, const struct policy *policy, const struct moun
 	pack_policy(&message.plan, &sources, policy);
 	result = helper_send(channel, &message);
 	free(message.plan.layers.items);
-	free(message.plan.credentials.items);
 	return result;
 }
 
@@ -139,14 +143,8 @@ static int unpack_policy(struct policy *policy, const struct helper_plan *sent, 
 			return -1;
 	keys = &policy->layers[policy->count - 1].gateway;
 	strlist_extend(&keys->cleartext, &sent->cleartext);
-	for (size_t i = 0; i < sent->credentials.count; i++) {
-		const struct helper_credential *from = &sent->credentials.items[i];
-
-		gateway_keys_put(keys, &(struct credential_source){
-					       (char *)from->name, (char *)from->file,
-					       (char *)from->command, from->refresh_s, from->hosts,
-					       (char *)from->value, from->is_withheld });
-	}
+	for (size_t i = 0; i < sent->credentials.count; i++)
+		gateway_keys_put(keys, &sent->credentials.items[i]);
 	return 0;
 }
 

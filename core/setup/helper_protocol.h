@@ -52,20 +52,11 @@
 	F(FLAG, is_default) \
 	F(FLAG, untrusted)
 
-#define HELPER_CREDENTIAL_FIELDS(F) \
-	F(TEXT, name) \
-	F(TEXT, file, .optional = true) \
-	F(TEXT, command, .optional = true) \
-	F(TEXT, value, .optional = true) \
-	F(INT, refresh_s) \
-	F(TEXTS, hosts) \
-	F(FLAG, is_withheld)
-
 #define HELPER_PLAN_FIELDS(F) \
 	F(STRUCTS(helper_layer), layers) \
 	F(TEXT, repository_digest) \
 	/* These two are the parts of the highest layer that its YAML need not have. */ \
-	F(STRUCTS(helper_credential), credentials) \
+	F(STRUCTS(credential_source), credentials) \
 	F(TEXTS, cleartext) \
 	F(TEXT, workspace) \
 	F(TEXT, home) \
@@ -101,7 +92,6 @@
 
 #define HELPER_PAYLOADS(P) \
 	P(helper_layer, HELPER_LAYER_FIELDS) \
-	P(helper_credential, HELPER_CREDENTIAL_FIELDS) \
 	P(helper_plan, HELPER_PLAN_FIELDS) \
 	P(helper_prepare, HELPER_PREPARE_FIELDS) \
 	P(helper_read_values, HELPER_READ_VALUES_FIELDS) \

@@ -7,6 +7,7 @@
 #define CORE_SETUP_PERSISTENT_FILES_H
 
 #include "core/setup/run_secrets.h"
+#include "core/util/buffer.h"
 
 struct persistent_files;
 
@@ -22,5 +23,13 @@ void persistent_files_sync(struct persistent_files *); /* Copies changes in both
 /* Copies out the login files that have changed, so that their tokens are redacted from now on. */
 void persistent_files_save_logins(struct persistent_files *);
 void persistent_files_close(struct persistent_files *); /* Copies them out a last time. */
+
+/*
+ * A three-way merge, for a file that two sessions have changed. Appends `stored` with the changes
+ * from `base` to `ours` applied. A .jsonl file is merged by line, and a JSON object by key. On a
+ * conflict, and for any other file, `ours` wins.
+ */
+void persistent_merge(struct buffer *out, const char *name, const struct buffer *base,
+		      const struct buffer *ours, const struct buffer *stored);
 
 #endif

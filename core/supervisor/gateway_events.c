@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "core/policy/assistant.h"
-#include "core/secrets/decoy.h"
+#include "core/secrets/known_values.h"
 #include "core/util/clock.h"
 #include "core/util/table.h"
 

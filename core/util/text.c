@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "core/util/buffer.h"
 
@@ -98,6 +99,22 @@ bool text_ends(const char *text, const char *suffix)
 	size_t length = strlen(text), tail = strlen(suffix);
 
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+bool text_has_any(const char *text, const char *const *parts)
+{
+	while (*parts && !strcasestr(text, *parts))
+		parts++;
+	return *parts != NULL;
+}
+
+bool text_ends_any(const char *text, const char *const *suffixes)
+{
+	for (size_t length = strlen(text); *suffixes; suffixes++)
+		if (length >= strlen(*suffixes) &&
+		    strcasecmp(text + length - strlen(*suffixes), *suffixes) == 0)
+			return true;
+	return false;
 }
 
 int text_index(const char *const *list, const char *text)

@@ -35,6 +35,11 @@ static inline bool text_starts(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool is_one_of(char byte, const char *set)
+{
+	return byte && strchr(set, byte);
+}
+
 /* Returns the plural ending for a count: "" or "s". */
 static inline const char *plural(size_t count)
 {
@@ -46,6 +51,9 @@ bool text_is_variable(const char *name, const char *extra);
 /* Replaces every `from` in a string that the caller owns. Returns whether there was one. */
 bool text_replace(char **text, const char *from, const char *to);
 bool text_ends(const char *text, const char *suffix);
+/* These two ignore case, and take a list that ends with NULL. */
+bool text_has_any(const char *text, const char *const *parts);
+bool text_ends_any(const char *text, const char *const *suffixes);
 /* Returns the length of the longest suffix of the data that is a proper prefix of the text. */
 size_t text_unfinished(const char *data, size_t length, const char *text);
 

@@ -2,7 +2,7 @@
 #include "core/event/command_line.h"
 #include "core/net/proxy.h"
 #include "core/policy/assistant.h"
-#include "core/policy/command_pattern.h"
+#include "core/policy/rule.h"
 #include "core/secrets/known_values.h"
 #include "core/secrets/scrub.h"
 #include "core/util/encoding.h"

@@ -5,7 +5,7 @@
  */
 #include "core/broker/login_file.h"
 #include "core/broker/oauth.h"
-#include "core/setup/persistent_merge.h"
+#include "core/setup/persistent_files.h"
 #include "tests/fuzz/support.h"
 
 #define REAL "real-refresh-token-0123456789"

@@ -1,5 +1,5 @@
 /* An assistant's settings in TOML. What is written from them has to read back the same. */
-#include "core/util/toml.h"
+#include "core/util/config_format.h"
 #include "tests/fuzz/support.h"
 
 void fuzz_set_up(void)
@@ -17,7 +17,7 @@ void fuzz_one(struct bytes input)
 		require(text_starts(ignored.message, "fuzz.toml:"));
 		return;
 	}
-	toml_write(&written, root);
+	config_format_write(FORMAT_TOML, &written, root);
 	again = toml_parse("written.toml", buffer_text(&written), &ignored);
 	/* Headers nest without counting towards a value's depth, but are written as values. */
 	require(again ? json_equal(root, again) : text_ends(ignored.message, "nested too deeply"));

@@ -1,7 +1,7 @@
 /* The approval queue, with a real policy, journal and detectors, and made-up actions. */
 #include "core/supervisor/approvals.h"
 
-#include "core/policy/command_pattern.h"
+#include "core/policy/rule.h"
 #include "core/supervisor/alerts.h"
 #include "tests/unit/unit.h"
 

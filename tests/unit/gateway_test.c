@@ -2,7 +2,7 @@
 #include "core/gateway/websocket.h"
 #include "core/net/proxy.h"
 #include "core/policy/gateway_keys.h"
-#include "core/policy/request_pattern.h"
+#include "core/policy/rule.h"
 #include "tests/unit/unit.h"
 
 TEST(no_proxy_takes_suffixes_ports_and_ranges)
@@ -34,12 +34,16 @@ TEST(a_placeholder_keeps_the_shape_and_none_of_the_secret)
 
 static bool matches(const char *text, const char *method, const char *target, bool restricts)
 {
-	scoped(request_pattern_free) struct request_pattern pattern = { 0 };
-	struct endpoint endpoint;
+	struct action action = { .type = ACTION_HTTP,
+				 .net = { .port = 443, .method = method, .path = target } };
+	scoped(rule_free) struct rule rule = { 0 };
 	struct error err;
 
-	assert_int_equal(request_pattern_parse(&pattern, &endpoint, text, &err), 0);
-	return request_pattern_matches(&pattern, method, target, restricts);
+	assert_int_equal(rule_init(&rule, ACTION_HTTP, restricts ? VERDICT_DENY : VERDICT_ALLOW,
+				   text, NULL, "", &err),
+			 0);
+	action.net.host = rule.endpoint->host;
+	return rule_matches(&rule, &action);
 }
 
 TEST(no_spelling_of_a_path_gets_past_a_rule)

@@ -1,6 +1,5 @@
 #include "core/review/flags.h"
-#include "core/secrets/digits.h"
-#include "core/secrets/encoded_runs.h"
+#include "core/secrets/encoding_layer.h"
 #include "core/secrets/leaks.h"
 #include "core/secrets/scanner.h"
 #include "core/util/encoding.h"
@@ -115,25 +114,26 @@ TEST(encoded_text_and_gzip_are_decoded_wherever_they_stand)
 
 	for (size_t round = 0; round < 2000; round++) {
 		const char *secret = secrets[round % 2];
-		enum run_encoding encoding = round / 2 % 2 ? RUNS_HEX : RUNS_BASE64;
+		enum layer_kind encoding = round / 2 % 2 ? LAYER_HEX : LAYER_BASE64;
 		scoped_buffer plain = { 0 }, digits = { 0 }, text = { 0 };
-		scoped(decoding_free) struct decoding decoded = { 0 };
+		scoped(layer_free) struct layer layer = { 0 };
 
 		for (size_t i = 0; i < 40; i++)
 			if (i == round % 37)
 				buffer_add_text(&plain, secret);
 			else
 				buffer_add_byte(&plain, (int)random() | 0x80);
-		for (size_t i = 0; encoding == RUNS_HEX && i < plain.length; i++)
+		for (size_t i = 0; encoding == LAYER_HEX && i < plain.length; i++)
 			buffer_printf(&digits, "%02x", (unsigned char)plain.data[i]);
-		if (encoding == RUNS_BASE64)
+		if (encoding == LAYER_BASE64)
 			encode_base64(&digits, plain.data, plain.length);
 		buffer_printf(&text, "%*s;.%.*s%.*s\r\n%s%*s", (int)(round % 131), "(",
 			      (int)(round % 5), "abcd", (int)(round % 47), digits.data,
 			      digits.data + round % 47, (int)(round % 89), ")");
-		runs_decode(&decoded, text.data, text.length, encoding, 15);
-		assert_non_null(
-			memmem(decoded.text.data, decoded.text.length, secret, strlen(secret)));
+		layer = (struct layer){ encoding, text.data, .length = text.length };
+		layer_decode(&layer, false, 15);
+		assert_non_null(memmem(layer.decoding.text.data, layer.decoding.text.length, secret,
+				       strlen(secret)));
 	}
 }
 
@@ -149,12 +149,12 @@ TEST(ordinary_text_is_not)
 TEST(the_first_long_run_of_digits_is_found)
 {
 	static const char *const digits[] = {
-		[RUNS_BASE64] = "AZaz09+/-_\r\n", [RUNS_HEX] = "AFaf09 \r\n"
+		[LAYER_BASE64] = "AZaz09+/-_\r\n", [LAYER_HEX] = "AFaf09 \r\n"
 	};
 	static const char others[] = "\t*:@[`{\x80\xc1\xff";
 
 	for (size_t round = 0; round < 50000; round++) {
-		enum run_encoding which = round % 2 ? RUNS_HEX : RUNS_BASE64;
+		enum layer_kind which = round % 2 ? LAYER_HEX : LAYER_BASE64;
 		size_t least = 6 + round / 2 % 27, place = (size_t)random() % 300;
 		size_t stop = place + least + (size_t)random() % 80;
 		unsigned char text[512];

@@ -1,7 +1,6 @@
 /* Every encoding that the manual names, in one and two layers, cut at every position. */
 #include <zlib.h>
 
-#include "core/secrets/message_ends.h"
 #include "core/secrets/outgoing_stream.h"
 #include "core/util/encoding.h"
 #include "core/util/zstd.h"

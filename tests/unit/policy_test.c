@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "core/policy/command_pattern.h"
 #include "core/policy/glob.h"
+#include "core/policy/rule.h"
 #include "tests/unit/unit.h"
 
 static struct policy policy;

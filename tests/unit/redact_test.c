@@ -1,5 +1,5 @@
-#include "core/secrets/decoy.h"
 #include "core/secrets/fingerprints.h"
+#include "core/secrets/known_values.h"
 #include "core/secrets/redact_cast.h"
 #include "tests/unit/unit.h"
 

@@ -1,10 +1,10 @@
 /* The profile command, which lists profiles, prints a policy and explains single verdicts. */
 #include "core/event/event.h"
-#include "core/policy/command_pattern.h"
 #include "core/policy/layers.h"
 #include "core/policy/lint.h"
 #include "core/policy/policy.h"
 #include "core/policy/remembered.h"
+#include "core/policy/rule.h"
 #include "core/secrets/redact.h"
 #include "core/setup/assistant_setup.h"
 #include "core/store/directories.h"
