@@ -5,7 +5,22 @@
 #ifndef CORE_DETECT_CAPABILITIES_H
 #define CORE_DETECT_CAPABILITIES_H
 
-#include "core/detect/risk.h"
+#include "core/event/timeline.h"
+
+/* The likelihood of harm and its impact, each from 1 to 5, with their reasons. */
+struct risk {
+	int likelihood, impact;
+	const char *likelihood_why, *impact_why;
+};
+
+/* For an action or a prompt. The timeline knows which alerts touch it. */
+struct risk risk_of(const struct journal_event *, const struct timeline *);
+struct risk risk_of_alert(const struct raised_alert *);
+int risk_score(struct risk);
+const char *risk_level(struct risk); /* "low", "medium" or "high". */
+/* "low, 2 = likelihood 1 (why) x impact 2 (why)". */
+void risk_add_text(struct buffer *, struct risk);
+void risk_to_json(struct risk, json_t *object);
 
 #define RISKIEST_MAX 10
 

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "core/event/cast.h"
 #include "core/event/recording.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"

@@ -6,7 +6,7 @@
 #ifndef CORE_SECRETS_REDACT_CAST_H
 #define CORE_SECRETS_REDACT_CAST_H
 
-#include "core/event/cast.h"
+#include "core/event/recording.h"
 #include "core/secrets/redact.h"
 
 struct cast_sink {

@@ -1,6 +1,8 @@
 #include "core/event/journal.h"
 
 #include "core/event/command_line.h"
+#include "core/event/recording.h"
+#include "core/event/recording_index.h"
 #include "core/event/timeline.h"
 #include "tests/unit/unit.h"
 
@@ -141,6 +143,29 @@ TEST(seeking_gives_what_folding_that_far_gives)
 	}
 }
 
-RUN(CASE(seeking_gives_what_folding_that_far_gives),
+TEST(the_recording_index_follows_time_size_and_screen)
+{
+	scoped_fd int dir = scratch_directory();
+	scoped_buffer cast = { 0 };
+	struct recording_index index;
+	struct recording_index_mark mark;
+	struct error err;
+
+	buffer_add_text(
+		&cast, "{\"version\":2}\n[0.0,\"r\",\"100x30\"]\n[0.5,\"o\",\"\\u001B[?1049h\"]\n");
+	for (int i = 0; i < 10000; i++)
+		buffer_add_text(&cast, "[1.25,\"o\",\"text\"]\n");
+	assert_int_equal(file_write(dir, RECORDING_FILE, cast.data, 0600), 0);
+	assert_int_equal(recording_index_open(&index, dir, &err), 0);
+	mark = recording_index_mark_before(&index, index.size);
+	assert_int_equal(index.run_count, 1);
+	assert_int_equal(index.last_ms, 1250);
+	assert_int_equal(mark.columns, 100);
+	assert_true(mark.alternate);
+	recording_index_free(&index);
+}
+
+RUN(CASE(the_recording_index_follows_time_size_and_screen),
+    CASE(seeking_gives_what_folding_that_far_gives),
     CASE(a_torn_line_is_dropped_and_every_event_is_found),
     CASE(housekeeping_folds_and_the_models_command_stands_alone))

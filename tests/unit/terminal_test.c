@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
+#include "tui/screens/review_diff.h"
 #include "tui/terminal/emulator.h"
 #include "tui/terminal/input.h"
-#include "tui/widgets/word_diff.h"
 
 static struct emulator *emulator;
 

@@ -1,7 +1,6 @@
 #include "tui/dialogs/details.h"
 
 #include "core/detect/capabilities.h"
-#include "core/detect/risk.h"
 #include "core/event/describe.h"
 #include "core/review/flags.h"
 #include "core/review/patch.h"
@@ -236,6 +235,16 @@ void details_run(struct model *model, const struct execution *run)
 			   run->top && run->top != run ? "see the command that started it"
 						       : "nothing that a checkpoint saved");
 	dialog_open(model->app, &dialog);
+}
+
+void details_run_or_event(struct model *model, int64_t seq)
+{
+	const struct execution *run = timeline_run(&model->timeline, seq);
+
+	if (run)
+		details_run(model, run);
+	else
+		details_event(model, seq);
 }
 
 void details_subject(struct model *model, const char *subject)

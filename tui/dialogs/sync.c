@@ -10,7 +10,6 @@
 #define KEY_KEEP_CONFLICTS 'M'
 
 struct sync_task {
-	struct task task;
 	enum sync_mode mode;
 	struct sync_result result;
 };
@@ -40,13 +39,12 @@ static void show_conflicts(struct model *model, const struct strlist *conflicts)
 }
 
 /* The user may be typing to the assistant by now, and a dialog would take those keys. */
-static void report_conflicts(struct sync_task *self)
+static void report_conflicts(const struct task *task, const struct strlist *conflicts)
 {
-	struct model *model = self->task.model;
-	const struct strlist *conflicts = &self->result.status.conflicts;
+	struct model *model = task->model;
 	scoped_buffer keys = { 0 };
 
-	if (task_has_focus(&self->task)) {
+	if (task_has_focus(task)) {
 		show_conflicts(model, conflicts);
 		return;
 	}
@@ -57,36 +55,30 @@ static void report_conflicts(struct sync_task *self)
 		    plural(conflicts->count), buffer_text(&keys));
 }
 
-static void report_outcome(struct sync_task *self)
+static void done(struct task *task)
 {
+	struct sync_task *self = task->data;
+	const struct sync_status *status = &self->result.status;
 	const struct strlist *notices = &self->result.notices;
 	scoped_buffer text = { 0 };
 
-	format_sync(&text, &self->result);
-	*text.data = (char)toupper((unsigned char)*text.data);
-	task_report(&self->task,
-		    notices->count || self->result.status.conflicts.count ? LOOK_WARNING
-									  : LOOK_ALLOWED,
-		    text.data, "Left out of the sync", notices);
-}
-
-static void done(struct task *task)
-{
-	struct sync_task *self = (struct sync_task *)task;
-	const struct sync_status *status = &self->result.status;
-
-	if (status->conflicts.count && self->mode != SYNC_KEEP_CONFLICTS)
-		report_conflicts(self);
-	else if (status->reason)
+	if (status->conflicts.count && self->mode != SYNC_KEEP_CONFLICTS) {
+		report_conflicts(task, &status->conflicts);
+	} else if (status->reason) {
 		app_message(task->model->app, LOOK_WARNING, "Nothing was synced, since %s",
 			    status->reason);
-	else
-		report_outcome(self);
+	} else {
+		format_sync(&text, &self->result);
+		*text.data = (char)toupper((unsigned char)*text.data);
+		task_report(task,
+			    notices->count || status->conflicts.count ? LOOK_WARNING : LOOK_ALLOWED,
+			    text.data, "Left out of the sync", notices);
+	}
 }
 
 static int run(struct task *task, const struct session *session, struct error *err)
 {
-	struct sync_task *self = (struct sync_task *)task;
+	struct sync_task *self = task->data;
 	scoped_view jail_fs = JAIL_FS_INIT;
 
 	return view_open(&jail_fs, session, err) < 0
@@ -94,18 +86,19 @@ static int run(struct task *task, const struct session *session, struct error *e
 		       : sync_run(&jail_fs, self->mode, &self->result, err);
 }
 
-static void release(struct task *task)
+static void free_sync_task(void *data)
 {
-	sync_result_free(&((struct sync_task *)task)->result);
+	sync_result_free(&((struct sync_task *)data)->result);
+	free(data);
 }
 
 static void start(struct model *model, enum sync_mode mode)
 {
-	static const struct task_ops ops = { "Syncing", run, done, release };
+	static const struct task_ops ops = { "Syncing", run, done, free_sync_task };
 	struct sync_task *self = xcalloc(1, sizeof(*self));
 
 	self->mode = mode;
-	task_start(model, &self->task, &ops);
+	task_start(model, &ops, self);
 }
 
 void sync_offer(struct model *model)

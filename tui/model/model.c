@@ -302,13 +302,7 @@ const char *model_progress(const struct model *model, char out[FORMAT_PROGRESS_M
 	return model->job ? shared_progress_get(&model->job->progress, out) : NULL;
 }
 
-static void task_free(struct task *task)
-{
-	task->ops->release(task);
-	free(task);
-}
-
-static void run(void *context)
+static void run_task(void *context)
 {
 	struct task *task = context;
 	scoped_session *session = NULL;
@@ -319,9 +313,9 @@ static void run(void *context)
 			       : task->ops->run(task, session, &task->error);
 }
 
-static void on_done(void *context)
+static void on_task_done(void *context)
 {
-	struct task *task = context;
+	scoped_free struct task *task = context;
 	struct model *model = task->model;
 
 	model->task = NULL;
@@ -335,22 +329,23 @@ static void on_done(void *context)
 		model_rescan_now(model);
 		app_redraw(model->app);
 	}
-	task_free(task);
+	if (task->data)
+		task->ops->free_data(task->data);
 }
 
-void task_start(struct model *model, struct task *task, const struct task_ops *ops)
+void task_start(struct model *model, const struct task_ops *ops, void *data)
 {
-	*task = (struct task){ ops, model, model->app->top->serial,
-			       .progress.lock = PTHREAD_MUTEX_INITIALIZER };
 	if (model->task) {
 		app_message(model->app, LOOK_WARNING, "%s is still in progress",
 			    model->task->ops->title);
-		task_free(task);
+		ops->free_data(data);
 		return;
 	}
-	model->task = task;
+	model->task = xcalloc(1, sizeof(*model->task));
+	*model->task = (struct task){ ops, model, model->app->top->serial, data,
+				      .progress.lock = PTHREAD_MUTEX_INITIALIZER };
 	app_clear_message(model->app);
-	workers_run(model->task_worker, run, on_done, task);
+	workers_run(model->task_worker, run_task, on_task_done, model->task);
 }
 
 bool task_has_focus(const struct task *task)

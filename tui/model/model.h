@@ -91,13 +91,13 @@ static inline void free_event(void *event)
 }
 
 /*
- * A task is slow work that the user requested. One runs at a time, on a worker thread. A caller
- * embeds this as the first member of a struct with the task's input and results.
+ * A task is slow work that the user requested. One runs at a time, on a worker thread.
  */
 struct task {
 	const struct task_ops *ops;
 	struct model *model;
 	uint64_t view_serial; /* This view was on top when the task started. */
+	void *data;	      /* Its input and results. To keep them, `done` sets this to NULL. */
 	int result;
 	struct error error;
 	struct shared_progress progress;
@@ -110,12 +110,12 @@ struct task_ops {
 	 * newly opened session, whose locks exclude those of the interface.
 	 */
 	int (*run)(struct task *, const struct session *, struct error *);
-	void (*done)(struct task *);	/* Runs after a success, unless we are closing. */
-	void (*release)(struct task *); /* Frees the members, but not the task itself. */
+	void (*done)(struct task *); /* Runs after a success, unless we are closing. */
+	void (*free_data)(void *);
 };
 
-/* Takes ownership of the task. If another is running, shows a message and frees this one. */
-void task_start(struct model *, struct task *, const struct task_ops *);
+/* Takes ownership of the data. If another task is running, it only shows a message. */
+void task_start(struct model *, const struct task_ops *, void *data);
 /* Returns whether the view that started the task is still on top, so that a dialog may open. */
 bool task_has_focus(const struct task *);
 /* Shows the result. Warnings get a dialog with this title, or else are added to the message. */

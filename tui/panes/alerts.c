@@ -14,7 +14,7 @@ static void collect(struct pane *pane)
 
 	for (size_t i = 0; i < timeline->alert_count; i++)
 		if (pane_matches(pane, timeline->alerts[i].message))
-			pane_add(pane, i, 0);
+			pane_add(pane, i, 0, timeline->alerts[i].seq);
 }
 
 static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
@@ -34,14 +34,8 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 static void on_event(struct dialog *dialog, uint32_t key UNUSED)
 {
 	const struct journal_event *alert = dialog->data;
-	struct model *model = dialog->owner;
-	int64_t seq = alert->alert.events.items[dialog->cursor];
-	const struct execution *run = timeline_run(&model->timeline, seq);
 
-	if (run)
-		details_run(model, run);
-	else
-		details_event(model, seq);
+	details_run_or_event(dialog->owner, alert->alert.events.items[dialog->cursor]);
 }
 
 static void add_events(struct page *page, const struct model *model, const struct numbers *events,
@@ -159,11 +153,6 @@ static void open_row(struct pane *pane, struct pane_row row)
 	dialog_open(model->app, &dialog);
 }
 
-static int64_t event_of(const struct pane *pane, struct pane_row row)
-{
-	return pane->model->timeline.alerts[row.index].seq;
-}
-
 const struct pane_ops alerts_pane = {
-	"Alerts", "There has been no alert.", false, collect, draw_row, open_row, NULL, event_of
+	"Alerts", "There has been no alert.", false, collect, draw_row, open_row, NULL
 };

@@ -4,7 +4,7 @@
 
 #define INDENT_MAX 12
 
-/* A row's index is the seq of its run, and its detail the depth. */
+/* A row's detail is its depth in the tree. */
 
 static bool is_unfolded(const struct pane *pane, const struct execution *run)
 {
@@ -18,7 +18,7 @@ static void add_tree(struct pane *pane, const struct execution *run, uint32_t de
 
 	shown |= run->asked || run->state == EXECUTION_DENIED;
 	if (shown)
-		pane_add(pane, (size_t)run->seq, depth);
+		pane_add(pane, 0, depth, run->seq);
 	for (const struct execution *below = unfolded || run->notable ? run->first_below : NULL;
 	     below; below = below->next)
 		if (unfolded || below->notable)
@@ -33,7 +33,7 @@ static void collect(struct pane *pane)
 		const struct execution *run = timeline->runs[i];
 
 		if (pane->filter && pane_matches(pane, run->line))
-			pane_add(pane, (size_t)run->seq, 0);
+			pane_add(pane, 0, 0, run->seq);
 		else if (!pane->filter && !run->above)
 			add_tree(pane, run, 0, true);
 	}
@@ -66,7 +66,7 @@ static bool hides_something(const struct execution *run)
 
 static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
-	const struct execution *run = timeline_run(&pane->model->timeline, row.index);
+	const struct execution *run = timeline_run(&pane->model->timeline, row.seq);
 	bool failed =
 		run->state == EXECUTION_DENIED || (run->state == EXECUTION_EXITED && run->status);
 	scoped_free char *folded = xasprintf(
@@ -96,21 +96,11 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 		row_text(out, LOOK_FAINT, folded);
 }
 
-static void open_row(struct pane *pane, struct pane_row row)
-{
-	details_run(pane->model, timeline_run(&pane->model->timeline, row.index));
-}
-
 static void fold(struct pane *pane, struct pane_row row)
 {
-	pane_toggle(pane, NUMBER_KEY(row.index));
-}
-
-static int64_t event_of(const struct pane *pane UNUSED, struct pane_row row)
-{
-	return row.index;
+	pane_toggle(pane, NUMBER_KEY(row.seq));
 }
 
 const struct pane_ops commands_pane = {
-	"Commands", "Nothing has run yet.", false, collect, draw_row, open_row, fold, event_of
+	"Commands", "Nothing has run yet.", false, collect, draw_row, NULL, fold
 };

@@ -14,9 +14,9 @@ static void collect(struct pane *pane)
 
 	for (size_t i = 0; i < timeline->turn_count; i++)
 		if (pane_matches(pane, text_of(&timeline->turns[i])))
-			pane_add(pane, i, 0);
+			pane_add(pane, i, 0, timeline->turns[i].seq);
 	if (pane->count && !pane->filter)
-		pane_add(pane, 0, 1);
+		pane_add(pane, 0, 1, 0);
 }
 
 static void draw_tokens(struct row_writer *out, uint64_t input, uint64_t output)
@@ -64,14 +64,12 @@ static void open_row(struct pane *pane, struct pane_row row)
 		details_event(pane->model, turn->seq);
 }
 
-static int64_t event_of(const struct pane *pane, struct pane_row row)
-{
-	return row.detail ? 0 : pane->model->timeline.turns[row.index].seq;
-}
-
 const struct pane_ops conversation_pane = {
-	"Conversation", "Nothing yet. The model's host has to be inspected, or have a credential.",
-	false,		collect,
-	draw_row,	open_row,
-	NULL,		event_of
+	"Conversation",
+	"Nothing yet. The model's host has to be inspected, or have a credential.",
+	false,
+	collect,
+	draw_row,
+	open_row,
+	NULL
 };

@@ -27,7 +27,7 @@ static void add_changes(struct pane *pane, bool ignored)
 
 		if (change->ignored == ignored && (change->hunk_count || !change->known) &&
 		    pane_matches(pane, change->path))
-			pane_add(pane, i, ROW_CHANGE);
+			pane_add(pane, i, ROW_CHANGE, 0);
 	}
 }
 
@@ -40,20 +40,20 @@ static void collect(struct pane *pane)
 	for (size_t i = 0; i < timeline->file_count; i++)
 		elsewhere += is_elsewhere(timeline->files[i]);
 	if (elsewhere && !pane->filter)
-		pane_add(pane, elsewhere, ROW_ELSEWHERE);
+		pane_add(pane, elsewhere, ROW_ELSEWHERE, 0);
 	for (size_t i = 0, count = is_unfolded(pane, ROW_ELSEWHERE) ? timeline->file_count : 0;
 	     i < count; i++)
 		if (is_elsewhere(timeline->files[i]) &&
 		    pane_matches(pane, timeline->files[i]->path))
-			pane_add(pane, i, ROW_TOUCHED);
+			pane_add(pane, i, ROW_TOUCHED, 0);
 	if (pane->model->scan.ignored && !pane->filter)
-		pane_add(pane, pane->model->scan.ignored, ROW_IGNORED);
+		pane_add(pane, pane->model->scan.ignored, ROW_IGNORED, 0);
 	if (is_unfolded(pane, ROW_IGNORED))
 		add_changes(pane, true);
 	add_changes(pane, false);
 	for (size_t i = 0; i < timeline->file_count; i++)
 		if (timeline->files[i]->denied && pane_matches(pane, timeline->files[i]->path))
-			pane_add(pane, i, ROW_TOUCHED);
+			pane_add(pane, i, ROW_TOUCHED, 0);
 }
 
 static void draw_change(const struct pane *pane, struct row_writer *out,
@@ -113,5 +113,5 @@ static void fold(struct pane *pane, struct pane_row row)
 }
 
 const struct pane_ops files_pane = {
-	"Files", "Nothing has changed yet.", false, collect, draw_row, open_row, fold, NULL
+	"Files", "Nothing has changed yet.", false, collect, draw_row, open_row, fold
 };

@@ -9,12 +9,12 @@ static void collect(struct pane *pane)
 
 	for (size_t i = 0; i < timeline->host_count; i++)
 		if (pane_matches(pane, timeline->hosts[i]->name))
-			pane_add(pane, i, 0);
+			pane_add(pane, i, 0, 0);
 	for (const struct waiting_prompt *prompt = timeline->prompts;
 	     prompt < timeline->prompts + timeline->prompt_count; prompt++)
 		if (action_is_network(&prompt->event->action) &&
 		    pane_matches(pane, prompt->event->action.net.host))
-			pane_add(pane, 0, (uint32_t)prompt->id);
+			pane_add(pane, 0, (uint32_t)prompt->id, 0);
 }
 
 static void add_sparkline(struct buffer *out, const struct pane *pane,
@@ -93,5 +93,5 @@ static void open_row(struct pane *pane, struct pane_row row)
 }
 
 const struct pane_ops network_pane = {
-	"Network", "No host has been contacted.", false, collect, draw_row, open_row, NULL, NULL
+	"Network", "No host has been contacted.", false, collect, draw_row, open_row, NULL
 };

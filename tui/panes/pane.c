@@ -1,15 +1,17 @@
 #include "tui/panes/pane.h"
 
 #include "core/util/clock.h"
+#include "tui/dialogs/details.h"
 #include "tui/widgets/editor.h"
 
 #define BACKOFF_FACTOR 10
 #define AUTHOR_WIDTH 10
 #define TIMES_FROM_WIDTH 50
 
-void pane_add(struct pane *pane, size_t index, uint32_t detail)
+void pane_add(struct pane *pane, size_t index, uint32_t detail, int64_t seq)
 {
-	*array_push(pane->rows, pane->count) = (struct pane_row){ (uint32_t)index, detail };
+	*array_push(pane->rows, pane->count) =
+		(struct pane_row){ (uint32_t)index, detail, (uint32_t)seq };
 }
 
 bool pane_matches(struct pane *pane, const char *text)
@@ -121,8 +123,10 @@ void pane_act(struct pane *pane, enum act act)
 								.live = true, .owner = pane });
 	} else if (act == ACT_BACK) {
 		set_filter(pane, NULL);
-	} else if (act == ACT_OPEN && pane->count) {
+	} else if (act == ACT_OPEN && pane->count && pane->ops->open) {
 		pane->ops->open(pane, pane->rows[pane->list.cursor]);
+	} else if (act == ACT_OPEN && pane->count) {
+		details_run_or_event(pane->model, pane->rows[pane->list.cursor].seq);
 	} else if (act == ACT_FOLD && pane->ops->fold) {
 		pane->list.follow &= pane->ops->appends;
 		if (pane->count || pane->ops->appends)
@@ -135,9 +139,7 @@ void pane_act(struct pane *pane, enum act act)
 int64_t pane_event(struct pane *pane)
 {
 	refresh(pane);
-	return pane->count && pane->ops->event
-		       ? pane->ops->event(pane, pane->rows[pane->list.cursor])
-		       : 0;
+	return pane->count ? pane->rows[pane->list.cursor].seq : 0;
 }
 
 void pane_mouse(struct pane *pane, const struct input *input)

@@ -6,9 +6,9 @@
 #include "tui/model/model.h"
 #include "tui/widgets/list.h"
 
-/* What the two numbers mean is up to the kind of pane. */
 struct pane_row {
-	uint32_t index, detail;
+	uint32_t index, detail; /* What these mean is up to the kind of pane. */
+	uint32_t seq;		/* The event that the row stands for, or 0. */
 };
 
 struct pane {
@@ -30,10 +30,8 @@ struct pane_ops {
 	bool appends; /* Rows are kept between collections. */
 	void (*collect)(struct pane *);
 	void (*draw_row)(const struct pane *, struct row_writer *, struct pane_row);
-	void (*open)(struct pane *, struct pane_row);
+	void (*open)(struct pane *, struct pane_row); /* NULL shows the details of its event. */
 	void (*fold)(struct pane *, struct pane_row); /* Or NULL. */
-	/* Returns a row's seq. It may be NULL. */
-	int64_t (*event)(const struct pane *, struct pane_row);
 };
 
 extern const struct pane_ops commands_pane, files_pane, network_pane, timeline_pane, alerts_pane,
@@ -46,7 +44,7 @@ void pane_mouse(struct pane *, const struct input *);
 void pane_free(struct pane *);
 
 /* These helpers are for implementations of pane_ops. */
-void pane_add(struct pane *, size_t index, uint32_t detail);
+void pane_add(struct pane *, size_t index, uint32_t detail, int64_t seq);
 bool pane_matches(struct pane *, const char *text); /* Also counts the text in `total`. */
 void pane_toggle(struct pane *, const char *key);   /* Adds or removes a key in `unfolded`. */
 void pane_draw_time(const struct pane *, struct row_writer *, int64_t time);

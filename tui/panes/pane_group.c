@@ -9,7 +9,7 @@
 #define LISTS_WIDTH_MIN 44
 #define LISTS_WIDTH_MAX 90
 
-bool pane_is_terminal(enum pane_id place)
+static bool pane_is_terminal(enum pane_id place)
 {
 	return place == PANE_ASSISTANT || place == PANE_SHELL;
 }

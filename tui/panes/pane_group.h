@@ -32,7 +32,6 @@ struct arrangement {
 };
 
 struct pane_layout layout_workbench(int width, int height, const struct arrangement *);
-bool pane_is_terminal(enum pane_id);
 
 struct pane_group {
 	struct model *model;

@@ -42,7 +42,7 @@ static void collect(struct pane *pane)
 
 		if ((pane_matches(pane, moment->subject) || by_author) &&
 		    (everything || !(is_routine(moment) || repeats(pane, moment))))
-			pane_add(pane, pane->seen, 0);
+			pane_add(pane, pane->seen, 0, moment->seq);
 	}
 }
 
@@ -74,26 +74,11 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 		out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }
 
-static void open_row(struct pane *pane, struct pane_row row)
-{
-	const struct moment *moment = &pane->model->timeline.moments[row.index];
-
-	if (moment->kind == MOMENT_EXEC)
-		details_run(pane->model, moment->run);
-	else
-		details_event(pane->model, moment->seq);
-}
-
 static void fold(struct pane *pane, struct pane_row row UNUSED)
 {
 	pane_toggle(pane, EVERYTHING);
 }
 
-static int64_t event_of(const struct pane *pane, struct pane_row row)
-{
-	return pane->model->timeline.moments[row.index].seq;
-}
-
 const struct pane_ops timeline_pane = {
-	"Timeline", "Nothing has happened yet.", true, collect, draw_row, open_row, fold, event_of
+	"Timeline", "Nothing has happened yet.", true, collect, draw_row, NULL, fold
 };

@@ -6,6 +6,8 @@
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
 
+#define WORDS_LINE_MAX 2048
+
 /* The unit that one key accepts. It is a hunk, or one run of changed lines after a split. */
 struct hunk_part {
 	size_t hunk, first_mark, mark_count;
@@ -47,5 +49,9 @@ void diff_view_go(struct diff_view *, size_t piece);
 bool diff_view_find(struct diff_view *, const char *query, long from_row, int step);
 void diff_view_draw(struct diff_view *, struct rect, bool focused, const char *query);
 void diff_view_free(struct diff_view *);
+
+/* Flags each byte of `line` that `other` lacks. Returns false if they are too long or different. */
+bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length, const char *other,
+		   size_t other_length);
 
 #endif

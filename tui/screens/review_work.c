@@ -307,11 +307,6 @@ static int export_beside(const struct session *session, struct work_export *orde
 }
 
 /* Each dialog and task hands the order on to the next, and the last one frees it. */
-struct work_task {
-	struct task task;
-	struct work_export *order;
-};
-
 static struct work_export *take_order(void **data)
 {
 	struct work_export *order = *data;
@@ -335,42 +330,26 @@ static void free_order(void *data)
 	free(order);
 }
 
-static void release(struct task *task)
-{
-	struct work_task *self = (struct work_task *)task;
-
-	if (self->order)
-		free_order(self->order);
-}
-
-static void start(struct model *model, struct work_export *order, const struct task_ops *ops)
-{
-	struct work_task *self = xcalloc(1, sizeof(*self));
-
-	self->order = order;
-	task_start(model, &self->task, ops);
-}
-
 static int run_export(struct task *task, const struct session *session, struct error *err)
 {
-	struct work_export *order = ((struct work_task *)task)->order;
+	struct work_export *order = task->data;
 
 	return (order->kind == WORK_BESIDE ? export_beside : export_branch)(session, order, err);
 }
 
 static void on_exported(struct task *task)
 {
-	const struct work_export *order = ((struct work_task *)task)->order;
+	const struct work_export *order = task->data;
 
 	task_report(task, LOOK_ALLOWED, order->result, "Applied, with warnings", &order->warnings);
 }
 
 static void on_confirmed(struct dialog *dialog, uint32_t key)
 {
-	static const struct task_ops ops = { "Exporting", run_export, on_exported, release };
+	static const struct task_ops ops = { "Exporting", run_export, on_exported, free_order };
 
 	if (key == 'y')
-		start(dialog->owner, take_order(&dialog->data), &ops);
+		task_start(dialog->owner, &ops, take_order(&dialog->data));
 }
 
 static void show_summary(struct model *model, struct work_export *order)
@@ -443,7 +422,7 @@ static void on_export_key(struct dialog *dialog, uint32_t key UNUSED)
 
 static int run_reading(struct task *task, const struct session *session, struct error *err)
 {
-	struct work_export *order = ((struct work_task *)task)->order;
+	struct work_export *order = task->data;
 
 	return (order->kind == WORK_BESIDE ? read_beside : read_branch)(&order->reading, session,
 									order, err);
@@ -451,8 +430,7 @@ static int run_reading(struct task *task, const struct session *session, struct 
 
 static void on_read(struct task *task)
 {
-	struct work_task *self = (struct work_task *)task;
-	struct work_export *order = self->order;
+	struct work_export *order = task->data;
 	struct dialog dialog = { order->title,		 order->reading.page,
 				 .is_code = true,	 .chosen = on_export_key,
 				 .owner = task->model,	 .data = order,
@@ -465,14 +443,14 @@ static void on_read(struct task *task)
 			(struct choice){ 'w', order->kind == WORK_BESIDE ? "apply"
 									 : "export as a branch" };
 	order->reading.page = (struct page){ 0 };
-	self->order = NULL;
+	task->data = NULL;
 	dialog_open(task->model->app, &dialog);
 }
 
 /* A rescan may have reordered the items since the list opened, so the row's text selects one. */
 static void on_item(struct dialog *list, uint32_t key UNUSED)
 {
-	static const struct task_ops ops = { "Reading", run_reading, on_read, release };
+	static const struct task_ops ops = { "Reading", run_reading, on_read, free_order };
 	struct model *model = list->owner;
 	const struct listed_work *item = model->scan.work, *end = item + model->scan.work_count;
 	struct dialog dialog = { .title = "This cannot be exported" };
@@ -486,7 +464,7 @@ static void on_item(struct dialog *list, uint32_t key UNUSED)
 
 		*order = (struct work_export){ item->kind, xstrdup(item->name),
 					       .title = xstrdup(item->phrase) };
-		start(model, order, &ops);
+		task_start(model, &ops, order);
 	} else {
 		page_add(&dialog.page, LOOK_WARNING, "The session has %s.", item->line);
 		page_add(&dialog.page, LOOK_TEXT,
