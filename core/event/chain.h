@@ -2,7 +2,7 @@
 #ifndef CORE_EVENT_CHAIN_H
 #define CORE_EVENT_CHAIN_H
 
-#include "core/event/seal.h"
+#include "core/event/journal.h"
 #include "core/util/hash.h"
 
 struct chain {

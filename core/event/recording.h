@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "core/event/seal.h"
+#include "core/event/journal.h"
 #include "core/util/buffer.h"
 #include "core/util/error.h"
 #include "core/util/json.h"

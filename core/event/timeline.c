@@ -361,33 +361,25 @@ static void add_prompt(struct timeline *timeline, const struct journal_event *ev
 							.prompt = journal_event_copy(event) });
 }
 
-static struct raised_alert *find_alert(const struct timeline *timeline, int64_t seq)
-{
-	for (size_t i = timeline->alert_count; i--;)
-		if (timeline->alerts[i].seq == seq)
-			return &timeline->alerts[i];
-	return NULL;
-}
-
-static void link_alert(struct timeline *timeline, const struct raised_alert *alert, int64_t seq)
-{
-	const struct raised_alert *earlier = timeline_alert_on(timeline, seq);
-
-	if (seq && (!earlier || earlier->severity < alert->severity))
-		table_put(&timeline->alerted, NUMBER_KEY(seq),
-			  (void *)(uintptr_t)(alert - timeline->alerts + 1));
-}
-
-static void set_count(struct timeline *timeline, const struct raised_alert *alert, int64_t count)
+/* Sets an alert's count, and links its causes to it unless they have a more severe alert. */
+static void count_alert(struct timeline *timeline, size_t index, int64_t count,
+			const struct numbers *causes)
 {
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ALERT_COUNT,
-							.index = (size_t)(alert - timeline->alerts),
+							.index = index,
 							.sent = (uint64_t)count });
+	for (size_t i = 0; i < causes->count; i++) {
+		int64_t seq = causes->items[i];
+		const struct raised_alert *earlier = timeline_alert_on(timeline, seq);
+
+		if (seq && (!earlier || earlier->severity < timeline->alerts[index].severity))
+			table_put(&timeline->alerted, NUMBER_KEY(seq),
+				  (void *)(uintptr_t)(index + 1));
+	}
 }
 
 static void add_alert(struct timeline *timeline, const struct journal_event *event)
 {
-	const struct numbers *events = &event->alert.events;
 	struct raised_alert *alert = array_push(timeline->alerts, timeline->alert_count);
 
 	*alert = (struct raised_alert){ timeline->seq,
@@ -396,9 +388,7 @@ static void add_alert(struct timeline *timeline, const struct journal_event *eve
 					1,
 					own(timeline, xstrdup(event->alert.message)),
 					journal_event_copy(event) };
-	for (size_t i = 0; i < events->count; i++)
-		link_alert(timeline, alert, events->items[i]);
-	set_count(timeline, alert, 1);
+	count_alert(timeline, timeline->alert_count - 1, 1, &event->alert.events);
 	if (text_equal(event->alert.kind, "gateway"))
 		timeline_step(timeline, (struct timeline_step){ .kind = STEP_CLOSE_NETWORK,
 								.flag = event->alert.severity ==
@@ -410,13 +400,11 @@ static void add_alert(struct timeline *timeline, const struct journal_event *eve
 
 static void add_repeat(struct timeline *timeline, const struct journal_event *event)
 {
-	struct raised_alert *alert = find_alert(timeline, event->repeat.alert);
-	const struct numbers *events = &event->repeat.events;
+	size_t count =
+		COUNT_UP_TO(timeline->alert_count, timeline->alerts[item].seq, event->repeat.alert);
 
-	if (alert)
-		set_count(timeline, alert, event->repeat.count);
-	for (size_t i = 0; alert && i < events->count; i++)
-		link_alert(timeline, alert, events->items[i]);
+	if (count && timeline->alerts[count - 1].seq == event->repeat.alert)
+		count_alert(timeline, count - 1, event->repeat.count, &event->repeat.events);
 }
 
 static void add_note(struct timeline *timeline, const struct journal_event *event)
@@ -574,10 +562,9 @@ int timeline_load(struct timeline *timeline, int session_dir, struct error *err)
 {
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
 
-	return journal_reader_open(&reader, session_dir, err) < 0 ||
-			       timeline_read(timeline, &reader, 0, err) < 0
-		       ? -1
-		       : 0;
+	if (journal_reader_open(&reader, session_dir, err) < 0)
+		return -1;
+	return timeline_read(timeline, &reader, 0, err) < 0 ? -1 : 0;
 }
 
 void timeline_free(struct timeline *timeline)

@@ -2,7 +2,6 @@
 
 #include "core/event/journal.h"
 #include "core/event/recording.h"
-#include "core/event/seal.h"
 #include "core/pack/archive.h"
 #include "core/review/review.h"
 #include "core/review/saved.h"

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "core/event/seal.h"
+#include "core/event/journal.h"
 #include "core/policy/assistant.h"
 #include "core/policy/remembered.h"
 #include "core/sandbox/etc.h"

@@ -175,7 +175,7 @@ static bool is_within(const struct execution *run, const struct execution *outer
 static void add_hosts(struct page *page, const struct timeline *timeline,
 		      const struct execution *run)
 {
-	struct table seen = { 0 };
+	scoped_table seen = { 0 };
 
 	for (const struct moment *moment = timeline->moments;
 	     moment < timeline->moments + timeline->moment_count; moment++) {
@@ -187,7 +187,6 @@ static void add_hosts(struct page *page, const struct timeline *timeline,
 		if (!table_put(&seen, text, page))
 			page_field(page, seen.count > 1 ? "" : "Contacted", text);
 	}
-	table_free(&seen, NULL);
 }
 
 static void add_own_diff(struct page *page, const struct model *model,

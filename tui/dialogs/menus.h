@@ -1,4 +1,4 @@
-/* Menus that rewind a session, revoke its rules and publish its ports. */
+/* Menus that rewind and sync a session, revoke its rules and publish its ports. */
 #ifndef TUI_DIALOGS_MENUS_H
 #define TUI_DIALOGS_MENUS_H
 
@@ -8,5 +8,13 @@ void menu_checkpoints(struct model *);
 void menu_rules(struct model *);
 void menu_ports(struct model *);
 void menu_offer_port(struct model *, int port); /* Says how to publish it. */
+
+/* Syncs in the background. If the last sync met conflicts, it lists those and asks first. */
+void sync_offer(struct model *);
+bool sync_needs_attention(const struct model *);
+/*
+ * Draws "behind: REASON" or the number of conflicts, with the keys of the action if there is one.
+ */
+void sync_draw_state(const struct model *, struct row_writer *, enum act);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "core/util/clock.h"
 #include "core/util/path.h"
-#include "tui/dialogs/sync.h"
+#include "tui/dialogs/menus.h"
 #include "tui/model/attachment.h"
 
 #define SIDE_BY_SIDE_FROM 120

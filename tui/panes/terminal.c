@@ -61,7 +61,7 @@ static void links_find(const struct emulator *emulator, struct strlist *newest_f
 	const struct grid *grid = &emulator->grid;
 	scoped_strlist found = { 0 };
 	scoped_buffer text = { 0 };
-	struct table seen = { 0 };
+	scoped_table seen = { 0 };
 
 	strlist_extend(&found, &emulator->links);
 	grid_add_text(grid, &text, (struct position){ -grid->history_count, 0 },
@@ -77,7 +77,6 @@ static void links_find(const struct emulator *emulator, struct strlist *newest_f
 	for (size_t i = found.count; i--;)
 		if (!table_put(&seen, found.items[i], found.items[i]))
 			strlist_add(newest_first, found.items[i]);
-	table_free(&seen, NULL);
 }
 
 static struct grid *grid_of(const struct terminal_pane *pane)

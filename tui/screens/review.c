@@ -5,7 +5,6 @@
 #include "core/util/progress.h"
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
-#include "tui/dialogs/sync.h"
 #include "tui/screens/review_export.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_work.h"

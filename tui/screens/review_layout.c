@@ -1,6 +1,6 @@
 #include "core/review/flags.h"
 #include "core/util/path.h"
-#include "tui/dialogs/sync.h"
+#include "tui/dialogs/menus.h"
 #include "tui/output/format.h"
 #include "tui/screens/review_screen.h"
 

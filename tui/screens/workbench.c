@@ -8,7 +8,6 @@
 #include "core/util/loop.h"
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
-#include "tui/dialogs/sync.h"
 #include "tui/model/model.h"
 #include "tui/panes/pane_group.h"
 #include "tui/screens/prompts.h"

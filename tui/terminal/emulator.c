@@ -232,7 +232,7 @@ static void on_plain_csi(struct emulator *emulator, const struct csi *csi)
 	else if (strchr("@ABCDEFGILMPSTXZ`ade", final))
 		engine_command(engine, "\033[%d%c", MAX(first, 1), final);
 	else if (final == 'J' && first == 3)
-		(void)engine_flush(engine), grid_clear_history(&emulator->grid);
+		(void)engine_flush(engine), emulator->grid.history_count = 0;
 	else if (strchr("JKg", final) || (strchr("hl", final) && first == 4))
 		engine_command(engine, "\033[%d%c", first, final);
 	else if (final == 'r')

@@ -215,11 +215,6 @@ void grid_use_alternate(struct grid *grid, bool alternate)
 		grid->lines[row].dirty = true;
 }
 
-void grid_clear_history(struct grid *grid)
-{
-	grid->history_count = 0;
-}
-
 static int used_length(const struct grid_line *line)
 {
 	int length = line->length;

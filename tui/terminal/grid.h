@@ -58,7 +58,6 @@ void grid_erase(struct grid *, struct area, uint32_t background);
 /* Moves the content up and left by these, or down and right if they are negative. */
 void grid_scroll(struct grid *, struct area, int up, int left, uint32_t background);
 void grid_use_alternate(struct grid *, bool);
-void grid_clear_history(struct grid *);
 /* Rewraps the main screen and the scrollback, and updates the cursor position to match. */
 void grid_resize(struct grid *, int columns, int rows, struct position *cursor);
 

@@ -32,15 +32,6 @@ static void draw_view(struct ui_view *view, struct rect area)
 		view->ops->draw(view, area);
 }
 
-static void draw_too_small(const struct app *app, struct rect screen)
-{
-	struct row_writer out = row_start(&app->canvas, screen, 0, LOOK_TEXT);
-
-	row_printf(&out, LOOK_WARNING, "Needs %dx%d", APP_COLUMNS_MIN, APP_ROWS_MIN);
-	out = row_start(&app->canvas, screen, 1, LOOK_TEXT);
-	row_printf(&out, LOOK_TEXT, "This terminal is %dx%d.", app->width, app->height);
-}
-
 static void draw_all(struct app *app)
 {
 	const struct rect screen = { 0, 0, app->width, app->height };
@@ -49,7 +40,10 @@ static void draw_all(struct app *app)
 	rect_clear(&app->canvas, screen);
 	screen_place_cursor(-1, 0, 0);
 	if (is_too_small(app)) {
-		draw_too_small(app, screen);
+		out = row_start(&app->canvas, screen, 0, LOOK_TEXT);
+		row_printf(&out, LOOK_WARNING, "Needs %dx%d", APP_COLUMNS_MIN, APP_ROWS_MIN);
+		out = row_start(&app->canvas, screen, 1, LOOK_TEXT);
+		row_printf(&out, LOOK_TEXT, "This terminal is %dx%d.", app->width, app->height);
 		return;
 	}
 	draw_view(app->top, (struct rect){ 0, 0, app->width, app->height - 2 });
