@@ -3,14 +3,32 @@
 #include <stdio.h>
 
 #include "core/event/command_line.h"
-#include "core/gateway/model_api.h"
 #include "core/gateway/websocket.h"
 #include "core/util/hash.h"
+#include "core/util/json.h"
 #include "core/util/utf8.h"
 #include "core/util/zstd.h"
 
 #define RECORDED_BYTES_MAX 4000
 #define REPORTED_MAX 4096
+#define CALLS_MAX 64
+#define TEXT_BYTES_MAX (1 << 20)
+#define NESTING_MAX 8
+#define at(object, key) json_object_get(object, key)
+
+struct tool_call {
+	char *name;
+	struct buffer arguments; /* JSON, or the text of a free-form tool. */
+};
+
+/* A model's answer, gathered from a whole response or from the events of a stream. */
+struct model_reply {
+	struct buffer text;
+	struct tool_call calls[CALLS_MAX];
+	size_t call_count;
+	uint64_t input_tokens, output_tokens;
+	bool is_complete; /* The stream has sent its last event. */
+};
 
 struct conversation {
 	struct gateway_connection *connection;
@@ -21,12 +39,41 @@ struct conversation {
 	struct hasher *turn_hasher; /* It is set while the new turns of a request are hashed. */
 };
 
-struct conversation *conversation_new(struct gateway_connection *connection)
+bool conversation_is_model_path(const char *target)
 {
-	struct conversation *self = xcalloc(1, sizeof(*self));
+	static const char *const endings[] = { "/messages", "/responses", "/chat/completions",
+					       ":generateContent", ":streamGenerateContent" };
+	scoped_free char *path = xstrndup(target, strcspn(target, "?"));
 
-	self->connection = connection;
-	return self;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (text_ends(path, endings[i]))
+			return true;
+	return false;
+}
+
+static void add_bounded(struct buffer *out, const char *text)
+{
+	buffer_add(out, text, strnlen(text, TEXT_BYTES_MAX - out->length));
+}
+
+/* Appends every string in the value, except the names of types and the data of images. */
+static void add_strings(struct buffer *out, const json_t *value, int depth)
+{
+	const char *key;
+	json_t *item;
+
+	if (json_is_string(value)) {
+		add_bounded(out, out->length ? "\n" : "");
+		add_bounded(out, json_string_value(value));
+	}
+	for (size_t i = 0; depth < NESTING_MAX && i < json_array_size(value); i++)
+		add_strings(out, json_array_get(value, i), depth + 1);
+	json_object_foreach((json_t *)value, key, item)
+		if (depth < NESTING_MAX &&
+		    text_index((const char *[]){ "type", "source", "image_url", "inlineData",
+						 "cache_control", NULL },
+			       key) < 0)
+			add_strings(out, item, depth + 1);
 }
 
 static void add_text(struct gateway_report *report, const struct service *service, const char *text)
@@ -66,15 +113,191 @@ static const char *find_suspicion(struct service *service, const char *text)
 	return secrets_scan(service->injections, text, strlen(text), &found) ? found.name : "";
 }
 
-static void on_turn(void *context, bool is_result, const char *text)
+static void take_turn(const struct conversation *self, const json_t *value, bool is_result)
 {
-	const struct conversation *self = context;
+	scoped_buffer strings = { 0 };
+	const char *text;
 
+	add_strings(&strings, value, 0);
+	if (!strings.length && !is_result)
+		return;
+	text = buffer_text(&strings);
 	if (self->turn_hasher)
 		hasher_add_field(self->turn_hasher, text, strlen(text));
 	else
 		report_turn(self, (struct turn){ .role = is_result ? TURN_RESULT : TURN_PROMPT },
 			    is_result ? find_suspicion(self->connection->service, text) : "", text);
+}
+
+static bool is_from_model(const json_t *turn)
+{
+	const char *type = field_text(turn, "type");
+
+	return field_is(turn, "role", "assistant") || field_is(turn, "role", "model") ||
+	       text_ends(type, "_call") || text_equal(type, "reasoning");
+}
+
+static void read_turn(const struct conversation *self, const json_t *turn)
+{
+	const json_t *parts = at(turn, "parts") ?: at(turn, "content");
+
+	if (text_ends(field_text(turn, "type"), "_call_output") || field_is(turn, "role", "tool")) {
+		take_turn(self, at(turn, "output") ?: parts, true);
+		return;
+	}
+	if (*field_text(turn, "role") && !field_is(turn, "role", "user"))
+		return;
+	if (json_is_string(parts))
+		take_turn(self, parts, false);
+	for (size_t i = 0; i < json_array_size(parts); i++) {
+		const json_t *part = json_array_get(parts, i);
+
+		if (field_is(part, "type", "tool_result"))
+			take_turn(self, at(part, "content"), true);
+		else if (at(part, "functionResponse"))
+			take_turn(self, at(at(part, "functionResponse"), "response"), true);
+		else
+			take_turn(self, at(part, "text"), false);
+	}
+}
+
+/*
+ * Takes the prompts and tool results that follow the model's last turn. Returns how many turns
+ * precede them.
+ */
+static size_t read_new_turns(const struct conversation *self, const json_t *request)
+{
+	const json_t *body = at(request, "request") ?: request;
+	const json_t *turns = at(body, "messages") ?: at(body, "contents") ?: at(body, "input");
+	size_t first = json_array_size(turns);
+
+	if (json_is_string(turns))
+		take_turn(self, turns, false);
+	while (first && !is_from_model(json_array_get(turns, first - 1)))
+		first--;
+	for (size_t i = first; i < json_array_size(turns); i++)
+		read_turn(self, json_array_get(turns, i));
+	return first;
+}
+
+/* A name starts a call. Arguments, whole or a piece of their text, go to the latest. */
+static void add_to_call(struct model_reply *reply, const char *name, const json_t *arguments)
+{
+	scoped_free char *text =
+		json_object_size(arguments) ? json_dumps(arguments, JSON_COMPACT) : NULL;
+
+	if (*name && reply->call_count < CALLS_MAX)
+		reply->calls[reply->call_count++].name = xstrndup(name, 64);
+	if (reply->call_count && (text || json_is_string(arguments)))
+		add_bounded(&reply->calls[reply->call_count - 1].arguments,
+			    text ? text : json_string_value(arguments));
+}
+
+/* One of Anthropic's content blocks, OpenAI's output items or Gemini's parts. */
+static void read_part(struct model_reply *reply, const json_t *part)
+{
+	const json_t *function = at(part, "functionCall") ?: at(part, "function");
+
+	if (function)
+		add_to_call(reply, field_text(function, "name"),
+			    at(function, "args") ?: at(function, "arguments"));
+	else if (*field_text(part, "name"))
+		add_to_call(reply, field_text(part, "name"),
+			    at(part, "input") ?: at(part, "arguments"));
+	else if (at(part, "partial_json"))
+		add_to_call(reply, "", at(part, "partial_json"));
+	else if (!field_flag(part, "thought"))
+		add_bounded(&reply->text, field_text(part, "text"));
+	for (size_t i = 0;
+	     field_is(part, "type", "message") && i < json_array_size(at(part, "content")); i++)
+		add_bounded(&reply->text,
+			    field_text(json_array_get(at(part, "content"), i), "text"));
+}
+
+static void read_parts(struct model_reply *reply, const json_t *parts)
+{
+	for (size_t i = 0; i < json_array_size(parts); i++)
+		read_part(reply, json_array_get(parts, i));
+}
+
+static uint64_t sum(const json_t *usage, const char *const *keys)
+{
+	uint64_t total = 0;
+
+	for (; *keys; keys++)
+		total += (uint64_t)field_number(usage, *keys) & UINT32_MAX;
+	return total;
+}
+
+/* Streams repeat their counts, which only grow. */
+static void read_usage(struct model_reply *reply, const json_t *usage)
+{
+	uint64_t input = sum(usage, (const char *[]){ "input_tokens", "cache_read_input_tokens",
+						      "cache_creation_input_tokens",
+						      "prompt_tokens", "promptTokenCount", NULL });
+	uint64_t output =
+		sum(usage, (const char *[]){ "output_tokens", "completion_tokens",
+					     "candidatesTokenCount", "thoughtsTokenCount", NULL });
+
+	reply->input_tokens = MAX(reply->input_tokens, input);
+	reply->output_tokens = MAX(reply->output_tokens, output);
+}
+
+/* Reads an event of a stream, or a whole response. */
+static void read_event(struct model_reply *reply, const json_t *event)
+{
+	const char *type = field_text(event, "type");
+	const json_t *body = at(event, "response") ?: at(event, "message") ?: event;
+	const json_t *choice = json_array_get(at(body, "choices"), 0);
+	const json_t *said = at(choice, "delta") ?: at(choice, "message");
+
+	for (size_t i = 0; i < json_array_size(event); i++)
+		if (json_is_object(json_array_get(event, i)))
+			read_event(reply, json_array_get(event, i));
+	read_usage(reply, at(body, "usage") ?: at(body, "usageMetadata"));
+	read_parts(reply, at(at(json_array_get(at(body, "candidates"), 0), "content"), "parts"));
+	add_bounded(&reply->text, field_text(said, "content"));
+	read_parts(reply, at(said, "tool_calls"));
+	if (text_equal(type, "content_block_start"))
+		read_part(reply, at(event, "content_block"));
+	else if (text_equal(type, "content_block_delta"))
+		read_part(reply, at(event, "delta"));
+	else if (text_equal(type, "response.output_item.done"))
+		read_part(reply, at(event, "item"));
+	else if (body == event)
+		read_parts(reply, at(event, "output") ?: at(event, "content"));
+	reply->is_complete |=
+		text_equal(type, "response.completed") || text_equal(type, "message_stop");
+}
+
+/* Codex's code mode has the arguments inside a call in JavaScript. */
+static char *command_of(const struct tool_call *call)
+{
+	const char *start = strchr(buffer_text(&call->arguments), '{');
+	scoped_json *arguments = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+	const json_t *command = at(arguments, "command") ?: at(arguments, "cmd");
+
+	command = json_is_array(command) ? json_array_get(command, json_array_size(command) - 1)
+					 : command;
+	return xstrdup_or_null(json_string_value(command));
+}
+
+static void model_reply_clear(struct model_reply *reply)
+{
+	for (size_t i = 0; i < reply->call_count; i++) {
+		free(reply->calls[i].name);
+		buffer_free(&reply->calls[i].arguments);
+	}
+	buffer_free(&reply->text);
+	memset(reply, 0, sizeof(*reply));
+}
+
+struct conversation *conversation_new(struct gateway_connection *connection)
+{
+	struct conversation *self = xcalloc(1, sizeof(*self));
+
+	self->connection = connection;
+	return self;
 }
 
 /* The turns of a request that is retried are reported only once. */
@@ -87,7 +310,7 @@ static void read_request(struct conversation *self)
 	size_t before;
 
 	self->turn_hasher = hasher_new();
-	before = model_api_read_request(request, on_turn, self);
+	before = read_new_turns(self, request);
 	hasher_add(self->turn_hasher, &before, sizeof(before));
 	hasher_add(self->turn_hasher, &self->request.length, sizeof(self->request.length));
 	digest = hasher_finish(self->turn_hasher);
@@ -95,7 +318,7 @@ static void read_request(struct conversation *self)
 	if (reported->count >= REPORTED_MAX)
 		table_free(reported, NULL);
 	if (!table_put(reported, digest.hex, reported))
-		model_api_read_request(request, on_turn, self);
+		read_new_turns(self, request);
 }
 
 static void gather(struct buffer *buffer, bool *is_too_long, const char *data, size_t length)
@@ -150,7 +373,7 @@ static void report_reply(struct conversation *self)
 			    "", buffer_text(&reply->text));
 	for (const struct tool_call *call = reply->calls; call < reply->calls + reply->call_count;
 	     call++) {
-		scoped_free char *command = model_api_command(call);
+		scoped_free char *command = command_of(call);
 		/* The journal has the masked command, and a hash of a password can be guessed. */
 		scoped_free char *masked =
 			command ? redact_text(self->connection->service->redactor, command,
@@ -171,7 +394,7 @@ static void read_json(struct conversation *self, const char *data, size_t length
 {
 	scoped_json *event = json_loadb(data, length, JSON_ALLOW_NUL, NULL);
 
-	model_api_read_event(&self->reply, event);
+	read_event(&self->reply, event);
 	if (self->reply.is_complete)
 		report_reply(self);
 }

@@ -1,4 +1,7 @@
-/* Parses a request to a model and its response, and reports each turn. It changes no byte. */
+/*
+ * Parses a request to a model and its response, in the Anthropic, OpenAI or Gemini API, and reports
+ * each turn. It changes no byte, and all of its input is hostile.
+ */
 #ifndef CORE_GATEWAY_CONVERSATION_H
 #define CORE_GATEWAY_CONVERSATION_H
 
@@ -7,6 +10,8 @@
 #define CONVERSATION_BYTES_MAX (16 << 20) /* Of a request, or of one event of a response. */
 
 struct conversation;
+
+bool conversation_is_model_path(const char *target);
 
 /* The other functions accept NULL. */
 struct conversation *conversation_new(struct gateway_connection *);

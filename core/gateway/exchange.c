@@ -2,8 +2,7 @@
 
 #include <openssl/ssl.h>
 
-#include "core/gateway/http_request.h"
-#include "core/gateway/http_response.h"
+#include "core/gateway/exchange_state.h"
 #include "core/gateway/tls.h"
 #include "core/util/clock.h"
 

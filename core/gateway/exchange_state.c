@@ -5,6 +5,13 @@
 
 #include "core/gateway/refusal.h"
 
+void exchange_end(struct exchange *self)
+{
+	self->request_side = self->response_side = PHASE_CLOSED;
+	self->client.closing = self->server.closing = true;
+	buffer_free(&self->server.out);
+}
+
 void exchange_refuse(struct exchange *self, int status, const char *why)
 {
 	bool is_head = self->request.has_head && self->request.parser.method == HTTP_HEAD;
@@ -14,9 +21,7 @@ void exchange_refuse(struct exchange *self, int status, const char *why)
 	else
 		refusal_compose(&self->client.out, is_head ? "HEAD " : "GET ", is_head ? 5 : 4,
 				status, why);
-	self->request_side = self->response_side = PHASE_CLOSED;
-	buffer_free(&self->server.out);
-	self->client.closing = self->server.closing = true;
+	exchange_end(self);
 }
 
 void exchange_fail(struct exchange *self, int status, const char *kind, const char *format, ...)

@@ -45,10 +45,16 @@ struct exchange {
 	struct conversation *conversation; /* NULL unless the request is to a model. */
 };
 
+void exchange_end(struct exchange *); /* Drops what the server has not been sent. */
 /* Sends the client an error, or a reset if a response has begun, and ends the exchange. */
 void exchange_refuse(struct exchange *, int status, const char *why);
 /* Also reports the reason to the supervisor, which raises an alert of this kind. */
 void exchange_fail(struct exchange *, int status, const char *kind, const char *format, ...)
 	PRINTF_LIKE(4, 5);
+
+/* These advance one direction, and return whether it made progress. */
+bool http_request_step(struct exchange *);
+bool http_response_step(struct exchange *);
+void http_request_clear(struct exchange *); /* Frees what belongs to the current request. */
 
 #endif

@@ -1,8 +1,7 @@
-#include "core/gateway/http_request.h"
-
+/* Passes requests to the server. No byte is sent before it is scanned and has its verdict. */
 #include <strings.h>
 
-#include "core/gateway/model_api.h"
+#include "core/gateway/exchange_state.h"
 
 #define SCAN_DELAY_MS 200 /* The longest that bytes wait to be scanned in a batch. */
 #define GRANT_BYTES_MAX (16 << 10)
@@ -177,7 +176,7 @@ static void report_leak(struct exchange *self, const struct leak *leak)
 		    (leak->is_unmaskable ? QUESTION_UNMASKABLE : 0) |
 			    (leak->is_in_head ? QUESTION_IN_HEAD : 0) |
 			    (self->has_reported_leak ? 0 : QUESTION_FIRST_LEAK) |
-			    (model_api_matches_path(buffer_text(&self->request.line))
+			    (conversation_is_model_path(buffer_text(&self->request.line))
 				     ? QUESTION_TO_MODEL
 				     : 0),
 		    leak->name, leak->id.hex);
@@ -220,7 +219,7 @@ static void send_head(struct exchange *self)
 	struct buffer *out = &self->server.out;
 
 	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
-	    model_api_matches_path(request->line.data)) {
+	    conversation_is_model_path(request->line.data)) {
 		self->conversation = conversation_new(self->connection);
 		http_set_header(request, "Accept-Encoding", "identity");
 	}

@@ -1,15 +1,7 @@
-#include "core/gateway/http_response.h"
-
+/* Passes responses to the client, and replaces real credentials in them with placeholders. */
 #include <strings.h>
 
-#include "core/gateway/http_request.h"
-
-static void end_connection(struct exchange *self)
-{
-	self->request_side = self->response_side = PHASE_CLOSED;
-	self->client.closing = self->server.closing = true;
-	buffer_free(&self->server.out);
-}
+#include "core/gateway/exchange_state.h"
 
 static void end_response(struct exchange *self)
 {
@@ -28,7 +20,7 @@ static void end_response(struct exchange *self)
 	buffer_free(&self->unscrubbed);
 	self->request_side = self->response_side = PHASE_IDLE;
 	if (!goes_on)
-		end_connection(self);
+		exchange_end(self);
 }
 
 static bool is_compressed(const struct http_message *response)
@@ -98,7 +90,7 @@ static bool read_head(struct exchange *self)
 		exchange_fail(self, 502, "upstream", "the response of %s was refused: %s",
 			      self->connection->plan.allowed.host, self->response.problem);
 	else if (self->server.ended) /* Most clients retry when a connection closes. */
-		end_connection(self);
+		exchange_end(self);
 	return result != 0 || self->server.ended;
 }
 
@@ -150,7 +142,7 @@ static bool read_body(struct exchange *self)
 		end_response(self);
 	/* The bytes that arrived are sent first, so that the client sees where it was cut. */
 	else if (result < 0 || server->broken)
-		end_connection(self);
+		exchange_end(self);
 	return true;
 }
 
@@ -173,7 +165,7 @@ bool http_response_step(struct exchange *self)
 	if (self->response_side != PHASE_CLOSED && link_is_ready(&self->server) &&
 	    link_is_ready(&self->client) && (self->server.ended || self->server.in.length) &&
 	    (self->request_side != PHASE_HEAD || !self->awaits_verdict)) {
-		end_connection(self);
+		exchange_end(self);
 		return true;
 	}
 	return false;

@@ -1,10 +1,11 @@
-/* Reads TLS client hellos, and makes the two TLS sessions of an inspected connection. */
+/* Reads TLS client hellos, and makes the certificates and TLS sessions of inspected connections. */
 #ifndef CORE_GATEWAY_TLS_H
 #define CORE_GATEWAY_TLS_H
 
 #include <openssl/types.h>
 
 #include "core/gateway/service.h"
+#include "core/util/buffer.h"
 
 enum hello { HELLO_INCOMPLETE, HELLO_READ, HELLO_INVALID };
 
@@ -16,5 +17,9 @@ SSL *tls_towards_client(struct gateway_connection *);
 SSL *tls_towards_server(struct gateway_connection *); /* It verifies the allowed host's name. */
 SSL *tls_new_client(const char *trusted_pem, const char *host); /* For the broker's one request. */
 char *tls_problem(const SSL *); /* Returns why the last call failed. The caller frees it. */
+
+/* The session's certificate authority. Its key is only ever in memory. */
+struct ca *ca_new(const char *name, struct error *); /* Returns NULL on failure. */
+void ca_add_pem(const struct ca *, struct buffer *); /* Appends the CA's certificate. */
 
 #endif

@@ -10,12 +10,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "core/gateway/ca.h"
-#include "core/gateway/datagrams.h"
-#include "core/gateway/dns.h"
 #include "core/gateway/exchange.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/refusal.h"
+#include "core/gateway/tls.h"
+#include "core/gateway/udp.h"
 #include "core/ipc/payload.h"
 #include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
@@ -47,6 +46,19 @@ static void forward(struct service *service, const struct gateway_order *order, 
 		protocol_sniff_start(connection);
 }
 
+static void take_secrets(struct service *service, int file)
+{
+	struct gateway_secrets secrets;
+
+	/* A gateway that lacks a secret would let it leave. Its replacement gets them all. */
+	if (payload_read(gateway_secrets_schema(), &secrets, file) < 0)
+		_exit(1);
+	known_values_extend(&service->values, &secrets.values, 0);
+	keyring_free(&service->keyring);
+	schema_copy(keyring_schema(), &service->keyring, &secrets.keyring);
+	schema_free(gateway_secrets_schema(), &secrets);
+}
+
 static void handle_order(struct service *service, const struct gateway_order *order, int fds[2])
 {
 	switch (order->kind) {
@@ -64,10 +76,7 @@ static void handle_order(struct service *service, const struct gateway_order *or
 		apply_verdict(service, order, &fds[0]);
 		break;
 	case ORDER_SECRETS:
-		/* A gateway that lacks a secret would let it leave. Its replacement gets them all.
-		 */
-		if (gateway_secrets_read(fds[0], &service->keyring, &service->values) < 0)
-			_exit(1);
+		take_secrets(service, fds[0]);
 		break;
 	case ORDER_DRAIN:
 		service_drain(service, DRAIN_MS);

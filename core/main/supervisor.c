@@ -1,15 +1,581 @@
-/* fumehood-supervisor: the process behind a running session. launch_start() starts it. */
-#include "core/supervisor/supervisor.h"
-
+/*
+ * fumehood-supervisor: the process behind a running session, which launch_start() starts. This file
+ * creates the modules of core/supervisor, connects them, and passes them what the sandbox reports.
+ */
 #include <malloc.h>
 #include <signal.h>
+#include <sys/resource.h>
 
+#include "core/event/journal.h"
 #include "core/ipc/launch_message.h"
 #include "core/ipc/payload.h"
+#include "core/policy/assistant.h"
+#include "core/policy/policy.h"
+#include "core/policy/remembered.h"
+#include "core/sandbox/sandbox.h"
+#include "core/sandbox/stage.h"
+#include "core/setup/resource_limits.h"
+#include "core/supervisor/commands.h"
+#include "core/supervisor/confinement.h"
+#include "core/supervisor/console.h"
+#include "core/supervisor/control.h"
+#include "core/supervisor/decoys.h"
+#include "core/supervisor/logins.h"
+#include "core/supervisor/network.h"
+#include "core/supervisor/startup.h"
+#include "core/supervisor/watchdog.h"
+#include "core/supervisor/workspace_helper.h"
+#include "core/supervisor/writes.h"
+#include "core/util/account.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
+#include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/workspace/checkpoints.h"
+
+#define WORKER_THREADS 8
+#define HANG_UP_AFTER_MS 500
+#define KILL_AFTER_MS 2500
+#define STATUS_FAILED 125
+#define STATUS_TIMED_OUT 124
+
+struct supervisor {
+	const struct launch *launch;
+	struct session *session;
+	struct policy policy;
+	json_t *recorded_policy; /* For the `start` event. */
+	struct journal *journal;
+	struct known_values values;
+	struct redactor *redactor; /* Everything that is stored passes through it. */
+	struct overlay overlay;
+	struct sandbox *sandbox;
+	struct mount_plan plan;
+	struct limits limits;
+	struct cgroup cgroup;
+	struct strlist environment; /* Every command in the jail starts with it. */
+	struct strlist credential_names;
+	int view; /* The workspace as the jail sees it. */
+
+	struct event_base *loop;
+	struct workers *workers;
+	struct writes *writes;
+	struct dir_renamer renamer;
+	struct request_targets targets;
+	struct saver *saver;
+	struct watchdog *watchdog;
+	struct workspace_helper *helper;
+	struct decoys *decoys;
+	struct recorder *recorder;
+	struct alerts *alerts;
+	struct verdicts *verdicts;
+	struct control *control;
+	struct consoles *consoles;
+	struct seal_list seals; /* For the `end` event. */
+	struct approvals *approvals;
+	struct commands *commands;
+	struct network *network;
+	struct checkpointer *checkpointer;
+
+	struct run run;
+	int exit_status; /* The first command's. */
+	char *failure;	 /* Set if the workspace helper has died. */
+};
+
+static void update_secrets(void *context)
+{
+	const struct supervisor *self = context;
+
+	if (self->run.state != RUN_STARTING)
+		network_poll_values(self->network);
+}
+
+static void on_recorded(void *context, const struct journal_event *event)
+{
+	const struct supervisor *self = context;
+
+	alerts_observe(self->alerts, event);
+	consoles_journal_grew(self->consoles);
+}
+
+static void on_record_failed(void *context)
+{
+	struct supervisor *self = context;
+
+	run_handle(&self->run, RUN_ON_FAILURE);
+}
+
+static void on_kill_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *sandbox)
+{
+	sandbox_kill(sandbox);
+}
+
+/* An interactive shell ignores SIGTERM, but exits on SIGHUP. */
+static void on_hang_up_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	const struct supervisor *self = context;
+	const struct timeval delay = loop_duration(KILL_AFTER_MS);
+
+	approvals_close(self->approvals);
+	sandbox_signal(self->sandbox, SANDBOX_EVERY_PROCESS, SIGHUP);
+	event_base_once(self->loop, -1, EV_TIMEOUT, on_kill_timer, self->sandbox, &delay);
+}
+
+static void freeze(const struct supervisor *self, bool frozen)
+{
+	sandbox_freeze(self->sandbox, frozen);
+	recorder_add(self->recorder, EVENT_OF(frozen ? EVENT_PAUSE : EVENT_UNPAUSE));
+	if (!frozen)
+		approvals_reconsider(self->approvals);
+}
+
+static void terminate(struct supervisor *self, bool is_frozen)
+{
+	const struct timeval delay = loop_duration(HANG_UP_AFTER_MS);
+
+	sandbox_signal(self->sandbox, SANDBOX_EVERY_PROCESS, SIGTERM);
+	if (is_frozen)
+		freeze(self, false);
+	sandbox_signal(self->sandbox, SANDBOX_EVERY_PROCESS, SIGCONT);
+	event_base_once(self->loop, -1, EV_TIMEOUT, on_hang_up_timer, self, &delay);
+}
+
+static void apply_effect(void *context, enum run_effect effect)
+{
+	struct supervisor *self = context;
+
+	switch (effect) {
+	case RUN_DO_NOTHING:
+		break;
+	case RUN_DO_FREEZE:
+	case RUN_DO_THAW:
+		freeze(self, effect == RUN_DO_FREEZE);
+		break;
+	case RUN_DO_TERMINATE:
+	case RUN_DO_THAW_AND_TERMINATE:
+		terminate(self, effect == RUN_DO_THAW_AND_TERMINATE);
+		break;
+	case RUN_DO_KILL:
+		sandbox_kill(self->sandbox);
+		break;
+	}
+}
+
+static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *run)
+{
+	run_handle(run, RUN_ON_STOP);
+}
+
+static void reload_or_notify(struct supervisor *self, const struct journal_event *event)
+{
+	struct error err;
+
+	if (writes_reload(self->writes, event, &err) < 0)
+		recorder_notice(self->recorder, "%s", err.message);
+}
+
+static void on_sync_event(void *context, const struct journal_event *event)
+{
+	struct supervisor *self = context;
+
+	recorder_add(self->recorder, event);
+	reload_or_notify(self, event);
+}
+
+static void on_sync_barrier(void *context)
+{
+	struct supervisor *self = context;
+
+	network_learn_values(self->network, true);
+	reload_or_notify(self, NULL);
+}
+
+static void on_helper_died(void *context, const struct error *why)
+{
+	struct supervisor *self = context;
+
+	self->failure = xasprintf("%s, so the jail was stopped; 'fumehood resume' starts it again",
+				  why->message);
+	run_handle(&self->run, RUN_ON_FAILURE);
+}
+
+static void on_trapped(void *context, struct trap *trap)
+{
+	struct supervisor *self = context;
+
+	/* A decoy that was just read changes the verdict, and a new token has to be redacted. */
+	if (trap->action.type != ACTION_WRITE) {
+		decoys_poll(self->decoys);
+		workspace_helper_check_logins(self->helper);
+	}
+	switch (trap->action.type) {
+	case ACTION_EXEC:
+		watchdog_note_exec(self->watchdog);
+		commands_submit(self->commands, trap);
+		break;
+	case ACTION_WRITE:
+		writes_submit(self->writes, trap);
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		network_submit(self->network, trap);
+		break;
+	}
+}
+
+static void on_listens(void *context, const struct trap *trap)
+{
+	const struct supervisor *self = context;
+
+	network_record_listener(self->network, trap);
+}
+
+static void on_refused(void *context, const struct trap *trap, const char *call)
+{
+	const struct supervisor *self = context;
+
+	commands_record_refusal(self->commands, trap, call);
+}
+
+static void on_process_ended(void *context, int jail_pid, int code)
+{
+	const struct supervisor *self = context;
+
+	/* A read of a decoy has to be recorded while the detectors still know the process. */
+	decoys_poll(self->decoys);
+	commands_record_exit(self->commands, jail_pid, code);
+}
+
+static void on_exec_checked(void *context, const struct exec_check *check)
+{
+	const struct supervisor *self = context;
+
+	commands_record_check(self->commands, check);
+}
+
+static void on_command_ended(void *context, int command, int status)
+{
+	struct supervisor *self = context;
+
+	if (command) {
+		consoles_end(self->consoles, command, status);
+		return;
+	}
+	self->exit_status = status;
+	event_base_loopbreak(self->loop);
+}
+
+static int prepare_session(struct supervisor *self, int client, struct error *err)
+{
+	const struct workspace_hooks hooks = { on_sync_event, on_sync_barrier, on_helper_died,
+					       self };
+
+	if (workspace_helper_start(&self->helper, self->launch, self->recorder, hooks, err) < 0 ||
+	    startup_open_session(&self->session, self->launch, err) < 0 ||
+	    workspace_helper_prepare(self->helper, self->session->id, client, &self->policy,
+				     &self->plan, err) < 0 ||
+	    remembered_load(&self->policy, self->session, err) < 0 ||
+	    startup_open_files(self->session, &self->overlay, &self->journal, err) < 0)
+		return -1;
+	strlist_extend(&self->plan.layers, &self->overlay.snapshot.layers);
+	return 0;
+}
+
+static int build_jail(struct supervisor *self, struct error *err)
+{
+	const char *workspace = self->session->workspace, *cwd = self->launch->cwd;
+	struct sandbox_spec spec = {
+		.plan = &self->plan,
+		.session_path = self->session->path,
+		.workspace = workspace,
+		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
+		.cgroup = &self->cgroup,
+		.trap_writes = policy_number(&self->policy, KEY_FILES_GATE, true),
+		.trap_reads = policy_number(&self->policy, KEY_READS, false),
+		.nests = policy_number(&self->policy, KEY_USER_NAMESPACES, false),
+	};
+	struct strlist *variables = &self->environment;
+
+	plan_add_account(&self->plan, account_own());
+	if (resource_limits_resolve(&spec.limits, &self->cgroup, &self->policy, self->session->dir,
+				    workspace_helper_pid(self->helper), err) < 0 ||
+	    sandbox_start(&self->sandbox, &spec, err) < 0 ||
+	    sandbox_await_network(self->sandbox, err) < 0)
+		return -1;
+	self->limits = spec.limits;
+	/* Each of the jail's processes and connections costs the supervisor a descriptor. */
+	process_raise_file_limit();
+	/* From here on the supervisor holds secrets, which a core dump would put on disk. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	startup_list_variables(variables, &self->policy, self->launch, self->session->id);
+	if (network_start(&self->network,
+			  (struct network_spec){ self->loop, &self->policy, self->session,
+						 self->sandbox, self->helper, self->recorder,
+						 &self->values },
+			  err) < 0)
+		return -1;
+	/* Every other process has been started by now, and no command runs in the jail yet. */
+	if (confine_supervisor(err) < 0 || redactor_open(&self->redactor, &self->values, err) < 0 ||
+	    decoys_plant(&self->decoys, &self->policy, &self->plan, self->session->dir,
+			 &self->values, err) < 0 ||
+	    network_configure(self->network, variables, err) < 0)
+		return -1;
+	recorder_attach(self->recorder, self->journal, self->redactor);
+	self->alerts = alerts_new(&self->policy, self->redactor, self->recorder, &self->run,
+				  self->launch->ask);
+	self->recorded_policy = policy_to_json(&self->policy);
+	if (sandbox_await_root(self->sandbox, err) < 0 ||
+	    network_populate(self->network, variables, err) < 0)
+		return -1;
+	decoys_add_variables(self->decoys, variables);
+	startup_sort_variables(variables);
+	self->view = file_open_beneath(self->sandbox->root, workspace + 1, O_PATH | O_DIRECTORY, 0);
+	return self->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
+}
+
+static int populate_home(struct supervisor *self, struct error *err)
+{
+	const struct credential_list *credentials = &network_keyring(self->network)->credentials;
+	scoped_strlist placeholders = { 0 };
+
+	for (size_t i = 0; i < credentials->count; i++) {
+		strlist_add(&self->credential_names, credentials->items[i].name);
+		strlist_add(&placeholders, credentials->items[i].placeholder);
+	}
+	if (workspace_helper_populate(
+		    self->helper,
+		    &(struct helper_populate){ self->environment, self->credential_names,
+					       placeholders },
+		    network_logins(self->network), self->sandbox->root, self->view, err) < 0)
+		return -1;
+	/* The files that were copied without their secrets are new sources of values. */
+	network_learn_values(self->network, false);
+	return 0;
+}
+
+static int open_checkpoints(struct supervisor *self, struct error *err)
+{
+	if (saver_open(&self->saver, self->loop,
+		       (struct saver_spec){ &self->overlay, self->view, self->recorder,
+					    self->alerts, !self->launch->resume },
+		       err) < 0)
+		return -1;
+	self->checkpointer =
+		checkpointer_new(self->loop, &self->overlay, self->redactor, self->saver,
+				 policy_number(&self->policy, KEY_FILES_GATE, true));
+	return 0;
+}
+
+/* Creates the modules that give the jail's commands and writes their verdicts. */
+static int open_actions(struct supervisor *self, struct error *err)
+{
+	self->verdicts =
+		verdicts_new(&self->policy, self->redactor, self->session, self->launch->ask);
+	self->approvals = approvals_new(self->loop, self->verdicts, self->recorder, self->redactor,
+					&self->run);
+	decoys_watch(self->decoys, self->loop, self->recorder, self->verdicts);
+	self->commands = commands_new((struct commands_spec){
+		&self->policy, &self->overlay, self->sandbox->root, self->redactor, self->recorder,
+		self->alerts, self->approvals, self->checkpointer });
+	self->renamer = (struct dir_renamer){ &self->policy,	   &self->overlay,    &self->plan,
+					      self->sandbox->root, self->view,	      self->workers,
+					      self->approvals,	   self->checkpointer };
+	return writes_open(&self->writes,
+			   (struct writes_spec){ self->loop, &self->overlay, self->recorder,
+						 self->approvals, self->checkpointer,
+						 &self->renamer },
+			   err);
+}
+
+/* The command waits at its exec until the loop runs. */
+static int spawn_first_command(struct supervisor *self, struct peer *client, struct error *err)
+{
+	const struct launch *launch = self->launch;
+	const struct winsize size = { .ws_col = launch->columns, .ws_row = launch->rows };
+	scoped_strlist argv = { 0 };
+
+	self->consoles = consoles_new((struct consoles_spec){
+		self->loop, self->sandbox, self->session, &self->environment, self->redactor,
+		self->alerts, &self->run, &self->seals, self->helper, self->network });
+	assistant_command(&self->policy, &launch->argv, launch->solo, &argv);
+	return consoles_spawn(self->consoles, client, &argv, launch->terminal ? &size : NULL, err);
+}
+
+static void watch_jail(struct supervisor *self)
+{
+	const struct policy *policy = &self->policy;
+	struct watch_spec spec = { self->session->workspace, network_forwarded_ports(self->network),
+				   .home = policy_number(policy, KEY_READS, false) ? policy->home
+										   : NULL };
+
+	policy_texts(policy, KEY_PROGRAMS, &spec.assistants);
+	sandbox_watch(self->sandbox, self->loop, spec,
+		      (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,
+					      on_exec_checked, on_command_ended, self });
+}
+
+static int record_start(struct supervisor *self, struct error *err)
+{
+	const struct launch *launch = self->launch;
+	const struct start_events_spec spec = {
+		launch,	     self->session, &self->policy,	     self->recorded_policy,
+		&self->plan, &self->limits, &self->credential_names, self->consoles
+	};
+
+	if ((launch->resume && launch->name &&
+	     session_rename(self->session, launch->name, err) < 0) ||
+	    startup_record(self->recorder, &spec, err) < 0)
+		return -1;
+	run_handle(&self->run, RUN_ON_START);
+	recorder_release_notices(self->recorder);
+	return startup_save_session(self->session, launch, self->redactor, err);
+}
+
+static int start(struct supervisor *self, struct peer *first, struct error *err)
+{
+	const struct launch *launch = self->launch;
+	struct event_base *loop = self->loop;
+	scoped_fd int starting UNUSED = session_mark_start(launch->workspace);
+
+	if (prepare_session(self, first->wire.fd, err) < 0 || build_jail(self, err) < 0 ||
+	    spawn_first_command(self, first, err) < 0 || populate_home(self, err) < 0 ||
+	    workers_new(&self->workers, loop, WORKER_THREADS, err) < 0 ||
+	    open_checkpoints(self, err) < 0 || open_actions(self, err) < 0 ||
+	    control_listen(self->control, self->session->dir, err) < 0)
+		return -1;
+	logins_populate(network_logins(self->network), self->sandbox->root, &self->environment);
+	self->watchdog = watchdog_new(
+		(struct watchdog_spec){ loop, self->sandbox, &self->limits, &self->cgroup,
+					self->recorder, self->alerts, &self->run, self->workers,
+					self->session->dir, &self->plan, launch->resume != NULL });
+	self->targets = (struct request_targets){ self->consoles, self->approvals, self->verdicts,
+						  self->recorder, &self->run,	   self->writes,
+						  self->network,  self->sandbox,   self->view };
+	watch_jail(self);
+	loop_on_signal(loop, SIGTERM, on_signal, &self->run);
+	loop_on_signal(loop, SIGHUP, on_signal, &self->run);
+	loop_on_signal(loop, SIGINT, on_signal, &self->run);
+	if (record_start(self, err) < 0 || workspace_helper_follow(self->helper, loop, err) < 0)
+		return -1;
+	return network_begin(self->network,
+			     (struct network_runtime){ self->approvals, self->alerts,
+						       self->redactor, self->decoys,
+						       &self->environment },
+			     err);
+}
+
+static _Noreturn void abort_start(struct supervisor *self, int client, const struct error *why)
+{
+	scoped_wire wire = { .fd = client };
+	struct error ignored;
+
+	sandbox_wait(self->sandbox);
+	cgroup_close(&self->cgroup);
+	if (self->session)
+		session_unlock(self->session, SESSION_RUNNING);
+	if (self->session && !self->launch->resume)
+		session_remove(self->session, &ignored);
+	workspace_helper_abort(self->helper);
+	ipc_add_reply(&wire, &(struct ipc_reply){ .error = why->message });
+	wire_flush(&wire);
+	_exit(STATUS_FAILED);
+}
+
+static void close_modules(struct supervisor *self)
+{
+	struct error ignored;
+
+	run_handle(&self->run, RUN_ON_COMMAND_EXIT);
+	workspace_helper_unfollow(self->helper);
+	network_wind_down(self->network);
+	sandbox_wait(self->sandbox);
+	run_handle(&self->run, RUN_ON_JAIL_EXIT);
+	decoys_poll(self->decoys);
+	control_stop_listening(self->control);
+	consoles_drain(self->consoles);
+	approvals_close(self->approvals);
+	workers_free(self->workers);
+	watchdog_close(self->watchdog);
+	cgroup_close(&self->cgroup);
+	workspace_helper_finish(self->helper);
+
+	sandbox_unwatch(self->sandbox);
+	writes_close(self->writes);
+	network_close(self->network);
+	checkpointer_close(self->checkpointer);
+	saver_close(self->saver);
+
+	stage_drop_scratch(self->session->dir, &ignored);
+}
+
+/* The kernel is slow to free what the overlays have cached, so the clients are told first. */
+static void unmount(struct supervisor *self)
+{
+	close_fd(&self->view);
+	sandbox_free(self->sandbox);
+	self->sandbox = NULL;
+	session_unlock(self->session, SESSION_MOUNTS);
+}
+
+static void record_end(struct supervisor *self)
+{
+	const struct session *session = self->session;
+
+	seal_add_whole_file(&self->seals, session->dir, BASES_LOG);
+	seal_add_whole_file(&self->seals, session->dir, CHECKPOINTS_LOG);
+	recorder_add(self->recorder, EVENT_OF(EVENT_END, .end = { session->status, self->seals }));
+	seals_free(&self->seals);
+}
+
+/* Closes the journal and tells the clients. Returns whether a client of the first command was told.
+ */
+static bool finish_run(struct supervisor *self)
+{
+	struct session *session = self->session;
+	struct ipc_end end = { .remove = self->launch->remove };
+	struct digest head;
+	struct error err;
+
+	session->status = self->failure || recorder_failure(self->recorder) ? STATUS_FAILED
+			  : self->run.cause == RUN_CAUSE_TIMEOUT	    ? STATUS_TIMED_OUT
+									    : self->exit_status;
+	session->ended = true;
+	alerts_flush(self->alerts);
+	record_end(self);
+	head = *journal_head(self->journal);
+	end.failure = self->failure ?: recorder_failure(self->recorder);
+	if (journal_close(self->journal, &err) < 0 || session_save(session, &err) < 0)
+		end.failure = end.failure ?: err.message;
+	end.hash = head.hex;
+	end.status = end.failure ? STATUS_FAILED : session->status;
+	if (self->run.cause == RUN_CAUSE_TIMEOUT)
+		end.cause = "its time was up (limits.time)";
+	else if (self->run.cause == RUN_CAUSE_ALERT)
+		end.cause = "an alert stopped it; 'fumehood alerts' says which";
+	session_unlock(session, SESSION_JOURNAL);
+	session_unlock(session, SESSION_RUNNING);
+	return control_close(self->control, &(struct ipc_notice){ .type = NOTICE_END, .end = end });
+}
+
+static struct event_base *new_loop(void)
+{
+	struct event_config *config = event_config_new();
+	struct event_base *loop;
+
+	event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV);
+	/* With epoll, a trap wakes the supervisor on another CPU than the one that it frees. */
+	event_config_avoid_method(config, "epoll");
+	loop = event_base_new_with_config(config);
+	event_config_free(config);
+	return loop;
+}
 
 int main(void)
 {
+	const int client = LAUNCH_CLIENT_FD;
 	static struct launch launch;
+	struct supervisor self = { .launch = &launch, .view = -1 };
+	struct error err;
+	bool has_client, may_stay;
 
 	program_begin(LAUNCH_FD_COUNT);
 	/* The supervisor outlives its client, so it leaves the client's terminal. */
@@ -20,5 +586,26 @@ int main(void)
 	signal(SIGXFSZ, SIG_IGN);
 	/* Each event frees many small blocks, and consolidating malloc's fast bins is slow. */
 	mallopt(M_MXFAST, 0);
-	supervisor_run(&launch, LAUNCH_CLIENT_FD);
+	self.loop = new_loop();
+	if (!self.loop) {
+		error_errno(&err, "start the supervisor's event loop");
+		abort_start(&self, client, &err);
+	}
+	self.run = (struct run){ apply_effect, .context = &self };
+	self.recorder = recorder_new(
+		(struct recorder_hooks){ update_secrets, on_recorded, on_record_failed, &self });
+	self.control = control_new(self.loop, &self.targets);
+	if (start(&self, control_adopt(self.control, client), &err) < 0)
+		abort_start(&self, client, &err);
+	event_base_dispatch(self.loop);
+	close_modules(&self);
+	has_client = finish_run(&self);
+	unmount(&self);
+	/* With --rm, a client that is still there removes the session itself, after any review. */
+	may_stay = !launch.remove ||
+		   (has_client ? launch.terminal : !workspace_helper_discard(self.helper));
+	if (may_stay)
+		saver_sync(self.saver);
+	/* exit() is not safe here, because a thread may still be waiting for a resolver. */
+	_exit(0);
 }

@@ -14,7 +14,7 @@
 #define VAULT_FILE "tokens.json"
 #define BROKER_CONTENT_BYTES_MAX (64 << 20)
 
-/* The descriptors that the executable starts with. */
+/* The descriptors that the executable starts with. It exits when the channel is closed. */
 enum { BROKER_CHANNEL_FD = PROGRAM_FIRST_FD, BROKER_CONFIG_FD, BROKER_VAULT_FD };
 
 /*
@@ -70,21 +70,9 @@ struct broker_reply {
 	struct error error;
 };
 
-/* Starts the broker and returns its channel, or -1. The broker exits when that is closed. */
-int broker_start(const struct broker_config *, int vault_dir, struct error *);
-
-/* Starts a fetch, and returns the socket for broker_finish_fetch, or -1. */
-int broker_start_fetch(int channel, size_t index, struct error *);
-int broker_finish_fetch(int reply_socket, struct buffer *value, struct error *);
-
-int broker_set_credentials(int channel, const struct keyring *, struct error *);
-/* Replaces the keyring's tokens with the stored ones. */
-int broker_list_tokens(int channel, struct keyring *, struct error *);
-/* Moves the secrets in `content` to the vault. It is about to replace `before` on disk. */
-int broker_redact(int channel, size_t login_index, const struct buffer *before,
-		  struct buffer *content, struct login_file_outcome *, struct error *);
-/* Starts a BROKER_CALL, and returns the socket on which its second reply arrives, or -1. */
-int broker_call(int channel, const struct upstream_route *, int64_t seen, int client,
-		struct error *);
+/* Returns the reply socket, or -1. `first` and `second` are descriptors to attach, or -1. */
+int broker_send(int channel, const struct broker_request *, int first, int second, struct error *);
+/* Returns the file with the reply's content, or -1. The socket may be a failed send's -1. */
+int broker_receive(int socket, struct login_file_outcome *, struct error *);
 
 #endif

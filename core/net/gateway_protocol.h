@@ -129,9 +129,4 @@ struct gateway_report {
 	char text[TARGET_LENGTH_MAX + 1];
 };
 
-/* Returns a file with the keyring and the values from index `first` on, or -1. */
-int gateway_secrets_write(const struct keyring *, const struct known_values *, size_t first);
-/* Replaces the keyring and adds to the values. */
-int gateway_secrets_read(int file, struct keyring *, struct known_values *);
-
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
@@ -77,37 +78,17 @@ static bool has_systemd(void)
 
 static bool ask_for_scope(const char *unit, pid_t helper)
 {
-	scoped_free char *own_pid = xasprintf("%d", getpid());
-	scoped_free char *helper_pid = xasprintf("%d", helper);
-	const char *const argv[] = { "busctl",
-				     "--user",
-				     "--quiet",
-				     "--timeout=5",
-				     "call",
-				     "org.freedesktop.systemd1",
-				     "/org/freedesktop/systemd1",
-				     "org.freedesktop.systemd1.Manager",
-				     "StartTransientUnit",
-				     "ssa(sv)a(sa(sv))",
-				     unit,
-				     "fail",
-				     "3",
-				     "PIDs",
-				     "au",
-				     "2",
-				     own_pid,
-				     helper_pid,
-				     "Delegate",
-				     "b",
-				     "true",
-				     "CollectMode",
-				     "s",
-				     "inactive-or-failed",
-				     "0",
-				     NULL };
+	scoped_free char *command = xasprintf(
+		"busctl --user --quiet --timeout=5 call org.freedesktop.systemd1 "
+		"/org/freedesktop/systemd1 org.freedesktop.systemd1.Manager StartTransientUnit "
+		"ssa(sv)a(sa(sv)) %s fail 3 PIDs au 2 %d %d Delegate b true "
+		"CollectMode s inactive-or-failed 0",
+		unit, getpid(), helper);
+	scoped_strlist argv = { 0 };
 	struct error ignored;
 
-	return process_call((char *const *)argv, &ignored) == 0;
+	strlist_split(&argv, command, " ");
+	return process_call(argv.items, &ignored) == 0;
 }
 
 /* systemd owns the cgroup tree, and delegates a subtree only to a unit that asks for one. */
@@ -225,4 +206,16 @@ void cgroup_close(struct cgroup *cgroup)
 		rmdir(cgroup->path);
 	free(cgroup->path);
 	cgroup->path = NULL;
+}
+
+bool limits_pin_cpus(const struct limits *limits)
+{
+	return limits->milli_cpus && !limits->cgroup_cpus;
+}
+
+uint64_t limits_temporary_bytes(const struct limits *limits)
+{
+	uint64_t half = limits->memory_bytes / 2;
+
+	return half && limits->disk_bytes ? MIN(half, limits->disk_bytes) : half;
 }

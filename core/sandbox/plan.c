@@ -1,6 +1,8 @@
 #include "core/sandbox/plan.h"
 
 #include "core/store/session.h"
+#include "core/util/account.h"
+#include "core/util/file.h"
 #include "core/util/path.h"
 
 const char *const temporary_directories[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
@@ -25,6 +27,25 @@ void plan_override(struct mount_plan *plan, const char *path, char *content)
 {
 	*array_push(plan->overrides, plan->override_count) =
 		(struct override){ xstrdup(path), content };
+}
+
+/* The user's entry may come from a directory service, which the jail cannot reach. */
+void plan_add_account(struct mount_plan *plan, const struct account *user)
+{
+	scoped_free char *real = file_real_path("/etc");
+	scoped_free char *passwd = path_join(real ?: "/etc", "passwd");
+	scoped_free char *group = path_join(real ?: "/etc", "group");
+
+	plan_override(plan, passwd,
+		      xasprintf("%s:x:%u:%u:%s:%s:%s\n%snobody:x:65534:65534::/:/bin/false\n",
+				user->name ? user->name : "user", geteuid(), getegid(),
+				user->name ? user->full_name : "", plan->places.home,
+				user->name ? user->shell : "/bin/sh",
+				geteuid() ? "root:x:0:0:root:/root:/bin/sh\n" : ""));
+	plan_override(plan, group,
+		      xasprintf("%s:x:%u:\n%snogroup:x:65534:\n",
+				user->group ? user->group : "user", getegid(),
+				getegid() ? "root:x:0:\n" : ""));
 }
 
 const struct mount_step *plan_step_at(const struct mount_plan *plan, const char *path)

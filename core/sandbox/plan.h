@@ -4,6 +4,8 @@
 
 #include "core/util/schema.h"
 
+struct account;
+
 enum mount_kind {
 	MOUNT_LINK,	 /* A symbolic link to `source`. */
 	MOUNT_READ,	 /* The host's `source`, read-only. */
@@ -57,6 +59,8 @@ struct mount_step *plan_add(struct mount_plan *, enum mount_kind, const char *ta
 			    const char *source);
 /* The plan owns the content. */
 void plan_override(struct mount_plan *, const char *path, char *content);
+/* Overrides /etc/passwd and /etc/group. It is a separate step, because the lookup can block. */
+void plan_add_account(struct mount_plan *, const struct account *);
 /* The innermost step that covers the path, or NULL. */
 const struct mount_step *plan_step_at(const struct mount_plan *, const char *path);
 /* The step that makes the host's own file at this path visible inside, or NULL. */

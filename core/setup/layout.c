@@ -2,7 +2,6 @@
 
 #include "core/sandbox/default_plan.h"
 #include "core/sandbox/grants.h"
-#include "core/sandbox/tools.h"
 #include "core/setup/persistent_paths.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"

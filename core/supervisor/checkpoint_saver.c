@@ -1,10 +1,27 @@
 #include "core/supervisor/checkpoint_saver.h"
 
+#include <event2/event.h>
 #include <pthread.h>
 
+#include "core/event/journal.h"
+#include "core/store/blob.h"
+#include "core/util/file.h"
+#include "core/util/loop.h"
 #include "core/util/worker.h"
+#include "core/workspace/bases.h"
+#include "core/workspace/checkpoint_writer.h"
+#include "core/workspace/hidden.h"
+#include "core/workspace/sync_state.h"
 
 #define FILES_PER_THREAD 64
+#define SYNC_DELAY_MS 1000
+
+struct sync_batch {
+	int dir;
+	struct digest *blobs;
+	size_t count;
+	bool with_snapshot;
+};
 
 struct saver {
 	struct saver_spec spec;
@@ -15,6 +32,11 @@ struct saver {
 	struct table copying;
 	pthread_cond_t copied;
 	bool last_failed;
+
+	struct workers *sync_thread;
+	struct event *sync_timer;
+	struct sync_batch due;
+	bool has_checkpoints;
 };
 
 struct save_job {
@@ -25,6 +47,58 @@ struct save_job {
 	int result;
 	struct error error;
 };
+
+/* Failures are ignored, because crash recovery verifies what reached the disk. */
+static void sync_batch(void *context)
+{
+	static const char *const names[] = { BASES_LOG,		  CHECKPOINTS_LOG, JOURNAL_FILE,
+					     SESSION_DESCRIPTION, FOLLOWED_RECORD, HIDDEN_LOG,
+					     IGNORE_RECORD,	  SETUP_RECORD,	   "" };
+	const struct sync_batch *batch = context;
+	struct error ignored;
+
+	if (batch->with_snapshot)
+		file_sync_system(batch->dir, "");
+	blob_sync(batch->dir, batch->blobs, batch->count, &ignored);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		file_sync(batch->dir, names[i]);
+}
+
+static void free_batch(void *context)
+{
+	struct sync_batch *batch = context;
+
+	free(batch->blobs);
+	free(batch);
+}
+
+static void on_sync_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct saver *saver = context;
+	struct sync_batch *batch = xcalloc(1, sizeof(*batch));
+
+	*batch = saver->due;
+	saver->due = (struct sync_batch){ .dir = batch->dir };
+	workers_run(saver->sync_thread, sync_batch, free_batch, batch);
+}
+
+static void add_blob(struct sync_batch *batch, const struct file_state *state)
+{
+	if (*state->digest.hex)
+		*array_push(batch->blobs, batch->count) = state->digest;
+}
+
+/* A new session's snapshot is synced along with its first checkpoint. */
+static void schedule_sync(struct saver *saver, const struct pending_checkpoint *draft)
+{
+	for (size_t i = 0; i < draft->count; i++) {
+		add_blob(&saver->due, &draft->files[i].before);
+		add_blob(&saver->due, &draft->files[i].after);
+	}
+	saver->due.with_snapshot |= saver->spec.is_new && !saver->has_checkpoints;
+	saver->has_checkpoints = true;
+	loop_soon(saver->sync_timer, SYNC_DELAY_MS);
+}
 
 static int capture(const struct saver *saver, struct pending_file *file, struct error *err)
 {
@@ -114,7 +188,7 @@ static void on_saved(void *context)
 	if (job->event.id)
 		recorder_add(saver->spec.recorder,
 			     EVENT_OF(EVENT_CHECKPOINT, .checkpoint = job->event));
-	flusher_add(saver->spec.flusher, &job->draft);
+	schedule_sync(saver, &job->draft);
 	if (job->result < 0 && !saver->last_failed) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
 		alerts_raise(saver->spec.alerts,
@@ -164,6 +238,11 @@ int saver_open(struct saver **out, struct event_base *loop, struct saver_spec sp
 	saver->spec = spec;
 	pthread_mutex_init(&saver->lock, NULL);
 	pthread_cond_init(&saver->copied, NULL);
+	saver->due.dir = spec.overlay->session->dir;
+	saver->sync_timer = evtimer_new(loop, on_sync_due, saver);
+	loop_soon(saver->sync_timer, SYNC_DELAY_MS);
+	if (workers_new(&saver->sync_thread, loop, 1, err) < 0)
+		return -1;
 	return workers_new(&saver->thread, loop, 1, err);
 }
 
@@ -173,5 +252,11 @@ void saver_close(struct saver *saver)
 	checkpoint_writer_free(&saver->writer);
 	table_free(&saver->waiting, NULL);
 	table_free(&saver->copying, NULL);
-	free(saver);
+}
+
+void saver_sync(struct saver *saver)
+{
+	workers_free(saver->sync_thread);
+	if (saver->has_checkpoints)
+		sync_batch(&saver->due);
 }

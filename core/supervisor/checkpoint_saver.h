@@ -1,9 +1,14 @@
-/* Copies the files of each checkpoint on a background thread, in order, and records it. */
+/*
+ * Copies the files of each checkpoint on a background thread, in order, and records it. A second
+ * later another thread syncs it to the disk. The jail's own files are never synced, so after a
+ * power cut a session is restored from its checkpoints.
+ */
 #ifndef CORE_SUPERVISOR_CHECKPOINT_SAVER_H
 #define CORE_SUPERVISOR_CHECKPOINT_SAVER_H
 
 #include "core/supervisor/alerts.h"
-#include "core/supervisor/checkpoint_flusher.h"
+#include "core/util/loop.h"
+#include "core/workspace/checkpoint_writer.h"
 #include "core/workspace/overlay.h"
 
 struct saver;
@@ -13,13 +18,15 @@ struct saver_spec {
 	int view; /* The workspace as the jail sees it. */
 	struct recorder *recorder;
 	struct alerts *alerts;
-	struct flusher *flusher;
+	bool is_new; /* The session was not resumed. */
 };
 
 int saver_open(struct saver **out, struct event_base *, struct saver_spec, struct error *);
-void saver_close(struct saver *); /* Waits for every checkpoint to be saved, and frees. */
-void saver_submit(struct saver *,
-		  const struct pending_checkpoint *); /* Owns the draft's contents. */
+void saver_close(struct saver *); /* Waits for every checkpoint to be saved. */
+/* Syncs the rest. This blocks, so call it after the clients have been told of the end. */
+void saver_sync(struct saver *);
+/* Takes over the draft's contents. */
+void saver_submit(struct saver *, const struct pending_checkpoint *);
 /* Returns once no submitted checkpoint still has to copy the file, which may then be changed. */
 void saver_copy_now(struct saver *, const char *path);
 

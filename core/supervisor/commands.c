@@ -34,13 +34,6 @@ struct commands *commands_new(struct commands_spec spec)
 	return commands;
 }
 
-void commands_free(struct commands *commands)
-{
-	table_free(&commands->refusals, NULL);
-	table_free(&commands->explained, NULL);
-	free(commands);
-}
-
 static struct digest key_of(const struct trap *trap)
 {
 	const struct action *action = &trap->action;

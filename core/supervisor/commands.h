@@ -20,7 +20,6 @@ struct commands_spec {
 };
 
 struct commands *commands_new(struct commands_spec);
-void commands_free(struct commands *);
 
 void commands_submit(struct commands *, struct trap *); /* Answers and frees the trap. */
 void commands_record_refusal(struct commands *, const struct trap *, const char *call);

@@ -1,12 +1,30 @@
 #include "core/supervisor/connections.h"
 
+#include <netdb.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "core/supervisor/dial.h"
+#include "core/policy/host.h"
 #include "core/supervisor/host_names.h"
+#include "core/util/loop.h"
+#include "core/util/worker.h"
 
 #define RESOLVER_THREADS 16
+#define DIAL_ADDRESSES_MAX 16
+#define ATTEMPT_MS 5000
+#define LAST_ATTEMPT_MS 30000
+
+/* The state of resolving a name and connecting on the host's network. */
+struct dial {
+	struct endpoint to;
+	struct in6_addr addresses[DIAL_ADDRESSES_MAX];
+	size_t count;
+	const char *problem; /* Why there is no address, or no connection. */
+	int socket;	     /* The connection, or -1. */
+	size_t next;	     /* The address to try next. */
+};
 
 struct connections {
 	struct connections_spec spec;
@@ -117,10 +135,8 @@ static void refuse_unreachable(struct pending_connection *connection)
 	refuse(connection, HTTP_BAD_GATEWAY, why);
 }
 
-static void on_dialled(void *context)
+static void on_dialled(struct pending_connection *connection)
 {
-	struct pending_connection *connection = context;
-
 	if (connection->dial.socket < 0) {
 		const struct network_action *net = &connection->trap->action.net;
 
@@ -136,6 +152,93 @@ static void on_dialled(void *context)
 			    &connection->plan,
 			    (int[]){ connection->client, connection->dial.socket });
 	finish(connection);
+}
+
+static int start_connecting(const struct in6_addr *address, int port)
+{
+	const struct sockaddr_in four = {
+		.sin_family = AF_INET,
+		.sin_port = htons((uint16_t)port),
+		.sin_addr.s_addr = htonl(address_ipv4(address)),
+	};
+	const struct sockaddr_in6 six = {
+		.sin6_family = AF_INET6,
+		.sin6_port = four.sin_port,
+		.sin6_addr = *address,
+	};
+	bool is_four = IN6_IS_ADDR_V4MAPPED(address);
+	scoped_fd int fd =
+		socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int)) < 0 ||
+	    (connect(fd, is_four ? (const struct sockaddr *)&four : (const struct sockaddr *)&six,
+		     is_four ? sizeof(four) : sizeof(six)) < 0 &&
+	     errno != EINPROGRESS))
+		return -1;
+	return take_fd(&fd);
+}
+
+static void try_next_address(struct pending_connection *);
+
+static void on_connect_done(evutil_socket_t fd, short what, void *context)
+{
+	struct pending_connection *connection = context;
+	int code = ETIMEDOUT;
+
+	if (what & EV_WRITE)
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){ sizeof(code) });
+	if (code == 0) {
+		on_dialled(connection);
+		return;
+	}
+	connection->dial.problem = strerror(code);
+	close_fd(&connection->dial.socket);
+	try_next_address(connection);
+}
+
+static void try_next_address(struct pending_connection *connection)
+{
+	struct dial *dial = &connection->dial;
+	struct timeval limit;
+
+	while (dial->socket < 0 && dial->next < dial->count) {
+		dial->socket = start_connecting(&dial->addresses[dial->next++], dial->to.port);
+		if (dial->socket < 0)
+			dial->problem = strerror(errno);
+	}
+	limit = loop_duration(dial->next < dial->count ? ATTEMPT_MS : LAST_ATTEMPT_MS);
+	if (dial->socket < 0)
+		on_dialled(connection);
+	else if (poll(&(struct pollfd){ dial->socket, POLLOUT, 0 }, 1, 0) > 0)
+		on_connect_done(dial->socket, EV_WRITE,
+				connection); /* Loopback connects at once. */
+	else
+		event_base_once(connection->owner->spec.loop, dial->socket, EV_WRITE,
+				on_connect_done, connection, &limit);
+}
+
+static void look_up(void *context)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
+	struct dial *dial = &((struct pending_connection *)context)->dial;
+	struct addrinfo *found;
+	int code = getaddrinfo(dial->to.host, NULL, &hints, &found);
+
+	if (code) {
+		dial->problem = gai_strerror(code);
+		return;
+	}
+	for (const struct addrinfo *at = found; at && dial->count < DIAL_ADDRESSES_MAX;
+	     at = at->ai_next) {
+		const struct sockaddr_in *four = (const void *)at->ai_addr;
+		const struct sockaddr_in6 *six = (const void *)at->ai_addr;
+
+		dial->addresses[dial->count++] =
+			at->ai_family == AF_INET ? address_from_ipv4(ntohl(four->sin_addr.s_addr))
+						 : six->sin6_addr;
+	}
+	freeaddrinfo(found);
 }
 
 static void on_resolved(void *context)
@@ -175,7 +278,7 @@ static void on_resolved(void *context)
 	else if (!usable)
 		refuse_unreachable(connection);
 	else
-		dial_connect(dial, spec->loop, on_dialled, connection);
+		try_next_address(connection);
 }
 
 /* Loopback has several names. Sets `at` to the one under which `hosts` lists its port. */
@@ -283,8 +386,10 @@ static void on_decision(void *context, const struct decision *decision)
 	if (objection)
 		deny(connection,
 		     &(struct decision){ .why = objection, .prompt = decision->prompt });
+	else if ((dial->count = address_parse(&dial->addresses[0], dial->to.host)))
+		on_resolved(connection);
 	else
-		dial_resolve(dial, connection->owner->resolvers, on_resolved, connection);
+		workers_run(connection->owner->resolvers, look_up, on_resolved, connection);
 }
 
 /* A client that has only finished sending still waits for its reply. */

@@ -4,6 +4,8 @@
 
 #include "core/event/recording.h"
 #include "core/secrets/redact_cast.h"
+#include "core/supervisor/network.h"
+#include "core/supervisor/workspace_helper.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 
@@ -213,7 +215,7 @@ static bool relay(struct console *console, int stream)
 	foreach_peer(peer, console)
 		if (!peer->is_stalled)
 			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
-	console->all->spec.before_output(console->all->spec.context);
+	workspace_helper_check_logins(console->all->spec.helper);
 	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
 	return true;
 }
@@ -433,7 +435,7 @@ void console_input(struct peer *peer, const char *data, size_t length)
 		return;
 	/* The user may be pasting or entering a secret that was saved a moment ago. */
 	if (length >= VALUE_LENGTH_MIN || memchr(data, '\r', length) || memchr(data, '\n', length))
-		console->all->spec.before_input(console->all->spec.context);
+		network_learn_values(console->all->spec.network, false);
 	buffer_add(&console->input, data, length);
 	on_input_writable(console->fds[FRAME_INPUT], EV_WRITE, console);
 }

@@ -13,6 +13,8 @@
 #define CONSOLE_SIZE_MAX 1000
 
 struct consoles;
+struct network;
+struct workspace_helper;
 
 struct consoles_spec {
 	struct event_base *loop;
@@ -23,10 +25,9 @@ struct consoles_spec {
 	struct alerts *alerts;
 	struct run *run;
 	struct seal_list *seals; /* The recording's seal is added to it. */
-	/* These give the redactor a chance to learn secrets that the recording is about to get. */
-	void (*before_output)(void *context);
-	void (*before_input)(void *context);
-	void *context;
+	/* These two learn the secrets that the recording is about to get. */
+	struct workspace_helper *helper;
+	struct network *network;
 };
 
 struct consoles *consoles_new(struct consoles_spec);

@@ -1,10 +1,24 @@
-/* The supervisor's end of the control socket. It accepts clients and reads their frames. */
+/* The supervisor's end of the control socket. It serves the listed requests, and refuses others. */
 #ifndef CORE_SUPERVISOR_CONTROL_H
 #define CORE_SUPERVISOR_CONTROL_H
 
-#include "core/supervisor/requests.h"
+#include "core/supervisor/approvals.h"
+#include "core/supervisor/console.h"
 
 struct control;
+
+/* The modules that requests are passed to. */
+struct request_targets {
+	struct consoles *consoles;
+	struct approvals *approvals;
+	struct verdicts *verdicts;
+	struct recorder *recorder;
+	struct run *run;
+	struct writes *writes;
+	struct network *network;
+	const struct sandbox *sandbox;
+	int view; /* The workspace as the jail sees it. */
+};
 
 /* Borrows the targets, which need to be filled in only when the loop starts. */
 struct control *control_new(struct event_base *, const struct request_targets *);

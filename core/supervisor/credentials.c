@@ -4,6 +4,7 @@
 
 #include "core/net/broker_protocol.h"
 #include "core/util/clock.h"
+#include "core/util/file.h"
 #include "core/util/loop.h"
 
 #define REFRESH_GAP_MS 2000
@@ -54,18 +55,24 @@ static int check_value(struct buffer *value, struct error *err)
 
 static int start_fetch(const struct fetcher *self, struct error *err)
 {
-	return broker_start_fetch(self->owner->spec.broker, (size_t)(self - self->owner->fetchers),
-				  err);
+	const struct broker_request request = { BROKER_FETCH,
+						.index = (size_t)(self - self->owner->fetchers) };
+
+	return broker_send(self->owner->spec.broker, &request, -1, -1, err);
 }
 
 /* Closes the socket. */
 static int finish_fetch(struct fetcher *self, int socket, struct buffer *value, struct error *err)
 {
-	int result = broker_finish_fetch(socket, value, err);
+	scoped_fd int file = broker_receive(socket, NULL, err);
 
 	close_fd(&socket);
 	self->fetched_ms = clock_steady_ms();
-	return result < 0 ? -1 : check_value(value, err);
+	if (file < 0)
+		return -1;
+	if (file_read_all(file, value, BROKER_CONTENT_BYTES_MAX) < 0)
+		return error_errno(err, "read the broker's reply");
+	return check_value(value, err);
 }
 
 static void alert_failure(const struct fetcher *self, const char *consequence, const char *cause)

@@ -4,6 +4,8 @@
 
 #include "core/policy/assistant.h"
 #include "core/secrets/known_values.h"
+#include "core/supervisor/decoys.h"
+#include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
 #include "core/util/table.h"
 
@@ -260,7 +262,7 @@ static bool is_login_secret(struct gateway_events *self, const struct open_conne
 
 	if (!logins_have_host(self->spec.logins, action->net.host, action->net.port))
 		return false;
-	self->spec.save_login_files(self->spec.context);
+	workspace_helper_save_files(self->spec.helper);
 	return logins_expect(self->spec.logins, action, report->name, report->text);
 }
 
@@ -335,7 +337,7 @@ static void request_verdict(struct gateway_events *self, struct open_connection 
 		action->net.is_to_model = report->status & QUESTION_TO_MODEL;
 	}
 	connection->is_asking = true;
-	self->spec.before_verdict(self->spec.context);
+	decoys_poll(self->spec.decoys); /* A decoy that was just read can change the verdict. */
 	approvals_submit(self->spec.approvals,
 			 (struct approval_request){ &question->trap->action,
 						    question->trap->context.line, is_alive,

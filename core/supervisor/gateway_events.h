@@ -9,7 +9,9 @@
 
 #define CONNECTIONS_MAX 4096
 
+struct decoys;
 struct gateway_events;
+struct workspace_helper;
 
 /* The module borrows all of these. */
 struct gateway_events_spec {
@@ -22,10 +24,11 @@ struct gateway_events_spec {
 	struct redactor *redactor;
 	const struct policy *policy;
 	const struct strlist *environment; /* The jail's. */
+	struct decoys *decoys;
+	struct workspace_helper *helper;
 
 	void (*before_connection)(void *context); /* The gateway's secrets must be up to date. */
-	void (*before_verdict)(void *context);
-	void (*save_login_files)(void *context);
+
 	void *context;
 };
 

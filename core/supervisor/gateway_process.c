@@ -18,10 +18,7 @@
 #define QUICK_DEATHS_MAX 5
 
 struct gateway {
-	struct event_base *loop;
-	const struct keyring *keyring;
-	const struct known_values *values;
-	struct gateway_hooks hooks;
+	struct gateway_spec spec;
 
 	pid_t zygote_pid;
 	int zygote, channel;   /* Each is -1 when that process is gone. */
@@ -71,7 +68,7 @@ static void on_gateway_exit(struct gateway *self)
 		gateway_stop(self);
 	else
 		loop_soon(self->restart_timer, RESTART_DELAY_MS);
-	self->hooks.state_changed(self->hooks.context, gateway_get_state(self));
+	self->spec.state_changed(self->spec.context, gateway_get_state(self));
 }
 
 static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -81,7 +78,7 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 	int got = receive(self, &report, 0);
 
 	if (got > 0)
-		self->hooks.report(self->hooks.context, &report);
+		self->spec.report(self->spec.context, &report);
 	else if (got < 0)
 		on_gateway_exit(self);
 }
@@ -89,9 +86,12 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 /* `receipt` is a pipe for the gateway to close, or -1. */
 static int send_secrets(struct gateway *self, int receipt)
 {
-	scoped_fd int file = gateway_secrets_write(self->keyring, self->values, self->values_sent);
+	const struct gateway_secrets secrets = {
+		*self->spec.keyring, known_values_from(self->spec.values, self->values_sent)
+	};
+	scoped_fd int file = payload_write(gateway_secrets_schema(), &secrets);
 
-	self->values_sent = self->values->count;
+	self->values_sent = self->spec.values->count;
 	return gateway_send(self, &(struct gateway_order){ .kind = ORDER_SECRETS },
 			    (int[]){ file, receipt }, 1U + (receipt >= 0));
 }
@@ -109,7 +109,7 @@ static int fork_gateway(struct gateway *self, int config, struct error *err)
 		return error_errno(err, "open a channel to the gateway");
 	self->channel = ends[0];
 	theirs = ends[1];
-	self->reports = loop_on_readable(self->loop, self->channel, on_report, self);
+	self->reports = loop_on_readable(self->spec.loop, self->channel, on_report, self);
 	setsockopt(self->channel, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 	if (send_secrets(self, -1) < 0 ||
 	    order_zygote(self, config < 0 ? ZYGOTE_RESTART : ZYGOTE_START,
@@ -127,30 +127,19 @@ static void on_restart_due(evutil_socket_t fd UNUSED, short what UNUSED, void *c
 	if (fork_gateway(self, -1, &err) < 0 || gateway_await(self, &same_ca, &err) < 0)
 		on_gateway_exit(self);
 	else
-		self->hooks.state_changed(self->hooks.context, GATEWAY_RUNNING);
+		self->spec.state_changed(self->spec.context, GATEWAY_RUNNING);
 }
 
-struct gateway *gateway_new(struct event_base *loop, const struct keyring *keyring,
-			    const struct known_values *values, struct gateway_hooks hooks)
+int gateway_start(struct gateway **out, struct gateway_spec spec, int dns_socket, int icmp_socket,
+		  struct error *err)
 {
-	struct gateway *self = xcalloc(1, sizeof(*self));
+	struct gateway *self = *out = xcalloc(1, sizeof(*self));
 
-	*self = (struct gateway){ loop, keyring, values, hooks, .zygote = -1, .channel = -1 };
-	self->restart_timer = evtimer_new(loop, on_restart_due, self);
-	return self;
-}
-
-int gateway_spawn(struct gateway *self, int dns_socket, int icmp_socket, struct error *err)
-{
-	int ends[2];
-
-	if (channel_open(ends) < 0)
-		return error_errno(err, "open a channel to the gateway");
-	self->zygote = ends[0];
-	self->zygote_pid =
-		program_start("fumehood-gateway", (int[]){ ends[1], dns_socket, icmp_socket }, 3,
-			      (char *[]){ NULL }, err);
-	close(ends[1]);
+	*self = (struct gateway){ spec, .channel = -1,
+				  .restart_timer = evtimer_new(spec.loop, on_restart_due, self) };
+	self->zygote_pid = program_start_with_channel("fumehood-gateway", &self->zygote,
+						      (int[]){ dns_socket, icmp_socket }, 2,
+						      (char *[]){ NULL }, err);
 	return self->zygote_pid < 0 ? -1 : 0;
 }
 
@@ -206,7 +195,7 @@ void gateway_drain(struct gateway *self)
 
 	gateway_send(self, &(struct gateway_order){ .kind = ORDER_DRAIN }, NULL, 0);
 	while (receive(self, &report, DRAIN_TIMEOUT_MS) > 0)
-		self->hooks.report(self->hooks.context, &report);
+		self->spec.report(self->spec.context, &report);
 }
 
 void gateway_stop(struct gateway *self)

@@ -13,17 +13,18 @@ enum gateway_state {
 	GATEWAY_GONE,	    /* It kept dying, or it was stopped. */
 };
 
-struct gateway_hooks {
+struct gateway_spec {
+	struct event_base *loop;
+	const struct keyring *keyring; /* Each new gateway gets this and the values. */
+	const struct known_values *values;
 	void (*report)(void *context, const struct gateway_report *);
 	void (*state_changed)(void *context, enum gateway_state); /* After a death or a restart. */
 	void *context;
 };
 
-/* Borrows the keyring and the values, which each new gateway gets. */
-struct gateway *gateway_new(struct event_base *, const struct keyring *,
-			    const struct known_values *, struct gateway_hooks);
 /* Starting takes these three calls, so that the caller can work while the executable loads. */
-int gateway_spawn(struct gateway *, int dns_socket, int icmp_socket, struct error *);
+int gateway_start(struct gateway **out, struct gateway_spec, int dns_socket, int icmp_socket,
+		  struct error *);
 int gateway_configure(struct gateway *, const struct gateway_config *, struct error *);
 /* Waits until the gateway is confined, and appends its CA's certificate, if it has one. */
 int gateway_await(struct gateway *, struct buffer *ca_pem, struct error *);

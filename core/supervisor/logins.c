@@ -1,5 +1,6 @@
 #include "core/supervisor/logins.h"
 
+#include "core/ipc/payload.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/sandbox/home_files.h"
@@ -10,8 +11,8 @@
 #include "core/workspace/file_state.h"
 
 #define SETTINGS_BYTES_MAX (16 << 20)
-#define RECENT_S                                                                                   \
-	60 /* A refresh from just before the start may not be in the persistent file yet. */
+/* A refresh from this long before the start may not be in the persistent file yet. */
+#define RECENT_S 60
 #define KNOWN_TOKENS_MAX 4096
 #define KNOWN_TOKEN_LENGTH_MIN 16
 
@@ -21,6 +22,36 @@ struct logins {
 	struct table known;	  /* The tokens and placeholders that are among the known values. */
 	int64_t seen; /* The jail has had all tokens that were refreshed before this time. */
 };
+
+/* Sends a request that has at most one descriptor. Returns the reply's content, or -1. */
+static int ask_broker(const struct logins *self, enum broker_request_kind kind, int fd,
+		      struct error *err)
+{
+	scoped_fd int socket = broker_send(self->spec.broker,
+					   &(struct broker_request){ .kind = kind }, fd, -1, err);
+
+	return broker_receive(socket, NULL, err);
+}
+
+/* Replaces the keyring's tokens with the stored ones. */
+static int fetch_tokens(const struct logins *self, struct error *err)
+{
+	struct keyring *keyring = self->spec.keyring;
+	const struct login_token_list old = keyring->tokens;
+	scoped_fd int content = ask_broker(self, BROKER_LIST_TOKENS, -1, err);
+	scoped(keyring_free) struct keyring listed = { 0 };
+
+	if (content < 0)
+		return -1;
+	if (payload_read(keyring_schema(), &listed, content) < 0)
+		return error_errno(err, "read the broker's reply");
+	for (size_t i = 0; i < listed.tokens.count; i++)
+		if (listed.tokens.items[i].credential >= (int)keyring->credentials.count)
+			return error_set(err, "the broker listed a credential that does not exist");
+	keyring->tokens = listed.tokens;
+	listed.tokens = old;
+	return 0;
+}
 
 /* The jail chooses what its login files hold, and must not get a command of its choice masked. */
 static void add_known_value(struct logins *self, const char *name, const char *text,
@@ -47,7 +78,7 @@ static int list_tokens(struct logins *self, struct error *err)
 		return -1;
 	if (now.kind == self->listed.kind && file_state_untouched(&now, &self->listed))
 		return 0;
-	if (broker_list_tokens(self->spec.broker, keyring, err) < 0)
+	if (fetch_tokens(self, err) < 0)
 		return -1;
 	self->listed = now;
 	for (size_t i = 0; i < keyring->tokens.count; i++) {
@@ -75,11 +106,15 @@ void logins_update(struct logins *self)
 
 int logins_open(struct logins **out, struct logins_spec spec, struct error *err)
 {
+	scoped_fd int file = -1, reply = -1;
+
 	*out = xcalloc(1, sizeof(**out));
 	**out = (struct logins){ spec, .seen = clock_now() - RECENT_S * NS_PER_SECOND };
-	if (spec.sources->count && broker_set_credentials(spec.broker, spec.keyring, err) < 0)
-		return -1;
-	return list_tokens(*out, err);
+	if (!spec.sources->count)
+		return 0;
+	file = payload_write(keyring_schema(), spec.keyring);
+	reply = ask_broker(*out, BROKER_SET_CREDENTIALS, file, err);
+	return reply < 0 ? -1 : list_tokens(*out, err);
 }
 
 static bool has_variable(const struct strlist *environment, const struct strlist *names)
@@ -174,27 +209,22 @@ void logins_populate(struct logins *self, int root, const struct strlist *enviro
 	}
 }
 
-const struct login_source *logins_of_file(const struct logins *self, const char *path)
-{
-	for (size_t i = 0; i < self->spec.sources->count; i++) {
-		const struct login_source *source = &self->spec.sources->items[i];
-		scoped_free char *its =
-			source->file ? policy_place(self->spec.policy, source->file) : NULL;
-
-		if (text_equal(its, path))
-			return source;
-	}
-	return NULL;
-}
-
-int logins_redact(struct logins *self, const struct login_source *source,
-		  const struct buffer *before, struct buffer *content,
+int logins_redact(struct logins *self, const char *path, const int contents[2],
 		  struct login_file_outcome *outcome, struct error *err)
 {
-	return broker_redact(self->spec.broker, (size_t)(source - self->spec.sources->items),
-			     before, content, outcome, err) < 0
-		       ? -1
-		       : list_tokens(self, err);
+	for (size_t i = 0; i < self->spec.sources->count; i++) {
+		const struct broker_request request = { BROKER_REDACT, .index = i };
+		const char *file = self->spec.sources->items[i].file;
+		scoped_free char *its = file ? policy_place(self->spec.policy, file) : NULL;
+		scoped_fd int socket = -1, redacted = -1;
+
+		if (!text_equal(its, path))
+			continue;
+		socket = broker_send(self->spec.broker, &request, contents[0], contents[1], err);
+		redacted = broker_receive(socket, outcome, err);
+		return redacted < 0 || list_tokens(self, err) < 0 ? -1 : take_fd(&redacted);
+	}
+	return error_set(err, "no login uses this file");
 }
 
 bool logins_have_host(const struct logins *self, const char *host, int port)
@@ -272,19 +302,22 @@ static void on_tokens_stored(evutil_socket_t socket, short what UNUSED, void *co
 int logins_divert(struct logins *self, const struct upstream_route *route,
 		  const struct action *action, bool may_be_grant, int *socket, struct error *err)
 {
-	int ends[2], stored;
+	const struct broker_request request = { BROKER_CALL, .seen = self->seen, .route = *route };
+	scoped_fd int stored = -1, accepted = -1;
+	int ends[2];
 
 	if (!self->spec.sources->count || !is_for_broker(self, action, may_be_grant))
 		return 0;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "reach the broker");
-	stored = broker_call(self->spec.broker, route, self->seen, ends[1], err);
+	stored = broker_send(self->spec.broker, &request, ends[1], -1, err);
 	close(ends[1]);
-	if (stored < 0) {
+	accepted = broker_receive(stored, NULL, err);
+	if (accepted < 0) {
 		close(ends[0]);
 		return -1;
 	}
-	event_base_once(self->spec.loop, stored, EV_READ, on_tokens_stored, self, NULL);
+	event_base_once(self->spec.loop, take_fd(&stored), EV_READ, on_tokens_stored, self, NULL);
 	file_set_nonblocking(*socket = ends[0]);
 	return 0;
 }

@@ -30,11 +30,12 @@ void logins_update(struct logins *);
 /* Adds the `settings` of each login that is signed in to the home directory beneath `root`. */
 void logins_populate(struct logins *, int root, const struct strlist *environment);
 
-/* Returns the login whose file is at this path in the jail, or NULL. */
-const struct login_source *logins_of_file(const struct logins *, const char *path);
-/* Puts placeholders into `content`, which is about to replace `before` as that login's file. */
-int logins_redact(struct logins *, const struct login_source *, const struct buffer *before,
-		  struct buffer *content, struct login_file_outcome *, struct error *);
+/*
+ * Takes files with the old and the new content of the login file at `path`. Returns a file that has
+ * the new content with placeholders, or -1.
+ */
+int logins_redact(struct logins *, const char *path, const int contents[2],
+		  struct login_file_outcome *, struct error *);
 
 bool logins_have_host(const struct logins *, const char *host, int port);
 /* Whether the assistant may sign in over this connection, to a server that no profile names. */

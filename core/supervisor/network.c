@@ -1,20 +1,37 @@
 #include "core/supervisor/network.h"
 
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "core/ipc/payload.h"
 #include "core/net/ca_bundle.h"
 #include "core/secrets/fingerprint_log.h"
 #include "core/secrets/fingerprints.h"
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
 #include "core/supervisor/connections.h"
-#include "core/supervisor/decoys.h"
-#include "core/supervisor/ports.h"
+#include "core/supervisor/gateway_events.h"
 #include "core/supervisor/workspace_helper.h"
+#include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
+#include "core/util/loop.h"
 #include "core/util/path.h"
+#include "core/util/process.h"
+#include "core/util/table.h"
 
 #define POLL_GAP_MS 20 /* The gap grows by as much for each millisecond that a poll took. */
 #define RULES_BYTES_MAX (1 << 20)
+#define CONNECT_MS 250
+
+static const int families[] = { AF_INET, AF_INET6 };
+
+/* A port of the jail that the host can connect to. */
+struct published {
+	struct network *owner;
+	int port;
+	struct event *listeners[ARRAY_SIZE(families)];
+};
 
 struct network {
 	struct network_spec spec;
@@ -32,7 +49,7 @@ struct network {
 	struct logins *logins;
 	struct gateway_events *events;
 	struct connections *connections;
-	struct ports *ports;
+	struct table published;
 };
 
 static void on_report(void *context, const struct gateway_report *report)
@@ -90,6 +107,7 @@ static int start_broker(struct network *self, struct error *err)
 					      keys->logins };
 	scoped_free char *state = NULL;
 	scoped_free char *directory = NULL;
+	scoped_fd int file = -1;
 
 	if (!keys->logins.count && !credentials_need_broker(keys))
 		return 0;
@@ -100,8 +118,13 @@ static int start_broker(struct network *self, struct error *err)
 	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
 	    (self->vault_dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return error_errno(err, "make %s", directory);
-	self->broker = broker_start(&config, self->vault_dir, err);
-	return self->broker < 0 ? -1 : 0;
+	file = payload_write(broker_config_schema(), &config);
+	if (file < 0)
+		return error_errno(err, "configure the broker");
+	return program_start_with_channel("fumehood-broker", &self->broker,
+					  (int[]){ file, self->vault_dir }, 2, environ, err) < 0
+		       ? -1
+		       : 0;
 }
 
 static int read_rules(struct buffer *rules, const char *name, struct error *err)
@@ -183,17 +206,158 @@ void network_poll_values(struct network *self)
 	self->next_poll_ms = started + POLL_GAP_MS * (1 + MIN(clock_steady_ms() - started, 50));
 }
 
+static struct sockaddr_in6 loopback(int family, int port)
+{
+	union {
+		struct sockaddr_in four;
+		struct sockaddr_in6 six;
+	} address = { .six = { .sin6_family = (sa_family_t)family,
+			       .sin6_port = htons((uint16_t)port) } };
+
+	if (family == AF_INET)
+		address.four.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	else
+		address.six.sin6_addr = in6addr_loopback;
+	return address.six;
+}
+
+void network_record_listener(struct network *self, const struct trap *trap)
+{
+	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
+
+	if (recorder_is_first(self->spec.recorder, key))
+		recorder_add(
+			self->spec.recorder,
+			EVENT_OF(EVENT_LISTEN, .port = { trap->action.net.port, trap->action.pid,
+							 trap->action.command }));
+}
+
+static int connect_inside(struct sandbox *sandbox, int port)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		const struct sockaddr_in6 address = loopback(families[i], port);
+		scoped_fd int socket = sandbox_socket(sandbox, families[i]);
+		int result;
+
+		process_limit_wait(CONNECT_MS);
+		result = connect(socket, (const struct sockaddr *)&address, sizeof(address));
+		process_limit_wait(0);
+		if (result == 0 && file_set_nonblocking(socket) == 0)
+			return take_fd(&socket);
+	}
+	return -1;
+}
+
+static void on_inbound(evutil_socket_t listener, short what UNUSED, void *context)
+{
+	const struct published *published = context;
+	struct network *self = published->owner;
+	const struct trap trap = { .action = { .type = ACTION_CONNECT,
+					       .net.host = PUBLISHED_HOST,
+					       .net.port = published->port } };
+	scoped_fd int outside = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	bool has_room = gateway_get_state(self->gateway) == GATEWAY_RUNNING &&
+			gateway_events_count(self->events) < CONNECTIONS_MAX;
+	scoped_fd int inside =
+		outside >= 0 && has_room ? connect_inside(self->spec.sandbox, published->port) : -1;
+	int64_t seq = inside < 0
+			      ? -1
+			      : recorder_add(self->spec.recorder,
+					     EVENT_OF(EVENT_INBOUND, .port.port = published->port));
+
+	if (seq < 0) {
+		socket_arm_reset(outside);
+		return;
+	}
+	setsockopt(outside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	gateway_events_open(self->events, seq, &trap, &(struct connection_plan){ .opaque = true },
+			    (int[]){ inside, outside });
+}
+
+static void close_published(void *context)
+{
+	struct published *published = context;
+
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		scoped_fd int listener UNUSED =
+			published->listeners[i] ? event_get_fd(published->listeners[i]) : -1;
+
+		loop_drop(&published->listeners[i]);
+	}
+	free(published);
+}
+
+static int listen_on(int family, int port)
+{
+	const struct sockaddr_in6 address = loopback(family, port);
+	scoped_fd int listener = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (listener < 0 ||
+	    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+	    bind(listener, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(listener, SOMAXCONN) < 0)
+		return -1;
+	return take_fd(&listener);
+}
+
+int network_publish(struct network *self, int port, struct error *err)
+{
+	struct published *published;
+
+	if (gateway_get_state(self->gateway) == GATEWAY_GONE)
+		return error_set(err, "the gateway kept dying, so the network is closed; stop and "
+				      "resume the session to open it");
+	if (table_has(&self->published, NUMBER_KEY(port)))
+		return 0;
+	if (ports_have(&self->keys.forward, port))
+		return error_set(err,
+				 "port %d is forwarded to the host, so it cannot be published too",
+				 port);
+	published = xcalloc(1, sizeof(*published));
+	*published = (struct published){ self, .port = port };
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		int listener = listen_on(families[i], port);
+
+		if (listener >= 0) {
+			published->listeners[i] =
+				loop_on_readable(self->spec.loop, listener, on_inbound, published);
+		} else if (families[i] == AF_INET || errno == EADDRINUSE) {
+			error_errno(err, "publish port %d on the host's loopback", port);
+			close_published(published);
+			return error_hint(err, "another session may publish it; use a port from "
+					       "1024 up that is free there");
+		}
+	}
+	table_put(&self->published, NUMBER_KEY(port), published);
+	recorder_add(self->spec.recorder, EVENT_OF(EVENT_PUBLISH, .port.port = port));
+	return 0;
+}
+
+int network_unpublish(struct network *self, int port, struct error *err)
+{
+	struct published *published = table_remove(&self->published, NUMBER_KEY(port));
+
+	if (!published)
+		return error_set(err, "port %d is not published", port);
+	close_published(published);
+	recorder_add(self->spec.recorder, EVENT_OF(EVENT_UNPUBLISH, .port.port = port));
+	return 0;
+}
+
 int network_start(struct network **out, struct network_spec spec, struct error *err)
 {
 	struct network *self = *out = xcalloc(1, sizeof(*self));
 
 	*self = (struct network){ spec, .keys = policy_gateway_keys(spec.policy), .broker = -1,
 				  .vault_dir = -1 };
-	self->gateway = gateway_new(spec.loop, &self->keyring, spec.values,
-				    (struct gateway_hooks){ on_report, on_gateway_state, self });
+
 	if (proxies_read(&self->proxies, err) < 0 || start_broker(self, err) < 0)
 		return -1;
-	return gateway_spawn(self->gateway, spec.sandbox->dns, spec.sandbox->icmp, err);
+	return gateway_start(&self->gateway,
+			     (struct gateway_spec){ spec.loop, &self->keyring, spec.values,
+						    on_report, on_gateway_state, self },
+			     spec.sandbox->dns, spec.sandbox->icmp, err);
 }
 
 int network_configure(struct network *self, struct strlist *environment, struct error *err)
@@ -232,17 +396,6 @@ static void before_connection(void *context)
 	network_learn_values(context, false);
 }
 
-/* A decoy that was just read can change the verdict. */
-static void before_verdict(void *context)
-{
-	decoys_poll(((struct network *)context)->runtime.decoys);
-}
-
-static void save_login_files(void *context)
-{
-	workspace_helper_save_files(((struct network *)context)->spec.helper);
-}
-
 int network_begin(struct network *self, struct network_runtime runtime, struct error *err)
 {
 	const struct network_spec *spec = &self->spec;
@@ -250,10 +403,9 @@ int network_begin(struct network *self, struct network_runtime runtime, struct e
 	self->runtime = runtime;
 	self->events = gateway_events_new((struct gateway_events_spec){
 		self->gateway, self->credentials, self->logins, runtime.approvals, spec->recorder,
-		runtime.alerts, runtime.redactor, spec->policy, runtime.environment,
-		before_connection, before_verdict, save_login_files, self });
-	self->ports = ports_new((struct ports_spec){ spec->loop, spec->sandbox, &self->keys.forward,
-						     self->gateway, self->events, spec->recorder });
+		runtime.alerts, runtime.redactor, spec->policy, runtime.environment, runtime.decoys,
+		spec->helper, before_connection, self });
+
 	if (connections_open(&self->connections,
 			     (struct connections_spec){
 				     spec->loop, spec->policy, &self->keys, &self->keyring,
@@ -265,8 +417,8 @@ int network_begin(struct network *self, struct network_runtime runtime, struct e
 		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, self, NULL);
 	credentials_begin(self->credentials, runtime.alerts);
 	for (size_t i = 0; i < self->keys.publish.count; i++)
-		if (ports_publish(self->ports, (int)strtol(self->keys.publish.items[i], NULL, 10),
-				  err) < 0)
+		if (network_publish(self, (int)strtol(self->keys.publish.items[i], NULL, 10), err) <
+		    0)
 			return -1;
 	return 0;
 }
@@ -284,11 +436,6 @@ const struct strlist *network_forwarded_ports(const struct network *self)
 struct logins *network_logins(const struct network *self)
 {
 	return self->logins;
-}
-
-struct ports *network_ports(const struct network *self)
-{
-	return self->ports;
 }
 
 void network_submit(struct network *self, struct trap *trap)
@@ -309,5 +456,5 @@ void network_close(struct network *self)
 		gateway_drain(self->gateway);
 	gateway_close(self->gateway);
 	gateway_events_close_all(self->events);
-	ports_close(self->ports);
+	table_free(&self->published, close_published);
 }

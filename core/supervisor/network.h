@@ -1,6 +1,6 @@
 /*
- * The jail's network. This module starts the gateway and the broker, and wires together the modules
- * for credentials, logins, connections and ports.
+ * The jail's network. This module starts the gateway and the broker, wires together the modules for
+ * credentials, logins and connections, and publishes ports.
  */
 #ifndef CORE_SUPERVISOR_NETWORK_H
 #define CORE_SUPERVISOR_NETWORK_H
@@ -9,7 +9,6 @@
 
 struct decoys;
 struct network;
-struct ports;
 struct session;
 struct workspace_helper;
 
@@ -45,9 +44,12 @@ int network_begin(struct network *, struct network_runtime, struct error *);
 const struct keyring *network_keyring(const struct network *);
 const struct strlist *network_forwarded_ports(const struct network *);
 struct logins *network_logins(const struct network *);
-struct ports *network_ports(const struct network *); /* It exists after network_begin. */
 
 void network_submit(struct network *, struct trap *); /* Takes over the trap of a connect. */
+void network_record_listener(struct network *, const struct trap *);
+/* Makes one of the jail's ports reachable on the host's loopback. */
+int network_publish(struct network *, int port, struct error *);
+int network_unpublish(struct network *, int port, struct error *); /* Open connections stay open. */
 /* Returns once the redactor and the gateway know the secrets that the host's files have gained. */
 void network_learn_values(struct network *, bool in_directories);
 /* Does the same, unless it was done a moment ago. It is cheap enough to call for each event. */

@@ -1,36 +1,134 @@
 #include "core/supervisor/verdicts.h"
 
+#include "core/event/action.h"
 #include "core/policy/assistant.h"
 #include "core/policy/remembered.h"
-#include "core/supervisor/leak_answers.h"
+#include "core/session/launch.h"
+#include "core/util/json.h"
+#include "core/util/table.h"
 
 #define OWN_HOSTS_MAX 64
+#define MASKS_LOG "masks.jsonl"
 
 struct verdicts {
 	struct policy *policy;
 	struct redactor *redactor;
 	const struct session *session;
 	enum ask_mode ask;
-	struct leak_answers leaks;
+	struct table
+		leak_answers; /* These last for the run, keyed by the secret's hash and host. */
+	/* These are saved with the session, so their key is the secret's name and never its hash.
+	 */
+	struct table masks;
+	bool has_read_masks;
 	struct table allowed_lines;
 	struct table own_hosts; /* The hosts that the assistant used before any decoy was read. */
 	struct table vetted_hosts; /* The hosts that the user has allowed since one was read. */
 	bool distrusts_hosts;
 };
 
+static char *mask_key(const struct action *action)
+{
+	return xasprintf("%s %d %s", action->net.host, action->net.port, action->net.leak);
+}
+
+static int read_mask(void *masks, const json_t *record, struct error *err UNUSED)
+{
+	scoped_action action = { 0 };
+	scoped_free char *key = NULL;
+
+	action_from_json(&action, ACTION_HTTP, record);
+	if (!action.net.leak)
+		return 0;
+	key = mask_key(&action);
+	table_put(masks, key, NULL);
+	return 0;
+}
+
+/* If the log cannot be read, the user is asked again. */
+static bool has_mask(struct verdicts *verdicts, const struct action *action)
+{
+	scoped_free char *key = mask_key(action);
+	struct error ignored;
+
+	if (!verdicts->has_read_masks)
+		json_log_read(verdicts->session->dir, MASKS_LOG, NULL, read_mask, &verdicts->masks,
+			      &ignored);
+	verdicts->has_read_masks = true;
+	return table_has(&verdicts->masks, key);
+}
+
+/* Fails if the action has no secret that can be masked, or if the answer cannot be saved. */
+static int add_mask(struct verdicts *verdicts, const struct action *action, struct error *err)
+{
+	scoped_json *record = json_pack("{si}", "port", action->net.port);
+
+	if (!action_leak(action))
+		return error_set(err, "this prompt has no secret to mask; allow or deny it");
+	if (action->net.leak_is_unmaskable)
+		return error_set(err, "this secret cannot be masked: " UNMASKABLE_WHY
+				      "; allow or deny it");
+	field_set_text(record, "host", action->net.host);
+	field_set_text(record, "leak", action->net.leak);
+	if (json_log_add(verdicts->session->dir, MASKS_LOG, record, err) < 0)
+		return -1;
+	return read_mask(&verdicts->masks, record, err);
+}
+
+/*
+ * Unattended, only a request to the model is masked. A refusal there would end the conversation,
+ * but anywhere else a mask would store damaged data and report success. The policy has refused a
+ * decoy that goes anywhere else, and --ask allow does not let one through.
+ */
+static bool is_masked_unasked(const struct action *action, enum ask_mode mode)
+{
+	return action->net.leak_is_decoy
+		       ? mode != ASK_WAIT
+		       : mode == ASK_DENY && (action->net.is_to_model || action->net.is_own_host);
+}
+
+/* Returns whether the secret has a decision without a prompt. */
+static bool decide_leak(struct verdicts *verdicts, const struct action *action,
+			struct decision *decision)
+{
+	struct error ignored;
+	bool is_chosen = has_mask(verdicts, action);
+
+	if (table_has(&verdicts->leak_answers, action->net.leak_id)) {
+		*decision =
+			(struct decision){ table_get(&verdicts->leak_answers, action->net.leak_id)
+						   ? VERDICT_ALLOW
+						   : VERDICT_DENY,
+					   .by = BY_USER };
+		return true;
+	}
+	if (!is_chosen && action->net.leak_follows_mask) {
+		add_mask(verdicts, action, &ignored);
+		is_chosen = true;
+	}
+	if (!is_chosen && !is_masked_unasked(action, verdicts->ask))
+		return false;
+	if (action->net.leak_is_unmaskable)
+		*decision = (struct decision){ .why = "it cannot be masked: " UNMASKABLE_WHY };
+	else
+		*decision = (struct decision){ VERDICT_ALLOW, is_chosen ? BY_USER : BY_UNATTENDED,
+					       .masks = true };
+	return true;
+}
+
 struct verdicts *verdicts_new(struct policy *policy, struct redactor *redactor,
 			      const struct session *session, enum ask_mode ask)
 {
 	struct verdicts *verdicts = xcalloc(1, sizeof(*verdicts));
 
-	*verdicts = (struct verdicts){ policy, redactor, session, ask,
-				       .leaks.session_dir = session->dir };
+	*verdicts = (struct verdicts){ policy, redactor, session, .ask = ask };
 	return verdicts;
 }
 
 void verdicts_free(struct verdicts *verdicts)
 {
-	leak_answers_free(&verdicts->leaks);
+	table_free(&verdicts->leak_answers, NULL);
+	table_free(&verdicts->masks, NULL);
 	table_free(&verdicts->allowed_lines, NULL);
 	table_free(&verdicts->own_hosts, NULL);
 	table_free(&verdicts->vetted_hosts, NULL);
@@ -88,8 +186,7 @@ struct decision verdicts_decide(struct verdicts *verdicts, const struct action *
 		decision.why = "a decoy credential was read, and this is a new host";
 	if (decision.verdict != VERDICT_ASK)
 		return decision;
-	if (action_leak(action) &&
-	    leak_answers_decide(&verdicts->leaks, action, verdicts->ask, &decision))
+	if (action_leak(action) && decide_leak(verdicts, action, &decision))
 		return decision;
 	if (!action_is_network(action) && table_has(&verdicts->allowed_lines, NUMBER_KEY(line)))
 		return (struct decision){ VERDICT_ALLOW, BY_USER,
@@ -158,13 +255,13 @@ int verdicts_remember(struct verdicts *verdicts, const struct action *action, in
 	if (answer->only_check)
 		return 0;
 	if (answer->verdict == ANSWER_MASK)
-		return leak_answers_add_mask(&verdicts->leaks, action, err);
+		return add_mask(verdicts, action, err);
 	if (answer->scope == ANSWER_LINE && allows && line)
 		table_put(&verdicts->allowed_lines, NUMBER_KEY(line), NULL);
 	if (answer->scope == ANSWER_ONCE || answer->scope == ANSWER_LINE)
 		return 0;
 	if (action_leak(action)) {
-		leak_answers_add(&verdicts->leaks, action, allows);
+		table_put(&verdicts->leak_answers, action->net.leak_id, allows ? verdicts : NULL);
 		return 0;
 	}
 	if (pattern)

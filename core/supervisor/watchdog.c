@@ -5,9 +5,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/statvfs.h>
 
+#include "core/sandbox/sandbox.h"
+#include "core/sandbox/stage.h"
 #include "core/util/clock.h"
+#include "core/util/file.h"
 #include "core/util/loop.h"
+#include "core/util/path.h"
+#include "core/util/worker.h"
+#include "core/workspace/tree.h"
 
 #define PERIOD_MIN_MS 20
 #define PERIOD_MAX_MS 500
@@ -18,11 +25,30 @@
 #define USAGE_PERIOD_MS 10000
 #define USAGE_MEMORY_STEP (128 << 20)
 #define USAGE_PROCESS_STEP 64
+#define DISK_GROWTH_BYTES_PER_MS (2 << 20)
+#define REMEASURE_MS 60000
+#define FREED_BYTES_MAX (4ULL << 30) /* Others may free this much as the jail writes. */
+#define STRIKES_MAX 3
+
+/*
+ * Measuring walks the session's directory, which is slow, so it waits until the file system has
+ * lost enough free space that the limit could have been reached. Other programs can hide that loss
+ * by freeing space, so it also measures once a minute.
+ */
+struct disk_quota {
+	/* The limit, and after a kill a little more, so that the jail can clean up. */
+	uint64_t allowed;
+	uint64_t used, free_at_measure, measured;
+	int64_t measured_ms;
+	struct table written; /* The bytes that each process had written at the last measure. */
+	bool is_measuring, is_known, was_full;
+	int strikes;
+};
 
 struct watchdog {
 	struct watchdog_spec spec;
 	struct event *timer, *deadline;
-	struct disk_quota *disk;
+	struct disk_quota disk;
 	int64_t quiet_until_ms[KEY_COUNT + 1];
 	uint64_t oom_kills, refused_forks, execs;
 	struct resource_usage recorded;
@@ -58,6 +84,219 @@ static bool read_counter(const struct watchdog *self, uint64_t *seen, const char
 	return *seen > before;
 }
 
+static uint64_t free_bytes(const struct watchdog *self)
+{
+	struct statvfs system;
+
+	return fstatvfs(self->spec.session_dir, &system) < 0
+		       ? 0
+		       : (uint64_t)system.f_bfree * system.f_frsize;
+}
+
+/* Returns the bytes in use, and names a directory that is full, if one is. */
+static uint64_t measure_tmpfs(int root, const char **full)
+{
+	uint64_t bytes = 0;
+
+	for (const char *const *directory = temporary_directories; *directory; directory++) {
+		scoped_fd int fd = file_open_beneath(root, *directory + 1, O_PATH, 0);
+		struct statvfs system;
+
+		if (fd < 0 || fstatvfs(fd, &system) < 0)
+			continue;
+		bytes += (uint64_t)(system.f_blocks - system.f_bfree) * system.f_frsize;
+		*full = system.f_blocks && !system.f_bfree ? *directory : *full;
+	}
+	return bytes;
+}
+
+static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	const struct stat *status = &entry->status;
+
+	*(uint64_t *)context += (uint64_t)status->st_blocks * 512 /
+				(S_ISREG(status->st_mode) ? MAX(status->st_nlink, 1) : 1);
+	return 1;
+}
+
+static int add_size_in_session(void *context, const struct tree_entry *entry, struct error *err)
+{
+	return add_size(context, entry, err) && !stage_is_work(entry->path);
+}
+
+/* A file that is open and deleted still takes space, but is found only through /proc. */
+static uint64_t measure_deleted_files(const struct sandbox *sandbox)
+{
+	scoped_process_list processes = sandbox_usage(sandbox);
+	struct table seen = { 0 };
+	uint64_t bytes = 0;
+
+	for (size_t i = 1; i < processes.count; i++) {
+		scoped_free char *path = xasprintf("%d/fd", processes.members[i].pid);
+		scoped_fd int dir =
+			file_open_beneath(processes.proc, path, O_PATH | O_DIRECTORY, 0);
+		scoped_strlist names = { 0 };
+		struct stat status;
+
+		file_list(dir, "", &names);
+		for (size_t j = 0; j < names.count; j++)
+			if (fstatat(dir, names.items[j], &status, 0) == 0 &&
+			    S_ISREG(status.st_mode) && !status.st_nlink &&
+			    !table_put(&seen, NUMBER_KEY(status.st_ino), &seen))
+				bytes += (uint64_t)status.st_blocks * 512;
+	}
+	table_free(&seen, NULL);
+	return bytes;
+}
+
+static void measure(void *context)
+{
+	struct watchdog *self = context;
+	struct disk_quota *disk = &self->disk;
+	const struct mount_plan *plan = self->spec.plan;
+	struct error ignored;
+
+	disk->measured = measure_deleted_files(self->spec.sandbox);
+	tree_walk(self->spec.session_dir, "", add_size_in_session, &disk->measured, &ignored);
+	for (size_t i = 0; i < plan->step_count; i++) {
+		scoped_fd int kept = plan->steps[i].kind == MOUNT_KEEP
+					     ? open(plan->steps[i].source, O_PATH | O_CLOEXEC)
+					     : -1;
+
+		if (kept >= 0)
+			tree_walk(kept, "", add_size, &disk->measured, &ignored);
+	}
+}
+
+/* Finds the process that has written most since the last measure. A shell's count includes its
+ * finished children's. */
+static const struct process_info *find_writer(struct disk_quota *disk,
+					      const struct process_list *processes)
+{
+	const struct process_info *writer = NULL;
+	struct table now = { 0 };
+	uintptr_t most = 0;
+
+	for (size_t i = 1; i < processes->count; i++) {
+		const struct process_info *member = &processes->members[i];
+		uintptr_t total = process_list_read(processes, member, "io", "\nwrite_bytes:");
+		uintptr_t before = (uintptr_t)table_get(&disk->written, NUMBER_KEY(member->pid));
+
+		table_put(&now, NUMBER_KEY(member->pid), (void *)total);
+		if (total > before + most) {
+			most = total - before;
+			writer = member;
+		}
+	}
+	table_free(&disk->written, NULL);
+	disk->written = now;
+	return writer;
+}
+
+/* Killing the first command would end the session, so it is spared once if its children wrote. */
+static bool only_started_the_writer(const struct watchdog *self,
+				    const struct process_list *processes,
+				    const struct process_info *writer)
+{
+	scoped_free char *own = xasprintf("task/%d/io", writer->pid);
+
+	return writer == processes->members + 1 && writer->threads == 1 &&
+	       process_list_read(processes, writer, own, "\nwrite_bytes:") <
+		       self->spec.limits->disk_bytes / 8;
+}
+
+static void enforce_quota(struct watchdog *self, const struct process_list *processes,
+			  const struct process_info *writer)
+{
+	scoped_free char *message = NULL;
+	char size[8], used[8];
+
+	text_size(size, self->spec.limits->disk_bytes);
+	text_size(used, self->disk.used);
+	if (++self->disk.strikes >= STRIKES_MAX) {
+		message = xasprintf("the session keeps filling the disk, with %s of its %s "
+				    "(limits.disk), so it was stopped",
+				    used, size);
+		alerts_raise(self->spec.alerts,
+			     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
+		run_handle(self->spec.run, RUN_ON_FAILURE);
+		return;
+	}
+	if (writer &&
+	    (self->disk.strikes > 1 || !only_started_the_writer(self, processes, writer))) {
+		process_list_signal(processes, writer, SIGKILL);
+		message = xasprintf(", so %s was killed", writer->name);
+	}
+	raise_limit_alert(self, KEY_DISK,
+			  "the session reached its %s of disk (limits.disk), with %s%s", size, used,
+			  message ?: "");
+}
+
+static void on_measured(void *context)
+{
+	struct watchdog *self = context;
+	struct disk_quota *disk = &self->disk;
+	scoped_process_list processes = sandbox_usage(self->spec.sandbox);
+	const struct process_info *writer = find_writer(disk, &processes);
+	uint64_t limit = self->spec.limits->disk_bytes;
+
+	disk->is_measuring = false;
+	disk->used = disk->measured;
+	disk->measured_ms = clock_steady_ms();
+	if (disk->used >= disk->allowed && disk->is_known) {
+		enforce_quota(self, &processes, writer);
+		/* What the killed process wrote during the measure must not count against the next.
+		 */
+		disk->used += disk->free_at_measure - MIN(disk->free_at_measure, free_bytes(self));
+		disk->free_at_measure = free_bytes(self);
+	}
+	disk->strikes = disk->used < limit ? 0 : disk->strikes;
+	if (disk->used < limit || disk->used >= disk->allowed)
+		disk->allowed = disk->used < limit ? limit : disk->used + limit / 8;
+	disk->is_known = true;
+}
+
+static bool could_be_over(const struct disk_quota *disk, uint64_t free_now)
+{
+	return disk->used + (disk->free_at_measure - MIN(disk->free_at_measure, free_now)) >=
+	       disk->allowed;
+}
+
+static void report_full_tmpfs(struct watchdog *self)
+{
+	const char *full = NULL;
+	char size[8];
+
+	measure_tmpfs(self->spec.sandbox->root, &full);
+	if (full && !self->disk.was_full)
+		raise_limit_alert(
+			self, KEY_DISK,
+			"%s is full, at %s; it is in memory, and gets half of limits.memory "
+			"or all of limits.disk, whichever is less",
+			full, text_size(size, limits_temporary_bytes(self->spec.limits)));
+	self->disk.was_full = full != NULL;
+}
+
+/* Returns the milliseconds until the limit could be reached. */
+static uint64_t check_disk(struct watchdog *self)
+{
+	struct disk_quota *disk = &self->disk;
+	uint64_t free_now = free_bytes(self),
+		 taken = disk->free_at_measure - MIN(disk->free_at_measure, free_now);
+
+	report_full_tmpfs(self);
+	if (!disk->allowed || disk->is_measuring)
+		return disk->allowed ? 0 : UINT64_MAX;
+	if (disk->is_known && !could_be_over(disk, free_now) &&
+	    (free_now == disk->free_at_measure ||
+	     clock_steady_ms() - disk->measured_ms < REMEASURE_MS))
+		return (disk->allowed - disk->used - taken) / DISK_GROWTH_BYTES_PER_MS;
+	disk->is_measuring = true;
+	disk->free_at_measure = free_now;
+	workers_run(self->spec.workers, measure, on_measured, self);
+	return 0;
+}
+
 /*
  * Resident sets count shared and file pages many times over, so their sum only decides when to read
  * the slower proportional sizes. Returns the bytes that are left.
@@ -65,7 +304,8 @@ static bool read_counter(const struct watchdog *self, uint64_t *seen, const char
 static uint64_t check_memory(struct watchdog *self, const struct process_list *processes)
 {
 	uint64_t limit = self->spec.limits->memory_bytes,
-		 files = disk_quota_tmpfs_bytes(self->spec.sandbox), own = 0, shared = 0, most = 0;
+		 files = measure_tmpfs(self->spec.sandbox->root, &(const char *){ NULL }), own = 0,
+		 shared = 0, most = 0;
 	uint64_t bound = process_list_usage(processes).memory_bytes + files;
 	const struct process_info *largest = NULL;
 	char size[8], used[8];
@@ -232,7 +472,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	if (processes.count && self->spec.limits->processes)
 		check_processes(self, &processes);
 	record_usage(self, &processes);
-	period_ms = MIN(period_ms, disk_quota_check(self->disk));
+	period_ms = MIN(period_ms, check_disk(self));
 	loop_soon(self->timer, (int)MAX(MIN(period_ms, PERIOD_MAX_MS), PERIOD_MIN_MS));
 }
 
@@ -254,18 +494,6 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	run_handle(self->spec.run, RUN_ON_TIMEOUT);
 }
 
-static void on_disk_report(void *context, const char *message, bool is_fatal)
-{
-	struct watchdog *self = context;
-
-	if (!is_fatal) {
-		raise_limit_alert(self, KEY_DISK, "%s", message);
-		return;
-	}
-	alerts_raise(self->spec.alerts, &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
-	run_handle(self->spec.run, RUN_ON_FAILURE);
-}
-
 struct watchdog *watchdog_new(struct watchdog_spec spec)
 {
 	struct watchdog *self = xcalloc(1, sizeof(*self));
@@ -274,9 +502,12 @@ struct watchdog *watchdog_new(struct watchdog_spec spec)
 		.spec = spec,
 		.timer = evtimer_new(spec.loop, on_timer, self),
 		.deadline = evtimer_new(spec.loop, on_deadline, self),
-		.disk = disk_quota_new(spec.disk, spec.sandbox, spec.limits, on_disk_report, self),
+		.disk.allowed = spec.limits->disk_bytes,
+		.disk.measured_ms = clock_steady_ms(),
+		.disk.is_known = !spec.is_resumed,
 		.recorded_ms = clock_steady_ms(),
 	};
+	self->disk.free_at_measure = free_bytes(self);
 	loop_soon(self->timer, PERIOD_MIN_MS);
 	if (self->spec.limits->time_s)
 		event_add(self->deadline,
@@ -290,6 +521,13 @@ void watchdog_close(struct watchdog *self)
 	loop_drop(&self->deadline);
 	report_oom_kills(self);
 	check_processes(self, &(struct process_list){ .proc = -1 });
-	disk_quota_close(self->disk);
+	report_full_tmpfs(self);
+	if (self->disk.allowed && !self->disk.strikes &&
+	    (self->disk.allowed < FREED_BYTES_MAX ||
+	     could_be_over(&self->disk, free_bytes(self)))) {
+		measure(self);
+		on_measured(self);
+	}
+	table_free(&self->disk.written, NULL);
 	free(self);
 }

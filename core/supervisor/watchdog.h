@@ -2,8 +2,9 @@
 #ifndef CORE_SUPERVISOR_WATCHDOG_H
 #define CORE_SUPERVISOR_WATCHDOG_H
 
+#include "core/sandbox/sandbox.h"
 #include "core/supervisor/alerts.h"
-#include "core/supervisor/disk_quota.h"
+#include "core/util/worker.h"
 
 struct watchdog;
 
@@ -15,7 +16,11 @@ struct watchdog_spec {
 	struct recorder *recorder;
 	struct alerts *alerts;
 	struct run *run;
-	struct disk_quota_spec disk;
+	struct workers *workers;
+	int session_dir;
+	const struct mount_plan
+		*plan;	 /* The directories under mounts.keep count against limits.disk. */
+	bool is_resumed; /* The session already uses an unknown amount of the disk. */
 };
 
 struct watchdog *watchdog_new(struct watchdog_spec);

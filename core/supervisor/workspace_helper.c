@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "core/ipc/wire.h"
+#include "core/supervisor/logins.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -19,6 +20,7 @@ struct workspace_helper {
 	int channel, follower, root, client;
 	struct event *exit_watch, *follower_watch, *save_timer;
 	struct helper_message plan;
+	struct logins *logins;
 	struct known_values *values;
 	size_t shared_count; /* The helper has this many of the values. */
 	struct strlist login_files;
@@ -50,35 +52,23 @@ static int send_new_values(const struct workspace_helper *self)
 	return helper_send(self->channel, HELPER_MESSAGE(HELPER_VALUES, .values = sent));
 }
 
-/* Returns the new content as a memfd, or -1. */
-static int replace_tokens(const struct workspace_helper *self, const struct helper_message *request,
-			  struct helper_done *reply, struct error *err)
-{
-	scoped_buffer before = { 0 }, content = { 0 };
-	int fd;
-
-	if (file_read_all(request->fds[0], &before, JSON_FILE_MAX) < 0 ||
-	    file_read_all(request->fds[1], &content, JSON_FILE_MAX) < 0)
-		return error_errno(err, "pass it to the supervisor");
-	if (self->hooks.replace_tokens(self->hooks.context, request->login.path, &before, &content,
-				       reply, err) < 0)
-		return -1;
-	fd = file_from_bytes(buffer_text(&content), content.length);
-	return fd < 0 ? error_errno(err, "pass it back from the supervisor") : fd;
-}
-
 /* The request may come from a child of the helper, so the values do not count as shared yet. */
 static int serve_login_request(const struct workspace_helper *self,
 			       const struct helper_message *request)
 {
 	struct helper_message reply = { HELPER_DONE, .done = { 0 } };
+	struct login_file_outcome outcome = { 0 };
 	scoped_fd int content = -1;
 	struct error err;
 
 	if (request->type == HELPER_UPDATE_TOKENS)
-		self->hooks.update_tokens(self->hooks.context);
-	else if ((content = replace_tokens(self, request, &reply.done, &err)) < 0)
+		logins_update(self->logins);
+	else if ((content = logins_redact(self->logins, request->login.path, request->fds, &outcome,
+					  &err)) < 0)
 		reply.done.error = err.message;
+	reply.done.changes_vault = outcome.changes_vault;
+	reply.done.has_unnamed = outcome.has_unnamed;
+	reply.done.is_void = outcome.is_void;
 	reply.fds[0] = content;
 	reply.fd_count = content >= 0;
 	return send_new_values(self) < 0 ? -1 : helper_send(self->channel, &reply);
@@ -170,15 +160,10 @@ int workspace_helper_start(struct workspace_helper **out, const struct launch *l
 			   struct error *err)
 {
 	struct workspace_helper *self = *out = xcalloc(1, sizeof(*self));
-	int ends[2];
 
-	*self = (struct workspace_helper){ hooks, recorder, .channel = -1, .follower = -1,
-					   .root = -1 };
-	if (channel_open(ends) < 0)
-		return error_errno(err, "open a channel to the workspace helper");
-	self->channel = ends[0];
-	self->pid = program_start("fumehood-workspace", &ends[1], 1, environ, err);
-	close(ends[1]);
+	*self = (struct workspace_helper){ hooks, recorder, .follower = -1, .root = -1 };
+	self->pid = program_start_with_channel("fumehood-workspace", &self->channel, NULL, 0,
+					       environ, err);
 	return self->pid < 0 ? -1
 			     : call(self, HELPER_MESSAGE(HELPER_LAUNCH, .launch = *launch),
 				    &self->plan, err);
@@ -215,12 +200,13 @@ int workspace_helper_read_values(struct workspace_helper *self, struct known_val
 }
 
 int workspace_helper_populate(struct workspace_helper *self, const struct helper_populate *home,
-			      int root, int view, struct error *err)
+			      struct logins *logins, int root, int view, struct error *err)
 {
 	const struct helper_message request = { HELPER_POPULATE, .populate = *home,
 						.fds = { root, view }, .fd_count = 2 };
 	scoped_helper_message answer = { 0 };
 
+	self->logins = logins;
 	if (call(self, &request, &answer, err) < 0)
 		return -1;
 	self->root = root;

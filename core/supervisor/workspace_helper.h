@@ -10,14 +10,11 @@
 #include "core/supervisor/recorder.h"
 
 struct event_base;
+struct logins;
 struct workspace_helper;
 
 struct workspace_hooks {
-	/* Adds the tokens that any session has stored to the known values. */
-	void (*update_tokens)(void *context);
-	/* Has the broker replace the tokens in a login file, and sets the flags of the reply. */
-	int (*replace_tokens)(void *context, const char *path, const struct buffer *before,
-			      struct buffer *content, struct helper_done *reply, struct error *);
+
 	/* The follower has an event for the journal. */
 	void (*record)(void *context, const struct journal_event *);
 	/* The follower is about to write, or has finished a sync, and waits for this to return. */
@@ -44,8 +41,8 @@ int workspace_helper_prepare(struct workspace_helper *, const char *session_id, 
 int workspace_helper_read_values(struct workspace_helper *, struct known_values *,
 				 bool in_directories, struct error *);
 /* Fills the jail's home directory. `root` and `view` are the jail's root and workspace. */
-int workspace_helper_populate(struct workspace_helper *, const struct helper_populate *, int root,
-			      int view, struct error *);
+int workspace_helper_populate(struct workspace_helper *, const struct helper_populate *,
+			      struct logins *, int root, int view, struct error *);
 /* Starts the follower, and saves the persistent files once a second. The session must be saved. */
 int workspace_helper_follow(struct workspace_helper *, struct event_base *, struct error *);
 

@@ -1,19 +1,28 @@
 #include "core/supervisor/writes.h"
 
+#include <limits.h>
+
 #include "core/supervisor/trap_request.h"
-#include "core/supervisor/upper_watch.h"
 #include "core/util/clock.h"
+#include "core/util/file.h"
+#include "core/util/inotify.h"
+#include "core/util/loop.h"
 #include "core/util/path.h"
+#include "core/util/text.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
 #define CHANGE_PATHS_MAX 32
+#define BATCH_MS 200
+#define EVENTS                                                                                     \
+	(IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE | IN_MOVE | IN_ONLYDIR)
 
 struct writes {
 	struct writes_spec spec;
-	struct upper_watch *watch;
+	struct inotify_watcher watcher; /* It sees what really changes in the upper layer. */
+	struct event *ready, *batch;
 	struct table written;  /* The paths in the workspace that have a write event. */
-	struct table observed; /* The changes that inotify saw during a sync or a rewind. */
+	struct table observed; /* The changes that inotify saw and that are not recorded yet. */
 	int64_t rewritten_at;  /* When the last sync or rewind ended. */
 	size_t renames_running;
 	struct trap **postponed; /* The writes that wait for those directory renames. */
@@ -128,14 +137,12 @@ static bool observe(struct writes *writes, const char *path)
 	return !tree_is_reserved(path);
 }
 
-static void on_changed(void *context, const struct strlist *paths)
+/* During a sync or a rewind, the changes wait until it has ended. */
+static void record_changes(struct writes *writes)
 {
-	struct writes *writes = context;
 	scoped_strlist all = { 0 }, shown = { 0 };
 	size_t count = 0;
 
-	for (size_t i = 0; i < paths->count; i++)
-		table_put(&writes->observed, paths->items[i], NULL);
 	if (!writes->is_closing &&
 	    session_is_locked_elsewhere(writes->spec.overlay->session, SESSION_CHECKPOINTS))
 		return;
@@ -151,13 +158,79 @@ static void on_changed(void *context, const struct strlist *paths)
 			     EVENT_OF(EVENT_CHANGE, .change = { (int64_t)count, shown }));
 }
 
+/*
+ * Watches a directory and those beneath it. Files that are already there count as changed.
+ * Directories beyond the limit on watches are covered only by traps and by the review.
+ */
+static void watch_tree(struct writes *writes, const char *top)
+{
+	scoped_strlist queue = { 0 };
+
+	strlist_add(&queue, top);
+	for (size_t next = 0;
+	     next < queue.count && writes->watcher.paths.count < INOTIFY_WATCHER_WATCHES_MAX;
+	     next++) {
+		const char *directory = queue.items[next];
+		scoped_fd int dir = file_open_beneath(writes->spec.overlay->upper, directory,
+						      O_PATH | O_DIRECTORY, 0);
+		scoped_strlist names = { 0 };
+
+		if (strlen(directory) > PATH_MAX ||
+		    inotify_watcher_add(&writes->watcher, dir, directory, EVENTS) < 0)
+			continue;
+		file_list(dir, "", &names);
+		for (size_t i = 0; i < names.count; i++) {
+			scoped_free char *path = path_join(directory, names.items[i]);
+			struct stat status;
+
+			if (fstatat(dir, names.items[i], &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+			    S_ISDIR(status.st_mode))
+				strlist_add(&queue, path);
+			else
+				table_put(&writes->observed, path, NULL);
+		}
+	}
+}
+
+static void on_inotify_event(void *context, const char *path, uint32_t mask)
+{
+	struct writes *writes = context;
+
+	if (!path)
+		watch_tree(writes, "");
+	else if (!(mask & IN_ISDIR))
+		table_put(&writes->observed, path, NULL);
+	else if (mask & (IN_CREATE | IN_MOVED_TO))
+		watch_tree(writes, path);
+}
+
+static void on_batch(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct writes *writes = context;
+
+	inotify_watcher_read(&writes->watcher, INOTIFY_WATCHER_QUEUE_BYTES, on_inotify_event,
+			     writes);
+	if (writes->observed.count)
+		record_changes(writes);
+	event_add(writes->ready, NULL);
+}
+
+/* The kernel merges repeated events while they wait, so a busy writer does not keep us busy. */
+static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct writes *writes = context;
+
+	event_del(writes->ready);
+	loop_soon(writes->batch, BATCH_MS);
+}
+
 int writes_reload(struct writes *writes, const struct journal_event *event, struct error *err)
 {
 	if (event && (event->type == EVENT_SYNC || event->type == EVENT_CHECKPOINT))
 		writes->rewritten_at = clock_now();
 	if (overlay_reload(writes->spec.overlay, err) < 0)
 		return -1;
-	on_changed(writes, &(struct strlist){ 0 });
+	record_changes(writes);
 	return 0;
 }
 
@@ -166,14 +239,26 @@ int writes_open(struct writes **out, struct writes_spec spec, struct error *err)
 	struct writes *writes = *out = xcalloc(1, sizeof(*writes));
 
 	writes->spec = spec;
-	return upper_watch_open(&writes->watch, spec.loop, spec.overlay->upper, on_changed, writes,
-				err);
+	if (inotify_watcher_open(&writes->watcher) < 0 ||
+	    inotify_watcher_add(&writes->watcher, spec.overlay->upper, "", EVENTS) < 0) {
+		error_errno(err, "watch the workspace with inotify");
+		return error_hint(
+			err, "close other watchers, or raise the limits in /proc/sys/fs/inotify");
+	}
+	writes->ready = loop_on_readable(spec.loop, writes->watcher.fd, on_ready, writes);
+	writes->batch = evtimer_new(spec.loop, on_batch, writes);
+	watch_tree(writes, "");
+	table_free(&writes->observed, NULL);
+	return 0;
 }
 
 void writes_close(struct writes *writes)
 {
 	writes->is_closing = true;
-	upper_watch_close(writes->watch);
+	on_batch(-1, 0, writes);
+	loop_drop(&writes->ready);
+	loop_drop(&writes->batch);
+	inotify_watcher_abandon(&writes->watcher);
 	table_free(&writes->written, NULL);
 	table_free(&writes->observed, NULL);
 	free(writes);

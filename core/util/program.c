@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <spawn.h>
 
+#include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -67,6 +68,25 @@ pid_t program_start(const char *name, const int *fds, size_t fd_count, char *con
 		return pid;
 	errno = code;
 	return error_errno(err, "start %s", path);
+}
+
+pid_t program_start_with_channel(const char *name, int *channel, const int *fds, size_t fd_count,
+				 char *const *environment, struct error *err)
+{
+	int ends[2], all[CHANNEL_FDS_MAX];
+	pid_t pid;
+
+	*channel = -1;
+	if (channel_open(ends) < 0)
+		return error_errno(err, "open a channel to %s", name);
+	for (size_t i = 0; i <= fd_count; i++)
+		all[i] = i ? fds[i - 1] : ends[1];
+	pid = program_start(name, all, fd_count + 1, environment, err);
+	close(ends[1]);
+	if (pid < 0)
+		close_fd(&ends[0]);
+	*channel = ends[0];
+	return pid;
 }
 
 void program_begin(size_t fd_count)

@@ -18,6 +18,9 @@ char *program_find(const char *name);
  */
 pid_t program_start(const char *name, const int *fds, size_t fd_count, char *const *environment,
 		    struct error *);
+/* The same, but the first descriptor is a new channel. *channel gets the other end, or -1. */
+pid_t program_start_with_channel(const char *name, int *channel, const int *fds, size_t fd_count,
+				 char *const *environment, struct error *);
 
 /*
  * The first call in the main function of such an executable. It marks the inherited descriptors

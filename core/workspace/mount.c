@@ -4,10 +4,10 @@
 #include <sys/wait.h>
 
 #include "core/sandbox/default_plan.h"
+#include "core/sandbox/grants.h"
 #include "core/sandbox/mounts.h"
 #include "core/sandbox/namespaces.h"
 #include "core/sandbox/stage.h"
-#include "core/sandbox/tools.h"
 #include "core/store/directories.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"

@@ -3,14 +3,14 @@
  * the gateway. Each function that would act on a jail has a stand-in here, which the linker takes
  * in place of the real one.
  */
-#include "core/supervisor/control.h"
-
 #include <signal.h>
 #include <sys/socket.h>
 
 #include "core/event/describe.h"
+#include "core/supervisor/control.h"
+#include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
-#include "core/supervisor/ports.h"
+#include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
 #include "core/util/json.h"
 #include "tests/fuzz/support.h"
@@ -45,11 +45,12 @@ bool verdicts_relax(struct verdicts *verdicts UNUSED) { return true; }
 int writes_reload(struct writes *writes UNUSED, const struct journal_event *event UNUSED, struct error *err UNUSED) { return 0; }
 const char *recorder_failure(const struct recorder *recorder UNUSED) { return NULL; }
 bool recorder_is_first(struct recorder *recorder UNUSED, const char *key) { return strlen(key) % 2; }
-struct ports *network_ports(const struct network *network UNUSED) { return NULL; }
 void network_learn_values(struct network *network UNUSED, bool in_directories UNUSED) {}
-int ports_publish(struct ports *ports UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
-int ports_unpublish(struct ports *ports UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+int network_publish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+int network_unpublish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
 void credentials_refresh(struct credentials *credentials UNUSED, uint32_t mask UNUSED) {}
+void decoys_poll(struct decoys *decoys UNUSED) {}
+void workspace_helper_save_files(struct workspace_helper *helper UNUSED) {}
 void logins_update(struct logins *logins UNUSED) {}
 void logins_note_rejection(struct logins *logins UNUSED, int64_t sent UNUSED) {}
 bool logins_have_host(const struct logins *logins UNUSED, const char *host UNUSED, int port) { return port % 2; }
@@ -144,9 +145,7 @@ void fuzz_set_up(void)
 	events = gateway_events_new((struct gateway_events_spec){ .redactor = redactor,
 								  .policy = &policy,
 								  .environment = &environment,
-								  .before_connection = ignore,
-								  .before_verdict = ignore,
-								  .save_login_files = ignore });
+								  .before_connection = ignore });
 }
 
 static void converse(struct wire *client, size_t piece)

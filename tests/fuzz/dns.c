@@ -1,6 +1,5 @@
 /* A query for the name server, which is also tried as an ICMP error. */
-#include "core/gateway/dns.h"
-#include "core/gateway/datagrams.h"
+#include "core/gateway/udp.h"
 #include "core/supervisor/host_names.h"
 #include "core/util/channel.h"
 #include "tests/fuzz/support.h"

@@ -1,5 +1,4 @@
 /* A byte of options, and then how a connection begins: parts from client and server in turns. */
-#include "core/gateway/ca.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/tls.h"
 #include "tests/fuzz/rig.h"

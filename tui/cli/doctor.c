@@ -1,10 +1,10 @@
 
 #include "core/policy/layers.h"
-#include "core/sandbox/etc.h"
 #include "core/session/doctor_checks.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/layout.h"
 #include "core/store/directories.h"
+#include "core/util/account.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
@@ -26,7 +26,7 @@ static int print_plan(const struct invocation *call, const char *workspace, stru
 	    layout_plan(&layout, &policy, workspace, command, err) < 0 ||
 	    assistant_setup(&layout, &policy, NULL, &call->operands, err) < 0)
 		return -1;
-	etc_add_account(&layout.plan);
+	plan_add_account(&layout.plan, account_own());
 	for (const struct mount_step *step = plan->steps; step < plan->steps + plan->step_count;
 	     step++) {
 		bool differs = step->source && !text_equal(step->source, step->target);

@@ -48,8 +48,9 @@ static _Noreturn void leave(void)
 
 static _Noreturn void report_failure(const struct init *init, const struct error *err)
 {
-	const struct init_report report = { .status = -1, .error = *err };
+	struct init_report report = { .status = -1, .error = *err };
 
+	namespaces_blame_apparmor(&report.error);
 	channel_send(init->channel, &report, sizeof(report), NULL, 0);
 	leave();
 }

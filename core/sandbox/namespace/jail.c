@@ -1,21 +1,28 @@
 #include "core/sandbox/namespace/jail.h"
 
+#include <linux/magic.h>
 #include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
+#include <termios.h>
 
 #include "core/ipc/payload.h"
 #include "core/sandbox/backend.h"
 #include "core/sandbox/namespace/init_protocol.h"
 #include "core/sandbox/namespace/jail_filter.h"
-#include "core/sandbox/namespace/streams.h"
-#include "core/sandbox/namespace/trap/divert.h"
+#include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/processes.h"
 #include "core/sandbox/namespace/trap/watch.h"
-#include "core/sandbox/namespaces.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/program.h"
+
+/* Both ends of stdin, stdout and stderr. With a terminal, the outer stderr is -1. */
+struct streams {
+	int inner[3], outer[3];
+};
 
 /*
  * Waits for init's next report, and stores the descriptors that come with it. Returns the pid in
@@ -37,7 +44,7 @@ static pid_t await_step(struct jail *jail, int *const *slots, size_t count, stru
 		error_set(err, "init's descriptors did not arrive; raise 'ulimit -n'");
 	else
 		return report.pid;
-	namespaces_blame_apparmor(err);
+
 	return error_wrap(err, "set up the jail");
 }
 
@@ -77,15 +84,11 @@ static int jail_start(struct sandbox *sandbox, const struct sandbox_spec *spec, 
 {
 	struct jail *jail = (struct jail *)sandbox;
 	pid_t starter;
-	int ends[2];
 
-	jail->channel = jail->sockets = jail->traps = jail->mounts = -1;
+	jail->sockets = jail->traps = jail->mounts = -1;
 	jail->nests = spec->nests;
-	if (channel_open(ends) < 0)
-		return error_errno(err, "open a channel to the jail");
-	jail->channel = ends[0];
-	starter = program_start("fumehood-init", &ends[1], 1, (char *[]){ NULL }, err);
-	close(ends[1]);
+	starter = program_start_with_channel("fumehood-init", &jail->channel, NULL, 0,
+					     (char *[]){ NULL }, err);
 	if (starter < 0)
 		return -1;
 	/* The starter clones init only once it has the spec, so init is born in the cgroup. */
@@ -135,6 +138,55 @@ static void jail_watch(struct sandbox *sandbox, struct event_base *loop, struct 
 	jail->hooks = hooks;
 	jail->watch = watch_new(loop, jail, spec);
 	jail->report_ready = loop_on_readable(loop, jail->channel, on_report, jail);
+}
+
+static int open_terminal(struct streams *streams, int root, const struct winsize *size)
+{
+	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+	int master = streams->outer[0] = file_open_beneath(root, "dev/pts/ptmx", flags, 0);
+	struct statfs system;
+	struct termios modes;
+
+	if (master < 0 || fstatfs(master, &system) < 0)
+		return -1;
+	errno = ENOTTY;
+	if (system.f_type != DEVPTS_SUPER_MAGIC || ioctl(master, TIOCSPTLCK, &(int){ 0 }) < 0 ||
+	    ioctl(master, TIOCSWINSZ, size) < 0 ||
+	    (streams->outer[1] = fcntl(master, F_DUPFD_CLOEXEC, 3)) < 0)
+		return -1;
+	for (int stream = 0; stream < 3; stream++)
+		if ((streams->inner[stream] = ioctl(master, TIOCGPTPEER, flags)) < 0)
+			return -1;
+	if (tcgetattr(master, &modes) < 0)
+		return -1;
+	modes.c_iflag |= IUTF8;
+	return tcsetattr(master, TCSANOW, &modes);
+}
+
+/*
+ * Opens a terminal from the devpts beneath `root` if there is a size, and pipes if not. It sets
+ * errno. The caller closes both sets of ends, even after a failure.
+ */
+static int streams_open(struct streams *streams, int root, const struct winsize *size)
+{
+	memset(streams, -1, sizeof(*streams));
+	if (size)
+		return open_terminal(streams, root, size);
+	for (int stream = 0; stream < 3; stream++) {
+		int ends[2];
+
+		if (pipe2(ends, O_CLOEXEC) < 0)
+			return -1;
+		streams->inner[stream] = ends[stream != 0];
+		streams->outer[stream] = ends[stream == 0];
+	}
+	return 0;
+}
+
+static void streams_close(int ends[3])
+{
+	for (int stream = 0; stream < 3; stream++)
+		close_fd(&ends[stream]);
 }
 
 static int order_start(const struct jail *jail, const struct strlist *argv,

@@ -1,8 +1,9 @@
-/* A trapped system call, and the memory of the thread that made it. Failures set errno. */
+/* A trapped system call, with its thread's memory and paths. Failures set the call's errno. */
 #ifndef CORE_SANDBOX_NAMESPACE_TRAP_CALL_H
 #define CORE_SANDBOX_NAMESPACE_TRAP_CALL_H
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "core/sandbox/namespace/trap/processes.h"
 
@@ -26,5 +27,25 @@ int call_read(struct trapped_call *, uint64_t address, void *out, size_t size);
 char *call_read_path(struct trapped_call *,
 		     uint64_t address); /* Returns a string to free, or NULL. */
 int call_read_argv(struct trapped_call *, uint64_t address, struct strlist *out);
+
+struct location {
+	char *path;    /* Absolute in the jail, with no symlink. */
+	bool exists;   /* If it does not, its directory does. */
+	bool nameless; /* A pipe, a memfd or a deleted file; path only describes it. */
+	struct stat status;
+};
+
+/*
+ * Resolves a path as the thread would. `dir` is one of the thread's descriptors, or AT_FDCWD. An
+ * empty path names `dir` itself.
+ */
+int resolve_path(struct location *, const struct trapped_call *, int dir, const char *path,
+		 bool follow);
+char *resolve_directory(const struct trapped_call *,
+			int dir); /* Returns its path, to free, or NULL. */
+bool location_is_read_only(const struct location *, const struct trapped_call *);
+void location_free(struct location *);
+
+#define scoped_location scoped(location_free) struct location
 
 #endif

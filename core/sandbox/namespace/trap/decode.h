@@ -1,11 +1,12 @@
-/* Turns trapped calls into actions. */
+/* Turns trapped calls into actions, and carries out the verdicts that take more than an answer. */
 #ifndef CORE_SANDBOX_NAMESPACE_TRAP_DECODE_H
 #define CORE_SANDBOX_NAMESPACE_TRAP_DECODE_H
 
 #include <netinet/in.h>
+#include <sys/stat.h>
 
 #include "core/sandbox/namespace/trap/call.h"
-#include "core/sandbox/namespace/trap/exec_verify.h"
+#include "core/sandbox/sandbox.h"
 
 enum decoded {
 	DECODED_FAILURE = -1, /* The call fails with errno. */
@@ -21,6 +22,17 @@ struct assistant {
 	char *interpreter; /* The name on its #! line, or NULL. */
 };
 
+/* The exec as it was allowed. It owns its strings. */
+struct allowed_exec {
+	pid_t thread, process; /* The host's numbers. */
+	int jail_pid;
+	int64_t seq;
+	char *named; /* The path as the call gave it. */
+	char *real_path;
+	struct stat program;
+	struct strlist argv;
+};
+
 enum decoded decode_exec(struct action *, struct allowed_exec *, struct trapped_call *,
 			 struct assistant *);
 enum decoded decode_write(struct action *, struct trapped_call *);
@@ -29,5 +41,16 @@ enum decoded decode_connect(struct action *, struct trapped_call *, int *socket,
 int decode_listen(const struct trapped_call *); /* Returns the TCP port, or 0. */
 /* Whether this descriptor is a network socket, other than one between the jail's processes. */
 bool decode_leaves_jail(const struct process *, int stream);
+
+/* Implements trap_accept: connects the jail's socket to the gateway, whatever its destination was.
+ */
+int divert_connect(struct trap *, int *code);
+
+/*
+ * Checks that an exec ran what was allowed. The kernel reads the call's arguments again after the
+ * verdict, so the process must be stopped at the end of its exec. Its argv is added to `ran`.
+ */
+enum finding exec_verify(int jail_root, const struct allowed_exec *, struct strlist *ran);
+void allowed_exec_free(struct allowed_exec *);
 
 #endif

@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
+#include "core/sandbox/namespace/trap/thread.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -170,28 +171,15 @@ void processes_note_exit(struct processes *table, pid_t pid, int wait_status)
 	}
 }
 
-/* Returns the last number on a labelled line of a file in /proc, or 0. */
-static pid_t read_field(const char *before, int number, const char *after, const char *label)
-{
-	scoped_buffer text = { 0 };
-	const char *line, *tab;
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%s%d%s", before, number, after);
-	line = file_read(AT_FDCWD, path, &text, 1 << 20) < 0 ? NULL
-							     : strstr(buffer_text(&text), label);
-	tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-	return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
-}
-
 /* A signal of 0 proves that a thread is in a process, and costs far less than its status. */
 static pid_t process_of_thread(struct processes *table, pid_t thread)
 {
 	pid_t pid = (pid_t)(intptr_t)table_get(&table->groups, NUMBER_KEY(thread));
+	struct thread_status status;
 
 	if (tgkill(pid ? pid : thread, thread, 0) == 0)
 		return pid ? pid : thread;
-	pid = read_field("", thread, "/status", "\nTgid:");
+	pid = thread_status_read(&status, thread) < 0 ? 0 : status.process;
 	if (table->groups.count >= THREADS_MAX)
 		table_free(&table->groups, NULL);
 	table_put(&table->groups, NUMBER_KEY(thread), (void *)(intptr_t)pid);
@@ -209,14 +197,19 @@ static void learn_namespace(struct processes *table, pid_t pid)
 		close_fd(&table->namespace);
 }
 
-static pid_t number_inside(struct processes *table, pid_t pid, int pidfd)
+static pid_t number_inside(struct processes *table, pid_t pid)
 {
+	struct thread_status status;
 	pid_t number;
 
 	if (table->seeks_namespace)
 		learn_namespace(table, pid);
 	number = ioctl(table->namespace, NUMBER_INSIDE_IOCTL, (unsigned long)pid);
-	return number > 0 ? number : read_field("self/fdinfo/", pidfd, "", "\nNSpid:");
+	if (number > 0)
+		return number;
+	return thread_status_read(&status, pid) == 0 && status.ids.count
+		       ? status.ids.at[status.ids.count - 1]
+		       : 0;
 }
 
 static struct process_context inherit(const struct processes *table, pid_t pid)
@@ -255,7 +248,7 @@ struct process *processes_find(struct processes *table, pid_t thread)
 	*process = (struct process){
 		.table = table,
 		.pid = pid,
-		.jail_pid = number_inside(table, pid, pidfd),
+		.jail_pid = number_inside(table, pid),
 		.context = inherit(table, pid),
 		.exit_code = -1,
 	};

@@ -21,7 +21,17 @@
 #include <signal.h>
 
 #include "core/sandbox/namespace/jail_filter.h"
-#include "core/sandbox/namespace/trap/remainder.h"
+#include "core/sandbox/namespace/trap/thread.h"
+
+/* The remaining part of a call that a signal interrupted. */
+struct remainder {
+	struct stopped_call call; /* Its result adds to that of the original. */
+	/* If it moves this many bytes, further buffers follow. 0 if it is the last. */
+	uint64_t step_bytes;
+	bool has_timeout;
+	int64_t timeout_ms;	/* From the start of the original call. */
+	int64_t timeout_result; /* What the kernel returns when that has passed. */
+};
 
 enum restart_phase {
 	RESTART_IDLE,

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "core/sandbox/namespace/trap/restart.h"
-#include "core/sandbox/namespace/trap/thread_status.h"
+#include "core/sandbox/namespace/trap/thread.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -46,7 +46,8 @@ struct tracer {
 	size_t stopped_count;
 	struct table reserved; /* Threads that were detached for a debugger. */
 	int64_t reserved_until_ms;
-	struct tracer_hooks hooks;
+	struct processes *processes;
+	struct event *released;
 };
 
 static struct tracee *find(const struct tracer *self, pid_t thread)
@@ -86,8 +87,10 @@ static void report_exec(const struct tracer *self, struct tracee *tracee, enum f
 		return;
 	tracee->allowed = NULL;
 	if (finding != FINDING_SAME && allowed->seq > 0)
-		self->hooks.found(self->hooks.context, allowed, finding,
-				  ran ? ran : &(struct strlist){ 0 });
+		self->jail->hooks.exec_checked(self->jail->hooks.context,
+					       &(struct exec_check){ finding, allowed->jail_pid,
+								     allowed->seq,
+								     allowed->real_path, ran });
 	allowed_exec_free(allowed);
 }
 
@@ -99,7 +102,7 @@ static void forget(struct tracer *self, pid_t thread)
 		return;
 	report_exec(self, tracee, FINDING_UNCHECKED, NULL);
 	if (tracee->is_wanted)
-		self->hooks.released(self->hooks.context);
+		event_active(self->released, EV_TIMEOUT, 0);
 	tracee_free(tracee);
 }
 
@@ -316,7 +319,7 @@ static void note_status(struct tracer *self, pid_t thread, int status)
 
 	if (!WIFSTOPPED(status)) {
 		forget(self, thread);
-		self->hooks.exited(self->hooks.context, thread, status);
+		processes_note_exit(self->processes, thread, status);
 		return;
 	}
 	if (status >> 16 == PTRACE_EVENT_EXEC)
@@ -452,7 +455,7 @@ void tracer_pause(struct tracer *self, bool paused)
 }
 
 struct tracer *tracer_new(struct event_base *loop, const struct jail *jail,
-			  struct tracer_hooks hooks)
+			  struct processes *processes, struct event *released)
 {
 	struct tracer *self = xcalloc(1, sizeof(*self));
 	sigset_t child_changed;
@@ -463,7 +466,8 @@ struct tracer *tracer_new(struct event_base *loop, const struct jail *jail,
 	*self = (struct tracer){
 		.jail = jail,
 		.child_signals = signalfd(-1, &child_changed, SFD_NONBLOCK | SFD_CLOEXEC),
-		.hooks = hooks,
+		.processes = processes,
+		.released = released,
 	};
 	/* Without the signalfd, the first tracee would stay stopped forever. */
 	if (self->child_signals < 0)
@@ -482,7 +486,7 @@ void tracer_free(struct tracer *self)
 
 	while ((thread = TEMP_FAILURE_RETRY(waitpid(-1, &status, ONLY_TRACEES))) > 0)
 		if (!WIFSTOPPED(status))
-			self->hooks.exited(self->hooks.context, thread, status);
+			processes_note_exit(self->processes, thread, status);
 	loop_drop(&self->ready);
 	loop_drop(&self->sampling);
 	close_fd(&self->child_signals);

@@ -11,19 +11,16 @@
 #include <event2/event.h>
 
 #include "core/sandbox/namespace/jail.h"
-#include "core/sandbox/namespace/trap/exec_verify.h"
+#include "core/sandbox/namespace/trap/decode.h"
 
 struct tracer;
 
-struct tracer_hooks {
-	finding_fn *found;
-	void (*exited)(void *context, pid_t thread, int wait_status);
-	void (*released)(void *context); /* A thread was detached for a debugger. */
-	void *context;
-};
-
-/* Blocks SIGCHLD, which every other thread must block too. */
-struct tracer *tracer_new(struct event_base *, const struct jail *, struct tracer_hooks);
+/*
+ * Blocks SIGCHLD, which every other thread must block too. The event `released` is activated
+ * whenever a thread was detached for a debugger.
+ */
+struct tracer *tracer_new(struct event_base *, const struct jail *, struct processes *,
+			  struct event *released);
 /* Call this after killing the jail. Init cannot end until the traced threads are reaped. */
 void tracer_free(struct tracer *);
 /* While it is paused, every traced thread stays in a ptrace stop, which its parent does not see. */

@@ -9,7 +9,7 @@
 
 #include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/trap/decode.h"
-#include "core/sandbox/namespace/trap/registers.h"
+#include "core/sandbox/namespace/trap/thread.h"
 #include "core/sandbox/namespace/trap/tracer.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
@@ -294,31 +294,6 @@ static void on_ptrace(struct watch *watch, struct notification *pending,
 	discard(pending->trap);
 }
 
-static void on_released(void *context)
-{
-	const struct watch *watch = context;
-
-	event_active(watch->revisit, EV_TIMEOUT, 0);
-}
-
-static void on_exited(void *context, pid_t thread, int wait_status)
-{
-	const struct watch *watch = context;
-
-	processes_note_exit(watch->processes, thread, wait_status);
-}
-
-static void on_found(void *context, const struct allowed_exec *allowed, enum finding finding,
-		     const struct strlist *ran)
-{
-	const struct watch *watch = context;
-
-	watch->jail->hooks.exec_checked(watch->jail->hooks.context,
-					&(struct exec_check){ finding, allowed->jail_pid,
-							      allowed->seq, allowed->real_path,
-							      ran });
-}
-
 static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	struct watch *watch = context;
@@ -374,11 +349,9 @@ struct watch *watch_new(struct event_base *loop, struct jail *jail, struct watch
 		.ready = loop_on_readable(loop, jail->traps, on_ready, watch),
 		.processes = processes_new(loop, jail->init, jail->nests, jail->hooks.process_ended,
 					   jail->hooks.context),
-		.tracer = tracer_new(
-			loop, jail,
-			(struct tracer_hooks){ on_found, on_exited, on_released, watch }),
 		.revisit = evtimer_new(loop, on_revisit, watch),
 	};
+	watch->tracer = tracer_new(loop, jail, watch->processes, watch->revisit);
 	jail_filter_wake_in_place(jail->traps);
 	return watch;
 }

@@ -2,8 +2,8 @@
 #include <seccomp.h>
 #include <stdio.h>
 
+#include "core/sandbox/namespace/trap/call.h"
 #include "core/sandbox/namespace/trap/decode.h"
-#include "core/sandbox/namespace/trap/resolve.h"
 #include "core/sandbox/seccomp.h"
 #include "core/util/file.h"
 #include "core/util/path.h"

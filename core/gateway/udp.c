@@ -1,14 +1,18 @@
-#include "core/gateway/dns.h"
+#include "core/gateway/udp.h"
 
 #include <event2/dns.h>
 #include <event2/dns_struct.h>
 #include <linux/filter.h>
+#include <netinet/ip.h>
+#include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
 #include <stdio.h>
+#include <sys/socket.h>
 
 #define HEADER_BYTES 12
 #define WAITING_MAX 4096
 #define TIME_TO_LIVE_S 3600
+#define BACKLOG_BYTES_MAX (64 << 10)
 
 struct dns {
 	struct service *service;
@@ -76,4 +80,30 @@ void dns_answer(struct dns *dns, uint64_t id, uint32_t address)
 		evdns_server_request_add_a_reply(request, request->questions[0]->name, 1, &wire,
 						 TIME_TO_LIVE_S);
 	evdns_server_request_respond(request, address ? DNS_ERR_NONE : DNS_ERR_NOTEXIST);
+}
+
+static void on_error(evutil_socket_t socket, short what UNUSED, void *context)
+{
+	struct service *service = context;
+	struct {
+		struct iphdr outer;
+		struct icmphdr error;
+		struct iphdr inner;
+		struct udphdr datagram;
+	} packet;
+
+	if (recv(socket, &packet, sizeof(packet), 0) != sizeof(packet) || packet.outer.ihl != 5 ||
+	    packet.inner.ihl != 5 || packet.error.type != ICMP_DEST_UNREACH ||
+	    packet.inner.protocol != IPPROTO_UDP ||
+	    ntohl(packet.inner.daddr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET ||
+	    service->backlog.length > BACKLOG_BYTES_MAX)
+		return;
+	service_report(service,
+		       &(struct gateway_report){ REPORT_DATAGRAM, ntohl(packet.inner.daddr),
+						 .status = ntohs(packet.datagram.dest) });
+}
+
+void datagrams_watch(struct service *service, int icmp_socket)
+{
+	loop_on_readable(service->loop, icmp_socket, on_error, service);
 }

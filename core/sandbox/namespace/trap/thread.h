@@ -1,6 +1,6 @@
-/* The system call in the registers of a thread that is in a ptrace stop. */
-#ifndef CORE_SANDBOX_NAMESPACE_TRAP_REGISTERS_H
-#define CORE_SANDBOX_NAMESPACE_TRAP_REGISTERS_H
+/* Reads a traced thread: the system call in its registers, and its /proc/TID/status. */
+#ifndef CORE_SANDBOX_NAMESPACE_TRAP_THREAD_H
+#define CORE_SANDBOX_NAMESPACE_TRAP_THREAD_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,5 +30,24 @@ struct stopped_call {
 bool registers_read_call(pid_t thread, struct stopped_call *);
 /* Sets that call's number, arguments and result. It fails unless REGISTERS_ARE_WRITABLE. */
 bool registers_write_call(pid_t thread, const struct stopped_call *);
+
+#define SIGNAL_BIT(number) (1ULL << ((number)-1))
+#define PID_LEVELS_MAX 33 /* The kernel nests pid namespaces 32 deep. */
+
+struct thread_ids {
+	pid_t at[PID_LEVELS_MAX]; /* In each pid namespace, from ours inwards. */
+	int count;
+};
+
+struct thread_status {
+	/* Sets of signals. Pending ones are the thread's own and its process's. */
+	uint64_t pending, blocked, caught;
+	uint64_t ignored, fatal; /* By SIG_IGN or by default. */
+	struct thread_ids ids;
+	pid_t process;
+	uint64_t sleeps; /* Its voluntary context switches. A ptrace stop is one. */
+};
+
+int thread_status_read(struct thread_status *, pid_t thread); /* Sets errno. */
 
 #endif
