@@ -2,11 +2,20 @@
 
 #include <openssl/ssl.h>
 
+#include "core/broker/oauth.h"
+#include "core/gateway/http.h"
 #include "core/gateway/tls.h"
 #include "core/util/file.h"
 
+#define UPSTREAM_BYTES_MAX (256 << 10) /* The limit for a request or a response. */
 #define TIMEOUT_S 120
 #define READ_BYTES (16 << 10)
+
+struct token_call {
+	const struct upstream_route *route;
+	const struct upstream_settings *settings;
+	struct http_message request, response;
+};
 
 static void free_tls(SSL **tls)
 {
@@ -39,12 +48,6 @@ static int read_message(int socket, SSL *tls, enum http_parser_type type,
 	return result < 0 ? error_set(err, "%s", message->problem) : 0;
 }
 
-int upstream_read_request(int socket, struct http_message *request, struct buffer *body,
-			  struct error *err)
-{
-	return read_message(socket, NULL, HTTP_REQUEST, request, body, err);
-}
-
 static int open_tunnel(int socket, const struct connection_plan *plan,
 		       const struct upstream_settings *settings, struct error *err)
 {
@@ -62,7 +65,8 @@ static int open_tunnel(int socket, const struct connection_plan *plan,
 		       : error_set(err, "the proxy answered %u", reply.parser.status_code);
 }
 
-void upstream_add_rest(struct buffer *out, struct http_message *message, const struct buffer *body)
+/* Appends the headers and the body, with "Connection: close". */
+static void add_rest(struct buffer *out, struct http_message *message, const struct buffer *body)
 {
 	scoped_free char *length = xasprintf("%zu", body->length);
 
@@ -73,10 +77,13 @@ void upstream_add_rest(struct buffer *out, struct http_message *message, const s
 	buffer_add(out, buffer_text(body), body->length);
 }
 
-int upstream_post(const struct upstream_route *route, const struct upstream_settings *settings,
-		  struct http_message *request, struct http_message *response, struct buffer *body,
-		  struct error *err)
+/* Replaces `body` with the response's, and returns its status, or -1. */
+static int post(void *context, struct buffer *body, struct error *err)
 {
+	struct token_call *call = context;
+	const struct upstream_route *route = call->route;
+	const struct upstream_settings *settings = call->settings;
+	struct http_message *request = &call->request;
 	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	scoped_fd int fd = socket(route->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	scoped(free_tls) SSL *tls =
@@ -99,10 +106,39 @@ int upstream_post(const struct upstream_route *route, const struct upstream_sett
 	http_set_header(request, "Expect", NULL);
 	buffer_printf(&out, "%s %s HTTP/1.1\r\n", http_method_str(request->parser.method),
 		      buffer_text(&request->line));
-	upstream_add_rest(&out, request, body);
+	add_rest(&out, request, body);
 	for (int sent; out.length; buffer_consume(&out, (size_t)sent))
 		if ((sent = SSL_write(tls, out.data, (int)out.length)) <= 0)
 			return error_set(err, "the server hung up");
 	buffer_truncate(body, 0);
-	return read_message(fd, tls, HTTP_RESPONSE, response, body, err);
+	if (read_message(fd, tls, HTTP_RESPONSE, &call->response, body, err) < 0)
+		return -1;
+	return (int)call->response.parser.status_code;
+}
+
+int upstream_answer(int client, const struct broker_request *order,
+		    const struct upstream_settings *settings, const struct login_sources *logins,
+		    struct buffer *response, struct error *err)
+{
+	struct token_call call = { &order->route, .settings = settings };
+	scoped_buffer body = { 0 };
+	const char *type;
+	int status;
+
+	if (read_message(client, NULL, HTTP_REQUEST, &call.request, &body, err) < 0)
+		return -1;
+	type = http_header(&call.request, "Content-Type");
+	status = (call.request.parser.method == HTTP_GET ? oauth_discover : oauth_call)(
+		&(struct oauth_call){ BROKER_VAULT_FD, logins, &order->route.plan.allowed,
+				      buffer_text(&call.request.line),
+				      type && strcasestr(type, "urlencoded"), order->seen, post,
+				      &call },
+		&body, err);
+	if (status < 0)
+		return -1;
+	if (!call.response.has_head)
+		http_set_header(&call.response, "Content-Type", "application/json");
+	buffer_printf(response, "HTTP/1.1 %d %s\r\n", status, buffer_text(&call.response.line));
+	add_rest(response, &call.response, &body);
+	return 0;
 }

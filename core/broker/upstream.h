@@ -2,11 +2,8 @@
 #ifndef CORE_BROKER_UPSTREAM_H
 #define CORE_BROKER_UPSTREAM_H
 
-#include "core/gateway/http.h"
 #include "core/net/broker_protocol.h"
 #include "core/net/proxy.h"
-
-#define UPSTREAM_BYTES_MAX (256 << 10) /* The limit for a request or a response. */
 
 /* The host's settings for outgoing connections. */
 struct upstream_settings {
@@ -14,12 +11,8 @@ struct upstream_settings {
 	struct proxies proxies;
 };
 
-/* These block. The second replaces `body` with the response's. */
-int upstream_read_request(int socket, struct http_message *, struct buffer *body, struct error *);
-int upstream_post(const struct upstream_route *, const struct upstream_settings *,
-		  struct http_message *request, struct http_message *response, struct buffer *body,
-		  struct error *);
-/* Appends the headers and the body, with "Connection: close". */
-void upstream_add_rest(struct buffer *out, struct http_message *, const struct buffer *body);
+/* Reads a request for a token endpoint from `client`, makes it, and appends the response. */
+int upstream_answer(int client, const struct broker_request *, const struct upstream_settings *,
+		    const struct login_sources *, struct buffer *response, struct error *);
 
 #endif

@@ -11,7 +11,7 @@
 #define SIGNATURE_LENGTH 43
 
 SCHEMA_DEFINE(token, TOKEN_FIELDS)
-SCHEMA_DEFINE(grant, GRANT_FIELDS)
+SCHEMA_DEFINE(grant, LOGIN_GRANT_FIELDS)
 
 static int take_lock(int dir, const char *name, struct error *err)
 {

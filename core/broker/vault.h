@@ -11,7 +11,7 @@
 	F(TEXTS, placeholders, .always = true)	/* Each stands for the value. The latest is last. */
 
 /* A grant is the tokens that one sign-in gave, through all their refreshes. */
-#define GRANT_FIELDS(F) \
+#define LOGIN_GRANT_FIELDS(F) \
 	F(TEXT, login) \
 	F(TEXTS, hosts, .always = true)	/* Those that its file named when it was first seen. */ \
 	F(STRUCTS(token), tokens) \
@@ -24,7 +24,7 @@
 /* clang-format on */
 
 SCHEMA_STRUCT(token, TOKEN_FIELDS);
-SCHEMA_STRUCT(grant, GRANT_FIELDS);
+SCHEMA_STRUCT(grant, LOGIN_GRANT_FIELDS);
 
 /* Initialise `lock` to -1. Adding or dropping a grant moves the others. */
 struct vault {

@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 
 #include "core/broker/login_file.h"
-#include "core/broker/oauth.h"
 #include "core/broker/upstream.h"
 #include "core/gateway/refusal.h"
 #include "core/ipc/payload.h"
@@ -215,46 +214,6 @@ static int serve_redact(struct job *job, struct error *err)
 	return set_content(job, file_from_bytes(buffer_text(&content), content.length), err);
 }
 
-struct token_call {
-	const struct job *job;
-	struct http_message request, response;
-};
-
-static int post(void *context, struct buffer *body, struct error *err)
-{
-	struct token_call *call = context;
-
-	if (upstream_post(&call->job->request.route, &call->job->broker->upstream, &call->request,
-			  &call->response, body, err) < 0)
-		return -1;
-	return (int)call->response.parser.status_code;
-}
-
-static int answer_call(const struct job *job, struct buffer *response, struct error *err)
-{
-	struct token_call call = { .job = job };
-	scoped_buffer body = { 0 };
-	const char *type;
-	int status;
-
-	if (upstream_read_request(job->fds[0], &call.request, &body, err) < 0)
-		return -1;
-	type = http_header(&call.request, "Content-Type");
-	status = (call.request.parser.method == HTTP_GET ? oauth_discover : oauth_call)(
-		&(struct oauth_call){
-			BROKER_VAULT_FD, &job->broker->config.logins,
-			&job->request.route.plan.allowed, buffer_text(&call.request.line),
-			type && strcasestr(type, "urlencoded"), job->request.seen, post, &call },
-		&body, err);
-	if (status < 0)
-		return -1;
-	if (!call.response.has_head)
-		http_set_header(&call.response, "Content-Type", "application/json");
-	buffer_printf(response, "HTTP/1.1 %d %s\r\n", status, buffer_text(&call.response.line));
-	upstream_add_rest(response, &call.response, &body);
-	return 0;
-}
-
 /* A refresh token may work only once, so a call is finished even if the session ends first. */
 static int serve_call(struct job *job, struct error *err)
 {
@@ -269,7 +228,8 @@ static int serve_call(struct job *job, struct error *err)
 		return error_set(err, "%d login requests are already under way", CALLS_MAX);
 	signal(SIGTERM, SIG_IGN);
 	send_reply(job, NULL);
-	if (answer_call(job, &response, err) < 0) {
+	if (upstream_answer(job->fds[0], &job->request, &job->broker->upstream,
+			    &job->broker->config.logins, &response, err) < 0) {
 		error_wrap(err, "fumehood: the login request to %s failed",
 			   route->plan.allowed.host);
 		refusal_compose(&response, "GET ", strlen("GET "), HTTP_BAD_GATEWAY, err->message);

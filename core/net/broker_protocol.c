@@ -5,6 +5,39 @@
 
 #define BROKER_GONE "the broker has died; stop and resume the session to start it again"
 
+int broker_send(int channel, const struct broker_request *request, int first, int second,
+		struct error *err)
+{
+	int ends[2];
+
+	if (channel_open(ends) < 0)
+		return error_errno(err, "reach the broker");
+	if (channel_send(channel, request, sizeof(*request), (int[]){ ends[1], first, second },
+			 1U + (first >= 0) + (second >= 0)) < 0) {
+		error_set(err, BROKER_GONE);
+		close_fd(&ends[0]);
+	}
+	close(ends[1]);
+	return ends[0];
+}
+
+int broker_receive(int socket, struct login_file_outcome *outcome, struct error *err)
+{
+	struct broker_reply reply;
+	scoped_fd int content = -1;
+
+	if (socket < 0)
+		return -1;
+	if (channel_receive(socket, &reply, sizeof(reply), &content, 1) <= 0)
+		return error_set(err, "the broker did not reply");
+	if (reply.has_failed || content < 0)
+		return error_set(err, "%.*s", (int)sizeof(reply.error.message) - 1,
+				 reply.error.message);
+	if (outcome)
+		*outcome = reply.outcome;
+	return take_fd(&content);
+}
+
 /* clang-format off */
 #define SCHEMA_OF_LOGINS struct login_sources, .type = SCHEMA_STRUCTS, .nested = login_source_schema
 
@@ -37,37 +70,3 @@ static SCHEMA_DEFINE(text_map, TEXT_MAP_FIELDS)
 static SCHEMA_DEFINE(credential_source, CREDENTIAL_SOURCE_FIELDS)
 static SCHEMA_DEFINE(login_source, LOGIN_SOURCE_FIELDS)
 SCHEMA_DEFINE(broker_config, BROKER_CONFIG_FIELDS)
-	/* clang-format on */
-
-	int broker_send(int channel, const struct broker_request *request, int first, int second,
-			struct error *err)
-{
-	int ends[2];
-
-	if (channel_open(ends) < 0)
-		return error_errno(err, "reach the broker");
-	if (channel_send(channel, request, sizeof(*request), (int[]){ ends[1], first, second },
-			 1U + (first >= 0) + (second >= 0)) < 0) {
-		error_set(err, BROKER_GONE);
-		close_fd(&ends[0]);
-	}
-	close(ends[1]);
-	return ends[0];
-}
-
-int broker_receive(int socket, struct login_file_outcome *outcome, struct error *err)
-{
-	struct broker_reply reply;
-	scoped_fd int content = -1;
-
-	if (socket < 0)
-		return -1;
-	if (channel_receive(socket, &reply, sizeof(reply), &content, 1) <= 0)
-		return error_set(err, "the broker did not reply");
-	if (reply.has_failed || content < 0)
-		return error_set(err, "%.*s", (int)sizeof(reply.error.message) - 1,
-				 reply.error.message);
-	if (outcome)
-		*outcome = reply.outcome;
-	return take_fd(&content);
-}

@@ -53,7 +53,7 @@ static int read_proxy(struct proxy *proxy, const char *name, struct error *err)
 
 int proxies_read(struct proxies *proxies, struct error *err)
 {
-	proxies->exceptions = xstrdup(variable("no_proxy") ? variable("no_proxy") : "");
+	proxies->exceptions = xstrdup_or_null(variable("no_proxy"));
 	return read_proxy(&proxies->items[0], "http_proxy", err) < 0
 		       ? -1
 		       : read_proxy(&proxies->items[1], "https_proxy", err);
@@ -93,12 +93,11 @@ static bool excepts(char *entry, const struct endpoint *to)
 
 bool proxy_is_excepted(const char *no_proxy, const struct endpoint *to)
 {
-	scoped_free char *list = xstrdup(no_proxy);
-	char *state;
+	scoped_strlist entries = { 0 };
 
-	for (char *entry = strtok_r(list, ", \t", &state); entry;
-	     entry = strtok_r(NULL, ", \t", &state))
-		if (excepts(entry, to))
+	strlist_split(&entries, no_proxy, ", \t");
+	for (size_t i = 0; i < entries.count; i++)
+		if (excepts(entries.items[i], to))
 			return true;
 	return false;
 }

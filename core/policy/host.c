@@ -171,3 +171,22 @@ bool hosts_match(const struct strlist *patterns, const char *host, int port)
 	}
 	return false;
 }
+
+union socket_address socket_address_of(int family, struct in6_addr address, int port)
+{
+	union socket_address out = { .six = { (sa_family_t)family,
+					      .sin6_port = htons((uint16_t)port) } };
+
+	if (family == AF_INET)
+		out.four.sin_addr.s_addr = htonl(address_ipv4(&address));
+	else
+		out.six.sin6_addr = address;
+	return out;
+}
+
+struct in6_addr socket_address_host(const union socket_address *address)
+{
+	return address->any.sa_family == AF_INET
+		       ? address_from_ipv4(ntohl(address->four.sin_addr.s_addr))
+		       : address->six.sin6_addr;
+}

@@ -36,4 +36,14 @@ bool address_is_loopback(const struct in6_addr *);
 /* "loopback", "link-local", "private" or "reserved"; NULL for an address of the internet. */
 const char *address_special_kind(const struct in6_addr *);
 
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in four;
+	struct sockaddr_in6 six;
+};
+
+/* The family is AF_INET or AF_INET6. With the first, the address has to be an IPv4 one. */
+union socket_address socket_address_of(int family, struct in6_addr, int port);
+struct in6_addr socket_address_host(const union socket_address *);
+
 #endif

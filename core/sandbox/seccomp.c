@@ -104,7 +104,6 @@ int seccomp_filter_refuse(const int *calls, size_t count, struct error *err)
 {
 	struct syscall_rules rules = syscall_rules_new(SCMP_ACT_ALLOW);
 
-	for (size_t i = 0; rules.result == 0 && i < count; i++)
-		rules.result = seccomp_rule_add(rules.filter, SCMP_ACT_ERRNO(EPERM), calls[i], 0);
+	syscall_rules_add_all(&rules, SCMP_ACT_ERRNO(EPERM), calls, count);
 	return syscall_rules_enforce(&rules, err);
 }

@@ -156,25 +156,13 @@ static void on_dialled(struct pending_connection *connection)
 
 static int start_connecting(const struct in6_addr *address, int port)
 {
-	const struct sockaddr_in four = {
-		.sin_family = AF_INET,
-		.sin_port = htons((uint16_t)port),
-		.sin_addr.s_addr = htonl(address_ipv4(address)),
-	};
-	const struct sockaddr_in6 six = {
-		.sin6_family = AF_INET6,
-		.sin6_port = four.sin_port,
-		.sin6_addr = *address,
-	};
-	bool is_four = IN6_IS_ADDR_V4MAPPED(address);
-	scoped_fd int fd =
-		socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	const int family = IN6_IS_ADDR_V4MAPPED(address) ? AF_INET : AF_INET6;
+	const union socket_address to = socket_address_of(family, *address, port);
+	scoped_fd int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int)) < 0 ||
-	    (connect(fd, is_four ? (const struct sockaddr *)&four : (const struct sockaddr *)&six,
-		     is_four ? sizeof(four) : sizeof(six)) < 0 &&
-	     errno != EINPROGRESS))
+	    (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS))
 		return -1;
 	return take_fd(&fd);
 }
@@ -230,14 +218,8 @@ static void look_up(void *context)
 		return;
 	}
 	for (const struct addrinfo *at = found; at && dial->count < DIAL_ADDRESSES_MAX;
-	     at = at->ai_next) {
-		const struct sockaddr_in *four = (const void *)at->ai_addr;
-		const struct sockaddr_in6 *six = (const void *)at->ai_addr;
-
-		dial->addresses[dial->count++] =
-			at->ai_family == AF_INET ? address_from_ipv4(ntohl(four->sin_addr.s_addr))
-						 : six->sin6_addr;
-	}
+	     at = at->ai_next)
+		dial->addresses[dial->count++] = socket_address_host((const void *)at->ai_addr);
 	freeaddrinfo(found);
 }
 

@@ -206,19 +206,11 @@ void network_poll_values(struct network *self)
 	self->next_poll_ms = started + POLL_GAP_MS * (1 + MIN(clock_steady_ms() - started, 50));
 }
 
-static struct sockaddr_in6 loopback(int family, int port)
+static union socket_address loopback(int family, int port)
 {
-	union {
-		struct sockaddr_in four;
-		struct sockaddr_in6 six;
-	} address = { .six = { .sin6_family = (sa_family_t)family,
-			       .sin6_port = htons((uint16_t)port) } };
-
-	if (family == AF_INET)
-		address.four.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	else
-		address.six.sin6_addr = in6addr_loopback;
-	return address.six;
+	return socket_address_of(
+		family, family == AF_INET ? address_from_ipv4(INADDR_LOOPBACK) : in6addr_loopback,
+		port);
 }
 
 void network_record_listener(struct network *self, const struct trap *trap)
@@ -235,12 +227,12 @@ void network_record_listener(struct network *self, const struct trap *trap)
 static int connect_inside(struct sandbox *sandbox, int port)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		const struct sockaddr_in6 address = loopback(families[i], port);
+		const union socket_address address = loopback(families[i], port);
 		scoped_fd int socket = sandbox_socket(sandbox, families[i]);
 		int result;
 
 		process_limit_wait(CONNECT_MS);
-		result = connect(socket, (const struct sockaddr *)&address, sizeof(address));
+		result = connect(socket, &address.any, sizeof(address));
 		process_limit_wait(0);
 		if (result == 0 && file_set_nonblocking(socket) == 0)
 			return take_fd(&socket);
@@ -290,13 +282,12 @@ static void close_published(void *context)
 
 static int listen_on(int family, int port)
 {
-	const struct sockaddr_in6 address = loopback(family, port);
+	const union socket_address address = loopback(family, port);
 	scoped_fd int listener = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	if (listener < 0 ||
 	    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-	    bind(listener, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    listen(listener, SOMAXCONN) < 0)
+	    bind(listener, &address.any, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
 		return -1;
 	return take_fd(&listener);
 }

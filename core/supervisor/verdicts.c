@@ -3,7 +3,6 @@
 #include "core/event/action.h"
 #include "core/policy/assistant.h"
 #include "core/policy/remembered.h"
-#include "core/session/launch.h"
 #include "core/util/json.h"
 #include "core/util/table.h"
 
@@ -15,10 +14,9 @@ struct verdicts {
 	struct redactor *redactor;
 	const struct session *session;
 	enum ask_mode ask;
-	struct table
-		leak_answers; /* These last for the run, keyed by the secret's hash and host. */
-	/* These are saved with the session, so their key is the secret's name and never its hash.
-	 */
+	/* Answers about secrets last for the run, keyed by the secret's hash and host. */
+	struct table leak_answers;
+	/* Masks are saved with the session, so their key has the secret's name and not its hash. */
 	struct table masks;
 	bool has_read_masks;
 	struct table allowed_lines;
@@ -95,11 +93,10 @@ static bool decide_leak(struct verdicts *verdicts, const struct action *action,
 	bool is_chosen = has_mask(verdicts, action);
 
 	if (table_has(&verdicts->leak_answers, action->net.leak_id)) {
+		bool allows = table_get(&verdicts->leak_answers, action->net.leak_id);
+
 		*decision =
-			(struct decision){ table_get(&verdicts->leak_answers, action->net.leak_id)
-						   ? VERDICT_ALLOW
-						   : VERDICT_DENY,
-					   .by = BY_USER };
+			(struct decision){ allows ? VERDICT_ALLOW : VERDICT_DENY, .by = BY_USER };
 		return true;
 	}
 	if (!is_chosen && action->net.leak_follows_mask) {

@@ -14,7 +14,7 @@
 
 #define CHANGE_PATHS_MAX 32
 #define BATCH_MS 200
-#define EVENTS                                                                                     \
+#define WATCHED_EVENTS                                                                             \
 	(IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE | IN_MOVE | IN_ONLYDIR)
 
 struct writes {
@@ -176,7 +176,7 @@ static void watch_tree(struct writes *writes, const char *top)
 		scoped_strlist names = { 0 };
 
 		if (strlen(directory) > PATH_MAX ||
-		    inotify_watcher_add(&writes->watcher, dir, directory, EVENTS) < 0)
+		    inotify_watcher_add(&writes->watcher, dir, directory, WATCHED_EVENTS) < 0)
 			continue;
 		file_list(dir, "", &names);
 		for (size_t i = 0; i < names.count; i++) {
@@ -240,7 +240,7 @@ int writes_open(struct writes **out, struct writes_spec spec, struct error *err)
 
 	writes->spec = spec;
 	if (inotify_watcher_open(&writes->watcher) < 0 ||
-	    inotify_watcher_add(&writes->watcher, spec.overlay->upper, "", EVENTS) < 0) {
+	    inotify_watcher_add(&writes->watcher, spec.overlay->upper, "", WATCHED_EVENTS) < 0) {
 		error_errno(err, "watch the workspace with inotify");
 		return error_hint(
 			err, "close other watchers, or raise the limits in /proc/sys/fs/inotify");

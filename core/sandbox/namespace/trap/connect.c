@@ -15,12 +15,6 @@
 /* The handshake over loopback is done before connect returns, unless the jail interferes. */
 #define HANDSHAKE_MS 250
 
-union socket_address {
-	struct sockaddr any;
-	struct sockaddr_in four;
-	struct sockaddr_in6 six;
-};
-
 /* Returns the size of the call's address, or -1. For sendmmsg, it reads the first message's. */
 static ssize_t read_address(struct trapped_call *call, union socket_address *out)
 {
@@ -51,13 +45,11 @@ enum decoded decode_connect(struct action *action, struct trapped_call *call, in
 
 	if (size < 0)
 		return DECODED_FAILURE;
-	if (given.any.sa_family == AF_INET && (size_t)size >= sizeof(given.four))
-		*address = address_from_ipv4(ntohl(given.four.sin_addr.s_addr));
-	else if (given.any.sa_family == AF_INET6 &&
-		 (size_t)size >= offsetof(struct sockaddr_in6, sin6_scope_id))
-		*address = given.six.sin6_addr;
-	else
+	if (!(given.any.sa_family == AF_INET && (size_t)size >= sizeof(given.four)) &&
+	    !(given.any.sa_family == AF_INET6 &&
+	      (size_t)size >= offsetof(struct sockaddr_in6, sin6_scope_id)))
 		return DECODED_NOTHING;
+	*address = socket_address_host(&given);
 	action->type = ACTION_CONNECT;
 	action->net.port = ntohs(given.four.sin_port);
 	action->net.protocol = sends ? PROTOCOL_UDP : PROTOCOL_TCP;
@@ -90,8 +82,7 @@ bool decode_leaves_jail(const struct process *process, int stream)
 	/* Unlike getpeername(), this also answers after a reset. */
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &peer, &size) < 0)
 		return true;
-	address = family == AF_INET ? address_from_ipv4(ntohl(peer.four.sin_addr.s_addr))
-				    : peer.six.sin6_addr;
+	address = socket_address_host(&peer);
 	return ntohs(peer.four.sin_port) == JAIL_GATEWAY_PORT ||
 	       !(address_is_loopback(&address) || IN6_ARE_ADDR_EQUAL(&address, &own));
 }
@@ -109,17 +100,13 @@ int decode_listen(const struct trapped_call *call)
 
 static int connect_to_listener(int socket, int family)
 {
-	union socket_address to = {
-		.four = { AF_INET, htons(JAIL_GATEWAY_PORT), { htonl(JAIL_ADDRESS) }, { 0 } }
-	};
+	const union socket_address to =
+		socket_address_of(family, address_from_ipv4(JAIL_ADDRESS), JAIL_GATEWAY_PORT);
 	const int off = 0;
 	int result;
 
-	if (family == AF_INET6) {
-		to.six = (struct sockaddr_in6){ AF_INET6, htons(JAIL_GATEWAY_PORT), 0,
-						address_from_ipv4(JAIL_ADDRESS), 0 };
+	if (family == AF_INET6)
 		setsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
-	}
 	/* With this option the handshake would wait for the first write. */
 	setsockopt(socket, IPPROTO_TCP, TCP_FASTOPEN_CONNECT, &off, sizeof(off));
 	process_limit_wait(HANDSHAKE_MS);

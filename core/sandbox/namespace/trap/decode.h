@@ -42,8 +42,7 @@ int decode_listen(const struct trapped_call *); /* Returns the TCP port, or 0. *
 /* Whether this descriptor is a network socket, other than one between the jail's processes. */
 bool decode_leaves_jail(const struct process *, int stream);
 
-/* Implements trap_accept: connects the jail's socket to the gateway, whatever its destination was.
- */
+/* Implements trap_accept. It connects the socket to the gateway, whatever its destination was. */
 int divert_connect(struct trap *, int *code);
 
 /*
