@@ -13,7 +13,6 @@
 
 #include "core/policy/assistant.h"
 #include "core/policy/layers.h"
-#include "core/policy/lint.h"
 #include "core/sandbox/privileges.h"
 #include "core/sandbox/seccomp.h"
 #include "core/sandbox/stage.h"

@@ -1,4 +1,4 @@
-/* Finds the profiles that apply to a run, and stacks them. */
+/* Finds the profiles that apply to a run, stacks them, and warns about likely mistakes in them. */
 #ifndef CORE_POLICY_LAYERS_H
 #define CORE_POLICY_LAYERS_H
 
@@ -22,5 +22,11 @@ int layers_load(struct policy *, const char *workspace, const char *command,
 bool layers_await_trust(const struct policy *);
 /* Every profile that has a name, as an array of `name`, `kind` and `path`, or NULL. */
 json_t *layers_list(struct error *);
+
+/*
+ * Adds a message for each setting that is valid, but will not do what its author expects. Returns
+ * whether any prevents a session from starting.
+ */
+bool policy_lint(struct strlist *out, const struct policy *, const char *workspace);
 
 #endif

@@ -315,20 +315,6 @@ static void withhold_if_declined(const struct router *self, const struct key_ent
 				entry->name, path));
 }
 
-static int route_all(struct router *self, const struct providers *chosen, struct error *err)
-{
-	pass_dotenvs(self);
-	for (size_t i = 0; i < chosen->count; i++)
-		if (route(self, &chosen->items[i], err) < 0)
-			return -1;
-	policy_foreach(entry, self->policy, KEY_DECLINED)
-		withhold_if_declined(self, entry);
-	for (size_t i = 0; i < chosen->count; i++)
-		if (finish_keys(self, &chosen->items[i], err) < 0)
-			return -1;
-	return 0;
-}
-
 /*
  * In a profile that has providers, a variable's hosts are only a fallback for when no provider uses
  * it.
@@ -346,24 +332,35 @@ static void add_users_credentials(struct gateway_keys *users, struct profile *la
 	}
 }
 
+static void router_free(struct router *self)
+{
+	table_free(&self->routed, NULL);
+	gateway_keys_free(&self->all);
+	gateway_keys_free(&self->users);
+}
+
 int providers_route(struct config *config, json_t *profile, struct gateway_keys *credentials,
 		    has_login_fn *has_login, struct error *err)
 {
 	const struct policy *policy = config->policy;
-	struct router self = { config, policy, profile, credentials,
-			       .all = policy_gateway_keys(policy) };
+	scoped(router_free) struct router self = { config, policy, profile, credentials,
+						   .all = policy_gateway_keys(policy) };
 	scoped(providers_free) struct providers chosen = { 0 };
-	int result = 0;
 
 	for (struct profile *layer = policy->layers; layer < policy->layers + policy->count;
 	     layer++)
 		if (!layer->untrusted)
 			add_users_credentials(&self.users, layer);
-	if (providers_choose(&chosen, config, err) < 0 || route_all(&self, &chosen, err) < 0 ||
-	    providers_check(&chosen, config, &self.routed, has_login, err) < 0)
-		result = -1;
-	table_free(&self.routed, NULL);
-	gateway_keys_free(&self.all);
-	gateway_keys_free(&self.users);
-	return result;
+	if (providers_choose(&chosen, config, err) < 0)
+		return -1;
+	pass_dotenvs(&self);
+	for (size_t i = 0; i < chosen.count; i++)
+		if (route(&self, &chosen.items[i], err) < 0)
+			return -1;
+	policy_foreach(entry, policy, KEY_DECLINED)
+		withhold_if_declined(&self, entry);
+	for (size_t i = 0; i < chosen.count; i++)
+		if (finish_keys(&self, &chosen.items[i], err) < 0)
+			return -1;
+	return providers_check(&chosen, config, &self.routed, has_login, err);
 }

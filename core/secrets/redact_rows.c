@@ -49,6 +49,32 @@ struct fragment_chain {
 	size_t last_link;
 };
 
+/* Returns the length of a border character (U+2500 to U+259F, or U+2380 to U+23BF), or 0. */
+static size_t border_length(const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	if (bytes[0] != 0xe2 || !bytes[1] || !bytes[2])
+		return 0;
+	return bytes[1] == 0x8e || bytes[1] == 0x94 || bytes[1] == 0x95 ||
+			       (bytes[1] == 0x96 && bytes[2] < 0xa0)
+		       ? 3
+		       : 0;
+}
+
+static bool is_gap(const char *text)
+{
+	return is_filler(*text) || border_length(text);
+}
+
+/* Where the gap that ends at this offset starts. */
+static size_t gap_start(const char *text, size_t end)
+{
+	while (end && (is_filler(text[end - 1]) || (end >= 3 && border_length(text + end - 3))))
+		end -= is_filler(text[end - 1]) ? 1 : 3;
+	return end;
+}
+
 static bool is_word_start(const char *text, size_t at)
 {
 	return !at || !isalnum((unsigned char)text[at - 1]);

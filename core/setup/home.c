@@ -174,7 +174,6 @@ static int copy_git_settings(struct home_builder *self, struct error *err)
 	const struct home_spec *spec = self->spec;
 	scoped_free char *config_path = path_join(spec->policy->home, ".config/git/config");
 	scoped_free char *ignore_path = path_join(spec->policy->home, ".config/git/ignore");
-
 	scoped_buffer config = { 0 }, ignore = { 0 };
 	scoped_git_settings settings = { 0 };
 	scoped_strlist keys = { 0 };

@@ -208,7 +208,6 @@ void schema_from_json(const struct schema *schema, void *out, const json_t *obje
 /* `member` starts as a bitwise copy of `from`, and gets its own copy of what that points to. */
 static void copy_field(const struct schema_field *field, void *member, const void *from)
 {
-	const struct strlist *texts = from;
 	const struct numbers *numbers = from;
 	const struct struct_list *list = from;
 	struct numbers *new_numbers = member;
@@ -221,8 +220,7 @@ static void copy_field(const struct schema_field *field, void *member, const voi
 		break;
 	case SCHEMA_TEXTS:
 		*(struct strlist *)member = (struct strlist){ 0 };
-		for (size_t i = 0; i < texts->count; i++)
-			strlist_add(member, texts->items[i]);
+		strlist_extend(member, from);
 		break;
 	case SCHEMA_NUMBERS:
 		*new_numbers = (struct numbers){ 0 };

@@ -125,9 +125,9 @@ static int read_scalar(const struct yaml_reader *parser, struct node *node, stru
 
 static int read_value(struct yaml_reader *, struct node *, int depth, struct error *);
 
-static int read_items(struct yaml_reader *parser, struct node *node, int depth, struct table *keys,
-		      struct error *err)
+static int read_items(struct yaml_reader *parser, struct node *node, int depth, struct error *err)
 {
+	scoped_table keys = { 0 };
 	const yaml_event_t *event = &parser->event;
 
 	while (advance(parser, err) == 0) {
@@ -142,7 +142,7 @@ static int read_items(struct yaml_reader *parser, struct node *node, int depth, 
 			if (event->type != YAML_SCALAR_EVENT)
 				return node_error(item, err, "a key must be plain text");
 			item->key = xstrdup((const char *)event->data.scalar.value);
-			if (table_put(keys, item->key, item->key))
+			if (table_put(&keys, item->key, item->key))
 				return node_error(item, err, "duplicate key '%s'; merge the two",
 						  item->key);
 			if (advance(parser, err) < 0)
@@ -156,17 +156,10 @@ static int read_items(struct yaml_reader *parser, struct node *node, int depth, 
 
 static int read_content(struct yaml_reader *parser, struct node *node, int depth, struct error *err)
 {
-	struct table keys = { 0 };
-	int result;
-
 	if (parser->event.type == YAML_SCALAR_EVENT)
 		return read_scalar(parser, node, err) < 0 ? -1 : charge(parser, node, depth, err);
 	node->kind = parser->event.type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST;
-	if (charge(parser, node, depth, err) < 0)
-		return -1;
-	result = read_items(parser, node, depth, &keys, err);
-	table_free(&keys, NULL);
-	return result;
+	return charge(parser, node, depth, err) < 0 ? -1 : read_items(parser, node, depth, err);
 }
 
 static int read_value(struct yaml_reader *parser, struct node *node, int depth, struct error *err)

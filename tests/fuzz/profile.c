@@ -2,7 +2,6 @@
 #include "core/event/event.h"
 #include "core/policy/assistant.h"
 #include "core/policy/layers.h"
-#include "core/policy/lint.h"
 #include "core/util/yaml.h"
 #include "tests/fuzz/support.h"
 #include "tui/lesson/load.h"

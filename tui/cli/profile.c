@@ -1,7 +1,6 @@
 /* The profile command, which lists profiles, prints a policy and explains single verdicts. */
 #include "core/event/event.h"
 #include "core/policy/layers.h"
-#include "core/policy/lint.h"
 #include "core/policy/policy.h"
 #include "core/policy/remembered.h"
 #include "core/policy/rule.h"
