@@ -298,24 +298,6 @@ static size_t try_sample(struct rows *self, size_t at, size_t length_min)
 	return end == SIZE_MAX ? at : end;
 }
 
-/* Returns the next sampled offset whose n-gram may be in a value, or one too near the end. */
-static size_t next_sample(const struct gram_table *table, const char *text, size_t at,
-			  size_t length)
-{
-	for (; at + 8 * STRIDE <= length; at += 8 * STRIDE) {
-		bool any = false;
-
-#pragma GCC unroll 8
-		for (size_t i = 0; i < 8; i++)
-			any |= table->has[index_hash_gram(text + at + i * STRIDE)];
-		if (any)
-			break;
-	}
-	while (at + INDEX_GRAM_LENGTH <= length && !table->has[index_hash_gram(text + at)])
-		at += STRIDE;
-	return at;
-}
-
 /* Finds the prefixes that are too short for secrets_locate(), and fragments from inside a value. */
 static void fragments_find(struct rows *self)
 {
@@ -334,10 +316,9 @@ static void fragments_find(struct rows *self)
 	start_before(self, length, MISTYPED_MAX);
 	if (!table || length < INDEX_GRAM_LENGTH)
 		return;
-	for (size_t at = 0;
-	     (at = next_sample(table, text, at, length)) + INDEX_GRAM_LENGTH <= length;
-	     at += STRIDE)
-		at = try_sample(self, at, FRAGMENT_MIN);
+	for (size_t at = 0; at + INDEX_GRAM_LENGTH <= length; at += STRIDE)
+		if (table->has[index_hash_gram(text + at)])
+			at = try_sample(self, at, FRAGMENT_MIN);
 	try_sample(self, length - INDEX_GRAM_LENGTH, INDEX_GRAM_LENGTH);
 }
 
