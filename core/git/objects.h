@@ -4,8 +4,10 @@
 
 #include "core/git/repo.h"
 
-/* Creates a temporary directory in the /dev/shm of the jail with this root, for objects and indexes
- * that must stay out of its repository. Returns the path in the jail, to free, or NULL. */
+/*
+ * Creates a temporary directory in the /dev/shm of the jail with this root, for objects and indexes
+ * that must stay out of its repository. Returns the path in the jail, to free, or NULL.
+ */
 char *scratch_make(int root, struct error *);
 void scratch_remove(int root, const char *path); /* Accepts NULL. */
 

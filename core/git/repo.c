@@ -1,22 +1,130 @@
 #include "core/git/repo.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "core/git/confine.h"
+#include "core/sandbox/namespaces.h"
+#include "core/sandbox/privileges.h"
+#include "core/sandbox/seccomp.h"
+#include "core/util/error.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/util/process.h"
 
+#define JAILED_MEMORY_MAX (4ULL << 30)
 #define MESSAGE_BYTES_MAX 400
 /* Without a timeout, a FIFO in the jail's repository would block git forever. */
 #define JAILED_TIMEOUT_MS 120000
 
 static char *exec_path;
+
+static int load_filter(struct error *err)
+{
+	static const int refused[] = {
+		SCMP_SYS(execve),
+		SCMP_SYS(socket),
+		SCMP_SYS(io_uring_setup),
+		SCMP_SYS(ptrace),
+		SCMP_SYS(kill),
+		SCMP_SYS(tkill),
+		SCMP_SYS(tgkill),
+		SCMP_SYS(rt_sigqueueinfo),
+		SCMP_SYS(rt_tgsigqueueinfo),
+		SCMP_SYS(pidfd_open),
+		SCMP_SYS(process_vm_readv),
+		SCMP_SYS(process_vm_writev),
+		SCMP_SYS(unshare),
+		SCMP_SYS(setns),
+		SCMP_SYS(mount),
+		SCMP_SYS(chroot),
+		SCMP_SYS(keyctl),
+		SCMP_SYS(bpf),
+		SCMP_SYS(shmget),
+		SCMP_SYS(shmat),
+	};
+
+	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
+}
+
+/*
+ * The jail's /proc does not show this process, so the loader cannot resolve $ORIGIN for a git that
+ * has libraries of its own. A directory that the jail can write is never used for them.
+ */
+static void set_library_path(void)
+{
+	scoped_free char *libraries = xasprintf("%s/../../lib", exec_path);
+	struct statvfs system;
+
+	if (statvfs(libraries, &system) == 0 && (system.f_flag & ST_RDONLY))
+		setenv("LD_LIBRARY_PATH", libraries, 1);
+}
+
+static int enter_jail(int root, struct error *err)
+{
+	if (namespaces_enter(0, err) < 0)
+		return -1;
+	if (fchdir(root) < 0 || chroot(".") < 0)
+		return error_errno(err, "enter the jail's root");
+	set_library_path();
+	return privileges_drop(err);
+}
+
+/*
+ * This must be the last step before exec, because a sanitized build cannot allocate under the
+ * limit.
+ */
+static int limit_resources(struct error *err)
+{
+	if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){ REPO_OUTPUT_MAX, REPO_OUTPUT_MAX }) < 0 ||
+	    setrlimit(RLIMIT_DATA, &(struct rlimit){ JAILED_MEMORY_MAX, JAILED_MEMORY_MAX }) < 0)
+		return error_errno(err, "limit git's memory and output");
+	return 0;
+}
+
+static int make_host_read_only(struct error *err)
+{
+	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY };
+
+	if (namespaces_enter(CLONE_NEWNS, err) < 0)
+		return -1;
+	if (mount_setattr(AT_FDCWD, "/", AT_RECURSIVE, &change, sizeof(change)) < 0) {
+		error_errno(err, "make the workspace read-only for git");
+		return namespaces_blame_apparmor(err);
+	}
+	return privileges_drop(err);
+}
+
+/*
+ * Confines the forked child, in its jail if it has one, and enters the repository. From then on the
+ * process has no capabilities and no sockets, and can run a program only with execveat, which git
+ * never calls.
+ */
+static int confine_git(const struct repo *repo, struct error *err)
+{
+	process_reset_signals();
+	if (repo->is_jailed ? enter_jail(repo->root, err) < 0
+			    : !repo->is_writable && make_host_read_only(err) < 0)
+		return -1;
+	if (setsid() < 0 || (repo->is_jailed && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) ||
+	    chdir(repo->path) < 0)
+		return error_errno(err, "enter %s", repo->path);
+	if (load_filter(err) < 0)
+		return -1;
+	return repo->is_jailed ? limit_resources(err) : 0;
+}
 
 /* The git in PATH may be a wrapper script, which a confined process could not run. */
 static void find_exec_path(void)
@@ -136,8 +244,7 @@ static _Noreturn void exec_git(const struct repo *repo, const char *const *argum
 	if (close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) < 0 ||
 	    (program = open(program_path, O_PATH | O_CLOEXEC)) < 0)
 		error_errno(&err, "open %s", program_path);
-	else if (confine_git(repo->is_jailed ? repo->root : -1, repo->is_writable, repo->path,
-			     exec_path, &err) == 0 &&
+	else if (confine_git(repo, &err) == 0 &&
 		 execveat(program, "", argv.items, environ, AT_EMPTY_PATH) < 0)
 		error_errno(&err, "run %s", program_path);
 	file_write_all(STDERR_FILENO, err.message, strlen(err.message));
@@ -255,14 +362,24 @@ int repo_ask(const struct repo *repo, const char *const *argv, struct buffer *ou
 	return status < 0 ? -1 : !status;
 }
 
+static char *first_line(const struct buffer *text)
+{
+	return xstrndup(buffer_text(text), strcspn(buffer_text(text), "\n"));
+}
+
 char *repo_line(const struct repo *repo, const char *const *argv, const struct buffer *input,
 		struct error *err)
 {
 	scoped_buffer output = { 0 };
 
-	return repo_run(repo, argv, input, &output, err) < 0
-		       ? NULL
-		       : xstrndup(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
+	return repo_run(repo, argv, input, &output, err) < 0 ? NULL : first_line(&output);
+}
+
+char *repo_ask_line(const struct repo *repo, const char *const *argv, struct error *err)
+{
+	scoped_buffer output = { 0 };
+
+	return repo_ask(repo, argv, &output, err) < 0 ? NULL : first_line(&output);
 }
 
 int repo_stream(const struct repo *repo, const char *const *argv, int input, int output,

@@ -47,6 +47,8 @@ int repo_ask(const struct repo *, const char *const *argv, struct buffer *output
 /* Returns the first line of the output, to free, or NULL. */
 char *repo_line(const struct repo *, const char *const *argv, const struct buffer *input,
 		struct error *);
+/* Like repo_line, for a command that exits with status 1 if it has no answer. */
+char *repo_ask_line(const struct repo *, const char *const *argv, struct error *);
 /* Runs git with these descriptors as its input and output. Either may be -1. */
 int repo_stream(const struct repo *, const char *const *argv, int input, int output,
 		struct error *);

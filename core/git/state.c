@@ -3,20 +3,11 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-static char *first_line(const struct buffer *text)
-{
-	return xstrndup(buffer_text(text), strcspn(buffer_text(text), "\n"));
-}
-
 int repo_read_head(struct repo_state *state, const struct repo *repo, struct error *err)
 {
-	scoped_buffer branch = { 0 }, head = { 0 };
-
-	if (repo_ask(repo, GIT("symbolic-ref", "-q", "HEAD"), &branch, err) < 0 ||
-	    repo_ask(repo, GIT("rev-parse", "-q", "--verify", "HEAD"), &head, err) < 0)
+	if (!(state->branch = repo_ask_line(repo, GIT("symbolic-ref", "-q", "HEAD"), err)) ||
+	    !(state->head = repo_ask_line(repo, GIT("rev-parse", "-q", "--verify", "HEAD"), err)))
 		return -1;
-	state->branch = first_line(&branch);
-	state->head = first_line(&head);
 	return 0;
 }
 
@@ -108,11 +99,6 @@ int repo_diff(struct table *out, const struct repo *repo, const char *from, cons
 		     NULL, &listing, err) < 0)
 		return -1;
 	return repo_parse_diff(&listing, put_change, out, err);
-}
-
-void repo_diff_free(struct table *changes)
-{
-	table_free(changes, free);
 }
 
 void repo_state_to_json(const struct repo_state *state, json_t *object)
@@ -223,6 +209,15 @@ int repo_filter_present(struct strlist *out, const struct repo *repo, const stru
 	return 0;
 }
 
+int repo_has_object(const struct repo *repo, const char *id, struct error *err)
+{
+	scoped_strlist present = { 0 };
+
+	return repo_filter_present(&present, repo, &(struct strlist){ (char **)&id, 1 }, err) < 0
+		       ? -1
+		       : present.count > 0;
+}
+
 int repo_list_commits(struct strlist *out, const struct repo *repo, const char *const *argv,
 		      const char *tip, const struct strlist *excluded, struct error *err)
 {
@@ -273,4 +268,10 @@ const char *repo_operation(int dir, const char *git_dir)
 			return signs[i][1];
 	}
 	return NULL;
+}
+
+void index_add_update(struct buffer *out, const char *path, const char *entry, const char *id)
+{
+	buffer_printf(out, "%s%s\t%s", *entry ? entry : "0 ", *entry ? "" : id, path);
+	buffer_add_byte(out, '\0');
 }

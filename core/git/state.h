@@ -36,16 +36,17 @@ void repo_state_free(struct repo_state *);
 
 /*
  * Maps each changed path to a struct tree_change. "" is the empty tree, and a NULL `to` the index.
+ * The caller frees the values.
  */
 int repo_diff(struct table *out, const struct repo *, const char *from, const char *to,
 	      struct error *);
-void repo_diff_free(struct table *);
 
 typedef void repo_change_fn(void *context, const char *path, const struct tree_change *);
 /* Reads git's raw diff format, made with -z and without renames. */
 int repo_parse_diff(struct buffer *listing, repo_change_fn *, void *context, struct error *);
 
 int repo_is_ancestor(const struct repo *, const char *older, const char *newer, struct error *);
+int repo_has_object(const struct repo *, const char *id, struct error *); /* Returns 1 or 0. */
 /* Adds to `out` the ids of the objects that exist in the repository. */
 int repo_filter_present(struct strlist *out, const struct repo *, const struct strlist *ids,
 			struct error *);
@@ -63,7 +64,9 @@ const char *branch_short_name(const char *branch); /* For messages. */
 /* Names the operation in progress in this git directory, such as "a merge", or returns NULL. */
 const char *repo_operation(int dir, const char *git_dir);
 
+/* Appends a line for `update-index -z --index-info`. `id` is any object id of the right length. */
+void index_add_update(struct buffer *, const char *path, const char *entry, const char *id);
+
 #define scoped_repo_state scoped(repo_state_free) struct repo_state
-#define scoped_repo_diff scoped(repo_diff_free) struct table
 
 #endif

@@ -29,9 +29,8 @@
 #include "core/util/path.h"
 #include "core/util/process.h"
 #include "core/util/progress.h"
-#include "core/workspace/attach.h"
 #include "core/workspace/mount.h"
-#include "core/workspace/snapshot_gc.h"
+#include "core/workspace/snapshot_cache.h"
 #include "core/workspace/sync.h"
 
 #define CHANNEL PROGRAM_FIRST_FD

@@ -8,7 +8,7 @@
 #include "core/event/journal.h"
 #include "core/event/recording.h"
 #include "core/review/marks.h"
-#include "core/review/saved.h"
+#include "core/review/review.h"
 #include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"

@@ -6,7 +6,7 @@
 #include "core/pack/verify.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
-#include "core/review/saved.h"
+#include "core/review/review.h"
 #include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -59,7 +59,7 @@ static void add_path(json_t *logs[2], const char *path, const struct change *cha
 static bool is_left_out(const struct change *change)
 {
 	return change->ignored || change->path_is_ignored ||
-	       (change->other_path_is_ignored && change_status(change) == STATUS_DELETED);
+	       (change->other_path_is_ignored && change_status(change) == CHANGE_DELETED);
 }
 
 /* Packs have no ignored files, so a rejected rename from one becomes a rejected addition. */

@@ -4,7 +4,6 @@
 #include "core/event/recording.h"
 #include "core/pack/archive.h"
 #include "core/review/review.h"
-#include "core/review/saved.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"

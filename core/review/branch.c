@@ -4,8 +4,8 @@
 #include "core/review/committed.h"
 #include "core/review/flags.h"
 #include "core/review/renames.h"
-#include "core/review/scan.h"
-#include "core/review/work_git.h"
+#include "core/review/review.h"
+#include "core/review/work.h"
 #include "core/store/blob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -28,13 +28,12 @@ static int resolve(struct branch *self, const struct repo *jail, const char *rev
 		   struct error *err)
 {
 	scoped_free char *commit = xasprintf("%s^{commit}", revision);
-	scoped_buffer output = { 0 };
 
-	if (repo_ask(jail, GIT("rev-parse", "-q", "--verify", "--end-of-options", commit), &output,
-		     err) < 0)
-		return -1;
 	free(self->tip);
-	self->tip = xstrndup(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
+	self->tip = repo_ask_line(
+		jail, GIT("rev-parse", "-q", "--verify", "--end-of-options", commit), err);
+	if (!self->tip)
+		return -1;
 	return !*self->tip || repo_is_id(self->tip)
 		       ? 0
 		       : error_set(err, "'%s' is not a single commit", revision);
@@ -115,19 +114,6 @@ static int check_sizes(const struct branch *self, struct error *err)
 	return 0;
 }
 
-static int find_sides(struct table *out, const struct repo *repo, char *const ids[3],
-		      struct error *err)
-{
-	scoped_buffer base = { 0 };
-	int has_base = repo_ask(repo, GIT("merge-base", ids[1], ids[2]), &base, err);
-
-	buffer_truncate(&base, strcspn(buffer_text(&base), "\n"));
-	return has_base < 0 || repo_diff(&out[0], repo, buffer_text(&base), ids[1], err) < 0 ||
-			       repo_diff(&out[1], repo, buffer_text(&base), ids[2], err) < 0
-		       ? -1
-		       : repo_diff(&out[2], repo, ids[2], ids[0], err);
-}
-
 /*
  * Reduces a merge commit's diff to what it does beyond joining its parents. Changes taken
  * unmodified from the second parent are left out, and changes of that parent that it drops are
@@ -136,20 +122,20 @@ static int find_sides(struct table *out, const struct repo *repo, char *const id
 static int narrow_merge(struct table *changes, const struct repo *repo, char *const ids[3],
 			struct error *err)
 {
-	struct table sides[3] = { 0 };
-	const struct table *by_first = &sides[0], *by_second = &sides[1];
-	struct table *from_second = &sides[2];
-	int result = find_sides(sides, repo, ids, err);
+	scoped_free char *base = repo_ask_line(repo, GIT("merge-base", ids[1], ids[2]), err);
+	scoped_owning_table by_first = { 0 }, by_second = { 0 }, from_second = { 0 };
 
-	table_foreach(entry, by_second) {
-		if (!table_has(from_second, entry->key) && !table_has(by_first, entry->key))
+	if (!base || repo_diff(&by_first, repo, base, ids[1], err) < 0 ||
+	    repo_diff(&by_second, repo, base, ids[2], err) < 0 ||
+	    repo_diff(&from_second, repo, ids[2], ids[0], err) < 0)
+		return -1;
+	table_foreach(entry, &by_second) {
+		if (!table_has(&from_second, entry->key) && !table_has(&by_first, entry->key))
 			free(table_remove(changes, entry->key));
-		else if (table_has(from_second, entry->key) && !table_has(changes, entry->key))
-			table_put(changes, entry->key, table_remove(from_second, entry->key));
+		else if (table_has(&from_second, entry->key) && !table_has(changes, entry->key))
+			table_put(changes, entry->key, table_remove(&from_second, entry->key));
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(sides); i++)
-		repo_diff_free(&sides[i]);
-	return result;
+	return 0;
 }
 
 static bool has_blob(const char *entry)
@@ -224,7 +210,7 @@ static int inspect_all(struct branch *self, struct error *err)
 	for (size_t i = 0; i < self->count; i++)
 		for (size_t j = 0; j < self->commits[i].count; j++)
 			strlist_add(&paths, self->commits[i].changes[j].path);
-	scan_load_committed(self->review, &reverts, &paths);
+	review_load_committed(self->review, &reverts, &paths);
 	for (size_t i = 0; i < self->count; i++) {
 		if (find_reverts(&self->commits[i], &reverts, err) < 0)
 			return -1;
@@ -281,7 +267,7 @@ static int read_changes(struct branch *self, struct branch_commit *commit,
 static int read_commit(struct branch *self, char *line, struct error *err)
 {
 	struct branch_commit *commit = array_push(self->commits, self->count);
-	scoped_repo_diff changes = { 0 };
+	scoped_owning_table changes = { 0 };
 	scoped_strlist ids = { 0 };
 
 	strlist_split(&ids, strsep(&line, "\t"), " ");

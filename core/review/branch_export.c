@@ -17,19 +17,17 @@ static int check_submodule(struct strlist *out, const struct branch *branch,
 	scoped_free char *path = xstrndup(line, (size_t)(id - 1 - line)),
 			 *dot_git = path_join(path, ".git");
 	scoped_repo submodule = repo_on_host(branch->review->overlay.session->workspace, path);
-	scoped_strlist present = { 0 };
+	int is_present;
 
 	if (!repo_is_id(id) || strlist_has(released, path) ||
 	    file_stat_beneath(branch->review->overlay.workspace, dot_git, &(struct stat){ 0 }) < 0)
 		return 0;
-	if (repo_filter_present(&present, &submodule, &(struct strlist){ &id, 1 }, err) < 0)
-		return -1;
-	if (!present.count)
+	if ((is_present = repo_has_object(&submodule, id, err)) == 0)
 		strlist_adopt(out,
 			      xasprintf("%s (your submodule lacks its commit; first export that "
 					"with --from %s:%.10s) in %.10s",
 					path, path, id, commit->id));
-	return 0;
+	return MIN(is_present, 0);
 }
 
 /*

@@ -12,7 +12,8 @@ int branch_list_held(struct strlist *out, const struct branch *, const struct st
  */
 int branch_export(const struct branch *, struct work *, const char *name, recorder_fn *,
 		  struct error *);
-/* `done` is the export's record. Fails if the user has built on the branch, or has it checked out.
+/*
+ * `done` is the export's record. Fails if the user has built on the branch, or has it checked out.
  */
 int branch_undo(const struct session *, const json_t *done, recorder_fn *, struct error *);
 

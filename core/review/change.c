@@ -4,21 +4,20 @@
 
 #include "core/store/blob.h"
 
-const char *const status_names[] = {
-	"added", "modified", "deleted", "renamed", "typechange", NULL
-};
+const char *const change_status_names[] = { "added",   "modified",   "deleted",
+					    "renamed", "typechange", NULL };
 const char *const hunk_kind_names[] = { "text", "whole", "mode", "rename", NULL };
 
-enum status change_status(const struct change *change)
+enum change_status change_status(const struct change *change)
 {
 	const struct file_state *old = &change->old.state, *new = &change->new.state;
 
 	if (change->from)
-		return STATUS_RENAMED;
+		return CHANGE_RENAMED;
 	if (old->kind == KIND_ABSENT || new->kind == KIND_ABSENT)
-		return old->kind == KIND_ABSENT ? STATUS_ADDED : STATUS_DELETED;
-	return file_state_is_file(old) == file_state_is_file(new) ? STATUS_MODIFIED
-								  : STATUS_TYPECHANGE;
+		return old->kind == KIND_ABSENT ? CHANGE_ADDED : CHANGE_DELETED;
+	return file_state_is_file(old) == file_state_is_file(new) ? CHANGE_MODIFIED
+								  : CHANGE_TYPECHANGE;
 }
 
 const char *change_old_path(const struct change *change)

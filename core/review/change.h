@@ -8,15 +8,21 @@
 #define HUNK_ID_LENGTH 16
 #define HUNK_CONTEXT 3
 
-enum status { STATUS_ADDED, STATUS_MODIFIED, STATUS_DELETED, STATUS_RENAMED, STATUS_TYPECHANGE };
+enum change_status {
+	CHANGE_ADDED,
+	CHANGE_MODIFIED,
+	CHANGE_DELETED,
+	CHANGE_RENAMED,
+	CHANGE_TYPECHANGE
+};
 enum hunk_kind { HUNK_TEXT, HUNK_WHOLE, HUNK_MODE, HUNK_RENAME };
-enum source { IN_BLOBS, IN_UPPER, IN_SNAPSHOT, IN_WORKSPACE };
+enum side_source { IN_BLOBS, IN_UPPER, IN_SNAPSHOT, IN_WORKSPACE };
 
-extern const char *const status_names[], *const hunk_kind_names[];
+extern const char *const change_status_names[], *const hunk_kind_names[];
 
 struct side {
 	struct file_state state;
-	enum source source;
+	enum side_source source;
 	struct text text; /* Loaded while the change is open. */
 };
 
@@ -62,7 +68,7 @@ struct change {
 	char *secret; /* The kind of secret that was found, and its line. */
 };
 
-enum status change_status(const struct change *);
+enum change_status change_status(const struct change *);
 const char *change_old_path(const struct change *);
 /* Reads both sides again, and computes the hunks from exactly those bytes. */
 int change_open(struct change *, const struct overlay *, struct error *);

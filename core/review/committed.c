@@ -100,10 +100,10 @@ static bool may_have_moved_head(const struct git_history *self)
 static int find_left_behind(struct git_history *self, struct error *err)
 {
 	const struct session *session = self->overlay->session;
-	const char *head = self->followed->state.head, *shared;
+	const char *head = self->followed->state.head;
 	scoped(workspace_unmount) struct jail_fs mounted = JAIL_FS_INIT;
-	scoped_buffer answer = { 0 }, output = { 0 };
-	scoped_free char *diff = NULL;
+	scoped_buffer output = { 0 };
+	scoped_free char *shared = NULL, *diff = NULL;
 	scoped_repo jail = { 0 };
 	struct error unused;
 
@@ -113,9 +113,8 @@ static int find_left_behind(struct git_history *self, struct error *err)
 		return -1;
 	jail = repo_in_jail(mounted.root, session->workspace, self->followed->path);
 	/* Errors are ignored here, because work_open reports a damaged repository. */
-	if (repo_ask(&jail, GIT("merge-base", "HEAD", head), &answer, &unused) <= 0 ||
-	    !(shared = repo_next_field(&answer, &(size_t){ 0 }, '\n')) || !repo_is_id(shared) ||
-	    text_equal(shared, head))
+	shared = repo_ask_line(&jail, GIT("merge-base", "HEAD", head), &unused);
+	if (!shared || !repo_is_id(shared) || text_equal(shared, head))
 		return 0;
 	diff = xasprintf("diff-tree -r -z --no-renames %s %s", shared, head);
 	self->listing = ORIGIN_LEFT_BEHIND;
@@ -215,8 +214,7 @@ static int load_repository(struct table *out, const struct overlay *overlay,
 	scoped(git_history_free) struct git_history self = {
 		overlay, followed, .host = repo_on_host(overlay->session->workspace, followed->path)
 	};
-	const struct strlist first = { (char *[]){ followed->first_head }, 1 };
-	scoped_strlist present = { 0 };
+	int has_first_head;
 
 	for (size_t i = 0; i < paths->count; i++) {
 		const char *within = path_beneath(paths->items[i], followed->path);
@@ -225,10 +223,10 @@ static int load_repository(struct table *out, const struct overlay *overlay,
 			table_put(&self.wanted, within, NULL);
 	}
 	strlist_add(&self.host.variables, "GIT_LITERAL_PATHSPECS=1");
-	if (self.wanted.count && repo_filter_present(&present, &self.host, &first, err) < 0)
-		return -1;
-	if (!present.count)
-		return 0;
+	has_first_head =
+		self.wanted.count ? repo_has_object(&self.host, followed->first_head, err) : 0;
+	if (has_first_head <= 0)
+		return has_first_head;
 	if (repo_disable_filters(&self.host, err) < 0 || find_uncommitted(&self, err) < 0 ||
 	    find_left_behind(&self, err) < 0 || find_commits(&self, err) < 0 ||
 	    read_contents(&self, err) < 0)

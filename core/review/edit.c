@@ -1,7 +1,7 @@
 #include "core/review/edit.h"
 
 #include "core/review/merge.h"
-#include "core/workspace/base_undo.h"
+#include "core/workspace/rewind.h"
 #include "core/workspace/sync_state.h"
 
 /* The caller holds the lock of sync_state_lock. */

@@ -1,13 +1,14 @@
 #include "core/review/export.h"
 
+#include <fcntl.h>
+
 #include "core/git/state.h"
 #include "core/review/branch_export.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/base_undo.h"
+#include "core/workspace/rewind.h"
 
 static const struct file_state absent;
 
@@ -189,7 +190,7 @@ static int check_renames(const struct export *export, struct error *err)
 	for (size_t i = 0; i < export->paths.count; i++) {
 		const struct change *change = review_find(export->review, export->paths.items[i]);
 
-		if (change && change->other_half && change_status(change) == STATUS_DELETED &&
+		if (change && change->other_half && change_status(change) == CHANGE_DELETED &&
 		    !table_has(&applied, change->other_half))
 			return error_set(err,
 					 "%s was moved to %s, so nothing was changed; apply both "

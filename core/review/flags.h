@@ -4,7 +4,7 @@
 
 #include "core/review/change.h"
 
-enum flag {
+enum change_flag {
 	FLAG_SECRET = 1 << 0,
 	FLAG_ESCAPING_LINK = 1 << 1,
 	FLAG_RUNS_BY_ITSELF = 1 << 2,

@@ -136,7 +136,7 @@ int marks_attach_all(struct marks *marks, struct error *err)
 	return 0;
 }
 
-int marks_reject_other(struct marks *marks, struct change *change, enum origin origin,
+int marks_reject_other(struct marks *marks, struct change *change, enum change_origin origin,
 		       const char **path, struct error *err)
 {
 	scoped_change copy = { 0 };
@@ -240,7 +240,7 @@ static int prepare_other_changes(struct marks *marks, bool drops, struct error *
 		if (!change->known && !change->ignored)
 			read_and_attach(marks, change, &unreadable);
 		if (drops && change_has_rejection(change) &&
-		    !rejections_cover(&marks->rejections, change) &&
+		    !rejections_find_same(&marks->rejections, change) &&
 		    add_rejection_from_copy(marks, change, err) < 0)
 			return -1;
 	}

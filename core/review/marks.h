@@ -49,7 +49,7 @@ int marks_attach_all(struct marks *, struct error *);
  * with the path in which that was rejected. For a commit, call marks_attach_all first. A change
  * beside the workspace must be open. Like marks_attach, it sets FLAG_AFTER_REJECTION.
  */
-int marks_reject_other(struct marks *, struct change *, enum origin, const char **path,
+int marks_reject_other(struct marks *, struct change *, enum change_origin, const char **path,
 		       struct error *);
 
 /* Marks some lines of a hunk, as struct hunk numbers them. SIZE_MAX is all from `first` on. */

@@ -188,28 +188,19 @@ static int merge_states(struct merge *merge, const struct change *change, enum f
 	return 0;
 }
 
-static int check_target(struct merge *merge, const struct change *change,
-			const struct overlay *overlay, struct error *err)
+int merge_change(struct merge *merge, const struct change *change, const struct overlay *overlay,
+		 bool everything, enum favour favour, struct error *err)
 {
-	struct file_state target;
+	struct file_state target = { 0 };
 
-	if (!merge->renames)
-		return 0;
-	if (file_state_stat(&target, overlay->workspace, change->path, err) < 0)
+	find_wanted(merge, change, everything);
+	if (read_host(&merge->host, overlay, change_old_path(change), err) < 0 ||
+	    merge_states(merge, change, favour, err) < 0 ||
+	    (merge->renames && file_state_stat(&target, overlay->workspace, change->path, err) < 0))
 		return -1;
 	if (target.kind != KIND_ABSENT && target.kind != KIND_DIRECTORY)
 		merge->conflict = "you made a file with its new name";
 	return 0;
-}
-
-int merge_change(struct merge *merge, const struct change *change, const struct overlay *overlay,
-		 bool everything, enum favour favour, struct error *err)
-{
-	find_wanted(merge, change, everything);
-	if (read_host(&merge->host, overlay, change_old_path(change), err) < 0 ||
-	    merge_states(merge, change, favour, err) < 0)
-		return -1;
-	return check_target(merge, change, overlay, err);
 }
 
 int merge_would_succeed(const struct change *change, const struct overlay *overlay,

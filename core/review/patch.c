@@ -1,11 +1,11 @@
 #include "core/review/patch.h"
 
+#include <fcntl.h>
 #include <git2.h>
 #include <stdio.h>
 #include <zlib.h>
 
 #include "core/store/blob.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 
 #define BINARY_LINE_BYTES 52
@@ -273,7 +273,7 @@ int patch_write(const struct change *change, const struct overlay *overlay,
 
 	if (!change->hunk_count)
 		return 0;
-	if (change_status(change) != STATUS_TYPECHANGE)
+	if (change_status(change) != CHANGE_TYPECHANGE)
 		return write_sides(&writer, &change->old, &change->new, err);
 	if (write_sides(&writer, &change->old, &absent, err) < 0)
 		return -1;

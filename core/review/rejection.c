@@ -228,9 +228,11 @@ static size_t word_weight(const char *word, size_t length)
 	return length == 1 && isdigit((unsigned char)*word) ? 0 : length;
 }
 
-static size_t line_weight(const char *text, size_t length)
+size_t part_line_weight(const struct rejected_part *part, size_t line)
 {
-	size_t weight = 0, start = 0;
+	size_t length, weight = 0, start = 0;
+	const char *text = edit_line(&part->edit, &part->owner->old.text, &part->owner->new.text,
+				     line, &length);
 
 	for (size_t i = 0; i <= length; i++) {
 		unsigned char byte = i < length ? (unsigned char)text[i] : ' ';
@@ -241,13 +243,4 @@ static size_t line_weight(const char *text, size_t length)
 		start = i + 1;
 	}
 	return weight;
-}
-
-size_t part_line_weight(const struct rejected_part *part, size_t line)
-{
-	size_t length;
-	const char *text = edit_line(&part->edit, &part->owner->old.text, &part->owner->new.text,
-				     line, &length);
-
-	return line_weight(text, length);
 }

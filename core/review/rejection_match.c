@@ -317,7 +317,7 @@ static bool follow_file(struct match *self, struct rejected_part *part)
 {
 	const struct change *change = self->change;
 	const struct rejection *owner = part->owner;
-	const enum kind old = change->old.state.kind, new = change->new.state.kind;
+	const enum file_kind old = change->old.state.kind, new = change->new.state.kind;
 	bool rejects_content = false;
 
 	if (part->kind == HUNK_MODE) /* A hunk that replaces the whole file sets its mode too. */

@@ -26,7 +26,7 @@ struct checked_file {
 struct moved_line_search {
 	struct rejections *set;
 	struct match *match;
-	enum origin origin;
+	enum change_origin origin;
 	/* The change's path, without its first name if it is beside the workspace. */
 	const char *path;
 	/* How often each key occurs in the change, and in the review's change of that path. */
@@ -176,11 +176,6 @@ void rejections_use(struct rejections *self, struct review *review)
 			table_put(&self->renames, review->changes[i].from, &review->changes[i]);
 }
 
-static uint64_t key_as_added(const struct text *text, size_t line)
-{
-	return edit_line_key(&(struct edit){ .new_count = text->count }, text, text, line);
-}
-
 static size_t count_of(const struct table *counts, const char *key)
 {
 	const size_t *count = table_get(counts, key);
@@ -241,8 +236,7 @@ static void note_old_copies(struct rejections *self, const struct table *wanted,
 	}
 }
 
-static struct rejection *find_same_change(const struct rejections *self,
-					  const struct change *change)
+struct rejection *rejections_find_same(const struct rejections *self, const struct change *change)
 {
 	for (const struct index_entry *entry = table_get(&self->by_path, change->path); entry;
 	     entry = entry->next)
@@ -256,7 +250,7 @@ void rejections_add(struct rejections *self, struct rejection **added, size_t co
 	struct table keys = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		struct rejection *older = find_same_change(
+		struct rejection *older = rejections_find_same(
 			self, &(struct change){ added[i]->path, added[i]->from, added[i]->old,
 						.new = added[i]->new });
 
@@ -310,11 +304,6 @@ bool rejections_are_beneath(const struct rejections *self, const char *path)
 		if (is_beneath(self->items[i], path))
 			return true;
 	return false;
-}
-
-bool rejections_cover(const struct rejections *self, const struct change *change)
-{
-	return find_same_change(self, change) != NULL;
 }
 
 static const struct change *change_of(const struct rejections *self,
@@ -461,7 +450,7 @@ static int read_host_file(struct moved_line_search *search, struct error *err)
 		return file_state_hash(&host->state, workspace, search->path, err);
 	for (size_t line = 0; line < host->text.count; line++)
 		count_key(&search->host_counts, &search->counts,
-			  NUMBER_KEY(key_as_added(&host->text, line)));
+			  NUMBER_KEY(edit_line_key(&(struct edit){ 0 }, NULL, &host->text, line)));
 	return 0;
 }
 
@@ -502,7 +491,7 @@ static void search_free(struct moved_line_search *search)
 	free(search->seen);
 }
 
-static int find_elsewhere(struct rejections *self, struct match *match, enum origin origin,
+static int find_elsewhere(struct rejections *self, struct match *match, enum change_origin origin,
 			  struct error *err)
 {
 	const char *path = match->change->path,
@@ -549,7 +538,7 @@ static int follow_path(struct rejections *self, struct match *match, const char 
 	return 0;
 }
 
-int rejections_find(struct rejections *self, struct match *match, enum origin origin,
+int rejections_find(struct rejections *self, struct match *match, enum change_origin origin,
 		    struct error *err)
 {
 	int result;

@@ -11,7 +11,7 @@
 #include "core/review/review.h"
 
 /* Where a change comes from. */
-enum origin { OF_REVIEW, OF_COMMIT, OF_BESIDE };
+enum change_origin { OF_REVIEW, OF_COMMIT, OF_BESIDE };
 
 struct rejections {
 	struct review *review; /* Borrowed. */
@@ -46,11 +46,11 @@ void rejections_drop(struct rejections *, const struct table *hunks, const struc
 
 bool rejections_have_path(const struct rejections *, const char *path);
 bool rejections_are_beneath(const struct rejections *, const char *path);
-/* Whether a rejection has exactly this change's paths and contents. */
-bool rejections_cover(const struct rejections *, const struct change *);
+/* Returns the rejection that has exactly this change's paths and contents, or NULL. */
+struct rejection *rejections_find_same(const struct rejections *, const struct change *);
 
 /* Applies the rejections to a match. Returns 0, or 1 if the change has to be opened first. */
-int rejections_find(struct rejections *, struct match *, enum origin, struct error *);
+int rejections_find(struct rejections *, struct match *, enum change_origin, struct error *);
 /* Fails if the jail has changed a file since its rejected lines were located in it. */
 int rejections_check_current(const struct rejections *, struct error *);
 void rejections_free(struct rejections *);

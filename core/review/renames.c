@@ -3,14 +3,143 @@
 #include <git2.h>
 #include <git2/sys/hashsig.h>
 
-#include "core/review/rename_history.h"
+#include "core/event/journal.h"
+#include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
+#include "core/util/table.h"
 
+#define RENAME_MARK "\"op\":\"rename\""
 #define SIMILAR_PERCENT 50
 #define SIMILAR_FILES_MAX 500 /* On each side, since every pair is compared. */
 #define SIMILAR_SIZE_MAX (1 << 20)
 #define RENAMES_FOLLOWED_MAX 64 /* Of one file. */
+
+struct rename {
+	size_t number;
+	char *to;
+};
+
+/*
+ * The renames of one path, in order. A history is a table of them by old path. It shows where a
+ * file went when its content cannot, because it is empty, was rewritten, or has copies. A recorded
+ * call may have failed, so the renames are only hints.
+ */
+struct renames {
+	struct rename *items;
+	size_t count;
+};
+
+static void add_event(struct table *history, const struct write_action *write, size_t number)
+{
+	const char *from = write->path, *to = write->to;
+	struct renames *renames;
+
+	if (!to || *from == '/')
+		return;
+	if (!(renames = table_get(history, from))) {
+		renames = xcalloc(1, sizeof(*renames));
+		table_put(history, from, renames);
+	}
+	*array_push(renames->items, renames->count) = (struct rename){ number, xstrdup(to) };
+}
+
+/*
+ * For a missing or damaged journal, it reads as much as it can. Few events
+ * are renames, and skipping the others by substring is 30 times faster than parsing them.
+ */
+static void rename_history_read(struct table *history, int session_dir)
+{
+	scoped_lines lines = { .fd = file_open_regular(session_dir, JOURNAL_FILE),
+			       .limit = JSON_FILE_MAX };
+	const char *line;
+	size_t length, number = 0;
+
+	while (lines.fd >= 0 && lines_next(&lines, &line, &length) > 0) {
+		scoped_event *event = memmem(line, length, RENAME_MARK, strlen(RENAME_MARK))
+					      ? journal_event_parse(line, length)
+					      : NULL;
+
+		if (event && event->type == EVENT_WRITE && event->action.write.op == OP_RENAME &&
+		    journal_event_is_allowed(event))
+			add_event(history, &event->action.write, ++number);
+	}
+}
+
+/* Cuts off the last name. Returns false if there is only one. */
+static bool go_up(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (slash)
+		*slash = '\0';
+	return slash != NULL;
+}
+
+/* Returns the number, from 1, of the last rename of the path or of a parent directory, or 0. */
+static size_t rename_history_last(const struct table *history, const char *path)
+{
+	scoped_free char *prefix = xstrdup(path);
+	size_t last = 0;
+
+	do {
+		const struct renames *renames = table_get(history, prefix);
+
+		if (renames)
+			last = MAX(last, renames->items[renames->count - 1].number);
+	} while (go_up(prefix));
+	return last;
+}
+
+static const struct rename *first_from(const struct renames *renames, size_t number)
+{
+	size_t low = 0, high = renames->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (renames->items[middle].number < number)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < renames->count ? &renames->items[low] : NULL;
+}
+
+/*
+ * Returns the new path after the first such rename from *number on, to free, or NULL. It sets
+ * *number past that rename.
+ */
+static char *rename_history_follow(const struct table *history, const char *path, size_t *number)
+{
+	scoped_free char *prefix = xstrdup(path);
+	const struct rename *first = NULL;
+	const char *rest = NULL;
+
+	do {
+		const struct renames *renames = table_get(history, prefix);
+		const struct rename *rename = renames ? first_from(renames, *number) : NULL;
+
+		if (rename && (!first || rename->number < first->number)) {
+			first = rename;
+			rest = path + strlen(prefix);
+		}
+	} while (go_up(prefix));
+	if (!first)
+		return NULL;
+	*number = first->number + 1;
+	return xasprintf("%s%s", first->to, rest);
+}
+
+static void renames_free(void *pointer)
+{
+	struct renames *renames = pointer;
+
+	for (size_t i = 0; i < renames->count; i++)
+		free(renames->items[i].to);
+	free(renames->items);
+	free(renames);
+}
 
 struct rename_candidate {
 	struct change *change;
@@ -80,13 +209,13 @@ static bool can_join(const struct change *source, const struct change *target)
 {
 	const struct file_state *old = &source->old.state, *new = &target->new.state;
 
-	return change_status(target) == STATUS_ADDED && is_plain(source) && is_plain(target) &&
+	return change_status(target) == CHANGE_ADDED && is_plain(source) && is_plain(target) &&
 	       !(source->ignored && target->ignored) && file_state_is_file(old) &&
 	       file_state_is_file(new);
 }
 
 /* Follows a file's renames to the first path that still has a change with content. */
-static struct change *find_target(const struct review *review, const struct rename_history *history,
+static struct change *find_target(const struct review *review, const struct table *history,
 				  const struct recorded_rename *recorded)
 {
 	scoped_free char *path = xstrdup(recorded->change->path);
@@ -119,21 +248,21 @@ static bool may_have_moves(const struct review *review)
 	size_t deleted = 0;
 
 	for (size_t i = 0; i < review->count; i++)
-		deleted += change_status(&review->changes[i]) == STATUS_DELETED;
+		deleted += change_status(&review->changes[i]) == CHANGE_DELETED;
 	return deleted && deleted < review->count;
 }
 
 /* If two files were renamed to the same path, the later rename wins. */
 static void pair_recorded(struct review *review)
 {
-	scoped_rename_history history = { 0 };
+	struct table history = { 0 };
 	scoped_free struct recorded_rename *renames = NULL;
 	size_t count = 0;
 
 	rename_history_read(&history, review->overlay.session->dir);
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
-		size_t number = change_status(change) == STATUS_DELETED
+		size_t number = change_status(change) == CHANGE_DELETED
 					? rename_history_last(&history, change->path)
 					: 0;
 
@@ -148,19 +277,21 @@ static void pair_recorded(struct review *review)
 		if (target)
 			(can_join(source, target) ? join_changes : link_halves)(source, target);
 	}
+	table_free(&history, renames_free);
 }
 
 /* An empty file resembles anything. */
-static bool is_candidate(const struct change *change, enum status status)
+static bool is_candidate(const struct change *change, enum change_status status)
 {
-	const struct side *side = status == STATUS_ADDED ? &change->new : &change->old;
+	const struct side *side = status == CHANGE_ADDED ? &change->new : &change->old;
 
 	return !is_paired(change) && change_status(change) == status && is_plain(change) &&
 	       side->state.size > 0 && file_state_is_file(&side->state) &&
 	       side->source != IN_WORKSPACE;
 }
 
-static void collect(struct rename_candidates *out, const struct review *review, enum status status)
+static void collect(struct rename_candidates *out, const struct review *review,
+		    enum change_status status)
 {
 	for (size_t i = 0; i < review->count; i++)
 		if (!review->changes[i].ignored && is_candidate(&review->changes[i], status))
@@ -180,17 +311,11 @@ static void collect_ignored(struct rename_candidates *out, const struct review *
 	for (size_t i = 0; names.count && i < review->count; i++) {
 		struct change *change = &review->changes[i];
 
-		if (change->ignored && is_candidate(change, STATUS_ADDED) &&
+		if (change->ignored && is_candidate(change, CHANGE_ADDED) &&
 		    table_has(&names, path_base(change->path)))
 			array_push(out->items, out->count)->change = change;
 	}
 	out->left = out->count;
-}
-
-static void join(struct rename_candidate *deleted, struct rename_candidate *added)
-{
-	join_changes(deleted->change, added->change);
-	deleted->taken = added->taken = true;
 }
 
 static struct rename_candidate *best_identical(struct rename_candidate *first,
@@ -241,7 +366,8 @@ static int join_identical(struct rename_candidates *deleted, struct rename_candi
 		     (result = file_state_hash(&new, overlay->upper, change->path, err)) < 0) ||
 		    !(identical = best_identical(table_get(&by_digest, new.digest.hex), change)))
 			continue;
-		join(identical, &added->items[i]);
+		join_changes(identical->change, added->items[i].change);
+		identical->taken = added->items[i].taken = true;
 		deleted->left--;
 		added->left--;
 	}
@@ -293,7 +419,8 @@ static void join_similar(struct rename_candidates *deleted, struct rename_candid
 			}
 		}
 		if (best) {
-			join(best, new);
+			join_changes(best->change, new->change);
+			best->taken = new->taken = true;
 			deleted->left--;
 		}
 	}
@@ -313,8 +440,8 @@ static int join_by_content(struct review *review, struct error *err)
 	struct rename_candidates deleted = { 0 }, added = { 0 }, ignored = { 0 };
 	int result;
 
-	collect(&deleted, review, STATUS_DELETED);
-	collect(&added, review, STATUS_ADDED);
+	collect(&deleted, review, CHANGE_DELETED);
+	collect(&added, review, CHANGE_ADDED);
 	result = join_identical(&deleted, &added, &review->overlay, err);
 	if (result == 0 && deleted.left && added.left &&
 	    MAX(deleted.left, added.left) <= SIMILAR_FILES_MAX)

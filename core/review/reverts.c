@@ -95,36 +95,28 @@ static int reverts_to(const struct change *change, const struct overlay *overlay
 }
 
 /* The key of a line is its text after the sign that a patch would give it. */
-static char *key_of(char sign, const struct text *text, size_t line)
+static void add_key(struct table *out, char sign, const struct text *text, size_t line)
 {
 	size_t length;
 	const char *start = text_lines(text, line, 1, &length);
+	scoped_free char *key = xasprintf("%c%.*s", sign, (int)length, start);
 
-	return xasprintf("%c%.*s", sign, (int)length, start);
+	table_put(out, key, NULL);
 }
 
-static void add_keys(struct strlist *out, const struct edits *edits, const struct text *old,
+static void add_keys(struct table *out, const struct edits *edits, const struct text *old,
 		     const struct text *new, const char signs[2])
 {
 	for (const struct edit *edit = edits->items; edit < edits->items + edits->count; edit++) {
 		for (size_t i = 0; i < edit->old_count; i++)
-			strlist_adopt(out, key_of(signs[0], old, edit->old_start + i));
+			add_key(out, signs[0], old, edit->old_start + i);
 		for (size_t i = 0; i < edit->new_count; i++)
-			strlist_adopt(out, key_of(signs[1], new, edit->new_start + i));
+			add_key(out, signs[1], new, edit->new_start + i);
 	}
 }
 
-static void put_keys(struct table *out, const struct change *change)
-{
-	scoped_strlist keys = { 0 };
-
-	add_keys(&keys, &change->edits, &change->old.text, &change->new.text, "-+");
-	for (size_t i = 0; i < keys.count; i++)
-		table_put(out, keys.items[i], NULL);
-}
-
 /* Adds no keys if either side is binary. */
-static int add_keys_between(struct strlist *out, const struct overlay *overlay,
+static int add_keys_between(struct table *out, const struct overlay *overlay,
 			    const struct user_edit *edit, const char signs[2], struct error *err)
 {
 	scoped_text old = { 0 }, new = { 0 };
@@ -149,17 +141,17 @@ static int undoes_user_lines(struct user_history *edited, const struct change *c
 	scoped_table changed = { 0 };
 	bool is_unknown = !change->edits.count;
 
-	put_keys(&changed, change);
+	add_keys(&changed, &change->edits, &change->old.text, &change->new.text, "-+");
 	for (size_t i = 0; i < edited->count; i++) {
-		scoped_strlist reversed = { 0 };
+		scoped_table reversed = { 0 };
 
 		if (add_keys_between(&reversed, edited->reverts->overlay, &edited->edits[i], "+-",
 				     err) < 0)
 			return -1;
 		is_unknown |= !reversed.count;
-		for (size_t j = 0; j < reversed.count; j++)
-			if (table_has(&changed, reversed.items[j]))
-				table_put(&edited->undone, reversed.items[j], edited);
+		table_foreach(entry, &reversed)
+			if (table_has(&changed, entry->key))
+				table_put(&edited->undone, entry->key, edited);
 	}
 	return is_unknown || edited->undone.count;
 }
@@ -191,7 +183,7 @@ static int reverts_in_checkpoint(struct user_history *edited, const struct saved
 {
 	scoped_change step = { xstrdup(file->path), .old.state = file->before,
 			       .new.state = file->after };
-	scoped_strlist keys = { 0 };
+	scoped_table keys = { 0 };
 	bool has_undone = false;
 
 	if (!file_state_is_saved(&file->before) || !file_state_is_saved(&file->after))
@@ -199,8 +191,8 @@ static int reverts_in_checkpoint(struct user_history *edited, const struct saved
 	if (change_open(&step, edited->reverts->overlay, err) < 0)
 		return -1;
 	add_keys(&keys, &step.edits, &step.old.text, &step.new.text, "-+");
-	for (size_t i = 0; i < keys.count; i++)
-		has_undone |= table_remove(&edited->undone, keys.items[i]) != NULL;
+	table_foreach(entry, &keys)
+		has_undone |= table_remove(&edited->undone, entry->key) != NULL;
 	if (!has_undone)
 		return 0;
 	return file->after.kind ? reverts_to_any(edited, &step, err) : !is_renamed;
@@ -245,14 +237,14 @@ static int repeats_commit(const struct change *effect, const struct table *chang
 			  struct error *err)
 {
 	const struct user_edit edit = { effect->path, commit->before, commit->after };
-	scoped_strlist keys = { 0 };
+	scoped_table keys = { 0 };
 
 	if (!changed->count || !effect->new.state.kind)
 		return file_state_same(&commit->after.state, &effect->new.state);
 	if (add_keys_between(&keys, overlay, &edit, "-+", err) < 0)
 		return -1;
-	for (size_t i = 0; i < keys.count; i++)
-		if (table_has(changed, keys.items[i]))
+	table_foreach(entry, &keys)
+		if (table_has(changed, entry->key))
 			return reverts_to(effect, overlay, effect->path, commit->after, err);
 	return 0;
 }
@@ -274,7 +266,7 @@ static int was_reverted_in_commit(const struct change *change, const struct merg
 	text_set(&effect.new.text, &merge->result.bytes);
 	if (!effect.whole && text_diff(&effect.edits, &effect.old.text, &effect.new.text, err) < 0)
 		return -1;
-	put_keys(&changed, &effect);
+	add_keys(&changed, &effect.edits, &effect.old.text, &effect.new.text, "-+");
 	for (size_t i = 0; !result && i < committed->commit_count; i++)
 		result = repeats_commit(&effect, &changed, overlay, &committed->commits[i], err);
 	return result;

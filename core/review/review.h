@@ -4,6 +4,8 @@
 
 #include "core/review/reverts.h"
 
+#define SAVED_CHANGES_LOG "changes.jsonl" /* The changes of a pack. */
+
 struct flagger;
 
 struct review {
@@ -35,6 +37,9 @@ bool review_is_in_workspace(const struct review *, const struct change *);
 int review_inspect(struct review *, struct change *, struct error *);
 struct change *review_find(const struct review *, const char *path); /* Or NULL. */
 void review_free(struct review *);				     /* Accepts NULL. */
+
+/* Asks git for the user's edits of these paths. A failure becomes a warning of the review. */
+void review_load_committed(struct review *, struct reverts *, const struct strlist *paths);
 
 /* Folds an inspected change into the digest that `apply --expect` checks. */
 void review_digest_add(struct hasher *, const struct change *);

@@ -40,6 +40,8 @@ struct work {
 /* Lists the session's work. Anything that cannot be read becomes an item too. Always close it. */
 void work_open(struct work *, const struct review *);
 void work_close(struct work *);
+/* Opens one of the jail's repositories, with the temporary commits of its uncommitted work. */
+int work_repository(struct repo *out, struct work *, const char *path, struct error *);
 
 /* These append text that still has to be escaped. */
 void work_add_phrase(struct buffer *, const struct work_item *); /* "2 commits on main". */

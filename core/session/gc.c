@@ -14,7 +14,7 @@
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/snapshot_gc.h"
+#include "core/workspace/snapshot_cache.h"
 #include "core/workspace/tree.h"
 
 #define NS_PER_DAY (86400 * NS_PER_SECOND)

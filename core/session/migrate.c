@@ -4,7 +4,7 @@
 #include <sys/xattr.h>
 
 #include "core/event/journal.h"
-#include "core/git/follow_index.h"
+#include "core/git/state.h"
 #include "core/policy/layers.h"
 #include "core/review/marks.h"
 #include "core/review/review.h"
@@ -15,10 +15,9 @@
 #include "core/util/copy.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/attach.h"
-#include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/mount.h"
+#include "core/workspace/snapshot_cache.h"
 #include "core/workspace/sync_state.h"
 #include "core/workspace/tree.h"
 

@@ -12,10 +12,10 @@
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
-#include "core/workspace/attach.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/rewind.h"
+#include "core/workspace/snapshot_cache.h"
 
 /* A symlink to the boot id. Unlike a file's content, its target reaches the disk with its name. */
 #define BOOT_LINK "boot"

@@ -8,7 +8,7 @@
 
 #include "core/supervisor/alerts.h"
 #include "core/util/loop.h"
-#include "core/workspace/checkpoint_writer.h"
+#include "core/workspace/checkpoints.h"
 #include "core/workspace/overlay.h"
 
 struct saver;

@@ -4,7 +4,6 @@
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
-#include "core/workspace/git_path.h"
 #include "core/workspace/tree.h"
 
 #define BURST_MS 700

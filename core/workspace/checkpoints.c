@@ -1,28 +1,24 @@
 #include "core/workspace/checkpoints.h"
 
+#include "core/store/blob.h"
 #include "core/util/clock.h"
-#include "core/workspace/git_path.h"
+#include "core/util/file.h"
+#include "core/util/lines.h"
+#include "core/util/path.h"
+#include "core/workspace/tree.h"
 
-struct author author_from_json(const json_t *object)
+/* The caller frees `line`. */
+static struct author author_from_json(const json_t *object)
 {
 	return (struct author){ field_number(object, "command"),
 				field_bytes_or_empty(object, "command_line") };
 }
 
-void author_to_json(const struct author *author, json_t *object)
+static void author_to_json(const struct author *author, json_t *object)
 {
 	json_object_set_new(object, "command",
 			    author->seq ? json_integer(author->seq) : json_null());
 	field_set_text(object, "command_line", author->line);
-}
-
-static struct digest digest_in(const json_t *object, const char *key)
-{
-	struct digest digest = { 0 };
-
-	if (hash_is_digest(field_text(object, key)))
-		memcpy(digest.hex, field_text(object, key), HASH_LENGTH);
-	return digest;
 }
 
 static void read_file(struct saved_file *file, struct table *latest, const json_t *item,
@@ -55,7 +51,8 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 		.time = clock_parse(field_text(record, "time")),
 		.author = author_from_json(record),
 		.files = xcalloc(total + 1, sizeof(struct saved_file)),
-		.followed = { digest_in(followed, "before"), digest_in(followed, "after") },
+		.followed = { digest_from_json(followed, "before"),
+			      digest_from_json(followed, "after") },
 		.ignored = (size_t)field_number(record, "ignored"),
 	};
 	for (size_t i = 0; i < 2 * total; i++) {
@@ -88,21 +85,19 @@ int checkpoints_read(struct checkpoints *all, const struct session *session, str
 			     err);
 }
 
-static void checkpoint_free(struct checkpoint *checkpoint)
-{
-	for (size_t i = 0; i < checkpoint->count + checkpoint->git_count; i++) {
-		free(checkpoint->files[i].path);
-		free(checkpoint->files[i].move);
-		free(checkpoint->files[i].author.line);
-	}
-	free(checkpoint->files);
-	free(checkpoint->author.line);
-}
-
 void checkpoints_free(struct checkpoints *all)
 {
-	for (size_t i = 0; i < all->count; i++)
-		checkpoint_free(&all->items[i]);
+	for (size_t i = 0; i < all->count; i++) {
+		struct checkpoint *checkpoint = &all->items[i];
+
+		for (size_t j = 0; j < checkpoint->count + checkpoint->git_count; j++) {
+			free(checkpoint->files[j].path);
+			free(checkpoint->files[j].move);
+			free(checkpoint->files[j].author.line);
+		}
+		free(checkpoint->files);
+		free(checkpoint->author.line);
+	}
 	free(all->items);
 	table_free(&all->latest, NULL);
 	table_free(&all->latest_git, NULL);
@@ -112,4 +107,347 @@ void checkpoints_free(struct checkpoints *all)
 bool file_state_is_saved(const struct file_state *state)
 {
 	return !file_state_has_content(state) || *state->digest.hex;
+}
+
+/*
+ * The list of files is the last field of a line, and is read and written one file at a time.
+ * Parsing a line with 50,000 files at once needs over four times the memory. This text cannot occur
+ * inside a JSON string, where its quotes would be escaped.
+ */
+#define FILES_START ",\"files\":["
+#define FILES_END "]}"
+#define WRITE_BYTES 65536
+
+/* A reference-counted author, shared by many files. */
+struct shared_author {
+	struct author author;
+	size_t references;
+};
+
+struct latest_file {
+	struct file_state state;
+	struct shared_author *shared;
+};
+
+static struct shared_author *shared_author_new(struct author taken)
+{
+	struct shared_author *shared = xcalloc(1, sizeof(*shared));
+
+	*shared = (struct shared_author){ taken, 1 };
+	return shared;
+}
+
+static void shared_author_unref(struct shared_author **shared)
+{
+	if (!*shared || --(*shared)->references)
+		return;
+	free((*shared)->author.line);
+	free(*shared);
+}
+
+#define scoped_shared_author scoped(shared_author_unref) struct shared_author
+
+static void remember(struct checkpoint_writer *self, const char *path,
+		     const struct file_state *state, struct shared_author *shared)
+{
+	struct latest_file *latest = table_get(&self->latest, path);
+
+	if (!latest)
+		table_put(&self->latest, path, latest = xcalloc(1, sizeof(*latest)));
+	shared->references++;
+	shared_author_unref(&latest->shared);
+	*latest = (struct latest_file){ *state, shared };
+}
+
+/* Reads one file's object, and moves *at past it and the comma after it. */
+static bool catch_up_file(struct checkpoint_writer *self, const char **at, const char *end,
+			  struct shared_author *shared)
+{
+	json_error_t place;
+	scoped_json *item = json_loadb(*at, (size_t)(end - *at), JSON_DISABLE_EOF_CHECK, &place);
+	scoped_free char *path = field_bytes(item, "path");
+	scoped_shared_author *own = json_object_get(item, "command_line")
+					    ? shared_author_new(author_from_json(item))
+					    : NULL;
+	const struct file_state state = file_state_from_json(item);
+
+	if (!path)
+		return false;
+	remember(self, path, &state, own ? own : shared);
+	*at += place.position;
+	*at += **at == ',';
+	return true;
+}
+
+static bool read_line(struct checkpoint_writer *self, const char *line)
+{
+	const char *at = strstr(line, FILES_START);
+	scoped_free char *head = at ? xasprintf("%.*s}", (int)(at - line), line) : NULL;
+	scoped_json *record = head ? json_loads(head, 0, NULL) : NULL;
+	scoped_shared_author *shared = shared_author_new(author_from_json(record));
+	const char *end;
+
+	if (!at || !record || !text_ends(line, FILES_END))
+		return false;
+	end = line + strlen(line) - strlen(FILES_END);
+	for (at += strlen(FILES_START); at < end;)
+		if (!catch_up_file(self, &at, end, shared))
+			return false;
+	return true;
+}
+
+int checkpoint_writer_catch_up(struct checkpoint_writer *self, int session_dir, struct error *err)
+{
+	scoped_lines lines = { .fd = file_open_regular(session_dir, CHECKPOINTS_LOG),
+			       .limit = JSON_FILE_MAX };
+	const char *line;
+	size_t length;
+	int more;
+
+	if (lines.fd < 0 || lseek(lines.fd, self->offset, SEEK_SET) < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "open " CHECKPOINTS_LOG);
+	for (; (more = lines_next(&lines, &line, &length)) > 0; self->count++) {
+		if (!read_line(self, line))
+			return error_set(err, CHECKPOINTS_LOG ": line %jd is damaged",
+					 (intmax_t)self->count + 1);
+		self->offset += (off_t)length + 1;
+	}
+	return more < 0 ? error_errno(err, "read " CHECKPOINTS_LOG) : 0;
+}
+
+const struct file_state *checkpoint_writer_latest(const struct checkpoint_writer *self,
+						  const char *path)
+{
+	const struct latest_file *latest = table_get(&self->latest, path);
+
+	return latest ? &latest->state : NULL;
+}
+
+static bool has_changed(const struct checkpoint_writer *self, const struct pending_file *file)
+{
+	const struct file_state *latest = checkpoint_writer_latest(self, file->path);
+	const struct file_state *before = latest ? latest : &file->before;
+
+	return !file_state_same(before, &file->after) &&
+	       (file_state_is_saved(&file->after) || !file_state_untouched(before, &file->after));
+}
+
+static struct shared_author *author_of(const struct checkpoint_writer *self,
+				       const struct pending_file *file, struct shared_author *usual)
+{
+	const struct latest_file *latest =
+		file->observed ? table_get(&self->latest, file->path) : NULL;
+
+	return latest && latest->shared->author.seq != usual->author.seq ? latest->shared : usual;
+}
+
+static void add_file(struct buffer *out, const struct checkpoint_writer *self,
+		     const struct pending_file *file, struct shared_author *usual)
+{
+	scoped_json *item = file_state_to_json(&file->after);
+	const struct shared_author *shared = author_of(self, file, usual);
+
+	field_set_text(item, "path", file->path);
+	if (!table_has(&self->latest, file->path))
+		json_object_set_new(item, "before", file_state_to_json(&file->before));
+	if (file->move)
+		json_object_set_new(item, "base",
+				    json_pack("{soso}", "before",
+					      base_to_json(NULL, &file->move->before), "after",
+					      base_to_json(NULL, &file->move->after)));
+	if (shared != usual)
+		author_to_json(&shared->author, item);
+	json_add_line(out, item);
+	buffer_truncate(out, out->length - 1);
+}
+
+static void add_head(struct buffer *out, const struct pending_checkpoint *pending)
+{
+	scoped_json *record = json_object();
+	char time[32];
+
+	field_set_text(record, "time", clock_format(time, pending->time));
+	author_to_json(&pending->author, record);
+	field_set_number(record, "ignored", (int64_t)pending->ignored);
+	if (*pending->followed.after.hex)
+		json_object_set_new(record, "followed",
+				    json_pack("{ssss}", "before", pending->followed.before.hex,
+					      "after", pending->followed.after.hex));
+	json_add_line(out, record);
+	buffer_truncate(out, out->length - strlen("}\n"));
+	buffer_add_text(out, FILES_START);
+}
+
+/* A line over the readers' limit would also hide every later checkpoint. */
+static int write_part(int fd, struct buffer *part, size_t *written, struct error *err)
+{
+	*written += part->length;
+	if (*written > JSON_FILE_MAX)
+		return error_set(err, "the list of its files is longer than %d MiB",
+				 JSON_FILE_MAX >> 20);
+	if (file_write_all(fd, part->data, part->length) < 0)
+		return error_errno(err, "write " CHECKPOINTS_LOG);
+	buffer_truncate(part, 0);
+	return 0;
+}
+
+/* Readers skip a line that has no newline yet, and the next writer truncates it. */
+static int write_line(struct checkpoint_writer *self, int session_dir,
+		      const struct pending_checkpoint *pending, struct shared_author *usual,
+		      struct error *err)
+{
+	scoped_fd int fd = json_log_open(session_dir, CHECKPOINTS_LOG, err);
+	scoped_buffer part = { 0 };
+	size_t written = 0;
+	int result = 0, ignored UNUSED;
+
+	if (fd < 0)
+		return -1;
+	add_head(&part, pending);
+	for (size_t i = 0, listed = 0; i < pending->count && result == 0; i++) {
+		if (pending->files[i].left_out)
+			continue;
+		buffer_add(&part, ",", listed++ > 0);
+		add_file(&part, self, &pending->files[i], usual);
+		if (part.length >= WRITE_BYTES)
+			result = write_part(fd, &part, &written, err);
+	}
+	buffer_add_text(&part, FILES_END "\n");
+	if (result < 0 || write_part(fd, &part, &written, err) < 0) {
+		ignored = ftruncate(fd, self->offset);
+		return -1;
+	}
+	self->offset += (off_t)written;
+	return 0;
+}
+
+/* Stores the snapshot's content as a blob for packs and replay, except for git's own files. */
+static int find_before(struct pending_file *file, int session_dir, const struct snapshot *snapshot,
+		       struct error *err)
+{
+	struct file_state *state = &file->before;
+	scoped_fd int fd = -1;
+
+	*state = entry_state(snapshot_find(snapshot, file->path));
+	if (!file_state_has_content(state))
+		*state = (struct file_state){ 0 };
+	if (!state->kind || git_path_is_inside(file->path) || state->size > CHECKPOINT_FILE_MAX)
+		return 0;
+	if ((fd = snapshot_open_file(snapshot, file->path, err)) < 0)
+		return err->code == ESTALE ? 0 : -1;
+	return blob_store_fd(session_dir, fd, &state->digest, &state->size, err);
+}
+
+int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
+			  const struct snapshot *snapshot, struct pending_checkpoint *pending,
+			  struct checkpoint_event *event, struct error *err)
+{
+	scoped_shared_author *usual = shared_author_new(
+		(struct author){ pending->author.seq, xstrdup(pending->author.line) });
+	int64_t changed = 0, too_large = 0;
+	bool has_git = false;
+
+	if (checkpoint_writer_catch_up(self, session_dir, err) < 0)
+		return -1;
+	for (struct pending_file *file = pending->files; file < pending->files + pending->count;
+	     file++) {
+		if (!file->left_out && !table_has(&self->latest, file->path) &&
+		    find_before(file, session_dir, snapshot, err) < 0)
+			return -1;
+		file->left_out = file->left_out || (!file->move && !has_changed(self, file));
+		if (file->left_out)
+			continue;
+		/* `git status` may rewrite the index, which alone does not justify a checkpoint. */
+		if (git_path_is_inside(file->path)) {
+			has_git |= !text_equal(path_base(file->path), "index") || !file->observed;
+			continue;
+		}
+		changed++;
+		too_large += !file_state_is_saved(&file->after);
+	}
+	if (!changed && !has_git && !*pending->followed.after.hex)
+		return 0;
+	if (write_line(self, session_dir, pending, usual, err) < 0)
+		return -1;
+	for (struct pending_file *file = pending->files; file < pending->files + pending->count;
+	     file++)
+		if (!file->left_out)
+			remember(self, file->path, &file->after, author_of(self, file, usual));
+	*event = (struct checkpoint_event){ .id = ++self->count,
+					    .command = pending->author.seq,
+					    .command_line = pending->author.line,
+					    .files = changed,
+					    .git = has_git,
+					    .ignored = (int64_t)pending->ignored,
+					    .too_large = too_large };
+	return 1;
+}
+
+static void latest_free(void *latest)
+{
+	shared_author_unref(&((struct latest_file *)latest)->shared);
+	free(latest);
+}
+
+void checkpoint_writer_free(struct checkpoint_writer *self)
+{
+	table_free(&self->latest, latest_free);
+	*self = (struct checkpoint_writer){ 0 };
+}
+
+int pending_file_capture(struct pending_file *file, int view, int session_dir, int64_t size_max,
+			 struct error *err)
+{
+	struct file_state *state = &file->after;
+	scoped_fd int fd = -1;
+
+	if (file_state_open(state, &fd, view, file->path, err) < 0)
+		return -1;
+	if (fd >= 0 && state->size <= size_max &&
+	    blob_store_fd(session_dir, fd, &state->digest, &state->size, err) < 0)
+		return error_wrap(err, "%s", file->path);
+	if (!file_state_has_content(state))
+		*state = (struct file_state){ 0 };
+	return 0;
+}
+
+bool checkpoint_leaves_out(const struct ignore *ignore, const char *path, bool is_dir)
+{
+	const char *git = strstr(path, "/.git/");
+	scoped_free char *top = NULL;
+
+	if (!git_path_is_inside(path))
+		return ignore_matches(ignore, path, is_dir);
+	if (path_beneath(path, ".git"))
+		return false;
+	top = git ? xstrndup(path, (size_t)(git - path)) : path_parent(path);
+	return ignore_matches(ignore, top, true);
+}
+
+struct pending_file *pending_checkpoint_add(struct pending_checkpoint *pending, const char *path)
+{
+	struct pending_file *file = array_push(pending->files, pending->count);
+
+	file->path = xstrdup(path);
+	return file;
+}
+
+void pending_checkpoint_move_base(struct pending_checkpoint *pending, const char *path,
+				  const struct base *before, const struct base *after)
+{
+	struct base_move *move = xcalloc(1, sizeof(*move));
+
+	*move = (struct base_move){ *before, *after };
+	pending_checkpoint_add(pending, path)->move = move;
+}
+
+void pending_checkpoint_free(struct pending_checkpoint *pending)
+{
+	for (size_t i = 0; i < pending->count; i++) {
+		free(pending->files[i].path);
+		free(pending->files[i].move);
+	}
+	free(pending->files);
+	free(pending->author.line);
+	*pending = (struct pending_checkpoint){ 0 };
 }

@@ -11,7 +11,7 @@ static const char *const kind_names[] = {
 	"absent", "file", "executable", "link", "folder", "special", NULL,
 };
 
-enum kind file_kind_from_git(const char *mode)
+enum file_kind file_kind_from_git(const char *mode)
 {
 	return text_starts(mode, "120000")   ? KIND_SYMLINK
 	       : text_starts(mode, "100755") ? KIND_EXECUTABLE
@@ -61,9 +61,8 @@ int file_state_stat(struct file_state *state, int dir, const char *path, struct 
 static int open_link_text(int handle)
 {
 	scoped_free char *text = file_read_link(handle, "");
-	scoped_fd int fd = text ? memfd_create("link", MFD_CLOEXEC) : -1;
 
-	return fd < 0 || pwrite(fd, text, strlen(text), 0) < 0 ? -1 : take_fd(&fd);
+	return text ? file_from_bytes(text, strlen(text)) : -1;
 }
 
 int file_state_open(struct file_state *state, int *fd, int dir, const char *path, struct error *err)
@@ -141,18 +140,25 @@ json_t *file_state_to_json(const struct file_state *state)
 	return object;
 }
 
+struct digest digest_from_json(const json_t *object, const char *key)
+{
+	struct digest digest = { 0 };
+
+	if (hash_is_digest(field_text(object, key)))
+		memcpy(digest.hex, field_text(object, key), HASH_LENGTH);
+	return digest;
+}
+
 struct file_state file_state_from_json(const json_t *object)
 {
 	int kind = text_index(kind_names, field_text(object, "kind"));
-	struct file_state state = {
-		.kind = kind < 0 ? KIND_SPECIAL : (enum kind)kind,
+
+	return (struct file_state){
+		.kind = kind < 0 ? KIND_SPECIAL : (enum file_kind)kind,
 		.mode = (mode_t)field_number(object, "mode"),
 		.size = field_number(object, "size"),
 		.mtime = field_number(object, "mtime"),
 		.ctime = field_number(object, "ctime"),
+		.digest = digest_from_json(object, "sha256"),
 	};
-
-	if (hash_is_digest(field_text(object, "sha256")))
-		memcpy(state.digest.hex, field_text(object, "sha256"), HASH_LENGTH);
-	return state;
 }

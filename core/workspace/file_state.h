@@ -10,10 +10,17 @@
 #include "core/util/hash.h"
 #include "core/util/json.h"
 
-enum kind { KIND_ABSENT, KIND_FILE, KIND_EXECUTABLE, KIND_SYMLINK, KIND_DIRECTORY, KIND_SPECIAL };
+enum file_kind {
+	KIND_ABSENT,
+	KIND_FILE,
+	KIND_EXECUTABLE,
+	KIND_SYMLINK,
+	KIND_DIRECTORY,
+	KIND_SPECIAL
+};
 
 struct file_state {
-	enum kind kind;
+	enum file_kind kind;
 	mode_t mode;
 	off_t size;
 	int64_t mtime, ctime;
@@ -36,7 +43,7 @@ static inline bool file_state_same_digest(const struct file_state *a, const stru
 }
 
 /* Takes a string that starts with the mode of a git blob. */
-enum kind file_kind_from_git(const char *mode);
+enum file_kind file_kind_from_git(const char *mode);
 struct file_state file_state_from_status(const struct stat *); /* A whiteout is absent. */
 /* Fills in everything but the digest. A path that leads through a symlink or a file is absent. */
 int file_state_stat(struct file_state *, int dir, const char *path, struct error *);
@@ -57,6 +64,7 @@ bool file_state_same(const struct file_state *, const struct file_state *);
 bool file_state_same_content(const struct file_state *, const struct file_state *);
 /* Compares the kinds, the sizes and the timestamps. */
 bool file_state_untouched(const struct file_state *, const struct file_state *);
+struct digest digest_from_json(const json_t *, const char *key); /* Empty unless it is valid. */
 json_t *file_state_to_json(const struct file_state *);
 struct file_state file_state_from_json(const json_t *);
 

@@ -6,7 +6,7 @@
 #include "core/secrets/scrub.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/host_scan_repo.h"
+#include "core/workspace/host_scan_git.h"
 #include "core/workspace/reftable.h"
 
 #define REWRITTEN_BYTES_MAX (256 << 20)

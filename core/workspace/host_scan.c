@@ -8,8 +8,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "core/workspace/host_scan_git_dir.h"
-#include "core/workspace/host_scan_repo.h"
+#include "core/workspace/host_scan_git.h"
 #include "core/workspace/tree.h"
 
 #define LARGE_FILES 1000

@@ -5,7 +5,7 @@
 #include "core/git/settings.h"
 #include "core/git/state.h"
 #include "core/workspace/manifest.h"
-#include "core/workspace/snapshot_rules.h"
+#include "core/workspace/setup_record.h"
 
 /* A host directory, and the path at which the jail sees it. */
 struct host_scan_source {

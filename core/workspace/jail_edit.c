@@ -1,7 +1,6 @@
 #include "core/workspace/jail_edit.h"
 
 #include "core/util/clock.h"
-#include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 

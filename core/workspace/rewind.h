@@ -3,6 +3,14 @@
 #define CORE_WORKSPACE_REWIND_H
 
 #include "core/workspace/jail_edit.h"
+#include "core/workspace/overlay.h"
+
+/*
+ * Reverts one update of a base, for a rewind or an undo, and keeps the updates that followed it.
+ * Returns 1, or 0 without changing `base` if a later update has changed the same lines.
+ */
+int base_undo(struct base *base, const struct overlay *, const char *path, const struct base_move *,
+	      struct error *);
 
 struct rewind_result {
 	int64_t undo_checkpoint; /* The checkpoint of the state before the rewind. */

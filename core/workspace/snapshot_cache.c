@@ -1,6 +1,7 @@
 #include "core/workspace/snapshot_cache.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/file.h>
 
 #include "core/store/directories.h"
@@ -9,7 +10,10 @@
 #include "core/util/path.h"
 #include "core/util/process.h"
 #include "core/util/progress.h"
+#include "core/util/table.h"
+#include "core/workspace/host_rules.h"
 #include "core/workspace/snapshot_build.h"
+#include "core/workspace/sync_state.h"
 
 #define BUILDING "draft"
 #define ATTEMPTS_MAX 50
@@ -168,8 +172,13 @@ static int take(struct snapshot *out, struct host_scan *host_scan, const struct 
 	return error_set(err, "git keeps changing the repository; try again when it has finished");
 }
 
-int snapshot_take(struct snapshot *out, struct host_scan *host_scan, int *lock,
-		  const char *workspace, const struct snapshot_rules *rules, struct error *err)
+/*
+ * Finds or creates a snapshot of the workspace as it is now, and returns the scan that it matches.
+ * The snapshot is safe from garbage collection until *lock is closed, or while a session uses it.
+ */
+static int snapshot_take(struct snapshot *out, struct host_scan *host_scan, int *lock,
+			 const char *workspace, const struct snapshot_rules *rules,
+			 struct error *err)
 {
 	scoped_json *rules_json = schema_to_json(snapshot_rules_schema(), rules, json_object());
 	struct cache cache = { .rules = rules_json };
@@ -182,4 +191,110 @@ int snapshot_take(struct snapshot *out, struct host_scan *host_scan, int *lock,
 	if (err->code == ENOSPC || err->code == EDQUOT)
 		error_hint(err, "make room in the state directory, or set XDG_STATE_HOME");
 	return error_wrap(err, "take a snapshot of the workspace");
+}
+
+int workspace_attach(const struct session *session, struct setup_record *setup,
+		     struct host_scan *host_scan, struct error *err)
+{
+	scoped_snapshot snapshot = { 0 };
+	scoped_sync_state followed = { 0 };
+	scoped_fd int lock = -1;
+
+	if (snapshot_take(&snapshot, host_scan, &lock, session->workspace, &setup->rules, err) < 0)
+		return -1;
+	schema_set_text(&setup->snapshot, snapshot.id);
+	for (size_t i = 0; i < host_scan->repo_count; i++)
+		if (!host_scan->repos[i]->is_plain)
+			sync_state_update(&followed, host_scan->repos[i]);
+	if (host_rules_save_secret_sources(session, host_scan, err) < 0 ||
+	    host_rules_save_hidden(session, host_scan, err) < 0 ||
+	    host_rules_save_ignored(session, host_scan, err) < 0 ||
+	    sync_state_save(&followed, session, err) < 0)
+		return -1;
+	return setup_record_save(setup, session, err);
+}
+
+/* Lists the snapshots that sessions use. Returns false if a session's record cannot be read. */
+static bool list_needed(struct table *needed, int all)
+{
+	scoped_fd int state = openat(all, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist sessions = { 0 };
+	struct error err;
+
+	if (file_list(state, SESSION_ALL, &sessions) < 0 && errno != ENOENT)
+		return false;
+	for (size_t i = 0; i < 2 * sessions.count; i++) {
+		scoped_free char *file =
+			xasprintf(SESSION_ALL "/%s/%s" SETUP_RECORD, sessions.items[i / 2],
+				  i % 2 ? "" : SETUP_UPGRADE_DIR "/");
+		scoped_json *record = json_read(state, file, &err);
+		const char *id = field_text(record, "snapshot");
+		scoped_free char *description_file = path_join(id, SNAPSHOT_DESCRIPTION);
+		scoped_json *description = NULL;
+
+		if (!record && !file_is_missing(err.code))
+			return false;
+		if (!record)
+			continue;
+		description = json_read(all, description_file, &err);
+		table_put(needed, id, NULL);
+		table_put(needed, field_text(description, "full"), NULL);
+	}
+	return true;
+}
+
+static bool has_unneeded(int all, const char *key, const struct table *needed)
+{
+	scoped_strlist names = { 0 };
+
+	file_list(all, key, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *id = path_join(key, names.items[i]);
+
+		if (!table_has(needed, id))
+			return true;
+	}
+	return !names.count;
+}
+
+/* Each snapshot is renamed first, so that a starting session never finds it half deleted. */
+static void collect_cache(int all, const char *key)
+{
+	scoped_fd int dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
+	scoped_strlist names = { 0 }, trash = { 0 };
+	scoped_table needed = { 0 };
+	struct error unused;
+
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && list_needed(&needed, all))
+		file_list(dir, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *id = path_join(key, names.items[i]);
+		scoped_free char *name =
+			xasprintf(SNAPSHOT_TRASH "%" PRIx64, (uint64_t)clock_now());
+
+		if (!table_has(&needed, id) && renameat(dir, names.items[i], dir, name) == 0)
+			strlist_add(&trash, name);
+	}
+	flock(dir, LOCK_UN);
+	for (size_t i = 0; i < trash.count; i++)
+		file_remove_tree(dir, trash.items[i], &unused);
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
+		unlinkat(all, key, AT_REMOVEDIR);
+}
+
+void snapshot_collect(void)
+{
+	struct error unused;
+	scoped_fd int all = directory_open_state(SNAPSHOTS, &unused);
+	scoped_strlist keys = { 0 };
+	scoped_table needed = { 0 };
+
+	/*
+	 * This first pass takes no lock, and only selects the caches to check again under their
+	 * locks.
+	 */
+	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
+		for (size_t i = 0; i < keys.count; i++)
+			if (has_unneeded(all, keys.items[i], &needed))
+				collect_cache(all, keys.items[i]);
 }

@@ -3,13 +3,17 @@
 #define CORE_WORKSPACE_SNAPSHOT_CACHE_H
 
 #include "core/workspace/host_scan.h"
+#include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot.h"
 
 /*
- * Finds or creates a snapshot of the workspace as it is now, and returns the scan that it matches.
- * The snapshot is safe from garbage collection until *lock is closed, or while a session uses it.
+ * Takes a session's snapshot, and saves the rules and the git state that belong to it. It reads the
+ * rules from `setup`, sets its snapshot, and saves it. The scan borrows those rules.
  */
-int snapshot_take(struct snapshot *, struct host_scan *, int *lock, const char *workspace,
-		  const struct snapshot_rules *, struct error *);
+int workspace_attach(const struct session *, struct setup_record *setup, struct host_scan *,
+		     struct error *);
+
+/* Deletes the snapshots that no session uses, and the remains of interrupted builds. */
+void snapshot_collect(void);
 
 #endif

@@ -1,13 +1,12 @@
 #include "core/workspace/sync.h"
 
-#include "core/git/follow_index.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/git_path.h"
 #include "core/workspace/host_rules.h"
 #include "core/workspace/sync_git.h"
 #include "core/workspace/sync_write.h"
+#include "core/workspace/tree.h"
 
 #define QUIET_MS 50 /* HEAD and the index must have been unchanged for this long. */
 #define STUCK_LOCK_MS 3000
@@ -87,16 +86,12 @@ static int has_switched(const struct repo *repo, const struct repo_state *last,
 			const struct repo_state *now, struct error *err)
 {
 	const enum checkout_change change = sync_decide_checkout(last, now->branch, now->head);
-	scoped_strlist known = { 0 };
 	int is_after;
 
 	if (change != CHECKOUT_NEW_BRANCH)
 		return change == CHECKOUT_SWITCH;
-	if (repo_filter_present(&known, repo, &(struct strlist){ (char *[]){ last->head }, 1 },
-				err) < 0)
-		return -1;
-	is_after = known.count || !*last->head ? repo_is_ancestor(repo, last->head, now->head, err)
-					       : 0;
+	if ((is_after = *last->head ? repo_has_object(repo, last->head, err) : 1) > 0)
+		is_after = repo_is_ancestor(repo, last->head, now->head, err);
 	return is_after < 0 ? -1 : !is_after;
 }
 
@@ -271,20 +266,6 @@ static int advance_bases(struct sync *self, struct pending_checkpoint *pending, 
 					: 0;
 }
 
-static int follow_sparse(const struct sync *self, const struct host_scan_repo *host,
-			 struct error *err)
-{
-	const struct jail_fs *jail_fs = self->jail_fs;
-	scoped_repo jail = repo_in_jail(jail_fs->root, jail_fs->session->workspace, host->path);
-
-	if (!ctime_of(AT_FDCWD, host->own, "info/sparse-checkout") ||
-	    !jail_has(self, host->git_dir, "HEAD"))
-		return 0;
-	return repo_disable_filters(&jail, err) < 0
-		       ? -1
-		       : follow_sparse_checkout(&jail, &host->host, jail_fs->view, host->path, err);
-}
-
 static void forget_removed(struct sync *self)
 {
 	for (size_t i = self->followed.count; i--;) {
@@ -319,7 +300,9 @@ static int move_repositories(struct sync *self, struct error *err)
 			continue;
 		if (!sync_state_find(&self->followed, host->path))
 			sync_state_update(&self->followed, host);
-		if (follow_sparse(self, host, err) < 0)
+		if (ctime_of(AT_FDCWD, host->own, "info/sparse-checkout") &&
+		    jail_has(self, host->git_dir, "HEAD") &&
+		    sync_sparse_checkout(self->jail_fs, host, err) < 0)
 			return -1;
 	}
 	forget_removed(self);

@@ -5,11 +5,8 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/workspace/git_files.h"
-#include "core/workspace/git_path.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/sync_merge.h"
-#include "core/workspace/sync_merged.h"
-#include "core/workspace/sync_renames.h"
 #include "core/workspace/tree.h"
 
 struct planning {

@@ -1,10 +1,9 @@
 #include "core/workspace/sync_git.h"
 
-#include "core/git/follow_index.h"
 #include "core/git/objects.h"
-#include "core/git/rebase.h"
+#include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/sync_overlap.h"
+#include "core/workspace/sync_rebase.h"
 
 static int fetch_objects(struct repo_move *self, struct error *err)
 {
@@ -52,29 +51,6 @@ static int open_scratch(struct repo_move *self, struct repo *scratch, struct err
 	return 0;
 }
 
-static char *rebase(struct repo_move *self, const struct strlist *commits, const char *tip,
-		    struct error *err)
-{
-	scoped_repo scratch = { 0 };
-	struct overlap_context resolving = { self, &scratch, text_equal(tip, self->now.head) };
-	struct rebase job = { &scratch, .resolve = overlap_resolve, .context = &resolving };
-	scoped_free char *index = NULL;
-	char *result;
-
-	if (open_scratch(self, &scratch, err) < 0)
-		return NULL;
-	index = path_join(self->scratch, "index");
-	job.scratch_index = index;
-	if (!(result = rebase_commits(&job, commits, self->host->state.head, err)))
-		return NULL;
-	strlist_add(&self->rebased, result);
-	strlist_add(&self->superseded, tip);
-	self->replayed += job.replayed;
-	if (!self->lost_to_conflict && !self->conflicts.count)
-		self->dropped += job.dropped;
-	return result;
-}
-
 /*
  * Fast-forwards or rebases a jail tip onto the host's new HEAD. Returns the id, to free, or NULL.
  */
@@ -83,6 +59,7 @@ static char *move_tip(struct repo_move *self, const char *tip, struct error *err
 	char *old = self->last->state.head, *new = self->host->state.head;
 	const struct strlist excluded = { (char *[]){ old, new }, 2 };
 	scoped_strlist commits = { 0 };
+	scoped_repo scratch = { 0 };
 	int is_on_top;
 
 	if (text_equal(old, new) || !*new)
@@ -97,7 +74,11 @@ static char *move_tip(struct repo_move *self, const char *tip, struct error *err
 			      &excluded, err) < 0)
 		return NULL;
 	self->needs_rebase |= commits.count > 0;
-	return commits.count && self->may_rebase ? rebase(self, &commits, tip, err) : xstrdup(new);
+	if (!commits.count || !self->may_rebase)
+		return xstrdup(new);
+	return open_scratch(self, &scratch, err) < 0
+		       ? NULL
+		       : sync_rebase_commits(self, &scratch, &commits, tip, err);
 }
 
 /*
@@ -255,14 +236,6 @@ static int move_refs(const struct repo_move *self, struct error *err)
  */
 int repo_move_run(struct repo_move *self, struct error *err)
 {
-	const struct index_move index = { &self->jail,
-					  &self->now,
-					  self->head,
-					  &self->last->state,
-					  &self->host->state,
-					  overlap_merge_staged,
-					  overlap_commit_displaced,
-					  self };
 	scoped_strlist known = { 0 };
 	scoped_repo scratch = { 0 };
 
@@ -273,7 +246,7 @@ int repo_move_run(struct repo_move *self, struct error *err)
 	     transfer_objects(&self->jail, &scratch, &self->rebased, &known, false,
 			      self->files->overlay->session->dir, err) < 0))
 		return -1;
-	if ((self->follows_head && follow_index(&index, err) < 0) || move_refs(self, err) < 0)
+	if ((self->follows_head && sync_rebase_index(self, err) < 0) || move_refs(self, err) < 0)
 		return -1;
 	strlist_extend(&self->last->own_refs, &self->own_refs);
 	/*
@@ -300,4 +273,42 @@ void repo_move_free(struct repo_move *self)
 	strlist_free(&self->superseded);
 	strlist_free(&self->rebased);
 	strlist_free(&self->conflicts);
+}
+
+int sync_sparse_checkout(const struct jail_fs *jail_fs, const struct host_scan_repo *host,
+			 struct error *err)
+{
+	scoped_repo jail = repo_in_jail(jail_fs->root, jail_fs->session->workspace, host->path);
+	scoped_buffer hosts = { 0 }, jails = { 0 }, to_skip = { 0 }, to_show = { 0 };
+	scoped_table skipped = { 0 };
+	size_t at = 0;
+
+	if (repo_disable_filters(&jail, err) < 0 ||
+	    repo_run(&host->host, GIT("ls-files", "-z", "-t"), NULL, &hosts, err) < 0 ||
+	    repo_run(&jail, GIT("ls-files", "-z", "-t"), NULL, &jails, err) < 0)
+		return -1;
+	for (const char *line; (line = repo_next_field(&hosts, &at, '\0'));)
+		if (text_starts(line, "S "))
+			table_put(&skipped, line + 2, NULL);
+	at = 0;
+	for (const char *line; (line = repo_next_field(&jails, &at, '\0')) && strlen(line) > 2;) {
+		bool is_skipped = *line == 'S';
+		scoped_free char *file = NULL;
+
+		if (is_skipped == table_has(&skipped, line + 2))
+			continue;
+		file = path_join(host->path, line + 2);
+		if ((file_stat_beneath(jail_fs->view, file, &(struct stat){ 0 }) == 0) ==
+		    is_skipped)
+			buffer_add(is_skipped ? &to_show : &to_skip, line + 2,
+				   strlen(line + 2) + 1);
+	}
+	if (to_skip.length &&
+	    repo_run(&jail, GIT("update-index", "--skip-worktree", "-z", "--stdin"), &to_skip, NULL,
+		     err) < 0)
+		return -1;
+	return !to_show.length
+		       ? 0
+		       : repo_run(&jail, GIT("update-index", "--no-skip-worktree", "-z", "--stdin"),
+				  &to_show, NULL, err);
 }

@@ -40,4 +40,7 @@ int repo_move_plan(struct repo_move *, struct error *);
 int repo_move_run(struct repo_move *, struct error *);
 void repo_move_free(struct repo_move *);
 
+/* Copies the host's skip-worktree bits to the jail's repository. */
+int sync_sparse_checkout(const struct jail_fs *, const struct host_scan_repo *, struct error *);
+
 #endif

@@ -8,7 +8,6 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/workspace/git_files.h"
-#include "core/workspace/git_path.h"
 #include "core/workspace/tree.h"
 
 #define STAGING STAGING_PREFIX "sync"

@@ -8,6 +8,7 @@
 
 #include <sys/stat.h>
 
+#include "core/util/memory.h"
 #include "core/util/text.h"
 
 /*
@@ -44,5 +45,8 @@ bool tree_is_opaque_above(int dir, const char *path);
 
 /* Whether a path is never exported, because it is in a .git or in a staging directory. */
 bool tree_is_reserved(const char *path);
+
+bool git_path_is_inside(const char *path); /* Whether it is a .git, or lies in one. */
+bool git_path_is_object(const char *path); /* A loose object, a packfile or an LFS object. */
 
 #endif

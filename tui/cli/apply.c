@@ -107,7 +107,7 @@ static bool is_exported(struct apply_state *self, const struct change *change,
 			const struct change *other)
 {
 	bool stays_as_source =
-		other && change_status(change) == STATUS_DELETED && change_has_rejection(other);
+		other && change_status(change) == CHANGE_DELETED && change_has_rejection(other);
 	size_t rejected = 0;
 
 	for (size_t i = 0; i < change->hunk_count; i++)

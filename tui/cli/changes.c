@@ -122,7 +122,7 @@ static json_t *change_to_json(const struct change *change, const struct authors 
 		json_array_append_new(hunks, hunk_to_json(change, &change->hunks[i], &authors[i]));
 	field_set_text(object, "path", change->path);
 	field_set_text(object, "from", change->from);
-	field_set_text(object, "status", status_names[change_status(change)]);
+	field_set_text(object, "status", change_status_names[change_status(change)]);
 	field_set_flag(object, "ignored", change->ignored);
 	json_object_set_new(object, "flags", flags);
 	field_set_flag(object, "held", (change->flags & FLAGS_HELD) != 0);

@@ -161,7 +161,7 @@ static void add_changes(struct completions *out, const struct invocation *call)
 			path && *path ? xasprintf("%s%s", *path == '-' ? "./" : "", path) : NULL;
 
 		if (word && !change->ignored)
-			add_candidate(out, word, status_names[change_status(change)]);
+			add_candidate(out, word, change_status_names[change_status(change)]);
 	}
 }
 

@@ -122,7 +122,7 @@ static int count_changes(struct lesson_facts *facts, const struct session *sessi
 		flags_add_names(&flags, change->flags);
 		if (change->hunk_count)
 			count(facts, FROM_CHANGE, NULL,
-			      NAMES(change->path, status_names[change_status(change)],
+			      NAMES(change->path, change_status_names[change_status(change)],
 				    buffer_text(&flags)));
 	}
 	return 0;

@@ -412,7 +412,7 @@ static void section_changes(struct report_writer *out, const struct report_data 
 		writer_cell(out, SPAN_CODE, "%s", buffer_text(&path));
 		write_flags(out, change);
 		write_rejections(out, change);
-		writer_cell(out, SPAN_PLAIN, "%s", status_names[change_status(change)]);
+		writer_cell(out, SPAN_PLAIN, "%s", change_status_names[change_status(change)]);
 		writer_cell(out, SPAN_PLAIN, "+%zu -%zu", change->added, change->removed);
 	}
 }

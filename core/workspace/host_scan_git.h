@@ -1,6 +1,6 @@
-/* The part of a host scan that asks git about each repository. */
-#ifndef CORE_WORKSPACE_HOST_SCAN_REPO_H
-#define CORE_WORKSPACE_HOST_SCAN_REPO_H
+/* The part of a host scan that asks git about each repository, and lists its git directory. */
+#ifndef CORE_WORKSPACE_HOST_SCAN_GIT_H
+#define CORE_WORKSPACE_HOST_SCAN_GIT_H
 
 #include "core/workspace/host_scan.h"
 
@@ -15,8 +15,14 @@ int host_scan_repo_add(struct host_scan_repo **out, struct host_scan *, const ch
 		       struct error *);
 /* Returns 1 if git tracks the path, or a file beneath it. The path is relative to the workspace. */
 int host_scan_repo_tracks(struct host_scan_repo *, const char *path, bool is_dir, struct error *);
-/* Adds the object directories of its alternates. */
-int host_scan_repo_list_alternates(struct strlist *, const struct host_scan_repo *, struct error *);
 void host_scan_repo_free(struct host_scan_repo *);
+
+/*
+ * Adds the git directories of the scan's repositories to its manifest. `others` names further .git
+ * directories in the workspace, which git was not asked about.
+ */
+int host_scan_add_git_dirs(struct host_scan *, const struct strlist *others, struct error *);
+/* Adds the host directories to watch for changes to a repository's refs, index and settings. */
+void host_scan_list_git_dirs(struct strlist *, const struct host_scan_repo *);
 
 #endif
