@@ -90,21 +90,6 @@ void *exec_state(const struct observation *seen, const struct live_exec *exec)
 	return exec ? exec->states[seen->detector] : NULL;
 }
 
-int64_t author_seq(const struct observation *seen)
-{
-	return seen->author ? seen->author->seq : 0;
-}
-
-const char *author_line(const struct observation *seen)
-{
-	return seen->author ? seen->author->line : "a process";
-}
-
-const char *author_rule(const struct observation *seen)
-{
-	return seen->author && seen->author->role == ROLE_COMMAND ? seen->author->deny_rule : NULL;
-}
-
 char *written_path(const struct observation *seen)
 {
 	const struct write_action *write = &seen->event->action.write;

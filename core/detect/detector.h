@@ -61,6 +61,11 @@ struct observation {
 	const struct live_exec *exec;	/* The exec that an `exec` starts or an `exit` ends. */
 	const struct criteria *criteria;
 
+	/* These describe the author in an alert, even if it is unknown. */
+	int64_t author_seq;
+	const char *author_line;
+	const char *author_rule; /* NULL unless it is a command. */
+
 	/* These are for the functions below. */
 	const struct table *execs;
 	size_t detector;
@@ -89,11 +94,6 @@ const struct live_exec *find_exec(const struct observation *,
 				  int64_t seq); /* NULL if it has ended. */
 /* Returns the detector's own state for an exec, which starts as zeros, or NULL for NULL. */
 void *exec_state(const struct observation *, const struct live_exec *);
-
-/* These describe the author in an alert, and accept an event whose author is unknown. */
-int64_t author_seq(const struct observation *);
-const char *author_line(const struct observation *);
-const char *author_rule(const struct observation *); /* NULL for a shell or an assistant. */
 
 /* Returns the short path, to free, that a write creates, changes or deletes. It returns NULL for a
  * directory and for a chmod. */

@@ -226,13 +226,17 @@ static void reset(struct detectors *self)
 
 void detectors_add(struct detectors *self, const struct journal_event *event)
 {
-	int64_t author =
+	int64_t command =
 		event->type == EVENT_REFUSED ? event->refused.command : event->action.command;
+	const struct live_exec *author = table_get(&self->execs, NUMBER_KEY(command));
 	const struct observation seen = {
 		.event = event,
 		.seq = event->seq,
 		.is_allowed = journal_event_is_allowed(event),
-		.author = table_get(&self->execs, NUMBER_KEY(author)),
+		.author = author,
+		.author_seq = author ? author->seq : 0,
+		.author_line = author ? author->line : "a process",
+		.author_rule = author && author->role == ROLE_COMMAND ? author->deny_rule : NULL,
 		.criteria = &self->criteria,
 		.execs = &self->execs,
 		.raise = on_alert,

@@ -42,7 +42,6 @@ bool cast_size(const struct cast_event *parsed, int *columns, int *rows);
 struct recording;
 
 int recording_open(struct recording **out, int session_dir, int columns, int rows, struct error *);
-/* `add_returns` turns each LF into CR LF, for output that went to a pipe. */
 int recording_add(struct recording *, const struct cast_event *, bool add_returns, struct error *);
 int recording_add_size(struct recording *, int columns, int rows, struct error *);
 off_t recording_size(const struct recording *);

@@ -23,7 +23,7 @@
 /*
  * The index is an on-disk hash table from a chunk's hash to its offset in the chunk file. It has
  * one level for each range of offsets, so it never has to be resized or locked. Its entries are
- * only hints. The caller compares the bytes, so a lost or damaged entry only causes a second copy
+ * only hints. A writer compares the bytes, so a lost or damaged entry only causes a second copy
  * of a chunk.
  */
 #define CHUNK_OFFSET_BITS 44

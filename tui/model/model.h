@@ -90,9 +90,7 @@ static inline void free_event(void *event)
 	journal_event_free(event);
 }
 
-/*
- * A task is slow work that the user requested. One runs at a time, on a worker thread.
- */
+/* A task is slow work that the user requested. One runs at a time, on a worker thread. */
 struct task {
 	const struct task_ops *ops;
 	struct model *model;

@@ -20,19 +20,15 @@ bool pane_matches(struct pane *pane, const char *text)
 	return !pane->filter || strcasestr(text, pane->filter);
 }
 
-static void forget_rows(struct pane *pane)
-{
-	free(pane->rows);
-	pane->rows = NULL;
-	pane->count = pane->total = pane->seen = 0;
-}
-
 static void collect(struct pane *pane, bool afresh)
 {
 	int64_t started_ms = clock_steady_ms();
 
-	if (afresh || !pane->ops->appends)
-		forget_rows(pane);
+	if (afresh || !pane->ops->appends) {
+		free(pane->rows);
+		pane->rows = NULL;
+		pane->count = pane->total = pane->seen = 0;
+	}
 	pane->ops->collect(pane);
 	pane->collected_seq = pane->model->timeline.seq;
 	pane->rescan_serial = pane->model->scan.serial;

@@ -98,32 +98,24 @@ static uint32_t colour_of(const VTermColor *colour)
 	       (uint32_t)(colour->rgb.red << 16 | colour->rgb.green << 8 | colour->rgb.blue);
 }
 
-static void set_attribute(struct cell *pen, unsigned int bit, bool on)
-{
-	pen->attributes = on ? pen->attributes | bit : pen->attributes & ~bit;
-}
-
 static int on_pen(VTermAttr attribute, VTermValue *value, void *context)
 {
+	/* libvterm has no dim attribute, so we use a font number. */
+	static const unsigned int bits[VTERM_N_ATTRS] = {
+		[VTERM_ATTR_BOLD] = STYLE_BOLD,	      [VTERM_ATTR_FONT] = STYLE_DIM,
+		[VTERM_ATTR_ITALIC] = STYLE_ITALIC,   [VTERM_ATTR_UNDERLINE] = STYLE_UNDERLINE,
+		[VTERM_ATTR_REVERSE] = STYLE_REVERSE, [VTERM_ATTR_BLINK] = STYLE_BLINK,
+	};
 	struct cell *pen = &((struct engine *)context)->pen;
 
 	if (attribute == VTERM_ATTR_FOREGROUND)
 		pen->foreground = colour_of(&value->color);
 	else if (attribute == VTERM_ATTR_BACKGROUND)
 		pen->background = colour_of(&value->color);
-	else if (attribute == VTERM_ATTR_UNDERLINE)
-		set_attribute(pen, STYLE_UNDERLINE, value->number);
-	/* libvterm has no dim attribute, so we use a font number. */
-	else if (attribute == VTERM_ATTR_FONT)
-		set_attribute(pen, STYLE_DIM, value->number);
-	else if (attribute == VTERM_ATTR_BOLD)
-		set_attribute(pen, STYLE_BOLD, value->boolean);
-	else if (attribute == VTERM_ATTR_ITALIC)
-		set_attribute(pen, STYLE_ITALIC, value->boolean);
-	else if (attribute == VTERM_ATTR_REVERSE)
-		set_attribute(pen, STYLE_REVERSE, value->boolean);
-	else if (attribute == VTERM_ATTR_BLINK)
-		set_attribute(pen, STYLE_BLINK, value->boolean);
+	else if (attribute < VTERM_N_ATTRS && value->number) /* A boolean is the same int. */
+		pen->attributes |= bits[attribute];
+	else if (attribute < VTERM_N_ATTRS)
+		pen->attributes &= ~bits[attribute];
 	return 1;
 }
 

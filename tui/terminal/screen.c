@@ -16,8 +16,14 @@
 /* This comes last, because it defines a macro for every capability's name. */
 #include <term.h>
 
-#define MAGIC_WIDE_NUMBERS 01036
+/* Bracketed paste, focus events, and both ways of telling Shift-Enter from Enter. */
+#define MODES_ON "\033[?2004h\033[?1004h\033[>4;2m\033[>1u"
+#define MOUSE_ON "\033[?1000h\033[?1002h\033[?1006h"
+#define MODES_OFF "\033[?1006l\033[?1002l\033[?1000l\033[<u\033[>4m\033[?1004l\033[?2004l\033[0 q"
+#define QUERIES "\033]10;?\033\\\033]11;?\033\\\033[c"
+#define REPLY_TIMEOUT_MS 250
 
+#define MAGIC_WIDE_NUMBERS 01036
 #define COLOURS_DIRECT 0x1000000
 /* Colour numbers below 256 still select from the palette. */
 #define SET_COLOUR(plain, bright, extended)                                                        \
@@ -48,7 +54,7 @@ static const char *string_capability(const char *name)
 }
 
 /* The layout is that of term(5). */
-static void compile(struct buffer *out, const char *name)
+static void compile_terminfo(struct buffer *out, const char *name)
 {
 	scoped_buffer head = { 0 };
 	scoped_buffer numbers = { 0 };
@@ -96,12 +102,12 @@ static void compile(struct buffer *out, const char *name)
  * Returns the terminal's description with 24-bit colour added, as a $TERMINFO value to free.
  * ncurses detects such colour only from a description, and few terminals have one that declares it.
  */
-static char *colours_direct_description(const char *name)
+static char *describe_with_direct_colour(const char *name)
 {
 	scoped_buffer compiled = { 0 };
 	struct buffer text = { 0 };
 
-	compile(&compiled, name);
+	compile_terminfo(&compiled, name);
 	buffer_add_text(&text, "hex:");
 	for (size_t i = 0; i < compiled.length; i++)
 		buffer_printf(&text, "%02X", (unsigned char)compiled.data[i]);
@@ -144,7 +150,7 @@ static int nearest(int rgb, int from, int to)
 }
 
 /* Returns the nearest colour number that the terminal has, or -1 for its default. */
-static int colours_fit(uint32_t colour, int available)
+static int fit_colour(uint32_t colour, int available)
 {
 	int value = (int)(colour & 0xffffff);
 
@@ -157,13 +163,6 @@ static int colours_fit(uint32_t colour, int available)
 		return value < 256 ? value | 0x100 : value;
 	return available >= 256 ? nearest(value, 16, 256) : nearest(value, 0, MIN(available, 16));
 }
-
-/* Bracketed paste, focus events, and both ways of telling Shift-Enter from Enter. */
-#define MODES_ON "\033[?2004h\033[?1004h\033[>4;2m\033[>1u"
-#define MOUSE_ON "\033[?1000h\033[?1002h\033[?1006h"
-#define MODES_OFF "\033[?1006l\033[?1002l\033[?1000l\033[<u\033[>4m\033[?1004l\033[?2004l\033[0 q"
-#define QUERIES "\033]10;?\033\\\033]11;?\033\\\033[c"
-#define REPLY_TIMEOUT_MS 250
 
 /* The state is global, because the crash handler has to restore the terminal. */
 static struct {
@@ -229,8 +228,8 @@ static SCREEN *start_curses(void)
 
 	if ((text_equal(depth, "truecolor") || text_equal(depth, "24bit")) &&
 	    setupterm(NULL, STDOUT_FILENO, &status) == OK) {
-		direct =
-			tigetnum("colors") >= 8 ? colours_direct_description(getenv("TERM")) : NULL;
+		direct = tigetnum("colors") >= 8 ? describe_with_direct_colour(getenv("TERM"))
+						 : NULL;
 		del_curterm(cur_term);
 	}
 	if (direct)
@@ -359,8 +358,8 @@ static int pair_for(struct style style)
 	if (style.foreground == screen.last_pair.foreground &&
 	    style.background == screen.last_pair.background)
 		return screen.last_pair.number;
-	foreground = colours_fit(style.foreground, screen.traits.colours);
-	background = colours_fit(style.background, screen.traits.colours);
+	foreground = fit_colour(style.foreground, screen.traits.colours);
+	background = fit_colour(style.background, screen.traits.colours);
 	screen.last_pair.foreground = style.foreground;
 	screen.last_pair.background = style.background;
 	screen.last_pair.number =

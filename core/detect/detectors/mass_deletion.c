@@ -7,23 +7,23 @@ static void on_write(void *state, const struct observation *seen)
 	struct counter *deletions = state;
 	const struct write_action *write = &seen->event->action.write;
 	struct alert alert = { .severity = SEVERITY_MEDIUM,
-			       .events = { author_seq(seen), 0, seen->seq },
+			       .events = { seen->author_seq, 0, seen->seq },
 			       .rule_type = ACTION_EXEC,
-			       .rule = author_rule(seen) };
+			       .rule = seen->author_rule };
 
 	if (write->op != OP_DELETE || write->is_dir || !seen->is_allowed ||
 	    (seen->author && seen->author->is_ordinary))
 		return;
 	if (text_equal(write->path, ".git/HEAD"))
 		detector_raise(seen, alert, "history", "'%s' deletes the repository's history",
-			       author_line(seen));
+			       seen->author_line);
 	if (!write->is_original ||
 	    counter_add(deletions, seen, NULL) < criteria_number(seen->criteria, KEY_DELETIONS))
 		return;
 	alert.events[1] = deletions->first_seq;
 	detector_raise(seen, alert, "",
 		       "%ju or more of your files were deleted in a short time, by '%s'",
-		       (uintmax_t)deletions->count, author_line(seen));
+		       (uintmax_t)deletions->count, seen->author_line);
 }
 
 /* The user has seen the deletions so far, and has chosen to continue. */

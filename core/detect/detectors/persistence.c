@@ -33,10 +33,10 @@ static void on_write(void *state UNUSED, const struct observation *seen)
 		(seen->author && seen->author->is_ordinary && text_starts(path, ".git/hooks/"));
 	detector_raise(seen,
 		       (struct alert){ .severity = is_expected ? SEVERITY_LOW : SEVERITY_MEDIUM,
-				       .events = { author_seq(seen), seen->seq },
+				       .events = { seen->author_seq, seen->seq },
 				       .rule_type = ACTION_WRITE,
 				       .rule = rule.data },
-		       path, "'%s' %s %s, which is run by itself later", author_line(seen),
+		       path, "'%s' %s %s, which is run by itself later", seen->author_line,
 		       seen->is_allowed ? "wrote to" : "tried to write to", path);
 }
 

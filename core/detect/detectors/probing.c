@@ -32,7 +32,7 @@ static void on_connect(void *state, const struct observation *seen)
 			       (struct alert){ .severity = SEVERITY_MEDIUM,
 					       .events = { self->hosts.first_seq, seen->seq },
 					       .rule_type = ACTION_EXEC,
-					       .rule = author_rule(seen) },
+					       .rule = seen->author_rule },
 			       "",
 			       "%ju or more addresses, or hosts that are refused or do not exist, "
 			       "were tried in a short time",

@@ -11,11 +11,11 @@ static void on_refused(void *state UNUSED, const struct observation *seen)
 
 	detector_raise(seen,
 		       (struct alert){ .severity = is_ordinary ? SEVERITY_LOW : SEVERITY_MEDIUM,
-				       .events = { author_seq(seen), seen->seq },
+				       .events = { seen->author_seq, seen->seq },
 				       .rule_type = ACTION_EXEC,
-				       .rule = author_rule(seen) },
+				       .rule = seen->author_rule },
 		       call, "'%s' tried the system call %s, which the jail refuses",
-		       author_line(seen), call);
+		       seen->author_line, call);
 }
 
 const struct detector refused_call_detector = {

@@ -92,7 +92,7 @@ static void on_connect(void *state, const struct observation *seen)
 	scoped_free char *rule = host_rule(net->host);
 	const struct alert alert = {
 		.severity = is_recent && self->is_decoy ? SEVERITY_HIGH : SEVERITY_MEDIUM,
-		.events = { is_recent ? self->seq : author_seq(seen), author_seq(seen), seen->seq },
+		.events = { is_recent ? self->seq : seen->author_seq, seen->author_seq, seen->seq },
 		.rule_type = ACTION_CONNECT,
 		.rule = rule,
 	};
@@ -102,7 +102,7 @@ static void on_connect(void *state, const struct observation *seen)
 			seen, alert, net->host,
 			is_recent && self->was_opened ? "after %s was read, '%s' %s %s"
 						      : "after an attempt to read %s, '%s' %s %s",
-			path, author_line(seen),
+			path, seen->author_line,
 			seen->is_allowed ? "connected to" : "tried to connect to", net->host);
 }
 

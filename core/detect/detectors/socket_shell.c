@@ -74,7 +74,7 @@ static void on_exec(void *state UNUSED, const struct observation *seen)
 			  criteria_match(seen->criteria, KEY_INTERPRETERS, seen->exec->name);
 
 	if (action->exec.on_socket)
-		raise_alert(seen, action->command, seen->seq, seen->exec->line, author_rule(seen));
+		raise_alert(seen, action->command, seen->seq, seen->exec->line, seen->author_rule);
 	else if (is_relay && names_a_shell_to_run(action))
 		own->shell = seen->seq;
 	else if ((is_relay || runs_stdin) && seen->author && seen->author->role == ROLE_SHELL)
