@@ -35,6 +35,7 @@ FLOOR = $(BUILD)/tests/bench/floor
 UNMASKED = $(BUILD)/tests/bench/unmasked
 MASKING = redact_event redact_action redact_command_line cast_redactor_new cast_redactor_add
 TESTS = tests/unit tests/root tests/e2e
+THREADED = checkpoints gateway snapshot sync_screens workbench workspace
 VERSION = $(shell sed -n 's/.*define FUMEHOOD_VERSION "\(.*\)"/\1/p' tui/main.c)
 
 MAN_PAGES = $(patsubst man/%.md,%,$(wildcard man/*.[0-9].md))
@@ -44,7 +45,7 @@ ZSH_COMPLETIONS = $(PREFIX)/share/zsh/site-functions
 FISH_COMPLETIONS = $(PREFIX)/share/fish/vendor_completions.d
 
 .PHONY: all libraries deps demo test test-programs test-assistants test-network test-guard test-vm bench screenshot \
-	test-all test-stress test-sanitized fuzz test-install install uninstall dist deb clean sizes source-flags
+	test-all test-stress test-sanitized test-threads fuzz test-install install uninstall dist deb clean sizes source-flags
 .SECONDARY:
 
 all: $(BUILD)/fumehood $(HELPERS:%=$(BUILD)/%)
@@ -70,6 +71,13 @@ $(BUILD)/fumehood: $(TUI) $(BUILD)/libfumehood.a
 $(HELPERS:%=$(BUILD)/%): $(BUILD)/fumehood-%: $(BUILD)/core/main/%.o $(BUILD)/libfumehood.a
 	@echo "LD $@"
 	@$(CC) $(CFLAGS) $(ALL_LDFLAGS) -Wl,-Map=$@.map -o $@ $^ $(LDLIBS)
+
+ifdef SANITIZER_WRAPS
+ALL_LDFLAGS += $(SANITIZER_WRAPS:%=-Wl,--wrap=%)
+$(BUILD)/fumehood $(HELPERS:%=$(BUILD)/%) $(UNITS) $(FLOOR): $(BUILD)/tests/sanitizers.o
+# An archive has to follow the objects that call it.
+LDLIBS := $(BUILD)/libfumehood.a $(LDLIBS)
+endif
 
 $(BUILD)/libtui.a: $(filter-out %/main.o,$(TUI))
 	@rm -f $@
@@ -108,7 +116,8 @@ test: deps
 test-all:
 	@.ci/deps build lint
 	@.ci/lint
-	@for suite in test test-network test-assistants test-guard test-stress test-sanitized fuzz test-install test-vm; do \
+	@for suite in test test-network test-assistants test-guard test-stress test-sanitized test-threads \
+		fuzz test-install test-vm; do \
 		$(MAKE) --no-print-directory $$suite || exit; done
 
 test-assistants:
@@ -133,12 +142,17 @@ test-stress: deps
 	@$(MAKE) $(PARALLEL) test-programs
 	@SYNC_STEPS=$${SYNC_STEPS:-2000} tests/run $(BUILD) tests/stress tests/e2e/test_sync_properties.py
 
-# The leak checker traces its own process, which ours forbid. The tests preload a library before ASan's.
+# Without the optimiser a pointer stays on the stack until _exit(), where the leak checker finds it.
 test-sanitized: deps
 	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/sanitized test-programs \
-		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
-	@ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 tests/run $(BUILD)/sanitized $(TESTS) \
-		-- -k 'not huge_trees'
+		CFLAGS='-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		SANITIZER_WRAPS='_exit kill seccomp_filter_refuse seccomp_filter_confine persistent_files_close'
+	@tests/run $(BUILD)/sanitized $(TESTS) -- -k 'not huge_trees'
+
+test-threads: deps
+	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/threads test-programs \
+		CFLAGS='-O0 -g1 -fsanitize=thread' SANITIZER_WRAPS='fork clone'
+	@tests/run $(BUILD)/threads tests/unit $(THREADED:%=tests/e2e/test_%.py) -- -k 'not huge_trees'
 
 fuzz:
 	@.ci/deps build fuzz
