@@ -35,6 +35,15 @@ def test_every_link_resolves_and_the_index_lists_every_page():
         assert page.name == "README.md" or f"]({page.name})" in (MANUAL / "README.md").read_text()
 
 
+def test_the_map_of_the_code_names_files_that_exist():
+    core = ROOT / "source/core"
+    text = (core / "README.md").read_text()
+    paths = [core / name for name in re.findall(r"\]\(([^)#]+)", text) if not name.startswith("../tests")]
+    for directory, names in re.findall(r"^\| `(\w+)` \|.*\| (`.*`) \|$", text, re.M):
+        paths += [core / directory / name for name in re.findall(r"`(.+?)`", names)]
+    assert len(paths) > 40 and [path for path in paths if not path.exists()] == []
+
+
 def guide_examples():
     """Each command in the guide's console blocks, with the output that is shown for it."""
     blocks = "".join(re.findall(r"^```console\n(.*?)^```", (MANUAL / "guide.md").read_text(), re.M | re.S))
