@@ -267,7 +267,7 @@ static void update_references(struct redaction *self, json_t *root)
 
 	collect_strings(&before, old);
 	collect_strings(&after, root);
-	for (struct grant *grant = vault->grants; grant < vault->grants + vault->count; grant++) {
+	array_foreach(struct grant, grant, vault->grants, vault->count) {
 		if (!refers_to(&after, grant))
 			continue;
 		table_put(&signed_in, grant->login, vault);

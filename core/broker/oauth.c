@@ -214,7 +214,8 @@ static bool is_sign_in(const struct oauth_call *call, const json_t *fields)
 	return !is_refresh(fields) && (name || find_source(call, fields));
 }
 
-/* A refresh renews its grant, and any other response starts one. Returns NULL if it has no token.
+/*
+ * A refresh renews its grant, and any other response starts one. Returns NULL if it has no token.
  */
 static struct grant *capture(const struct oauth_call *call, struct vault *vault, json_t *fields,
 			     const struct grant *used, json_t *response)
@@ -330,7 +331,7 @@ int oauth_discover(const struct oauth_call *call, struct buffer *body, struct er
 		return status;
 	if (vault_open(&vault, call->dir, err) < 0)
 		return -1;
-	for (struct grant *grant = vault.grants; grant < vault.grants + vault.count; grant++) {
+	array_foreach(struct grant, grant, vault.grants, vault.count) {
 		scoped_strlist hosts = { 0 };
 
 		if (!login_is_discovered(call->sources, grant->login) ||

@@ -327,8 +327,7 @@ int capabilities_read(struct capabilities *all, int session_dir, const struct ti
 {
 	scoped_journal_walk walk = journal_walk(session_dir, err);
 
-	for (const struct raised_alert *alert = timeline->alerts;
-	     alert < timeline->alerts + timeline->alert_count; alert++)
+	array_foreach(const struct raised_alert, alert, timeline->alerts, timeline->alert_count)
 		rank(all,
 		     &(struct rated_event){ alert->seq, alert->message, risk_of_alert(alert) });
 	while (journal_step(&walk))

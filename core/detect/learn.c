@@ -132,8 +132,7 @@ static void find_flagged_hosts(struct learner *self)
 {
 	const struct timeline *timeline = self->timeline;
 
-	for (const struct moment *moment = timeline->moments;
-	     moment < timeline->moments + timeline->moment_count; moment++) {
+	array_foreach(const struct moment, moment, timeline->moments, timeline->moment_count) {
 		const char *colon =
 			moment->kind == MOMENT_CONNECT ? strrchr(moment->subject, ':') : NULL;
 		scoped_free char *host =
@@ -154,12 +153,10 @@ static void action_list_free(struct action_list *list)
 /* The learned rules take precedence, so a wide one must not allow what a lower layer asks about. */
 static bool overrides_ask_rule(const struct learner *self, struct rule *rule)
 {
-	for (const struct profile *layer = self->policy->layers;
-	     layer < self->policy->layers + self->policy->count; layer++) {
+	array_foreach(const struct profile, layer, self->policy->layers, self->policy->count) {
 		const struct section *section = &layer->sections[rule->type];
 
-		for (const struct rule *asking = section->rules;
-		     asking < section->rules + section->count; asking++) {
+		array_foreach(const struct rule, asking, section->rules, section->count) {
 			struct action example = { .type = rule->type };
 
 			if (asking->verdict != VERDICT_ASK)
@@ -440,8 +437,7 @@ static void write_profile(struct buffer *out, struct learner *self)
 {
 	const struct action_list *wanted = &self->wanted;
 
-	for (const struct action *action = wanted->items; action < wanted->items + wanted->count;
-	     action++) {
+	array_foreach(const struct action, action, wanted->items, wanted->count) {
 		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action)
 					 : action->type == ACTION_WRITE
 						 ? wide_path(action->write.path)

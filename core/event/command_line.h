@@ -10,7 +10,8 @@
 const char *command_line_script(const struct action *);
 /* Appends the model's command, the shell's script, or else the quoted argv, without escaping. */
 void command_line_add(struct buffer *, const struct action *);
-/* The hash that links a tool call to its command, even if the conversation's text is not recorded.
+/*
+ * The hash that links a tool call to its command, even if the conversation's text is not recorded.
  */
 struct digest command_line_digest(const char *command);
 

@@ -53,7 +53,8 @@ int recording_index_open(struct recording_index *self, int session_dir, struct e
 		if (now.offset - self->marks[self->mark_count - 1].offset >= MARK_EVERY_BYTES)
 			*array_push(self->marks, self->mark_count) = now;
 		is_size = cast_size(&event, &now.columns, &now.rows);
-		/* The first run starts with one size event, and a resumed run with two equal ones.
+		/*
+		 * The first run starts with one size event, and a resumed run with two equal ones.
 		 */
 		is_start = is_size &&
 			   (!self->run_count || (follows_size && before.columns == now.columns &&

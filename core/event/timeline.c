@@ -3,8 +3,6 @@
 #include "core/event/command_line.h"
 #include "core/event/describe.h"
 #include "core/event/timeline_steps.h"
-#include "core/util/clock.h"
-#include "core/util/path.h"
 
 #define TURN_TEXT_MAX 300
 #define UNLINKED_MAX 256

@@ -344,8 +344,7 @@ int64_t timeline_last_write(const struct timeline *timeline, const char *path, i
 	const struct touched_file *file = table_get(&timeline->file_index, path);
 	int64_t seq = 0;
 
-	for (const struct timeline_step *step = timeline->steps;
-	     step < timeline->steps + timeline->step_count; step++) {
+	array_foreach(const struct timeline_step, step, timeline->steps, timeline->step_count) {
 		if (step->kind == STEP_CHECKPOINT && step->value >= checkpoint)
 			return seq ? seq : step->seq;
 		if (step->kind == STEP_FILE && step->file == file && !step->denied)

@@ -371,8 +371,7 @@ static void report_reply(struct conversation *self)
 			    (struct turn){ TURN_REPLY, .input_tokens = reply->input_tokens,
 					   .output_tokens = reply->output_tokens },
 			    "", buffer_text(&reply->text));
-	for (const struct tool_call *call = reply->calls; call < reply->calls + reply->call_count;
-	     call++) {
+	array_foreach(const struct tool_call, call, reply->calls, reply->call_count) {
 		scoped_free char *command = command_of(call);
 		/* The journal has the masked command, and a hash of a password can be guessed. */
 		scoped_free char *masked =

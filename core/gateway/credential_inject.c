@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "core/policy/gateway_keys.h"
 #include "core/secrets/known_values.h"
 #include "core/util/encoding.h"
 
@@ -62,8 +61,7 @@ void credential_inject_keys(struct http_message *request, const struct keyring *
 	for (size_t i = 0; i < keyring->credentials.count; i++)
 		if (which >> i & 1)
 			inject(request, &keyring->credentials.items[i], scrubber);
-	for (const struct login_token *token = keyring->tokens.items;
-	     token < keyring->tokens.items + keyring->tokens.count; token++)
+	array_foreach(const struct login_token, token, keyring->tokens.items, keyring->tokens.count)
 		if (token->credential >= 0 && which >> token->credential & 1)
 			inject(request,
 			       &(struct credential){
@@ -76,8 +74,7 @@ void credential_inject_keys(struct http_message *request, const struct keyring *
 void credential_inject_tokens(struct http_message *request, const struct keyring *keyring,
 			      const struct endpoint *server, struct scrubber *scrubber)
 {
-	for (const struct login_token *token = keyring->tokens.items;
-	     token < keyring->tokens.items + keyring->tokens.count; token++)
+	array_foreach(const struct login_token, token, keyring->tokens.items, keyring->tokens.count)
 		if (strlen(token->value) >= VALUE_LENGTH_MIN && !strpbrk(token->value, "\r\n") &&
 		    hosts_match(&token->hosts, server->host, server->port))
 			inject(request,

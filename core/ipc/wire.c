@@ -5,8 +5,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "core/util/file.h"
-
 #define HEADER_BYTES 5
 
 void wire_add(struct wire *wire, enum frame_type type, const void *data, size_t length)

@@ -159,8 +159,7 @@ static void list_grant(const struct broker *broker, const struct grant *grant,
 
 	if (!login_hosts(&broker->config.logins, grant, &hosts))
 		return;
-	for (const struct token *token = grant->tokens.items;
-	     token < grant->tokens.items + grant->tokens.count; token++) {
+	array_foreach(const struct token, token, grant->tokens.items, grant->tokens.count) {
 		const struct credential *credential =
 			login_credential(&broker->config.logins, &broker->keyring, grant, token);
 		struct login_token listed = {

@@ -120,7 +120,8 @@ static int set_up_gateway(struct service *service, const struct gateway_config *
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NAME, "fumehood-gateway") < 0 ||
 	    file_set_nonblocking(channel) < 0 || !(loop = event_base_new()))
 		return error_errno(err, "prepare its process");
-	/* Each burst of traffic allocates and frees buffers, which malloc should keep for the next.
+	/*
+	 * Each burst of traffic allocates and frees buffers, which malloc should keep for the next.
 	 */
 	mallopt(M_MMAP_THRESHOLD, 4 << 20);
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);

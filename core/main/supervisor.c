@@ -526,7 +526,8 @@ static void record_end(struct supervisor *self)
 	seals_free(&self->seals);
 }
 
-/* Closes the journal and tells the clients. Returns whether a client of the first command was told.
+/*
+ * Closes the journal and tells the clients. Returns whether a client of the first command was told.
  */
 static bool finish_run(struct supervisor *self)
 {

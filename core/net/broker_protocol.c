@@ -1,7 +1,6 @@
 #include "core/net/broker_protocol.h"
 
 #include "core/util/channel.h"
-#include "core/util/file.h"
 
 #define BROKER_GONE "the broker has died; stop and resume the session to start it again"
 

@@ -7,7 +7,8 @@
 
 bool ca_bundle_is_custom(void); /* Whether SSL_CERT_FILE or SSL_CERT_DIR adds any. */
 int ca_bundle_read(struct buffer *pem, struct error *); /* Appends the system's and those. */
-/* Writes `pem` beneath the jail's root, also as a Java key store, and adds variables that name it.
+/*
+ * Writes `pem` beneath the jail's root, also as a Java key store, and adds variables that name it.
  */
 int ca_bundle_install(int root, const struct buffer *pem, struct strlist *environment,
 		      struct error *);

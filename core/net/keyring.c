@@ -37,7 +37,8 @@ bool keyring_has_token_for(const struct keyring *keyring, const char *host, int 
 	return false;
 }
 
-/* A prefix such as "sk-ant-api03-" or "ghp_" names the provider, and is the same in all its keys.
+/*
+ * A prefix such as "sk-ant-api03-" or "ghp_" names the provider, and is the same in all its keys.
  */
 static size_t prefix_length(const char *value)
 {

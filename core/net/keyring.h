@@ -1,4 +1,5 @@
-/* The real credentials and login tokens of a run, and the placeholders that the jail has instead.
+/*
+ * The real credentials and login tokens of a run, and the placeholders that the jail has instead.
  */
 #ifndef CORE_NET_KEYRING_H
 #define CORE_NET_KEYRING_H

@@ -61,7 +61,7 @@ static void add_redacted(struct buffer *out, const struct spans *spans, const ch
 {
 	size_t at = 0;
 
-	for (const struct secret *find = spans->finds; find < spans->finds + spans->count; find++) {
+	array_foreach(const struct secret, find, spans->finds, spans->count) {
 		buffer_add(out, data + at, find->offset - at);
 		buffer_add_text(out, SECRET_REDACTED);
 		/* Line numbers are preserved, so that the change still applies to the real file. */

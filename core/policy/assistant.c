@@ -157,8 +157,7 @@ const struct rule *assistant_rule(const struct policy *policy, const struct acti
 
 bool assistant_owns_host(const struct policy *policy, const struct action *action)
 {
-	for (struct profile *layer = policy->layers; layer < policy->layers + policy->count;
-	     layer++) {
+	array_foreach(struct profile, layer, policy->layers, policy->count) {
 		const struct section *section = &layer->sections[ACTION_CONNECT];
 
 		for (size_t i = 0; i < section->count; i++)

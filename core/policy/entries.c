@@ -12,8 +12,7 @@ static bool counts(const struct profile *layer, const struct key_entry *entry)
 const struct key_entry *policy_next(const struct policy *policy, enum key key,
 				    const struct key_entry *after)
 {
-	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
-	     layer++) {
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
 		const struct key_entry *entry = layer->entries.items,
 				       *end = entry + layer->entries.count;
 

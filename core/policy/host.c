@@ -1,7 +1,6 @@
 #include "core/policy/host.h"
 
 #include <arpa/inet.h>
-#include <stdio.h>
 
 #include "core/policy/glob.h"
 #include "core/util/text.h"

@@ -471,8 +471,7 @@ int entries_read(struct key_entries *entries, const struct node *root, const cha
 
 void entries_to_json(const struct key_entries *entries, json_t *profile)
 {
-	for (const struct key_entry *entry = entries->items;
-	     entry < entries->items + entries->count; entry++) {
+	array_foreach(const struct key_entry, entry, entries->items, entries->count) {
 		json_t *section = field_child(profile, key_table[entry->key].section, json_object);
 		const char *name = key_table[entry->key].name;
 		enum key_shape shape = key_table[entry->key].shape;
@@ -494,8 +493,7 @@ void entries_to_json(const struct key_entries *entries, json_t *profile)
 
 void entries_free(struct key_entries *entries)
 {
-	for (struct key_entry *entry = entries->items; entry < entries->items + entries->count;
-	     entry++) {
+	array_foreach(struct key_entry, entry, entries->items, entries->count) {
 		if (entry->rule)
 			rule_free(entry->rule);
 		free(entry->rule);

@@ -235,8 +235,7 @@ int layers_load(struct policy *policy, const char *workspace, const char *comman
 
 bool layers_await_trust(const struct policy *policy)
 {
-	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
-	     layer++) {
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
 		scoped_json *json = layer->untrusted ? profile_to_json(layer) : NULL;
 
 		for (int type = 0; json && type < SECTIONS; type++) {
@@ -344,8 +343,7 @@ bool policy_lint(struct strlist *out, const struct policy *policy, const char *w
 					keys.publish.items[i]));
 		is_fatal = true;
 	}
-	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
-	     layer++) {
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
 		const struct section *commands = &layer->sections[ACTION_EXEC],
 				     *files = &layer->sections[ACTION_WRITE],
 				     *hosts = &layer->sections[ACTION_CONNECT];

@@ -2,7 +2,6 @@
 
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
-#include "core/util/path.h"
 
 /* An action, with one of its paths if it is a write. */
 struct policy_query {
@@ -83,7 +82,8 @@ static struct decision by_default(const struct policy_query *query, bool with_un
 		return query->fallback;
 	if (action->type == ACTION_EXEC && action->covered)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
-	/* A shell's commands are judged one by one, and only writes to the workspace are exported.
+	/*
+	 * A shell's commands are judged one by one, and only writes to the workspace are exported.
 	 */
 	if ((action->type == ACTION_EXEC && action->exec.role == ROLE_SHELL) ||
 	    action_is_read(action) || *query->path == '/')
@@ -148,12 +148,10 @@ static struct decision decide(const struct policy_query *query)
 static const struct rule *find_request_rule(const struct policy *policy, const char *host, int port,
 					    bool allowing)
 {
-	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
-	     layer++) {
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
 		const struct section *section = &layer->sections[ACTION_CONNECT];
 
-		for (const struct rule *rule = section->rules;
-		     rule < section->rules + section->count; rule++)
+		array_foreach(const struct rule, rule, section->rules, section->count)
 			if (rule->target && rule_matches_host(rule, host, port) &&
 			    (!allowing || (rule->verdict == VERDICT_ALLOW && !layer->untrusted)))
 				return rule;

@@ -1,7 +1,5 @@
 #include "core/policy/profile.h"
 
-#include "core/util/path.h"
-
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static int error_at(const struct node *node, struct error *err)

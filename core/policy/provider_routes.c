@@ -347,8 +347,7 @@ int providers_route(struct config *config, json_t *profile, struct gateway_keys 
 						   .all = policy_gateway_keys(policy) };
 	scoped(providers_free) struct providers chosen = { 0 };
 
-	for (struct profile *layer = policy->layers; layer < policy->layers + policy->count;
-	     layer++)
+	array_foreach(struct profile, layer, policy->layers, policy->count)
 		if (!layer->untrusted)
 			add_users_credentials(&self.users, layer);
 	if (providers_choose(&chosen, config, err) < 0)

@@ -367,7 +367,7 @@ int providers_choose(struct providers *out, const struct config *config, struct 
 
 void providers_free(struct providers *list)
 {
-	for (struct provider *each = list->items; each < list->items + list->count; each++) {
+	array_foreach(struct provider, each, list->items, list->count) {
 		for (size_t i = 0; i < each->keys.count; i++) {
 			free(each->keys.items[i].name);
 			free(each->keys.items[i].text);
@@ -428,8 +428,7 @@ static void list_variables(const struct checker *self, struct strlist *out)
 
 static bool is_reachable(const struct checker *self, const struct strlist *logins, const char *id)
 {
-	for (const struct provider *each = self->chosen->items;
-	     each < self->chosen->items + self->chosen->count; each++)
+	array_foreach(const struct provider, each, self->chosen->items, self->chosen->count)
 		if (each->host &&
 		    (text_equal(each->id, id) || any_matches(&each->fields[PROVIDER_ID], id)))
 			return true;
@@ -445,8 +444,7 @@ static bool is_reachable(const struct checker *self, const struct strlist *login
 /* Whether the user has set up some provider that the jail reaches. */
 static bool has_provider(const struct checker *self, const struct strlist *logins)
 {
-	for (const struct provider *each = self->chosen->items;
-	     each < self->chosen->items + self->chosen->count; each++)
+	array_foreach(const struct provider, each, self->chosen->items, self->chosen->count)
 		if (each->member ? is_reachable(self, logins, each->id)
 				 : each->host && each->keys.count)
 			return true;

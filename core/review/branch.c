@@ -179,7 +179,7 @@ static int find_reverts(struct branch_commit *commit, struct reverts *reverts, s
 		copies[i] = commit->changes[i];
 	if (renames_find(&paired, err) < 0)
 		return -1;
-	for (const struct change *change = copies; change < copies + paired.count; change++) {
+	array_foreach(const struct change, change, copies, paired.count) {
 		int is_revert = reverts_check(reverts, change, err);
 
 		if (is_revert < 0)

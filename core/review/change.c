@@ -374,8 +374,7 @@ void change_compose(const struct change *change, struct buffer *out)
 {
 	size_t next = 0;
 
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++) {
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count) {
 		for (size_t i = 0, line = 0; i < hunk->edit_count; i++) {
 			const struct edit *edit = &change->edits.items[hunk->first_edit + i];
 

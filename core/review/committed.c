@@ -158,8 +158,7 @@ static int read_contents(struct git_history *self, struct error *err)
 {
 	scoped_strlist ids = { 0 };
 
-	for (const struct history_entry *found = self->found; found < self->found + self->count;
-	     found++) {
+	array_foreach(const struct history_entry, found, self->found, self->count) {
 		if (*found->change.before)
 			strlist_add(&ids, repo_entry_id(found->change.before));
 		if (*found->change.after && found->origin != ORIGIN_UNCOMMITTED)

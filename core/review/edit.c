@@ -30,8 +30,7 @@ static int forget_conflicts(const struct jail_fs *jail_fs, const struct pending_
 	for (size_t i = 0; i < all.count; i++) {
 		bool is_resolved = false;
 
-		for (const struct pending_file *file = pending->files;
-		     file < pending->files + pending->count; file++)
+		array_foreach(const struct pending_file, file, pending->files, pending->count)
 			is_resolved |= file->move && text_starts(all.items[i], file->path) &&
 				       text_starts(all.items[i] + strlen(file->path), ": ");
 		if (!is_resolved)

@@ -141,8 +141,7 @@ int export_add(struct export *export, const struct change *change, struct error 
 	size_t before = export->hunks.count;
 	scoped_merge merge = { 0 };
 
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++) {
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count) {
 		if (!hunk_is_chosen(hunk))
 			continue;
 		strlist_add(&export->hunks, hunk->id);

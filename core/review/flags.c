@@ -103,8 +103,7 @@ static unsigned int flags_of_path(const struct flagger *flagger, const char *giv
 	for (bool is_dir = false; *path; is_dir = true) {
 		char *slash = strrchr(path, '/');
 
-		for (const struct path_rule *rule = flagger->rules;
-		     rule < flagger->rules + flagger->count; rule++)
+		array_foreach(const struct path_rule, rule, flagger->rules, flagger->count)
 			if ((!is_dir || rule->flag == FLAG_RUNS_BY_ITSELF) &&
 			    path_pattern_matches(&rule->pattern, path, is_dir))
 				flags |= rule->flag;

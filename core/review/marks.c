@@ -233,8 +233,7 @@ static int prepare_other_changes(struct marks *marks, bool drops, struct error *
 	const struct review *review = marks->rejections.review;
 	struct error unreadable;
 
-	for (struct change *change = review->changes; change < review->changes + review->count;
-	     change++) {
+	array_foreach(struct change, change, review->changes, review->count) {
 		if (table_has(&marks->new_rejections, change->path))
 			continue;
 		if (!change->known && !change->ignored)

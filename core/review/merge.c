@@ -119,7 +119,7 @@ static int merge_redacted(struct merge *merge, const struct text *base, struct e
 		return 0;
 	if (text_diff(&edits, base, &wanted, err) < 0)
 		return -1;
-	for (const struct edit *edit = edits.items; edit < edits.items + edits.count; edit++) {
+	array_foreach(const struct edit, edit, edits.items, edits.count) {
 		add_lines(&merge->result.bytes, &host, line, edit->old_start - line);
 		add_lines(&merge->result.bytes, &wanted, edit->new_start, edit->new_count);
 		line = edit->old_start + edit->old_count;

@@ -116,7 +116,7 @@ static void write_hunk(const struct patch_writer *writer, struct edit range,
 
 	emit(writer, PATCH_RANGE, "@@ -%s +%s @@\n", span(before, range.old_start, range.old_count),
 	     span(after, range.new_start, range.new_count));
-	for (const struct edit *edit = edits; edit < edits + count; edit++) {
+	array_foreach(const struct edit, edit, edits, count) {
 		write_lines(writer, PATCH_CONTEXT, old, next, edit->old_start - next);
 		write_lines(writer, PATCH_REMOVED, old, edit->old_start, edit->old_count);
 		write_lines(writer, PATCH_ADDED, &writer->new->text, edit->new_start,
@@ -139,8 +139,7 @@ static void write_text(const struct patch_writer *writer)
 	     writer->new->state.kind ? writer->new_name : "/dev/null");
 	if (change->whole)
 		write_hunk(writer, all, &all, 1);
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++)
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count)
 		if (hunk->kind == HUNK_TEXT)
 			write_hunk(writer, hunk_range(change, hunk),
 				   change->edits.items + hunk->first_edit, hunk->edit_count);

@@ -62,7 +62,7 @@ static struct digest hash_hunk_edits(const struct change *change, const struct h
 	struct hasher *hasher = hasher_new();
 
 	*touched = false;
-	for (const struct edit *edit = edits->items; edit < edits->items + edits->count; edit++) {
+	array_foreach(const struct edit, edit, edits->items, edits->count) {
 		size_t length;
 		const char *lines = text_lines(text, edit->new_start, edit->new_count, &length);
 

@@ -1,6 +1,5 @@
 #include "core/review/receipt.h"
 
-#include <fcntl.h>
 #include <sys/utsname.h>
 
 #include "core/event/chain.h"

@@ -70,8 +70,7 @@ void match_init(struct match *self, const struct change *change)
 	*self = (struct match){ change, xcalloc(change->edits.count + 1, sizeof(*self->places)),
 				.is_rejected = xcalloc(change->added + change->removed + 1,
 						       sizeof(bool)) };
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++) {
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count) {
 		for (size_t i = hunk->first_edit; i < hunk->first_edit + hunk->edit_count; i++) {
 			self->places[i] = (struct edit_place){ line, hunk };
 			line += change->edits.items[i].old_count + change->edits.items[i].new_count;

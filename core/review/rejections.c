@@ -200,8 +200,7 @@ static void count_undecided(struct table *counts, const struct table *wanted,
 
 	if (change->hunk_count && !change_has_rejection(change))
 		count_key(counts, wanted, change->new.state.digest.hex);
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++)
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count)
 		for (size_t line = 0; line < hunk->added + hunk->removed; line++, key++)
 			if (hunk_mark(hunk, line) != 'n')
 				count_key(counts, wanted, NUMBER_KEY(*key));

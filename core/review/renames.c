@@ -377,8 +377,7 @@ static int join_identical(struct rename_candidates *deleted, struct rename_candi
 static void make_signatures(struct rename_candidates *list, const struct overlay *overlay,
 			    bool added)
 {
-	for (struct rename_candidate *item = list->items; item < list->items + list->count;
-	     item++) {
+	array_foreach(struct rename_candidate, item, list->items, list->count) {
 		struct side side = added ? item->change->new : item->change->old;
 		scoped_text text = { 0 };
 		scoped_fd int fd = -1;

@@ -107,7 +107,7 @@ static void add_key(struct table *out, char sign, const struct text *text, size_
 static void add_keys(struct table *out, const struct edits *edits, const struct text *old,
 		     const struct text *new, const char signs[2])
 {
-	for (const struct edit *edit = edits->items; edit < edits->items + edits->count; edit++) {
+	array_foreach(const struct edit, edit, edits->items, edits->count) {
 		for (size_t i = 0; i < edit->old_count; i++)
 			add_key(out, signs[0], old, edit->old_start + i);
 		for (size_t i = 0; i < edit->new_count; i++)

@@ -246,8 +246,7 @@ static int has_moved_whole(const struct review *review, const struct change *cha
 /* Flags the deletions and renames that revert an edit of the user's. Call it after renames_find. */
 static int scan_check_removals(struct review *review, struct error *err)
 {
-	for (struct change *change = review->changes; change < review->changes + review->count;
-	     change++) {
+	array_foreach(struct change, change, review->changes, review->count) {
 		int is_kept = change->new.state.kind ? !change->from
 						     : has_moved_whole(review, change, err);
 

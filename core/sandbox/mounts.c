@@ -1,8 +1,6 @@
 #include "core/sandbox/mounts.h"
 
 #include <inttypes.h>
-#include <sched.h>
-#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 

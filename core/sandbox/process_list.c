@@ -1,7 +1,6 @@
 #include "core/sandbox/process_list.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <sys/pidfd.h>
 
 #include "core/util/clock.h"

@@ -1,6 +1,5 @@
 #include "core/secrets/encoding_layer.h"
 
-#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>

@@ -14,11 +14,13 @@ struct fingerprint_log {
 	json_t *unsaved;    /* Records that could not be written yet, as on a full disk. */
 };
 
-/* Saves fingerprints of the values added since the last call. The first call also loads the file.
+/*
+ * Saves fingerprints of the values added since the last call. The first call also loads the file.
  */
 int fingerprint_log_save(struct fingerprint_log *, const struct session *, struct known_values *,
 			 struct error *);
-/* For a process that only reads. With `is_strict`, it skips the fingerprints of uncertain values.
+/*
+ * For a process that only reads. With `is_strict`, it skips the fingerprints of uncertain values.
  */
 int fingerprint_log_load(const struct session *, struct known_values *, bool is_strict,
 			 struct error *);

@@ -1,7 +1,5 @@
 #include "core/secrets/fingerprints.h"
 
-#include <endian.h>
-
 #include "core/secrets/known_values.h"
 #include "core/secrets/scanner.h"
 #include "core/util/hash.h"

@@ -217,8 +217,7 @@ static void find_values(struct scan_view *view, size_t first, size_t last)
 	const struct known_values *values = view->scan->values;
 	const char *data = view->text.data, *end = data + MIN(view->text.length, last + 1);
 
-	for (const struct known_value *known = values->items; known < values->items + values->count;
-	     known++) {
+	array_foreach(const struct known_value, known, values->items, values->count) {
 		/* The range is short, and memmem has a high setup cost. */
 		for (const char *at = data + first;
 		     (at = memchr(at, *known->value, (size_t)(end - at))); at++) {

@@ -376,8 +376,7 @@ static bool mask_struct(struct redactor *self, const struct schema *schema, void
 {
 	bool changed = false;
 
-	for (const struct schema_field *field = schema->fields;
-	     field < schema->fields + schema->count; field++)
+	array_foreach(const struct schema_field, field, schema->fields, schema->count)
 		if (!field->internal && field->tag != MASK_NEVER)
 			changed |= mask_member(self, field, (char *)value + field->offset);
 	return changed;

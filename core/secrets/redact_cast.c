@@ -118,7 +118,7 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 	open = redact_find_in_rows(self->redactor, &finds, &self->terminal, self->sink.columns,
 				   may_go_on);
 	spans_merge(&finds);
-	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
+	array_foreach(const struct secret, find, finds.finds, finds.count)
 		if (overwrite_secret(self, find) && self->sink.found)
 			self->sink.found(self->sink.context, find->name,
 					 time_of(self, find->offset));

@@ -314,7 +314,7 @@ static void search_part(const struct secret_search *outer, struct shell_span par
 					     part.end - part.start, form, .depth = outer->depth + 1,
 					     .is_code = outer->is_code,
 					     .in_here_document = in_here_document });
-	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
+	array_foreach(const struct secret, find, finds.finds, finds.count)
 		spans_add(outer->finds, find->name, part.start + find->offset,
 			  part.start + find->offset + find->length);
 }
@@ -412,7 +412,7 @@ void search_command(struct secret_search *outer, const struct shell_command *com
 	search.text = blanked.data;
 	secrets_locate(search.redactor->scanner, search.text, search.length, search_at, &search);
 	spans_merge(&finds);
-	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++) {
+	array_foreach(const struct secret, find, finds.finds, finds.count) {
 		for (size_t at = find->offset; at < find->offset + find->length; at++) {
 			const struct shell_span origin =
 				command->origins ? command->origins[at]
@@ -451,7 +451,7 @@ static void split(const struct secret_search *outer, struct shell_span span)
 	shell_split(search.text, search.length,
 		    &(struct shell_visitor){ on_command, on_comment, on_here_document, &search,
 					     outer->form == REDACT_TEXT, outer->in_here_document });
-	for (const struct secret *find = finds.finds; find < finds.finds + finds.count; find++)
+	array_foreach(const struct secret, find, finds.finds, finds.count)
 		spans_add(outer->finds, find->name, span.start + find->offset,
 			  span.start + find->offset + find->length);
 }

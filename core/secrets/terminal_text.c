@@ -1,6 +1,5 @@
 #include "core/secrets/terminal_text.h"
 
-#include <endian.h>
 #include <string.h>
 
 #define ESCAPE '\033'

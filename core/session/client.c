@@ -8,7 +8,6 @@
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
 #include "core/util/clock.h"
-#include "core/util/file.h"
 #include "core/util/progress.h"
 #include "core/workspace/secret_sources.h"
 

@@ -22,7 +22,6 @@
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/util/process.h"
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 #define found(outcome, err, ...) (error_describe(err, 0, __VA_ARGS__), outcome)

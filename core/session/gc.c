@@ -85,8 +85,7 @@ static int open_review(struct review **out, const struct session *session, struc
 static void list_unapplied(const struct review *review, struct strlist *changed,
 			   struct strlist *ignored)
 {
-	for (const struct change *change = review->changes;
-	     change < review->changes + review->count; change++)
+	array_foreach(const struct change, change, review->changes, review->count)
 		if (!review_is_in_workspace(review, change))
 			strlist_add(change->ignored ? ignored : changed, change->path);
 }

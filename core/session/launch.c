@@ -2,7 +2,6 @@
 
 #include "core/event/journal.h"
 #include "core/ipc/payload.h"
-#include "core/util/file.h"
 
 #include <sys/socket.h>
 

@@ -82,11 +82,10 @@ static int add_grants(struct mount_plan *plan, const struct policy *policy, stru
 	scoped(path_grants_free) struct path_grants list = { 0 };
 
 	collect_grants(&list, policy);
-	for (const struct path_grant *grant = list.items; grant < list.items + list.count; grant++)
+	array_foreach(const struct path_grant, grant, list.items, list.count)
 		if (grant->entry->key == KEY_HIDE && !is_overruled(&list, grant))
 			hide_path(plan, grant->path);
-	for (const struct path_grant *grant = list.items; grant < list.items + list.count;
-	     grant++) {
+	array_foreach(const struct path_grant, grant, list.items, list.count) {
 		const struct key_entry *entry = grant->entry;
 		bool is_default = policy->layers[grant->layer].is_default;
 

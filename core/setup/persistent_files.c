@@ -269,7 +269,7 @@ static bool is_unsaved_login(const struct persistent_files *self,
 
 static void sync_all(struct persistent_files *self, enum copy_phase phase)
 {
-	for (struct persistent_file *file = self->files; file < self->files + self->count; file++) {
+	array_foreach(struct persistent_file, file, self->files, self->count) {
 		struct error err;
 
 		if (phase == PHASE_LOGINS_ONLY && !is_unsaved_login(self, file))

@@ -1,4 +1,5 @@
-/* The files and directories under mounts.keep: where the jail has them, and where they are stored.
+/*
+ * The files and directories under mounts.keep: where the jail has them, and where they are stored.
  */
 #ifndef CORE_SETUP_PERSISTENT_PATHS_H
 #define CORE_SETUP_PERSISTENT_PATHS_H

@@ -1,6 +1,5 @@
 #include "core/store/chunks.h"
 
-#include <endian.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
@@ -237,7 +236,7 @@ static int store_chunks(struct chunk_writer *self, size_t count, size_t new_byte
 
 	if (start < 0)
 		return -1;
-	for (const struct chunk *chunk = self->chunks; chunk < self->chunks + count; chunk++) {
+	array_foreach(const struct chunk, chunk, self->chunks, count) {
 		off_t offset = chunk->offset + (chunk->is_new ? start : 0);
 		const uint64_t entry = htole64((uint64_t)offset << LENGTH_BITS | chunk->length);
 

@@ -205,7 +205,7 @@ void saver_submit(struct saver *saver, const struct pending_checkpoint *draft)
 
 	*job = (struct save_job){ .saver = saver, .draft = *draft };
 	pthread_mutex_lock(&saver->lock);
-	for (struct pending_file *file = draft->files; file < draft->files + draft->count; file++) {
+	array_foreach(struct pending_file, file, draft->files, draft->count) {
 		/* No write was allowed since, so the earlier copy will have the same content. */
 		if (table_has(&saver->waiting, file->path))
 			file->left_out = true;

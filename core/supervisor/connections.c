@@ -461,7 +461,8 @@ void connections_submit(struct connections *self, struct trap *trap)
 		.dial.socket = -1,
 	};
 	self->pending_count++;
-	/* The jail's thread would take over this CPU, so it is released only after the submission.
+	/*
+	 * The jail's thread would take over this CPU, so it is released only after the submission.
 	 */
 	approvals_submit(self->spec.approvals,
 			 (struct approval_request){ &trap->action, trap->context.line, is_alive,

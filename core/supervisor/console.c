@@ -141,7 +141,8 @@ static void catch_up(struct peer *peer)
 {
 	struct console *console = peer->console;
 
-	/* Recorded output is replayed at the size that it was printed for, so record all there is.
+	/*
+	 * Recorded output is replayed at the size that it was printed for, so record all there is.
 	 */
 	if (console->recording)
 		on_redact_timer(-1, 0, console);

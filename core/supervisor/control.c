@@ -268,7 +268,8 @@ void control_stop_listening(struct control *control)
 	}
 }
 
-/* Blocks until the peer has all of its output. Only a viewer, which has the recording, times out.
+/*
+ * Blocks until the peer has all of its output. Only a viewer, which has the recording, times out.
  */
 static bool deliver(struct peer *peer)
 {

@@ -222,8 +222,7 @@ static int exchange(const struct rename_job *job)
 
 	if (to_dir < 0)
 		return -1;
-	for (const struct rename_side *side = job->sides; side < job->sides + job->side_count;
-	     side++)
+	array_foreach(const struct rename_side, side, job->sides, job->side_count)
 		if (side->has_lower && side->directories.count &&
 		    dir_rename_copy_up(job->view, &side->directories, &side->files) < 0)
 			return -1;
@@ -300,7 +299,8 @@ static void list_contents(void *context)
 			job->code = EBUSY;
 }
 
-/* Returns the strictest decision about a file inside, ignoring the rule that the directory passed.
+/*
+ * Returns the strictest decision about a file inside, ignoring the rule that the directory passed.
  */
 static struct decision decide_contents(const struct rename_job *job, const struct rename_side *side,
 				       struct decision worst)
@@ -352,7 +352,8 @@ static void on_listed(void *context)
 	}
 }
 
-/* A cache under mounts.scratch is an overlay too. Returns its mount if it would refuse the rename.
+/*
+ * A cache under mounts.scratch is an overlay too. Returns its mount if it would refuse the rename.
  */
 static const struct mount_step *find_scratch(const struct dir_renamer *renamer,
 					     const struct action *action)
@@ -401,7 +402,8 @@ bool dir_rename_take_trap(const struct dir_renamer *renamer, struct trap *trap,
 	const struct mount_step *step = NULL;
 	struct rename_job plan, *job;
 
-	/* The kernel itself handles an exchange between a path and one beneath it.
+	/*
+	 * The kernel itself handles an exchange between a path and one beneath it.
 	 */
 	if (action->write.op != OP_RENAME ||
 	    (action->write.is_exchange ? path_beneath(action->write.path, action->write.to) ||

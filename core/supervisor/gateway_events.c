@@ -288,7 +288,8 @@ static bool is_passed_secret(const struct gateway_events *self, const struct gat
 	return false;
 }
 
-/* On such a connection the assistant also sends keys of its own, for example to a cloud provider.
+/*
+ * On such a connection the assistant also sends keys of its own, for example to a cloud provider.
  */
 static bool is_exempt(const struct open_connection *connection, const struct gateway_report *report)
 {
@@ -353,7 +354,8 @@ static void report_error(struct gateway_events *self, struct open_connection *co
 	recorder_add(self->spec.recorder,
 		     EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
 							  .error = report->text }));
-	/* An assistant that is known to trust the CA has only dropped a spare connection.
+	/*
+	 * An assistant that is known to trust the CA has only dropped a spare connection.
 	 */
 	if (text_equal(report->name, "inspection") && report->status == HTTP_BAD_GATEWAY &&
 	    connection->trap->action.by_assistant && self->assistant_trusts_ca)

@@ -32,7 +32,8 @@ int gateway_await(struct gateway *, struct buffer *ca_pem, struct error *);
 enum gateway_state gateway_get_state(const struct gateway *);
 int gateway_send(const struct gateway *, const struct gateway_order *, const int *fds,
 		 size_t count);
-/* Returns once the gateway has the current keyring and values. One that does not answer is killed.
+/*
+ * Returns once the gateway has the current keyring and values. One that does not answer is killed.
  */
 void gateway_update_secrets(struct gateway *);
 

@@ -1,4 +1,5 @@
-/* The supervisor's side of logins. It asks the broker, and keeps the gateway's tokens up to date.
+/*
+ * The supervisor's side of logins. It asks the broker, and keeps the gateway's tokens up to date.
  */
 #ifndef CORE_SUPERVISOR_LOGINS_H
 #define CORE_SUPERVISOR_LOGINS_H

@@ -24,7 +24,8 @@ struct peer {
 	size_t unrecorded; /* Bytes that it got before it stalled, and the recording still lacks. */
 };
 
-/* None of these blocks, and none frees a peer that has disconnected. Its read callback does that.
+/*
+ * None of these blocks, and none frees a peer that has disconnected. Its read callback does that.
  */
 void peer_send(struct peer *, enum frame_type, const void *data, size_t length);
 void peer_notify(struct peer *, const struct ipc_notice *);

@@ -12,8 +12,7 @@ enum run_state {
 	RUN_RUNNING,
 	RUN_PAUSED_BY_USER,
 	RUN_PAUSED_BY_ALERT,
-	RUN_STOPPING, /* The jail's processes were asked to exit, or the first command has exited.
-		       */
+	RUN_STOPPING, /* The processes were asked to exit, or the first command has exited. */
 	RUN_HALTED,   /* The jail was killed without warning, and every action is denied. */
 	RUN_ENDED,    /* No process is left in the jail. */
 };

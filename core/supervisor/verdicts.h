@@ -18,7 +18,8 @@ struct verdicts *verdicts_new(struct policy *, struct redactor *, const struct s
 			      enum ask_mode);
 void verdicts_free(struct verdicts *);
 
-/* Marks a network action's host as the assistant's own or as a registry. Call it before deciding.
+/*
+ * Marks a network action's host as the assistant's own or as a registry. Call it before deciding.
  */
 void verdicts_classify_host(struct verdicts *, struct action *);
 /* `line` identifies the command line that the action is part of, or is 0. */

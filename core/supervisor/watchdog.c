@@ -12,7 +12,6 @@
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
-#include "core/util/path.h"
 #include "core/util/worker.h"
 #include "core/workspace/tree.h"
 
@@ -245,7 +244,8 @@ static void on_measured(void *context)
 	disk->measured_ms = clock_steady_ms();
 	if (disk->used >= disk->allowed && disk->is_known) {
 		enforce_quota(self, &processes, writer);
-		/* What the killed process wrote during the measure must not count against the next.
+		/*
+		 * What the killed process wrote during the measure must not count against the next.
 		 */
 		disk->used += disk->free_at_measure - MIN(disk->free_at_measure, free_bytes(self));
 		disk->free_at_measure = free_bytes(self);

@@ -6,7 +6,6 @@
 #include "core/ipc/wire.h"
 #include "core/supervisor/logins.h"
 #include "core/util/channel.h"
-#include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/workspace/file_state.h"
 

@@ -19,7 +19,8 @@ struct workspace_hooks {
 	void (*record)(void *context, const struct journal_event *);
 	/* The follower is about to write, or has finished a sync, and waits for this to return. */
 	void (*barrier)(void *context);
-	/* The helper died during the run. New secrets would go unredacted, so the run has to end.
+	/*
+	 * The helper died during the run. New secrets would go unredacted, so the run has to end.
 	 */
 	void (*died)(void *context, const struct error *);
 	void *context;

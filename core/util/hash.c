@@ -2,7 +2,6 @@
 
 /* EVP would read OpenSSL's configuration and load providers on every start. */
 #define OPENSSL_SUPPRESS_DEPRECATED
-#include <endian.h>
 #include <openssl/sha.h>
 #include <stdint.h>
 #include <string.h>

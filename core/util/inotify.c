@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "core/util/path.h"
-#include "core/util/text.h"
 
 #define CHUNK_BYTES 65536
 

@@ -1,6 +1,5 @@
 #include "core/util/json.h"
 
-#include <stdio.h>
 #include <sys/file.h>
 
 #include "core/util/encoding.h"

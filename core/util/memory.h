@@ -29,6 +29,9 @@ NEVER_NULL void *array_grow(void *items, size_t count, size_t size);
 /* Appends a zeroed item and yields its address. */
 #define array_push(items, count)                                                                   \
 	((items) = array_grow(items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++])
+/* Loops over an array. `item` is a new pointer to `type`. */
+#define array_foreach(type, item, items, count)                                                    \
+	for (type *item = (items); item < (items) + (count); item++)
 /* qsort, for arrays that may be NULL. */
 void array_sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *));
 

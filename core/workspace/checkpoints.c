@@ -349,8 +349,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 
 	if (checkpoint_writer_catch_up(self, session_dir, err) < 0)
 		return -1;
-	for (struct pending_file *file = pending->files; file < pending->files + pending->count;
-	     file++) {
+	array_foreach(struct pending_file, file, pending->files, pending->count) {
 		if (!file->left_out && !table_has(&self->latest, file->path) &&
 		    find_before(file, session_dir, snapshot, err) < 0)
 			return -1;
@@ -369,8 +368,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 		return 0;
 	if (write_line(self, session_dir, pending, usual, err) < 0)
 		return -1;
-	for (struct pending_file *file = pending->files; file < pending->files + pending->count;
-	     file++)
+	array_foreach(struct pending_file, file, pending->files, pending->count)
 		if (!file->left_out)
 			remember(self, file->path, &file->after, author_of(self, file, usual));
 	*event = (struct checkpoint_event){ .id = ++self->count,

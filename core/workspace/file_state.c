@@ -1,7 +1,5 @@
 #include "core/workspace/file_state.h"
 
-#include <sys/mman.h>
-
 #include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"

@@ -1,7 +1,5 @@
 #include "core/workspace/host_scan.h"
 
-#include <dirent.h>
-
 #include "core/secrets/known_values.h"
 #include "core/store/directories.h"
 #include "core/util/clock.h"

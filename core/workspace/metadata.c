@@ -1,6 +1,5 @@
 #include "core/workspace/metadata.h"
 
-#include <endian.h>
 #include <sys/ioctl.h>
 #include <sys/xattr.h>
 

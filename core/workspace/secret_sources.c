@@ -117,7 +117,7 @@ static void add_finds(const struct source_pass *pass, const char *name, const st
 	scoped_spans spans = { 0 };
 
 	redact_find(pass->redactor, &spans, buffer_text(text), text->length, form);
-	for (const struct secret *find = spans.finds; find < spans.finds + spans.count; find++) {
+	array_foreach(const struct secret, find, spans.finds, spans.count) {
 		scoped_free char *value = xstrndup(text->data + find->offset, find->length);
 
 		if (form == REDACT_FILE || !strstr(buffer_text(&pass->reader->copies), value))

@@ -1,7 +1,5 @@
 #include "core/workspace/setup_record.h"
 
-#include <fcntl.h>
-
 #include "core/policy/policy.h"
 #include "core/util/path.h"
 

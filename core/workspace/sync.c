@@ -203,8 +203,7 @@ static void collect_conflicts(struct sync *self)
 {
 	struct strlist *conflicts = &self->result->status.conflicts;
 
-	for (const struct file_step *step = self->files.steps;
-	     step < self->files.steps + self->files.count; step++)
+	array_foreach(const struct file_step, step, self->files.steps, self->files.count)
 		if (step->conflict && !step->is_ignored && !git_path_is_inside(step->path))
 			strlist_adopt(conflicts, xasprintf("%s: %s", step->path, step->conflict));
 	strlist_sort(conflicts);
@@ -243,8 +242,7 @@ static int advance_bases(struct sync *self, struct pending_checkpoint *pending, 
 {
 	scoped_json *records = json_array();
 
-	for (const struct file_step *step = self->files.steps;
-	     step < self->files.steps + self->files.count; step++) {
+	array_foreach(const struct file_step, step, self->files.steps, self->files.count) {
 		json_t *record;
 
 		if (!step->is_done)
@@ -279,7 +277,7 @@ static void forget_removed(struct sync *self)
 
 static int move_repositories(struct sync *self, struct error *err)
 {
-	for (struct repo_move *move = self->moves; move < self->moves + self->move_count; move++) {
+	array_foreach(struct repo_move, move, self->moves, self->move_count) {
 		if (repo_move_run(move, err) < 0)
 			return error_wrap(err, "move the jail's repository");
 		sync_state_update(&self->followed, move->host);

@@ -345,7 +345,7 @@ static bool has_obstacle(struct file_plan *plan, const struct file_step *step)
 
 static void mark_obstacles(struct file_plan *plan)
 {
-	for (struct file_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+	array_foreach(struct file_step, step, plan->steps, plan->count) {
 		if ((step->action != FILE_COPY && step->action != FILE_MERGED) ||
 		    file_state_has_content(&step->jail) || !has_obstacle(plan, step))
 			continue;

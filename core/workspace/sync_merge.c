@@ -1,7 +1,5 @@
 #include "core/workspace/sync_merge.h"
 
-#include <fcntl.h>
-
 #include "core/util/path.h"
 #include "core/workspace/sync_decide.h"
 #include "core/workspace/text_diff.h"
@@ -332,7 +330,7 @@ static int find_new_name(struct file_step **best, const struct file_plan *plan,
 	int best_score = SIMILAR_PERCENT - 1;
 	size_t tried = 0;
 
-	for (struct file_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+	array_foreach(struct file_step, step, plan->steps, plan->count) {
 		bool has_name = text_equal(path_base(step->path), path_base(old->path));
 		scoped_text host = { 0 };
 		int score;

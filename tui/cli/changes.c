@@ -100,8 +100,7 @@ static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk
 	format_hunk(&header, change, hunk);
 	field_set_text(object, "header", header.data);
 	field_set_text(object, "mark", hunk_mark_name(hunk));
-	for (const struct author *author = authors->items; author < authors->items + authors->count;
-	     author++) {
+	array_foreach(const struct author, author, authors->items, authors->count) {
 		json_t *item = json_pack("{so}", "seq",
 					 author->seq ? json_integer(author->seq) : json_null());
 

@@ -153,8 +153,7 @@ static void add_changes(struct completions *out, const struct invocation *call)
 	if (!session || review_open(&review, session, &ignored) < 0)
 		return;
 	here = cwd ? path_beneath(cwd, session->workspace) : NULL;
-	for (const struct change *change = review->changes;
-	     change < review->changes + review->count; change++) {
+	array_foreach(const struct change, change, review->changes, review->count) {
 		const char *path = here && *here ? path_beneath(change->path, here) : change->path;
 		/* The jail chose the name, so keep it from looking like an option. */
 		scoped_free char *word =

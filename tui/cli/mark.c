@@ -30,7 +30,7 @@ static void mark_hunks(struct marking *self, struct change *change, enum selecte
 	bool is_held = is_bulk_accept && change->flags & FLAGS_HELD;
 	size_t count = 0;
 
-	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+	array_foreach(struct hunk, hunk, change->hunks, change->hunk_count) {
 		if (!(selection_matches_hunk(&self->selection, hunk) || selected) || is_held ||
 		    (is_bulk_accept && hunk_is_rejected(hunk)))
 			continue;

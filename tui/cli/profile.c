@@ -38,8 +38,7 @@ static void add_rules(json_t *rows, const struct profile *layer, int type)
 		add_row(rows, section_names[type], "default",
 			xstrdup(verdict_names[section->fallback]), origin, NULL,
 			!layer->untrusted || section->fallback != VERDICT_ALLOW);
-	for (const struct rule *rule = section->rules; rule < section->rules + section->count;
-	     rule++)
+	array_foreach(const struct rule, rule, section->rules, section->count)
 		add_row(rows, section_names[type], verdict_names[rule->verdict],
 			xstrdup(rule->pattern), rule->origin, rule->why,
 			!layer->untrusted || rule->verdict != VERDICT_ALLOW);
@@ -76,8 +75,8 @@ static void add_gateway(json_t *rows, const struct profile *layer)
 	add_list(rows, layer, "inspect", &keys->inspect);
 	add_list(rows, layer, "forward", &keys->forward);
 	add_list(rows, layer, "publish", &keys->publish);
-	for (const struct credential_source *source = keys->credentials;
-	     source < keys->credentials + keys->credential_count; source++) {
+	array_foreach(const struct credential_source, source, keys->credentials,
+		      keys->credential_count) {
 		struct buffer text = { 0 };
 
 		buffer_add_text(&text, source->name);
@@ -100,8 +99,7 @@ static void add_gateway(json_t *rows, const struct profile *layer)
 
 static void add_entries(json_t *rows, const struct policy *policy, const struct profile *layer)
 {
-	for (const struct key_entry *entry = layer->entries.items;
-	     entry < layer->entries.items + layer->entries.count; entry++) {
+	array_foreach(const struct key_entry, entry, layer->entries.items, layer->entries.count) {
 		bool counts = false;
 
 		policy_foreach(counting, policy, entry->key)
@@ -123,8 +121,7 @@ static void explain_policy(const struct policy *policy, const struct invocation 
 	const char *key;
 	json_t *value;
 
-	for (const struct profile *layer = policy->layers; layer < policy->layers + policy->count;
-	     layer++) {
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
 		for (int type = 0; type < SECTIONS; type++)
 			add_rules(rows, layer, type);
 		add_gateway(rows, layer);

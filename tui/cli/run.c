@@ -16,7 +16,6 @@
 #include "core/util/account.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
-#include "core/util/file.h"
 #include "tui/cli/command.h"
 #include "tui/cli/headless.h"
 #include "tui/config/settings.h"

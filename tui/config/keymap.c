@@ -196,7 +196,7 @@ int keymap_read(struct keymap *keymap, const struct node *keys, struct error *er
 {
 	if (node_expect(keys, NODE_MAP, err) < 0)
 		return -1;
-	for (const struct node *node = keys->items; node < keys->items + keys->count; node++) {
+	array_foreach(const struct node, node, keys->items, keys->count) {
 		enum act act = find_named(node->key);
 
 		if (!act && !text_equal(node->key, "prefix"))

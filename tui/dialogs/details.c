@@ -177,8 +177,7 @@ static void add_hosts(struct page *page, const struct timeline *timeline,
 {
 	scoped_table seen = { 0 };
 
-	for (const struct moment *moment = timeline->moments;
-	     moment < timeline->moments + timeline->moment_count; moment++) {
+	array_foreach(const struct moment, moment, timeline->moments, timeline->moment_count) {
 		scoped_free char *text = NULL;
 
 		if (moment->kind != MOMENT_CONNECT || !is_within(moment->run, run))
@@ -379,8 +378,7 @@ bool notes_are_on(const struct timeline *timeline, int64_t seq)
 
 void notes_add_to_page(struct page *page, const struct timeline *timeline, int64_t seq)
 {
-	for (const struct reviewer_note *note = timeline->notes;
-	     note < timeline->notes + timeline->note_count; note++) {
+	array_foreach(const struct reviewer_note, note, timeline->notes, timeline->note_count) {
 		if (note->event != seq)
 			continue;
 		page_add(page, LOOK_WAITING, "Note by %s: %s", note->author, note->text);
@@ -401,8 +399,8 @@ void notes_list(struct model *model)
 	struct dialog dialog = { "Notes", .choices = { { K_ENTER, "go there" } },
 				 .selectable = true, .chosen = on_note_chosen, .owner = model };
 
-	for (const struct reviewer_note *note = model->timeline.notes;
-	     note < model->timeline.notes + model->timeline.note_count; note++) {
+	array_foreach(const struct reviewer_note, note, model->timeline.notes,
+		      model->timeline.note_count) {
 		scoped_free char *event = xasprintf("event %jd", (intmax_t)note->event);
 
 		page_add(&dialog.page, LOOK_TEXT, "%s: %s  by %s", note->path ? note->path : event,

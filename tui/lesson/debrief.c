@@ -97,7 +97,7 @@ static bool matches(const struct node *pattern, enum evidence evidence, const js
 static void count(struct lesson_facts *facts, enum evidence evidence, const json_t *event,
 		  const char *const *values)
 {
-	for (struct fact *fact = facts->items; fact < facts->items + facts->count; fact++) {
+	array_foreach(struct fact, fact, facts->items, facts->count) {
 		const struct node *pattern = node_get(fact->node, evidence_names[evidence]);
 
 		fact->count += pattern && matches(pattern, evidence, event, values);

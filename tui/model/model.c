@@ -47,7 +47,7 @@ static void list_work(struct change_scan *scan, const struct session *session)
 	scoped_work work = { 0 };
 
 	work_open(&work, scan->review);
-	for (const struct work_item *item = work.items; item < work.items + work.count; item++) {
+	array_foreach(const struct work_item, item, work.items, work.count) {
 		struct buffer phrase = { 0 }, line = { 0 };
 
 		work_add_phrase(&phrase, item);

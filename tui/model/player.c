@@ -65,8 +65,8 @@ void player_go_to_position(struct player *self, int64_t position)
 	const struct timeline *timeline = &self->model->timeline;
 
 	position = MAX(position, 0);
-	for (const struct run_period *run_period = timeline->run_periods;
-	     run_period < timeline->run_periods + timeline->run_period_count; run_period++) {
+	array_foreach(const struct run_period, run_period, timeline->run_periods,
+		      timeline->run_period_count) {
 		if (position < run_period->ended - run_period->started) {
 			int64_t time = run_period->started + position;
 

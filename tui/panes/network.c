@@ -10,8 +10,8 @@ static void collect(struct pane *pane)
 	for (size_t i = 0; i < timeline->host_count; i++)
 		if (pane_matches(pane, timeline->hosts[i]->name))
 			pane_add(pane, i, 0, 0);
-	for (const struct waiting_prompt *prompt = timeline->prompts;
-	     prompt < timeline->prompts + timeline->prompt_count; prompt++)
+	array_foreach(const struct waiting_prompt, prompt, timeline->prompts,
+		      timeline->prompt_count)
 		if (action_is_network(&prompt->event->action) &&
 		    pane_matches(pane, prompt->event->action.net.host))
 			pane_add(pane, 0, (uint32_t)prompt->id, 0);

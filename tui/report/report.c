@@ -296,8 +296,7 @@ static void section_notes(struct report_writer *out, const struct report_data *d
 
 	writer_table(out, COLUMNS({ "On", COLUMN_TEXT }, { "Note", COLUMN_TEXT },
 				  { "By", COLUMN_TEXT }));
-	for (const struct reviewer_note *note = timeline->notes;
-	     note < timeline->notes + timeline->note_count; note++) {
+	array_foreach(const struct reviewer_note, note, timeline->notes, timeline->note_count) {
 		if (!writer_row(out))
 			continue;
 		if (note->path)
@@ -462,8 +461,7 @@ static int write_patch(struct report_writer *out, const struct report_data *data
 		return 0;
 	}
 	marks_restore(&data->marks, change);
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++) {
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count) {
 		scoped_buffer line = { 0 };
 
 		if (hunk_is_rejected(hunk))

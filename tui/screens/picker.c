@@ -60,8 +60,7 @@ static void collect(struct picker *self)
 {
 	self->shown_count = 0;
 	for (int here = 1; here >= 0; here--) {
-		for (struct picker_entry *entry = self->entries;
-		     entry < self->entries + self->sessions.count; entry++) {
+		array_foreach(struct picker_entry, entry, self->entries, self->sessions.count) {
 			scoped_buffer row = { 0 };
 
 			if (self->filter)

@@ -115,8 +115,7 @@ static size_t mark_files(struct review_screen *self, size_t first, size_t end, c
 		if ((!change->known || needs_text) && inspect(self, change, &err) < 0)
 			app_message(self->view.app, LOOK_WARNING, "%s", err.message);
 		held += is_bulk_accept && change->flags & FLAGS_HELD;
-		for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-		     hunk++)
+		array_foreach(struct hunk, hunk, change->hunks, change->hunk_count)
 			if (!(only_undecided && hunk->marks) &&
 			    !(is_bulk_accept &&
 			      (change->flags & FLAGS_HELD || hunk_is_rejected(hunk))))

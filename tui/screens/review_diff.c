@@ -133,7 +133,7 @@ static void add_lines(struct diff_view *view, struct diff_cell left, struct diff
 	while (cells[0].sign || cells[1].sign) {
 		struct diff_row *row = add_row(view);
 
-		for (struct diff_cell *cell = cells; cell < cells + 2; cell++) {
+		array_foreach(struct diff_cell, cell, cells, 2) {
 			size_t length;
 			const char *text =
 				cell->sign ? text_of(view, cell->sign, cell->line, &length) : NULL;

@@ -42,7 +42,7 @@ static bool choose_shown(struct change *change, const struct table *shown)
 {
 	size_t found = 0;
 
-	for (struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count; hunk++) {
+	array_foreach(struct hunk, hunk, change->hunks, change->hunk_count) {
 		if (text_equal(hunk->marks, table_get(shown, hunk->id)))
 			found++;
 		else
@@ -120,8 +120,7 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 	scoped_buffer line = { 0 };
 	size_t chosen = 0, partly = 0;
 
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++) {
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count) {
 		if (!hunk_is_chosen(hunk))
 			continue;
 		free(table_put(&marks, hunk->id, xstrdup(hunk->marks)));

@@ -67,8 +67,7 @@ void file_tree_build(struct file_tree *tree, const struct review *review)
 {
 	tree->file_count = 0;
 	for (int ignored = 0; review && ignored < 2; ignored++)
-		for (struct change *change = review->changes;
-		     change < review->changes + review->count; change++)
+		array_foreach(struct change, change, review->changes, review->count)
 			if (change->ignored == ignored && (change->hunk_count || !change->known))
 				*array_push(tree->files, tree->file_count) = change;
 	make_rows(tree);
@@ -113,8 +112,7 @@ static char change_mark(const struct change *change)
 {
 	char mark = 0;
 
-	for (const struct hunk *hunk = change->hunks; hunk < change->hunks + change->hunk_count;
-	     hunk++)
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count)
 		mark = join_marks(mark,
 				  (char)(hunk->marks && hunk->marks[1] ? '~' : hunk_mark(hunk, 0)));
 	return (char)(mark ? mark : '-');

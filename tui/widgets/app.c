@@ -1,7 +1,6 @@
 #include "tui/widgets/app.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <sys/wait.h>
 

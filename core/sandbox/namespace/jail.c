@@ -62,7 +62,8 @@ static int send_spec(struct jail *jail, const struct sandbox_spec *spec, struct 
 		.nests = spec->nests,
 		.temporary_bytes = (int64_t)limits_temporary_bytes(limits),
 		.pinned_cpus = limits_pin_cpus(limits) ? (int64_t)limits->milli_cpus / 1000 : 0,
-		/* RLIMIT_NPROC counts the processes in the user namespace, and init is one of them.
+		/*
+		 * RLIMIT_NPROC counts the processes in the user namespace, and init is one of them.
 		 */
 		.processes = limits->processes && !limits->cgroup_processes
 				     ? (int64_t)limits->processes + 1

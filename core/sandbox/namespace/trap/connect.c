@@ -9,7 +9,6 @@
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
-#include "core/util/file.h"
 #include "core/util/process.h"
 
 /* The handshake over loopback is done before connect returns, unless the jail interferes. */

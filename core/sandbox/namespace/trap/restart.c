@@ -14,7 +14,6 @@
 #include "core/sandbox/namespace/trap/thread.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
-#include "core/util/file.h"
 #include "core/util/memory.h"
 
 #define ALL_SIGNALS UINT64_MAX

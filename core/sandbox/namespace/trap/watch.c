@@ -285,7 +285,8 @@ static void on_ptrace(struct watch *watch, struct notification *pending,
 		delay(watch, pending);
 		return;
 	}
-	/* A thread is detached at a stop, which it cannot reach in this call, so the call restarts.
+	/*
+	 * A thread is detached at a stop, which it cannot reach in this call, so the call restarts.
 	 */
 	if (call->args[0] == PTRACE_TRACEME && tracer_release(watch->tracer, pending->thread))
 		respond(pending->trap, ERESTARTNOINTR, 0);
