@@ -17,6 +17,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -69,17 +70,29 @@ __attribute__((constructor)) static void map_reports(void)
 	close(fd);
 }
 
-RUNTIME_HOOK void __sanitizer_on_print(const char *text)
+RUNTIME_HOOK static void append(const char *text)
 {
 	size_t length = 0, at;
 
-	if (!reports)
-		return;
 	while (text[length])
 		length++;
 	at = atomic_fetch_add(&reports->length, length);
 	while (*text && at < capacity)
 		reports->text[at++] = *text++;
+}
+
+RUNTIME_HOOK void __sanitizer_on_print(const char *text)
+{
+	static bool is_named;
+
+	if (!reports)
+		return;
+	if (!is_named) {
+		is_named = true;
+		append(program_invocation_short_name);
+		append(" reports:\n");
+	}
+	append(text);
 }
 
 #ifdef __SANITIZE_ADDRESS__
@@ -105,32 +118,33 @@ static bool is_unconfined_gateway(void)
 	return is_program("fumehood-gateway") && !getenv("LD_PRELOAD");
 }
 
+static bool is_follower(void)
+{
+	char name[16];
+
+	return prctl(PR_GET_NAME, name) == 0 && strcmp(name, "fumehood-sync") == 0;
+}
+
 /*
  * Init is not checked, since it ends inside the jail, where it is shielded from tracing. Nor are
  * short-lived forked children. The gateway and the follower are forked too, but live long.
  */
-static void check_leaks_at_exit(int status)
+static void check_leaks_at_exit(void)
 {
-	bool is_first = getpid() == first_pid,
-	     is_checked = is_first && !is_program("fumehood-init");
+	bool is_checked = getpid() == first_pid && !is_program("fumehood-init");
 
 	if (is_program("fumehood-gateway"))
 		is_checked = is_unconfined_gateway();
 	else if (is_program("fumehood-workspace"))
-		is_checked = !is_first && status == 0;
+		is_checked = is_follower();
 	if (is_checked)
 		__lsan_do_recoverable_leak_check();
-}
-
-static void on_return(int status, void *context UNUSED)
-{
-	check_leaks_at_exit(status);
 }
 
 __attribute__((constructor)) static void watch_exit(void)
 {
 	first_pid = getpid();
-	on_exit(on_return, NULL);
+	atexit(check_leaks_at_exit);
 }
 
 _Noreturn void __real__exit(int status);
@@ -141,7 +155,7 @@ typeof(persistent_files_close) __real_persistent_files_close __attribute__((weak
 
 _Noreturn void __wrap__exit(int status)
 {
-	check_leaks_at_exit(status);
+	check_leaks_at_exit();
 	__real__exit(status);
 }
 
