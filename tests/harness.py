@@ -81,6 +81,8 @@ def gateway_of(supervisor):
 
 
 class Box:
+    """A temporary home directory with a git repository. Calling it runs fumehood there."""
+
     def __init__(self, top, exists=False):
         self.top = top
         self.home = top / "home"

@@ -43,9 +43,9 @@ struct live_exec {
 	int64_t parent;	 /* The seq of the exec that started it. */
 	char *name;	 /* The program's file name. */
 	char *line;	 /* The command line, masked and shortened. */
-	char *deny_rule; /* A rule that denies the program. */
+	char *deny_rule; /* A pattern that would deny it, as `curl *`. */
 	enum role role;
-	bool is_top; /* It is a command that was judged by itself, and not under an outer one. */
+	bool is_top;	  /* It is a command that is neither covered by another nor housekeeping. */
 	bool is_ordinary; /* It is, or was started by, housekeeping or `detectors.ordinary`. */
 	bool is_builder;  /* It is in `detectors.builders`. */
 	struct live_exec *replaced; /* The previous exec of the same process. */
@@ -56,7 +56,7 @@ struct live_exec {
 struct observation {
 	const struct journal_event *event;
 	int64_t seq;
-	bool is_allowed;
+	bool is_allowed;		/* Handlers see denied actions too. */
 	const struct live_exec *author; /* The exec that caused the event, or NULL. */
 	const struct live_exec *exec;	/* The exec that an `exec` starts or an `exit` ends. */
 	const struct criteria *criteria;
@@ -84,8 +84,10 @@ struct detector {
 };
 
 /*
- * Raises an alert of the detector's kind, with a formatted message. A later alert with the same
- * subject is counted as a repeat.
+ * Raises an alert of the detector's kind, with a formatted message. In the alert, set `severity`
+ * and `events`, and `rule` with `rule_type` if a deny rule would have prevented it. The subject is
+ * a key that is never shown, such as a path. A later alert with the same subject and severity is
+ * counted as a repeat.
  */
 void detector_raise(const struct observation *, struct alert, const char *subject,
 		    const char *format, ...) PRINTF_LIKE(4, 5);

@@ -32,6 +32,10 @@ enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, O
 
 /* Zero denies, so a forgotten assignment fails closed. */
 enum verdict { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW };
+/*
+ * What made a decision. BY_GUARD is a check built into fumehood, BY_DEFAULT applies when no rule
+ * matches, BY_COVER is an allowed outer command or connection, and BY_UNATTENDED is the --ask mode.
+ */
 enum decider { BY_GUARD, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED };
 
 enum severity { SEVERITY_LOW, SEVERITY_MEDIUM, SEVERITY_HIGH };

@@ -134,7 +134,10 @@ void sandbox_free(struct sandbox *);	/* Unmounts the jail's files. */
 
 bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */
 bool trap_has_process(const struct trap *); /* False once its process has ended. */
-/* Call this before recording an allowed exec. It arranges the check, or sets exec.unchecked. */
+/*
+ * Arranges to stop the process after its exec, and to compare what it runs with what was allowed.
+ * If that is impossible, it sets exec.unchecked, so call it before recording an allowed exec.
+ */
 void trap_hold(struct trap *);
 /* Lets the action go ahead. `seq` is the number of its event. */
 void trap_allow(struct trap *, int64_t seq);

@@ -13,6 +13,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
+/* A test runs only if the RUN at the end of its file lists it. */
 #define TEST(name) static void name(void **state UNUSED)
 #define CASE cmocka_unit_test
 #define RUN(...)                                                                                   \
