@@ -48,7 +48,7 @@ static bool is_flagged(const struct learner *self, int64_t seq, const struct act
 	 * Only an alert on a command counts. One on a shell or an assistant would flag everything
 	 * after it.
 	 */
-	for (const struct execution *run = timeline_run(self->timeline, action->command);
+	for (const struct execution *run = timeline_execution(self->timeline, action->command);
 	     run && run->top; run = run->parent)
 		if (run->role == ROLE_COMMAND && timeline_alert_on(self->timeline, run->seq))
 			return true;
@@ -58,7 +58,7 @@ static bool is_flagged(const struct learner *self, int64_t seq, const struct act
 static void restore_context(struct action *action, const struct journal_event *event,
 			    const struct timeline *timeline)
 {
-	const struct execution *parent = timeline_run(timeline, action->command);
+	const struct execution *parent = timeline_execution(timeline, action->command);
 
 	action->by_assistant = parent && parent->role == ROLE_ASSISTANT;
 	action->housekeeping |= parent && parent->housekeeping && !action->by_assistant;

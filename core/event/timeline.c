@@ -43,7 +43,7 @@ static const char *reason_of(struct timeline *timeline, const struct journal_eve
 	return intern(timeline, text);
 }
 
-const struct execution *run_author(const struct execution *run)
+const struct execution *execution_author(const struct execution *run)
 {
 	return run && run->top ? run->top : run;
 }
@@ -136,9 +136,9 @@ static void place_in_tree(struct execution *run, const struct action *action)
 	} else if (above) {
 		run->housekeeping = above->housekeeping;
 	}
-	if (above && above->hosts && !run->housekeeping)
+	if (above && above->starts_trees && !run->housekeeping)
 		above = NULL;
-	run->hosts =
+	run->starts_trees =
 		run->role == ROLE_ASSISTANT || (run->role == ROLE_SHELL && !above &&
 						(!run->parent || !command_line_script(action)));
 	for (const struct execution *up = above; up; up = up->above)
@@ -157,7 +157,7 @@ static void add_exec(struct timeline *timeline, const struct action *action,
 	*run = (struct execution){
 		.seq = timeline->seq,
 		.started = timeline->time,
-		.parent = timeline_run(timeline, action->command),
+		.parent = timeline_execution(timeline, action->command),
 		.line = own(timeline, xstrndup(line.data, RUN_LINE_MAX)),
 		.reason = reason_of(timeline, event),
 		.pid = action->pid,
@@ -174,7 +174,7 @@ static void add_exec(struct timeline *timeline, const struct action *action,
 	add_moment(timeline, MOMENT_EXEC, run->line, run);
 	if (run->state == EXECUTION_ACTIVE)
 		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
-	*array_push(timeline->runs, timeline->run_count) = run;
+	*array_push(timeline->executions, timeline->execution_count) = run;
 }
 
 static void end_process(struct timeline *timeline, struct execution *run, struct nullable status)
@@ -198,14 +198,14 @@ static const struct touched_file *touch_file(struct timeline *timeline, const ch
 		table_put(&timeline->file_index, path, file);
 		*array_push(timeline->files, timeline->file_count) = file;
 	}
-	timeline_step(timeline,
-		      (struct timeline_step){ .kind = STEP_FILE,
-					      .file = file,
-					      .author = timeline_run(timeline, action->command),
-					      .reason = reason_of(timeline, event),
-					      .op = action->write.op,
-					      .denied = is_denied(event),
-					      .flag = action->write.is_dir });
+	timeline_step(timeline, (struct timeline_step){
+					.kind = STEP_FILE,
+					.file = file,
+					.author = timeline_execution(timeline, action->command),
+					.reason = reason_of(timeline, event),
+					.op = action->write.op,
+					.denied = is_denied(event),
+					.flag = action->write.is_dir });
 	return file;
 }
 
@@ -232,12 +232,12 @@ static struct contacted_host *use_host(struct timeline *timeline, enum step_kind
 {
 	struct contacted_host *host = find_host(timeline, action->net);
 
-	timeline_step(timeline,
-		      (struct timeline_step){ .kind = kind,
-					      .host = host,
-					      .author = timeline_run(timeline, action->command),
-					      .reason = reason_of(timeline, event),
-					      .denied = is_denied(event) });
+	timeline_step(timeline, (struct timeline_step){
+					.kind = kind,
+					.host = host,
+					.author = timeline_execution(timeline, action->command),
+					.reason = reason_of(timeline, event),
+					.denied = is_denied(event) });
 	return host;
 }
 
@@ -265,7 +265,7 @@ static void add_request(struct timeline *timeline, const struct action *action,
 			const struct journal_event *event)
 {
 	add_moment(timeline, MOMENT_HTTP, describe_request(timeline, action, event),
-		   timeline_run(timeline, action->command));
+		   timeline_execution(timeline, action->command));
 	use_host(timeline, STEP_REQUEST, action, event);
 }
 
@@ -290,7 +290,7 @@ static void note_port(struct timeline *timeline, const struct journal_event *eve
 	port->port = event->port.port;
 	port->has_listened |= event->type == EVENT_LISTEN;
 	if (event->type == EVENT_LISTEN)
-		port->author = timeline_run(timeline, event->port.command);
+		port->author = timeline_execution(timeline, event->port.command);
 	else
 		port->published = event->type == EVENT_PUBLISH;
 }
@@ -322,7 +322,7 @@ static void add_write(struct timeline *timeline, const struct action *action,
 	/* A file that was only read is not listed among the files. */
 	if (write->op == OP_READ) {
 		add_moment(timeline, MOMENT_WRITE, intern(timeline, write->path),
-			   timeline_run(timeline, action->command))
+			   timeline_execution(timeline, action->command))
 			->op = OP_READ;
 		return;
 	}
@@ -580,7 +580,7 @@ void timeline_free(struct timeline *timeline)
 	table_free(&timeline->file_index, free);
 	table_free(&timeline->host_index, free);
 	table_free(&timeline->texts, free);
-	free(timeline->runs);
+	free(timeline->executions);
 	free(timeline->files);
 	free(timeline->hosts);
 	free(timeline->notes);

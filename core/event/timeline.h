@@ -27,7 +27,8 @@ struct execution {
 	enum role role : 8;
 	bool asked : 1;
 	bool notable : 1; /* It, or one below it, was denied or asked about. */
-	bool hosts : 1;	  /* Each child starts its own tree, as under an interactive shell. */
+	/* Each child starts its own tree, as under an interactive shell. */
+	bool starts_trees : 1;
 	bool housekeeping : 1;
 };
 
@@ -117,7 +118,7 @@ struct run_period {
 /* The sizes of the lists with the whole journal. */
 struct timeline_totals {
 	int64_t seq;
-	size_t runs, files, hosts, moments, alerts, turns;
+	size_t executions, files, hosts, moments, alerts, turns;
 };
 
 struct timeline {
@@ -125,12 +126,12 @@ struct timeline {
 	int64_t started, ended; /* Of the latest run. */
 	int status;
 	int64_t checkpoint; /* The id of the latest. */
-	struct execution **runs;
+	struct execution **executions;
 	struct touched_file **files;
 	struct contacted_host **hosts;
 	struct waiting_prompt *prompts; /* Oldest first. */
 	struct moment *moments;
-	size_t run_count, file_count, host_count, prompt_count, moment_count;
+	size_t execution_count, file_count, host_count, prompt_count, moment_count;
 	struct open_port *ports;
 	size_t denials, port_count;
 	bool paused;
@@ -184,7 +185,7 @@ int64_t timeline_last_write(const struct timeline *, const char *path, int64_t c
  */
 int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
 
-struct execution *timeline_run(const struct timeline *, int64_t seq);		   /* Or NULL. */
+struct execution *timeline_execution(const struct timeline *, int64_t seq);	   /* Or NULL. */
 const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
 /* Returns the most severe alert that names the event as a cause, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
@@ -192,7 +193,7 @@ const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t se
 const struct raised_alert *timeline_pausing_alert(const struct timeline *, size_t *count);
 bool timeline_can_relax(const struct timeline *); /* Whether an alert has tightened the policy. */
 /* What a person would name as the cause: the outermost command, else the exec itself. */
-const struct execution *run_author(const struct execution *); /* Accepts NULL. */
+const struct execution *execution_author(const struct execution *); /* Accepts NULL. */
 uint64_t host_activity(const struct contacted_host *, int64_t slot);
 void timeline_free(struct timeline *);
 

@@ -182,11 +182,13 @@ void timeline_step(struct timeline *timeline, struct timeline_step step)
 	}
 }
 
-struct execution *timeline_run(const struct timeline *timeline, int64_t seq)
+struct execution *timeline_execution(const struct timeline *timeline, int64_t seq)
 {
-	size_t count = COUNT_UP_TO(timeline->run_count, timeline->runs[item]->seq, seq);
+	size_t count = COUNT_UP_TO(timeline->execution_count, timeline->executions[item]->seq, seq);
 
-	return count && timeline->runs[count - 1]->seq == seq ? timeline->runs[count - 1] : NULL;
+	return count && timeline->executions[count - 1]->seq == seq
+		       ? timeline->executions[count - 1]
+		       : NULL;
 }
 
 const struct waiting_prompt *timeline_prompt(const struct timeline *timeline, int64_t id)
@@ -267,7 +269,8 @@ static void cut_lists(struct timeline *timeline, int64_t seq)
 	       timeline->moments[timeline->moment_count].seq <= seq;
 	     timeline->moment_count++)
 		timeline->denials += timeline->moments[timeline->moment_count].denied;
-	timeline->run_count = COUNT_UP_TO(totals->runs, timeline->runs[item]->seq, seq);
+	timeline->execution_count =
+		COUNT_UP_TO(totals->executions, timeline->executions[item]->seq, seq);
 	timeline->file_count = COUNT_UP_TO(totals->files, timeline->files[item]->first_seq, seq);
 	timeline->host_count = COUNT_UP_TO(totals->hosts, timeline->hosts[item]->first_seq, seq);
 	timeline->alert_count = COUNT_UP_TO(totals->alerts, timeline->alerts[item].seq, seq);
@@ -278,7 +281,7 @@ struct timeline_totals timeline_totals(const struct timeline *timeline)
 {
 	if (timeline->steps_taken < timeline->step_count)
 		return timeline->totals;
-	return (struct timeline_totals){ timeline->seq,		 timeline->run_count,
+	return (struct timeline_totals){ timeline->seq,		 timeline->execution_count,
 					 timeline->file_count,	 timeline->host_count,
 					 timeline->moment_count, timeline->alert_count,
 					 timeline->turn_count };

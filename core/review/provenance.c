@@ -29,7 +29,7 @@ static void collect(struct history *history, const struct change *change,
 {
 	const struct saved_file *newest = table_get(&checkpoints->latest, change->path);
 	const struct touched_file *touched = table_get(&timeline->file_index, change->path);
-	const struct execution *writer = touched ? run_author(touched->author) : NULL;
+	const struct execution *writer = touched ? execution_author(touched->author) : NULL;
 
 	/*
 	 * A side stored as a blob may be from an earlier moment, so later checkpoints are skipped.

@@ -157,13 +157,13 @@ static int check_journal(const struct session *session, struct error *err)
 
 	if (timeline_load(&timeline, session->dir, err) < 0)
 		return -1;
-	for (size_t i = 0; i < timeline.run_count; i++)
-		has_bash |= text_starts(timeline.runs[i]->line, ": >");
-	if (!timeline.run_count && file_read(AT_FDCWD, YAMA_SCOPE, &scope, 8) == 0 &&
+	for (size_t i = 0; i < timeline.execution_count; i++)
+		has_bash |= text_starts(timeline.executions[i]->line, ": >");
+	if (!timeline.execution_count && file_read(AT_FDCWD, YAMA_SCOPE, &scope, 8) == 0 &&
 	    *buffer_text(&scope) == '3')
 		return error_set(err, "Yama forbids reading the jail's calls; set "
 				      "kernel.yama.ptrace_scope to 2 or less, and reboot");
-	if (!timeline.run_count || timeline.status)
+	if (!timeline.execution_count || timeline.status)
 		return error_set(err,
 				 "/bin/sh did not run in the jail (status %d); see why with "
 				 "'fumehood run --headless -- sh -c true'",

@@ -82,8 +82,8 @@ static void seek(struct timeline *timeline)
 		timeline_last_write(timeline, "a.txt", timeline_saved_ahead(timeline, &paths));
 		table_free(&paths, NULL);
 	}
-	require(timeline->run_count == end.run_count && timeline->file_count == end.file_count &&
-		timeline->host_count == end.host_count &&
+	require(timeline->execution_count == end.execution_count &&
+		timeline->file_count == end.file_count && timeline->host_count == end.host_count &&
 		timeline->moment_count == end.moment_count);
 }
 

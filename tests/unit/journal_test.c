@@ -73,13 +73,14 @@ TEST(housekeeping_folds_and_the_models_command_stands_alone)
 			"git`,`argv`:[`git`],`command`:5,`verdict`:`deny`}");
 	fold(&timeline, "{`type`:`exit`,`pid`:4,`status`:2}");
 	fold(&timeline, "{`type`:`from the future`}");
-	assert_ptr_equal(timeline_run(&timeline, 3)->above, timeline_run(&timeline, 2));
-	assert_null(timeline_run(&timeline, 4)->above);
-	assert_string_equal(timeline_run(&timeline, 4)->line, "make test");
-	assert_int_equal(timeline_run(&timeline, 4)->descendants, 2);
-	assert_int_equal(timeline_run(&timeline, 4)->status, 2);
-	assert_true(timeline_run(&timeline, 4)->notable);
-	assert_ptr_equal(run_author(timeline_run(&timeline, 6)), timeline_run(&timeline, 5));
+	assert_ptr_equal(timeline_execution(&timeline, 3)->above, timeline_execution(&timeline, 2));
+	assert_null(timeline_execution(&timeline, 4)->above);
+	assert_string_equal(timeline_execution(&timeline, 4)->line, "make test");
+	assert_int_equal(timeline_execution(&timeline, 4)->descendants, 2);
+	assert_int_equal(timeline_execution(&timeline, 4)->status, 2);
+	assert_true(timeline_execution(&timeline, 4)->notable);
+	assert_ptr_equal(execution_author(timeline_execution(&timeline, 6)),
+			 timeline_execution(&timeline, 5));
 }
 
 static void describe(struct buffer *out, const struct timeline *timeline)
@@ -87,8 +88,8 @@ static void describe(struct buffer *out, const struct timeline *timeline)
 	buffer_printf(out, "%zu %zu %zu %d %d %jd %ju;", timeline->moment_count, timeline->denials,
 		      timeline->prompt_count, timeline->paused, timeline->tightened,
 		      (intmax_t)timeline->checkpoint, (uintmax_t)timeline->input_tokens);
-	for (struct execution **run = timeline->runs; run < timeline->runs + timeline->run_count;
-	     run++)
+	for (struct execution **run = timeline->executions;
+	     run < timeline->executions + timeline->execution_count; run++)
 		buffer_printf(out, "run %d %d %u %d %d;", (*run)->state, (*run)->status,
 			      (*run)->descendants, (*run)->notable, (*run)->first_below != NULL);
 	for (size_t i = 0; i < timeline->file_count; i++)

@@ -43,7 +43,7 @@ static void add_action(struct page *page, const struct model *model, const struc
 	page_field(page, "Action", text.data);
 	if (action->type == ACTION_EXEC)
 		add_exec(page, &event->action.exec);
-	add_ancestry(page, timeline_run(&model->timeline, action->command));
+	add_ancestry(page, timeline_execution(&model->timeline, action->command));
 	buffer_truncate(&text, 0);
 	buffer_printf(&text, "%s, by %s",
 		      event->decision.verdict == RECORDED_NONE
@@ -237,7 +237,7 @@ void details_run(struct model *model, const struct execution *run)
 
 void details_run_or_event(struct model *model, int64_t seq)
 {
-	const struct execution *run = timeline_run(&model->timeline, seq);
+	const struct execution *run = timeline_execution(&model->timeline, seq);
 
 	if (run)
 		details_run(model, run);
@@ -280,7 +280,7 @@ void details_subject(struct model *model, const char *subject)
 		text = xasprintf("%s%s, by %.200s",
 				 moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
 				 moment->denied ? " denied" : "",
-				 moment->run ? run_author(moment->run)->line
+				 moment->run ? execution_author(moment->run)->line
 					     : "an unknown process");
 		page_field(&dialog.page, clock_of_day(time, moment->time), text);
 	}

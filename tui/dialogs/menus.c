@@ -207,7 +207,7 @@ void menu_ports(struct model *model)
 
 		page_add(&dialog.page, port->published ? LOOK_ALLOWED : LOOK_TEXT,
 			 "%5d  %-9s  %.80s", port->port, port->published ? "published" : "private",
-			 port->author ? run_author(port->author)->line : "");
+			 port->author ? execution_author(port->author)->line : "");
 		*shown++ = *port;
 	}
 	dialog_open(model->app, &dialog);

@@ -29,8 +29,8 @@ static void collect(struct pane *pane)
 {
 	const struct timeline *timeline = &pane->model->timeline;
 
-	for (size_t i = 0; i < timeline->run_count; i++) {
-		const struct execution *run = timeline->runs[i];
+	for (size_t i = 0; i < timeline->execution_count; i++) {
+		const struct execution *run = timeline->executions[i];
 
 		if (pane->filter && pane_matches(pane, run->line))
 			pane_add(pane, 0, 0, run->seq);
@@ -66,7 +66,7 @@ static bool hides_something(const struct execution *run)
 
 static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
-	const struct execution *run = timeline_run(&pane->model->timeline, row.seq);
+	const struct execution *run = timeline_execution(&pane->model->timeline, row.seq);
 	bool failed =
 		run->state == EXECUTION_DENIED || (run->state == EXECUTION_EXITED && run->status);
 	scoped_free char *folded = xasprintf(

@@ -80,7 +80,8 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 	action_add_subject(&name, &prompt->event->action);
 	row_text(out, LOOK_WAITING, "WAIT ");
 	out->x++;
-	pane_draw_author(out, timeline_run(&pane->model->timeline, prompt->event->action.command));
+	pane_draw_author(out,
+			 timeline_execution(&pane->model->timeline, prompt->event->action.command));
 	row_path(out, LOOK_TEXT, name.data);
 }
 

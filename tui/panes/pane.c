@@ -159,7 +159,7 @@ void pane_draw_time(const struct pane *pane, struct row_writer *out, int64_t tim
 
 void pane_draw_author(struct row_writer *out, const struct execution *run)
 {
-	const struct execution *author = run_author(run);
+	const struct execution *author = execution_author(run);
 	const char *line = !author ? ""
 			   : author->role == ROLE_SHELL && strpbrk(author->line, ";|&\n")
 				   ? "shell"

@@ -37,8 +37,8 @@ static void collect(struct pane *pane)
 
 	for (; pane->seen < timeline->moment_count; pane->seen++) {
 		const struct moment *moment = &timeline->moments[pane->seen];
-		bool by_author = pane->filter && run_author(moment->run) &&
-				 strcasestr(run_author(moment->run)->line, pane->filter);
+		bool by_author = pane->filter && execution_author(moment->run) &&
+				 strcasestr(execution_author(moment->run)->line, pane->filter);
 
 		if ((pane_matches(pane, moment->subject) || by_author) &&
 		    (everything || !(is_routine(moment) || repeats(pane, moment))))

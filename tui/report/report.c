@@ -534,9 +534,9 @@ static void section_commands(struct report_writer *out, const struct report_data
 	writer_table(out, COLUMNS({ "UTC", COLUMN_SHORT }, { "Command", COLUMN_TEXT },
 				  { "Result", COLUMN_SHORT }, { "Took", COLUMN_NUMBER },
 				  { "Event", COLUMN_NUMBER }));
-	for (size_t i = 0; i < data->timeline.run_count; i++)
-		if (!data->timeline.runs[i]->above && writer_row(out))
-			write_run(out, data->timeline.runs[i]);
+	for (size_t i = 0; i < data->timeline.execution_count; i++)
+		if (!data->timeline.executions[i]->above && writer_row(out))
+			write_run(out, data->timeline.executions[i]);
 }
 
 static void write_host(struct report_writer *out, const struct contacted_host *host)

@@ -91,9 +91,9 @@ static void draw_facts(const struct prompt_bar *bar, struct row_writer *out,
 		       const struct waiting_prompt *prompt)
 {
 	const struct timeline *timeline = &bar->model->timeline;
-	const struct execution *line = timeline_run(timeline, prompt->event->prompt.line);
+	const struct execution *line = timeline_execution(timeline, prompt->event->prompt.line);
 	const struct execution *from =
-		line ? line : timeline_run(timeline, prompt->event->action.command);
+		line ? line : timeline_execution(timeline, prompt->event->action.command);
 	const char *why = prompt->event->decision.why, *rule = prompt->event->decision.rule;
 	scoped_buffer subject = { 0 };
 
