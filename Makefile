@@ -60,6 +60,9 @@ $(BUILD)/%.o: %.c | libraries
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 # The archive is thin, so that a link map names each object by its whole path.
+# A test that is not listed in its file's RUN would never run.
+$(UNITS:=.o): WARNINGS += -Werror=unused-function
+
 $(BUILD)/libfumehood.a: $(CORE)
 	@rm -f $@
 	@$(AR) qcsT $@ $^

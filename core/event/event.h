@@ -324,8 +324,8 @@ enum event_type { EVENT_TYPES(EVENT_ENUMERATOR) EVENT_TYPE_COUNT };
 struct event_kind {
 	const char *name;
 	const struct schema *(*payload)(void); /* Or NULL. */
+	enum action_type action;	       /* For a verdict, the kind of its action. */
 	bool is_verdict;		       /* It records the verdict on an action. */
-	enum action_type action;	       /* The kind of that action. */
 	bool is_remark;			       /* The merged timeline shows it as a line of text. */
 	bool by_client; /* A user's command can record it, also after the session has ended. */
 };

@@ -297,9 +297,9 @@ static void note_port(struct timeline *timeline, const struct journal_event *eve
 
 static void add_traffic(struct timeline *timeline, const struct journal_event *event)
 {
-	struct contacted_host *host =
-		find_host(timeline, (struct network_action){ .host = event->traffic.host,
-							     .port = event->traffic.port });
+	const struct traffic_event *traffic = &event->traffic;
+	const struct network_action to = { .host = traffic->host, .port = traffic->port };
+	struct contacted_host *host = find_host(timeline, to);
 
 	timeline_step(timeline, (struct timeline_step){
 					.kind = STEP_TRAFFIC,
@@ -472,9 +472,8 @@ static void add_exit(struct timeline *timeline, const struct journal_event *even
 
 static void add_inbound(struct timeline *timeline, const struct journal_event *event)
 {
-	struct contacted_host *host =
-		find_host(timeline, (struct network_action){ .host = PUBLISHED_HOST,
-							     .port = event->port.port });
+	const struct network_action to = { .host = PUBLISHED_HOST, .port = event->port.port };
+	struct contacted_host *host = find_host(timeline, to);
 
 	timeline_step(timeline, (struct timeline_step){ .kind = STEP_INBOUND, .host = host });
 }

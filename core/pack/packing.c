@@ -337,7 +337,7 @@ int packing_write(struct packing *packing, const char *file, const char *key, st
 	scoped_json *manifest = json_object();
 	scoped_free struct archive_member *members = NULL;
 	size_t count = 0;
-	const char *name;
+	const char *name = NULL;
 	json_t *entry;
 
 	if (write_manifest(packing, manifest, err) < 0 ||

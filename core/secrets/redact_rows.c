@@ -562,7 +562,8 @@ size_t redact_find_in_rows(struct redactor *redactor, struct spans *finds,
 	self->waiting = terminal_text_waiting(terminal);
 	self->columns = columns;
 	index_update(redactor, text, length);
-	self->spans = spans = xcalloc(redactor->value_count + 1, sizeof(*spans));
+	spans = xcalloc(redactor->value_count + 1, sizeof(*spans));
+	self->spans = spans;
 	secrets_locate(redactor->scanner, self->search.text, length, on_start, self);
 	for (size_t i = 0; i < terminal->break_count; i++) {
 		const struct text_break *cut = &terminal->breaks[i];

@@ -42,8 +42,10 @@ int helper_send(int channel, const struct helper_message *message)
 	int fds[HELPER_FDS_MAX + 1];
 
 	memcpy(fds, message->fds, sizeof(message->fds));
-	if (schemas[message->type])
-		fds[count++] = payload = payload_write(schemas[message->type](), PAYLOAD(message));
+	if (schemas[message->type]) {
+		payload = payload_write(schemas[message->type](), PAYLOAD(message));
+		fds[count++] = payload;
+	}
 	return channel_send(channel, &header, sizeof(header), fds, count);
 }
 

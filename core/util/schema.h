@@ -84,9 +84,9 @@ struct schema_field {
 
 	/* The options. */
 	const char *key;  /* The JSON key, if it is not the member's name. */
+	const char *with; /* The field is written whenever this earlier key is. */
 	bool always;	  /* The field is written even if it is zero or empty. */
 	bool optional;	  /* For text: NULL stands for a missing key, and "" is written. */
-	const char *with; /* The field is written whenever this earlier key is. */
 	bool or_null;	  /* A zero is written as null. */
 	bool internal;	  /* The field is copied and freed, but has no JSON form. */
 	int tag;	  /* The owner of the schema gives this a meaning. */

@@ -127,18 +127,20 @@ static void explain_policy(const struct policy *policy, const struct invocation 
 		add_gateway(rows, layer);
 		add_entries(rows, policy, layer);
 	}
-	json_object_foreach(rows, key, value)
+	json_object_foreach(rows, key, value) {
 		strlist_add(&keys, key);
+	}
 	strlist_sort(&keys);
 	for (size_t i = 0; i < keys.count; i++) {
 		size_t index;
 
 		if (!cli_flag(call, "json"))
 			print_line("%s", keys.items[i]);
-		json_array_foreach(json_object_get(rows, keys.items[i]), index, value)
+		json_array_foreach(json_object_get(rows, keys.items[i]), index, value) {
 			cli_print(call, value, "  %-44s %s%s", field_text(value, "value"),
 				  field_text(value, "origin"),
 				  field_flag(value, "counts") ? "" : ", which does not count");
+		}
 	}
 }
 
