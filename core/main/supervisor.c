@@ -128,13 +128,11 @@ static void freeze(const struct supervisor *self, bool frozen)
 		approvals_reconsider(self->approvals);
 }
 
-static void terminate(struct supervisor *self, bool is_frozen)
+static void terminate(struct supervisor *self)
 {
 	const struct timeval delay = loop_duration(HANG_UP_AFTER_MS);
 
 	sandbox_signal(self->sandbox, SANDBOX_EVERY_PROCESS, SIGTERM);
-	if (is_frozen)
-		freeze(self, false);
 	sandbox_signal(self->sandbox, SANDBOX_EVERY_PROCESS, SIGCONT);
 	event_base_once(self->loop, -1, EV_TIMEOUT, on_hang_up_timer, self, &delay);
 }
@@ -151,8 +149,7 @@ static void apply_effect(void *context, enum run_effect effect)
 		freeze(self, effect == RUN_DO_FREEZE);
 		break;
 	case RUN_DO_TERMINATE:
-	case RUN_DO_THAW_AND_TERMINATE:
-		terminate(self, effect == RUN_DO_THAW_AND_TERMINATE);
+		terminate(self);
 		break;
 	case RUN_DO_KILL:
 		sandbox_kill(self->sandbox);

@@ -142,7 +142,10 @@ static void resolve(struct approvals *approvals, struct prompt **link, struct de
 
 static void withdraw(struct approvals *approvals, struct prompt **link)
 {
-	resolve(approvals, link, (struct decision){ .why = "nobody answered in time" },
+	const char *why =
+		approvals->is_closed ? "the session is ending" : "nobody answered in time";
+
+	resolve(approvals, link, (struct decision){ .why = why },
 		(struct answer_event){ .withdrawn = true });
 }
 

@@ -19,8 +19,8 @@ static const struct transition {
 	{ RUN_ON_ALERT_PAUSE, PAUSED, .to = RUN_PAUSED_BY_ALERT },
 	{ RUN_ON_UNPAUSE, PAUSED, .to = RUN_RUNNING, RUN_DO_THAW },
 	{ RUN_ON_STOP, IN(STARTING) | IN(RUNNING), .to = RUN_STOPPING, RUN_DO_TERMINATE },
-	{ RUN_ON_STOP, IN(PAUSED_BY_USER), .to = RUN_STOPPING, RUN_DO_THAW_AND_TERMINATE },
-	/* Processes that an alert has frozen are suspect, so they get no time to clean up. */
+	/* A frozen jail is never thawed to stop it, or a shell would run its next command. */
+	{ RUN_ON_STOP, IN(PAUSED_BY_USER), .to = RUN_STOPPING, RUN_DO_KILL },
 	{ RUN_ON_STOP, IN(PAUSED_BY_ALERT), .to = RUN_HALTED, RUN_DO_KILL, RUN_CAUSE_ALERT },
 	{ RUN_ON_ALERT_STOP, NOT_ENDED, .to = RUN_HALTED, RUN_DO_KILL, RUN_CAUSE_ALERT },
 	{ RUN_ON_FAILURE, NOT_ENDED, .to = RUN_HALTED, RUN_DO_KILL },

@@ -35,7 +35,6 @@ enum run_effect {
 	RUN_DO_FREEZE,
 	RUN_DO_THAW,
 	RUN_DO_TERMINATE, /* Ask the processes to exit, and kill them after a grace period. */
-	RUN_DO_THAW_AND_TERMINATE,
 	RUN_DO_KILL,
 };
 

@@ -135,3 +135,11 @@ def test_a_host_with_a_denied_request_is_not_shown_with_no_denials(box, sites):
     for page in reports(box):
         ((host, allowed, denied, *_),) = rows(page, "Host", "Denied")
         assert "a request was denied by user" in host and (allowed, denied) == ("1", "1")
+
+
+def test_stopping_a_paused_jail_runs_nothing_more(box):
+    client = box.start("trap : TERM; sleep 100; rm a.txt")
+    until(lambda: any(event["argv"][0] == "sleep" for event in box.events("exec")))
+    box("pause")
+    box("stop")
+    assert client.wait() == 137 and box.changes() == {} and not box.events("unpause")

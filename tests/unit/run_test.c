@@ -46,11 +46,11 @@ TEST(the_jail_is_frozen_and_thawed_once_for_each_pause)
 	assert_false(run_is_paused(&run));
 }
 
-TEST(a_stop_thaws_what_the_user_paused_and_cannot_be_paused)
+TEST(a_stop_kills_what_the_user_paused_and_cannot_be_paused)
 {
 	start();
 	run_handle(&run, RUN_ON_PAUSE);
-	assert_step(RUN_ON_STOP, RUN_STOPPING, RUN_DO_THAW_AND_TERMINATE);
+	assert_step(RUN_ON_STOP, RUN_STOPPING, RUN_DO_KILL);
 	assert_step(RUN_ON_STOP, RUN_STOPPING, RUN_DO_NOTHING);
 	assert_step(RUN_ON_PAUSE, RUN_STOPPING, RUN_DO_NOTHING);
 	assert_false(run_accepts(&run, RUN_ON_ALERT_PAUSE));
@@ -88,6 +88,6 @@ TEST(no_input_revives_a_halted_or_ended_run)
 
 RUN(CASE(a_command_that_exits_ends_the_run_without_a_cause),
     CASE(the_jail_is_frozen_and_thawed_once_for_each_pause),
-    CASE(a_stop_thaws_what_the_user_paused_and_cannot_be_paused),
+    CASE(a_stop_kills_what_the_user_paused_and_cannot_be_paused),
     CASE(a_stop_kills_what_an_alert_paused), CASE(a_timeout_stays_the_cause),
     CASE(no_input_revives_a_halted_or_ended_run))

@@ -83,7 +83,7 @@ static int check_paths(struct marking *self, struct error *err)
 	if (self->letter != '-' || !rejections_are_beneath(&self->marks.rejections, unchanged))
 		return error_set(err,
 				 "the session has no change at %s, so nothing was marked; "
-				 "'fumehood changes' lists them",
+				 "'fumehood changes' lists them, and a hunk's id needs --hunk",
 				 unchanged);
 	strlist_add(&self->marked, unchanged);
 	return 0;
