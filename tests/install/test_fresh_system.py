@@ -1,7 +1,7 @@
 """A new user on a minimal system of this machine's release, which debootstrap makes.
 
-MIRROR names a package mirror other than this machine's. With WHOLE_SUITE=1, 'make test' runs there
-in full, and not just a few tests.
+RELEASE names another release, such as trixie for Debian 13, and MIRROR a package mirror other than
+this machine's. With WHOLE_SUITE=1, 'make test' runs there in full, and not just a few tests.
 """
 
 import os
@@ -67,7 +67,7 @@ def minimal():
         system = System(Path(directory) / "minimal")
         # Its own mounts stay in that namespace, even if it is killed.
         bootstrap = ["unshare", "--mount", "debootstrap", "--variant=minbase", f"--components={components}"]
-        output(*bootstrap, release, system.top, mirror(release))
+        output(*bootstrap, os.environ.get("RELEASE", release), system.top, mirror(release))
         (system / "/etc/apt/apt.conf.d/mirror").write_text(output("apt-config", "dump", "--no-empty", "Acquire::http"))
         (system / "/etc/dpkg/dpkg.cfg.d/quick").write_text("force-unsafe-io\n")
         (system / "/etc/hosts").write_text("127.0.0.1 localhost\n::1 localhost\n")

@@ -220,16 +220,15 @@ struct winsize screen_size(void)
 
 static SCREEN *start_curses(void)
 {
-	const char *depth = getenv("COLORTERM");
+	const char *name = getenv("TERM"), *depth = getenv("COLORTERM");
 	scoped_free char *theirs = xstrdup_or_null(getenv("TERMINFO"));
 	scoped_free char *direct = NULL;
 	SCREEN *curses;
 	int status;
 
-	if ((text_equal(depth, "truecolor") || text_equal(depth, "24bit")) &&
+	if (name && (text_equal(depth, "truecolor") || text_equal(depth, "24bit")) &&
 	    setupterm(NULL, STDOUT_FILENO, &status) == OK) {
-		direct = tigetnum("colors") >= 8 ? describe_with_direct_colour(getenv("TERM"))
-						 : NULL;
+		direct = tigetnum("colors") >= 8 ? describe_with_direct_colour(name) : NULL;
 		del_curterm(cur_term);
 	}
 	if (direct)
