@@ -5,27 +5,17 @@
 #include <stdio.h>
 #include <sys/statvfs.h>
 
-#include "core/event/journal.h"
-#include "core/event/recording.h"
-#include "core/review/marks.h"
-#include "core/review/review.h"
+#include "core/pack/verify.h"
 #include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/progress.h"
 #include "core/util/table.h"
-#include "core/workspace/checkpoints.h"
 
 #define CHUNK_BYTES (64 << 10)
 /* An altered pack may be a little larger than its manifest says, and is still worth verifying. */
 #define SLACK_BYTES (1 << 20)
-
-const char *const pack_files[] = {
-	SESSION_DESCRIPTION,   JOURNAL_FILE, JOURNAL_HEAD_FILE, RECORDING_FILE,
-	PACK_POLICY,	       BASES_LOG,    SAVED_CHANGES_LOG, CHECKPOINTS_LOG,
-	PACKED_REJECTIONS_LOG, NULL,
-};
 
 static bool is_member(const char *name, const json_t *entry)
 {

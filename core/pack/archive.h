@@ -19,9 +19,6 @@
 #define PACK_MEMBERS_MAX 250000
 #define PACK_BYTES_MAX (8LL << 30)
 
-/* The NULL-terminated names of all members except blobs, the manifest and the signature. */
-extern const char *const pack_files[];
-
 /* Checks the format, the names and the limits, and adds up the sizes. */
 int manifest_check(const json_t *, int64_t *bytes, struct error *);
 /* Whether a member is a blob. If so, the digest is filled in from its name. */

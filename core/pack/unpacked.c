@@ -5,15 +5,10 @@
 #include "core/event/journal.h"
 #include "core/git/state.h"
 #include "core/pack/archive.h"
-#include "core/review/marks.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
-#include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-
-#define TEMP_PREFIX "draft."
-#define SECONDS_PER_DAY 86400
 
 /* A pack that is unpacked into a temporary directory, which is deleted when this is closed. */
 struct temp_pack {
@@ -50,8 +45,8 @@ static int unpack(struct temp_pack *temp, int fd, const char *file, struct verif
 {
 	scoped_free char *altered = NULL;
 
-	strcpy(temp->name, TEMP_PREFIX);
-	hash_random(temp->name + strlen(TEMP_PREFIX), 16);
+	strcpy(temp->name, UNPACKED_TEMP_PREFIX);
+	hash_random(temp->name + strlen(UNPACKED_TEMP_PREFIX), 16);
 	temp->dir = file_make_dirs(temp->packs, temp->name, 0700);
 	if (temp->dir < 0 || mkdirat(temp->dir, SESSION_UPPER, 0700) < 0)
 		return error_errno(err, "make a directory for %s", file);
@@ -125,36 +120,4 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 		return error_errno(err, "keep the unpacked copy of %s", file);
 	nearby = nearby && (chosen || is_clone(temp.packs, digest.hex, nearby)) ? nearby : NULL;
 	return session_open_unpacked(out, digest.hex, nearby, err);
-}
-
-static bool has_additions(int packs, const char *pack)
-{
-	scoped_fd int dir = file_open_beneath(packs, pack, O_PATH | O_DIRECTORY, 0);
-	struct error unused;
-	scoped_json *manifest = json_read(dir, PACK_MANIFEST, &unused);
-	const json_t *journal = json_object_get(json_object_get(manifest, "members"), JOURNAL_FILE);
-	struct stat status;
-
-	return file_stat_beneath(dir, MARKS_FILE, &status) == 0 ||
-	       (file_stat_beneath(dir, JOURNAL_FILE, &status) == 0 &&
-		status.st_size != field_number(journal, "size"));
-}
-
-void unpacked_prune(int days)
-{
-	struct error ignored;
-	scoped_fd int packs = directory_open_state(SESSION_PACKS, &ignored);
-	scoped_strlist names = { 0 };
-
-	file_list(packs, "", &names);
-	for (size_t i = 0; i < names.count; i++) {
-		bool is_temporary = text_starts(names.items[i], TEMP_PREFIX);
-		struct stat status;
-
-		if (file_stat_beneath(packs, names.items[i], &status) == 0 &&
-		    (clock_now() / NS_PER_SECOND - status.st_mtime) / SECONDS_PER_DAY >=
-			    (is_temporary ? 1 : days) &&
-		    (is_temporary || !has_additions(packs, names.items[i])))
-			file_remove_tree(packs, names.items[i], &ignored);
-	}
 }

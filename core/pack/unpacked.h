@@ -4,6 +4,9 @@
 
 #include "core/pack/verify.h"
 
+#define UNPACKED_TEMP_PREFIX "draft." /* A directory has this prefix while it is being unpacked.   \
+				       */
+
 /* Fails if the file is not a pack. Other problems are in the verification. It keeps no copy. */
 int verify_pack_file(struct verification *, const char *file, struct error *);
 
@@ -13,7 +16,5 @@ int verify_pack_file(struct verification *, const char *file, struct error *);
  */
 int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,
 		  struct error *);
-/* Removes the copies that went unused for that long, and have no note, mark or export. */
-void unpacked_prune(int days);
 
 #endif

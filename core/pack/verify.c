@@ -3,6 +3,7 @@
 #include "core/event/journal.h"
 #include "core/event/recording.h"
 #include "core/pack/archive.h"
+#include "core/review/marks.h"
 #include "core/review/review.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
@@ -10,6 +11,12 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/workspace/checkpoints.h"
+
+const char *const pack_files[] = {
+	SESSION_DESCRIPTION,   JOURNAL_FILE, JOURNAL_HEAD_FILE, RECORDING_FILE,
+	PACK_POLICY,	       BASES_LOG,    SAVED_CHANGES_LOG, CHECKPOINTS_LOG,
+	PACKED_REJECTIONS_LOG, NULL,
+};
 
 static PRINTF_LIKE(3, 4) void report_problem(struct verification *found, const char *file,
 					     const char *format, ...)

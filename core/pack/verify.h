@@ -6,6 +6,9 @@
 #include "core/pack/signature.h"
 #include "core/store/session.h"
 
+/* The NULL-terminated names of a pack's members, except blobs, the manifest and the signature. */
+extern const char *const pack_files[];
+
 /* The result of a verification. None of its text is escaped. */
 struct verification {
 	struct chain chain; /* The caller may set `chain.sought`. */

@@ -1,8 +1,10 @@
 #include "core/session/gc.h"
 
 #include "core/event/journal.h"
+#include "core/pack/archive.h"
 #include "core/pack/unpacked.h"
 #include "core/review/apply_log.h"
+#include "core/review/marks.h"
 #include "core/review/review.h"
 #include "core/review/work.h"
 #include "core/sandbox/stage.h"
@@ -267,6 +269,39 @@ static bool is_due(void)
 	return file_write(AT_FDCWD, stamp, "\n", 0600) == 0;
 }
 
+static bool has_additions(int packs, const char *pack)
+{
+	scoped_fd int dir = file_open_beneath(packs, pack, O_PATH | O_DIRECTORY, 0);
+	struct error unused;
+	scoped_json *manifest = json_read(dir, PACK_MANIFEST, &unused);
+	const json_t *journal = json_object_get(json_object_get(manifest, "members"), JOURNAL_FILE);
+	struct stat status;
+
+	return file_stat_beneath(dir, MARKS_FILE, &status) == 0 ||
+	       (file_stat_beneath(dir, JOURNAL_FILE, &status) == 0 &&
+		status.st_size != field_number(journal, "size"));
+}
+
+/* Removes unpacked packs that went unused for that long, and have no note, mark or export. */
+static void prune_packs(int days)
+{
+	struct error ignored;
+	scoped_fd int packs = directory_open_state(SESSION_PACKS, &ignored);
+	scoped_strlist names = { 0 };
+
+	file_list(packs, "", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		bool is_temporary = text_starts(names.items[i], UNPACKED_TEMP_PREFIX);
+		struct stat status;
+
+		if (file_stat_beneath(packs, names.items[i], &status) == 0 &&
+		    (clock_now() - clock_from_timespec(status.st_mtim)) / NS_PER_DAY >=
+			    (is_temporary ? 1 : days) &&
+		    (is_temporary || !has_additions(packs, names.items[i])))
+			file_remove_tree(packs, names.items[i], &ignored);
+	}
+}
+
 void gc_prune(int days)
 {
 	scoped_session_list list = { 0 };
@@ -286,5 +321,5 @@ void gc_prune(int days)
 		if (!losses.count)
 			gc_discard(session, &err);
 	}
-	unpacked_prune(days);
+	prune_packs(days);
 }
