@@ -344,8 +344,10 @@ static int note(struct invocation *call, struct error *err)
 	     cli_number(call, "--event", cli_value(call, "event"), &about->event, err) < 0) ||
 	    cli_session(call, true, &session, err) < 0)
 		return -1;
+	if (cli_flag(call, "event"))
+		event = journal_find(session->dir, about->event, err);
 	if (cli_flag(call, "hunk") ? find_hunk(about, session, cli_value(call, "hunk"), err) < 0
-				   : !(event = journal_find(session->dir, about->event, err)))
+				   : !event)
 		return -1;
 	return client_leave_note(session, *about, call->operands.items[0], err);
 }

@@ -82,7 +82,7 @@ static bool matches(const struct node *pattern, enum evidence evidence, const js
 	node_foreach(field, pattern) {
 		scoped_buffer text = { 0 };
 		const char *value =
-			event ? NULL : values[text_index(evidence_fields[evidence], field->key)];
+			values ? values[text_index(evidence_fields[evidence], field->key)] : NULL;
 
 		if (json_object_get(event, field->key)) {
 			add_value(&text, json_object_get(event, field->key));
