@@ -352,9 +352,9 @@ static void draw_text(const struct diff_view *view, struct row_writer *out,
 				    ? text_of(view, cell->sign == '+' ? '-' : '+',
 					      (size_t)cell->partner, &other_length)
 				    : NULL;
-	bool changed[WORDS_LINE_MAX],
-		by_words = other && !rejected &&
-			   words_compare(changed, text, length, other, other_length);
+	bool changed[WORDS_LINE_MAX] = { false };
+	bool by_words =
+		other && !rejected && words_compare(changed, text, length, other, other_length);
 
 	row_text(out, plain, (char[]){ cell->from ? ' ' : cell->sign, 0 });
 	out->tab_origin = out->x;
