@@ -72,7 +72,7 @@ int flagger_load(struct flagger **out, const struct session *session, struct err
 	scoped_free char *paths = shipped ? path_join(shipped, PATH_RULES) : NULL;
 	struct flagger *flagger = xcalloc(1, sizeof(*flagger));
 
-	if (!shipped || secret_sources_new_strict_redactor(&flagger->secrets, session, err) < 0 ||
+	if (!shipped || secret_sources_new_redactor(&flagger->secrets, session, err) < 0 ||
 	    read_path_rules(flagger, paths, err) < 0) {
 		flagger_free(flagger);
 		return -1;

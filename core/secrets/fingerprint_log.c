@@ -8,7 +8,7 @@
 
 struct log_reader {
 	struct known_values *values;
-	bool is_strict;
+	bool with_stand_ins;
 };
 
 /* The first line holds the salt, and each later line holds one fingerprint. */
@@ -21,16 +21,17 @@ static int read_line(void *context, const json_t *line, struct error *err)
 		values->fingerprints = fingerprints_new(field_text(line, "salt"));
 		return *field_text(line, "salt") ? 0 : error_set(err, "it has no salt");
 	}
-	return reader->is_strict && field_flag(line, "doubtful")
-		       ? 0
-		       : fingerprints_load(values->fingerprints, line, err);
+	if (reader->with_stand_ins && *field_text(line, STAND_IN_FIELD))
+		known_values_add(values, "a stand-in", field_text(line, STAND_IN_FIELD), true);
+	return fingerprints_load(values->fingerprints, line, err);
 }
 
-static int read_log(const struct session *session, struct known_values *values, bool is_strict,
+static int read_log(const struct session *session, struct known_values *values, bool with_stand_ins,
 		    struct error *err)
 {
-	if (session->pack || json_log_read(session->dir, FINGERPRINTS_LOG, NULL, read_line,
-					   &(struct log_reader){ values, is_strict }, err) == 0)
+	if (session->pack ||
+	    json_log_read(session->dir, FINGERPRINTS_LOG, NULL, read_line,
+			  &(struct log_reader){ values, with_stand_ins }, err) == 0)
 		return 0;
 	error_hint(err, "delete that file in %s to go on without the session's earlier secrets",
 		   session->path);
@@ -71,12 +72,12 @@ int fingerprint_log_save(struct fingerprint_log *log, const struct session *sess
 	return json_array_clear(log->unsaved);
 }
 
-int fingerprint_log_load(const struct session *session, struct known_values *values, bool is_strict,
-			 struct error *err)
+int fingerprint_log_load(const struct session *session, struct known_values *values,
+			 bool with_stand_ins, struct error *err)
 {
 	scoped_json *unsaved = json_array();
 
-	if (read_log(session, values, is_strict, err) < 0)
+	if (read_log(session, values, with_stand_ins, err) < 0)
 		return -1;
 	take_fingerprints(&(struct fingerprint_log){ .unsaved = unsaved }, values);
 	return 0;

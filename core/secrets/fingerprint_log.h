@@ -20,9 +20,10 @@ struct fingerprint_log {
 int fingerprint_log_save(struct fingerprint_log *, const struct session *, struct known_values *,
 			 struct error *);
 /*
- * For a process that only reads. With `is_strict`, it skips the fingerprints of uncertain values.
+ * For a process that only reads. With `with_stand_ins`, it also adds the placeholders and decoys of
+ * every run, so that they are not taken for secrets.
  */
-int fingerprint_log_load(const struct session *, struct known_values *, bool is_strict,
+int fingerprint_log_load(const struct session *, struct known_values *, bool with_stand_ins,
 			 struct error *);
 
 #endif

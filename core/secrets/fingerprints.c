@@ -95,10 +95,11 @@ json_t *fingerprints_take(struct fingerprints *self, const struct known_value *k
 
 	if (print)
 		stop_searching(self, print);
-	if (print || length < VALUE_LENGTH_MIN || length > SPANS_REACH || known->is_placeholder ||
-	    text_starts(known->name, DECOY_NAME_START))
+	if (print || length < VALUE_LENGTH_MIN || length > SPANS_REACH || known->lead)
 		return NULL;
 	table_put(&self->by_hash, hash.hex, xcalloc(1, sizeof(*print)));
+	if (known_value_is_stand_in(known))
+		return json_pack("{ss ss}", "hash", hash.hex, STAND_IN_FIELD, value);
 	record = json_pack("{sI sI ss sb sb}", "length", (json_int_t)length, "start",
 			   (json_int_t)start_of(self, value), "hash", hash.hex, "tracked",
 			   known->is_tracked, "doubtful", known->is_uncertain);
@@ -114,6 +115,11 @@ int fingerprints_load(struct fingerprints *self, const json_t *record, struct er
 	struct fingerprint *print;
 	struct length_probe **probe;
 
+	if (*field_text(record, STAND_IN_FIELD)) {
+		if (!table_has(&self->by_hash, hash))
+			table_put(&self->by_hash, hash, xcalloc(1, sizeof(*print)));
+		return 0;
+	}
 	if (length < VALUE_LENGTH_MIN || length > SPANS_REACH || start >> START_BITS ||
 	    !hash_is_digest(hash))
 		return error_set(err, "it is not a fingerprint");

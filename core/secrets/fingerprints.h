@@ -9,10 +9,13 @@
 #include "core/secrets/known_values.h"
 #include "core/util/json.h"
 
+#define STAND_IN_FIELD                                                                             \
+	"stand_in" /* A placeholder or a decoy is no secret, so it is stored whole. */
+
 struct fingerprints *fingerprints_new(const char *salt);
 void fingerprints_free(struct fingerprints *); /* Accepts NULL. */
 
-/* Returns the record to store, or NULL if the value is not a secret or already has one. */
+/* Returns the record to store, or NULL if the value needs none or already has one. */
 json_t *fingerprints_take(struct fingerprints *, const struct known_value *);
 /* Adds a stored record, whose value is searched for from then on. */
 int fingerprints_load(struct fingerprints *, const json_t *record, struct error *);

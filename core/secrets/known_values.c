@@ -11,8 +11,10 @@
 
 #define VALUES_MAX 4096
 #define NAMELESS_LENGTH_MIN 20
+#define WORD_LENGTH_MAX 15
 #define FOUND_LENGTH_MAX 4096
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define VALUE_BYTES_MAX 8192
 #define QUOTES "\"'`"
@@ -64,8 +66,7 @@ static void visit_value(struct dotenv_parser *self, const char *start, size_t le
 	value = xstrndup(start, length);
 	/* A reference to another variable is no secret, but "$2b$..." is. */
 	if (!expands || *value != '$' ||
-	    (value[1] != '{' && value[1] != '(' &&
-	     value[1 + strspn(value + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")]))
+	    (value[1] != '{' && value[1] != '(' && value[1 + strspn(value + 1, UPPER_CASE "_")]))
 		self->visit(self->context, self->name, value);
 	if (expands && strchr(value, '$')) {
 		add_expanded(self, &expanded, value);
@@ -241,6 +242,11 @@ void known_values_add(struct known_values *values, const char *name, const char 
 				      .is_placeholder = is_placeholder };
 }
 
+bool known_value_is_stand_in(const struct known_value *known)
+{
+	return known->is_placeholder || text_starts(known->name, DECOY_NAME_START);
+}
+
 /* Returns the password of a URL, or the whole value, or NULL if it does not look secret. */
 static char *secret_part(const char *name, char *value)
 {
@@ -278,6 +284,38 @@ static bool names_a_secret(const char *name)
 	       (text_has_any(name, parts) && !text_has_any(name, non_secret_parts));
 }
 
+/* Whether the value has only words and numbers, as in "X-Api-Key", "RS256" or "eu-west-1". */
+static bool is_plain(const char *value)
+{
+	while (*(value += strspn(value, " -_.,:/"))) {
+		size_t length = strspn(value, UPPER_CASE);
+
+		length += length < 2 ? strspn(value + length, LOWER_CASE) : 0;
+		length += strspn(value + length, "0123456789");
+		if (!length || length > WORD_LENGTH_MAX || isalpha((unsigned char)value[length]))
+			return false;
+		value += length;
+	}
+	return true;
+}
+
+/* Whether the setting says something about a secret, as AUTH_GRANT=authorization_code does. */
+static bool describes_a_secret(const char *name, const char *value)
+{
+	static const char *const endings[] = { "NAME",	  "_TYPE",     "_TYPES",    "_GRANT",
+					       "_METHOD", "_METHODS",  "_MODE",	    "_SCOPE",
+					       "_SCOPES", "_PATH",     "_FILE",	    "_DIR",
+					       "_HOST",	  "_DOMAIN",   "_REALM",    "_REGION",
+					       "_ISSUER", "_AUDIENCE", "_PROVIDER", "_BACKEND",
+					       "_DRIVER", "_STRATEGY", "_SCHEME",   "_ALGORITHM",
+					       "_FORMAT", "_PREFIX",   "_TTL",	    "_TIMEOUT",
+					       "_EXPIRY", "_LIFETIME", NULL };
+
+	/* A header's name has no space, but "Bearer ..." does. */
+	return is_plain(value) && (text_ends_any(name, endings) ||
+				   (strcasestr(name, "_HEADER") && !strchr(value, ' ')));
+}
+
 /* Whether the value could be an ordinary setting, such as "development" or "local-only". */
 static bool could_be_setting(const char *name, const char *value, bool is_of_url)
 {
@@ -313,6 +351,12 @@ struct value_source {
 	const char *name;
 };
 
+/* A short value or a plain word, such as "postgres", would be found everywhere. */
+static bool is_too_common(const char *value)
+{
+	return strlen(value) < (value[strspn(value, LOWER_CASE)] ? VALUE_LENGTH_MIN : 12);
+}
+
 static void add_if_secret(void *context, const char *name, const char *whole)
 {
 	const struct value_source *source = context;
@@ -322,9 +366,10 @@ static void add_if_secret(void *context, const char *name, const char *whole)
 	scoped_free char *as_in_form = NULL;
 	bool is_uncertain;
 
-	/* A plain word, such as "postgres", would be found everywhere. */
-	if (!value || (value != copy && text_starts(value, "${")) ||
-	    (strlen(value) < 12 && !value[strspn(value, LOWER_CASE)]))
+	if (!value || (value != copy && text_starts(value, "${")) || is_too_common(value))
+		return;
+	/* In a URL, what does not follow a colon is the user's name. */
+	if (value == copy ? describes_a_secret(name, value) : value[-1] != ':' && is_plain(value))
 		return;
 	label = xasprintf("%.40s of %.40s", *name ? name : "a line", source->name);
 	is_uncertain = could_be_setting(name, value, value != copy && value[-1] == ':');
@@ -338,9 +383,36 @@ static void add_if_secret(void *context, const char *name, const char *whole)
 	}
 }
 
+/* A password that is too common to search for by itself is still known in its assignment. */
+static void add_setting(void *context, const char *name, const char *value)
+{
+	static const char *const endings[] = {
+		"PASSWORD", "PASSWD", "_PASS", "_PWD", "SECRET", NULL
+	};
+	static const char *const switches[] = { "",	"true", "false", "yes", "no",
+						"none", "null", "0",	 "1",	NULL };
+	static const char *const quotes[] = { "", "\"", "'" };
+	const struct value_source *source = context;
+	struct known_values *values = source->values;
+
+	add_if_secret(context, name, value);
+	if (!is_too_common(value) || !text_ends_any(name, endings) ||
+	    text_index(switches, value) >= 0)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(quotes) && !known_values_are_full(values); i++) {
+		scoped_free char *label = xasprintf("%.40s of %.40s", name, source->name);
+		scoped_free char *assignment = xasprintf("%s=%s%s", name, quotes[i], value);
+		size_t index = values->count;
+
+		add_once(values, label, assignment, true);
+		if (index < values->count)
+			values->items[index].lead = (int64_t)(strlen(assignment) - strlen(value));
+	}
+}
+
 void known_values_add_text(struct known_values *values, const char *file, const char *text)
 {
-	dotenv_read(text, add_if_secret, &(struct value_source){ values, file });
+	dotenv_read(text, add_setting, &(struct value_source){ values, file });
 }
 
 void known_values_add_environment(struct known_values *values, char *const *environment)
@@ -398,19 +470,6 @@ void known_values_add_secret(struct known_values *values, const char *file, cons
 	if (strlen(value) <= FOUND_LENGTH_MAX && !text_starts(value, "-----") &&
 	    !strchr("${", *value))
 		add_if_secret(&(struct value_source){ values, file }, "a secret", value);
-}
-
-void known_values_drop_uncertain(struct known_values *values)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < values->count; i++) {
-		if (values->items[i].is_uncertain)
-			schema_free(known_value_schema(), &values->items[i]);
-		else
-			values->items[kept++] = values->items[i];
-	}
-	values->count = kept;
 }
 
 bool known_values_is_dotenv(const char *name)

@@ -13,7 +13,8 @@
 	F(TEXT, value) \
 	F(FLAG, is_placeholder)	/* It stands in for a secret inside the jail. */ \
 	F(FLAG, is_tracked)	/* The repository's author may have written its file. */ \
-	F(FLAG, is_uncertain)	/* It may be an ordinary setting, such as the value of AUTH_HOST. */
+	F(FLAG, is_uncertain)	/* It may be an ordinary setting, such as "not-needed". */ \
+	F(NUMBER, lead)		/* The length of a leading NAME=. Only requests are searched for these. */
 /* clang-format on */
 
 SCHEMA_STRUCT(known_value, KNOWN_VALUE_FIELDS);
@@ -39,7 +40,7 @@ void known_values_add_environment(struct known_values *, char *const *environmen
 void known_values_add_logins(struct known_values *, const char *file, const char *text);
 void known_values_add_urls(struct known_values *, const char *file, const char *text);
 void known_values_add_secret(struct known_values *, const char *file, const char *value);
-void known_values_drop_uncertain(struct known_values *);
+bool known_value_is_stand_in(const struct known_value *); /* A placeholder or a decoy. */
 /* It is false for .env.example and the like. */
 bool known_values_is_dotenv(const char *name);
 bool known_values_are_full(const struct known_values *); /* If so, files add no more values. */

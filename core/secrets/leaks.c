@@ -218,6 +218,8 @@ static void find_values(struct scan_view *view, size_t first, size_t last)
 	const char *data = view->text.data, *end = data + MIN(view->text.length, last + 1);
 
 	array_foreach(const struct known_value, known, values->items, values->count) {
+		const size_t lead = (size_t)known->lead;
+
 		/* The range is short, and memmem has a high setup cost. */
 		for (const char *at = data + first;
 		     (at = memchr(at, *known->value, (size_t)(end - at))); at++) {
@@ -227,9 +229,15 @@ static void find_values(struct scan_view *view, size_t first, size_t last)
 			if (secret.length > view->text.length - secret.offset ||
 			    memcmp(at, known->value, secret.length) != 0)
 				continue;
+			/* An assignment of a longer word is left to the patterns. */
+			if (lead && secret.offset + secret.length < view->text.length &&
+			    isalnum((unsigned char)at[secret.length]))
+				continue;
 			if (note_secret(view, secret, known->is_placeholder))
-				mask(view, secret);
-			blank(view, secret, 'x');
+				mask(view, (struct secret){ secret.name, secret.offset + lead,
+							    secret.length - lead });
+			if (!lead)
+				blank(view, secret, 'x');
 		}
 	}
 }
@@ -358,7 +366,7 @@ static void hold_unfinished(struct scan_view *view)
 	for (size_t i = 0; i < values->count; i++) {
 		length = text_unfinished(text.data, text.length, values->items[i].value);
 		wait_from(view, text.length - length);
-		if (view->unfinished && length >= VALUE_START_MIN &&
+		if (view->unfinished && length >= VALUE_START_MIN + (size_t)values->items[i].lead &&
 		    !values->items[i].is_placeholder)
 			*view->unfinished = values->items[i].name;
 	}

@@ -43,14 +43,14 @@ static void index_add(struct redactor *self, const struct known_value *known)
 	for (const char *at = value; *at; at++)
 		if (!is_filler(*at))
 			buffer_add_byte(&compact, *at);
-	if (!is_maskable(known, &compact))
+	if (known->lead || !is_maskable(known, &compact))
 		return;
 	for (size_t i = 0; i < sizeof(as_words); i++)
 		as_words[i] = (char)(value[i] == ' ' ? SHELL_WORD_GAP : value[i]);
 	secrets_watch(self->scanner, as_words);
 	secrets_watch(self->scanner, value);
 	secrets_watch(self->scanner, compact.data);
-	if (known->is_placeholder || text_starts(known->name, DECOY_NAME_START)) {
+	if (known_value_is_stand_in(known)) {
 		strlist_add(&self->exempt, value);
 		return;
 	}

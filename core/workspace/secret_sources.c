@@ -259,8 +259,8 @@ int secret_sources_read(struct secret_sources_reader *self, struct known_values 
 	return 0;
 }
 
-static int new_redactor(struct redactor **out, const struct session *session, bool is_strict,
-			struct error *err)
+int secret_sources_new_redactor(struct redactor **out, const struct session *session,
+				struct error *err)
 {
 	scoped(secret_sources_reader_free) struct secret_sources_reader reader = {
 		.session = session
@@ -268,24 +268,9 @@ static int new_redactor(struct redactor **out, const struct session *session, bo
 	scoped(known_values_free) struct known_values values = { 0 };
 
 	if (redactor_open(out, NULL, err) < 0 ||
-	    secret_sources_read(&reader, &values, *out, true, err) < 0)
-		return -1;
-	if (is_strict)
-		known_values_drop_uncertain(&values);
-	if (fingerprint_log_load(session, &values, is_strict, err) < 0)
+	    secret_sources_read(&reader, &values, *out, true, err) < 0 ||
+	    fingerprint_log_load(session, &values, true, err) < 0)
 		return -1;
 	redactor_adopt(*out, &values);
 	return 0;
-}
-
-int secret_sources_new_redactor(struct redactor **out, const struct session *session,
-				struct error *err)
-{
-	return new_redactor(out, session, false, err);
-}
-
-int secret_sources_new_strict_redactor(struct redactor **out, const struct session *session,
-				       struct error *err)
-{
-	return new_redactor(out, session, true, err);
 }

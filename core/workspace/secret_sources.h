@@ -51,8 +51,5 @@ void secret_sources_reader_free(struct secret_sources_reader *);
 
 /* Makes a redactor that knows all of the session's secret values. */
 int secret_sources_new_redactor(struct redactor **out, const struct session *, struct error *);
-/* The same without uncertain values. */
-int secret_sources_new_strict_redactor(struct redactor **out, const struct session *,
-				       struct error *);
 
 #endif

@@ -87,6 +87,40 @@ def test_review_holds_a_known_secret_and_no_ordinary_value(box):
     assert box.read("db.py") == FIRST + "\n"
 
 
+def test_requests_review_report_and_pack_agree(box, sites):
+    settings = "AUTH_GRANT=authorization_code\nSESSION_KEY_NAME=shop-session-cookie\n"
+    box.write({".env": settings + "DB_PASSWORD=correct-horse\n"})
+    script = f"echo authorization_code shop-session-cookie >plain; echo correct-horse >weak; {send('plain')}"
+    assert box.sh(script, *sites.profile(inspect=["*"])).stdout == "200 "
+    assert sites.secure.bytes.endswith(b"authorization_code shop-session-cookie\n")
+    report = box("report").stdout
+    assert "+authorization_code shop-session-cookie" in report and "correct-horse" not in report
+    refusal = box("pack", box.top / "pack", status=1).stderr
+    assert "in the file weak" in refusal and "in the file plain" not in refusal
+    box("apply", "--all", status=3)
+    assert (box.repo / "plain").exists() and not (box.repo / "weak").exists()
+
+
+def test_a_common_word_is_masked_only_where_it_is_assigned_as_a_password(box, sites):
+    text = 'POSTGRES_PASSWORD={}\nMAIL_PASS="{}"\nPOSTGRES_USER=postgres\n'
+    env = text.format("postgres", "abc12")
+    box.write({".env": env, "body": json.dumps(env + "MAIL_PASS=abc123")})
+    assert box.sh(send("body") + "echo postgres >plain", *sites.profile(inspect=["*"])).stdout == "200 "
+    assert sites.secure.bytes.endswith(json.dumps(text.format("x" * 8, "x" * 5) + "MAIL_PASS=abc123").encode())
+    box("pack", box.top / "pack")
+
+
+def test_decoys_and_placeholders_do_not_stop_a_pack(box, sites):
+    box.write({"key": "ghp_" + "Mv3Qx8Lr2Zt7Kb5Wn9" * 2}, box.home)
+    options = sites.profile([{"env": "A", "file": "~/key", "hosts": ["api.example.test"]}])
+    script = "cd; /bin/echo $A $(cat .aws/credentials .env.production .git-credentials.old); cat .ssh/id_deploy"
+    key = next(word for word in box.sh(script, *options).stdout.split() if word.startswith("AKIA"))
+    box("resume", *options, "--", "sh", "-c", script)
+    box("pack", box.top / "pack")
+    assert any(key.encode() in data for data in members(box.top / "pack").values())
+    assert (box.directory() / "fingerprints.jsonl").read_text().count(key[4:]) == 1
+
+
 def test_values_that_are_gone_are_still_known(box, sites):
     secrets = {"rotated": FIRST, "saved": SECOND, "variable": THIRD, "file": "file9Jn2Xs5Gb", "run": "run6Tf3Mc8Wq1"}
     box.commit({".gitignore": ".env\n"})

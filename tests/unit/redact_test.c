@@ -455,18 +455,21 @@ TEST(only_the_secrets_of_stripped_settings_are_known)
 	check_values(&values, "made-up-1 made-up-2 made-up-3 made-up-4-and-long-enough");
 }
 
-TEST(ordinary_settings_are_uncertain)
+TEST(ordinary_settings_are_no_secrets)
 {
 	struct known_values values = { 0 };
 
 	known_values_add_text(
 		&values, ".env",
 		"HOST=localhost\nSECRET_KEY=development\nAUTH_HOST=auth1.example.test\n"
-		"AUTH_MODE=authentication\nAPI_KEY=not-needed\nTOKEN_TTL=86400000\n"
-		"AUTH_REALM=shop-eu-west-1\nDB=postgres://shop_user@db/x\n"
-		"DB_PASS=first7Kq2Zx9Lm\nSALT=Pepper4Salt\nURL=a://b:second77@c\n");
-	known_values_drop_uncertain(&values);
-	check_values(&values, "first7Kq2Zx9Lm Pepper4Salt second77");
+		"AUTH_MODE=authentication\nTOKEN_TTL=86400000\nAUTH_GRANT=authorization_code\n"
+		"AUTH_REALM=shop-eu-west-1\nDB=postgres://shop_user@db/x\nUSE_PASSWORD=true\n"
+		"SESSION_KEY_NAME=shop-session-cookie\nAUTH_HEADER=X-Api-Key\n"
+		"DB_PASS=first7Kq2Zx9Lm\nSALT=Pepper4Salt\nDB_HOST=a://b:second77@c\n"
+		"DB_PASSWORD=correct-horse-battery\nKEY_NAME=third5Hc1Vy6Ps\n"
+		"AUTH_HEADER=Bearer made-up\n");
+	check_values(&values, "first7Kq2Zx9Lm Pepper4Salt second77 correct-horse-battery "
+			      "third5Hc1Vy6Ps Bearer made-up Bearer+made-up");
 }
 
 TEST(a_fingerprint_finds_its_value_and_no_other)
@@ -476,11 +479,12 @@ TEST(a_fingerprint_finds_its_value_and_no_other)
 	struct known_values values = { .fingerprints = fingerprints_new("salt") };
 	struct fingerprints *earlier = fingerprints_new("salt"), *other = fingerprints_new("other");
 	scoped_json *record = fingerprints_take(earlier, &known);
+	scoped_json *stand_in = fingerprints_take(earlier, &decoy);
 	scoped_json *salted = fingerprints_take(other, &known), *damaged = json_object();
 	struct error err;
 
 	assert_null(fingerprints_take(earlier, &known));
-	assert_null(fingerprints_take(earlier, &decoy));
+	assert_string_equal(field_text(stand_in, STAND_IN_FIELD), DECOY);
 	assert_string_not_equal(field_text(record, "hash"), field_text(salted, "hash"));
 	assert_int_equal(fingerprints_load(values.fingerprints, damaged, &err), -1);
 	assert_int_equal(fingerprints_load(values.fingerprints, record, &err), 0);
@@ -495,7 +499,7 @@ TEST(a_fingerprint_finds_its_value_and_no_other)
 }
 
 RUN(CASE(a_fingerprint_finds_its_value_and_no_other),
-    CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_uncertain),
+    CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_no_secrets),
     CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(a_mask_hides_no_code_of_another_language),
     CASE(output_and_prose_are_masked), CASE(an_argument_is_masked_whole),
     CASE(a_value_that_is_added_later_is_masked),

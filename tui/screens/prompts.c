@@ -114,7 +114,7 @@ static void draw_facts(const struct prompt_bar *bar, struct row_writer *out,
 		draw_fact(out, 1, "mask:",
 			  prompt->event->action.net.leak_is_unmaskable
 				  ? "not possible where this secret is"
-				  : "sends xxxx for its secrets, all session");
+				  : "this and any other secret, all session");
 }
 
 void prompts_draw(struct prompt_bar *bar, struct rect screen)
