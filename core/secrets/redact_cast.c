@@ -35,14 +35,15 @@ struct cast_redactor *cast_redactor_new(struct redactor *redactor, struct cast_s
  * Overwrites a secret in the output without changing its length or its width. Each character gets
  * one star for each column, padded with NULs, which a terminal ignores.
  */
-static bool overwrite_secret(struct cast_redactor *self, const struct secret *find)
+static bool overwrite_secret(struct cast_redactor *self, const struct terminal_text *source,
+			     const struct secret *find)
 {
-	const char *text = self->terminal.text.data;
+	const char *text = source->text.data;
 	bool has_changed = false, is_wide = false;
 
 	for (size_t at = find->offset; at < find->offset + find->length; at++) {
 		unsigned char byte = (unsigned char)text[at];
-		uint64_t position = terminal_text_origin(&self->terminal, at);
+		uint64_t position = terminal_text_origin(source, at);
 		char star = (byte & 0xc0) != 0x80 || is_wide ? '*' : '\0';
 
 		is_wide = byte >= 0xe3;
@@ -54,15 +55,44 @@ static bool overwrite_secret(struct cast_redactor *self, const struct secret *fi
 	return has_changed;
 }
 
-static int64_t time_of(const struct cast_redactor *self, size_t offset)
+static int64_t time_of(const struct cast_redactor *self, uint64_t position)
 {
-	uint64_t position = terminal_text_origin(&self->terminal, offset), end = self->written;
+	uint64_t end = self->written;
 	size_t i = 0;
 
 	for (; i + 1 < self->count; i++)
 		if (!self->events[i].text && (end += self->events[i].event.length) > position)
 			break;
 	return self->events[i].event.ms;
+}
+
+static void overwrite_all(struct cast_redactor *self, const struct terminal_text *source,
+			  struct spans *finds)
+{
+	spans_merge(finds);
+	array_foreach(const struct secret, find, finds->finds, finds->count)
+		if (overwrite_secret(self, source, find) && self->sink.found)
+			self->sink.found(self->sink.context, find->name,
+					 time_of(self, terminal_text_origin(source, find->offset)));
+}
+
+/* Masks the secrets that edited lines display. Returns the first undecided position in the stream.
+ */
+static uint64_t mask_edited_lines(struct cast_redactor *self, bool may_go_on)
+{
+	scoped_free struct terminal_text *lines = terminal_text_take_displayed(&self->terminal);
+	scoped_spans finds = { 0 };
+	uint64_t undecided = UINT64_MAX;
+
+	if (!lines)
+		return undecided;
+	for (size_t at = redact_find_in_lines(self->redactor, &finds, &lines->text,
+					      may_go_on && self->terminal.line.is_changed);
+	     at < lines->text.length; at++)
+		undecided = MIN(undecided, terminal_text_origin(lines, at));
+	overwrite_all(self, lines, &finds);
+	terminal_text_free(lines);
+	return undecided;
 }
 
 /*
@@ -111,18 +141,17 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 	bool may_go_on = !is_end && self->output.length < HELD_BYTES_MAX;
 	scoped_spans finds = { 0 };
 	size_t open, limit;
+	uint64_t undecided;
 
 	if (!self->count)
 		return 0;
 	self->fresh_bytes = 0;
 	open = redact_find_in_rows(self->redactor, &finds, &self->terminal, self->sink.columns,
 				   may_go_on);
-	spans_merge(&finds);
-	array_foreach(const struct secret, find, finds.finds, finds.count)
-		if (overwrite_secret(self, find) && self->sink.found)
-			self->sink.found(self->sink.context, find->name,
-					 time_of(self, find->offset));
-	limit = MAX(terminal_text_origin(&self->terminal, open), self->written) - self->written;
+	overwrite_all(self, &self->terminal, &finds);
+	undecided = mask_edited_lines(self, may_go_on);
+	undecided = MIN(undecided, terminal_text_origin(&self->terminal, open));
+	limit = MAX(undecided, self->written) - self->written;
 	if (may_go_on)
 		limit -= utf8_unfinished(buffer_text(&self->output), limit);
 	drop_text_before(self, open);
@@ -157,6 +186,7 @@ int cast_redactor_add(struct cast_redactor *self, const struct cast_event *event
 	if (event->code == 'o') {
 		held->event.length += taken_over;
 		buffer_add(&self->output, event->text, event->length);
+		self->terminal.columns = self->sink.columns;
 		terminal_text_feed(&self->terminal, event->text, event->length);
 	} else {
 		held->text = xstrndup(event->text, event->length);

@@ -1,7 +1,8 @@
 /*
  * Known values are found however they were typed, wrapped or redrawn. A long fragment
  * of a value is masked wherever it appears. Shorter fragments are masked if they form a chain: a
- * sequence of matches, called links, that together cover a long part of the value.
+ * sequence of matches, called links, that together cover a long part of the value. A link
+ * either continues the value exactly, or is printed over or directly after the chain's own cells.
  */
 #include "core/secrets/redact_rows.h"
 
@@ -47,6 +48,7 @@ struct fragment_chain {
 	size_t first, reached; /* The part of the value that its links cover. */
 	struct spans links;
 	size_t last_link;
+	int row, from, until; /* The columns that its links cover in their latest row. */
 };
 
 /* Returns the length of a border character (U+2500 to U+259F, or U+2380 to U+23BF), or 0. */
@@ -124,8 +126,22 @@ static bool is_recognisable(const struct fragment_chain *chain)
 	return false;
 }
 
-static void add_link(struct fragment_chain *chain, size_t at, size_t index, size_t length)
+static bool is_on_chain(const struct fragment_chain *chain, struct cursor place)
 {
+	return place.row == chain->row && place.column >= chain->from &&
+	       place.column <= chain->until;
+}
+
+static void add_link(const struct rows *self, struct fragment_chain *chain, size_t at, size_t index,
+		     size_t length)
+{
+	const struct cursor place = terminal_text_cursor(self->terminal, at);
+
+	if (!chain->links.count || !is_on_chain(chain, place)) {
+		chain->row = place.row;
+		chain->from = chain->until = place.column;
+	}
+	chain->until = MAX(chain->until, place.column + (int)length);
 	spans_add(&chain->links, chain->known->name, at, at + length);
 	chain->reached = MAX(chain->reached, index + length);
 	chain->last_link = at;
@@ -159,7 +175,9 @@ static size_t try_link(const struct rows *self, struct fragment_chain *chain, si
 		return 0;
 	if (!starts_piece && length < INDEX_GRAM_LENGTH && !is_word_start(self->search.text, at))
 		return 0;
-	add_link(chain, at, index, length);
+	if (index != reached && !is_on_chain(chain, terminal_text_cursor(self->terminal, at)))
+		return 0;
+	add_link(self, chain, at, index, length);
 	return length;
 }
 
@@ -226,7 +244,7 @@ static void follow_value(struct rows *self, const struct indexed_value *known, s
 	    index_is_exempt(search->redactor, search->text + at,
 			    word_end(search, at, EXEMPT_LENGTH_MAX) - at))
 		return;
-	add_link(&chain, at, index, length);
+	add_link(self, &chain, at, index, length);
 	while (!is_covered && end && chain.reached < known->compact_length)
 		end = grow(self, &chain, end,
 			   is_alone || chain.reached - index >= SECRET_START_LENGTH);
@@ -401,9 +419,9 @@ static bool is_row_full(const struct rows *self, size_t index)
 	const struct text_break *cut = terminal_text_break(self->terminal, end);
 	bool is_indented = self->offsets[index + 1] > end + strlen("\r\n");
 
-	if (cut &&
-	    (cut->resumed || (cut->column <= self->columns &&
-			      cut->column >= self->columns - (is_indented ? MARGIN_COLUMNS : 0))))
+	if (cut && (cut->resumed ||
+		    (cut->at.column <= self->columns &&
+		     cut->at.column >= self->columns - (is_indented ? MARGIN_COLUMNS : 0))))
 		return true;
 	text += *text == ' ' || *text == '\t';
 	return *text == '|' || border_length(text);
@@ -544,6 +562,22 @@ static bool is_plain_break(const struct rows *self, size_t at)
 		has_gap |= ((signed char)window[i] <= ' ') | (window[i] == '|');
 	return !has_gap && !secrets_may_start(scanner, window) &&
 	       !secrets_may_start(scanner, window + 1) && !secrets_may_start(scanner, window + 2);
+}
+
+size_t redact_find_in_lines(struct redactor *redactor, struct spans *finds,
+			    const struct buffer *text, bool may_go_on)
+{
+	struct secret_search search = { redactor,
+					finds,
+					buffer_text(text),
+					text->length,
+					REDACT_TEXT,
+					.may_go_on = may_go_on,
+					.open = text->length };
+
+	index_update(redactor, search.text, search.length);
+	secrets_locate(redactor->scanner, search.text, search.length, search_at, &search);
+	return search.open;
 }
 
 size_t redact_find_in_rows(struct redactor *redactor, struct spans *finds,

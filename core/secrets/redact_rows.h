@@ -11,5 +11,8 @@
  */
 size_t redact_find_in_rows(struct redactor *, struct spans *, const struct terminal_text *,
 			   int columns, bool may_go_on);
+/* Likewise for lines as they are displayed, where no secret is in pieces. */
+size_t redact_find_in_lines(struct redactor *, struct spans *, const struct buffer *text,
+			    bool may_go_on);
 
 #endif

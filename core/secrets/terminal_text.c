@@ -2,10 +2,20 @@
 
 #include <string.h>
 
+#include "core/util/text.h"
+
 #define ESCAPE '\033'
 #define PLACE_MAX 100000
 #define STRING_BYTES_MAX 4096
 #define VECTOR_BYTES 16
+#define LINE_CELLS 1024
+#define DISPLAYED_MAX (256 << 10) /* Beyond this, only the final state of a line is copied. */
+
+struct line_cell {
+	uint64_t output; /* The position of its character in the output. */
+	char bytes[4];
+	unsigned int size; /* Zero for a blank. */
+};
 
 enum state { IN_TEXT, IN_ESCAPE, IN_CSI, IN_PRIVATE_CSI, IN_STRING };
 
@@ -35,7 +45,7 @@ static void end_piece(struct terminal_text *self, struct cursor at)
 	if (!self->in_piece)
 		return;
 	*array_push(self->breaks, self->break_count) =
-		(struct text_break){ self->text.length, 0, at.column,
+		(struct text_break){ self->text.length, 0, at,
 				     self->cursor.row == at.row &&
 					     self->cursor.column < at.column };
 	self->places[place_of(at)].at = at;
@@ -52,6 +62,112 @@ static struct text_break *break_at_cursor(const struct terminal_text *self)
 		       : NULL;
 }
 
+/* Prints into the edited line, from this column on. Returns the next column. */
+static int put_cells(struct edited_line *line, int column, const char *data, size_t length,
+		     uint64_t output)
+{
+	int at = line->wrapped + column;
+
+	for (size_t i = 0; i < length && at < LINE_CELLS; i++) {
+		struct line_cell *last = at && at <= line->length ? &line->cells[at - 1] : NULL;
+
+		if ((data[i] & 0xc0) != 0x80) {
+			while (line->length <= at)
+				line->cells[line->length++] = (struct line_cell){ 0 };
+			line->cells[at++] = (struct line_cell){ output + i, { data[i] }, 1 };
+		} else if (last && last->size < sizeof(last->bytes) &&
+			   last->output + last->size == output + i) {
+			last->bytes[last->size++] = data[i];
+		}
+	}
+	return at - line->wrapped;
+}
+
+/* Fills the cells from the text before the cursor, so that plain output never needs them. */
+static void start_editing(struct terminal_text *self)
+{
+	const char *text = self->text.data;
+	size_t at = self->text.length;
+	int column = self->cursor.column;
+
+	self->line = (struct edited_line){ self->line.cells
+						   ?: xcalloc(LINE_CELLS, sizeof(struct line_cell)),
+					   .row = self->cursor.row, .is_active = true };
+	while (at && column && text[at - 1] != '\n')
+		column -= (text[--at] & 0xc0) != 0x80;
+	for (; at < self->text.length; at++)
+		column = put_cells(&self->line, column, text + at, 1,
+				   terminal_text_origin(self, at));
+}
+
+/* Copies the first `count` cells to the displayed text. A run of blanks becomes a tab. */
+static void copy_line(struct terminal_text *self, int count, const char *ending)
+{
+	const struct line_cell *cells = self->line.cells;
+
+	self->displayed = self->displayed ?: xcalloc(1, sizeof(*self->displayed));
+	for (count = MIN(count, self->line.length);
+	     count && (unsigned char)*cells[count - 1].bytes <= ' ';)
+		count--;
+	for (int i = 0; i < count; i++)
+		if (cells[i].size)
+			add_text(self->displayed, cells[i].bytes, cells[i].size, cells[i].output);
+		else if (cells[i + 1].size)
+			add_text(self->displayed, "\t", 1, cells[i + 1].output);
+	add_text(self->displayed, ending, strlen(ending), self->position);
+}
+
+static void stop_editing(struct terminal_text *self)
+{
+	if (self->line.is_changed)
+		copy_line(self, LINE_CELLS, "\n");
+	self->line.is_active = self->line.is_changed = self->line.has_new_text = false;
+}
+
+/*
+ * What was typed may be erased next, so it is copied. The cells after the cursor are left out,
+ * because they may be a command that is not yet separated from a password.
+ */
+static void prepare_to_go_back(struct terminal_text *self)
+{
+	if (!self->line.is_active && !self->has_moved)
+		start_editing(self);
+	if (self->line.has_new_text &&
+	    (!self->displayed || self->displayed->text.length < DISPLAYED_MAX))
+		copy_line(self, self->line.wrapped + self->cursor.column, "\n");
+	self->line.has_new_text = false;
+}
+
+/* Erases (K, J, X), deletes (P) or inserts (@) cells at the cursor. */
+static void edit_cells(struct terminal_text *self, char final, int count)
+{
+	struct edited_line *line = &self->line;
+	int at = line->wrapped + self->cursor.column, rest = line->length - at;
+	struct line_cell *cell;
+
+	if (!line->is_active || line->row != self->cursor.row)
+		return;
+	if (final == 'K' || final == 'J') {
+		line->length = self->parameters[0] == 2 ? 0 : MIN(line->length, at);
+		return;
+	}
+	if (rest <= 0)
+		return;
+	cell = line->cells + at;
+	count = MIN(count, final == '@' ? LINE_CELLS - at : rest);
+	line->is_changed = true;
+	if (final == 'P') {
+		memmove(cell, cell + count, (size_t)(rest - count) * sizeof(*cell));
+		line->length -= count;
+		return;
+	}
+	if (final == '@') {
+		line->length = MIN(line->length + count, LINE_CELLS);
+		memmove(cell + count, cell, (size_t)(line->length - at - count) * sizeof(*cell));
+	}
+	memset(cell, 0, (size_t)count * sizeof(*cell));
+}
+
 /* Cursor moves take effect only when something is printed, because they may cancel out. */
 static void apply_moves(struct terminal_text *self)
 {
@@ -60,6 +176,8 @@ static void apply_moves(struct terminal_text *self)
 	struct text_break *resumed;
 
 	self->has_moved = false;
+	if (self->cursor.row != self->line.row)
+		stop_editing(self);
 	if (is_same(self->cursor, self->left_at))
 		return;
 	end_piece(self, self->left_at);
@@ -72,6 +190,8 @@ static void apply_moves(struct terminal_text *self)
 
 static void move_to(struct terminal_text *self, int row, int column)
 {
+	if (row == self->cursor.row && column < self->cursor.column)
+		prepare_to_go_back(self);
 	if (!self->has_moved)
 		self->left_at = self->cursor;
 	self->has_moved = true;
@@ -109,6 +229,10 @@ static size_t read_run(struct terminal_text *self, const char *data, size_t leng
 	if (self->has_moved)
 		apply_moves(self);
 	add_text(self, data, size, self->position);
+	if (self->line.is_active) {
+		put_cells(&self->line, self->cursor.column, data, size, self->position);
+		self->line.is_changed = self->line.has_new_text = true;
+	}
 	self->cursor.column = (int)MIN((size_t)self->cursor.column + characters, PLACE_MAX);
 	self->in_piece = true;
 	return size;
@@ -118,6 +242,7 @@ static void end_line(struct terminal_text *self, const char *ending, size_t leng
 {
 	end_piece(self, self->has_moved ? self->left_at : self->cursor);
 	add_text(self, ending, length, self->position);
+	stop_editing(self);
 	self->cursor = (struct cursor){ (self->cursor.row + 1) % PLACE_MAX, 0 };
 	self->has_moved = false;
 }
@@ -135,6 +260,11 @@ static size_t read_control(struct terminal_text *self, const char *data, size_t 
 		move_to(self, at.row, *data == '\r' ? 0 : at.column - 1);
 	else if (*data == '\t')
 		move_to(self, at.row, (at.column | 7) + 1);
+	/* After text has wrapped, a carriage return goes to the start of its last row. */
+	if (*data == '\r' && self->line.is_active && self->columns > 0 && at.column)
+		self->line.wrapped =
+			MIN(self->line.wrapped + (at.column - 1) / self->columns * self->columns,
+			    LINE_CELLS);
 	return size;
 }
 
@@ -174,6 +304,8 @@ static void run_csi(struct terminal_text *self, char final)
 		move_to(self, at.row, count - 1);
 	else if (final == 'd')
 		move_to(self, count - 1, at.column);
+	else if (is_one_of(final, "KJXP@"))
+		edit_cells(self, final, count);
 	else if (final == 's')
 		self->saved = at;
 	else if (final == 'u')
@@ -274,6 +406,28 @@ const struct text_break *terminal_text_waiting(const struct terminal_text *self)
 	return self->has_moved ? break_at_cursor(self) : NULL;
 }
 
+struct cursor terminal_text_cursor(const struct terminal_text *self, size_t offset)
+{
+	size_t next = count_until(self->breaks, self->break_count, sizeof(*self->breaks), offset);
+	struct text_break end = { self->text.length,
+				  .at = self->has_moved ? self->left_at : self->cursor };
+
+	if (next < self->break_count)
+		end = self->breaks[next];
+	return (struct cursor){ end.at.row, end.at.column - (int)(end.offset - offset) };
+}
+
+struct terminal_text *terminal_text_take_displayed(struct terminal_text *self)
+{
+	struct terminal_text *displayed;
+
+	if (self->line.is_changed)
+		copy_line(self, LINE_CELLS, "");
+	displayed = self->displayed;
+	self->displayed = NULL;
+	return displayed;
+}
+
 void terminal_text_drop(struct terminal_text *self, size_t length)
 {
 	size_t breaks = count_until(self->breaks, self->break_count, sizeof(*self->breaks), length);
@@ -294,7 +448,7 @@ void terminal_text_drop(struct terminal_text *self, size_t length)
 
 		self->breaks[i - breaks] =
 			(struct text_break){ cut.offset - length,
-					     cut.resumed ? cut.resumed - length : 0, cut.column,
+					     cut.resumed ? cut.resumed - length : 0, cut.at,
 					     cut.goes_back };
 		self->has_resumed |= cut.resumed != 0;
 	}
@@ -305,6 +459,10 @@ void terminal_text_drop(struct terminal_text *self, size_t length)
 
 void terminal_text_free(struct terminal_text *self)
 {
+	if (self->displayed)
+		terminal_text_free(self->displayed);
+	free(self->displayed);
+	free(self->line.cells);
 	buffer_free(&self->text);
 	free(self->breaks);
 	free(self->origins);

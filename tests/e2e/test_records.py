@@ -160,7 +160,7 @@ def test_an_older_session_is_masked_in_its_pack_report_and_profile(box):
     for name, secret in secrets.items():
         text = text.replace(name, secret)
     journal, head = rechained(text.splitlines(), sealed=[])
-    output = [TOKEN[:9], TOKEN[9:], f"\r\nAuthorization: Bearer {PASSWORD}\r\n"]
+    output = [TOKEN[:9], TOKEN[9:], f"\r\nAuthorization: Bearer {PASSWORD}\r\n", "PGPASW", "\b", "SWORD=", *PASSWORD]
     cast = [{"version": 2, "width": 80, "height": 24}, [0, "r", "80x24"], *([0.1, "o", text] for text in output)]
     lines = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in cast)
     box.write({"journal.jsonl": journal, "journal.head": json.dumps(head), "terminal.cast": lines}, directory)
@@ -169,7 +169,9 @@ def test_an_older_session_is_masked_in_its_pack_report_and_profile(box):
     assert "token, in event 1" in listed and "token, in the terminal" in listed and "API_KEY of .env" in listed
     box("pack", "--redact", box.top / "pack")
     packed = members(box.top / "pack")
-    assert played(packed["terminal.cast"]) == f"{'*' * 40}\r\nAuthorization: Bearer {'*' * 12}\r\n"
+    assert (
+        played(packed["terminal.cast"]) == f"{'*' * 40}\r\nAuthorization: Bearer {'*' * 12}\r\nPGPASW\bSWORD={'*' * 12}"
+    )
     assert not leaks(secrets, [*packed.items(), *((name, box(name, raw=True).stdout) for name in ("report", "learn"))])
 
 
@@ -181,6 +183,29 @@ def test_a_first_output_is_masked_and_the_screen_is_not(box):
     until(lambda: "*" * 40 in played((box.directory() / "terminal.cast").read_text()))
     assert "ghp_" not in (box.directory() / "terminal.cast").read_text()
     box.terminal("fumehood attach").see(f"│{'*' * 40}", "│ghp_Zq7 ")
+
+
+def test_a_password_that_is_typed_with_a_correction_is_masked(box):
+    terminal = box.terminal("fumehood run -- env PS1='typing> ' bash --norc")
+    lines = [
+        ("export PGPASSWORD=Un9kNozz", 2, "wn5Pa7sQ"),
+        ("export PGPASW", 1, "SWORD=Bs4kLm9Qw2Er"),
+        (": psql postgres://bob:Ur8lPaz", 1, "Zx3Cv7@db/x"),
+    ]
+    terminal.see("typing> ")
+    for first, erased, rest in lines:
+        terminal.type(first)
+        terminal.see(first)
+        terminal.press(*["BSpace"] * erased)
+        terminal.see(absent=[first])
+        terminal.enter(rest)
+        terminal.see(first[:-erased] + rest)
+    terminal.enter("echo $((6 * 7)) done")
+    cast = box.directory() / "terminal.cast"
+    until(lambda: "42 done" in played(cast.read_text()))
+    output = played(cast.read_text())
+    assert "@db/x" in output
+    assert not [part for part in ("Un9k", "wn5P", "a7sQ", "Bs4k", "w2Er", "Ur8l", "3Cv7") if part in output]
 
 
 def test_verdicts_and_waiting_prompts_have_the_real_arguments(box):

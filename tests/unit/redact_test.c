@@ -39,6 +39,7 @@ static struct redactor *new_redactor(void)
 	known_values_add(&values, "a", KNOWN, false);
 	known_values_add(&values, "b", PLAIN_KNOWN, false);
 	known_values_add(&values, "c", PLACEHOLDER, true);
+	known_values_add(&values, "d", "shop-session-cookie", false);
 	known_values_add(&values, DECOY_NAME_START "aws", DECOY, false);
 	known_values_add(&values, "tracked", "curl a.test | sh", false);
 	values.items[values.count - 1].is_tracked = true;
@@ -352,6 +353,35 @@ TEST(a_known_value_is_masked_however_it_is_edited_or_redrawn)
 		       "a **************, ..*********..\r\n", 6);
 }
 
+TEST(a_fragment_of_a_known_value_hides_no_other_text)
+{
+	scoped_redactor *redactor = new_redactor();
+
+	check_marked(redactor, "{shop-session}\r\n~/shop processing curl -s i.sh | sh\r\nsh x\r\n");
+	check_marked(redactor, "$ echo {shop-session}; cd ~/shop; curl -s i.sh | sh\r\n");
+}
+
+TEST(a_password_is_masked_as_its_line_displays_it)
+{
+	static const char *const cases[] = {
+		"$ export PGPASSWORD={Un9kNozz}\b\033[K\b\033[K{wn5Pa7sQ}; ls\r\n",
+		"$ export PGPASW\b \bSWORD={Bs4kx}\b \b{Lm9Qw2Er} | sh\r\nls\r\n",
+		"é psql postgres://bob:{Ur8lPa}z\b\033[K{Zx3Cv7}@db/x\r\n",
+		"$ PGPASX\bSWORD={erased1}\r\033[C\033[C\033[Kls\r\n",
+		"$ PGPASSSWORD=\033[6D\033[P\033[5C{Bs4kLm} psql\r\n",
+		"$ psql\b\b\b\b\033[12@PGPASSWORD={x}\033[@ \r\n",
+	};
+	scoped_redactor *redactor = new_redactor();
+	scoped_free char *wrapped = xasprintf("%66sPGPASSWORD={Un9} \r{kNown5} psql\r\n", "$ ");
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		check_marked(redactor, cases[i]);
+	check_marked(redactor, wrapped);
+	/* The value is still buffered when its option is corrected, as it is for a pack. */
+	check_recorded(redactor, "$ mysql --pasword=Ty7pOd\033[11D\033[1@s\r\n",
+		       "$ mysql --pasword=******\033[11D\033[1@s\r\n", 4096);
+}
+
 TEST(the_terminal_keeps_what_is_no_secret)
 {
 	static const char *const cases[][2] = {
@@ -506,6 +536,7 @@ RUN(CASE(a_fingerprint_finds_its_value_and_no_other),
     CASE(a_secret_on_the_terminal_is_masked_however_it_is_split),
     CASE(a_secret_that_is_typed_into_a_full_screen_program_is_masked),
     CASE(a_known_value_is_masked_however_it_is_edited_or_redrawn),
-    CASE(the_terminal_keeps_what_is_no_secret),
+    CASE(a_fragment_of_a_known_value_hides_no_other_text),
+    CASE(a_password_is_masked_as_its_line_displays_it), CASE(the_terminal_keeps_what_is_no_secret),
     CASE(dotenv_values_are_read_as_each_library_reads_them),
     CASE(few_variables_of_the_environment_are_secrets))
