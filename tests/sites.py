@@ -30,7 +30,7 @@ def certify(box, names=("*.example.test",)):
         )
 
     if not (box.top / "site.pem").exists():
-        request("authority")
+        request("authority", "-addext", "keyUsage=keyCertSign")  # Python 3.13 requires the extension.
         request(
             "site",
             "-CA",
