@@ -348,6 +348,7 @@ static int move_new_out(const struct transaction *transaction, int staging, size
 	const struct step *step = transaction->steps[index];
 	scoped_fd int parent = file_open_parent(transaction->root, step->path);
 	const char *name = path_base(step->path);
+	struct file_state found;
 
 	if (parent < 0)
 		return file_is_missing(errno)
@@ -355,9 +356,14 @@ static int move_new_out(const struct transaction *transaction, int staging, size
 			       : error_errno(err, "open the directory of %s", step->path);
 	if (step->after.kind == KIND_DIRECTORY && step->before.kind != KIND_DIRECTORY)
 		unlinkat(parent, name, AT_REMOVEDIR);
-	else if (file_state_has_content(&step->after) && !exists(staging, NEW_SLOT(index)) &&
-		 holds(parent, name, &step->after) &&
-		 renameat(parent, name, staging, NEW_SLOT(index)) < 0)
+	if (!file_state_has_content(&step->after) || exists(staging, NEW_SLOT(index)))
+		return 0;
+	/* A file that may not be read was changed by the user. After any other error, it is
+	 * unknown. */
+	if (file_state_hash(&found, parent, name, err) < 0)
+		return err->code == EACCES ? 0 : error_wrap(err, "roll back %s", step->path);
+	if (file_state_same(&found, &step->after) &&
+	    renameat(parent, name, staging, NEW_SLOT(index)) < 0)
 		return error_errno(err, "roll back %s", step->path);
 	return 0;
 }

@@ -456,9 +456,20 @@ int execvp(const char *file, char *const argv[])
 	return REAL(execvp)(file, argv);
 }
 
+/* A memfd takes no disk space. Unlike a file on disk, it has no name. */
+static bool is_memfd(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && !status.st_nlink &&
+	       fcntl(fd, F_GET_SEALS) >= 0;
+}
+
 ssize_t write(int fd, const void *data, size_t length)
 {
-	return fd > STDERR_FILENO && faults(true) ? -1 : REAL(write)(fd, data, length);
+	return fault_at && fd > STDERR_FILENO && !is_memfd(fd) && faults(true)
+		       ? -1
+		       : REAL(write)(fd, data, length);
 }
 
 int fsync(int fd)
