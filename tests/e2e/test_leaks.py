@@ -108,7 +108,7 @@ for line in sys.stdin:
 
 @pytest.mark.parametrize("path", ["/upload", "/v1/messages"], ids=["denied", "masked"])
 def test_no_part_of_a_secret_leaves_wherever_it_is_cut(box, path):
-    """tests/unit/outflow_test.c has every pair of encodings, and more kinds of secret."""
+    """tests/unit/outgoing_stream_test.c has every pair of encodings, and more kinds of secret."""
     draw = random.Random(18)
     secret = "{}/ {}&{}".format(*("".join(draw.choices(string.ascii_letters, k=4)) for _ in range(3))).encode()
     box.write({".env": f"DB_PASS='{secret.decode()}'\n"})
