@@ -9,8 +9,8 @@
 #include "core/secrets/known_values.h"
 #include "core/util/json.h"
 
-#define STAND_IN_FIELD                                                                             \
-	"stand_in" /* A placeholder or a decoy is no secret, so it is stored whole. */
+/* A placeholder or a decoy is no secret, so it is stored whole. */
+#define STAND_IN_FIELD "stand_in"
 
 struct fingerprints *fingerprints_new(const char *salt);
 void fingerprints_free(struct fingerprints *); /* Accepts NULL. */

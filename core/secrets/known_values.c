@@ -242,11 +242,6 @@ void known_values_add(struct known_values *values, const char *name, const char 
 				      .is_placeholder = is_placeholder };
 }
 
-bool known_value_is_stand_in(const struct known_value *known)
-{
-	return known->is_placeholder || text_starts(known->name, DECOY_NAME_START);
-}
-
 /* Returns the password of a URL, or the whole value, or NULL if it does not look secret. */
 static char *secret_part(const char *name, char *value)
 {

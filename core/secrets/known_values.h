@@ -40,7 +40,12 @@ void known_values_add_environment(struct known_values *, char *const *environmen
 void known_values_add_logins(struct known_values *, const char *file, const char *text);
 void known_values_add_urls(struct known_values *, const char *file, const char *text);
 void known_values_add_secret(struct known_values *, const char *file, const char *value);
-bool known_value_is_stand_in(const struct known_value *); /* A placeholder or a decoy. */
+/* A placeholder or a decoy. */
+static inline bool known_value_is_stand_in(const struct known_value *known)
+{
+	return known->is_placeholder || text_starts(known->name, DECOY_NAME_START);
+}
+
 /* It is false for .env.example and the like. */
 bool known_values_is_dotenv(const char *name);
 bool known_values_are_full(const struct known_values *); /* If so, files add no more values. */
