@@ -12,19 +12,26 @@ struct git_setting {
 	char key[512];
 };
 
-int git_settings_load(struct git_settings *settings, const char *workspace, struct error *err)
+int git_settings_start(struct repo_process *process, const char *workspace, struct error *err)
 {
 	scoped_repo repo = repo_on_host(workspace ? workspace : "/", "");
 
-	/*
-	 * The command only reads, so it can skip the read-only mounts, which need user namespaces.
-	 */
+	/* It only reads, so it can skip the read-only mounts, which need user namespaces. */
 	repo.is_writable = true;
-	return !repo_exec_path()
-		       ? 0
-		       : repo_run(&repo,
-				  GIT("config", "--list", "-z", "--show-scope", "--show-origin"),
-				  NULL, &settings->listing, err);
+	return repo_start(process, &repo,
+			  GIT("config", "--list", "-z", "--show-scope", "--show-origin"), -1, -1,
+			  err);
+}
+
+int git_settings_load(struct git_settings *settings, const char *workspace, struct error *err)
+{
+	struct repo_process process;
+
+	if (!repo_exec_path())
+		return 0;
+	return git_settings_start(&process, workspace, err) < 0
+		       ? -1
+		       : repo_finish(&process, &settings->listing, err);
 }
 
 static bool next_setting(const struct git_settings *settings, size_t *at, struct git_setting *out)

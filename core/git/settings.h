@@ -9,6 +9,8 @@ struct git_settings {
 };
 
 int git_settings_load(struct git_settings *, const char *workspace, struct error *);
+/* Starts loading in the background. Pass the listing to repo_finish. */
+int git_settings_start(struct repo_process *, const char *workspace, struct error *);
 /* Returns the effective value, with a leading ~/ expanded, to free, or NULL. */
 char *git_settings_get(const struct git_settings *, const char *key);
 /*

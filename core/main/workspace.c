@@ -41,6 +41,7 @@ struct helper {
 	struct launch launch;
 	struct policy policy;
 	struct layout layout;
+	struct git_settings git_settings;
 	struct session *session;
 	struct run_secrets secrets;
 	struct persistent_files *files;
@@ -143,6 +144,8 @@ static int take_snapshot(struct helper *self, struct error *err)
 		return -1;
 	strlist_extend(&self->notices, &scan.notices);
 	host_scan_list_watched(&self->watched, &scan);
+	self->git_settings = scan.settings;
+	scan.settings = (struct git_settings){ 0 };
 	return 0;
 }
 
@@ -154,7 +157,8 @@ static int sync_resumed(struct helper *self, struct error *err)
 	scoped_sync_result result = { 0 };
 	const struct sync_status *status = &result.status;
 
-	if (setup_record_load(&setup, self->session, err) < 0)
+	if (setup_record_load(&setup, self->session, err) < 0 ||
+	    git_settings_load(&self->git_settings, self->session->workspace, err) < 0)
 		return -1;
 	update_setup_record(&setup, self);
 	/* The supervisor has not locked the journal yet, so this appends to it directly. */
@@ -239,9 +243,13 @@ static int fork_for_discard(struct helper *self, struct error *err)
 static int populate(struct helper *self, struct helper_message *request, struct helper_done *reply,
 		    struct error *err)
 {
-	const struct home_spec home = { self->session,		 &self->policy,
-					&self->layout,		 &request->populate,
-					.root = request->fds[0], .solo = self->launch.solo };
+	const struct home_spec home = { self->session,
+					&self->policy,
+					&self->layout,
+					&self->git_settings,
+					&request->populate,
+					.root = request->fds[0],
+					.solo = self->launch.solo };
 
 	self->root = take_fd(&request->fds[0]);
 	self->view = take_fd(&request->fds[1]);
@@ -343,8 +351,7 @@ int main(void)
 			return EXIT_FAILURE;
 		strlist_free(&self.notices);
 		strlist_free(&reply.done.login_files);
-		/* This comes after the reply, so that the jail is built while the rules are
-		 * compiled. */
+		/* After the reply, so that the rules are compiled while the jail is built. */
 		if (request.type == HELPER_PREPARE && result == 0 &&
 		    run_secrets_open(&self.secrets, CHANNEL, &self.policy, self.session, &err) < 0)
 			return EXIT_FAILURE;

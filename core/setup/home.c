@@ -1,6 +1,5 @@
 #include "core/setup/home.h"
 
-#include "core/git/settings.h"
 #include "core/sandbox/home_files.h"
 #include "core/secrets/scanner.h"
 #include "core/secrets/scrub.h"
@@ -175,15 +174,11 @@ static int copy_git_settings(struct home_builder *self, struct error *err)
 	scoped_free char *config_path = path_join(spec->policy->home, ".config/git/config");
 	scoped_free char *ignore_path = path_join(spec->policy->home, ".config/git/ignore");
 	scoped_buffer config = { 0 }, ignore = { 0 };
-	scoped_git_settings settings = { 0 };
 	scoped_strlist keys = { 0 };
-	scoped_free char *users_ignore = NULL;
+	scoped_free char *users_ignore = git_settings_ignore_file(spec->git_settings, false);
 
-	if (git_settings_load(&settings, spec->session->workspace, err) < 0)
-		return -1;
 	policy_texts(spec->policy, KEY_GIT_CARRY, &keys);
-	git_settings_carry(&config, &settings, &keys);
-	users_ignore = git_settings_ignore_file(&settings, false);
+	git_settings_carry(&config, spec->git_settings, &keys);
 	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
 		write_file(self, ignore_path, &ignore, 0600);
 	return config.length && write_scrubbed(self, config_path, &config, 0600, err) < 0 ? -1 : 0;

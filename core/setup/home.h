@@ -5,6 +5,7 @@
 #ifndef CORE_SETUP_HOME_H
 #define CORE_SETUP_HOME_H
 
+#include "core/git/settings.h"
 #include "core/setup/helper_protocol.h"
 #include "core/setup/layout.h"
 #include "core/store/session.h"
@@ -13,6 +14,7 @@ struct home_spec {
 	const struct session *session;
 	const struct policy *policy;
 	const struct layout *layout;
+	const struct git_settings *git_settings;
 	const struct helper_populate *jail; /* Its environment and its credentials' placeholders. */
 	int root;			    /* The jail's root directory. */
 	bool solo;

@@ -75,7 +75,6 @@ static void gather(struct table *files, const struct host_scan *host_scan)
 static int write_rules(int dir, const struct table *files, struct error *err)
 {
 	table_foreach(entry, files) {
-
 		scoped_fd int parent = file_make_parent(dir, entry->key, 0700);
 
 		if (parent < 0)

@@ -35,8 +35,8 @@ struct scan_walk {
 	dev_t state_device;
 	struct dir_queue ordinary, ignored_tops;
 	struct strlist git_paths;
-	uint64_t bytes,
-		unlinkable_bytes; /* Files of another owner or device cannot be hard-linked. */
+	uint64_t bytes;
+	uint64_t unlinkable_bytes; /* Files of another owner or device cannot be hard-linked. */
 };
 
 static PRINTF_LIKE(2, 3) void notice(struct host_scan *host_scan, const char *format, ...)
@@ -60,25 +60,22 @@ static bool is_readable(int dir, const char *name, const struct stat *status)
 	       faccessat(dir, name, S_ISDIR(status->st_mode) ? R_OK | X_OK : R_OK, AT_EACCESS) == 0;
 }
 
-/* Returns 1 if the path is hidden. Otherwise it sets what the children of `place` inherit. */
-static int check_hiding(struct host_scan *host_scan, struct queued_dir *current, bool is_dir,
-			struct error *err)
+/* Returns whether the path is hidden, and sets what its children inherit. */
+static bool check_hiding(struct host_scan *host_scan, struct queued_dir *current, bool is_dir)
 {
 	enum hiding matched =
 		current->hiding == HIDING_EXEMPT
 			? HIDING_NO_MATCH
 			: snapshot_rules_hiding(host_scan->rules, current->path, is_dir);
-	int is_tracked;
+	bool is_tracked;
 
 	current->hiding = matched == HIDING_NO_MATCH ? current->hiding : matched;
 	if (current->hiding != HIDING_HIDDEN)
-		return 0;
-	is_tracked = current->is_ignored
-			     ? 0
-			     : host_scan_repo_tracks(current->repo, current->path, is_dir, err);
-	if (is_tracked >= 0)
-		strlist_add(is_tracked ? &host_scan->shown : &host_scan->hidden, current->path);
-	return is_tracked < 0 ? -1 : !is_tracked;
+		return false;
+	is_tracked =
+		!current->is_ignored && host_scan_repo_tracks(current->repo, current->path, is_dir);
+	strlist_add(is_tracked ? &host_scan->shown : &host_scan->hidden, current->path);
+	return !is_tracked;
 }
 
 /*
@@ -131,16 +128,14 @@ static int visit(struct scan_walk *walk, struct dir_queue *queue, const struct q
 	bool is_top = current.is_ignored && !parent->is_ignored;
 	unsigned int flags = current.is_ignored ? ENTRY_IGNORED : 0;
 	struct stat status;
-	int is_hidden;
 
 	if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "stat %s", path);
 	if ((!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) ||
 	    text_starts(name, STAGING_PREFIX) ||
-	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(host_scan, &current)))
+	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(host_scan, &current)) ||
+	    check_hiding(host_scan, &current, S_ISDIR(status.st_mode)))
 		return 0;
-	if ((is_hidden = check_hiding(host_scan, &current, S_ISDIR(status.st_mode), err)) != 0)
-		return MIN(is_hidden, 0);
 	if (!is_readable(dir, name, &status)) {
 		notice(host_scan, "%s is left out of the jail, since you may not read it", path);
 		flags |= ENTRY_LEFT_OUT;
@@ -192,11 +187,11 @@ static int read_next(struct scan_walk *walk, struct dir_queue *queue, struct err
 	return 0;
 }
 
-static void dir_queue_free(struct dir_queue *places)
+static void dir_queue_free(struct dir_queue *queue)
 {
-	for (size_t i = 0; i < places->count; i++)
-		free(places->items[i].path);
-	free(places->items);
+	for (size_t i = 0; i < queue->count; i++)
+		free(queue->items[i].path);
+	free(queue->items);
 }
 
 /* Returns the name of the limit that an ignored directory exceeds, or NULL. */
@@ -280,9 +275,7 @@ static int walk_all(struct scan_walk *walk, struct error *err)
 	struct queued_dir top = { 0 };
 	struct stat status;
 
-	if (!state || host_scan_repo_add(&top.repo, host_scan, "", err) < 0 ||
-	    git_settings_load(&host_scan->settings,
-			      top.repo->is_plain ? NULL : host_scan->workspace, err) < 0)
+	if (!state || host_scan_repo_add(&top.repo, host_scan, "", err) < 0)
 		return -1;
 	walk->state_device = stat(state, &status) == 0 ? status.st_dev : 0;
 	top.path = xstrdup("");

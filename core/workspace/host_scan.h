@@ -26,8 +26,7 @@ struct host_scan_repo {
 	struct repo_state state;
 	struct table ignored; /* Ignored untracked files, and directories that hold nothing else. */
 	struct strlist tracked_ignored; /* Tracked files that match an ignore rule. */
-	struct strlist tracked;		/* Sorted, and loaded on first use. */
-	bool knows_tracked;
+	struct strlist tracked;		/* Sorted. */
 };
 
 struct host_scan {

@@ -125,7 +125,11 @@ static int choose_jail_path(struct host_scan_repo *self, struct host_scan *host_
 	return 1;
 }
 
-static int add_paths(struct strlist *out, const struct host_scan_repo *self,
+/*
+ * Takes the output of `ls-files -z -t`. Each path follows a tag and a space, and the tag of an
+ * untracked one is a question mark.
+ */
+static int add_paths(struct strlist *tracked, struct host_scan_repo *self,
 		     struct repo_process *listing, struct error *err)
 {
 	scoped_buffer output = { 0 };
@@ -133,34 +137,38 @@ static int add_paths(struct strlist *out, const struct host_scan_repo *self,
 
 	if (repo_finish(listing, &output, err) < 0)
 		return -1;
-	for (char *path; (path = repo_next_field(&output, &at, '\0'));) {
+	for (char *line; (line = repo_next_field(&output, &at, '\0')) && strlen(line) > 2;) {
+		scoped_free char *path = path_join(self->path, line + 2);
+
 		if (text_ends(path, "/"))
 			path[strlen(path) - 1] = '\0';
-		strlist_adopt(out, path_join(self->path, path));
+		if (*line == '?')
+			table_put(&self->ignored, path, NULL);
+		else
+			strlist_add(tracked, path);
 	}
 	return 0;
 }
 
-static int query_git(struct host_scan_repo *self, struct error *err)
+/* Starting git costs more than most queries do, so they all run at once. */
+static int query_git(struct host_scan_repo *self, struct host_scan *host_scan, struct error *err)
 {
-	scoped_repo_process untracked = { 0 }, tracked = { 0 };
-	scoped_strlist ignored = { 0 };
+	scoped_repo_process ignored = { 0 }, tracked = { 0 }, settings = { 0 };
+	const bool is_top = !*self->path;
 
-	if (repo_start(&untracked, &self->host,
-		       GIT("ls-files", "-z", "--others", "--ignored", "--exclude-standard",
-			   "--directory"),
+	if (repo_start(&ignored, &self->host,
+		       GIT("ls-files", "-z", "-t", "--cached", "--others", "--ignored",
+			   "--exclude-standard", "--directory"),
 		       -1, -1, err) < 0 ||
-	    (!self->is_plain &&
-	     (repo_start(&tracked, &self->host,
-			 GIT("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"), -1,
-			 -1, err) < 0 ||
-	      repo_read_state(&self->state, &self->host, err) < 0 ||
-	      add_paths(&self->tracked_ignored, self, &tracked, err) < 0)) ||
-	    add_paths(&ignored, self, &untracked, err) < 0)
+	    repo_start(&tracked, &self->host, GIT("ls-files", "-z", "-t", "--cached"), -1, -1,
+		       err) < 0 ||
+	    (is_top &&
+	     git_settings_start(&settings, self->is_plain ? NULL : self->host.path, err) < 0) ||
+	    (!self->is_plain && repo_read_state(&self->state, &self->host, err) < 0) ||
+	    add_paths(&self->tracked, self, &tracked, err) < 0 ||
+	    add_paths(&self->tracked_ignored, self, &ignored, err) < 0)
 		return -1;
-	for (size_t i = 0; i < ignored.count; i++)
-		table_put(&self->ignored, ignored.items[i], NULL);
-	return 0;
+	return is_top ? repo_finish(&settings, &host_scan->settings.listing, err) : 0;
 }
 
 /* Returns 1 if the path has a repository that the jail should get. */
@@ -198,26 +206,18 @@ int host_scan_repo_add(struct host_scan_repo **out, struct host_scan *host_scan,
 	}
 	*array_push(host_scan->repos, host_scan->repo_count) = self;
 	if (found < 0 || (!found && make_plain(self, err) < 0) ||
-	    (repo_exec_path() && query_git(self, err) < 0)) {
+	    (repo_exec_path() && query_git(self, host_scan, err) < 0)) {
 		error_wrap(err, "read the repository %s", self->host.path);
 		return error_hint(err, "see that 'git status' works there");
 	}
 	return 0;
 }
 
-int host_scan_repo_tracks(struct host_scan_repo *self, const char *path, bool is_dir,
-			  struct error *err)
+bool host_scan_repo_tracks(const struct host_scan_repo *self, const char *path, bool is_dir)
 {
 	scoped_free char *key = xasprintf("%s%s", path, is_dir ? "/" : "");
-	scoped_repo_process listing = { 0 };
 	size_t low = 0;
 
-	if (!self->knows_tracked && !self->is_plain &&
-	    (repo_start(&listing, &self->host, GIT("ls-files", "-z", "--cached"), -1, -1, err) <
-		     0 ||
-	     add_paths(&self->tracked, self, &listing, err) < 0))
-		return error_wrap(err, "read the repository %s", self->host.path);
-	self->knows_tracked = true;
 	for (size_t high = self->tracked.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 

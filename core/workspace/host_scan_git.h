@@ -9,12 +9,13 @@
 
 /*
  * Adds the repository at `path` to the scan. *out is NULL if a nested .git is not a repository. The
- * top of the workspace always gets an entry, even if it is a plain directory.
+ * top of the workspace always gets an entry, even if it is a plain directory, and also loads the
+ * scan's git settings.
  */
 int host_scan_repo_add(struct host_scan_repo **out, struct host_scan *, const char *path,
 		       struct error *);
-/* Returns 1 if git tracks the path, or a file beneath it. The path is relative to the workspace. */
-int host_scan_repo_tracks(struct host_scan_repo *, const char *path, bool is_dir, struct error *);
+/* Whether git tracks the path, or a file beneath it. The path is relative to the workspace. */
+bool host_scan_repo_tracks(const struct host_scan_repo *, const char *path, bool is_dir);
 void host_scan_repo_free(struct host_scan_repo *);
 
 /*

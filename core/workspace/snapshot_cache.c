@@ -234,7 +234,7 @@ static bool list_needed(struct table *needed, int all)
 
 		if (!record && !file_is_missing(err.code))
 			return false;
-		if (!record)
+		if (!record || table_has(needed, id))
 			continue;
 		description = json_read(all, description_file, &err);
 		table_put(needed, id, NULL);
