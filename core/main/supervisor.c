@@ -265,8 +265,14 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 {
 	const struct workspace_hooks hooks = { on_sync_event, on_sync_barrier, on_helper_died,
 					       self };
+	const struct account *account;
 
-	if (workspace_helper_start(&self->helper, self->launch, self->recorder, hooks, err) < 0 ||
+	if (workspace_helper_start(&self->helper, self->launch, self->recorder, hooks, err) < 0)
+		return -1;
+	/* The name service is asked, and the redactor's rules are read, while the helper loads. */
+	account = account_own();
+	if (redactor_open(&self->redactor, &self->values, err) < 0 ||
+	    workspace_helper_await_plan(self->helper, err) < 0 ||
 	    startup_open_session(&self->session, self->launch, err) < 0 ||
 	    workspace_helper_prepare(self->helper, self->session->id, client, &self->policy,
 				     &self->plan, err) < 0 ||
@@ -274,6 +280,7 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 	    startup_open_files(self->session, &self->overlay, &self->journal, err) < 0)
 		return -1;
 	strlist_extend(&self->plan.layers, &self->overlay.snapshot.layers);
+	plan_add_account(&self->plan, account);
 	return 0;
 }
 
@@ -292,7 +299,6 @@ static int build_jail(struct supervisor *self, struct error *err)
 	};
 	struct strlist *variables = &self->environment;
 
-	plan_add_account(&self->plan, account_own());
 	if (resource_limits_resolve(&spec.limits, &self->cgroup, &self->policy, self->session->dir,
 				    workspace_helper_pid(self->helper), err) < 0 ||
 	    sandbox_start(&self->sandbox, &spec, err) < 0 ||
@@ -311,7 +317,7 @@ static int build_jail(struct supervisor *self, struct error *err)
 			  err) < 0)
 		return -1;
 	/* Every other process has been started by now, and no command runs in the jail yet. */
-	if (confine_supervisor(err) < 0 || redactor_open(&self->redactor, &self->values, err) < 0 ||
+	if (confine_supervisor(err) < 0 ||
 	    decoys_plant(&self->decoys, &self->policy, &self->plan, self->session->dir,
 			 &self->values, err) < 0 ||
 	    network_configure(self->network, variables, err) < 0)

@@ -163,9 +163,14 @@ int workspace_helper_start(struct workspace_helper **out, const struct launch *l
 	*self = (struct workspace_helper){ hooks, recorder, .follower = -1, .root = -1 };
 	self->pid = program_start_with_channel("fumehood-workspace", &self->channel, NULL, 0,
 					       environ, err);
-	return self->pid < 0 ? -1
-			     : call(self, HELPER_MESSAGE(HELPER_LAUNCH, .launch = *launch),
-				    &self->plan, err);
+	return self->pid < 0
+		       ? -1
+		       : send_request(self, HELPER_MESSAGE(HELPER_LAUNCH, .launch = *launch), err);
+}
+
+int workspace_helper_await_plan(struct workspace_helper *self, struct error *err)
+{
+	return await_answer(self, &self->plan, err);
 }
 
 int workspace_helper_prepare(struct workspace_helper *self, const char *session_id, int client,

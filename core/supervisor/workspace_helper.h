@@ -14,7 +14,6 @@ struct logins;
 struct workspace_helper;
 
 struct workspace_hooks {
-
 	/* The follower has an event for the journal. */
 	void (*record)(void *context, const struct journal_event *);
 	/* The follower is about to write, or has finished a sync, and waits for this to return. */
@@ -29,6 +28,7 @@ struct workspace_hooks {
 /* These start a run, in this order. The first sets *out even if it fails. Notices are recorded. */
 int workspace_helper_start(struct workspace_helper **out, const struct launch *, struct recorder *,
 			   struct workspace_hooks, struct error *);
+int workspace_helper_await_plan(struct workspace_helper *, struct error *);
 /*
  * Waits for the snapshot or the sync, and meanwhile fills in the policy and the plan. The socket
  * `client` gets progress notices, and interrupts the work by hanging up.
