@@ -507,15 +507,14 @@ static void close_modules(struct supervisor *self)
 	checkpointer_close(self->checkpointer);
 	saver_close(self->saver);
 
-	stage_drop_scratch(self->session->dir, &ignored);
+	file_remove_tree(self->session->dir, STAGE_SCRATCH, &ignored);
 }
 
 /* The kernel is slow to free what the overlays have cached, so the clients are told first. */
 static void unmount(struct supervisor *self)
 {
 	close_fd(&self->view);
-	sandbox_free(self->sandbox);
-	self->sandbox = NULL;
+	sandbox_unmount(self->sandbox);
 	session_unlock(self->session, SESSION_MOUNTS);
 }
 

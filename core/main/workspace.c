@@ -13,6 +13,7 @@
 
 #include "core/policy/assistant.h"
 #include "core/policy/layers.h"
+#include "core/sandbox/planner.h"
 #include "core/sandbox/privileges.h"
 #include "core/sandbox/seccomp.h"
 #include "core/sandbox/stage.h"

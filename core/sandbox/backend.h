@@ -23,11 +23,10 @@ struct sandbox_backend {
 	void (*freeze)(struct sandbox *, bool frozen);
 	struct process_list (*usage)(const struct sandbox *);
 	int (*socket)(struct sandbox *, int family);
-	/* These three may be called more than once. */
 	void (*kill)(struct sandbox *);
 	void (*wait)(struct sandbox *);
 	void (*unwatch)(struct sandbox *);
-	void (*close)(struct sandbox *); /* Releases everything but the struct sandbox. */
+	void (*unmount)(struct sandbox *);
 
 	bool (*trap_is_waiting)(const struct trap *);
 	bool (*trap_has_process)(const struct trap *);

@@ -186,20 +186,6 @@ int cgroup_add(const struct cgroup *cgroup, pid_t pid, struct error *err)
 	return 0;
 }
 
-uint64_t cgroup_count(const struct cgroup *cgroup, const char *file, const char *counter)
-{
-	scoped_free char *path = cgroup->path ? path_join(cgroup->path, file) : NULL;
-	scoped_free char *label = xasprintf("\n%s ", counter);
-	scoped_buffer text = { 0 };
-	const char *found;
-
-	buffer_add_byte(&text, '\n');
-	if (!path || file_read(AT_FDCWD, path, &text, 4096) < 0 ||
-	    !(found = strstr(text.data, label)))
-		return 0;
-	return strtoull(found + strlen(label), NULL, 10);
-}
-
 void cgroup_close(struct cgroup *cgroup)
 {
 	if (cgroup->path)

@@ -29,8 +29,6 @@ struct cgroup {
  */
 void cgroup_open(struct cgroup *, struct limits *, pid_t helper);
 int cgroup_add(const struct cgroup *, pid_t, struct error *); /* Does nothing without a cgroup. */
-/* Reads a counter from a file such as memory.events. Returns 0 if there is none. */
-uint64_t cgroup_count(const struct cgroup *, const char *file, const char *counter);
-void cgroup_close(struct cgroup *); /* Its processes must be gone. */
+void cgroup_close(struct cgroup *);			      /* Its processes must be gone. */
 
 #endif

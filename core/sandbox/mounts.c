@@ -24,12 +24,11 @@ struct builder {
 	uint64_t temporary_bytes;
 };
 
-static int restrict_mount(int dir, const char *path, unsigned int flags)
+static int make_read_only(int dir, const char *name, unsigned int flags)
 {
-	scoped_fd int fd = file_open_beneath(dir, path, O_PATH, 0);
 	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
 
-	return fd < 0 ? -1 : mount_setattr(fd, "", AT_EMPTY_PATH | flags, &change, sizeof(change));
+	return mount_setattr(dir, name, AT_EMPTY_PATH | flags, &change, sizeof(change));
 }
 
 /* Mounts on a directory, made if need be, and opens the new mount. */
@@ -48,7 +47,19 @@ static int close_or_fail(int fd)
 	return fd < 0 ? -1 : close(fd);
 }
 
-/* Bind-mounts `source` read-only. If the target is missing, an empty file is created for it. */
+/* Bind-mounts `source` read-only over a name that the jail cannot have made, or over `dir` for "".
+ */
+static int bind_over(int dir, const char *name, int source_dir, const char *source)
+{
+	scoped_fd int copy =
+		open_tree(source_dir, source, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+
+	if (copy < 0 || make_read_only(copy, "", AT_RECURSIVE) < 0)
+		return -1;
+	return move_mount(copy, "", dir, name, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
+}
+
+/* The same for any path. If the target is missing, an empty file is created for it. */
 static int bind_read_only(int dir, const char *path, const char *source)
 {
 	scoped_fd int parent = file_make_parent(dir, path, 0755);
@@ -58,22 +69,7 @@ static int bind_read_only(int dir, const char *path, const char *source)
 			   faccessat(parent, path_base(path), F_OK, AT_SYMLINK_NOFOLLOW) < 0))
 		return -1;
 	target = file_open_beneath(parent, path_base(path), O_PATH, 0);
-	if (target < 0 || mount(source, FD_PATH(target), NULL, MS_BIND | MS_REC, NULL) < 0)
-		return -1;
-	return restrict_mount(dir, path, AT_RECURSIVE);
-}
-
-/* Like bind_read_only() in fewer calls, for a name that exists in a mount that was just made. */
-static int bind_over(int dir, const char *name, int source_dir, const char *source)
-{
-	scoped_fd int copy =
-		open_tree(source_dir, source, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
-	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
-
-	return copy < 0 || mount_setattr(copy, "", AT_EMPTY_PATH | AT_RECURSIVE, &change,
-					 sizeof(change)) < 0
-		       ? -1
-		       : move_mount(copy, "", dir, name, MOVE_MOUNT_F_EMPTY_PATH);
+	return target < 0 ? -1 : bind_over(target, "", AT_FDCWD, source);
 }
 
 static int write_overrides(const struct mount_plan *plan, int top, const char *source)
@@ -154,7 +150,6 @@ static int mount_read(const struct builder *builder, const struct mount_step *st
 {
 	scoped_fd int source = open(step->source, O_PATH | O_CLOEXEC);
 	scoped_fd int top = -1;
-	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
 	struct stat status;
 
 	if (source < 0 || fstat(source, &status) < 0)
@@ -166,7 +161,7 @@ static int mount_read(const struct builder *builder, const struct mount_step *st
 	if (top < 0 || write_overrides(builder->plan, top, step->source) < 0 ||
 	    show_directory(top, source, step->is_system) < 0)
 		return -1;
-	return mount_setattr(top, "", AT_EMPTY_PATH, &read_only, sizeof(read_only));
+	return make_read_only(top, "", 0);
 }
 
 static int mount_proc(int root)
@@ -237,9 +232,9 @@ static int bind_directory(const struct builder *builder, const struct mount_step
 
 static int mount_temporary(const struct builder *builder, const char *path)
 {
-	scoped_free char *options = builder->temporary_bytes ? xasprintf("mode=1777,size=%" PRIu64,
-									 builder->temporary_bytes)
-							     : xstrdup("mode=1777");
+	const uint64_t bytes = builder->temporary_bytes;
+	scoped_free char *options =
+		bytes ? xasprintf("mode=1777,size=%" PRIu64, bytes) : xstrdup("mode=1777");
 
 	return close_or_fail(
 		mount_directory(builder->root, path, "tmpfs", "tmpfs", NO_PRIVILEGES, options));
@@ -267,9 +262,9 @@ static void make_work_accessible(int work)
 		i++;
 }
 
-/* `layers` is the directory of the session that has the upper layer. */
+/* `layers` has the upper layer. `top` and `bottom` are the lower layers, and `bottom` may be -1. */
 static int mount_overlay(const struct builder *builder, const char *target, const char *layers,
-			 const int *lower, size_t count, bool is_read_only)
+			 int top, int bottom, bool is_read_only)
 {
 	scoped_fd int dir = file_make_dirs(builder->session, layers, 0700);
 	scoped_fd int upper = file_make_dirs(dir, SESSION_UPPER, 0755);
@@ -284,8 +279,9 @@ static int mount_overlay(const struct builder *builder, const char *target, cons
 		buffer_printf(&options,
 			      "userxattr,volatile,index=off,upperdir=%s,workdir=%s,lowerdir=",
 			      FD_PATH(upper), FD_PATH(work));
-	for (size_t i = 0; i < count; i++)
-		buffer_printf(&options, "%s%s", i ? ":" : "", FD_PATH(lower[i]));
+	buffer_add_text(&options, FD_PATH(top));
+	if (bottom >= 0)
+		buffer_printf(&options, ":%s", FD_PATH(bottom));
 	if (close_or_fail(mount_directory(builder->root, target + 1, "overlay", "overlay",
 					  NO_PRIVILEGES | (is_read_only ? MS_RDONLY : 0),
 					  options.data)) < 0)
@@ -301,10 +297,9 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 	scoped_fd int bottom =
 		layers->count > 1 ? open(layers->items[1], DIRECTORY | O_CLOEXEC) : -1;
 
-	return top < 0 || (layers->count > 1 && bottom < 0)
-		       ? -1
-		       : mount_overlay(builder, step->target, "", (int[]){ top, bottom },
-				       bottom < 0 ? 1 : 2, builder->plan->is_read_only);
+	if (top < 0 || (layers->count > 1 && bottom < 0))
+		return -1;
+	return mount_overlay(builder, step->target, "", top, bottom, builder->plan->is_read_only);
 }
 
 /* A directory that cannot be a layer, because it contains a mount, is mounted read-only. */
@@ -318,8 +313,7 @@ static int mount_scratch(const struct builder *builder, const struct mount_step 
 	if (overrides < 0 || source < 0 ||
 	    write_overrides(builder->plan, overrides, step->source) < 0)
 		return -1;
-	if (mount_overlay(builder, step->target, layers, (int[]){ overrides, source }, 2, false) ==
-	    0)
+	if (mount_overlay(builder, step->target, layers, overrides, source, false) == 0)
 		return 0;
 	return errno == EINVAL ? mount_read(builder, step) : -1;
 }
@@ -370,9 +364,9 @@ static int explain_failure(const struct mount_step *step, struct error *err)
 			"parts of /proc are masked here, as in a container; start that with "
 			"--security-opt systempaths=unconfined (Docker) or unmask=ALL (Podman)");
 	if (err->code == ENOTDIR || err->code == ELOOP)
-		return error_hint(err,
-				  "an earlier run left a link or a file on the way there; review "
-				  "this session, and start a new one");
+		return error_hint(
+			err, "an earlier run left a symlink or a file where a directory has to "
+			     "be; review this session, and start a new one");
 	if (step->kind == MOUNT_WORKSPACE && err->code == EINVAL)
 		return error_hint(err,
 				  "the state directory cannot hold its layers; set XDG_STATE_HOME "
@@ -396,7 +390,7 @@ int mounts_enter(const struct mount_plan *plan, const char *session_path, uint64
 		if (run_step(&(struct builder){ plan, session, root, temporary_bytes },
 			     &plan->steps[i]) < 0)
 			return explain_failure(&plan->steps[i], err);
-	if (restrict_mount(root, "dev", 0) < 0 || restrict_mount(root, "", 0) < 0)
+	if (make_read_only(root, "dev", 0) < 0 || make_read_only(root, "", 0) < 0)
 		return error_errno(err, "make the root read-only");
 	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
 	    umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)

@@ -37,8 +37,9 @@ int namespaces_blame_apparmor(struct error *err)
 static int explain_refusal(struct error *err)
 {
 	if (err->code == ENOSPC)
-		return error_hint(err, "a limit in /proc/sys/user is 0, or used up; raise "
-				       "max_user_namespaces and its like with sysctl");
+		return error_hint(err,
+				  "a limit in /proc/sys/user is 0, or used up; raise "
+				  "max_user_namespaces or the other max_*_namespaces with sysctl");
 	if (namespaces_are_restricted() || (err->code != EPERM && err->code != EACCES))
 		return namespaces_blame_apparmor(err);
 	return error_hint(err, "fumehood needs unprivileged user namespaces; set "

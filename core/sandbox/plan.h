@@ -55,20 +55,12 @@ struct mount_plan {
 	bool lacks_processes;  /* There is no pid namespace, and so no /proc. */
 };
 
-struct mount_step *plan_add(struct mount_plan *, enum mount_kind, const char *target,
-			    const char *source);
 /* The plan owns the content. */
 void plan_override(struct mount_plan *, const char *path, char *content);
 /* Overrides /etc/passwd and /etc/group. It is a separate step, because the lookup can block. */
 void plan_add_account(struct mount_plan *, const struct account *);
 /* The innermost step that covers the path, or NULL. */
 const struct mount_step *plan_step_at(const struct mount_plan *, const char *path);
-/* The step that makes the host's own file at this path visible inside, or NULL. */
-const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
 bool plan_hides(const struct mount_plan *, const char *path);
-/* The path in the session's directory that stands for the workspace's parent, to free, or NULL. */
-char *plan_beside_directory(const struct mount_plan *);
-void plan_finish(struct mount_plan *); /* Sorts the steps, parents first. */
-void plan_free(struct mount_plan *);
 
 #endif

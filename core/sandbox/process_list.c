@@ -66,17 +66,23 @@ struct resource_usage process_list_usage(const struct process_list *list)
 	return usage;
 }
 
+uint64_t read_labelled_number(int dir, const char *path, const char *label)
+{
+	scoped_buffer text = { 0 };
+	const char *found;
+
+	if (file_read(dir, path, &text, 1 << 16) < 0 ||
+	    !(found = strstr(buffer_text(&text), label)))
+		return 0;
+	return strtoull(found + strlen(label), NULL, 10);
+}
+
 uint64_t process_list_read(const struct process_list *list, const struct process_info *member,
 			   const char *file, const char *label)
 {
 	scoped_free char *path = xasprintf("%d/%s", member->pid, file);
-	scoped_buffer text = { 0 };
-	const char *found;
 
-	if (file_read(list->proc, path, &text, 1 << 16) < 0 ||
-	    !(found = strstr(buffer_text(&text), label)))
-		return 0;
-	return strtoull(found + strlen(label), NULL, 10);
+	return read_labelled_number(list->proc, path, label);
 }
 
 void process_list_signal(const struct process_list *list, const struct process_info *member,

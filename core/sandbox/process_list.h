@@ -27,10 +27,9 @@ struct resource_usage {
 
 struct process_list process_list_take(int root);
 struct resource_usage process_list_usage(const struct process_list *);
-/*
- * Reads the number after a label, such as "Pss_Anon:", in one of the process's files in /proc.
- * Returns 0 if the process is gone.
- */
+/* Reads the number after a label, such as "Pss_Anon:", in a file of the kernel's, or returns 0. */
+uint64_t read_labelled_number(int dir, const char *path, const char *label);
+/* The same for one of a process's files in /proc. */
 uint64_t process_list_read(const struct process_list *, const struct process_info *,
 			   const char *file, const char *label);
 void process_list_signal(const struct process_list *, const struct process_info *, int signal);

@@ -61,35 +61,24 @@ int sandbox_socket(struct sandbox *sandbox, int family)
 
 void sandbox_kill(struct sandbox *sandbox)
 {
-	if (sandbox)
-		sandbox->backend->kill(sandbox);
+	sandbox->backend->kill(sandbox);
 }
 
 void sandbox_wait(struct sandbox *sandbox)
 {
-	sandbox_kill(sandbox);
 	if (sandbox)
 		sandbox->backend->wait(sandbox);
 }
 
 void sandbox_unwatch(struct sandbox *sandbox)
 {
-	sandbox_wait(sandbox);
-	if (sandbox)
-		sandbox->backend->unwatch(sandbox);
+	sandbox->backend->unwatch(sandbox);
 }
 
-void sandbox_free(struct sandbox *sandbox)
+void sandbox_unmount(struct sandbox *sandbox)
 {
-	if (!sandbox)
-		return;
-	sandbox_unwatch(sandbox);
-	sandbox->backend->close(sandbox);
-	close_fd(&sandbox->dns);
-	close_fd(&sandbox->listener);
-	close_fd(&sandbox->icmp);
 	close_fd(&sandbox->root);
-	free(sandbox);
+	sandbox->backend->unmount(sandbox);
 }
 
 bool trap_is_waiting(const struct trap *trap)

@@ -95,10 +95,9 @@ struct sandbox_hooks {
 /* What the back end needs to describe actions. */
 struct watch_spec {
 	const char *workspace;
-	const struct strlist
-		*forwarded;	   /* Ports of the jail's localhost that lead to the host's. */
-	struct strlist assistants; /* Names of programs. The sandbox takes them over. */
-	const char *home;	   /* Reads beneath it are actions, unless it is NULL. */
+	const struct strlist *forwarded; /* The ports of localhost that lead to the host's. */
+	struct strlist assistants;	 /* Names of programs. The sandbox takes them over. */
+	const char *home;		 /* Reads beneath it are actions, unless it is NULL. */
 };
 
 /*
@@ -126,11 +125,12 @@ struct process_list sandbox_usage(const struct sandbox *);
 /* Returns a new TCP socket in the jail's network, or -1. */
 int sandbox_socket(struct sandbox *, int family);
 
-/* Ending takes these calls, in this order. Each accepts NULL, and implies those before it. */
-void sandbox_kill(struct sandbox *);
-void sandbox_wait(struct sandbox *);	/* Returns once every process is gone. */
+void sandbox_kill(struct sandbox *); /* It does not wait, and may be called more than once. */
+
+/* Ending takes these calls, in this order. The sandbox's memory lasts until the process exits. */
+void sandbox_wait(struct sandbox *);	/* Kills every process, and waits. Accepts NULL. */
 void sandbox_unwatch(struct sandbox *); /* Reports the last exits. No hook is called after it. */
-void sandbox_free(struct sandbox *);	/* Unmounts the jail's files. */
+void sandbox_unmount(struct sandbox *);
 
 bool trap_is_waiting(const struct trap *);  /* False once its thread was killed. */
 bool trap_has_process(const struct trap *); /* False once its process has ended. */

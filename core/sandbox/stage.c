@@ -29,7 +29,7 @@ int stage_check(int dir, struct error *err)
 	struct statfs system;
 
 	if (fstatfs(dir, &system) < 0)
-		return error_errno(err, "look at the state directory");
+		return error_errno(err, "find the state directory's file system");
 	for (size_t i = 0; i < ARRAY_SIZE(unsupported); i++)
 		if ((unsigned long)system.f_type == unsupported[i].magic)
 			return error_set(err,
@@ -61,11 +61,6 @@ int stage_prepare(int session_dir, const char *workspace, struct error *err)
 	if ((mkdirat(session_dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST) ||
 	    fchmodat(session_dir, SESSION_UPPER, (status.st_mode & 0777) | 0700, 0) < 0)
 		return error_errno(err, "make the session's upper layer");
-	return stage_drop_scratch(session_dir, err);
-}
-
-int stage_drop_scratch(int session_dir, struct error *err)
-{
 	return file_remove_tree(session_dir, STAGE_SCRATCH, err);
 }
 

@@ -13,7 +13,6 @@
 /* Checks that the directory's file system can hold an upper layer. */
 int stage_check(int dir, struct error *);
 int stage_prepare(int session_dir, const char *workspace, struct error *);
-int stage_drop_scratch(int session_dir, struct error *);
 /*
  * Whether a path in the session's directory is an overlay's work directory, which a tree walk must
  * skip. The kernel creates directories there with mode 0 and sets their mode later. A walk that

@@ -8,6 +8,7 @@
 #include "core/policy/layers.h"
 #include "core/review/marks.h"
 #include "core/review/review.h"
+#include "core/sandbox/planner.h"
 #include "core/session/client.h"
 #include "core/setup/layout.h"
 #include "core/setup/persistent_paths.h"

@@ -1,7 +1,6 @@
 #include "core/setup/layout.h"
 
-#include "core/sandbox/default_plan.h"
-#include "core/sandbox/grants.h"
+#include "core/sandbox/planner.h"
 #include "core/setup/persistent_paths.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"

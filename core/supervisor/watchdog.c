@@ -12,6 +12,7 @@
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
+#include "core/util/path.h"
 #include "core/util/worker.h"
 #include "core/workspace/tree.h"
 
@@ -77,9 +78,11 @@ static PRINTF_LIKE(3, 4) void raise_limit_alert(struct watchdog *self, enum key 
 static bool read_counter(const struct watchdog *self, uint64_t *seen, const char *file,
 			 const char *counter)
 {
+	const char *cgroup = self->spec.cgroup->path;
+	scoped_free char *path = cgroup ? path_join(cgroup, file) : NULL;
 	uint64_t before = *seen;
 
-	*seen = cgroup_count(self->spec.cgroup, file, counter);
+	*seen = path ? read_labelled_number(AT_FDCWD, path, counter) : 0;
 	return *seen > before;
 }
 
@@ -393,7 +396,7 @@ static void check_processes(struct watchdog *self, const struct process_list *pr
 {
 	uint64_t limit = self->spec.limits->processes,
 		 threads = process_list_usage(processes).threads, since;
-	bool was_refused = read_counter(self, &self->refused_forks, "pids.events", "max");
+	bool was_refused = read_counter(self, &self->refused_forks, "pids.events", "max ");
 	char name[16] = "";
 	size_t killed = 0;
 
@@ -425,7 +428,7 @@ static void report_oom_kills(struct watchdog *self)
 {
 	char size[8];
 
-	if (read_counter(self, &self->oom_kills, "memory.events", "oom_kill"))
+	if (read_counter(self, &self->oom_kills, "memory.events", "oom_kill "))
 		raise_limit_alert(self, KEY_MEMORY,
 				  "the jail went over its %s of memory (limits.memory), so its "
 				  "largest process was killed",

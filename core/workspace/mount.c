@@ -3,10 +3,9 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "core/sandbox/default_plan.h"
-#include "core/sandbox/grants.h"
 #include "core/sandbox/mounts.h"
 #include "core/sandbox/namespaces.h"
+#include "core/sandbox/planner.h"
 #include "core/sandbox/stage.h"
 #include "core/store/directories.h"
 #include "core/util/channel.h"

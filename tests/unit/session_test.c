@@ -1,6 +1,6 @@
 #include "core/gateway/refusal.h"
 #include "core/ipc/wire.h"
-#include "core/sandbox/default_plan.h"
+#include "core/sandbox/planner.h"
 #include "core/supervisor/host_names.h"
 #include "tests/unit/unit.h"
 

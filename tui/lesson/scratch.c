@@ -5,7 +5,7 @@
 #include <sys/file.h>
 
 #include "core/policy/layers.h"
-#include "core/sandbox/default_plan.h"
+#include "core/sandbox/planner.h"
 #include "core/session/client.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"

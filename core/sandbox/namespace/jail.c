@@ -13,16 +13,12 @@
 #include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/processes.h"
+#include "core/sandbox/namespace/trap/tracer.h"
 #include "core/sandbox/namespace/trap/watch.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/program.h"
-
-/* Both ends of stdin, stdout and stderr. With a terminal, the outer stderr is -1. */
-struct streams {
-	int inner[3], outer[3];
-};
 
 /*
  * Waits for init's next report, and stores the descriptors that come with it. Returns the pid in
@@ -86,7 +82,6 @@ static int jail_start(struct sandbox *sandbox, const struct sandbox_spec *spec, 
 	struct jail *jail = (struct jail *)sandbox;
 	pid_t starter;
 
-	jail->sockets = jail->traps = jail->mounts = -1;
 	jail->nests = spec->nests;
 	starter = program_start_with_channel("fumehood-init", &jail->channel, NULL, 0,
 					     (char *[]){ NULL }, err);
@@ -136,15 +131,17 @@ static void jail_watch(struct sandbox *sandbox, struct event_base *loop, struct 
 {
 	struct jail *jail = (struct jail *)sandbox;
 
+	jail->spec = spec;
 	jail->hooks = hooks;
-	jail->watch = watch_new(loop, jail, spec);
+	watch_begin(jail, loop);
 	jail->report_ready = loop_on_readable(loop, jail->channel, on_report, jail);
 }
 
-static int open_terminal(struct streams *streams, int root, const struct winsize *size)
+/* These two open the jail's and our ends of stdin, stdout and stderr, and set errno. */
+static int open_terminal(int inner[3], int outer[3], int root, const struct winsize *size)
 {
 	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-	int master = streams->outer[0] = file_open_beneath(root, "dev/pts/ptmx", flags, 0);
+	int master = outer[0] = file_open_beneath(root, "dev/pts/ptmx", flags, 0);
 	struct statfs system;
 	struct termios modes;
 
@@ -153,10 +150,10 @@ static int open_terminal(struct streams *streams, int root, const struct winsize
 	errno = ENOTTY;
 	if (system.f_type != DEVPTS_SUPER_MAGIC || ioctl(master, TIOCSPTLCK, &(int){ 0 }) < 0 ||
 	    ioctl(master, TIOCSWINSZ, size) < 0 ||
-	    (streams->outer[1] = fcntl(master, F_DUPFD_CLOEXEC, 3)) < 0)
+	    (outer[1] = fcntl(master, F_DUPFD_CLOEXEC, 3)) < 0)
 		return -1;
 	for (int stream = 0; stream < 3; stream++)
-		if ((streams->inner[stream] = ioctl(master, TIOCGPTPEER, flags)) < 0)
+		if ((inner[stream] = ioctl(master, TIOCGPTPEER, flags)) < 0)
 			return -1;
 	if (tcgetattr(master, &modes) < 0)
 		return -1;
@@ -164,43 +161,17 @@ static int open_terminal(struct streams *streams, int root, const struct winsize
 	return tcsetattr(master, TCSANOW, &modes);
 }
 
-/*
- * Opens a terminal from the devpts beneath `root` if there is a size, and pipes if not. It sets
- * errno. The caller closes both sets of ends, even after a failure.
- */
-static int streams_open(struct streams *streams, int root, const struct winsize *size)
+static int open_pipes(int inner[3], int outer[3])
 {
-	memset(streams, -1, sizeof(*streams));
-	if (size)
-		return open_terminal(streams, root, size);
 	for (int stream = 0; stream < 3; stream++) {
 		int ends[2];
 
 		if (pipe2(ends, O_CLOEXEC) < 0)
 			return -1;
-		streams->inner[stream] = ends[stream != 0];
-		streams->outer[stream] = ends[stream == 0];
+		inner[stream] = ends[stream != 0];
+		outer[stream] = ends[stream == 0];
 	}
 	return 0;
-}
-
-static void streams_close(int ends[3])
-{
-	for (int stream = 0; stream < 3; stream++)
-		close_fd(&ends[stream]);
-}
-
-static int order_start(const struct jail *jail, const struct strlist *argv,
-		       const struct strlist *environment, const int inner[3])
-{
-	const struct init_order order = { .command = jail->next_command };
-	scoped_fd int file =
-		payload_write(init_command_schema(), &(struct init_command){ *argv, *environment });
-
-	if (file < 0)
-		return -1;
-	return channel_send(jail->channel, &order, sizeof(order),
-			    (int[]){ inner[0], inner[1], inner[2], file }, 4);
 }
 
 static int jail_spawn(struct sandbox *sandbox, const struct strlist *argv,
@@ -208,17 +179,22 @@ static int jail_spawn(struct sandbox *sandbox, const struct strlist *argv,
 		      struct error *err)
 {
 	struct jail *jail = (struct jail *)sandbox;
-	struct streams streams;
-	int result = 0;
+	const struct init_order order = { .command = jail->next_command };
+	scoped_fd int file =
+		payload_write(init_command_schema(), &(struct init_command){ *argv, *environment });
+	int sent[4] = { -1, -1, -1, file }, result = 0;
 
-	if (streams_open(&streams, sandbox->root, size) < 0)
+	outer[0] = outer[1] = outer[2] = -1;
+	if ((size ? open_terminal(sent, outer, sandbox->root, size) : open_pipes(sent, outer)) < 0)
 		result = error_errno(err, "open the command's %s", size ? "terminal" : "pipes");
-	else if (order_start(jail, argv, environment, streams.inner) < 0)
+	else if (file < 0 ||
+		 channel_send(jail->channel, &order, sizeof(order), sent, ARRAY_SIZE(sent)) < 0)
 		result = error_errno(err, "start the command");
-	streams_close(streams.inner);
-	if (result < 0)
-		streams_close(streams.outer);
-	memcpy(outer, streams.outer, sizeof(streams.outer));
+	for (int stream = 0; stream < 3; stream++) {
+		close_fd(&sent[stream]);
+		if (result < 0)
+			close_fd(&outer[stream]);
+	}
 	return result < 0 ? -1 : jail->next_command++;
 }
 
@@ -235,8 +211,8 @@ static void jail_freeze(struct sandbox *sandbox, bool frozen)
 {
 	struct jail *jail = (struct jail *)sandbox;
 
-	if (jail->watch)
-		watch_pause(jail->watch, frozen);
+	if (jail->tracer)
+		tracer_pause(jail->tracer, frozen);
 	if (frozen)
 		process_list_freeze(sandbox->root, &jail->stopped);
 	else
@@ -271,8 +247,11 @@ static void jail_wait(struct sandbox *sandbox)
 {
 	struct jail *jail = (struct jail *)sandbox;
 
-	if (jail->watch)
-		watch_stop_tracing(jail->watch);
+	jail_kill(sandbox);
+	loop_drop(&jail->revisit);
+	if (jail->tracer)
+		tracer_free(jail->tracer);
+	jail->tracer = NULL;
 	if (jail->init > 0)
 		TEMP_FAILURE_RETRY(waitpid(jail->init, NULL, 0));
 	jail->init = 0;
@@ -283,21 +262,13 @@ static void jail_unwatch(struct sandbox *sandbox)
 	struct jail *jail = (struct jail *)sandbox;
 
 	loop_drop(&jail->report_ready);
-	if (jail->watch)
-		watch_stop(jail->watch);
+	loop_drop(&jail->trap_ready);
+	processes_close(jail->processes);
 }
 
-static void jail_close(struct sandbox *sandbox)
+static void jail_unmount(struct sandbox *sandbox)
 {
-	struct jail *jail = (struct jail *)sandbox;
-
-	if (jail->watch)
-		watch_free(jail->watch);
-	table_free(&jail->stopped, NULL);
-	close_fd(&jail->channel);
-	close_fd(&jail->sockets);
-	close_fd(&jail->traps);
-	close_fd(&jail->mounts);
+	close_fd(&((struct jail *)sandbox)->mounts);
 }
 
 const struct sandbox_backend namespace_backend = {
@@ -314,7 +285,7 @@ const struct sandbox_backend namespace_backend = {
 	.kill = jail_kill,
 	.wait = jail_wait,
 	.unwatch = jail_unwatch,
-	.close = jail_close,
+	.unmount = jail_unmount,
 	.trap_is_waiting = watch_is_waiting,
 	.trap_has_process = watch_has_process,
 	.trap_hold = watch_hold,

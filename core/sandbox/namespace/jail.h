@@ -2,6 +2,9 @@
 #ifndef CORE_SANDBOX_NAMESPACE_JAIL_H
 #define CORE_SANDBOX_NAMESPACE_JAIL_H
 
+#include <sys/queue.h>
+
+#include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/sandbox.h"
 #include "core/sandbox/seccomp_filter.h"
 
@@ -9,16 +12,24 @@ struct jail {
 	struct sandbox sandbox;
 	pid_t init;  /* The host's number for init, or 0 once it is reaped. */
 	int channel; /* Carries orders to init, and its reports back. */
-	int sockets; /* A second channel, on which init lends sockets. */
+	int sockets; /* A second channel, on which init sends new sockets. */
 	int traps;   /* The seccomp listener. */
 	int mounts;  /* The mount namespace, which keeps the mounts once the processes are gone. */
 	bool nests;
 	struct seccomp_filter filter;
 	int next_command;
 	struct table stopped; /* The processes that freezing has stopped. */
+
+	/* The rest is zero until sandbox_watch(). */
+	struct watch_spec spec;
 	struct sandbox_hooks hooks;
-	struct event *report_ready;
-	struct watch *watch;
+	struct event *report_ready, *trap_ready;
+	struct processes *processes;
+	struct tracer *tracer; /* NULL again once the jail was killed and reaped. */
+	struct assistant assistant;
+	struct notification *current;	   /* The trap just received, until it is released. */
+	LIST_HEAD(, notification) delayed; /* The traps that were not answered at once. */
+	struct event *revisit;		   /* It looks at those again. */
 };
 
 #endif

@@ -15,17 +15,13 @@ struct trapped_call {
 	pid_t thread;
 	struct process *process;
 	int root; /* The jail's root directory. */
-	const char *workspace;
-	const char *home; /* NULL unless reads are watched. */
-	const struct strlist
-		*forwarded;    /* Ports of the jail's localhost that lead to the host's. */
+	const struct watch_spec *spec;
 	uint64_t page_address; /* The address of the cached page plus one, or 0. */
 	char page[CALL_PAGE];
 };
 
 int call_read(struct trapped_call *, uint64_t address, void *out, size_t size);
-char *call_read_path(struct trapped_call *,
-		     uint64_t address); /* Returns a string to free, or NULL. */
+char *call_read_path(struct trapped_call *, uint64_t address); /* To free, or NULL. */
 int call_read_argv(struct trapped_call *, uint64_t address, struct strlist *out);
 
 struct location {
@@ -41,8 +37,7 @@ struct location {
  */
 int resolve_path(struct location *, const struct trapped_call *, int dir, const char *path,
 		 bool follow);
-char *resolve_directory(const struct trapped_call *,
-			int dir); /* Returns its path, to free, or NULL. */
+char *resolve_directory(const struct trapped_call *, int dir); /* Its path, to free, or NULL. */
 bool location_is_read_only(const struct location *, const struct trapped_call *);
 void location_free(struct location *);
 

@@ -53,7 +53,7 @@ enum decoded decode_connect(struct action *action, struct trapped_call *call, in
 	action->net.port = ntohs(given.four.sin_port);
 	action->net.protocol = sends ? PROTOCOL_UDP : PROTOCOL_TCP;
 	action->net.is_forwarded = !sends && address_is_loopback(address) &&
-				   ports_have(call->forwarded, action->net.port);
+				   ports_have(call->spec->forwarded, action->net.port);
 	if ((address_is_loopback(address) && !action->net.is_forwarded) || !action->net.port ||
 	    IN6_ARE_ADDR_EQUAL(address, &own))
 		return DECODED_NOTHING;

@@ -23,7 +23,6 @@
 #define ENDS_AT_ONCE 256
 #define THREADS_MAX 4096
 #define TELL_LIMIT_MS 50
-#define QUIET_MS 5
 
 /* The first version of struct pidfd_info, which is newer than our oldest headers. */
 struct exit_query {
@@ -33,17 +32,11 @@ struct exit_query {
 };
 #define QUERY_IOCTL _IOWR(0xff, 11, struct exit_query)
 #define QUERY_EXIT (1U << 3)
-/* Linux 6.11: NS_GET_TGID_IN_PIDNS. */
-#define NUMBER_INSIDE_IOCTL _IOR(0xb7, 9, int)
 
 struct processes {
 	int ends; /* An epoll of the pidfds, which would be too many for the loop to poll. */
-	struct event *ready, *quiet;
-	bool can_wait; /* Exit statuses remain available, so an end need not be handled at once. */
-	bool is_busy;  /* A process has ended since on_ended() last ran. */
+	struct event *ready;
 	pid_t init;
-	bool seeks_namespace;
-	int namespace; /* The jail's pid namespace, or -1 if the jail may nest others. */
 	struct table by_pid;
 	struct table groups; /* The process that each thread belonged to, when it was last seen. */
 	process_ended_fn *ended;
@@ -82,7 +75,6 @@ static int code_of(const struct process *process)
 	int code = process->is_exit_known ? process->exit_code : code_of_reaped(process->pidfd);
 	struct process_stat zombie;
 
-	process->table->can_wait |= code >= 0;
 	if (code >= 0)
 		return code;
 	/* /proc shows a zombie's status. Signal 0 then proves that the pid was not reused. */
@@ -116,38 +108,22 @@ void processes_report_ends(struct processes *table)
 
 	do {
 		count = epoll_wait(table->ends, ended, ENDS_AT_ONCE, 0);
-		table->is_busy |= count > 0;
 		for (int i = 0; i < count; i++)
 			forget(table_remove(&table->by_pid, NUMBER_KEY(ended[i].data.u32)));
 	} while (count == ENDS_AT_ONCE);
 }
 
-/* While processes end often, the loop polls on a timer, because each trap reports ends first. */
-static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *table)
 {
-	struct processes *table = context;
-
 	processes_report_ends(table);
-	if (table->is_busy && table->can_wait) {
-		event_del(table->ready);
-		loop_soon(table->quiet, QUIET_MS);
-	} else {
-		event_add(table->ready, NULL);
-	}
-	table->is_busy = false;
 }
 
-struct processes *processes_new(struct event_base *loop, pid_t init, bool nests,
-				process_ended_fn *ended, void *context)
+struct processes *processes_new(struct event_base *loop, pid_t init, process_ended_fn *ended,
+				void *context)
 {
 	struct processes *table = xcalloc(1, sizeof(*table));
 
-	*table = (struct processes){ .ends = epoll_create1(EPOLL_CLOEXEC),
-				     .quiet = evtimer_new(loop, on_ended, table),
-				     .init = init,
-				     .seeks_namespace = !nests,
-				     .namespace = -1,
-				     .ended = ended,
+	*table = (struct processes){ epoll_create1(EPOLL_CLOEXEC), .init = init, .ended = ended,
 				     .context = context };
 	/* Without the epoll no process can be tracked, and every trapped call fails. */
 	if (table->ends >= 0)
@@ -185,30 +161,13 @@ static pid_t process_of_thread(struct processes *table, pid_t thread)
 	return pid;
 }
 
-/* Init is not dumpable, so the pid namespace is opened through another process. */
-static void learn_namespace(struct processes *table, pid_t pid)
-{
-	scoped_free char *path = xasprintf("/proc/%d/ns/pid", pid);
-
-	table->namespace = open(path, O_RDONLY | O_CLOEXEC);
-	table->seeks_namespace = table->namespace < 0;
-	if (ioctl(table->namespace, NUMBER_INSIDE_IOCTL, (unsigned long)table->init) != 1)
-		close_fd(&table->namespace);
-}
-
-static pid_t number_inside(struct processes *table, pid_t pid)
+static pid_t number_inside(pid_t pid)
 {
 	struct thread_status status;
-	pid_t number;
 
-	if (table->seeks_namespace)
-		learn_namespace(table, pid);
-	number = ioctl(table->namespace, NUMBER_INSIDE_IOCTL, (unsigned long)pid);
-	if (number > 0)
-		return number;
-	return thread_status_read(&status, pid) == 0 && status.ids.count
-		       ? status.ids.at[status.ids.count - 1]
-		       : 0;
+	if (thread_status_read(&status, pid) < 0 || !status.ids.count)
+		return 0;
+	return status.ids.at[status.ids.count - 1];
 }
 
 static struct process_context inherit(const struct processes *table, pid_t pid)
@@ -247,7 +206,7 @@ struct process *processes_find(struct processes *table, pid_t thread)
 	*process = (struct process){
 		.table = table,
 		.pid = pid,
-		.jail_pid = number_inside(table, pid),
+		.jail_pid = number_inside(pid),
 		.context = inherit(table, pid),
 		.exit_code = -1,
 	};
@@ -256,16 +215,11 @@ struct process *processes_find(struct processes *table, pid_t thread)
 	return process;
 }
 
-void processes_free(struct processes *table)
+void processes_close(struct processes *table)
 {
 	processes_report_ends(table); /* This keeps the order in which they ended. */
 	table_free(&table->by_pid, forget);
-	table_free(&table->groups, NULL);
 	loop_drop(&table->ready);
-	loop_drop(&table->quiet);
-	close_fd(&table->namespace);
-	close_fd(&table->ends);
-	free(table);
 }
 
 void process_enter(struct process *process, struct process_context context)

@@ -26,9 +26,7 @@ typedef void process_ended_fn(void *context, int jail_pid, int code);
 
 /* Before Linux 6.15, a pidfd cannot give a reaped process's status, so exits must be trapped. */
 bool processes_need_exit_traps(void);
-/* `nests` says that the jail may create namespaces of its own. */
-struct processes *processes_new(struct event_base *, pid_t init, bool nests, process_ended_fn *,
-				void *context);
+struct processes *processes_new(struct event_base *, pid_t init, process_ended_fn *, void *context);
 /* Returns the process of a thread, which is valid until the loop runs again. Sets errno. */
 struct process *processes_find(struct processes *, pid_t thread);
 struct process *processes_get(const struct processes *, pid_t); /* NULL unless it is tracked. */
@@ -36,7 +34,7 @@ struct process *processes_get(const struct processes *, pid_t); /* NULL unless i
 int processes_ends(const struct processes *);
 void processes_note_exit(struct processes *, pid_t, int wait_status); /* Ignores an unknown pid. */
 void processes_report_ends(struct processes *);
-void processes_free(struct processes *); /* Reports the remaining processes as ended. */
+void processes_close(struct processes *); /* Reports the remaining processes as ended. */
 
 /* Call this when an exec is allowed. */
 void process_enter(struct process *, struct process_context);

@@ -168,6 +168,7 @@ static bool is_memory_device(pid_t thread, uint64_t fd)
 	       major(status.st_rdev) == MEM_MAJOR;
 }
 
+/* Returns false if the call would have ended like this without the signal. */
 static bool find_rest(struct remainder *out, pid_t process, struct trapped_call *memory,
 		      const struct stopped_call *call)
 {
@@ -226,13 +227,13 @@ static uint64_t amount_wanted(const struct stopped_call *call)
 	}
 }
 
-static bool remainder_is_interruption(int64_t result)
+static bool is_interruption(int64_t result)
 {
 	return result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOHAND;
 }
 
-/* This check makes no system call. */
-static bool remainder_is_possible(const struct stopped_call *call)
+/* Whether a signal may have cut the call short. This check makes no system call. */
+static bool may_be_cut_short(const struct stopped_call *call)
 {
 	if (call->result > 0)
 		return (uint64_t)call->result <
@@ -245,31 +246,12 @@ static bool remainder_is_possible(const struct stopped_call *call)
 }
 
 /* Whether the call replaces the signal mask while it waits. */
-static bool remainder_sets_mask(const struct stopped_call *call)
+static bool sets_own_mask(const struct stopped_call *call)
 {
 	if (call->number == S(io_pgetevents))
 		return call->arguments[5] != 0;
 	return (call->number == S(epoll_pwait) || call->number == SYS_epoll_pwait2) &&
 	       call->arguments[4];
-}
-
-/* Returns false if the call would have ended like this without the signal. */
-static bool remainder_find(struct remainder *out, pid_t process, pid_t thread,
-			   const struct stopped_call *call)
-{
-	struct trapped_call memory = { .thread = thread };
-
-	*out = (struct remainder){ .call = *call };
-	if (!remainder_is_possible(call))
-		return false;
-	/*
-	 * A socket's timeout restarts with each partial transfer, so the remainder needs no
-	 * deadline.
-	 */
-	if (call->result > 0)
-		return find_rest(out, process, &memory, call);
-	find_timeout(out, process, &memory);
-	return true;
 }
 
 static void set_mask(pid_t thread, uint64_t mask)
@@ -342,17 +324,22 @@ static void continue_call(struct restart *self, pid_t thread, int signal,
 			  const struct stopped_call *call)
 {
 	struct thread_status status;
-	struct remainder rest;
+	struct trapped_call memory = { .thread = thread };
+	struct remainder rest = { .call = *call };
 
 	/* SIGPIPE and SIGXFSZ report the error that ended the write, so it is not continued. */
-	if (signal == SIGPIPE || signal == SIGXFSZ || !remainder_is_possible(call) ||
+	if (signal == SIGPIPE || signal == SIGXFSZ || !may_be_cut_short(call) ||
 	    thread_status_read(&status, thread) < 0 ||
 	    (signal && !(status.ignored & SIGNAL_BIT(signal))) ||
 	    (status.pending & ~status.blocked & ~status.ignored))
 		return;
 	update_sample(&self->sample, status.sleeps);
-	if (call->result == self->sample.final_result ||
-	    !remainder_find(&rest, status.process, thread, call))
+	if (call->result == self->sample.final_result)
+		return;
+	/* A socket's timeout restarts with each partial transfer, so the rest needs no deadline. */
+	if (call->result <= 0)
+		find_timeout(&rest, status.process, &memory);
+	else if (!find_rest(&rest, status.process, &memory, call))
 		return;
 	rest.call.result = -ERESTARTNOINTR;
 	if (!registers_write_call(thread, &rest.call) || !begin(self, thread))
@@ -360,7 +347,7 @@ static void continue_call(struct restart *self, pid_t thread, int signal,
 	self->cut_short = *call;
 	self->rest = rest;
 	/* A call that sets its own signal mask saves the current one, and restores it later. */
-	self->running_mask = self->own_mask | (remainder_sets_mask(call) ? 0 : status.ignored);
+	self->running_mask = self->own_mask | (sets_own_mask(call) ? 0 : status.ignored);
 }
 
 int restart_on_signal(struct restart *self, pid_t thread, int signal,
@@ -408,7 +395,7 @@ static void carry_sample(struct restart *self, pid_t thread, const struct stoppe
 {
 	struct thread_status status;
 
-	if (!remainder_is_possible(whole) || thread_status_read(&status, thread) < 0) {
+	if (!may_be_cut_short(whole) || thread_status_read(&status, thread) < 0) {
 		self->sample = (struct sleep_sample){ 0 };
 		return;
 	}
@@ -422,17 +409,17 @@ static void end_continued(struct restart *self, pid_t thread, int64_t result)
 	struct stopped_call whole = self->cut_short;
 	bool goes_on;
 
-	if (remainder_is_interruption(result) && deadline_ms && clock_steady_ms() >= deadline_ms)
+	if (is_interruption(result) && deadline_ms && clock_steady_ms() >= deadline_ms)
 		result = self->rest.timeout_result;
 	goes_on = (result > 0 && (uint64_t)result == self->rest.step_bytes) ||
-		  (self->is_interrupted && (result > 0 || remainder_is_interruption(result)));
+		  (self->is_interrupted && (result > 0 || is_interruption(result)));
 	whole.result = whole.result > 0 ? whole.result + MAX(result, 0) : result;
 	registers_write_call(thread, &whole);
-	carry_sample(self, thread, &whole, !goes_on && !remainder_is_interruption(result));
+	carry_sample(self, thread, &whole, !goes_on && !is_interruption(result));
 	/*
 	 * Such a call leaves its mask in place for the handler, so the saved mask is not restored.
 	 */
-	if (remainder_sets_mask(&whole))
+	if (sets_own_mask(&whole))
 		self->phase = RESTART_IDLE;
 	else
 		finish(self, thread);

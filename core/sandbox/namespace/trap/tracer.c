@@ -46,8 +46,6 @@ struct tracer {
 	size_t stopped_count;
 	struct table reserved; /* Threads that were detached for a debugger. */
 	int64_t reserved_until_ms;
-	struct processes *processes;
-	struct event *released;
 };
 
 static struct tracee *find(const struct tracer *self, pid_t thread)
@@ -102,7 +100,7 @@ static void forget(struct tracer *self, pid_t thread)
 		return;
 	report_exec(self, tracee, FINDING_UNCHECKED, NULL);
 	if (tracee->is_wanted)
-		event_active(self->released, EV_TIMEOUT, 0);
+		event_active(self->jail->revisit, EV_TIMEOUT, 0);
 	tracee_free(tracee);
 }
 
@@ -319,7 +317,7 @@ static void note_status(struct tracer *self, pid_t thread, int status)
 
 	if (!WIFSTOPPED(status)) {
 		forget(self, thread);
-		processes_note_exit(self->processes, thread, status);
+		processes_note_exit(self->jail->processes, thread, status);
 		return;
 	}
 	if (status >> 16 == PTRACE_EVENT_EXEC)
@@ -454,8 +452,7 @@ void tracer_pause(struct tracer *self, bool paused)
 	}
 }
 
-struct tracer *tracer_new(struct event_base *loop, const struct jail *jail,
-			  struct processes *processes, struct event *released)
+struct tracer *tracer_new(struct event_base *loop, const struct jail *jail)
 {
 	struct tracer *self = xcalloc(1, sizeof(*self));
 	sigset_t child_changed;
@@ -466,8 +463,6 @@ struct tracer *tracer_new(struct event_base *loop, const struct jail *jail,
 	*self = (struct tracer){
 		.jail = jail,
 		.child_signals = signalfd(-1, &child_changed, SFD_NONBLOCK | SFD_CLOEXEC),
-		.processes = processes,
-		.released = released,
 	};
 	/* Without the signalfd, the first tracee would stay stopped forever. */
 	if (self->child_signals < 0)
@@ -486,7 +481,7 @@ void tracer_free(struct tracer *self)
 
 	while ((thread = TEMP_FAILURE_RETRY(waitpid(-1, &status, ONLY_TRACEES))) > 0)
 		if (!WIFSTOPPED(status))
-			processes_note_exit(self->processes, thread, status);
+			processes_note_exit(self->jail->processes, thread, status);
 	loop_drop(&self->ready);
 	loop_drop(&self->sampling);
 	close_fd(&self->child_signals);

@@ -16,11 +16,10 @@
 struct tracer;
 
 /*
- * Blocks SIGCHLD, which every other thread must block too. The event `released` is activated
+ * Blocks SIGCHLD, which every other thread must block too. The jail's event `revisit` is activated
  * whenever a thread was detached for a debugger.
  */
-struct tracer *tracer_new(struct event_base *, const struct jail *, struct processes *,
-			  struct event *released);
+struct tracer *tracer_new(struct event_base *, const struct jail *);
 /* Call this after killing the jail. Init cannot end until the traced threads are reaped. */
 void tracer_free(struct tracer *);
 /* While it is paused, every traced thread stays in a ptrace stop, which its parent does not see. */

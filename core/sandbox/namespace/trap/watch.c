@@ -26,25 +26,13 @@ struct notification {
 	bool is_held;		     /* The tracer will verify the exec. */
 	pid_t attach_target;	     /* For a ptrace, the target as the debugger names it. */
 	int64_t attach_deadline_ms;  /* For a ptrace, when the call goes ahead regardless. */
-	bool is_delayed;	     /* It was not answered at once, and is in the watch's list. */
+	bool is_delayed;	     /* It was not answered at once, and is in the jail's list. */
 	LIST_ENTRY(notification) link;
 };
 
-struct watch {
-	struct jail *jail;
-	struct watch_spec spec;
-	struct event *ready;
-	struct processes *processes;
-	struct tracer *tracer;
-	struct notification *current; /* The one just received, until it is released. */
-	LIST_HEAD(notification_list, notification) delayed;
-	struct event *revisit;
-	struct assistant assistant;
-};
-
-static struct watch *watch_of(const struct trap *trap)
+static struct jail *jail_of(const struct trap *trap)
 {
-	return ((struct jail *)trap->sandbox)->watch;
+	return (struct jail *)trap->sandbox;
 }
 
 static void respond(const struct trap *trap, int code, uint32_t flags)
@@ -52,13 +40,13 @@ static void respond(const struct trap *trap, int code, uint32_t flags)
 	struct seccomp_notif_resp response = { .id = trap->id, .error = -code, .flags = flags };
 
 	/* This fails only if the thread was killed meanwhile. */
-	TEMP_FAILURE_RETRY(ioctl(watch_of(trap)->jail->traps, SECCOMP_IOCTL_NOTIF_SEND, &response));
+	TEMP_FAILURE_RETRY(ioctl(jail_of(trap)->traps, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
 static void let_through(const struct trap *trap)
 {
 	const struct notification *pending = trap->state;
-	struct tracer *tracer = watch_of(trap)->tracer;
+	struct tracer *tracer = jail_of(trap)->tracer;
 
 	respond(trap, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
 	if (tracer)
@@ -67,20 +55,18 @@ static void let_through(const struct trap *trap)
 
 static struct process *process_of(const struct trap *trap)
 {
-	const struct processes *processes = watch_of(trap)->processes;
-
-	return processes ? processes_get(processes, trap->pid) : NULL;
+	return processes_get(jail_of(trap)->processes, trap->pid);
 }
 
 static bool is_unanswered(const struct trap *trap)
 {
-	return TEMP_FAILURE_RETRY(ioctl(watch_of(trap)->jail->traps, SECCOMP_IOCTL_NOTIF_ID_VALID,
-					&trap->id)) == 0;
+	return TEMP_FAILURE_RETRY(
+		       ioctl(jail_of(trap)->traps, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id)) == 0;
 }
 
 static bool has_fatal_signal(const struct notification *pending)
 {
-	const struct tracer *tracer = watch_of(pending->trap)->tracer;
+	const struct tracer *tracer = jail_of(pending->trap)->tracer;
 
 	return tracer && tracer_has_fatal_signal(tracer, pending->thread);
 }
@@ -111,7 +97,7 @@ static bool starts_line(const struct action *action)
 void watch_hold(struct trap *trap)
 {
 	struct notification *pending = trap->state;
-	struct tracer *tracer = watch_of(trap)->tracer;
+	struct tracer *tracer = jail_of(trap)->tracer;
 
 	/* While the call waits, the thread's number cannot have been reused. */
 	pending->is_held = tracer && is_unanswered(trap) &&
@@ -161,17 +147,17 @@ void watch_tell(const struct trap *trap, const char *line)
 void watch_release(struct trap *trap)
 {
 	struct notification *pending = trap->state;
-	struct watch *watch = watch_of(trap);
+	struct jail *jail = jail_of(trap);
 
 	if (pending->is_delayed)
 		LIST_REMOVE(pending, link);
-	if (watch->current == pending)
-		watch->current = NULL;
+	if (jail->current == pending)
+		jail->current = NULL;
 	if (pending->is_held) {
 		pending->allowed.real_path = xstrdup(trap->action.exec.real_path);
 		pending->allowed.argv = trap->action.exec.argv;
 		trap->action.exec.argv = (struct strlist){ 0 };
-		tracer_await_exec(watch->tracer, &pending->allowed);
+		tracer_await_exec(jail->tracer, &pending->allowed);
 	} else {
 		free(pending->allowed.named);
 	}
@@ -189,20 +175,17 @@ static void discard(struct trap *trap)
 
 static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice)
 {
-	struct watch *watch = watch_of(trap);
+	struct jail *jail = jail_of(trap);
 	struct notification *pending = trap->state;
-	scoped_free char *root_path =
-		watch->jail->nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
+	scoped_free char *root_path = jail->nests ? xasprintf("/proc/%u/root", notice->pid) : NULL;
 	scoped_fd int own_root = root_path ? open(root_path, O_PATH | O_CLOEXEC) : -1;
 	scoped_free char *refused = jail_filter_refused_name(notice->data.nr);
 	struct trapped_call call = {
 		.number = notice->data.nr,
 		.thread = (pid_t)notice->pid,
-		.process = processes_find(watch->processes, (pid_t)notice->pid),
-		.root = own_root >= 0 ? own_root : watch->jail->sandbox.root,
-		.workspace = watch->spec.workspace,
-		.home = watch->spec.home,
-		.forwarded = watch->spec.forwarded,
+		.process = processes_find(jail->processes, (pid_t)notice->pid),
+		.root = own_root >= 0 ? own_root : jail->sandbox.root,
+		.spec = &jail->spec,
 	};
 
 	memcpy(call.arguments, notice->data.args, sizeof(call.arguments));
@@ -219,20 +202,20 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	trap->action.command = call.process->context.command;
 	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
 	trap->action.housekeeping = trap->context.housekeeping;
-	if (tracer_would_adopt(watch->tracer, pending->thread) && is_unanswered(trap))
-		tracer_adopt(watch->tracer, pending->thread, trap->pid);
+	if (tracer_would_adopt(jail->tracer, pending->thread) && is_unanswered(trap))
+		tracer_adopt(jail->tracer, pending->thread, trap->pid);
 	if (refused) {
-		watch->jail->hooks.refused(watch->jail->hooks.context, trap, refused);
+		jail->hooks.refused(jail->hooks.context, trap, refused);
 		errno = EPERM;
 		return DECODED_FAILURE;
 	}
 	if (call.number == SYS_execve || call.number == SYS_execveat)
-		return decode_exec(&trap->action, &pending->allowed, &call, &watch->assistant);
+		return decode_exec(&trap->action, &pending->allowed, &call, &jail->assistant);
 	if (call.number == SYS_listen) {
 		trap->action.type = ACTION_CONNECT;
 		trap->action.net.port = decode_listen(&call);
 		if (trap->action.net.port)
-			watch->jail->hooks.listens(watch->jail->hooks.context, trap);
+			jail->hooks.listens(jail->hooks.context, trap);
 		return DECODED_NOTHING;
 	}
 	if (call.number == SYS_connect || call.number == SYS_sendto || call.number == SYS_sendmsg ||
@@ -241,54 +224,54 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	return decode_write(&trap->action, &call);
 }
 
-static void delay(struct watch *watch, struct notification *pending)
+static void delay(struct jail *jail, struct notification *pending)
 {
 	pending->is_delayed = true;
-	LIST_INSERT_HEAD(&watch->delayed, pending, link);
-	loop_soon(watch->revisit, REVISIT_MS);
+	LIST_INSERT_HEAD(&jail->delayed, pending, link);
+	loop_soon(jail->revisit, REVISIT_MS);
 }
 
-static bool awaits_target(struct watch *watch, const struct notification *pending)
+static bool awaits_target(struct jail *jail, const struct notification *pending)
 {
 	return clock_steady_ms() < pending->attach_deadline_ms && is_unanswered(pending->trap) &&
-	       tracer_release_target(watch->tracer, pending->thread, pending->attach_target);
+	       tracer_release_target(jail->tracer, pending->thread, pending->attach_target);
 }
 
 static void on_revisit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	struct watch *watch = context;
+	struct jail *jail = context;
 
-	for (struct notification *pending = LIST_FIRST(&watch->delayed), *next; pending;
+	for (struct notification *pending = LIST_FIRST(&jail->delayed), *next; pending;
 	     pending = next) {
 		next = LIST_NEXT(pending, link);
-		if (pending->attach_target && !awaits_target(watch, pending)) {
+		if (pending->attach_target && !awaits_target(jail, pending)) {
 			let_through(pending->trap);
 			discard(pending->trap);
 		} else if (is_unanswered(pending->trap)) {
 			/* The thread dies on its way back, so it never sees this result. */
 			if (has_fatal_signal(pending) && tracer_interrupt(pending->thread))
 				respond(pending->trap, ERESTARTNOINTR, 0);
-			loop_soon(watch->revisit, REVISIT_MS);
+			loop_soon(jail->revisit, REVISIT_MS);
 		}
 	}
 }
 
 /* The tracer detaches from the debugger's target, and the kernel then decides on the attach. */
-static void on_ptrace(struct watch *watch, struct notification *pending,
+static void on_ptrace(struct jail *jail, struct notification *pending,
 		      const struct seccomp_data *call)
 {
 	if (call->args[0] != PTRACE_TRACEME) {
 		pending->attach_target = (pid_t)call->args[1];
 		pending->attach_deadline_ms = clock_steady_ms() + ATTACH_LIMIT_MS;
 	}
-	if (pending->attach_target && awaits_target(watch, pending)) {
-		delay(watch, pending);
+	if (pending->attach_target && awaits_target(jail, pending)) {
+		delay(jail, pending);
 		return;
 	}
 	/*
 	 * A thread is detached at a stop, which it cannot reach in this call, so the call restarts.
 	 */
-	if (call->args[0] == PTRACE_TRACEME && tracer_release(watch->tracer, pending->thread))
+	if (call->args[0] == PTRACE_TRACEME && tracer_release(jail->tracer, pending->thread))
 		respond(pending->trap, ERESTARTNOINTR, 0);
 	else
 		let_through(pending->trap);
@@ -297,9 +280,9 @@ static void on_ptrace(struct watch *watch, struct notification *pending,
 
 static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 {
-	struct watch *watch = context;
+	struct jail *jail = context;
 	struct pollfd state[] = { { fd, POLLIN, 0 },
-				  { processes_ends(watch->processes), POLLIN, 0 } };
+				  { processes_ends(jail->processes), POLLIN, 0 } };
 	struct seccomp_notif notice = { 0 };
 	struct notification *pending;
 	struct trap *trap;
@@ -307,29 +290,29 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 
 	/* SECCOMP_IOCTL_NOTIF_RECV blocks, and the loop reports a hang-up as readable. */
 	if (poll(state, ARRAY_SIZE(state), 0) > 0 && (state[0].revents & POLLHUP))
-		event_del(watch->ready);
+		event_del(jail->trap_ready);
 	/* A command's exit must be recorded before the next command's actions. */
 	if (state[1].revents)
-		processes_report_ends(watch->processes);
+		processes_report_ends(jail->processes);
 	if (!(state[0].revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
 		return;
 	trap = xcalloc(1, sizeof(*trap));
 	pending = xcalloc(1, sizeof(*pending));
 	*pending = (struct notification){ .trap = trap, .thread = (pid_t)notice.pid };
 	*trap = (struct trap){
-		.socket = -1, .sandbox = &watch->jail->sandbox, .id = notice.id, .state = pending
+		.socket = -1, .sandbox = &jail->sandbox, .id = notice.id, .state = pending
 	};
 	if (notice.data.nr == SYS_ptrace) {
-		on_ptrace(watch, pending, &notice.data);
+		on_ptrace(jail, pending, &notice.data);
 		return;
 	}
 	result = decode(trap, &notice);
 	/* If the thread died, its id may have been reused, and what was read may be another's. */
 	if (result == DECODED_ACTION && is_unanswered(trap)) {
-		watch->current = pending;
-		watch->jail->hooks.trapped(watch->jail->hooks.context, trap);
-		if (watch->current)
-			delay(watch, pending);
+		jail->current = pending;
+		jail->hooks.trapped(jail->hooks.context, trap);
+		if (jail->current)
+			delay(jail, pending);
 		return;
 	}
 	if (result == DECODED_NOTHING)
@@ -339,58 +322,13 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 	discard(trap);
 }
 
-struct watch *watch_new(struct event_base *loop, struct jail *jail, struct watch_spec spec)
+void watch_begin(struct jail *jail, struct event_base *loop)
 {
-	struct watch *watch = xcalloc(1, sizeof(*watch));
-
-	*watch = (struct watch){
-		.jail = jail,
-		.spec = spec,
-		.assistant.programs = &watch->spec.assistants,
-		.ready = loop_on_readable(loop, jail->traps, on_ready, watch),
-		.processes = processes_new(loop, jail->init, jail->nests, jail->hooks.process_ended,
-					   jail->hooks.context),
-		.revisit = evtimer_new(loop, on_revisit, watch),
-	};
-	watch->tracer = tracer_new(loop, jail, watch->processes, watch->revisit);
+	jail->assistant.programs = &jail->spec.assistants;
+	jail->trap_ready = loop_on_readable(loop, jail->traps, on_ready, jail);
+	jail->revisit = evtimer_new(loop, on_revisit, jail);
+	jail->processes =
+		processes_new(loop, jail->init, jail->hooks.process_ended, jail->hooks.context);
+	jail->tracer = tracer_new(loop, jail);
 	jail_filter_wake_in_place(jail->traps);
-	return watch;
-}
-
-void watch_pause(struct watch *watch, bool paused)
-{
-	if (watch->tracer)
-		tracer_pause(watch->tracer, paused);
-}
-
-void watch_stop_tracing(struct watch *watch)
-{
-	loop_drop(&watch->revisit);
-	if (watch->tracer)
-		tracer_free(watch->tracer);
-	watch->tracer = NULL;
-}
-
-void watch_stop(struct watch *watch)
-{
-	loop_drop(&watch->ready);
-	if (watch->processes)
-		processes_free(watch->processes);
-	watch->processes = NULL;
-}
-
-void watch_free(struct watch *watch)
-{
-	/* Only the ptrace calls in the list are the watch's own. */
-	for (struct notification *pending = LIST_FIRST(&watch->delayed), *next; pending;
-	     pending = next) {
-		next = LIST_NEXT(pending, link);
-		if (pending->attach_target)
-			discard(pending->trap);
-	}
-	strlist_free(&watch->spec.assistants);
-	free(watch->assistant.name);
-	free(watch->assistant.real_path);
-	free(watch->assistant.interpreter);
-	free(watch);
 }

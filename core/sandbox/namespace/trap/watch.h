@@ -4,12 +4,7 @@
 
 #include "core/sandbox/namespace/jail.h"
 
-struct watch *watch_new(struct event_base *, struct jail *, struct watch_spec);
-void watch_pause(struct watch *, bool paused); /* Stops every traced thread. */
-/* Reaps the traced threads of a jail that was killed. Its init cannot end before that. */
-void watch_stop_tracing(struct watch *);
-void watch_stop(struct watch *); /* Reports the last exits of a jail that is gone. */
-void watch_free(struct watch *);
+void watch_begin(struct jail *, struct event_base *); /* The spec and the hooks must be set. */
 
 /* The trap operations of struct sandbox_backend. */
 bool watch_is_waiting(const struct trap *);

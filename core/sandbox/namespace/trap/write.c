@@ -8,20 +8,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-enum write_call {
-	OPEN,
-	OPEN_HOW,
-	CREAT,
-	TRUNCATE,
-	UNLINK,
-	RMDIR,
-	RENAME,
-	LINK,
-	SYMLINK,
-	MKDIR,
-	MKNOD,
-	CHMOD
-};
+enum write_call { OPEN, OPEN_HOW, UNLINK, RENAME, LINK, SYMLINK, MKDIR, MKNOD, CHMOD };
 
 /* Positions among a call's arguments, counted from 1. 0 is an argument that it lacks. */
 struct path_arguments {
@@ -33,32 +20,33 @@ struct call_layout {
 	enum write_call kind;
 	struct path_arguments subject, other;
 	unsigned char flags;
+	int implied_flags; /* For a call that is a special case of one with flags. */
 };
 
 static const struct call_layout layouts[] = {
-	{ SCMP_SYS(openat), OPEN, { 1, 2 }, { 0 }, 3 },
-	{ SCMP_SYS(open), OPEN, { 0, 1 }, { 0 }, 2 },
-	{ SCMP_SYS(openat2), OPEN_HOW, { 1, 2 }, { 0 }, 3 },
-	{ SCMP_SYS(creat), CREAT, { 0, 1 }, { 0 }, 0 },
-	{ SCMP_SYS(truncate), TRUNCATE, { 0, 1 }, { 0 }, 0 },
-	{ SCMP_SYS(unlink), UNLINK, { 0, 1 }, { 0 }, 0 },
-	{ SCMP_SYS(unlinkat), UNLINK, { 1, 2 }, { 0 }, 3 },
-	{ SCMP_SYS(rmdir), RMDIR, { 0, 1 }, { 0 }, 0 },
-	{ SCMP_SYS(rename), RENAME, { 0, 1 }, { 0, 2 }, 0 },
-	{ SCMP_SYS(renameat), RENAME, { 1, 2 }, { 3, 4 }, 0 },
-	{ SCMP_SYS(renameat2), RENAME, { 1, 2 }, { 3, 4 }, 5 },
-	{ SCMP_SYS(link), LINK, { 0, 2 }, { 0, 1 }, 0 },
-	{ SCMP_SYS(linkat), LINK, { 3, 4 }, { 1, 2 }, 5 },
-	{ SCMP_SYS(symlink), SYMLINK, { 0, 2 }, { 0, 1 }, 0 },
-	{ SCMP_SYS(symlinkat), SYMLINK, { 2, 3 }, { 0, 1 }, 0 },
-	{ SCMP_SYS(mkdir), MKDIR, { 0, 1 }, { 0 }, 0 },
-	{ SCMP_SYS(mkdirat), MKDIR, { 1, 2 }, { 0 }, 0 },
-	{ SCMP_SYS(mknod), MKNOD, { 0, 1 }, { 0 }, 0 },
-	{ SCMP_SYS(mknodat), MKNOD, { 1, 2 }, { 0 }, 0 },
-	{ SCMP_SYS(chmod), CHMOD, { 0, 1 }, { 0 }, 0 },
-	{ SCMP_SYS(fchmod), CHMOD, { 1, 0 }, { 0 }, 0 },
-	{ SCMP_SYS(fchmodat), CHMOD, { 1, 2 }, { 0 }, 0 },
-	{ CALL_FCHMODAT2, CHMOD, { 1, 2 }, { 0 }, 4 },
+	{ SCMP_SYS(openat), OPEN, { 1, 2 }, { 0 }, 3, 0 },
+	{ SCMP_SYS(open), OPEN, { 0, 1 }, { 0 }, 2, 0 },
+	{ SCMP_SYS(openat2), OPEN_HOW, { 1, 2 }, { 0 }, 3, 0 },
+	{ SCMP_SYS(creat), OPEN, { 0, 1 }, { 0 }, 0, O_WRONLY | O_CREAT },
+	{ SCMP_SYS(truncate), OPEN, { 0, 1 }, { 0 }, 0, O_WRONLY },
+	{ SCMP_SYS(unlink), UNLINK, { 0, 1 }, { 0 }, 0, 0 },
+	{ SCMP_SYS(unlinkat), UNLINK, { 1, 2 }, { 0 }, 3, 0 },
+	{ SCMP_SYS(rmdir), UNLINK, { 0, 1 }, { 0 }, 0, AT_REMOVEDIR },
+	{ SCMP_SYS(rename), RENAME, { 0, 1 }, { 0, 2 }, 0, 0 },
+	{ SCMP_SYS(renameat), RENAME, { 1, 2 }, { 3, 4 }, 0, 0 },
+	{ SCMP_SYS(renameat2), RENAME, { 1, 2 }, { 3, 4 }, 5, 0 },
+	{ SCMP_SYS(link), LINK, { 0, 2 }, { 0, 1 }, 0, 0 },
+	{ SCMP_SYS(linkat), LINK, { 3, 4 }, { 1, 2 }, 5, 0 },
+	{ SCMP_SYS(symlink), SYMLINK, { 0, 2 }, { 0, 1 }, 0, 0 },
+	{ SCMP_SYS(symlinkat), SYMLINK, { 2, 3 }, { 0, 1 }, 0, 0 },
+	{ SCMP_SYS(mkdir), MKDIR, { 0, 1 }, { 0 }, 0, 0 },
+	{ SCMP_SYS(mkdirat), MKDIR, { 1, 2 }, { 0 }, 0, 0 },
+	{ SCMP_SYS(mknod), MKNOD, { 0, 1 }, { 0 }, 0, 0 },
+	{ SCMP_SYS(mknodat), MKNOD, { 1, 2 }, { 0 }, 0, 0 },
+	{ SCMP_SYS(chmod), CHMOD, { 0, 1 }, { 0 }, 0, 0 },
+	{ SCMP_SYS(fchmod), CHMOD, { 1, 0 }, { 0 }, 0, 0 },
+	{ SCMP_SYS(fchmodat), CHMOD, { 1, 2 }, { 0 }, 0, 0 },
+	{ CALL_FCHMODAT2, CHMOD, { 1, 2 }, { 0 }, 4, 0 },
 };
 
 struct write_attempt {
@@ -96,7 +84,7 @@ static int locate_subject(struct write_attempt *attempt, bool follow)
 
 static char *recorded_path(const struct trapped_call *call, const struct location *location)
 {
-	const char *inside = path_beneath(location->path, call->workspace);
+	const char *inside = path_beneath(location->path, call->spec->workspace);
 
 	return xstrdup(!inside ? location->path : *inside ? inside : ".");
 }
@@ -107,7 +95,8 @@ static enum decoded decode_open(struct action *action, struct write_attempt *att
 	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
 	bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
 
-	if ((!writes && !(flags & O_CREAT) && (!attempt->call->home || (flags & O_DIRECTORY))) ||
+	if ((!writes && !(flags & O_CREAT) &&
+	     (!attempt->call->spec->home || (flags & O_DIRECTORY))) ||
 	    (flags & O_PATH) || (flags & O_TMPFILE) == O_TMPFILE)
 		return DECODED_NOTHING;
 	if (locate_subject(attempt, !exclusive && !(flags & O_NOFOLLOW)) < 0)
@@ -117,7 +106,8 @@ static enum decoded decode_open(struct action *action, struct write_attempt *att
 	if (file->exists && exclusive)
 		return fail(EEXIST);
 	action->write.op = !file->exists ? OP_CREATE : writes ? OP_MODIFY : OP_READ;
-	return !file->exists || ((writes || attempt->call->home) && S_ISREG(file->status.st_mode))
+	return !file->exists || ((writes || attempt->call->spec->home) &&
+				 S_ISREG(file->status.st_mode))
 		       ? DECODED_ACTION
 		       : DECODED_NOTHING;
 }
@@ -156,7 +146,7 @@ static enum decoded decode_new(struct action *action, struct write_attempt *atte
 
 static enum decoded decode_delete(struct action *action, struct write_attempt *attempt)
 {
-	bool wants_dir = attempt->layout->kind == RMDIR || (attempt->flags & AT_REMOVEDIR);
+	bool wants_dir = attempt->flags & AT_REMOVEDIR;
 
 	if (decode_existing(action, attempt, OP_DELETE, false) < 0)
 		return DECODED_FAILURE;
@@ -166,7 +156,7 @@ static enum decoded decode_delete(struct action *action, struct write_attempt *a
 
 static enum decoded decode_rename(struct action *action, struct write_attempt *attempt)
 {
-	const char *workspace = attempt->call->workspace;
+	const char *workspace = attempt->call->spec->workspace;
 
 	if (decode_existing(action, attempt, OP_RENAME, false) < 0 ||
 	    locate(&attempt->other, attempt->call, attempt->layout->other, false, false) < 0)
@@ -206,12 +196,7 @@ static enum decoded decode_kind(struct action *action, struct write_attempt *att
 		return decode_open(action, attempt, attempt->flags);
 	case OPEN_HOW:
 		return decode_open_how(action, attempt);
-	case CREAT:
-		return decode_open(action, attempt, O_WRONLY | O_CREAT);
-	case TRUNCATE:
-		return decode_open(action, attempt, O_WRONLY);
 	case UNLINK:
-	case RMDIR:
 		return decode_delete(action, attempt);
 	case RENAME:
 		return decode_rename(action, attempt);
@@ -236,10 +221,10 @@ static bool is_watched(const struct location *location, const struct trapped_cal
 {
 	if (location->nameless)
 		return false;
-	if (path_beneath(location->path, call->workspace))
+	if (path_beneath(location->path, call->spec->workspace))
 		return true;
 	if (is_read)
-		return path_beneath(location->path, call->home) ||
+		return path_beneath(location->path, call->spec->home) ||
 		       text_ends(location->path, "/environ");
 	return !path_beneath(location->path, "/proc") &&
 	       (!path_beneath(location->path, "/dev") ||
@@ -257,8 +242,8 @@ enum decoded decode_write(struct action *action, struct trapped_call *call)
 			attempt.layout = &layouts[i];
 	if (!attempt.layout)
 		return fail(ENOSYS);
-	if (attempt.layout->flags)
-		attempt.flags = (int)call->arguments[attempt.layout->flags - 1];
+	attempt.flags = attempt.layout->flags ? (int)call->arguments[attempt.layout->flags - 1]
+					      : attempt.layout->implied_flags;
 	action->type = ACTION_WRITE;
 	result = decode_kind(action, &attempt);
 	if (result == DECODED_ACTION &&

@@ -1,0 +1,40 @@
+/* Builds a mount plan: what every jail has, what a profile grants, and the programs on PATH. */
+#ifndef CORE_SANDBOX_PLANNER_H
+#define CORE_SANDBOX_PLANNER_H
+
+#include "core/sandbox/plan.h"
+
+/*
+ * Adds the system's directories, the private HOME and the workspace to an empty plan. It refuses a
+ * workspace that would expose fumehood's own state. The caller frees the plan either way.
+ */
+int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
+struct mount_step *plan_add(struct mount_plan *, enum mount_kind, const char *target,
+			    const char *source);
+/* The step that makes the host's own file at this path visible inside, or NULL. */
+const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
+/* The path in the session's directory that stands for the workspace's parent, to free, or NULL. */
+char *plan_beside_directory(const struct mount_plan *);
+void plan_finish(struct mount_plan *); /* Sorts the steps, parents first. */
+void plan_free(struct mount_plan *);
+
+/*
+ * Adds a path as MOUNT_READ or MOUNT_SCRATCH, if it exists. Parents must be added first. It refuses
+ * a path that would expose fumehood's own state or the whole home directory.
+ */
+int grants_add(struct mount_plan *, enum mount_kind, const char *path, struct error *);
+/*
+ * Recreates the host's symlinks along a path, except those in the home directory. Returns the path
+ * with those symlinks resolved, to free.
+ */
+char *grants_add_links(struct mount_plan *, const char *path);
+
+/*
+ * Adds the programs on the search path, with only the files that they need. `beside` names the
+ * siblings of a bin directory that are added with it, such as lib. `command` is the program as the
+ * user typed it.
+ */
+void tools_add(struct mount_plan *, const char *search_path, const char *command,
+	       const struct strlist *beside);
+
+#endif
