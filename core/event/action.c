@@ -7,8 +7,7 @@
 
 const char *const severity_names[] = { "low", "medium", "high", NULL };
 const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
-#define ACTION_NAME(type, name) #name,
-const char *const action_names[] = { ACTION_KINDS(ACTION_NAME) NULL };
+const char *const action_names[] = { "exec", "write", "connect", "http", NULL };
 static const char *const protocol_names[] = { "tcp", "udp", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
@@ -28,107 +27,26 @@ _Static_assert(sizeof(struct exec_action) >= sizeof(struct write_action) &&
 		       sizeof(struct exec_action) >= sizeof(struct network_action),
 	       "the first member of an action's union must be the largest");
 
-/* What differs between the kinds of action. */
-struct action_kind {
-	const struct schema *(*schema)(void);
-	enum action_type rule_type;
-	const char *verb; /* NULL for a write, whose verb is its op. */
-	void (*add_subject)(struct buffer *, const struct action *);
-	void (*add_identity)(struct hasher *, const struct action *);
-};
-
-static void add_exec_subject(struct buffer *out, const struct action *action)
-{
-	/* The caller controls argv[0], so show the name of the file that was executed. */
-	char *name = (char *)path_base(action->exec.path);
-
-	quote_words(out, &name, 1);
-	if (action->exec.argv.count > 1) {
-		buffer_add_byte(out, ' ');
-		quote_words(out, action->exec.argv.items + 1, action->exec.argv.count - 1);
-	}
-}
-
-static void add_exec_identity(struct hasher *hasher, const struct action *action)
-{
-	hasher_add_text(hasher, action->exec.path);
-	hasher_add_text(hasher, action->exec.real_path);
-	hasher_add_text(hasher, action->exec.cwd);
-	for (size_t i = 0; i < action->exec.argv.count; i++)
-		hasher_add_text(hasher, action->exec.argv.items[i]);
-}
-
-static const struct action_kind exec_kind = { exec_action_schema, ACTION_EXEC, "run",
-					      add_exec_subject, add_exec_identity };
-
-static void add_write_subject(struct buffer *out, const struct action *action)
-{
-	buffer_add_text(out, action->write.path);
-	if (action->write.to)
-		buffer_printf(out, " to %s", action->write.to);
-}
-
-static void add_write_identity(struct hasher *hasher, const struct action *action)
-{
-	hasher_add_text(hasher, op_names[action->write.op]);
-	hasher_add_text(hasher, action->write.path);
-	hasher_add_text(hasher, action->write.to);
-}
-
-static const struct action_kind write_kind = { write_action_schema, ACTION_WRITE, NULL,
-					       add_write_subject, add_write_identity };
-
-static void add_connect_subject(struct buffer *out, const struct action *action)
-{
-	bool is_ipv6 = strchr(action->net.host, ':') != NULL;
-
-	buffer_printf(out, "%s%s%s:%d%s", is_ipv6 ? "[" : "", action->net.host, is_ipv6 ? "]" : "",
-		      action->net.port, action->net.protocol == PROTOCOL_UDP ? "/udp" : "");
-}
-
-static void add_connect_identity(struct hasher *hasher, const struct action *action)
-{
-	hasher_add_text(hasher, action->net.host);
-	hasher_add(hasher, &action->net.port, sizeof(action->net.port));
-}
-
-static const struct action_kind connect_kind = { network_action_schema, ACTION_CONNECT,
-						 "connect to", add_connect_subject,
-						 add_connect_identity };
-
-static void add_http_subject(struct buffer *out, const struct action *action)
-{
-	buffer_printf(out, "%s ", action->net.method);
-	add_connect_subject(out, action);
-	buffer_add_text(out, action_shown_path(action));
-}
-
-static void add_http_identity(struct hasher *hasher, const struct action *action)
-{
-	add_connect_identity(hasher, action);
-	hasher_add_text(hasher, action->net.method);
-	hasher_add_text(hasher, action->net.path);
-	hasher_add_text(hasher, action->net.leak_id);
-	hasher_add(hasher, &action->net.leak_is_unmaskable, sizeof(bool));
-}
-
-static const struct action_kind http_kind = { network_action_schema, ACTION_CONNECT, "send",
-					      add_http_subject, add_http_identity };
-
-#define KIND_ADDRESS(type, name) [type] = &name##_kind,
-static const struct action_kind *const kinds[] = { ACTION_KINDS(KIND_ADDRESS) };
-
 /* All members of a union have the same address. */
 #define FIELDS_OF(action) (&(action)->exec)
 
 const struct schema *action_schema(enum action_type type)
 {
-	return kinds[type]->schema();
+	switch (type) {
+	case ACTION_EXEC:
+		return exec_action_schema();
+	case ACTION_WRITE:
+		return write_action_schema();
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		break;
+	}
+	return network_action_schema();
 }
 
 enum action_type rule_type_for(enum action_type type)
 {
-	return kinds[type]->rule_type;
+	return type == ACTION_HTTP ? ACTION_CONNECT : type;
 }
 
 bool action_is_network(const struct action *action)
@@ -156,7 +74,29 @@ struct digest action_identity(const struct action *action)
 	struct hasher *hasher = hasher_new();
 
 	hasher_add_text(hasher, action_names[action->type]);
-	kinds[action->type]->add_identity(hasher, action);
+	switch (action->type) {
+	case ACTION_EXEC:
+		hasher_add_text(hasher, action->exec.path);
+		hasher_add_text(hasher, action->exec.real_path);
+		hasher_add_text(hasher, action->exec.cwd);
+		for (size_t i = 0; i < action->exec.argv.count; i++)
+			hasher_add_text(hasher, action->exec.argv.items[i]);
+		break;
+	case ACTION_WRITE:
+		hasher_add_text(hasher, op_names[action->write.op]);
+		hasher_add_text(hasher, action->write.path);
+		hasher_add_text(hasher, action->write.to);
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		hasher_add_text(hasher, action->net.host);
+		hasher_add(hasher, &action->net.port, sizeof(action->net.port));
+		hasher_add_text(hasher, action->net.method);
+		hasher_add_text(hasher, action->net.path);
+		hasher_add_text(hasher, action->net.leak_id);
+		hasher_add(hasher, &action->net.leak_is_unmaskable, sizeof(bool));
+		break;
+	}
 	return hasher_finish(hasher);
 }
 
@@ -216,14 +156,48 @@ void decision_free(struct decision *decision)
 	*decision = (struct decision){ 0 };
 }
 
+static void add_address(struct buffer *out, const struct network_action *net)
+{
+	buffer_printf(out, strchr(net->host, ':') ? "[%s]:%d%s" : "%s:%d%s", net->host, net->port,
+		      net->protocol == PROTOCOL_UDP ? "/udp" : "");
+}
+
 void action_add_subject(struct buffer *out, const struct action *action)
 {
-	kinds[action->type]->add_subject(out, action);
+	switch (action->type) {
+	case ACTION_EXEC:
+		/* The caller controls argv[0], so show the name of the file that was executed. */
+		quote_words(out, (char *[]){ (char *)path_base(action->exec.path) }, 1);
+		if (action->exec.argv.count > 1) {
+			buffer_add_byte(out, ' ');
+			quote_words(out, action->exec.argv.items + 1, action->exec.argv.count - 1);
+		}
+		break;
+	case ACTION_WRITE:
+		buffer_add_text(out, action->write.path);
+		if (action->write.to)
+			buffer_printf(out, " to %s", action->write.to);
+		break;
+	case ACTION_CONNECT:
+		add_address(out, &action->net);
+		break;
+	case ACTION_HTTP:
+		buffer_printf(out, "%s ", action->net.method);
+		add_address(out, &action->net);
+		buffer_add_text(out, action_shown_path(action));
+		break;
+	}
 }
 
 void action_add_phrase(struct buffer *out, const struct action *action)
 {
-	buffer_printf(out, "%s ", kinds[action->type]->verb ?: op_names[action->write.op]);
+	static const char *const verbs[] = {
+		[ACTION_EXEC] = "run", [ACTION_CONNECT] = "connect to", [ACTION_HTTP] = "send"
+	};
+
+	buffer_printf(out, "%s ",
+		      action->type == ACTION_WRITE ? op_names[action->write.op]
+						   : verbs[action->type]);
 	if (action_leak(action))
 		buffer_printf(out, "a secret to %s:%d (%s), in %s %s", action->net.host,
 			      action->net.port, action->net.leak, action->net.method,

@@ -11,18 +11,11 @@
 	"data that cannot be rewritten"
 
 /*
- * To add a kind of action, give it a row and its fields here, a `struct action_kind` in action.c,
- * and an event type in event.h. The compiler then points to the table in policy/rule.c and to each
- * switch that lacks it.
+ * To add a kind of action, add it and its fields here, its name and schema in action.c, and an
+ * event type in event.h. The compiler then points to the table in policy/rule.c and to each switch
+ * that lacks it.
  */
-#define ACTION_KINDS(KIND)                                                                         \
-	KIND(ACTION_EXEC, exec)                                                                    \
-	KIND(ACTION_WRITE, write)                                                                  \
-	KIND(ACTION_CONNECT, connect)                                                              \
-	KIND(ACTION_HTTP, http)
-
-#define ACTION_ENUMERATOR(type, name) type,
-enum action_type { ACTION_KINDS(ACTION_ENUMERATOR) };
+enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
 /* Each kind before ACTION_HTTP has its own section of rules in a profile. */
 #define SECTIONS ACTION_HTTP
 

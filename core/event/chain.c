@@ -47,22 +47,18 @@ static void diagnose(struct chain *chain, const struct chain_link *link, struct 
 		bool itself = expected == 1 || (more && !text_equal(next.prev.hex, link->hash.hex));
 
 		set_problem(chain, expected - !itself, "was edited");
-		return;
-	}
-	if (next.seq == expected && text_equal(next.prev.hex, chain->head.hex) &&
-	    link->seq <= expected) {
+	} else if (next.seq == expected && text_equal(next.prev.hex, chain->head.hex) &&
+		   link->seq < expected) {
 		set_problem(chain, expected, "has a line before it that was put in");
-		return;
-	}
-	if (link->seq <= 0 || text_equal(link->prev.hex, chain->head.hex)) {
+	} else if (link->seq <= 0 || text_equal(link->prev.hex, chain->head.hex)) {
 		set_problem(chain, expected, "was edited");
-		return;
-	}
-	while (more && next.seq != expected)
-		if ((more = lines_next(rest, &line, &length) > 0))
+	} else {
+		while (next.seq != expected && lines_next(rest, &line, &length) > 0)
 			next = link_of(line, length);
-	set_problem(chain, expected,
-		    more ? "was moved: the events are out of order" : "was dropped");
+		set_problem(chain, expected,
+			    next.seq == expected ? "was moved: the events are out of order"
+						 : "was dropped");
+	}
 }
 
 static void note_policy(struct chain *chain, json_t *policy)

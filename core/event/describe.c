@@ -10,12 +10,14 @@ static void add_if_set(struct buffer *out, const char *before, const char *text)
 		buffer_printf(out, "%s%s", before, text);
 }
 
-void event_describe_masks(struct buffer *out, const struct journal_event *request)
+void event_describe_outcome(struct buffer *out, const struct journal_event *event)
 {
-	const struct strlist *names = &journal_event_http(request)->masked;
+	const struct http_event *http = journal_event_http(event);
 
-	for (size_t i = 0; i < names->count; i++)
-		buffer_printf(out, "%s%s", i ? ", " : "  masked: ", names->items[i]);
+	if (http->status)
+		buffer_printf(out, "  %d", http->status);
+	for (size_t i = 0; i < http->masked.count; i++)
+		buffer_printf(out, "%s%s", i ? ", " : "  masked: ", http->masked.items[i]);
 }
 
 static void describe_action(struct buffer *out, const struct journal_event *event)
@@ -28,9 +30,7 @@ static void describe_action(struct buffer *out, const struct journal_event *even
 		action_add_phrase(out, action);
 	else
 		action_add_subject(out, action);
-	if (journal_event_http(event)->status)
-		buffer_printf(out, "  %d", journal_event_http(event)->status);
-	event_describe_masks(out, event);
+	event_describe_outcome(out, event);
 	buffer_printf(out, "  (by %s", decider_names[event->decision.by]);
 	add_if_set(out, " ", event->decision.rule);
 	add_if_set(out, ": ", event->decision.why);
@@ -42,18 +42,6 @@ static void describe_action(struct buffer *out, const struct journal_event *even
 	buffer_add_byte(out, ')');
 }
 
-static void describe_start(struct buffer *out, const struct journal_event *event)
-{
-	quote_words(out, event->start.argv.items, event->start.argv.count);
-	add_if_set(out, " in ", event->start.workspace);
-}
-
-static void describe_alert(struct buffer *out, const struct journal_event *event)
-{
-	buffer_printf(out, "%s: %s", severity_names[event->alert.severity], event->alert.message);
-	event_describe_response(out, event);
-}
-
 void event_describe_response(struct buffer *out, const struct journal_event *alert)
 {
 	if (alert->alert.response != RESPONSE_LOG)
@@ -61,11 +49,6 @@ void event_describe_response(struct buffer *out, const struct journal_event *ale
 			      alert->alert.response == RESPONSE_PAUSE ? "paused" : "stopped");
 	if (alert->alert.tightened && alert->alert.response != RESPONSE_STOP)
 		buffer_add_text(out, "; the policy was tightened");
-}
-
-static void describe_relax(struct buffer *out, const struct journal_event *event UNUSED)
-{
-	buffer_add_text(out, "the user undid the tightening after an alert");
 }
 
 static void describe_note(struct buffer *out, const struct journal_event *event)
@@ -100,19 +83,6 @@ static void add_paths(struct buffer *out, const struct strlist *paths, int64_t c
 		buffer_printf(out, " and %zu more", total - named);
 }
 
-static void add_exported_paths(struct buffer *out, const struct export_event *export)
-{
-	add_paths(out, &export->paths, 0);
-	if (export->beside)
-		buffer_add_text(out, ", beside the workspace");
-}
-
-static void describe_change(struct buffer *out, const struct journal_event *event)
-{
-	add_paths(out, &event->change.paths, event->change.count);
-	buffer_add_text(out, " changed on disk");
-}
-
 static void describe_checkpoint(struct buffer *out, const struct journal_event *event)
 {
 	buffer_printf(out, "%jd", (intmax_t)event->checkpoint.id);
@@ -134,32 +104,26 @@ static void describe_checkpoint(struct buffer *out, const struct journal_event *
 	}
 }
 
-static void describe_apply(struct buffer *out, const struct journal_event *event)
+static void describe_export(struct buffer *out, const struct export_event *export, bool is_undo)
 {
-	if (*event->export.branch) {
-		buffer_printf(out, "made the branch %s at %.10s", event->export.branch,
-			      event->export.commit);
-		add_count(out, ", with ", event->export.commits, "new commit");
-	} else {
-		buffer_printf(out, "export %jd", (intmax_t)event->export.number);
-		add_count(out, " applied ", (int64_t)event->export.hunks.count, "hunk");
-		buffer_add_text(out, event->export.lines ? ", some lines only, to " : " to ");
-		add_exported_paths(out, &event->export);
-	}
-	add_if_set(out, ", approved by ", event->export.approver);
-}
-
-static void describe_undo(struct buffer *out, const struct journal_event *event)
-{
-	if (*event->export.branch) {
+	if (*export->branch && is_undo) {
 		buffer_printf(out, "deleted the exported branch %s, which was at %.10s",
-			      event->export.branch, event->export.commit);
+			      export->branch, export->commit);
+	} else if (*export->branch) {
+		buffer_printf(out, "made the branch %s at %.10s", export->branch, export->commit);
+		add_count(out, ", with ", export->commits, "new commit");
+	} else if (is_undo) {
+		buffer_printf(out, "export %jd was taken back from ", (intmax_t) export->number);
 	} else {
-		buffer_printf(out, "export %jd was taken back from ",
-			      (intmax_t)event->export.number);
-		add_exported_paths(out, &event->export);
+		buffer_printf(out, "export %jd", (intmax_t) export->number);
+		add_count(out, " applied ", (int64_t) export->hunks.count, "hunk");
+		buffer_add_text(out, export->lines ? ", some lines only, to " : " to ");
 	}
-	add_if_set(out, ", approved by ", event->export.approver);
+	if (!*export->branch) {
+		add_paths(out, &export->paths, 0);
+		buffer_add_text(out, export->beside ? ", beside the workspace" : "");
+	}
+	add_if_set(out, ", approved by ", export->approver);
 }
 
 static void describe_sync(struct buffer *out, const struct journal_event *event)
@@ -191,17 +155,6 @@ static void describe_sync(struct buffer *out, const struct journal_event *event)
 		buffer_add_text(out, "the jail is up to date with the workspace");
 }
 
-static void describe_message(struct buffer *out, const struct journal_event *event)
-{
-	buffer_add_text(out, event->type == EVENT_LIMITS ? event->limits.message
-							 : event->notice.message);
-}
-
-static void describe_decoy(struct buffer *out, const struct journal_event *event)
-{
-	buffer_printf(out, "the decoy %s", event->decoy_read.path);
-}
-
 /* Any other type, known or not, shows its own fields. */
 static void describe_fields(struct buffer *out, const struct journal_event *event)
 {
@@ -226,18 +179,45 @@ static void describe_fields(struct buffer *out, const struct journal_event *even
 
 void event_describe(struct buffer *out, const struct journal_event *event)
 {
-	static void (*const describers[EVENT_TYPE_COUNT])(struct buffer *,
-							  const struct journal_event *) = {
-		[EVENT_START] = describe_start,	   [EVENT_ALERT] = describe_alert,
-		[EVENT_NOTICE] = describe_message, [EVENT_LIMITS] = describe_message,
-		[EVENT_NOTE] = describe_note,	   [EVENT_DECOY_READ] = describe_decoy,
-		[EVENT_CHANGE] = describe_change,  [EVENT_CHECKPOINT] = describe_checkpoint,
-		[EVENT_APPLY] = describe_apply,	   [EVENT_UNDO] = describe_undo,
-		[EVENT_SYNC] = describe_sync,	   [EVENT_RELAX] = describe_relax,
-	};
-
-	if (journal_event_has_action(event))
-		describe_action(out, event);
-	else
-		(describers[event->type] ?: describe_fields)(out, event);
+	switch (event->type) {
+	case EVENT_START:
+		quote_words(out, event->start.argv.items, event->start.argv.count);
+		add_if_set(out, " in ", event->start.workspace);
+		break;
+	case EVENT_ALERT:
+		buffer_printf(out, "%s: %s", severity_names[event->alert.severity],
+			      event->alert.message);
+		event_describe_response(out, event);
+		break;
+	case EVENT_NOTICE:
+	case EVENT_LIMITS:
+		buffer_add_text(out, event->type == EVENT_LIMITS ? event->limits.message
+								 : event->notice.message);
+		break;
+	case EVENT_DECOY_READ:
+		buffer_printf(out, "the decoy %s", event->decoy_read.path);
+		break;
+	case EVENT_CHANGE:
+		add_paths(out, &event->change.paths, event->change.count);
+		buffer_add_text(out, " changed on disk");
+		break;
+	case EVENT_RELAX:
+		buffer_add_text(out, "the user undid the tightening after an alert");
+		break;
+	case EVENT_APPLY:
+	case EVENT_UNDO:
+		describe_export(out, &event->export, event->type == EVENT_UNDO);
+		break;
+	case EVENT_NOTE:
+		describe_note(out, event);
+		break;
+	case EVENT_CHECKPOINT:
+		describe_checkpoint(out, event);
+		break;
+	case EVENT_SYNC:
+		describe_sync(out, event);
+		break;
+	default:
+		(journal_event_has_action(event) ? describe_action : describe_fields)(out, event);
+	}
 }

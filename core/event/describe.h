@@ -9,7 +9,7 @@ void event_describe(struct buffer *, const struct journal_event *event);
 
 /* "; the jail was paused", or nothing. */
 void event_describe_response(struct buffer *, const struct journal_event *alert);
-/* Names the secrets that were masked in it, if any. */
-void event_describe_masks(struct buffer *, const struct journal_event *request);
+/* For an HTTP request, its status and the secrets that were masked in it, if it has any. */
+void event_describe_outcome(struct buffer *, const struct journal_event *);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "core/util/clock.h"
 
-/* Verdicts rest on the whole argv; the journal keeps this much of it. */
+/* A verdict is decided on the whole argv, but the journal keeps only this many bytes of it. */
 #define RECORDED_ARGV_MAX (256 << 10)
 
 const char *const recorded_verdict_names[] = { "", "deny", "allow", "mask", NULL };

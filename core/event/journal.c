@@ -13,7 +13,6 @@ struct journal {
 	int dir, fd;
 	int64_t seq;
 	struct digest head;
-	struct buffer line;
 };
 
 static int find_head(struct journal *journal, struct error *err)
@@ -52,19 +51,18 @@ int64_t journal_append(struct journal *journal, const struct journal_event *even
 {
 	struct journal_event stamped = *event;
 	scoped_json *object = NULL;
-	struct buffer *line = &journal->line;
+	scoped_buffer line = { 0 };
 
 	stamped.seq = journal->seq + 1;
 	stamped.time = clock_now();
 	object = journal_event_to_json(&stamped);
 	field_set_text(object, "prev", journal->head.hex);
-	buffer_truncate(line, 0);
-	json_add_line(line, object);
-	if (line->length > EVENT_BYTES_MAX)
+	json_add_line(&line, object);
+	if (line.length > EVENT_BYTES_MAX)
 		return error_set(err, "an event is larger than %d MiB", EVENT_BYTES_MAX >> 20);
-	if (file_append(journal->fd, line->data, line->length) < 0)
+	if (file_append(journal->fd, line.data, line.length) < 0)
 		return error_errno(err, "write " JOURNAL_FILE);
-	journal->head = hash_bytes(line->data, line->length - 1);
+	journal->head = hash_bytes(line.data, line.length - 1);
 	return ++journal->seq;
 }
 
@@ -85,7 +83,6 @@ int journal_close(struct journal *journal, struct error *err)
 	result = json_save(journal->dir, JOURNAL_HEAD_FILE, head, err);
 	if (close(journal->fd) < 0)
 		result = error_errno(err, "close " JOURNAL_FILE);
-	buffer_free(&journal->line);
 	free(journal);
 	return result;
 }

@@ -93,7 +93,6 @@ struct recording {
 	int64_t origin_ms;
 	off_t from, to; /* What this run has written. */
 	struct hasher *hasher;
-	struct buffer line;
 };
 
 /* This clock advances while the machine is suspended, as the journal's times do. */
@@ -110,24 +109,22 @@ int64_t recording_clock_ms(const struct recording *recording)
 	return uptime_ms() - recording->origin_ms;
 }
 
-static int write_line(struct recording *recording, struct error *err)
+static int write_line(struct recording *recording, const struct buffer *line, struct error *err)
 {
-	struct buffer *line = &recording->line;
-	int result = file_append(recording->fd, line->data, line->length);
-
-	if (result == 0) {
-		hasher_add(recording->hasher, line->data, line->length);
-		recording->to += (off_t)line->length;
-	}
-	buffer_truncate(line, 0);
-	return result < 0 ? error_errno(err, "write " RECORDING_FILE) : 0;
+	if (file_append(recording->fd, line->data, line->length) < 0)
+		return error_errno(err, "write " RECORDING_FILE);
+	hasher_add(recording->hasher, line->data, line->length);
+	recording->to += (off_t)line->length;
+	return 0;
 }
 
 int recording_add(struct recording *recording, const struct cast_event *event, bool add_returns,
 		  struct error *err)
 {
-	cast_add_line(&recording->line, event, add_returns);
-	return write_line(recording, err);
+	scoped_buffer line = { 0 };
+
+	cast_add_line(&line, event, add_returns);
+	return write_line(recording, &line, err);
 }
 
 int recording_add_size(struct recording *recording, int columns, int rows, struct error *err)
@@ -157,8 +154,8 @@ static int begin(struct recording *recording, int columns, int rows, struct erro
 	json = json_pack("{si si si sI s{ss}}", "version", 2, "width", columns, "height", rows,
 			 "timestamp", (json_int_t)(clock_now() / NS_PER_SECOND), "env", "TERM",
 			 "xterm-256color");
-	json_add_line(&recording->line, json);
-	return write_line(recording, err);
+	json_add_line(&text, json);
+	return write_line(recording, &text, err);
 }
 
 int recording_open(struct recording **out, int session_dir, int columns, int rows,
@@ -190,6 +187,5 @@ void recording_close(struct recording *recording, struct seal_list *seals)
 	seal_add(seals, RECORDING_FILE, recording->from, recording->to,
 		 hasher_finish(recording->hasher));
 	close_fd(&recording->fd);
-	buffer_free(&recording->line);
 	free(recording);
 }

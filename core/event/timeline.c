@@ -6,8 +6,10 @@
 
 #define TURN_TEXT_MAX 300
 #define UNLINKED_MAX 256
-#define RUN_LINE_MAX 1024
+#define SUBJECT_MAX 1024
 #define TREE_DEPTH_MAX 64
+
+#define STEP(timeline, ...) timeline_step(timeline, (struct timeline_step){ .type = __VA_ARGS__ })
 
 static bool is_denied(const struct journal_event *event)
 {
@@ -43,19 +45,25 @@ static const char *reason_of(struct timeline *timeline, const struct journal_eve
 	return intern(timeline, text);
 }
 
-const struct execution *execution_author(const struct execution *run)
+const struct execution *execution_author(const struct execution *exec)
 {
-	return run && run->top ? run->top : run;
+	return exec && exec->top ? exec->top : exec;
 }
 
-static struct moment *add_moment(struct timeline *timeline, enum moment_kind kind,
-				 const char *subject, const struct execution *run)
+static void add_moment(struct timeline *timeline, const struct journal_event *event,
+		       enum moment_kind kind, const char *subject, const struct execution *exec)
 {
 	struct moment *moment = array_push(timeline->moments, timeline->moment_count);
 
-	*moment = (struct moment){ timeline->time,	    subject, run,
-				   (uint32_t)timeline->seq, kind,    .op = OP_CREATE };
-	return moment;
+	*moment = (struct moment){ timeline->time,
+				   subject,
+				   exec,
+				   (uint32_t)timeline->seq,
+				   kind,
+				   .op = kind == MOMENT_WRITE ? event->action.write.op : OP_CREATE,
+				   .denied = kind != MOMENT_REMARK && is_denied(event),
+				   .asked = event->decision.prompt != 0 };
+	timeline->denials += moment->denied;
 }
 
 static void add_remark(struct timeline *timeline, const struct journal_event *event)
@@ -64,8 +72,7 @@ static void add_remark(struct timeline *timeline, const struct journal_event *ev
 
 	buffer_printf(&text, "%s  ", journal_event_name(event));
 	event_describe(&text, event);
-	strlist_adopt(&timeline->remarks, xstrndup(text.data, RUN_LINE_MAX));
-	add_moment(timeline, MOMENT_REMARK, timeline->remarks.items[timeline->remarks.count - 1],
+	add_moment(timeline, event, MOMENT_REMARK, own(timeline, xstrndup(text.data, SUBJECT_MAX)),
 		   NULL);
 }
 
@@ -80,21 +87,22 @@ static void wait_for_partner(struct table *table, const char *digest, void *valu
  * Links an exec to its tool call. An assistant may start a command before the model's response has
  * ended, so either can come first.
  */
-static void link_run(struct timeline *timeline, struct execution *run, const struct action *action)
+static void link_to_call(struct timeline *timeline, struct execution *exec,
+			 const struct action *action)
 {
 	const char *command = action->exec.label ? action->exec.label : command_line_script(action);
 	struct digest digest;
 	uintptr_t place;
 
-	if (!command || !timeline->turn_count || run->housekeeping || !run->parent ||
-	    run->parent->top)
+	if (!command || !timeline->turn_count || exec->housekeeping || !exec->parent ||
+	    exec->parent->top)
 		return;
 	digest = command_line_digest(command);
 	place = (uintptr_t)table_remove(&timeline->unlinked_calls, digest.hex);
 	if (place)
-		timeline->turns[place - 1].run = run;
+		timeline->turns[place - 1].exec = exec;
 	else
-		wait_for_partner(&timeline->unlinked_runs, digest.hex, run);
+		wait_for_partner(&timeline->unlinked_execs, digest.hex, exec);
 }
 
 static void add_turn(struct timeline *timeline, const struct journal_event *event)
@@ -114,99 +122,79 @@ static void add_turn(struct timeline *timeline, const struct journal_event *even
 		.length = (uint64_t)message->length,
 		.input_tokens = (uint64_t)message->input_tokens.value,
 		.output_tokens = (uint64_t)message->output_tokens.value,
-		.run = table_remove(&timeline->unlinked_runs, digest),
+		.exec = table_remove(&timeline->unlinked_execs, digest),
 	};
-	if (*digest && !turn->run)
+	if (*digest && !turn->exec)
 		wait_for_partner(&timeline->unlinked_calls, digest,
 				 (void *)(uintptr_t)timeline->turn_count);
-	timeline_step(timeline, (struct timeline_step){ .kind = STEP_TURN,
-							.sent = turn->input_tokens,
-							.received = turn->output_tokens });
+	STEP(timeline, EVENT_MESSAGE, .sent = turn->input_tokens, .received = turn->output_tokens);
 }
 
-static void place_in_tree(struct execution *run, const struct action *action)
+static void place_in_tree(struct execution *exec, const struct action *action)
 {
-	struct execution *above = run->parent;
+	struct execution *above = exec->parent;
 	unsigned int depth = 0;
 
 	if (above && above->role == ROLE_ASSISTANT) {
-		run->housekeeping = action->housekeeping || action->exec.role == ROLE_ASSISTANT;
+		exec->housekeeping = action->housekeeping || action->exec.role == ROLE_ASSISTANT;
 		while (above->above)
 			above = above->above;
 	} else if (above) {
-		run->housekeeping = above->housekeeping;
+		exec->housekeeping = above->housekeeping;
 	}
-	if (above && above->starts_trees && !run->housekeeping)
+	if (above && above->starts_trees && !exec->housekeeping)
 		above = NULL;
-	run->starts_trees =
-		run->role == ROLE_ASSISTANT || (run->role == ROLE_SHELL && !above &&
-						(!run->parent || !command_line_script(action)));
+	exec->starts_trees =
+		exec->role == ROLE_ASSISTANT || (exec->role == ROLE_SHELL && !above &&
+						 (!exec->parent || !command_line_script(action)));
 	for (const struct execution *up = above; up; up = up->above)
 		depth++;
-	above = depth >= TREE_DEPTH_MAX ? above->above : above;
-	run->above = above;
+	exec->above = depth >= TREE_DEPTH_MAX ? above->above : above;
 }
 
-static void add_exec(struct timeline *timeline, const struct action *action,
-		     const struct journal_event *event)
+static void add_exec(struct timeline *timeline, const struct journal_event *event)
 {
-	struct execution *run = own(timeline, xcalloc(1, sizeof(*run)));
+	const struct action *action = &event->action;
+	struct execution *exec = own(timeline, xcalloc(1, sizeof(*exec)));
 	scoped_buffer line = { 0 };
 
 	command_line_add(&line, action);
-	*run = (struct execution){
+	*exec = (struct execution){
 		.seq = timeline->seq,
 		.started = timeline->time,
 		.parent = timeline_execution(timeline, action->command),
-		.line = own(timeline, xstrndup(line.data, RUN_LINE_MAX)),
+		.line = own(timeline, xstrndup(line.data, SUBJECT_MAX)),
 		.reason = reason_of(timeline, event),
 		.pid = action->pid,
 		.state = is_denied(event) ? EXECUTION_DENIED : EXECUTION_ACTIVE,
 		.role = action->exec.role,
 		.asked = event->decision.prompt != 0,
 	};
-	run->top = run->parent ? run->parent->top : NULL;
-	if (!run->top && run->role == ROLE_COMMAND)
-		run->top = run;
-	place_in_tree(run, action);
-	timeline_step(timeline, (struct timeline_step){ .kind = STEP_RUN, .run = run });
-	link_run(timeline, run, action);
-	add_moment(timeline, MOMENT_EXEC, run->line, run);
-	if (run->state == EXECUTION_ACTIVE)
-		run->replaced = table_put(&timeline->active, NUMBER_KEY(run->pid), run);
-	*array_push(timeline->executions, timeline->execution_count) = run;
+	exec->top = exec->parent ? exec->parent->top : NULL;
+	if (!exec->top && exec->role == ROLE_COMMAND)
+		exec->top = exec;
+	place_in_tree(exec, action);
+	STEP(timeline, EVENT_EXEC, .exec = exec);
+	link_to_call(timeline, exec, action);
+	add_moment(timeline, event, MOMENT_EXEC, exec->line, exec);
+	if (exec->state == EXECUTION_ACTIVE)
+		exec->replaced = table_put(&timeline->active, NUMBER_KEY(exec->pid), exec);
+	*array_push(timeline->executions, timeline->execution_count) = exec;
 }
 
-static void end_process(struct timeline *timeline, struct execution *run, struct nullable status)
+/* Returns the timeline's copy of the path. */
+static const char *touch_file(struct timeline *timeline, const char *path,
+			      struct timeline_step write)
 {
-	timeline_step(timeline, (struct timeline_step){ .kind = STEP_EXIT,
-							.run = run,
-							.value = status.value,
-							.flag = status.is_set });
-}
-
-static const struct touched_file *touch_file(struct timeline *timeline, const char *path,
-					     const struct action *action,
-					     const struct journal_event *event)
-{
-	struct touched_file *file = table_get(&timeline->file_index, path);
-
-	if (!file) {
-		file = xcalloc(1, sizeof(*file));
-		file->path = own(timeline, xstrdup(path));
-		file->first_seq = (uint32_t)timeline->seq;
-		table_put(&timeline->file_index, path, file);
-		*array_push(timeline->files, timeline->file_count) = file;
+	if (!(write.file = table_get(&timeline->file_index, path))) {
+		write.file = xcalloc(1, sizeof(*write.file));
+		write.file->path = own(timeline, xstrdup(path));
+		write.file->first_seq = (uint32_t)timeline->seq;
+		table_put(&timeline->file_index, path, write.file);
+		*array_push(timeline->files, timeline->file_count) = write.file;
 	}
-	timeline_step(timeline, (struct timeline_step){
-					.kind = STEP_FILE,
-					.file = file,
-					.author = timeline_execution(timeline, action->command),
-					.reason = reason_of(timeline, event),
-					.op = action->write.op,
-					.denied = is_denied(event),
-					.flag = action->write.is_dir });
-	return file;
+	timeline_step(timeline, write);
+	return write.file->path;
 }
 
 static struct contacted_host *find_host(struct timeline *timeline, struct network_action place)
@@ -226,47 +214,13 @@ static struct contacted_host *find_host(struct timeline *timeline, struct networ
 	return host;
 }
 
-static struct contacted_host *use_host(struct timeline *timeline, enum step_kind kind,
-				       const struct action *action,
-				       const struct journal_event *event)
-{
-	struct contacted_host *host = find_host(timeline, action->net);
-
-	timeline_step(timeline, (struct timeline_step){
-					.kind = kind,
-					.host = host,
-					.author = timeline_execution(timeline, action->command),
-					.reason = reason_of(timeline, event),
-					.denied = is_denied(event) });
-	return host;
-}
-
-static void add_connect(struct timeline *timeline, const struct action *action,
-			const struct journal_event *event)
-{
-	const struct contacted_host *host = use_host(timeline, STEP_CONNECT, action, event);
-
-	add_moment(timeline, MOMENT_CONNECT, host->name, host->author);
-}
-
-static const char *describe_request(struct timeline *timeline, const struct action *action,
-				    const struct journal_event *event)
+static const char *describe_request(struct timeline *timeline, const struct journal_event *event)
 {
 	scoped_buffer text = { 0 };
 
-	action_add_subject(&text, action);
-	if (event->http.status)
-		buffer_printf(&text, "  %d", event->http.status);
-	event_describe_masks(&text, event);
-	return own(timeline, xstrndup(text.data, RUN_LINE_MAX));
-}
-
-static void add_request(struct timeline *timeline, const struct action *action,
-			const struct journal_event *event)
-{
-	add_moment(timeline, MOMENT_HTTP, describe_request(timeline, action, event),
-		   timeline_execution(timeline, action->command));
-	use_host(timeline, STEP_REQUEST, action, event);
+	action_add_subject(&text, &event->action);
+	event_describe_outcome(&text, event);
+	return own(timeline, xstrndup(text.data, SUBJECT_MAX));
 }
 
 static void add_response(struct timeline *timeline, const struct journal_event *event)
@@ -276,7 +230,7 @@ static void add_response(struct timeline *timeline, const struct journal_event *
 	struct moment *moment = count ? &timeline->moments[count - 1] : NULL;
 
 	if (moment && moment->seq == event->http.request && moment->kind == MOMENT_HTTP)
-		moment->subject = describe_request(timeline, &event->action, event);
+		moment->subject = describe_request(timeline, event);
 }
 
 static void note_port(struct timeline *timeline, const struct journal_event *event)
@@ -295,77 +249,65 @@ static void note_port(struct timeline *timeline, const struct journal_event *eve
 		port->published = event->type == EVENT_PUBLISH;
 }
 
-static void add_traffic(struct timeline *timeline, const struct journal_event *event)
+static void add_traffic(struct timeline *timeline, const struct traffic_event *traffic)
 {
-	const struct traffic_event *traffic = &event->traffic;
-	const struct network_action to = { .host = traffic->host, .port = traffic->port };
-	struct contacted_host *host = find_host(timeline, to);
+	struct contacted_host *host = find_host(
+		timeline, (struct network_action){ .host = traffic->host, .port = traffic->port });
 
-	timeline_step(timeline, (struct timeline_step){
-					.kind = STEP_TRAFFIC,
-					.host = host,
-					.sent = (uint64_t)event->traffic.sent.value,
-					.received = (uint64_t)event->traffic.received.value });
-	if (*event->traffic.error)
-		timeline_step(timeline, (struct timeline_step){
-						.kind = STEP_HOST_ERROR,
-						.host = host,
-						.reason = intern(timeline, event->traffic.error) });
+	STEP(timeline, EVENT_TRAFFIC, .host = host, .sent = (uint64_t)traffic->sent.value,
+	     .received = (uint64_t)traffic->received.value);
+	if (*traffic->error)
+		STEP(timeline, EVENT_TRAFFIC, .host = host, .is_error = true,
+		     .reason = intern(timeline, traffic->error));
 }
 
-static void add_write(struct timeline *timeline, const struct action *action,
-		      const struct journal_event *event)
+/* Returns the path for its moment. A file that was only read is not listed among the files. */
+static const char *add_write(struct timeline *timeline, const struct write_action *write,
+			     struct timeline_step step)
 {
-	const struct write_action *write = &action->write;
-	const struct touched_file *file;
+	const char *path;
 
-	/* A file that was only read is not listed among the files. */
-	if (write->op == OP_READ) {
-		add_moment(timeline, MOMENT_WRITE, intern(timeline, write->path),
-			   timeline_execution(timeline, action->command))
-			->op = OP_READ;
-		return;
-	}
-	file = touch_file(timeline, write->path, action, event);
-	if (write->op == OP_RENAME && write->to)
-		file = touch_file(timeline, write->to, action, event);
-	add_moment(timeline, MOMENT_WRITE, file->path, file->author)->op = write->op;
+	if (write->op == OP_READ)
+		return intern(timeline, write->path);
+	step.type = EVENT_WRITE;
+	step.op = write->op;
+	path = touch_file(timeline, write->path, step);
+	return write->op == OP_RENAME && write->to ? touch_file(timeline, write->to, step) : path;
 }
 
 static void add_action(struct timeline *timeline, const struct journal_event *event)
 {
-	switch (event->action.type) {
+	const struct action *action = &event->action;
+	struct timeline_step step = { .author = timeline_execution(timeline, action->command),
+				      .reason = reason_of(timeline, event),
+				      .denied = is_denied(event) };
+
+	switch (action->type) {
 	case ACTION_EXEC:
-		add_exec(timeline, &event->action, event);
-		break;
+		add_exec(timeline, event);
+		return;
 	case ACTION_WRITE:
-		add_write(timeline, &event->action, event);
-		break;
+		add_moment(timeline, event, MOMENT_WRITE, add_write(timeline, &action->write, step),
+			   step.author);
+		return;
 	case ACTION_CONNECT:
-		add_connect(timeline, &event->action, event);
+		step.type = EVENT_CONNECT;
+		step.host = find_host(timeline, action->net);
+		add_moment(timeline, event, MOMENT_CONNECT, step.host->name, step.author);
 		break;
 	case ACTION_HTTP:
-		add_request(timeline, &event->action, event);
+		step.type = EVENT_REQUEST;
+		step.host = find_host(timeline, action->net);
+		add_moment(timeline, event, MOMENT_HTTP, describe_request(timeline, event),
+			   step.author);
 		break;
 	}
-	timeline->moments[timeline->moment_count - 1].denied = is_denied(event);
-	timeline->moments[timeline->moment_count - 1].asked = event->decision.prompt != 0;
-	timeline->denials += is_denied(event);
+	timeline_step(timeline, step);
 }
 
-static void add_prompt(struct timeline *timeline, const struct journal_event *event)
+/* Links the causes of an alert to it, unless they have a more severe alert. */
+static void link_causes(struct timeline *timeline, size_t index, const struct numbers *causes)
 {
-	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ASK,
-							.prompt = journal_event_copy(event) });
-}
-
-/* Sets an alert's count, and links its causes to it unless they have a more severe alert. */
-static void count_alert(struct timeline *timeline, size_t index, int64_t count,
-			const struct numbers *causes)
-{
-	timeline_step(timeline, (struct timeline_step){ .kind = STEP_ALERT_COUNT,
-							.index = index,
-							.sent = (uint64_t)count });
 	for (size_t i = 0; i < causes->count; i++) {
 		int64_t seq = causes->items[i];
 		const struct raised_alert *earlier = timeline_alert_on(timeline, seq);
@@ -378,22 +320,13 @@ static void count_alert(struct timeline *timeline, size_t index, int64_t count,
 
 static void add_alert(struct timeline *timeline, const struct journal_event *event)
 {
-	struct raised_alert *alert = array_push(timeline->alerts, timeline->alert_count);
+	struct journal_event *copy = journal_event_copy(event);
 
-	*alert = (struct raised_alert){ timeline->seq,
-					timeline->time,
-					event->alert.severity,
-					1,
-					own(timeline, xstrdup(event->alert.message)),
-					journal_event_copy(event) };
-	count_alert(timeline, timeline->alert_count - 1, 1, &event->alert.events);
-	if (text_equal(event->alert.kind, "gateway"))
-		timeline_step(timeline, (struct timeline_step){ .kind = STEP_CLOSE_NETWORK,
-								.flag = event->alert.severity ==
-									SEVERITY_HIGH });
-	if (event->alert.tightened)
-		timeline_step(timeline,
-			      (struct timeline_step){ .kind = STEP_TIGHTEN, .flag = true });
+	*array_push(timeline->alerts, timeline->alert_count) = (struct raised_alert){
+		timeline->seq, timeline->time, copy->alert.severity, 1, (char *)copy->alert.message, copy
+	};
+	link_causes(timeline, timeline->alert_count - 1, &copy->alert.events);
+	STEP(timeline, EVENT_ALERT, .alert = timeline->alert_count - 1);
 }
 
 static void add_repeat(struct timeline *timeline, const struct journal_event *event)
@@ -401,8 +334,10 @@ static void add_repeat(struct timeline *timeline, const struct journal_event *ev
 	size_t count =
 		COUNT_UP_TO(timeline->alert_count, timeline->alerts[item].seq, event->repeat.alert);
 
-	if (count && timeline->alerts[count - 1].seq == event->repeat.alert)
-		count_alert(timeline, count - 1, event->repeat.count, &event->repeat.events);
+	if (!count || timeline->alerts[count - 1].seq != event->repeat.alert)
+		return;
+	link_causes(timeline, count - 1, &event->repeat.events);
+	STEP(timeline, EVENT_REPEAT, .alert = count - 1, .value = event->repeat.count);
 }
 
 static void add_note(struct timeline *timeline, const struct journal_event *event)
@@ -426,24 +361,16 @@ static void add_sync(struct timeline *timeline, const struct journal_event *even
 	timeline->moments[timeline->moment_count - 1].is_routine =
 		behind == timeline->behind && conflicts == timeline->sync_conflicts &&
 		event->sync.files.is_set && !event->sync.commit;
-	timeline_step(timeline, (struct timeline_step){
-					.kind = STEP_SYNC, .index = conflicts, .reason = behind });
-	timeline->disk_changes++;
-}
-
-static void set_state(struct timeline *timeline, enum step_kind kind, int64_t value)
-{
-	timeline_step(timeline,
-		      (struct timeline_step){ .kind = kind, .value = value, .flag = value });
+	STEP(timeline, EVENT_SYNC, .conflicts = conflicts, .reason = behind);
 }
 
 void timeline_interrupt(struct timeline *timeline, int64_t time)
 {
 	timeline->time = MAX(timeline->time, time);
 	table_foreach(entry, &timeline->active)
-		end_process(timeline, entry->value, (struct nullable){ 0 });
+		STEP(timeline, EVENT_EXIT, .exec = entry->value);
 	table_free(&timeline->active, NULL);
-	set_state(timeline, STEP_INTERRUPT, 0);
+	STEP(timeline, EVENT_END);
 	timeline->port_count = 0;
 	timeline->disk_changes++;
 }
@@ -451,70 +378,79 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 static void add_start(struct timeline *timeline, const struct journal_event *event)
 {
 	timeline_interrupt(timeline, 0);
-	set_state(timeline, STEP_START, 0);
+	STEP(timeline, EVENT_START);
 	*array_push(timeline->run_periods, timeline->run_period_count) =
 		(struct run_period){ .started = timeline->time,
 				     .recorded_ms = event->start.recorded_ms,
 				     .headless = event->start.headless };
 }
 
-static void add_end(struct timeline *timeline, const struct journal_event *event)
+/* Handles the events that are not actions. */
+static void add_other(struct timeline *timeline, const struct journal_event *event)
 {
-	timeline_interrupt(timeline, 0);
-	set_state(timeline, STEP_END, event->end.status);
+	switch (event->type) {
+	case EVENT_START:
+		add_start(timeline, event);
+		break;
+	case EVENT_END:
+		timeline_interrupt(timeline, 0);
+		STEP(timeline, EVENT_END, .value = event->end.status, .has_status = true);
+		break;
+	case EVENT_EXIT:
+		STEP(timeline, EVENT_EXIT,
+		     .exec = table_remove(&timeline->active, NUMBER_KEY(event->exit.pid)),
+		     .value = event->exit.status.value, .has_status = event->exit.status.is_set);
+		break;
+	case EVENT_PROMPT:
+		STEP(timeline, EVENT_PROMPT, .prompt = journal_event_copy(event));
+		break;
+	case EVENT_ANSWER:
+		STEP(timeline, EVENT_ANSWER, .value = event->answer.decision.prompt);
+		break;
+	case EVENT_CHECKPOINT:
+		STEP(timeline, EVENT_CHECKPOINT, .value = event->checkpoint.id);
+		break;
+	case EVENT_INBOUND:
+		STEP(timeline, EVENT_INBOUND,
+		     .host = find_host(timeline,
+				       (struct network_action){ .host = PUBLISHED_HOST,
+								.port = event->port.port }));
+		break;
+	case EVENT_PAUSE:
+	case EVENT_UNPAUSE:
+	case EVENT_RELAX:
+		STEP(timeline, event->type);
+		break;
+	case EVENT_LISTEN:
+	case EVENT_PUBLISH:
+	case EVENT_UNPUBLISH:
+		note_port(timeline, event);
+		break;
+	case EVENT_HTTP:
+		add_response(timeline, event);
+		break;
+	case EVENT_TRAFFIC:
+		add_traffic(timeline, &event->traffic);
+		break;
+	case EVENT_ALERT:
+		add_alert(timeline, event);
+		break;
+	case EVENT_REPEAT:
+		add_repeat(timeline, event);
+		break;
+	case EVENT_MESSAGE:
+		add_turn(timeline, event);
+		break;
+	case EVENT_NOTE:
+		add_note(timeline, event);
+		break;
+	case EVENT_SYNC:
+		add_sync(timeline, event);
+		break;
+	default:
+		break;
+	}
 }
-
-static void add_exit(struct timeline *timeline, const struct journal_event *event)
-{
-	end_process(timeline, table_remove(&timeline->active, NUMBER_KEY(event->exit.pid)),
-		    event->exit.status);
-}
-
-static void add_inbound(struct timeline *timeline, const struct journal_event *event)
-{
-	const struct network_action to = { .host = PUBLISHED_HOST, .port = event->port.port };
-	struct contacted_host *host = find_host(timeline, to);
-
-	timeline_step(timeline, (struct timeline_step){ .kind = STEP_INBOUND, .host = host });
-}
-
-static void add_answer(struct timeline *timeline, const struct journal_event *event)
-{
-	set_state(timeline, STEP_ANSWER, event->answer.decision.prompt);
-}
-
-static void add_pause(struct timeline *timeline, const struct journal_event *event)
-{
-	set_state(timeline, STEP_PAUSE, event->type == EVENT_PAUSE);
-}
-
-static void add_relax(struct timeline *timeline, const struct journal_event *event UNUSED)
-{
-	set_state(timeline, STEP_TIGHTEN, false);
-}
-
-static void add_disk_change(struct timeline *timeline, const struct journal_event *event)
-{
-	if (event->type == EVENT_CHECKPOINT)
-		set_state(timeline, STEP_CHECKPOINT, event->checkpoint.id);
-	timeline->disk_changes++;
-}
-
-/* What each event other than an action changes, if anything. */
-static void (*const handlers[EVENT_TYPE_COUNT])(struct timeline *, const struct journal_event *) = {
-	[EVENT_START] = add_start,	  [EVENT_END] = add_end,
-	[EVENT_EXIT] = add_exit,	  [EVENT_PROMPT] = add_prompt,
-	[EVENT_ANSWER] = add_answer,	  [EVENT_HTTP] = add_response,
-	[EVENT_TRAFFIC] = add_traffic,	  [EVENT_PAUSE] = add_pause,
-	[EVENT_UNPAUSE] = add_pause,	  [EVENT_LISTEN] = note_port,
-	[EVENT_PUBLISH] = note_port,	  [EVENT_UNPUBLISH] = note_port,
-	[EVENT_INBOUND] = add_inbound,	  [EVENT_ALERT] = add_alert,
-	[EVENT_REPEAT] = add_repeat,	  [EVENT_RELAX] = add_relax,
-	[EVENT_MESSAGE] = add_turn,	  [EVENT_NOTE] = add_note,
-	[EVENT_SYNC] = add_sync,	  [EVENT_CHECKPOINT] = add_disk_change,
-	[EVENT_CHANGE] = add_disk_change, [EVENT_APPLY] = add_disk_change,
-	[EVENT_UNDO] = add_disk_change,
-};
 
 void timeline_add(struct timeline *timeline, const struct journal_event *event)
 {
@@ -531,10 +467,13 @@ void timeline_add(struct timeline *timeline, const struct journal_event *event)
 		add_remark(timeline, event);
 	if (journal_event_is_action(event))
 		add_action(timeline, event);
-	else if (handlers[event->type])
-		handlers[event->type](timeline, event);
+	else
+		add_other(timeline, event);
+	timeline->disk_changes += event->type == EVENT_CHANGE || event->type == EVENT_CHECKPOINT ||
+				  event->type == EVENT_SYNC || event->type == EVENT_APPLY ||
+				  event->type == EVENT_UNDO;
 	if (steps == timeline->step_count)
-		set_state(timeline, STEP_NOTHING, 0);
+		STEP(timeline, EVENT_UNKNOWN);
 	if (timeline->run_period_count && (was_running || event->type == EVENT_START))
 		timeline->run_periods[timeline->run_period_count - 1].ended = timeline->time;
 }
@@ -574,7 +513,7 @@ void timeline_free(struct timeline *timeline)
 		journal_event_free(timeline->alerts[i].event);
 	table_free(&timeline->alerted, NULL);
 	table_free(&timeline->unlinked_calls, NULL);
-	table_free(&timeline->unlinked_runs, NULL);
+	table_free(&timeline->unlinked_execs, NULL);
 	table_free(&timeline->active, NULL);
 	table_free(&timeline->file_index, free);
 	table_free(&timeline->host_index, free);
@@ -589,6 +528,5 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->alerts);
 	free(timeline->turns);
 	free(timeline->owned);
-	strlist_free(&timeline->remarks);
 	*timeline = (struct timeline){ 0 };
 }

@@ -34,11 +34,10 @@ struct execution {
 
 struct touched_file {
 	const char *path;
-	int64_t time;
-	const struct execution *author; /* Of the latest write. */
+	/* The other fields, except `first_seq`, are those of the latest write. */
+	const struct execution *author;
 	enum write_op op;
-	unsigned int writes;
-	bool denied, is_dir; /* Of the latest write. */
+	bool denied;
 	uint32_t first_seq;
 	const char *reason;
 };
@@ -48,7 +47,6 @@ struct touched_file {
 
 struct contacted_host {
 	char *name; /* With its port. */
-	int64_t time;
 	const struct execution *author;
 	unsigned int allowed, denied, requests, requests_denied;
 	bool last_denied;
@@ -61,11 +59,11 @@ struct contacted_host {
 
 enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_HTTP, MOMENT_REMARK };
 
-/* One entry of the merged timeline. */
+/* One row of the Timeline pane: an action, or a remark that describes another event. */
 struct moment {
 	int64_t time;
 	const char *subject;
-	const struct execution *run; /* The exec itself, or the one behind it. */
+	const struct execution *exec; /* The exec itself, or the one behind it. */
 	uint32_t seq;
 	enum moment_kind kind : 8;
 	enum write_op op : 8;
@@ -81,7 +79,7 @@ struct open_port {
 };
 
 struct waiting_prompt {
-	int64_t id, time;
+	int64_t id;
 	struct journal_event *event;
 };
 
@@ -89,7 +87,7 @@ struct raised_alert {
 	int64_t seq, time;
 	enum severity severity;
 	uint64_t count;
-	char *message;
+	char *message; /* It belongs to the event. */
 	struct journal_event *event;
 };
 
@@ -99,7 +97,7 @@ struct conversation_turn {
 	enum turn_role role;
 	const char *text, *tool, *suspicion; /* Each may be NULL. */
 	uint64_t length, input_tokens, output_tokens;
-	const struct execution *run; /* The exec that a tool call caused, or NULL. */
+	const struct execution *exec; /* The exec that a tool call caused, or NULL. */
 };
 
 /* A reviewer's note, on an event or on a hunk. */
@@ -139,14 +137,13 @@ struct timeline {
 	/* As the latest sync left them, whichever run that was in. */
 	const char *behind; /* Why the session is behind the workspace, or NULL. */
 	size_t sync_conflicts;
-	struct strlist remarks;
 	uint64_t disk_changes; /* Grows whenever the workspace's changes may be different. */
 	struct raised_alert *alerts;
 	struct conversation_turn *turns;
 	size_t alert_count, turn_count;
 	uint64_t input_tokens, output_tokens;
 	bool tightened, network_closed;
-	struct table alerted, unlinked_calls, unlinked_runs;
+	struct table alerted, unlinked_calls, unlinked_execs;
 	struct table file_index, host_index, texts, active;
 	void **owned; /* The allocations that live as long as the timeline. */
 	size_t owned_count;

@@ -3,45 +3,23 @@
 
 #include <sys/param.h>
 
-static void begin_run(struct execution *run)
+static void begin_exec(struct execution *exec)
 {
-	struct execution *above = run->above;
+	struct execution *above = exec->above;
 
-	run->state = run->state == EXECUTION_DENIED ? EXECUTION_DENIED : EXECUTION_ACTIVE;
-	run->ended = run->status = 0;
-	run->first_below = run->last_below = run->next = NULL;
-	run->descendants = 0;
-	run->notable = run->asked || run->state == EXECUTION_DENIED;
+	exec->state = exec->state == EXECUTION_DENIED ? EXECUTION_DENIED : EXECUTION_ACTIVE;
+	exec->ended = exec->status = 0;
+	exec->first_below = exec->last_below = exec->next = NULL;
+	exec->descendants = 0;
+	exec->notable = exec->asked || exec->state == EXECUTION_DENIED;
 	if (!above)
 		return;
-	*(above->last_below ? &above->last_below->next : &above->first_below) = run;
-	above->last_below = run;
+	*(above->last_below ? &above->last_below->next : &above->first_below) = exec;
+	above->last_below = exec;
 	for (; above; above = above->above) {
 		above->descendants++;
-		above->notable |= run->notable;
+		above->notable |= exec->notable;
 	}
-}
-
-static void end_process(const struct timeline_step *step)
-{
-	for (struct execution *run = step->run; run; run = run->replaced) {
-		run->state = step->flag ? EXECUTION_EXITED : EXECUTION_VANISHED;
-		run->status = (int)step->value;
-		run->ended = step->time;
-	}
-}
-
-static void write_file(const struct timeline_step *step)
-{
-	struct touched_file *file = step->file;
-
-	file->time = step->time;
-	file->author = step->author;
-	file->op = step->op;
-	file->is_dir = step->flag;
-	file->denied = step->denied;
-	file->reason = step->reason;
-	file->writes++;
 }
 
 uint64_t host_activity(const struct contacted_host *host, int64_t slot)
@@ -52,41 +30,17 @@ uint64_t host_activity(const struct contacted_host *host, int64_t slot)
 		       : host->activity[slot % ACTIVITY_SLOTS];
 }
 
-static void add_activity(struct contacted_host *host, uint64_t bytes, int64_t time)
+static void add_traffic(struct contacted_host *host, const struct timeline_step *step)
 {
-	int64_t slot = MAX(time / ACTIVITY_SLOT_NS, host->activity_slot);
+	int64_t slot = MAX(step->time / ACTIVITY_SLOT_NS, host->activity_slot);
 
 	for (int64_t stale = MAX(host->activity_slot, slot - ACTIVITY_SLOTS) + 1; stale <= slot;
 	     stale++)
 		host->activity[stale % ACTIVITY_SLOTS] = 0;
 	host->activity_slot = slot;
-	host->activity[slot % ACTIVITY_SLOTS] += bytes;
-}
-
-static void use_host(const struct timeline_step *step)
-{
-	struct contacted_host *host = step->host;
-
-	if (step->kind == STEP_TRAFFIC) {
-		host->sent += step->sent;
-		host->received += step->received;
-		add_activity(host, step->sent + step->received, step->time);
-		return;
-	}
-	if (step->kind == STEP_INBOUND) {
-		host->allowed++;
-		return;
-	}
-	host->reason = step->reason;
-	if (step->kind == STEP_REQUEST) {
-		host->requests++;
-		host->requests_denied += step->denied;
-	} else if (step->kind == STEP_CONNECT) {
-		host->time = step->time;
-		host->author = step->author;
-		host->last_denied = step->denied;
-		*(step->denied ? &host->denied : &host->allowed) += 1;
-	}
+	host->activity[slot % ACTIVITY_SLOTS] += step->sent + step->received;
+	host->sent += step->sent;
+	host->received += step->received;
 }
 
 /* If steps are kept, they own the prompts' events. */
@@ -107,66 +61,97 @@ static void interrupt(struct timeline *timeline, int64_t time)
 	timeline->ended = time;
 }
 
+static void apply_alert(struct timeline *timeline, struct raised_alert *alert)
+{
+	alert->count = 1;
+	timeline->tightened |= alert->event->alert.tightened;
+	if (text_equal(alert->event->alert.kind, "gateway"))
+		timeline->network_closed = alert->severity == SEVERITY_HIGH;
+}
+
 static void apply(struct timeline *timeline, const struct timeline_step *step)
 {
-	switch (step->kind) {
-	case STEP_RUN:
-		begin_run(step->run);
+	switch (step->type) {
+	case EVENT_EXEC:
+		begin_exec(step->exec);
 		break;
-	case STEP_EXIT:
-		end_process(step);
+	case EVENT_EXIT:
+		for (struct execution *exec = step->exec; exec; exec = exec->replaced) {
+			exec->state = step->has_status ? EXECUTION_EXITED : EXECUTION_VANISHED;
+			exec->status = (int)step->value;
+			exec->ended = step->time;
+		}
 		break;
-	case STEP_FILE:
-		write_file(step);
+	case EVENT_WRITE:
+		*step->file = (struct touched_file){
+			step->file->path, step->author,		 step->op,
+			step->denied,	  step->file->first_seq, step->reason
+		};
 		break;
-	case STEP_CONNECT ... STEP_INBOUND:
-		use_host(step);
+	case EVENT_CONNECT:
+		step->host->reason = step->reason;
+		step->host->author = step->author;
+		step->host->last_denied = step->denied;
+		*(step->denied ? &step->host->denied : &step->host->allowed) += 1;
 		break;
-	case STEP_ASK:
+	case EVENT_REQUEST:
+		step->host->reason = step->reason;
+		step->host->requests++;
+		step->host->requests_denied += step->denied;
+		break;
+	case EVENT_TRAFFIC:
+		if (step->is_error)
+			step->host->reason = step->reason;
+		else
+			add_traffic(step->host, step);
+		break;
+	case EVENT_INBOUND:
+		step->host->allowed++;
+		break;
+	case EVENT_PROMPT:
 		*array_push(timeline->prompts, timeline->prompt_count) =
-			(struct waiting_prompt){ step->seq, step->time, step->prompt };
+			(struct waiting_prompt){ step->seq, step->prompt };
 		break;
-	case STEP_ANSWER:
+	case EVENT_ANSWER:
 		for (size_t i = timeline->prompt_count; i--;)
 			if (timeline->prompts[i].id == step->value)
 				remove_prompt(timeline, i);
 		break;
-	case STEP_ALERT_COUNT:
-		timeline->alerts[step->index].count = step->sent;
+	case EVENT_ALERT:
+		apply_alert(timeline, &timeline->alerts[step->alert]);
 		break;
-	case STEP_TURN:
+	case EVENT_REPEAT:
+		timeline->alerts[step->alert].count = (uint64_t)step->value;
+		break;
+	case EVENT_MESSAGE:
 		timeline->input_tokens += step->sent;
 		timeline->output_tokens += step->received;
 		break;
-	case STEP_PAUSE:
-		timeline->paused = step->flag;
-		timeline->running_from = step->flag ? timeline->running_from : step->seq;
+	case EVENT_PAUSE:
+	case EVENT_UNPAUSE:
+		timeline->paused = step->type == EVENT_PAUSE;
+		timeline->running_from = timeline->paused ? timeline->running_from : step->seq;
 		break;
-	case STEP_TIGHTEN:
-		timeline->tightened = step->flag;
+	case EVENT_RELAX:
+		timeline->tightened = false;
 		break;
-	case STEP_CLOSE_NETWORK:
-		timeline->network_closed = step->flag;
-		break;
-	case STEP_CHECKPOINT:
+	case EVENT_CHECKPOINT:
 		timeline->checkpoint = step->value;
 		break;
-	case STEP_SYNC:
+	case EVENT_SYNC:
 		timeline->behind = step->reason;
-		timeline->sync_conflicts = step->index;
+		timeline->sync_conflicts = step->conflicts;
 		break;
-	case STEP_START:
+	case EVENT_START:
 		timeline->started = step->time;
 		timeline->running_from = step->seq;
 		timeline->ended = 0;
 		break;
-	case STEP_INTERRUPT:
+	case EVENT_END:
 		interrupt(timeline, step->time);
+		timeline->status = step->has_status ? (int)step->value : timeline->status;
 		break;
-	case STEP_END:
-		timeline->status = (int)step->value;
-		break;
-	case STEP_NOTHING:
+	default:
 		break;
 	}
 }
@@ -320,7 +305,7 @@ int64_t timeline_time_of(const struct timeline *timeline, int64_t seq)
 int64_t timeline_next_change(const struct timeline *timeline)
 {
 	for (size_t i = timeline->steps_taken; i < timeline->step_count; i++)
-		if (timeline->steps[i].kind != STEP_NOTHING)
+		if (timeline->steps[i].type != EVENT_UNKNOWN)
 			return timeline->steps[i].time;
 	return INT64_MAX;
 }
@@ -348,9 +333,9 @@ int64_t timeline_last_write(const struct timeline *timeline, const char *path, i
 	int64_t seq = 0;
 
 	array_foreach(const struct timeline_step, step, timeline->steps, timeline->step_count) {
-		if (step->kind == STEP_CHECKPOINT && step->value >= checkpoint)
+		if (step->type == EVENT_CHECKPOINT && step->value >= checkpoint)
 			return seq ? seq : step->seq;
-		if (step->kind == STEP_FILE && step->file == file && !step->denied)
+		if (step->type == EVENT_WRITE && step->file == file && !step->denied)
 			seq = step->seq;
 	}
 	return seq;
@@ -361,13 +346,13 @@ int64_t timeline_saved_ahead(const struct timeline *timeline, struct table *path
 	const struct timeline_step *steps = timeline->steps;
 	size_t next = timeline->steps_taken;
 
-	for (size_t i = next; i-- && steps[i].kind != STEP_CHECKPOINT;)
-		if (steps[i].kind == STEP_FILE && !steps[i].denied && *steps[i].file->path != '/')
+	for (size_t i = next; i-- && steps[i].type != EVENT_CHECKPOINT;)
+		if (steps[i].type == EVENT_WRITE && !steps[i].denied && *steps[i].file->path != '/')
 			table_put(paths, steps[i].file->path, NULL);
 	for (; paths->count && next < timeline->step_count; next++) {
-		if (steps[next].kind == STEP_CHECKPOINT)
+		if (steps[next].type == EVENT_CHECKPOINT)
 			return steps[next].value;
-		if (steps[next].kind == STEP_FILE && !steps[next].denied)
+		if (steps[next].type == EVENT_WRITE && !steps[next].denied)
 			table_remove(paths, steps[next].file->path);
 	}
 	return 0;
@@ -377,7 +362,7 @@ void timeline_free_steps(struct timeline *timeline)
 {
 	interrupt(timeline, 0);
 	for (size_t i = 0; i < timeline->step_count; i++)
-		if (timeline->steps[i].kind == STEP_ASK)
+		if (timeline->steps[i].type == EVENT_PROMPT)
 			journal_event_free(timeline->steps[i].prompt);
 	free(timeline->steps);
 	free(timeline->prompts);

@@ -1,59 +1,36 @@
 /*
- * timeline.c decodes each event into steps, and only a step may change what an earlier event
- * created. A timeline that keeps its steps can therefore seek to any event by replaying them.
+ * A step is the small part of an event that changes what earlier events created. timeline.c makes
+ * at least one from each event, so a timeline that keeps its steps can seek by replaying them.
  */
 #ifndef CORE_EVENT_TIMELINE_STEPS_H
 #define CORE_EVENT_TIMELINE_STEPS_H
 
 #include "core/event/timeline.h"
 
-enum step_kind {
-	STEP_NOTHING,
-	STEP_RUN,
-	STEP_EXIT,
-	STEP_FILE,
-	STEP_CONNECT,
-	STEP_REQUEST,
-	STEP_TRAFFIC,
-	STEP_HOST_ERROR,
-	STEP_INBOUND,
-	STEP_ASK,
-	STEP_ANSWER,
-	STEP_ALERT_COUNT,
-	STEP_TURN,
-	STEP_PAUSE,
-	STEP_TIGHTEN,
-	STEP_CLOSE_NETWORK,
-	STEP_CHECKPOINT,
-	STEP_SYNC,
-	STEP_START,
-	STEP_INTERRUPT,
-	STEP_END,
-};
-
 /* A long session has millions, so it is kept small. */
 struct timeline_step {
 	int64_t time;
 	union {
-		struct execution *run;
+		struct execution *exec;
 		struct touched_file *file;
 		struct contacted_host *host;
 		struct journal_event *prompt;
-		size_t index;
+		size_t alert, conflicts;
 	};
 	union {
 		const struct execution *author;
-		int64_t value;
-		uint64_t sent;
+		int64_t value; /* A status, an alert's count, or a prompt's or checkpoint's id. */
+		uint64_t sent; /* Bytes, or tokens. */
 	};
 	union {
 		const char *reason;
 		uint64_t received;
 	};
 	uint32_t seq;
-	enum step_kind kind : 8;
+	enum event_type type : 8; /* It is EVENT_UNKNOWN if the step changes nothing. */
 	enum write_op op : 8;
-	bool denied, flag; /* The flag: a file is a directory, or an exit has a status. */
+	bool denied, has_status;
+	bool is_error; /* A traffic step has a `reason`, and no bytes. */
 };
 
 /* A binary search that counts the items whose key is at most `limit`. The keys must be sorted. */

@@ -93,7 +93,7 @@ static void describe(struct buffer *out, const struct timeline *timeline)
 		buffer_printf(out, "run %d %d %u %d %d;", (*run)->state, (*run)->status,
 			      (*run)->descendants, (*run)->notable, (*run)->first_below != NULL);
 	for (size_t i = 0; i < timeline->file_count; i++)
-		buffer_printf(out, "file %u %d %d;", timeline->files[i]->writes,
+		buffer_printf(out, "file %d %d %d;", timeline->files[i]->author != NULL,
 			      timeline->files[i]->op, timeline->files[i]->denied);
 	for (size_t i = 0; i < timeline->host_count; i++)
 		buffer_printf(out, "host %u %u %ju;", timeline->hosts[i]->allowed,

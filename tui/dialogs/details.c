@@ -14,11 +14,11 @@
 #define DIFF_LINES_MAX 100000
 #define SUBJECT_EVENTS_MAX 200
 
-static void add_ancestry(struct page *page, const struct execution *run)
+static void add_ancestry(struct page *page, const struct execution *exec)
 {
-	for (int depth = 0; run && depth < 16; run = run->parent)
-		if (!run->parent || !text_equal(run->line, run->parent->line))
-			page_field(page, depth++ ? "" : "From", run->line);
+	for (int depth = 0; exec && depth < 16; exec = exec->parent)
+		if (!exec->parent || !text_equal(exec->line, exec->parent->line))
+			page_field(page, depth++ ? "" : "From", exec->line);
 }
 
 static void add_exec(struct page *page, const struct exec_action *exec)
@@ -165,22 +165,22 @@ void details_change(struct model *model, const struct change *change)
 	dialog_open(model->app, &dialog);
 }
 
-static bool is_within(const struct execution *run, const struct execution *outer)
+static bool is_within(const struct execution *exec, const struct execution *outer)
 {
-	while (run && run->seq > outer->seq)
-		run = run->above;
-	return run == outer;
+	while (exec && exec->seq > outer->seq)
+		exec = exec->above;
+	return exec == outer;
 }
 
 static void add_hosts(struct page *page, const struct timeline *timeline,
-		      const struct execution *run)
+		      const struct execution *exec)
 {
 	scoped_table seen = { 0 };
 
 	array_foreach(const struct moment, moment, timeline->moments, timeline->moment_count) {
 		scoped_free char *text = NULL;
 
-		if (moment->kind != MOMENT_CONNECT || !is_within(moment->run, run))
+		if (moment->kind != MOMENT_CONNECT || !is_within(moment->exec, exec))
 			continue;
 		text = xasprintf("%s%s", moment->subject, moment->denied ? " (denied)" : "");
 		if (!table_put(&seen, text, page))
@@ -189,58 +189,58 @@ static void add_hosts(struct page *page, const struct timeline *timeline,
 }
 
 static void add_own_diff(struct page *page, const struct model *model,
-			 const struct checkpoints *checkpoints, const struct execution *run)
+			 const struct checkpoints *checkpoints, const struct execution *exec)
 {
 	scoped_free struct change *changes = NULL;
 	size_t count = 0;
 
-	provenance_changes(&changes, &count, checkpoints, run->seq);
+	provenance_changes(&changes, &count, checkpoints, exec->seq);
 	for (size_t i = 0; i < count; i++) {
 		page_add_gap(page);
 		add_patch(page, model, &changes[i]);
 	}
 	/* Writes by a command's children are attributed to the top-level command. */
-	for (const struct execution *below = run->top ? NULL : run->first_below; below;
+	for (const struct execution *below = exec->top ? NULL : exec->first_below; below;
 	     below = below->next)
 		add_own_diff(page, model, checkpoints, below);
 }
 
-void details_run(struct model *model, const struct execution *run)
+void details_command(struct model *model, const struct execution *exec)
 {
-	scoped_free char *title = xasprintf("Command %jd", (intmax_t)run->seq);
+	scoped_free char *title = xasprintf("Command %jd", (intmax_t)exec->seq);
 	scoped_checkpoints checkpoints = { 0 };
 	struct dialog dialog = { .title = title };
 	size_t before_diff;
 	struct error err;
 
-	add_event(&dialog.page, model, run->seq);
-	if (run->state == EXECUTION_EXITED) {
+	add_event(&dialog.page, model, exec->seq);
+	if (exec->state == EXECUTION_EXITED) {
 		scoped_free char *outcome =
-			xasprintf("%d, after %s", run->status,
-				  format_duration((char[16]){ 0 }, run->ended - run->started));
+			xasprintf("%d, after %s", exec->status,
+				  format_duration((char[16]){ 0 }, exec->ended - exec->started));
 
 		page_field(&dialog.page, "Exit", outcome);
 	}
-	add_hosts(&dialog.page, &model->timeline, run);
+	add_hosts(&dialog.page, &model->timeline, exec);
 	before_diff = dialog.page.count;
 	if (checkpoints_read(&checkpoints, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
 	else if (model->scan.review)
-		add_own_diff(&dialog.page, model, &checkpoints, run);
+		add_own_diff(&dialog.page, model, &checkpoints, exec);
 	dialog.is_code = dialog.page.count > before_diff;
 	if (!dialog.is_code)
 		page_field(&dialog.page, "Changed",
-			   run->top && run->top != run ? "see the command that started it"
-						       : "nothing that a checkpoint saved");
+			   exec->top && exec->top != exec ? "see the command that started it"
+							  : "nothing that a checkpoint saved");
 	dialog_open(model->app, &dialog);
 }
 
-void details_run_or_event(struct model *model, int64_t seq)
+void details_command_or_event(struct model *model, int64_t seq)
 {
-	const struct execution *run = timeline_execution(&model->timeline, seq);
+	const struct execution *exec = timeline_execution(&model->timeline, seq);
 
-	if (run)
-		details_run(model, run);
+	if (exec)
+		details_command(model, exec);
 	else
 		details_event(model, seq);
 }
@@ -280,8 +280,8 @@ void details_subject(struct model *model, const char *subject)
 		text = xasprintf("%s%s, by %.200s",
 				 moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
 				 moment->denied ? " denied" : "",
-				 moment->run ? execution_author(moment->run)->line
-					     : "an unknown process");
+				 moment->exec ? execution_author(moment->exec)->line
+					      : "an unknown process");
 		page_field(&dialog.page, clock_of_day(time, moment->time), text);
 	}
 	dialog_open(model->app, &dialog);

@@ -8,8 +8,9 @@
 #include "tui/widgets/dialog.h"
 
 void details_event(struct model *, int64_t seq);
-void details_run(struct model *, const struct execution *); /* Includes its hosts and its diff. */
-void details_run_or_event(struct model *, int64_t seq);	    /* An exec is shown as a command. */
+void details_command(struct model *,
+		     const struct execution *);		    /* Includes its hosts and its diff. */
+void details_command_or_event(struct model *, int64_t seq); /* An exec is shown as a command. */
 void details_change(struct model *, const struct change *);
 /* Lists the latest events on a path or a host. `subject` must be the timeline's own pointer. */
 void details_subject(struct model *, const char *subject);

@@ -35,7 +35,7 @@ static void on_event(struct dialog *dialog, uint32_t key UNUSED)
 {
 	const struct journal_event *alert = dialog->data;
 
-	details_run_or_event(dialog->owner, alert->alert.events.items[dialog->cursor]);
+	details_command_or_event(dialog->owner, alert->alert.events.items[dialog->cursor]);
 }
 
 static void add_events(struct page *page, const struct model *model, const struct numbers *events,

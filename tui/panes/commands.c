@@ -6,20 +6,20 @@
 
 /* A row's detail is its depth in the tree. */
 
-static bool is_unfolded(const struct pane *pane, const struct execution *run)
+static bool is_unfolded(const struct pane *pane, const struct execution *exec)
 {
-	return pane->unfolded.count && table_has(&pane->unfolded, NUMBER_KEY(run->seq));
+	return pane->unfolded.count && table_has(&pane->unfolded, NUMBER_KEY(exec->seq));
 }
 
 /* A denied or prompted command is listed even if its parent is folded. */
-static void add_tree(struct pane *pane, const struct execution *run, uint32_t depth, bool shown)
+static void add_tree(struct pane *pane, const struct execution *exec, uint32_t depth, bool shown)
 {
-	bool unfolded = shown && is_unfolded(pane, run);
+	bool unfolded = shown && is_unfolded(pane, exec);
 
-	shown |= run->asked || run->state == EXECUTION_DENIED;
+	shown |= exec->asked || exec->state == EXECUTION_DENIED;
 	if (shown)
-		pane_add(pane, 0, depth, run->seq);
-	for (const struct execution *below = unfolded || run->notable ? run->first_below : NULL;
+		pane_add(pane, 0, depth, exec->seq);
+	for (const struct execution *below = unfolded || exec->notable ? exec->first_below : NULL;
 	     below; below = below->next)
 		if (unfolded || below->notable)
 			add_tree(pane, below, depth + shown, unfolded);
@@ -30,67 +30,68 @@ static void collect(struct pane *pane)
 	const struct timeline *timeline = &pane->model->timeline;
 
 	for (size_t i = 0; i < timeline->execution_count; i++) {
-		const struct execution *run = timeline->executions[i];
+		const struct execution *exec = timeline->executions[i];
 
-		if (pane->filter && pane_matches(pane, run->line))
-			pane_add(pane, 0, 0, run->seq);
-		else if (!pane->filter && !run->above)
-			add_tree(pane, run, 0, true);
+		if (pane->filter && pane_matches(pane, exec->line))
+			pane_add(pane, 0, 0, exec->seq);
+		else if (!pane->filter && !exec->above)
+			add_tree(pane, exec, 0, true);
 	}
 }
 
 static void draw_outcome(const struct pane *pane, struct row_writer *out,
-			 const struct execution *run)
+			 const struct execution *exec)
 {
 	char duration[16];
 
-	if (run->state == EXECUTION_DENIED) {
+	if (exec->state == EXECUTION_DENIED) {
 		row_right(out, LOOK_DENIED, 8, " denied");
 		return;
 	}
 	row_right(out, LOOK_FAINT, 12, " %6s",
-		  format_duration(duration, (run->ended ? run->ended : model_now(pane->model)) -
-						    run->started));
-	if (run->state == EXECUTION_EXITED && run->status)
-		row_right(out, LOOK_WARNING, 12, " exit %d", run->status);
+		  format_duration(duration, (exec->ended ? exec->ended : model_now(pane->model)) -
+						    exec->started));
+	if (exec->state == EXECUTION_EXITED && exec->status)
+		row_right(out, LOOK_WARNING, 12, " exit %d", exec->status);
 }
 
 /* `sh -c 'ls -l'` has a child, but unfolding it would show nothing new. */
-static bool hides_something(const struct execution *run)
+static bool hides_something(const struct execution *exec)
 {
-	for (const struct execution *below = run->first_below; below; below = below->first_below)
-		if (below->next || strncmp(run->line, below->line, strcspn(below->line, " ")) != 0)
+	for (const struct execution *below = exec->first_below; below; below = below->first_below)
+		if (below->next || strncmp(exec->line, below->line, strcspn(below->line, " ")) != 0)
 			return true;
 	return false;
 }
 
 static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
-	const struct execution *run = timeline_execution(&pane->model->timeline, row.seq);
-	bool failed =
-		run->state == EXECUTION_DENIED || (run->state == EXECUTION_EXITED && run->status);
+	const struct execution *exec = timeline_execution(&pane->model->timeline, row.seq);
+	bool failed = exec->state == EXECUTION_DENIED ||
+		      (exec->state == EXECUTION_EXITED && exec->status);
 	scoped_free char *folded = xasprintf(
 		"  %s %u%s",
-		glyph(out->canvas, is_unfolded(pane, run) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
-		run->descendants, run->role == ROLE_ASSISTANT ? " housekeeping" : "");
-	int reserved = hides_something(run) ? text_columns(out->canvas, folded, strlen(folded)) : 0;
+		glyph(out->canvas, is_unfolded(pane, exec) ? GLYPH_UNFOLDED : GLYPH_FOLDED),
+		exec->descendants, exec->role == ROLE_ASSISTANT ? " housekeeping" : "");
+	int reserved =
+		hides_something(exec) ? text_columns(out->canvas, folded, strlen(folded)) : 0;
 
-	pane_draw_time(pane, out, run->started);
+	pane_draw_time(pane, out, exec->started);
 	out->x += 2 * (int)MIN(row.detail, INDENT_MAX);
 	row_text(out,
-		 failed				  ? LOOK_DENIED
-		 : run->state == EXECUTION_EXITED ? LOOK_ALLOWED
-						  : LOOK_WAITING,
-		 glyph(out->canvas, failed			     ? GLYPH_NO
-				    : run->state == EXECUTION_EXITED ? GLYPH_YES
-				    : run->state == EXECUTION_ACTIVE ? GLYPH_BUSY
-								     : GLYPH_DOT));
+		 failed				   ? LOOK_DENIED
+		 : exec->state == EXECUTION_EXITED ? LOOK_ALLOWED
+						   : LOOK_WAITING,
+		 glyph(out->canvas, failed			      ? GLYPH_NO
+				    : exec->state == EXECUTION_EXITED ? GLYPH_YES
+				    : exec->state == EXECUTION_ACTIVE ? GLYPH_BUSY
+								      : GLYPH_DOT));
 	out->x++;
-	draw_outcome(pane, out, run);
-	if (notes_are_on(&pane->model->timeline, run->seq))
+	draw_outcome(pane, out, exec);
+	if (notes_are_on(&pane->model->timeline, exec->seq))
 		row_text(out, LOOK_WAITING, "noted ");
 	out->right -= reserved;
-	row_text(out, run->housekeeping && !run->notable ? LOOK_FAINT : LOOK_TEXT, run->line);
+	row_text(out, exec->housekeeping && !exec->notable ? LOOK_FAINT : LOOK_TEXT, exec->line);
 	out->right += reserved;
 	if (reserved)
 		row_text(out, LOOK_FAINT, folded);

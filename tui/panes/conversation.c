@@ -5,7 +5,7 @@
 
 static const char *text_of(const struct conversation_turn *turn)
 {
-	return turn->run ? turn->run->line : turn->text ? turn->text : "";
+	return turn->exec ? turn->exec->line : turn->text ? turn->text : "";
 }
 
 static void collect(struct pane *pane)
@@ -41,14 +41,14 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 		   turn_role_names[turn->role]);
 	if (turn->role == TURN_REPLY)
 		draw_tokens(out, turn->input_tokens, turn->output_tokens);
-	if (turn->run && turn->run->state == EXECUTION_EXITED)
-		row_right(out, turn->run->status ? LOOK_WARNING : LOOK_FAINT, 12, " exit %d",
-			  turn->run->status);
+	if (turn->exec && turn->exec->state == EXECUTION_EXITED)
+		row_right(out, turn->exec->status ? LOOK_WARNING : LOOK_FAINT, 12, " exit %d",
+			  turn->exec->status);
 	if (turn->suspicion)
 		row_text(out, LOOK_DENIED, "injection? (heuristic) ");
 	if (turn->tool)
 		row_printf(out, LOOK_FAINT, "%s ", turn->tool);
-	if (turn->run || turn->text)
+	if (turn->exec || turn->text)
 		row_text(out, turn->role == TURN_RESULT ? LOOK_FAINT : LOOK_TEXT, text_of(turn));
 	else if (turn->length)
 		row_printf(out, LOOK_FAINT, "(%ju bytes)", (uintmax_t)turn->length);
@@ -58,8 +58,8 @@ static void open_row(struct pane *pane, struct pane_row row)
 {
 	const struct conversation_turn *turn = &pane->model->timeline.turns[row.index];
 
-	if (!row.detail && turn->run)
-		details_run(pane->model, turn->run);
+	if (!row.detail && turn->exec)
+		details_command(pane->model, turn->exec);
 	else if (!row.detail)
 		details_event(pane->model, turn->seq);
 }

@@ -122,7 +122,7 @@ void pane_act(struct pane *pane, enum act act)
 	} else if (act == ACT_OPEN && pane->count && pane->ops->open) {
 		pane->ops->open(pane, pane->rows[pane->list.cursor]);
 	} else if (act == ACT_OPEN && pane->count) {
-		details_run_or_event(pane->model, pane->rows[pane->list.cursor].seq);
+		details_command_or_event(pane->model, pane->rows[pane->list.cursor].seq);
 	} else if (act == ACT_FOLD && pane->ops->fold) {
 		pane->list.follow &= pane->ops->appends;
 		if (pane->count || pane->ops->appends)
@@ -157,9 +157,9 @@ void pane_draw_time(const struct pane *pane, struct row_writer *out, int64_t tim
 		row_printf(out, LOOK_FAINT, "%s ", clock_of_day(text, time));
 }
 
-void pane_draw_author(struct row_writer *out, const struct execution *run)
+void pane_draw_author(struct row_writer *out, const struct execution *exec)
 {
-	const struct execution *author = execution_author(run);
+	const struct execution *author = execution_author(exec);
 	const char *line = !author ? ""
 			   : author->role == ROLE_SHELL && strpbrk(author->line, ";|&\n")
 				   ? "shell"

@@ -12,8 +12,8 @@ static bool is_routine(const struct moment *moment)
 		return false;
 	if (moment->kind == MOMENT_REMARK)
 		return moment->is_routine;
-	if (moment->kind == MOMENT_EXEC && moment->run)
-		return moment->run->above != NULL;
+	if (moment->kind == MOMENT_EXEC && moment->exec)
+		return moment->exec->above != NULL;
 	if (moment->kind == MOMENT_WRITE)
 		return *moment->subject == '/' || moment->op == OP_MKDIR || moment->op == OP_READ ||
 		       tree_is_reserved(moment->subject);
@@ -27,7 +27,7 @@ static bool repeats(const struct pane *pane, const struct moment *moment)
 			    : NULL;
 
 	return last && last->subject == moment->subject && last->denied == moment->denied &&
-	       last->run == moment->run;
+	       last->exec == moment->exec;
 }
 
 static void collect(struct pane *pane)
@@ -37,8 +37,8 @@ static void collect(struct pane *pane)
 
 	for (; pane->seen < timeline->moment_count; pane->seen++) {
 		const struct moment *moment = &timeline->moments[pane->seen];
-		bool by_author = pane->filter && execution_author(moment->run) &&
-				 strcasestr(execution_author(moment->run)->line, pane->filter);
+		bool by_author = pane->filter && execution_author(moment->exec) &&
+				 strcasestr(execution_author(moment->exec)->line, pane->filter);
 
 		if ((pane_matches(pane, moment->subject) || by_author) &&
 		    (everything || !(is_routine(moment) || repeats(pane, moment))))
@@ -67,9 +67,9 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 		row_right(out, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
 			  moment->denied ? " denied" : " allowed");
 	else if (moment->kind != MOMENT_EXEC)
-		pane_draw_author(out, moment->run);
-	else if (moment->run->state == EXECUTION_EXITED && moment->run->status)
-		row_right(out, LOOK_WARNING, 12, " exit %d", moment->run->status);
+		pane_draw_author(out, moment->exec);
+	else if (moment->exec->state == EXECUTION_EXITED && moment->exec->status)
+		row_right(out, LOOK_WARNING, 12, " exit %d", moment->exec->status);
 	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? row_text : row_path)(
 		out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }

@@ -27,7 +27,7 @@ struct workbench {
 	struct pane_group panes; /* Without an assistant, only review is shown. */
 	struct event *tick, *follow_up;
 	bool concluded, reviewed;
-	size_t remarks_told, ports_told;
+	size_t moments_told, ports_told;
 };
 
 static bool is_over(const struct workbench *self)
@@ -309,9 +309,11 @@ static void update(struct ui_view *view)
 		timeline_interrupt(timeline, clock_now());
 		model_read_soon(&self->model);
 	}
-	for (; self->remarks_told < timeline->remarks.count; self->remarks_told++) {
-		const char *remark = timeline->remarks.items[self->remarks_told];
+	for (; self->moments_told < timeline->moment_count; self->moments_told++) {
+		const char *remark = timeline->moments[self->moments_told].subject;
 
+		if (timeline->moments[self->moments_told].kind != MOMENT_REMARK)
+			continue;
 		if (text_starts(remark, "alert") || text_starts(remark, "notice") ||
 		    text_starts(remark, "relax"))
 			app_message(view->app, *remark == 'a' ? LOOK_DENIED : LOOK_WAITING, "%s",
