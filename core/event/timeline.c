@@ -323,7 +323,8 @@ static void add_alert(struct timeline *timeline, const struct journal_event *eve
 	struct journal_event *copy = journal_event_copy(event);
 
 	*array_push(timeline->alerts, timeline->alert_count) = (struct raised_alert){
-		timeline->seq, timeline->time, copy->alert.severity, 1, (char *)copy->alert.message, copy
+		timeline->seq, timeline->time, copy->alert.severity, 1, (char *)copy->alert.message,
+		copy
 	};
 	link_causes(timeline, timeline->alert_count - 1, &copy->alert.events);
 	STEP(timeline, EVENT_ALERT, .alert = timeline->alert_count - 1);

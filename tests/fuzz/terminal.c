@@ -36,7 +36,7 @@ static void type(const struct modes *modes, struct bytes keys)
 		require(length <= keys.length);
 		encode_input(&out, modes, &input);
 		if (input.kind == INPUT_KEY)
-			key_add_name(&out, input.key);
+			buffer_add_text(&out, key_text(input.key).text);
 		take_bytes(&keys, length);
 	}
 }

@@ -42,6 +42,6 @@ void fuzz_one(struct bytes input)
 	if (settings_load(&settings, &ignored) < 0)
 		return;
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++)
-		keymap_add_names(&names, &settings.keymap, act);
+		buffer_add_text(&names, keymap_names(&settings.keymap, act).text);
 	keymap_find(&settings.keymap, GROUP_LIST, 'j');
 }

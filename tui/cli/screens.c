@@ -67,10 +67,9 @@ static int keys(struct invocation *call UNUSED, struct error *err)
 		return -1;
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
 		scoped_free char *name = binding_name(act);
-		scoped_buffer names = { 0 };
 
-		keymap_add_names(&names, &settings.keymap, act);
-		print_line("%-24s %-18s %s", name, buffer_text(&names), bindings[act].help);
+		print_line("%-24s %-18s %s", name, keymap_names(&settings.keymap, act).text,
+			   bindings[act].help);
 	}
 	return 0;
 }

@@ -1,7 +1,8 @@
 #include "tui/config/keymap.h"
 
+#include <stdio.h>
+
 #include "core/util/memory.h"
-#include "tui/config/bindings.h"
 
 const struct key_group_text key_groups[GROUPS] = {
 	[GROUP_PROMPT] = { "prompt", "Answering, after the prefix" },
@@ -33,32 +34,48 @@ void keymap_init(struct keymap *keymap)
 	}
 }
 
+static bool has_key(const struct keymap *keymap, enum act act, uint32_t key)
+{
+	for (size_t i = 0; i < KEYS_PER_ACT; i++)
+		if (keymap->keys[act][i] == key)
+			return true;
+	return false;
+}
+
 enum act keymap_find(const struct keymap *keymap, enum key_group group, uint32_t key)
 {
 	for (enum act act = ACT_NONE + 1; key && act < ACTS; act++)
-		for (size_t i = 0; bindings[act].group == group && i < KEYS_PER_ACT; i++)
-			if (keymap->keys[act][i] == key)
-				return act;
+		if (bindings[act].group == group && has_key(keymap, act, key))
+			return act;
 	return ACT_NONE;
 }
 
-void keymap_add_names(struct buffer *out, const struct keymap *keymap, enum act act)
+static void add_name(struct key_names *out, const char *separator, uint32_t key)
 {
-	for (size_t i = 0; i < KEYS_PER_ACT && keymap->keys[act][i]; i++) {
-		buffer_add_text(out, i ? ", " : "");
-		key_add_name(out, keymap->keys[act][i]);
-	}
+	size_t used = strlen(out->text);
+
+	snprintf(out->text + used, sizeof(out->text) - used, "%s%.30s", used ? separator : "",
+		 key_text(key).text);
 }
 
-void keymap_add_keystrokes(struct buffer *out, const struct keymap *keymap, enum act act)
+struct key_names keymap_names(const struct keymap *keymap, enum act act)
 {
-	if (!keymap->keys[act][0])
-		return;
-	if (bindings[act].group == GROUP_SESSION) {
-		key_add_name(out, keymap->prefix);
-		buffer_add_byte(out, ' ');
-	}
-	key_add_name(out, keymap->keys[act][0]);
+	struct key_names names = { "" };
+
+	for (size_t i = 0; i < KEYS_PER_ACT && keymap->keys[act][i]; i++)
+		add_name(&names, ", ", keymap->keys[act][i]);
+	return names;
+}
+
+struct key_names keymap_keystrokes(const struct keymap *keymap, enum act act)
+{
+	struct key_names names = { "" };
+
+	if (keymap->keys[act][0] && bindings[act].group == GROUP_SESSION)
+		names = key_text(keymap->prefix);
+	if (keymap->keys[act][0])
+		add_name(&names, " ", keymap->keys[act][0]);
+	return names;
 }
 
 static enum act find_named(const char *name)
@@ -124,72 +141,50 @@ static bool shadows(enum act act, enum act other, uint32_t key)
 	    bindings[own].group < GROUP_SCROLL)
 		return false;
 	keymap_init(&usual);
-	return keymap_find(&usual, bindings[act].group, key) != act;
+	return !has_key(&usual, act, key);
 }
 
-static int check_clashes(const struct keymap *keymap, const struct node *node, struct error *err)
+/* Whether the user's setting for `act`, or for the prefix if that is ACT_NONE, takes other's key.
+ */
+static bool clashes(const struct keymap *keymap, enum act act, enum act other, uint32_t key)
+{
+	if (!act)
+		return key == keymap->prefix && table_of(other) == GROUP_SESSION;
+	return other != act && has_key(keymap, act, key) &&
+	       (table_of(other) == table_of(act) || shadows(act, other, key));
+}
+
+/* Settings that are older than these actions may use their default keys for something else. */
+static bool yields_default_keys(enum act act)
+{
+	return (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) || act == ACT_SYNC ||
+	       act == ACT_MASK || (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) || act >= ACT_REPLAY;
+}
+
+static int resolve_clashes(struct keymap *keymap, const struct node *keys, const struct node *node,
+			   struct error *err)
 {
 	enum act act = find_named(node->key);
 
+	if (has_key(keymap, act, keymap->prefix))
+		return node_error(node, err, "that key is taken by the prefix; choose another key");
 	for (enum act other = ACT_NONE + 1; other < ACTS; other++) {
-		for (size_t i = 0; i < (size_t)KEYS_PER_ACT * KEYS_PER_ACT; i++) {
-			uint32_t theirs = keymap->keys[other][i % KEYS_PER_ACT];
-			bool clash =
-				act ? other != act &&
-						(table_of(other) == table_of(act) ||
-						 shadows(act, other, theirs)) &&
-						theirs == keymap->keys[act][i / KEYS_PER_ACT]
-				    : theirs == keymap->prefix && table_of(other) == GROUP_SESSION;
-
-			if (theirs && (clash || (other == act && theirs == keymap->prefix)))
-				return node_error(node, err,
-						  "that key is taken by %s%s%s; bind that to "
-						  "another key, or to []",
-						  clash ? key_groups[bindings[other].group].name
-							: "the prefix",
-						  clash ? "." : "",
-						  clash ? bindings[other].name : "");
-		}
-	}
-	return 0;
-}
-
-static bool is_named(const struct node *keys, enum act act)
-{
-	scoped_free char *name = binding_name(act);
-
-	return node_get(keys, name) != NULL;
-}
-
-static bool is_taken(const struct keymap *keymap, const struct node *keys, enum act act,
-		     uint32_t key)
-{
-	for (enum act other = ACT_NONE + 1; other < ACTS; other++)
-		for (size_t i = 0; other != act && i < KEYS_PER_ACT; i++)
-			if (keymap->keys[other][i] == key && is_named(keys, other) &&
-			    (table_of(other) == table_of(act) || shadows(other, act, key)))
-				return true;
-	return false;
-}
-
-/* Older settings may bind a newer action's default key. The user's binding then wins. */
-static void drop_taken_defaults(struct keymap *keymap, const struct node *keys)
-{
-	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
-		bool is_late = (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) || act == ACT_SYNC ||
-			       act == ACT_MASK || (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) ||
-			       act >= ACT_REPLAY;
-		uint32_t *own = keymap->keys[act];
+		scoped_free char *name = binding_name(other);
+		uint32_t *theirs = keymap->keys[other];
 		size_t kept = 0;
 
-		for (size_t i = 0; is_late && !is_named(keys, act) && i < KEYS_PER_ACT; i++) {
-			uint32_t key = own[i];
-
-			own[i] = 0;
-			if (key && !is_taken(keymap, keys, act, key))
-				own[kept++] = key;
+		for (size_t i = 0; i < KEYS_PER_ACT && theirs[i]; i++) {
+			if (!clashes(keymap, act, other, theirs[i]))
+				theirs[kept++] = theirs[i];
+			else if (!act || !yields_default_keys(other) || node_get(keys, name))
+				return node_error(node, err,
+						  "that key is taken by %s; bind that to another "
+						  "key, or to []",
+						  name);
 		}
+		memset(theirs + kept, 0, (KEYS_PER_ACT - kept) * sizeof(*theirs));
 	}
+	return 0;
 }
 
 int keymap_read(struct keymap *keymap, const struct node *keys, struct error *err)
@@ -211,9 +206,8 @@ int keymap_read(struct keymap *keymap, const struct node *keys, struct error *er
 					  "the assistant needs that key; choose one with ctrl or "
 					  "alt, or a function key");
 	}
-	drop_taken_defaults(keymap, keys);
 	for (size_t i = 0; i < keys->count; i++)
-		if (check_clashes(keymap, &keys->items[i], err) < 0)
+		if (resolve_clashes(keymap, keys, &keys->items[i], err) < 0)
 			return -1;
 	return 0;
 }

@@ -44,13 +44,11 @@ static void add_action(struct page *page, const struct model *model, const struc
 	if (action->type == ACTION_EXEC)
 		add_exec(page, &event->action.exec);
 	add_ancestry(page, timeline_execution(&model->timeline, action->command));
-	buffer_truncate(&text, 0);
-	buffer_printf(&text, "%s, by %s",
-		      event->decision.verdict == RECORDED_NONE
-			      ? "ask"
-			      : recorded_verdict_names[event->decision.verdict],
-		      decider_names[event->decision.by]);
-	page_field(page, "Verdict", text.data);
+	page_fieldf(page, "Verdict", "%s, by %s",
+		    event->decision.verdict == RECORDED_NONE
+			    ? "ask"
+			    : recorded_verdict_names[event->decision.verdict],
+		    decider_names[event->decision.by]);
 	buffer_truncate(&text, 0);
 	risk_add_text(&text, risk_of(event, &model->timeline));
 	page_field(page, "Risk", text.data);
@@ -60,16 +58,15 @@ static void add_action(struct page *page, const struct model *model, const struc
 	page_field(page, "Note", event->decision.note);
 	if (event->type == EVENT_CONNECT)
 		page_field(page, "Error", event->connect.error);
-	if (action_leak(action) && event->type == EVENT_PROMPT)
+	if (action_leak(action) && event->type == EVENT_PROMPT) {
 		page_field(page, "Would save",
 			   "for the rest of this run, this one secret to this host and port");
-	if (action_leak(action) && event->type == EVENT_PROMPT)
 		page_field(page, "Masking",
 			   action->net.leak_is_unmaskable
 				   ? "is not possible, since " UNMASKABLE_WHY
 				   : "overwrites each secret in this request with x, and does so "
-				     "again "
-				     "whenever this session sends it to this host and port");
+				     "again whenever this session sends it to this host and port");
+	}
 	for (size_t i = 0; i < masked->count; i++)
 		page_field(page, i ? "" : "Masked", masked->items[i]);
 	for (size_t i = 0; event->type == EVENT_PROMPT && i < event->prompt.patterns.count; i++)
@@ -214,13 +211,9 @@ void details_command(struct model *model, const struct execution *exec)
 	struct error err;
 
 	add_event(&dialog.page, model, exec->seq);
-	if (exec->state == EXECUTION_EXITED) {
-		scoped_free char *outcome =
-			xasprintf("%d, after %s", exec->status,
-				  format_duration((char[16]){ 0 }, exec->ended - exec->started));
-
-		page_field(&dialog.page, "Exit", outcome);
-	}
+	if (exec->state == EXECUTION_EXITED)
+		page_fieldf(&dialog.page, "Exit", "%d, after %s", exec->status,
+			    format_duration((char[16]){ 0 }, exec->ended - exec->started));
 	add_hosts(&dialog.page, &model->timeline, exec);
 	before_diff = dialog.page.count;
 	if (checkpoints_read(&checkpoints, model->session, &err) < 0)
@@ -249,40 +242,34 @@ void details_subject(struct model *model, const char *subject)
 {
 	const struct timeline *timeline = &model->timeline;
 	const struct contacted_host *host = table_get(&timeline->host_index, subject);
+	const struct touched_file *file = table_get(&timeline->file_index, subject);
 	struct dialog dialog = { .title = subject };
 
 	if (host && host->name == subject) {
-		scoped_free char *totals = xasprintf(
-			"%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
-			host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
-		scoped_free char *requests =
-			xasprintf("%u, of which %u denied", host->requests, host->requests_denied);
-
-		page_field(&dialog.page, "Connections", totals);
+		page_fieldf(&dialog.page, "Connections",
+			    "%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
+			    host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
 		if (host->requests)
-			page_field(&dialog.page, "Requests", requests);
+			page_fieldf(&dialog.page, "Requests", "%u, of which %u denied",
+				    host->requests, host->requests_denied);
 		page_field(&dialog.page, "Latest", host->reason);
-	} else if (table_has(&timeline->file_index, subject)) {
-		page_field(&dialog.page, "Latest",
-			   ((const struct touched_file *)table_get(&timeline->file_index, subject))
-				   ->reason);
+	} else if (file) {
+		page_field(&dialog.page, "Latest", file->reason);
 	}
 	for (size_t i = timeline->moment_count; i-- && dialog.page.count < SUBJECT_EVENTS_MAX;) {
 		const struct moment *moment = &timeline->moments[i];
-		scoped_free char *text = NULL;
 		char time[16];
 
 		if (moment->kind == MOMENT_HTTP && host &&
 		    text_starts(strchrnul(moment->subject, ' ') + 1, subject))
 			page_field(&dialog.page, clock_of_day(time, moment->time), moment->subject);
-		if (moment->subject != subject)
-			continue;
-		text = xasprintf("%s%s, by %.200s",
-				 moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
-				 moment->denied ? " denied" : "",
-				 moment->exec ? execution_author(moment->exec)->line
-					      : "an unknown process");
-		page_field(&dialog.page, clock_of_day(time, moment->time), text);
+		if (moment->subject == subject)
+			page_fieldf(&dialog.page, clock_of_day(time, moment->time),
+				    "%s%s, by %.200s",
+				    moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
+				    moment->denied ? " denied" : "",
+				    moment->exec ? execution_author(moment->exec)->line
+						 : "an unknown process");
 	}
 	dialog_open(model->app, &dialog);
 }
@@ -396,8 +383,12 @@ static void on_note_chosen(struct dialog *dialog, uint32_t key UNUSED)
 
 void notes_list(struct model *model)
 {
-	struct dialog dialog = { "Notes", .choices = { { K_ENTER, "go there" } },
-				 .selectable = true, .chosen = on_note_chosen, .owner = model };
+	struct dialog dialog = { "Notes",
+				 .choices = { { K_ENTER, "go there" } },
+				 .selectable = true,
+				 .chosen = on_note_chosen,
+				 .owner = model,
+				 .if_empty = "There is no note yet" };
 
 	array_foreach(const struct reviewer_note, note, model->timeline.notes,
 		      model->timeline.note_count) {
@@ -406,8 +397,5 @@ void notes_list(struct model *model)
 		page_add(&dialog.page, LOOK_TEXT, "%s: %s  by %s", note->path ? note->path : event,
 			 note->text, note->author);
 	}
-	if (dialog.page.count)
-		dialog_open(model->app, &dialog);
-	else
-		app_message(model->app, LOOK_TEXT, "There is no note yet");
+	dialog_open(model->app, &dialog);
 }

@@ -32,8 +32,7 @@ static void report_rewind(struct app *app, const struct rewind_result *result)
 	if (result->is_behind)
 		page_add(&dialog.page, LOOK_WARNING,
 			 "The session is behind, and does not get the files that you save, until "
-			 "you sync or "
-			 "resume it.");
+			 "you sync or resume it.");
 	dialog_open(app, &dialog);
 }
 
@@ -126,11 +125,6 @@ void menu_checkpoints(struct model *model)
 	dialog_open(model->app, &dialog);
 }
 
-static void free_rules(void *rules)
-{
-	json_decref(rules);
-}
-
 static void on_rule(struct dialog *dialog, uint32_t key UNUSED)
 {
 	struct model *model = dialog->owner;
@@ -148,15 +142,18 @@ static void on_rule(struct dialog *dialog, uint32_t key UNUSED)
 
 void menu_rules(struct model *model)
 {
-	struct dialog dialog = { "Remembered answers", .choices = { { 'x', "revoke" } },
-				 .selectable = true,   .chosen = on_rule,
-				 .owner = model,       .free_data = free_rules };
+	struct dialog dialog = { "Remembered answers",
+				 .choices = { { 'x', "revoke" } },
+				 .selectable = true,
+				 .chosen = on_rule,
+				 .owner = model,
+				 .free_data = free_json,
+				 .if_empty = "No answer is remembered" };
 	struct error err;
-	scoped_json *rules = remembered_list(model->session, &err);
+	json_t *rules = dialog.data = remembered_list(model->session, &err);
 
-	if (!json_array_size(rules)) {
-		app_message(model->app, rules ? LOOK_TEXT : LOOK_DENIED, "%s",
-			    rules ? "No answer is remembered" : err.message);
+	if (!rules) {
+		app_error(model->app, &err);
 		return;
 	}
 	for (size_t i = 0; i < json_array_size(rules); i++) {
@@ -165,7 +162,6 @@ void menu_rules(struct model *model)
 		format_rule(&row, json_array_get(rules, i));
 		page_add(&dialog.page, LOOK_TEXT, "%s", row.data);
 	}
-	dialog.data = json_incref(rules);
 	dialog_open(model->app, &dialog);
 }
 
@@ -173,35 +169,30 @@ void menu_rules(struct model *model)
 static void on_port(struct dialog *dialog, uint32_t key UNUSED)
 {
 	struct model *model = dialog->owner;
-	const struct open_port *shown = dialog->data;
-	int port = shown[dialog->cursor].port;
-	bool was_published = shown[dialog->cursor].published;
-	struct ipc_request request;
+	const struct open_port *shown = (struct open_port *)dialog->data + dialog->cursor;
+	const struct ipc_request publish = { REQUEST_PUBLISH, .publish.port = shown->port },
+				 unpublish = { REQUEST_UNPUBLISH, .unpublish.port = shown->port };
 	struct error err;
 
-	if (was_published)
-		request = (struct ipc_request){ REQUEST_UNPUBLISH, .unpublish.port = port };
-	else
-		request = (struct ipc_request){ REQUEST_PUBLISH, .publish.port = port };
-	if (client_request(model->session, &request, NULL, &err) < 0)
+	if (client_request(model->session, shown->published ? &unpublish : &publish, NULL, &err) <
+	    0)
 		dialog_error(model->app, &err);
 	else
-		app_message(model->app, LOOK_TEXT, "localhost:%d %s", port,
-			    was_published ? "is closed again" : "now forwards to the jail");
+		app_message(model->app, LOOK_TEXT, "localhost:%d %s", shown->port,
+			    shown->published ? "is closed again" : "now forwards to the jail");
 }
 
 void menu_ports(struct model *model)
 {
 	struct dialog dialog = { "Ports in the jail",
 				 .choices = { { K_ENTER, "publish on your loopback, or stop" } },
-				 .selectable = true, .chosen = on_port, .owner = model };
-	struct open_port *shown;
+				 .selectable = true,
+				 .chosen = on_port,
+				 .owner = model,
+				 .if_empty = "Nothing in the jail has listened on a port" };
+	struct open_port *shown = dialog.data =
+		xcalloc(model->timeline.port_count + 1, sizeof(*shown));
 
-	if (!model->timeline.port_count) {
-		app_message(model->app, LOOK_TEXT, "Nothing in the jail has listened on a port");
-		return;
-	}
-	dialog.data = shown = xcalloc(model->timeline.port_count, sizeof(*shown));
 	for (size_t i = model->timeline.port_count; i--;) {
 		const struct open_port *port = &model->timeline.ports[i];
 
@@ -216,13 +207,10 @@ void menu_ports(struct model *model)
 void menu_offer_port(struct model *model, int port)
 {
 	const struct keymap *keymap = &model->app->settings->keymap;
-	scoped_buffer keys = { 0 };
 
-	key_add_name(&keys, keymap->prefix);
-	buffer_add_text(&keys, " then ");
-	keymap_add_names(&keys, keymap, ACT_PORTS);
-	app_message(model->app, LOOK_STRONG, "The jail listens on port %d. To publish it: %s", port,
-		    keys.data);
+	app_message(model->app, LOOK_STRONG,
+		    "The jail listens on port %d. To publish it: %s then %s", port,
+		    key_text(keymap->prefix).text, keymap_names(keymap, ACT_PORTS).text);
 }
 
 struct sync_task {
@@ -258,17 +246,16 @@ static void show_conflicts(struct model *model, const struct strlist *conflicts)
 static void report_conflicts(const struct task *task, const struct strlist *conflicts)
 {
 	struct model *model = task->model;
-	scoped_buffer keys = { 0 };
 
 	if (task_has_focus(task)) {
 		show_conflicts(model, conflicts);
 		return;
 	}
 	strlist_extend(&model->unseen_conflicts, conflicts);
-	keymap_add_keystrokes(&keys, &model->app->settings->keymap, ACT_SYNC);
 	app_message(model->app, LOOK_WARNING,
 		    "%zu conflict%s, so nothing was synced. To choose: %s", conflicts->count,
-		    plural(conflicts->count), buffer_text(&keys));
+		    plural(conflicts->count),
+		    keymap_keystrokes(&model->app->settings->keymap, ACT_SYNC).text);
 }
 
 static void on_synced(struct task *task)
@@ -344,17 +331,15 @@ void sync_draw_state(const struct model *model, struct row_writer *out, enum act
 {
 	const char *reason = model_why_behind(model);
 	size_t conflicts = model->timeline.sync_conflicts;
-	scoped_buffer keys = { 0 };
+	const struct key_names keys = keymap_keystrokes(&model->app->settings->keymap, act);
 
 	if (reason)
 		row_text(out, LOOK_WAITING, "behind");
 	else
 		row_printf(out, LOOK_WAITING, "%zu conflict%s", conflicts, plural(conflicts));
-	if (act)
-		keymap_add_keystrokes(&keys, &model->app->settings->keymap, act);
-	if (keys.length) {
+	if (*keys.text) {
 		row_text(out, LOOK_TEXT, " (");
-		row_text(out, LOOK_KEY, keys.data);
+		row_text(out, LOOK_KEY, keys.text);
 		row_text(out, LOOK_TEXT,
 			 reason		 ? " syncs)"
 			 : conflicts > 1 ? " lists them)"

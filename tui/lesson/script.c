@@ -34,12 +34,12 @@ static void add_keys(struct buffer *out, const struct keymap *keymap, enum act a
 		return;
 	}
 	if (bindings[act].group == GROUP_PROMPT || bindings[act].group == GROUP_SESSION) {
-		key_add_name(out, keymap->prefix);
+		buffer_add_text(out, key_text(keymap->prefix).text);
 		if (out->length > 1)
 			out->data[0] = (char)toupper((unsigned char)out->data[0]);
 		buffer_add_text(out, " and then ");
 	}
-	key_add_name(out, keymap->keys[act][0]);
+	buffer_add_text(out, key_text(keymap->keys[act][0]).text);
 }
 
 static char *with_keys(const char *text, const struct keymap *keymap)

@@ -63,11 +63,10 @@ void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_u
 
 static void on_usage(struct attachment *self, const struct ipc_usage *usage)
 {
-	int64_t now = clock_steady_ms(), spent = usage->cpu_ms - self->cpu_ms;
+	int64_t now = clock_steady_ms(), spent = MAX(usage->cpu_ms - self->cpu_ms, 0);
 
-	self->cpu_percent =
-		self->usage_ms ? (int)(100 * MAX(spent, 0) / MAX(now - self->usage_ms, 1)) : 0;
-	self->cpu_ms += spent;
+	self->cpu_percent = self->usage_ms ? (int)(100 * spent / MAX(now - self->usage_ms, 1)) : 0;
+	self->cpu_ms = usage->cpu_ms;
 	self->usage_ms = now;
 	self->memory = usage->memory_bytes;
 }
@@ -121,9 +120,7 @@ static void after_output(struct attachment *self, bool was_in_frame)
 	struct buffer *replies = &self->emulator->replies;
 	int64_t now = clock_steady_ms();
 
-	/*
-	 * Drop replies while earlier ones are unsent, so that endless queries cannot fill memory.
-	 */
+	/* Drop replies while others are unsent, so that endless queries cannot fill memory. */
 	if (self->leader && replies->length && !self->wire.out.length)
 		wire_add(&self->wire, FRAME_INPUT, replies->data, replies->length);
 	buffer_truncate(replies, 0);
@@ -180,31 +177,22 @@ void attachment_reset(struct attachment *self, int columns, int rows, bool alter
 		emulator_feed(self->emulator, to_alternate, strlen(to_alternate));
 }
 
-struct attachment *attachment_of_recording(struct model *model)
-{
-	struct attachment *self = xcalloc(1, sizeof(*self));
-
-	*self = (struct attachment){
-		.model = model, .wire = WIRE_INIT, .is_recording = true, .closed = true
-	};
-	attachment_reset(self, 80, 24, false);
-	return self;
-}
-
 struct attachment *attachment_new(struct model *model, struct wire *wire, bool pipes)
 {
 	struct attachment *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct attachment){
-		.model = model,
-		.wire = *wire,
-		.readable = loop_on_readable(model->app->loop, wire->fd, on_readable, self),
-		.writable = event_new(model->app->loop, wire->fd, EV_WRITE, on_writable, self),
-		.pipes = pipes,
-	};
-	*wire = (struct wire)WIRE_INIT;
+	*self = (struct attachment){ model, WIRE_INIT, .pipes = pipes, .is_recording = !wire,
+				     .closed = !wire };
 	attachment_reset(self, 80, 24, false);
-	event_active(self->readable, EV_READ, 0);
+	if (wire) {
+		self->wire = *wire;
+		*wire = (struct wire)WIRE_INIT;
+		self->readable =
+			loop_on_readable(model->app->loop, self->wire.fd, on_readable, self);
+		self->writable =
+			event_new(model->app->loop, self->wire.fd, EV_WRITE, on_writable, self);
+		event_active(self->readable, EV_READ, 0);
+	}
 	return self;
 }
 

@@ -25,9 +25,8 @@ struct attachment {
 	int64_t cpu_ms, usage_ms, memory;
 };
 
-/* The attachment takes ownership of the wire. */
+/* Takes ownership of the wire. Without a wire, the attachment shows a recording. */
 struct attachment *attachment_new(struct model *, struct wire *, bool pipes);
-struct attachment *attachment_of_recording(struct model *);
 /* Feeds a byte range of the recording to the emulator. Before `skim_until`, only modes count. */
 void attachment_play(struct attachment *, off_t from, off_t to, off_t skim_until);
 void attachment_reset(struct attachment *, int columns, int rows, bool alternate);

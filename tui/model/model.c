@@ -1,5 +1,6 @@
 #include "tui/model/model.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "core/session/client.h"
@@ -12,22 +13,22 @@
 #define UPDATE_INTERVAL_MS 100
 #define BACKOFF_FACTOR 3 /* After a scan, wait this many times as long as it took. */
 
-/* This is the progress_fn of a worker thread. */
-static void shared_progress_set(void *context, const char *what, uint64_t done, uint64_t total)
-{
-	struct shared_progress *self = context;
+/* Worker threads write the progress of a scan or a task, and the interface reads it. */
+static pthread_mutex_t progress_lock = PTHREAD_MUTEX_INITIALIZER;
 
-	pthread_mutex_lock(&self->lock);
-	format_progress(self->text, what, done, total);
-	pthread_mutex_unlock(&self->lock);
+static void set_progress(void *text, const char *what, uint64_t done, uint64_t total)
+{
+	pthread_mutex_lock(&progress_lock);
+	format_progress(text, what, done, total);
+	pthread_mutex_unlock(&progress_lock);
 }
 
 /* Returns NULL until the worker has reported progress. */
-static const char *shared_progress_get(struct shared_progress *self, char out[FORMAT_PROGRESS_MAX])
+static const char *get_progress(const char *text, char out[FORMAT_PROGRESS_MAX])
 {
-	pthread_mutex_lock(&self->lock);
-	memcpy(out, self->text, FORMAT_PROGRESS_MAX);
-	pthread_mutex_unlock(&self->lock);
+	pthread_mutex_lock(&progress_lock);
+	memcpy(out, text, FORMAT_PROGRESS_MAX);
+	pthread_mutex_unlock(&progress_lock);
 	return *out ? out : NULL;
 }
 
@@ -38,7 +39,7 @@ struct rescan_job {
 	struct review_moment moment;
 	int64_t started_ms;
 	atomic_bool cancelled;
-	struct shared_progress progress;
+	char progress[FORMAT_PROGRESS_MAX];
 	struct error error;
 };
 
@@ -78,7 +79,7 @@ static void scan_changes(void *context)
 	struct rescan_job *job = context;
 	struct change_scan *scan = &job->scan;
 
-	progress_listen(shared_progress_set, &job->progress);
+	progress_listen(set_progress, job->progress);
 	if (review_open_past(&scan->review, job->model->session, job->is_past ? &job->moment : NULL,
 			     &job->error) < 0)
 		return;
@@ -139,22 +140,22 @@ static void on_scanned(void *context)
 static void on_rescan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct model *model = context;
+	struct rescan_job *job;
 
 	if (model->job)
 		return;
-	model->job = xcalloc(1, sizeof(*model->job));
-	model->job->model = model;
-	model->job->scan = (struct change_scan){ .serial = model->scan.serial + 1,
-						 .disk_changes = model->timeline.disk_changes,
-						 .includes_work = model->wants_work };
-	model->job->started_ms = clock_steady_ms();
-	if ((model->job->is_past = model->go_to)) {
-		struct review_moment *moment = &model->job->moment;
-
-		moment->checkpoint = model->timeline.checkpoint;
-		moment->next_checkpoint = timeline_saved_ahead(&model->timeline, &moment->early);
+	job = model->job = xcalloc(1, sizeof(*job));
+	*job = (struct rescan_job){ model,
+				    { .serial = model->scan.serial + 1,
+				      .disk_changes = model->timeline.disk_changes,
+				      .includes_work = model->wants_work },
+				    .is_past = model->go_to != NULL,
+				    .started_ms = clock_steady_ms() };
+	if (job->is_past) {
+		job->moment.checkpoint = model->timeline.checkpoint;
+		job->moment.next_checkpoint =
+			timeline_saved_ahead(&model->timeline, &job->moment.early);
 	}
-	model->job->progress = (struct shared_progress){ .lock = PTHREAD_MUTEX_INITIALIZER };
 	workers_run(model->worker, scan_changes, on_scanned, model->job);
 }
 
@@ -299,7 +300,7 @@ bool model_is_current(const struct model *model)
 
 const char *model_progress(const struct model *model, char out[FORMAT_PROGRESS_MAX])
 {
-	return model->job ? shared_progress_get(&model->job->progress, out) : NULL;
+	return model->job ? get_progress(model->job->progress, out) : NULL;
 }
 
 static void run_task(void *context)
@@ -307,7 +308,7 @@ static void run_task(void *context)
 	struct task *task = context;
 	scoped_session *session = NULL;
 
-	progress_listen(shared_progress_set, &task->progress);
+	progress_listen(set_progress, task->progress);
 	task->result = session_open(&session, task->model->session->id, &task->error) < 0
 			       ? -1
 			       : task->ops->run(task, session, &task->error);
@@ -342,8 +343,7 @@ void task_start(struct model *model, const struct task_ops *ops, void *data)
 		return;
 	}
 	model->task = xcalloc(1, sizeof(*model->task));
-	*model->task = (struct task){ ops, model, model->app->top->serial, data,
-				      .progress.lock = PTHREAD_MUTEX_INITIALIZER };
+	*model->task = (struct task){ ops, model, model->app->top->serial, .data = data };
 	app_clear_message(model->app);
 	workers_run(model->task_worker, run_task, on_task_done, model->task);
 }
@@ -375,8 +375,8 @@ bool task_draw_progress(const struct model *model, struct row_writer *out)
 
 	if (!model->task)
 		return false;
-	row_printf(out, LOOK_WAITING, " %s...", model->task->ops->title);
-	if (shared_progress_get(&model->task->progress, progress))
+	row_printf(out, LOOK_WAITING, "%s...", model->task->ops->title);
+	if (get_progress(model->task->progress, progress))
 		row_printf(out, LOOK_WAITING, " %s", progress);
 	return true;
 }

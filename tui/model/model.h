@@ -2,18 +2,11 @@
 #ifndef TUI_MODEL_MODEL_H
 #define TUI_MODEL_MODEL_H
 
-#include <pthread.h>
-
 #include "core/event/timeline.h"
 #include "core/review/review.h"
 #include "core/util/worker.h"
 #include "tui/output/format.h"
 #include "tui/widgets/app.h"
-
-struct shared_progress {
-	pthread_mutex_t lock;
-	char text[FORMAT_PROGRESS_MAX];
-};
 
 /* An item of the jail's other work, such as commits or a stash, as the screens list it. */
 struct listed_work {
@@ -84,10 +77,15 @@ const char *model_progress(const struct model *, char out[FORMAT_PROGRESS_MAX]);
  */
 const struct journal_event *model_unmasked(struct model *, const struct journal_event *);
 
-/* This is the `free_data` of a dialog or an editor whose data is an event. */
+/* These are the `free_data` of a dialog or an editor whose data is an event, or JSON. */
 static inline void free_event(void *event)
 {
 	journal_event_free(event);
+}
+
+static inline void free_json(void *json)
+{
+	json_decref(json);
 }
 
 /* A task is slow work that the user requested. One runs at a time, on a worker thread. */
@@ -98,7 +96,7 @@ struct task {
 	void *data;	      /* Its input and results. To keep them, `done` sets this to NULL. */
 	int result;
 	struct error error;
-	struct shared_progress progress;
+	char progress[FORMAT_PROGRESS_MAX];
 };
 
 struct task_ops {

@@ -122,23 +122,14 @@ static void open_row(struct pane *pane, struct pane_row row)
 	const struct journal_event *event = alert->event;
 	scoped_free char *title = xasprintf("Alert %jd: %s, %s", (intmax_t)alert->seq,
 					    event->alert.kind, severity_names[alert->severity]);
-	scoped_free char *count =
-		alert->count > 1 ? xasprintf("%ju times or more", (uintmax_t)alert->count) : NULL;
-	scoped_free char *rule =
-		*event->alert.deny
-			? xasprintf("a rule that denies the %s %s",
-				    text_equal(event->alert.deny_type, "exec")	  ? "command"
-				    : text_equal(event->alert.deny_type, "write") ? "path"
-										  : "host",
-				    event->alert.deny)
-			: NULL;
 	struct dialog dialog = { title, .chosen = on_choice, .owner = model,
 				 .data = journal_event_copy(event), .free_data = free_event };
 
 	add_choices(dialog.choices, model, event);
 	page_field(&dialog.page, "What", alert->message);
 	page_field(&dialog.page, "Why", event->alert.why);
-	page_field(&dialog.page, "Seen", count);
+	if (alert->count > 1)
+		page_fieldf(&dialog.page, "Seen", "%ju times or more", (uintmax_t)alert->count);
 	add_events(&dialog.page, model, &event->alert.events, true);
 	page_field(&dialog.page, "Response",
 		   event->alert.response == RESPONSE_PAUSE  ? "The jail was paused."
@@ -148,7 +139,12 @@ static void open_row(struct pane *pane, struct pane_row row)
 		   !event->alert.tightened     ? NULL
 		   : model->timeline.tightened ? "Tightened to strict, until you relax it."
 					       : "It was tightened, and no longer is.");
-	page_field(&dialog.page, "Prevent it", rule);
+	if (*event->alert.deny)
+		page_fieldf(&dialog.page, "Prevent it", "a rule that denies the %s %s",
+			    text_equal(event->alert.deny_type, "exec")	  ? "command"
+			    : text_equal(event->alert.deny_type, "write") ? "path"
+									  : "host",
+			    event->alert.deny);
 	notes_add_to_page(&dialog.page, &model->timeline, alert->seq);
 	dialog_open(model->app, &dialog);
 }

@@ -12,8 +12,8 @@ static bool is_link_byte(char byte)
 	return byte > ' ' && byte < 0x7f && !strchr("\"'<>`", byte);
 }
 
-/* Appends a run of link characters. Returns its length, or 0 if it ends before the right edge. */
-static size_t take_run(struct buffer *link, const char *at, const char *line_start, int columns)
+/* Appends consecutive link characters. Returns how many, or 0 if they end before the right edge. */
+static size_t take_part(struct buffer *link, const char *at, const char *line_start, int columns)
 {
 	size_t length = 0;
 	int column = 0;
@@ -48,7 +48,7 @@ static char *read_link(const char *text, const char *at, int columns)
 
 	while (line > text && line[-1] != '\n')
 		line--;
-	while (at && take_run(&link, at, line, columns) && (line = strchr(at, '\n')))
+	while (at && take_part(&link, at, line, columns) && (line = strchr(at, '\n')))
 		at = continuation(++line);
 	while (link.length && (strchr(".,;:!", link.data[link.length - 1]) ||
 			       (link.data[link.length - 1] == ')' && !strchr(link.data, '('))))
@@ -56,7 +56,15 @@ static char *read_link(const char *text, const char *at, int columns)
 	return buffer_take(&link);
 }
 
-static void links_find(const struct emulator *emulator, struct strlist *newest_first)
+static bool is_printable(const char *text)
+{
+	while (*text > ' ' && *text < 0x7f)
+		text++;
+	return !*text;
+}
+
+/* The newest link comes first. */
+static void list_links(struct page *page, const struct emulator *emulator)
 {
 	const struct grid *grid = &emulator->grid;
 	scoped_strlist found = { 0 };
@@ -75,8 +83,8 @@ static void links_find(const struct emulator *emulator, struct strlist *newest_f
 			at++;
 	}
 	for (size_t i = found.count; i--;)
-		if (!table_put(&seen, found.items[i], found.items[i]))
-			strlist_add(newest_first, found.items[i]);
+		if (is_printable(found.items[i]) && !table_put(&seen, found.items[i], page))
+			page_add(page, LOOK_TEXT, "%s", found.items[i]);
 }
 
 static struct grid *grid_of(const struct terminal_pane *pane)
@@ -372,29 +380,17 @@ static void on_link(struct dialog *dialog, uint32_t key)
 			    (char *)link, NULL });
 }
 
-static bool is_printable(const char *text)
-{
-	while (*text > ' ' && *text < 0x7f)
-		text++;
-	return !*text;
-}
-
 void terminal_list_links(struct terminal_pane *pane)
 {
 	struct dialog dialog = { "Links",
 				 .choices = { { K_ENTER, "copy" },
 					      { 's', "show it alone, for the mouse" } },
-				 .selectable = true, .chosen = on_link, .owner = app_of(pane) };
-	scoped_strlist links = { 0 };
+				 .selectable = true,
+				 .chosen = on_link,
+				 .owner = app_of(pane),
+				 .if_empty = "The terminal has no links" };
 
-	links_find(pane->attachment->emulator, &links);
-	for (size_t i = 0; i < links.count; i++)
-		if (is_printable(links.items[i]))
-			page_add(&dialog.page, LOOK_TEXT, "%s", links.items[i]);
-	if (!dialog.page.count) {
-		app_message(app_of(pane), LOOK_TEXT, "The terminal has no links");
-		return;
-	}
+	list_links(&dialog.page, pane->attachment->emulator);
 	dialog_open(app_of(pane), &dialog);
 }
 

@@ -146,8 +146,15 @@ static void status(struct ui_view *view, struct row_writer *out)
 
 	if (!entry || !entry->known || !entry->summary.is_behind)
 		return;
-	row_text(out, LOOK_WAITING, " behind");
+	row_text(out, LOOK_WAITING, "behind");
 	row_printf(out, LOOK_WARNING, ": %s", entry->summary.why_behind);
+}
+
+static const char *subcommand_for(enum act act, const struct session *session)
+{
+	if (act != ACT_REVIEW_SESSION && session_is_running(session))
+		return "attach";
+	return act == ACT_REPLAY ? "replay" : act == ACT_RESUME ? "resume" : "review";
 }
 
 static void footer(struct ui_view *view, struct row_writer *out)
@@ -155,9 +162,7 @@ static void footer(struct ui_view *view, struct row_writer *out)
 	const struct picker_entry *entry = selected((struct picker *)view);
 
 	app_hint_key(out, view->app->settings->keymap.keys[ACT_OPEN][0],
-		     !entry				  ? "start"
-		     : session_is_running(entry->session) ? "attach"
-							  : "review");
+		     entry ? subcommand_for(ACT_OPEN, entry->session) : "start");
 	app_hint(view->app, out, ACT_HELP, ACT_NEW, ACT_SEARCH, ACT_QUIT,
 		 entry ? ACT_RESUME : ACT_NONE, ACT_DISCARD, ACT_REPLAY);
 }
@@ -247,13 +252,8 @@ static void act(struct ui_view *view, enum act act)
 	else if ((act == ACT_OPEN || act == ACT_RESUME || act == ACT_REVIEW_SESSION ||
 		  act == ACT_REPLAY) &&
 		 entry)
-		choose(self, (const char *[]){ act != ACT_REVIEW_SESSION &&
-							       session_is_running(entry->session)
-						       ? "attach"
-					       : act == ACT_REPLAY ? "replay"
-					       : act == ACT_RESUME ? "resume"
-								   : "review",
-					       "-s", entry->session->id, NULL });
+		choose(self, (const char *[]){ subcommand_for(act, entry->session), "-s",
+					       entry->session->id, NULL });
 	else
 		list_act(&self->list, act);
 }

@@ -17,7 +17,8 @@ static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
 	return timeline_prompt(&bar->model->timeline, bar->shown);
 }
 
-bool prompts_had_reading_time(int64_t shown_ms)
+/* A time of 0 means that it has not been drawn yet. */
+static bool had_reading_time(int64_t shown_ms)
 {
 	return shown_ms && clock_steady_ms() - shown_ms >= READING_TIME_MS;
 }
@@ -55,6 +56,24 @@ static void announce(struct prompt_bar *bar, const struct waiting_prompt *prompt
 	app_notify(bar->model->app, phrase.data);
 }
 
+static void update_pause(struct prompt_bar *bar)
+{
+	size_t count;
+	const struct raised_alert *alert = timeline_pausing_alert(&bar->model->timeline, &count);
+	int64_t cause = alert ? alert->seq : 0;
+
+	if (!bar->model->caught_up || (cause == bar->pause_cause && count == bar->pause_alerts))
+		return;
+	if (alert && cause != bar->pause_cause) {
+		scoped_free char *text = xasprintf("paused: %s", alert->message);
+
+		app_notify(bar->model->app, text);
+	}
+	bar->pause_cause = cause;
+	bar->pause_alerts = count;
+	bar->pause_shown_ms = 0;
+}
+
 void prompts_update(struct prompt_bar *bar)
 {
 	const struct timeline *timeline = &bar->model->timeline;
@@ -66,6 +85,7 @@ void prompts_update(struct prompt_bar *bar)
 				  : 0);
 	if (bar->shown && timeline->prompts[count - 1].id > bar->announced)
 		announce(bar, &timeline->prompts[count - 1]);
+	update_pause(bar);
 }
 
 static const char *first_pattern(const struct waiting_prompt *prompt)
@@ -91,28 +111,26 @@ static void draw_facts(const struct prompt_bar *bar, struct row_writer *out,
 		       const struct waiting_prompt *prompt)
 {
 	const struct timeline *timeline = &bar->model->timeline;
-	const struct execution *line = timeline_execution(timeline, prompt->event->prompt.line);
-	const struct execution *from =
-		line ? line : timeline_execution(timeline, prompt->event->action.command);
+	const struct action *action = &prompt->event->action;
+	const struct execution *from = timeline_execution(timeline, prompt->event->prompt.line)
+					       ?: timeline_execution(timeline, action->command);
 	const char *why = prompt->event->decision.why, *rule = prompt->event->decision.rule;
 	scoped_buffer subject = { 0 };
 
-	action_add_subject(&subject, &prompt->event->action);
+	action_add_subject(&subject, action);
 	while (from && from->parent && text_equal(from->line, subject.data))
 		from = from->parent;
-	if (!action_leak(&prompt->event->action))
-		draw_fact(out, 2, "why:",
-			  *why						 ? why
-			  : *rule					 ? rule
-			  : prompt->event->action.type == ACTION_CONNECT ? "new host"
-									 : "no rule allows it");
-	draw_fact(out, action_leak(&prompt->event->action) ? 3 : 2,
+	if (!*why && !*rule)
+		why = action->type == ACTION_CONNECT ? "new host" : "no rule allows it";
+	if (!action_leak(action))
+		draw_fact(out, 2, "why:", *why ? why : rule);
+	draw_fact(out, action_leak(action) ? 3 : 2,
 		  "from:", from ? from->line : "an unknown process");
-	if (!action_leak(&prompt->event->action))
+	if (!action_leak(action))
 		draw_fact(out, 1, "saves:", first_pattern(prompt));
 	else
 		draw_fact(out, 1, "mask:",
-			  prompt->event->action.net.leak_is_unmaskable
+			  action->net.leak_is_unmaskable
 				  ? "not possible where this secret is"
 				  : "this and any other secret, all session");
 }
@@ -137,8 +155,8 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen)
 		 ? row_text
 		 : row_path)(&out, LOOK_STRONG, phrase.data);
 	if (app->message && app->message_look != LOOK_TEXT && !bar->model->go_to) {
-		out = row_start(&app->canvas, screen, screen.height - 4, LOOK_TEXT);
-		row_printf(&out, app->message_look, " %s", app->message);
+		out = app_row(app, screen.height - 4);
+		row_text(&out, app->message_look, app->message);
 	}
 	out = row_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
 	draw_facts(bar, &out, prompt);
@@ -248,7 +266,7 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 		close_details(bar);
 		app_message(app, LOOK_WARNING,
 			    "The prompt that you were reading is gone, and this is another");
-	} else if (act <= ACT_MASK && !prompts_had_reading_time(bar->shown_ms)) {
+	} else if (act <= ACT_MASK && !had_reading_time(bar->shown_ms)) {
 		app_message(app, LOOK_WARNING, "This prompt is new: read it, then answer again");
 	} else if (act == ACT_MASK) {
 		send_answer(bar, (struct ipc_answer){ bar->shown, ANSWER_MASK,
@@ -278,23 +296,7 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 	}
 }
 
-void pause_update(struct pause_bar *bar)
-{
-	size_t count;
-	const struct raised_alert *alert = timeline_pausing_alert(&bar->model->timeline, &count);
-	int64_t cause = alert ? alert->seq : 0;
-
-	if (!bar->model->caught_up || (cause == bar->cause && count == bar->alerts))
-		return;
-	if (alert && cause != bar->cause) {
-		scoped_free char *text = xasprintf("paused: %s", alert->message);
-
-		app_notify(bar->model->app, text);
-	}
-	*bar = (struct pause_bar){ bar->model, count, cause, .shown_ms = 0 };
-}
-
-static void draw_pause_keys(const struct pause_bar *bar, struct row_writer *out, bool brief)
+static void draw_pause_keys(const struct prompt_bar *bar, struct row_writer *out, bool brief)
 {
 	const struct keymap *keymap = &bar->model->app->settings->keymap;
 	const struct {
@@ -310,14 +312,11 @@ static void draw_pause_keys(const struct pause_bar *bar, struct row_writer *out,
 	};
 	scoped_buffer text = { 0 };
 
-	key_add_name(&text, keymap->prefix);
-	buffer_add_text(&text, " then: ");
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (!keys[i].applies || !keymap->keys[keys[i].act][0])
-			continue;
-		key_add_name(&text, keymap->keys[keys[i].act][0]);
-		buffer_printf(&text, " %s  ", keys[i].label);
-	}
+	buffer_printf(&text, "%s then: ", key_text(keymap->prefix).text);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (keys[i].applies && keymap->keys[keys[i].act][0])
+			buffer_printf(&text, "%s %s  ", key_text(keymap->keys[keys[i].act][0]).text,
+				      keys[i].label);
 	if (brief)
 		row_right(out, LOOK_STRONG, 0, "  %s", text.data);
 	else
@@ -334,7 +333,7 @@ static char *describe_cause(const struct raised_alert *alert, size_t count)
 }
 
 /* Returns the top row. A long reason is cut here, and shown in full in the Alerts pane. */
-static int draw_full_pause(const struct pause_bar *bar, struct rect screen, int bottom,
+static int draw_full_pause(const struct prompt_bar *bar, struct rect screen, int bottom,
 			   const char *why)
 {
 	const struct canvas *canvas = &bar->model->app->canvas;
@@ -359,19 +358,19 @@ static int draw_full_pause(const struct pause_bar *bar, struct rect screen, int 
 	return bottom - rows;
 }
 
-void pause_draw(struct pause_bar *bar, struct rect screen, int bottom, bool brief)
+void prompts_draw_pause(struct prompt_bar *bar, struct rect screen, bool brief)
 {
 	const struct app *app = bar->model->app;
 	size_t count;
 	const struct raised_alert *alert = timeline_pausing_alert(&bar->model->timeline, &count);
 	scoped_free char *why = NULL;
 	struct row_writer out;
-	int top = bottom;
+	int bottom = screen.height - (bar->shown ? 4 : 2), top = bottom;
 
 	if (!bar->model->timeline.paused)
 		return;
 	why = describe_cause(alert, count);
-	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
+	bar->pause_shown_ms = bar->pause_shown_ms ?: clock_steady_ms();
 	if (brief || !alert) {
 		out = row_start(&app->canvas, screen, bottom, LOOK_PROMPT);
 		row_text(&out, LOOK_STRONG, PAUSE_TITLE);
@@ -381,16 +380,29 @@ void pause_draw(struct pause_bar *bar, struct rect screen, int bottom, bool brie
 		top = draw_full_pause(bar, screen, bottom, why);
 	}
 	if (app->message) {
-		out = row_start(&app->canvas, screen, top - 1, LOOK_TEXT);
-		row_printf(&out, app->message_look, " %s", app->message);
+		out = app_row(app, top - 1);
+		row_text(&out, app->message_look, app->message);
 	}
 }
 
-bool pause_may_resume(const struct pause_bar *bar)
+void prompts_control(const struct prompt_bar *bar, enum act act)
 {
-	if (!bar->cause || prompts_had_reading_time(bar->shown_ms))
-		return true;
-	app_message(bar->model->app, LOOK_WARNING,
-		    "This alert is new: read it, then press the key again");
-	return false;
+	const struct model *model = bar->model;
+	enum ipc_request_type type = act == ACT_STOP	      ? REQUEST_STOP
+				     : act == ACT_RELAX	      ? REQUEST_RELAX
+				     : model->timeline.paused ? REQUEST_UNPAUSE
+							      : REQUEST_PAUSE;
+	struct error err;
+
+	if (act == ACT_RELAX && !timeline_can_relax(&model->timeline))
+		app_message(model->app, LOOK_TEXT, "No alert has tightened this session");
+	else if (act == ACT_RELAX && bar->shown && !had_reading_time(bar->shown_ms))
+		app_message(model->app, LOOK_WARNING,
+			    "This prompt is new: read it, then relax again");
+	else if ((type == REQUEST_RELAX || type == REQUEST_UNPAUSE) && bar->pause_cause &&
+		 !had_reading_time(bar->pause_shown_ms))
+		app_message(model->app, LOOK_WARNING,
+			    "This alert is new: read it, then press the key again");
+	else if (client_send(model->session, type, NULL, &err) < 0)
+		app_error(model->app, &err);
 }

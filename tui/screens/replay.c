@@ -158,9 +158,7 @@ static void update_caption(struct replay *self)
 	buffer_truncate(&self->caption, CAPTION_BYTES_MAX);
 }
 
-/*
- * The caption goes on the terminal's bottom border, so that the terminal keeps its recorded size.
- */
+/* The caption is on the terminal's lower border, so that the terminal keeps its size. */
 static void draw_caption(struct replay *self)
 {
 	const struct timeline *timeline = &self->model.timeline;
@@ -501,7 +499,7 @@ int replay_run(const struct settings *settings, const struct session *session, i
 	self->model.timeline.keeps_steps = true;
 	self->model.go_to = go_to;
 	self->model.player = self;
-	self->panes.assistant.attachment = attachment_of_recording(&self->model);
+	self->panes.assistant.attachment = attachment_new(&self->model, NULL, false);
 	self->player = (struct player){ &self->model, self->panes.assistant.attachment,
 					.skips_idle = true };
 	workers_run(self->model.worker, open_recording_index, on_recording_index_open, self);

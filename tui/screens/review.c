@@ -75,8 +75,8 @@ static bool step_file(struct review_screen *self, int step)
 
 static bool step_part(struct review_screen *self, int step)
 {
-	const struct hunk_part *piece = diff_view_part(&self->diff);
-	size_t next = piece ? (size_t)(piece - self->diff.parts + step) : SIZE_MAX;
+	const struct hunk_part *part = diff_view_part(&self->diff);
+	size_t next = part ? (size_t)(part - self->diff.parts + step) : SIZE_MAX;
 
 	if (next >= self->diff.part_count) {
 		if (!step_file(self, step))
@@ -104,10 +104,7 @@ static size_t mark_files(struct review_screen *self, size_t first, size_t end, c
 
 	for (size_t i = first; i < end; i++) {
 		struct change *change = self->tree.files[i];
-		/*
-		 * Do not read a file again to accept it, because the user has not seen the new
-		 * text.
-		 */
+		/* Accepting must not reread a file, because the user has not seen any new text. */
 		bool needs_text = change != self->diff.change && mark == 'n';
 		struct error err;
 
@@ -127,10 +124,10 @@ static size_t mark_files(struct review_screen *self, size_t first, size_t end, c
 	return held;
 }
 
-static void toggle_line(struct review_screen *self, const struct hunk_part *piece)
+static void toggle_line(struct review_screen *self, const struct hunk_part *part)
 {
 	const struct diff_cell *cells = self->diff.rows[self->diff.list.cursor].cells;
-	struct hunk *hunk = &self->diff.change->hunks[piece->hunk];
+	struct hunk *hunk = &self->diff.change->hunks[part->hunk];
 	int32_t any = MAX(cells[0].mark, cells[1].mark);
 	char mark = any >= 0 && hunk_mark(hunk, (size_t)any) == 'y' ? 'n' : 'y';
 
@@ -146,22 +143,19 @@ static void toggle_line(struct review_screen *self, const struct hunk_part *piec
 
 static void report_next_step(struct review_screen *self, size_t held)
 {
-	scoped_buffer key = { 0 };
-
-	keymap_add_names(&key, &self->view.app->settings->keymap, ACT_APPLY);
 	if (held)
 		app_message(self->view.app, LOOK_WARNING,
 			    "%zu held file%s skipped: read and accept each one separately", held,
 			    held == 1 ? " was" : "s were");
 	else
 		app_message(self->view.app, LOOK_TEXT, "%s applies what you have accepted",
-			    buffer_text(&key));
+			    keymap_names(&self->view.app->settings->keymap, ACT_APPLY).text);
 }
 
 static void act_on_marks(struct review_screen *self, enum act act)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
-	const struct hunk_part *piece = self->in_tree ? NULL : diff_view_part(&self->diff);
+	const struct hunk_part *part = self->in_tree ? NULL : diff_view_part(&self->diff);
 	char letter = act == ACT_UNMARK				    ? '-'
 		      : act == ACT_REJECT || act == ACT_REJECT_FILE ? 'n'
 								    : 'y';
@@ -184,11 +178,11 @@ static void act_on_marks(struct review_screen *self, enum act act)
 					    MIN(self->model->scan.files, self->tree.file_count),
 					    'y', true, true));
 	} else if (act == ACT_TOGGLE_LINE) {
-		if (piece)
-			toggle_line(self, piece);
-	} else if (piece && act != ACT_ACCEPT_FILE && act != ACT_REJECT_FILE) {
-		marks_set(&self->marks, &self->diff.change->hunks[piece->hunk], piece->first_mark,
-			  piece->mark_count, letter);
+		if (part)
+			toggle_line(self, part);
+	} else if (part && act != ACT_ACCEPT_FILE && act != ACT_REJECT_FILE) {
+		marks_set(&self->marks, &self->diff.change->hunks[part->hunk], part->first_mark,
+			  part->mark_count, letter);
 		keep_marks(self, self->diff.change);
 		if (act != ACT_UNMARK && !step_part(self, 1))
 			report_next_step(self, 0);
@@ -297,9 +291,9 @@ static void on_query(struct editor *editor, const char *text)
 
 static void reshape(struct review_screen *self, enum act act)
 {
-	const struct hunk_part *piece = diff_view_part(&self->diff);
-	size_t index = piece ? (size_t)(piece - self->diff.parts) : 0;
-	const struct hunk *hunk = piece ? &self->diff.change->hunks[piece->hunk] : NULL;
+	const struct hunk_part *part = diff_view_part(&self->diff);
+	size_t index = part ? (size_t)(part - self->diff.parts) : 0;
+	const struct hunk *hunk = part ? &self->diff.change->hunks[part->hunk] : NULL;
 
 	if (act == ACT_SIDE_BY_SIDE)
 		self->diff.side_by_side = !self->diff.side_by_side;
@@ -307,7 +301,7 @@ static void reshape(struct review_screen *self, enum act act)
 		table_put(&self->diff.split, hunk->id, NULL);
 	else
 		app_message(self->view.app, LOOK_TEXT,
-			    "This hunk is one run of lines; mark them one by one");
+			    "This hunk cannot be split further; mark its lines one by one");
 	diff_view_build(&self->diff);
 	diff_view_go(&self->diff, index);
 }
@@ -340,16 +334,16 @@ static void navigate(struct review_screen *self, enum act act)
 
 static void act_on_hunk(struct review_screen *self, enum act act)
 {
-	const struct hunk_part *piece = diff_view_part(&self->diff);
+	const struct hunk_part *part = diff_view_part(&self->diff);
 	const struct change *change = self->diff.change;
 	struct model *model = self->model;
 	int64_t checkpoint =
-		piece && self->diff.authors ? self->diff.authors[piece->hunk].checkpoint : 0;
+		part && self->diff.authors ? self->diff.authors[part->hunk].checkpoint : 0;
 
-	if (!piece)
+	if (!part)
 		app_message(model->app, LOOK_TEXT, "Move to a hunk first");
 	else if (act == ACT_NOTE_HUNK)
-		notes_write(model, (struct note_event){ .hunk = change->hunks[piece->hunk].id,
+		notes_write(model, (struct note_event){ .hunk = change->hunks[part->hunk].id,
 							.path = change->path });
 	else if (!model->go_to)
 		app_message(model->app, LOOK_TEXT, "That works in 'fumehood replay'");

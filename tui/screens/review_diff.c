@@ -108,7 +108,7 @@ static struct diff_row *add_row(struct diff_view *view)
 {
 	struct diff_row *row = array_push(view->rows, view->row_count);
 
-	*row = (struct diff_row){ .piece = (int32_t)view->part_count - 1,
+	*row = (struct diff_row){ .part = (int32_t)view->part_count - 1,
 				  .cells = { no_cell, no_cell } };
 	return row;
 }
@@ -190,31 +190,29 @@ static void add_edit(struct diff_view *view, const struct edit *edit, size_t fir
 		add_lines(view, cell_of(edit, first_mark, '+', i), no_cell);
 }
 
-static void add_part(struct diff_view *view, struct hunk_part piece, size_t part, size_t parts)
+static void add_part(struct diff_view *view, struct hunk_part part, size_t index, size_t parts)
 {
-	const struct authors *authors = view->authors ? &view->authors[piece.hunk] : NULL;
+	const struct authors *authors = view->authors ? &view->authors[part.hunk] : NULL;
 	scoped_buffer header = { 0 };
 	struct diff_row *row;
 
-	piece.row = view->row_count;
-	*array_push(view->parts, view->part_count) = piece;
-	format_hunk(&header, view->change, &view->change->hunks[piece.hunk]);
+	part.row = view->row_count;
+	*array_push(view->parts, view->part_count) = part;
+	format_hunk(&header, view->change, &view->change->hunks[part.hunk]);
 	if (parts > 1)
-		buffer_printf(&header, " part %zu of %zu", part + 1, parts);
+		buffer_printf(&header, " part %zu of %zu", index + 1, parts);
 	for (size_t i = 0; authors && i < authors->count; i++)
 		buffer_printf(&header, "%s%.100s", i ? "; " : "  by ", authors->items[i].line);
 	row = add_row(view);
 	row->look = LOOK_HUNK;
 	row->note = buffer_take(&header);
-	for (size_t i = 0; !part && i < view->timeline->note_count; i++) {
+	for (size_t i = 0; !index && i < view->timeline->note_count; i++) {
 		const struct reviewer_note *note = &view->timeline->notes[i];
-		scoped_free char *text =
-			text_equal(note->hunk, view->change->hunks[piece.hunk].id)
-				? xasprintf("Note by %s: %s", note->author, note->text)
-				: NULL;
+		scoped_free char *text = NULL;
 
-		if (text)
-			add_note(view, LOOK_WAITING, text);
+		if (text_equal(note->hunk, view->change->hunks[part.hunk].id))
+			add_note(view, LOOK_WAITING,
+				 text = xasprintf("Note by %s: %s", note->author, note->text));
 	}
 }
 
@@ -301,15 +299,15 @@ void diff_view_build(struct diff_view *view)
 
 const struct hunk_part *diff_view_part(const struct diff_view *view)
 {
-	return view->part_count ? &view->parts[MAX(view->rows[view->list.cursor].piece, 0)] : NULL;
+	return view->part_count ? &view->parts[MAX(view->rows[view->list.cursor].part, 0)] : NULL;
 }
 
-void diff_view_go(struct diff_view *view, size_t piece)
+void diff_view_go(struct diff_view *view, size_t part)
 {
-	size_t end = piece + 1 < view->part_count ? view->parts[piece + 1].row : view->row_count;
+	size_t end = part + 1 < view->part_count ? view->parts[part + 1].row : view->row_count;
 
-	view->list.cursor = piece < view->part_count ? view->parts[piece].row : 0;
-	if (!piece)
+	view->list.cursor = part < view->part_count ? view->parts[part].row : 0;
+	if (!part)
 		view->list.top = 0;
 	else if (end > view->list.top + (size_t)view->list.height)
 		view->list.top = view->list.cursor;
@@ -374,10 +372,10 @@ static void draw_cell(const struct diff_view *view, struct row_writer out,
 		      const struct diff_row *row, int side)
 {
 	const struct diff_cell *cell = &row->cells[side];
-	char mark = (char)(cell->mark < 0
-				   ? '-'
-				   : hunk_mark(&view->change->hunks[view->parts[row->piece].hunk],
-					       (size_t)cell->mark));
+	char mark =
+		(char)(cell->mark < 0 ? '-'
+				      : hunk_mark(&view->change->hunks[view->parts[row->part].hunk],
+						  (size_t)cell->mark));
 	bool by_old_number = cell->sign == ' ' && view->side_by_side && side == 0;
 
 	if (!cell->sign)
@@ -391,13 +389,13 @@ static void draw_cell(const struct diff_view *view, struct row_writer out,
 	draw_text(view, &out, cell, mark == 'n');
 }
 
-static char part_mark(const struct diff_view *view, const struct hunk_part *piece)
+static char part_mark(const struct diff_view *view, const struct hunk_part *part)
 {
-	const struct hunk *hunk = &view->change->hunks[piece->hunk];
-	char mark = hunk_mark(hunk, piece->first_mark);
+	const struct hunk *hunk = &view->change->hunks[part->hunk];
+	char mark = hunk_mark(hunk, part->first_mark);
 
-	for (size_t i = 1; hunk->marks && hunk->marks[1] && i < piece->mark_count; i++)
-		if (hunk_mark(hunk, piece->first_mark + i) != mark)
+	for (size_t i = 1; hunk->marks && hunk->marks[1] && i < part->mark_count; i++)
+		if (hunk_mark(hunk, part->first_mark + i) != mark)
 			return '~';
 	return mark;
 }
@@ -408,8 +406,8 @@ static void draw_row(const struct diff_view *view, struct row_writer out, size_t
 	int right = out.right;
 
 	if (row->note) {
-		mark_draw(&out, (char)(row->piece >= 0 && view->parts[row->piece].row == at
-					       ? part_mark(view, &view->parts[row->piece])
+		mark_draw(&out, (char)(row->part >= 0 && view->parts[row->part].row == at
+					       ? part_mark(view, &view->parts[row->part])
 					       : '-'));
 		out.x++;
 		row_text(&out, row->look, row->note);
@@ -434,12 +432,12 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 		diff_view_build(view);
 	}
 	list_fit(&view->list, view->row_count, inside.height);
-	current = view->row_count ? MAX(view->rows[view->list.cursor].piece, 0) : 0;
+	current = view->row_count ? MAX(view->rows[view->list.cursor].part, 0) : 0;
 	for (size_t at = view->list.top;
 	     at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
 		struct row_writer out =
 			row_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
-		bool in_part = focused && view->rows[at].piece == current;
+		bool in_part = focused && view->rows[at].part == current;
 
 		row_text(&out, LOOK_FOCUS,
 			 focused && at == view->list.cursor ? glyph(view->canvas, GLYPH_FOLDED)

@@ -8,7 +8,7 @@
 
 #define WORDS_LINE_MAX 2048
 
-/* The unit that one key accepts. It is a hunk, or one run of changed lines after a split. */
+/* The unit that one key accepts. It is a hunk, or after a split one block of changed lines. */
 struct hunk_part {
 	size_t hunk, first_mark, mark_count;
 	size_t row;
@@ -23,7 +23,7 @@ struct diff_cell {
 };
 
 struct diff_row {
-	int32_t piece; /* This is -1 above the first hunk. */
+	int32_t part; /* This is -1 above the first hunk. */
 	enum look look;
 	char *note; /* A heading or a remark in place of the cells, or NULL. */
 	struct diff_cell cells[2];
@@ -34,7 +34,7 @@ struct diff_view {
 	const struct timeline *timeline; /* For its notes. */
 	struct change *change;		 /* Open, or NULL. */
 	struct authors *authors;	 /* Owned. One for each hunk, or NULL. */
-	struct table split;		 /* The ids of hunks that are shown in pieces. */
+	struct table split;		 /* The ids of hunks that are shown in parts. */
 	bool side_by_side;
 	int width, digits;
 	struct diff_row *rows;
@@ -45,7 +45,7 @@ struct diff_view {
 
 void diff_view_build(struct diff_view *); /* Call it after changing a field above `digits`. */
 const struct hunk_part *diff_view_part(const struct diff_view *); /* Under the cursor, or NULL. */
-void diff_view_go(struct diff_view *, size_t piece);
+void diff_view_go(struct diff_view *, size_t part);
 bool diff_view_find(struct diff_view *, const char *query, long from_row, int step);
 void diff_view_draw(struct diff_view *, struct rect, bool focused, const char *query);
 void diff_view_free(struct diff_view *);

@@ -16,63 +16,51 @@
 #define METADATA_TITLE "Not all metadata could be kept"
 #define EDIT_DIRECTORY "editing"
 
-/* What the summary showed: for each file, the marks of its accepted hunks by their ids. */
-struct apply_summary {
-	struct shown_file {
-		char *path;
-		struct table marks;
-	} * files;
-	size_t count;
-};
-
-static void apply_summary_free(void *data)
-{
-	struct apply_summary *summary = data;
-
-	for (size_t i = 0; i < summary->count; i++) {
-		free(summary->files[i].path);
-		table_free(&summary->files[i].marks, free);
-	}
-	free(summary->files);
-	free(summary);
-}
+/*
+ * The summary's data is what it showed: a JSON object that maps each path to an object, which maps
+ * the id of each accepted hunk to its marks.
+ */
 
 /* Clears the marks that were not shown. Returns false if a mark that was shown has changed. */
-static bool choose_shown(struct change *change, const struct table *shown)
+static bool choose_shown(struct change *change, const json_t *shown)
 {
 	size_t found = 0;
 
 	array_foreach(struct hunk, hunk, change->hunks, change->hunk_count) {
-		if (text_equal(hunk->marks, table_get(shown, hunk->id)))
+		if (text_equal(hunk->marks, json_string_value(json_object_get(shown, hunk->id))))
 			found++;
 		else
 			hunk->marks = NULL;
 	}
-	return found == shown->count;
+	return found == json_object_size(shown);
 }
 
-static int add_shown(struct export *export, const struct apply_summary *shown, struct error *err)
+static int add_shown(struct export *export, json_t *shown, struct error *err)
 {
 	scoped_marks marks = { 0 };
-	int result = marks_open(&marks, export->review, err);
+	const char *path;
+	json_t *hunks;
+	size_t done = 0;
 
-	for (size_t i = 0; result == 0 && i < shown->count; i++) {
-		const char *path = shown->files[i].path;
+	if (marks_open(&marks, export->review, err) < 0)
+		return -1;
+	json_object_foreach(shown, path, hunks) {
 		struct change *change = review_find(export->review, path);
 
-		progress_report("preparing the export", i, shown->count);
+		progress_report("preparing the export", done++, json_object_size(shown));
 		if (change && (review_inspect(export->review, change, err) < 0 ||
 			       marks_attach(&marks, change, err) < 0))
 			return -1;
-		if (!change || !choose_shown(change, &shown->files[i].marks))
+		if (!change || !choose_shown(change, hunks))
 			return error_set(err,
 					 "%s changed after you read it, so nothing was applied; "
 					 "look at it again",
 					 path);
-		result = export_add(export, change, err);
+		if (export_add(export, change, err) < 0)
+			return -1;
 		change_close(change);
 	}
-	return result;
+	return 0;
 }
 
 static void report_failure(struct app *app, const struct export *export, const struct error *err)
@@ -115,22 +103,20 @@ static void on_apply(struct dialog *dialog, uint32_t key)
 
 static void add_to_summary(struct dialog *dialog, const struct change *change)
 {
-	struct apply_summary *summary = dialog->data;
-	struct table marks = { 0 };
+	scoped_json *marks = json_object();
 	scoped_buffer line = { 0 };
 	size_t chosen = 0, partly = 0;
 
 	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count) {
 		if (!hunk_is_chosen(hunk))
 			continue;
-		free(table_put(&marks, hunk->id, xstrdup(hunk->marks)));
+		json_object_set_new(marks, hunk->id, json_string(hunk->marks));
 		chosen++;
 		partly += hunk->marks[1] != '\0';
 	}
 	if (!chosen)
 		return;
-	*array_push(summary->files, summary->count) =
-		(struct shown_file){ xstrdup(change->path), marks };
+	json_object_set_nocheck(dialog->data, change->path, marks); /* A path may not be UTF-8. */
 	format_change_path(&line, change);
 	if (chosen < change->hunk_count || partly)
 		buffer_printf(&line, "  %zu of %zu hunk%s%s", chosen, change->hunk_count,
@@ -151,9 +137,9 @@ void review_offer_apply(struct model *model, struct marks *marks)
 	struct dialog dialog = { .choices = CHOICES_YES_NO,
 				 .chosen = on_apply,
 				 .owner = model,
-				 .free_data = apply_summary_free };
+				 .free_data = free_json };
 	scoped_free char *title = NULL, *behind = NULL;
-	struct apply_summary *summary;
+	size_t count;
 	struct error err;
 
 	if (export_check_workspace(model->session, &err) < 0 ||
@@ -161,7 +147,7 @@ void review_offer_apply(struct model *model, struct marks *marks)
 		dialog_error(model->app, &err);
 		return;
 	}
-	dialog.data = summary = xcalloc(1, sizeof(*summary));
+	dialog.data = json_object();
 	if ((behind = sync_why_behind(model->session)))
 		page_add(&dialog.page, LOOK_WARNING,
 			 "The session is behind, since %s. These changes were made without your "
@@ -169,14 +155,13 @@ void review_offer_apply(struct model *model, struct marks *marks)
 			 behind);
 	for (size_t i = 0; review && i < review->count; i++)
 		add_to_summary(&dialog, &review->changes[i]);
-	if (!summary->count) {
+	if (!(count = json_object_size(dialog.data))) {
 		dialog_free(&dialog);
 		app_message(model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
-	title = xasprintf("Apply %zu file%s to %s?", summary->count, plural(summary->count),
-			  path_base(model->session->workspace));
-	dialog.title = title;
+	dialog.title = title = xasprintf("Apply %zu file%s to %s?", count, plural(count),
+					 path_base(model->session->workspace));
 	dialog_open(model->app, &dialog);
 }
 

@@ -48,7 +48,7 @@ static void draw_diff(struct review_screen *self, struct rect box)
 {
 	const struct canvas *canvas = &self->view.app->canvas;
 	const struct tree_row *row = file_tree_row(&self->tree);
-	const struct hunk_part *piece = diff_view_part(&self->diff);
+	const struct hunk_part *part = diff_view_part(&self->diff);
 	scoped_buffer name = { 0 };
 	struct rect inside;
 	struct row_writer out;
@@ -56,9 +56,9 @@ static void draw_diff(struct review_screen *self, struct rect box)
 	if (self->diff.change)
 		format_change_path(&name, self->diff.change);
 	inside = frame_draw(canvas, box, name.length ? name.data : "Diff", !self->in_tree, &out);
-	if (piece)
+	if (part)
 		row_right(&out, LOOK_FAINT, 0, " hunk %zu of %zu ",
-			  (size_t)(piece - self->diff.parts) + 1, self->diff.part_count);
+			  (size_t)(part - self->diff.parts) + 1, self->diff.part_count);
 	diff_view_draw(&self->diff, inside, !self->in_tree, self->query);
 	if (self->diff.row_count)
 		return;
@@ -79,32 +79,18 @@ static void draw_diff(struct review_screen *self, struct rect box)
 }
 
 /* Returns the next free row. */
-static int draw_sync_state(const struct model *model, struct rect area, int row)
-{
-	struct row_writer out;
-
-	if (!sync_needs_attention(model))
-		return row;
-	out = row_start(&model->app->canvas, area, row, LOOK_TEXT);
-	out.x++;
-	sync_draw_state(model, &out, model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
-	return row + 1;
-}
-
-/* Returns the next free row. */
 static int draw_work(const struct model *model, struct rect area, int row)
 {
 	size_t count = model->scan.work_count;
 	size_t shown = MIN(count, area.height < 20 ? 1 : WORK_ROWS_MAX);
-	scoped_buffer key = { 0 };
+	const struct key_names key = keymap_keystrokes(&model->app->settings->keymap, ACT_WORK);
 
-	keymap_add_keystrokes(&key, &model->app->settings->keymap, ACT_WORK);
 	for (size_t i = 0; i < shown; i++) {
 		struct row_writer out = row_start(&model->app->canvas, area, row++, LOOK_TEXT);
 
-		if (!i && key.length) {
+		if (!i && *key.text) {
 			row_right(&out, LOOK_TEXT, 0, " opens ");
-			row_right(&out, LOOK_KEY, 0, "  %s", key.data);
+			row_right(&out, LOOK_KEY, 0, "  %s", key.text);
 		}
 		if (i + 1 == shown && count > shown)
 			row_right(&out, LOOK_FAINT, 0, "  and %zu more ", count - shown);
@@ -130,7 +116,12 @@ void review_screen_draw(struct ui_view *view, struct rect area)
 				  warnings - WARNINGS_MAX);
 		row_printf(&out, LOOK_WARNING, " warning: %s", self->review->warnings.items[i - 1]);
 	}
-	top = draw_work(self->model, area, draw_sync_state(self->model, area, top));
+	if (sync_needs_attention(self->model)) {
+		struct row_writer out = app_row(view->app, top++);
+
+		sync_draw_state(self->model, &out, self->model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
+	}
+	top = draw_work(self->model, area, top);
 	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
 	if (area.width >= SIDE_TREE_FROM) {
 		diff.x = tree.width = MIN(MAX(area.width / 4, 32), 50);

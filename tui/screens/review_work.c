@@ -14,44 +14,37 @@
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
-/* What the user is shown of an item. The text is not escaped. */
-struct work_reading {
-	struct page page;	/* Every commit, and every file's flags and diff. */
-	struct strlist summary; /* What an export would write, except held files. */
-	struct strlist held;
-	struct digest digest; /* It covers everything above. */
-};
-
+/*
+ * An item is read twice: to show it, and after the user has confirmed, to export it. If the two
+ * digests differ, nothing is written. The text is not escaped.
+ */
 struct work_export {
 	enum work_kind kind;
 	char *name, *title;
-	struct work_reading reading; /* If the item no longer has its digest, nothing is written. */
-	char *branch;		     /* This is NULL for a directory beside the workspace. */
-	bool skips_held;
+	struct page page;	/* Every commit, and every file's flags and diff. */
+	struct strlist summary; /* What an export would write, except held files. */
+	struct strlist held;
+	struct digest digest; /* It covers everything that was shown. */
+	char *branch;	      /* This is NULL for a directory beside the workspace. */
+	bool skips_held, is_confirmed;
 	char *result; /* The export describes what it did here. */
 	struct strlist warnings;
 };
 
-struct opened_branch {
-	struct review *review;
-	struct work work;
-	struct branch branch;
-	struct strlist held;
-	struct digest digest;
-};
-
-static void opened_branch_close(struct opened_branch *self)
+static int check_digest(struct work_export *item, struct digest digest, struct error *err)
 {
-	strlist_free(&self->held);
-	branch_close(&self->branch);
-	work_close(&self->work);
-	review_free(self->review);
+	if (item->is_confirmed && !text_equal(item->digest.hex, digest.hex))
+		return error_set(
+			err,
+			"%s changed after you read it, so nothing was written; look at it again",
+			item->name);
+	item->digest = digest;
+	return 0;
 }
 
 /* Commit ids cover the content. The flags are hashed too, because they depend on the workspace. */
-static struct digest digest_branch(const struct opened_branch *self)
+static struct digest digest_branch(const struct branch *branch, const struct strlist *held)
 {
-	const struct branch *branch = &self->branch;
 	struct hasher *hasher = hasher_new();
 
 	for (size_t i = 0; i < branch->count; i++) {
@@ -62,24 +55,9 @@ static struct digest digest_branch(const struct opened_branch *self)
 			hasher_add(hasher, &commit->changes[j].flags,
 				   sizeof(commit->changes[j].flags));
 	}
-	for (size_t i = 0; i < self->held.count; i++)
-		hasher_add_text(hasher, self->held.items[i]);
+	for (size_t i = 0; i < held->count; i++)
+		hasher_add_text(hasher, held->items[i]);
 	return hasher_finish(hasher);
-}
-
-static int open_branch(struct opened_branch *self, const struct session *session,
-		       const struct work_export *order, struct error *err)
-{
-	if (review_open(&self->review, session, err) < 0)
-		return -1;
-	work_open(&self->work, self->review);
-	if (branch_open(&self->branch, self->review, &self->work, order->name, NULL, err) < 0 ||
-	    branch_list_held(&self->held, &self->branch, &(struct strlist){ 0 }, err) < 0)
-		return -1;
-	self->digest = digest_branch(self);
-	return self->branch.count
-		       ? 0
-		       : error_set(err, "the workspace has all of %s already", order->name);
 }
 
 /* The heading already names the file, so keep only the headers about modes and renames. */
@@ -115,7 +93,7 @@ static int add_patch(struct page *page, const struct change *change, const struc
 	return patch_write(change, overlay, &sink, err);
 }
 
-static int add_commit(struct work_reading *out, const struct branch *branch, size_t index,
+static int add_commit(struct work_export *out, const struct branch *branch, size_t index,
 		      struct error *err)
 {
 	const struct branch_commit *commit = &branch->commits[index];
@@ -143,49 +121,53 @@ static int add_commit(struct work_reading *out, const struct branch *branch, siz
 	return result;
 }
 
-static int read_branch(struct work_reading *out, const struct session *session,
-		       const struct work_export *order, struct error *err)
+static int process_branch(struct work_export *item, const struct session *session,
+			  struct error *err)
 {
-	scoped(opened_branch_close) struct opened_branch opened = { 0 };
+	scoped_fd int lock = -1;
+	scoped_review *review = NULL;
+	scoped_work work = { 0 };
+	scoped(branch_close) struct branch branch = { 0 };
 
-	if (open_branch(&opened, session, order, err) < 0)
+	if ((item->is_confirmed && (lock = export_lock(session, client_record, err)) < 0) ||
+	    review_open(&review, session, err) < 0)
 		return -1;
-	out->digest = opened.digest;
-	strlist_extend(&out->held, &opened.held);
-	for (size_t i = 0; i < opened.branch.count; i++) {
-		progress_report("comparing commits", i, opened.branch.count);
-		if (add_commit(out, &opened.branch, i, err) < 0)
+	work_open(&work, review);
+	strlist_free(&item->held);
+	if (branch_open(&branch, review, &work, item->name, NULL, err) < 0 ||
+	    branch_list_held(&item->held, &branch, &(struct strlist){ 0 }, err) < 0)
+		return -1;
+	if (!branch.count)
+		return error_set(err, "the workspace has all of %s already", item->name);
+	if (check_digest(item, digest_branch(&branch, &item->held), err) < 0)
+		return -1;
+	if (item->is_confirmed) {
+		item->result = xasprintf("Made the branch %s, with %zu new commit%s", item->branch,
+					 branch.count, plural(branch.count));
+		return branch_export(&branch, &work, item->branch, client_record, err);
+	}
+	for (size_t i = 0; i < branch.count; i++) {
+		progress_report("comparing commits", i, branch.count);
+		if (add_commit(item, &branch, i, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-struct beside_marks {
-	struct marks marks;
-	struct strlist left_out; /* A line about each file that has something rejected. */
-};
-
-static void beside_marks_free(struct beside_marks *self)
-{
-	marks_free(&self->marks);
-	strlist_free(&self->left_out);
-}
-
 /* Returns 1, with the change open and in the digest, if an export would take it. */
-static int open_beside_change(struct review *review, size_t index, struct beside_marks *marks,
-			      struct hasher *hasher, struct error *err)
+static int open_beside_change(struct work_export *item, struct review *review,
+			      struct change *change, struct marks *marks, struct hasher *hasher,
+			      struct error *err)
 {
-	struct change *change = &review->changes[index];
 	const char *path = NULL;
 
-	progress_report("comparing files", index, review->count);
 	if (change->ignored || review_is_in_workspace(review, change))
 		return 0;
 	if (review_inspect(review, change, err) < 0 ||
-	    marks_reject_other(&marks->marks, change, OF_BESIDE, &path, err) < 0)
+	    marks_reject_other(marks, change, OF_BESIDE, &path, err) < 0)
 		return -1;
 	if (path) {
-		strlist_adopt(&marks->left_out,
+		strlist_adopt(&item->warnings,
 			      xasprintf("Left out: %s, which has what you rejected in %s",
 					change->path, path));
 		return 0;
@@ -195,81 +177,29 @@ static int open_beside_change(struct review *review, size_t index, struct beside
 	return change->hunk_count > 0;
 }
 
-static int read_beside(struct work_reading *out, const struct session *session,
-		       const struct work_export *order, struct error *err)
+/* Adds each change to the export, or to the item's page if `export` is NULL. */
+static int add_beside_changes(struct work_export *item, struct review *review,
+			      struct export *export, struct error *err)
 {
-	scoped_review *review = NULL;
-	scoped(beside_marks_free) struct beside_marks marks = { 0 };
-	struct hasher *hasher;
-	size_t ignored = 0;
-	int result = 0;
+	scoped_marks marks = { 0 };
+	struct hasher *hasher = hasher_new();
+	int result = marks_open_beside(&marks, review->overlay.session, err);
+	struct digest digest;
 
-	if (review_open_beside(&review, session, order->name + strlen(BESIDE_PREFIX), err) < 0 ||
-	    marks_open_beside(&marks.marks, session, err) < 0)
-		return -1;
-	page_add(&out->page, LOOK_FAINT, "Paths start at the directory that holds the workspace.");
-	page_add_each(&out->page, LOOK_WARNING, "warning: ", &review->warnings);
-	hasher = hasher_new();
+	strlist_free(&item->warnings);
 	for (size_t i = 0; i < review->count && result >= 0; i++) {
 		struct change *change = &review->changes[i];
 		scoped_buffer line = { 0 };
 
-		ignored += change->ignored;
-		if ((result = open_beside_change(review, i, &marks, hasher, err)) > 0) {
+		progress_report("comparing files", i, review->count);
+		result = open_beside_change(item, review, change, &marks, hasher, err);
+		if (result > 0 && !export) {
 			format_change_line(&line, change);
-			strlist_add(change->flags & FLAGS_HELD ? &out->held : &out->summary,
+			strlist_add(change->flags & FLAGS_HELD ? &item->held : &item->summary,
 				    line.data);
-			add_heading(&out->page, change);
-			result = add_patch(&out->page, change, &review->overlay, err);
-		}
-		change_close(change);
-	}
-	out->digest = hasher_finish(hasher);
-	page_add_each(&out->page, LOOK_WARNING, "", &marks.left_out);
-	if (ignored)
-		page_add(&out->page, LOOK_FAINT, "Left out: %zu ignored file%s", ignored,
-			 plural(ignored));
-	return MIN(result, 0);
-}
-
-static int check_unchanged(const struct work_export *order, const struct digest *now,
-			   struct error *err)
-{
-	return text_equal(order->reading.digest.hex, now->hex)
-		       ? 0
-		       : error_set(err,
-				   "%s changed after you read it, so nothing was written; look at "
-				   "it again",
-				   order->name);
-}
-
-static int export_branch(const struct session *session, struct work_export *order,
-			 struct error *err)
-{
-	scoped_fd int lock = export_lock(session, client_record, err);
-	scoped(opened_branch_close) struct opened_branch opened = { 0 };
-
-	if (lock < 0 || open_branch(&opened, session, order, err) < 0 ||
-	    check_unchanged(order, &opened.digest, err) < 0 ||
-	    branch_export(&opened.branch, &opened.work, order->branch, client_record, err) < 0)
-		return -1;
-	order->result = xasprintf("Made the branch %s, with %zu new commit%s", order->branch,
-				  opened.branch.count, plural(opened.branch.count));
-	return 0;
-}
-
-static int add_beside_changes(struct export *export, struct beside_marks *marks,
-			      const struct work_export *order, struct error *err)
-{
-	struct hasher *hasher = hasher_new();
-	struct digest digest;
-	int result = 0;
-
-	for (size_t i = 0; i < export->review->count && result >= 0; i++) {
-		struct change *change = &export->review->changes[i];
-
-		if ((result = open_beside_change(export->review, i, marks, hasher, err)) > 0 &&
-		    !(order->skips_held && change->flags & FLAGS_HELD)) {
+			add_heading(&item->page, change);
+			result = add_patch(&item->page, change, &review->overlay, err);
+		} else if (result > 0 && !(item->skips_held && change->flags & FLAGS_HELD)) {
 			for (size_t j = 0; j < change->hunk_count; j++)
 				change->hunks[j].marks = "y";
 			result = export_add(export, change, err);
@@ -277,99 +207,117 @@ static int add_beside_changes(struct export *export, struct beside_marks *marks,
 		change_close(change);
 	}
 	digest = hasher_finish(hasher);
-	return result < 0 ? -1 : check_unchanged(order, &digest, err);
+	return result < 0 ? -1 : check_digest(item, digest, err);
 }
 
-static int export_beside(const struct session *session, struct work_export *order,
-			 struct error *err)
+static int read_beside(struct work_export *item, const struct session *session, struct error *err)
+{
+	scoped_review *review = NULL;
+	size_t ignored = 0;
+
+	if (review_open_beside(&review, session, item->name + strlen(BESIDE_PREFIX), err) < 0)
+		return -1;
+	page_add(&item->page, LOOK_FAINT, "Paths start at the directory that holds the workspace.");
+	page_add_each(&item->page, LOOK_WARNING, "warning: ", &review->warnings);
+	if (add_beside_changes(item, review, NULL, err) < 0)
+		return -1;
+	page_add_each(&item->page, LOOK_WARNING, "", &item->warnings);
+	for (size_t i = 0; i < review->count; i++)
+		ignored += review->changes[i].ignored;
+	if (ignored)
+		page_add(&item->page, LOOK_FAINT, "Left out: %zu ignored file%s", ignored,
+			 plural(ignored));
+	return 0;
+}
+
+static int export_beside(struct work_export *item, const struct session *session, struct error *err)
 {
 	scoped_export export = EXPORT_INIT;
-	scoped(beside_marks_free) struct beside_marks marks = { 0 };
 	int result;
 
-	if (export_begin(&export, session, order->name + strlen(BESIDE_PREFIX), client_record,
-			 err) < 0 ||
-	    marks_open_beside(&marks.marks, session, err) < 0 ||
-	    add_beside_changes(&export, &marks, order, err) < 0)
+	if (export_begin(&export, session, item->name + strlen(BESIDE_PREFIX), client_record, err) <
+		    0 ||
+	    add_beside_changes(item, export.review, &export, err) < 0)
 		return -1;
 	if (export.conflicts.count)
 		return error_set(err, "nothing was applied, because of a conflict in %s",
 				 export.conflicts.items[0]);
 	if ((result = export_commit(&export, err)) < 0)
 		return -1;
-	order->result = xasprintf("Applied %zu file%s to %s", export.paths.count,
-				  plural(export.paths.count), order->name);
+	item->result = xasprintf("Applied %zu file%s to %s", export.paths.count,
+				 plural(export.paths.count), item->name);
 	if (result > 0)
-		strlist_add(&order->warnings, err->message);
-	strlist_extend(&order->warnings, &marks.left_out);
-	strlist_extend(&order->warnings, &export.notices);
+		strlist_add(&item->warnings, err->message);
+	strlist_extend(&item->warnings, &export.notices);
 	return 0;
 }
 
-/* Each dialog and task hands the order on to the next, and the last one frees it. */
-static struct work_export *take_order(void **data)
+/* Each dialog and task hands the item on to the next, and the last one frees it. */
+static struct work_export *take_item(void **data)
 {
-	struct work_export *order = *data;
+	struct work_export *item = *data;
 
 	*data = NULL;
-	return order;
+	return item;
 }
 
-static void free_order(void *data)
+static void free_item(void *data)
 {
-	struct work_export *order = data;
+	struct work_export *item = data;
 
-	page_free(&order->reading.page);
-	strlist_free(&order->reading.summary);
-	strlist_free(&order->reading.held);
-	strlist_free(&order->warnings);
-	free(order->name);
-	free(order->title);
-	free(order->branch);
-	free(order->result);
-	free(order);
+	page_free(&item->page);
+	strlist_free(&item->summary);
+	strlist_free(&item->held);
+	strlist_free(&item->warnings);
+	free(item->name);
+	free(item->title);
+	free(item->branch);
+	free(item->result);
+	free(item);
 }
 
-static int run_export(struct task *task, const struct session *session, struct error *err)
+static int process_item(struct task *task, const struct session *session, struct error *err)
 {
-	struct work_export *order = task->data;
+	struct work_export *item = task->data;
 
-	return (order->kind == WORK_BESIDE ? export_beside : export_branch)(session, order, err);
+	if (item->kind != WORK_BESIDE)
+		return process_branch(item, session, err);
+	return (item->is_confirmed ? export_beside : read_beside)(item, session, err);
 }
 
 static void on_exported(struct task *task)
 {
-	const struct work_export *order = task->data;
+	const struct work_export *item = task->data;
 
-	task_report(task, LOOK_ALLOWED, order->result, "Applied, with warnings", &order->warnings);
+	task_report(task, LOOK_ALLOWED, item->result, "Applied, with warnings", &item->warnings);
 }
 
 static void on_confirmed(struct dialog *dialog, uint32_t key)
 {
-	static const struct task_ops ops = { "Exporting", run_export, on_exported, free_order };
+	static const struct task_ops ops = { "Exporting", process_item, on_exported, free_item };
 
+	((struct work_export *)dialog->data)->is_confirmed = key == 'y';
 	if (key == 'y')
-		task_start(dialog->owner, &ops, take_order(&dialog->data));
+		task_start(dialog->owner, &ops, take_item(&dialog->data));
 }
 
-static void show_summary(struct model *model, struct work_export *order)
+static void show_summary(struct model *model, struct work_export *item)
 {
 	const char *workspace = path_base(model->session->workspace);
 	scoped_free char *title =
-		order->branch ? xasprintf("Make the branch %s in %s?", order->branch, workspace)
-			      : xasprintf("Write %s beside %s?", order->name, workspace);
+		item->branch ? xasprintf("Make the branch %s in %s?", item->branch, workspace)
+			     : xasprintf("Write %s beside %s?", item->name, workspace);
 	struct dialog dialog = {
-		title,	       .choices = CHOICES_YES_NO, .chosen = on_confirmed, .owner = model,
-		.data = order, .free_data = free_order
+		title,	      .choices = CHOICES_YES_NO, .chosen = on_confirmed, .owner = model,
+		.data = item, .free_data = free_item
 	};
 
-	if (order->branch)
+	if (item->branch)
 		page_add(&dialog.page, LOOK_FAINT,
 			 "Your files and your current branch stay as they are.");
-	if (!order->skips_held)
-		page_add_each(&dialog.page, LOOK_DENIED, order->branch ? "held: " : "",
-			      &order->reading.held);
-	page_add_each(&dialog.page, LOOK_TEXT, "", &order->reading.summary);
+	if (!item->skips_held)
+		page_add_each(&dialog.page, LOOK_DENIED, item->branch ? "held: " : "", &item->held);
+	page_add_each(&dialog.page, LOOK_TEXT, "", &item->summary);
 	dialog_open(model->app, &dialog);
 }
 
@@ -377,26 +325,26 @@ static void on_held(struct dialog *dialog, uint32_t key)
 {
 	((struct work_export *)dialog->data)->skips_held = key == 'd';
 	if (key != 'n')
-		show_summary(dialog->owner, take_order(&dialog->data));
+		show_summary(dialog->owner, take_item(&dialog->data));
 }
 
 /* The key that accepts differs from the summary's, so that a key that repeats exports nothing. */
-static void confirm_held(struct model *model, struct work_export *order)
+static void confirm_held(struct model *model, struct work_export *item)
 {
-	bool can_skip = order->kind == WORK_BESIDE && order->reading.summary.count;
+	bool can_skip = item->kind == WORK_BESIDE && item->summary.count;
 	struct dialog dialog = { "Held changes need separate approval",
 				 .choices = { { 'a', "accept them" }, { 'd', "leave them out" } },
 				 .chosen = on_held,
 				 .owner = model,
-				 .data = order,
-				 .free_data = free_order };
+				 .data = item,
+				 .free_data = free_item };
 
 	dialog.choices[1 + can_skip] = (struct choice){ 'n', "cancel" };
-	page_add_each(&dialog.page, LOOK_DENIED, "", &order->reading.held);
+	page_add_each(&dialog.page, LOOK_DENIED, "", &item->held);
 	if (dialog.page.count)
 		dialog_open(model->app, &dialog);
 	else
-		show_summary(model, order);
+		show_summary(model, item);
 }
 
 static void on_named(struct editor *editor, const char *name)
@@ -404,45 +352,37 @@ static void on_named(struct editor *editor, const char *name)
 	if (!name || !*name)
 		return;
 	((struct work_export *)editor->data)->branch = xstrdup(name);
-	confirm_held(editor->owner, take_order(&editor->data));
+	confirm_held(editor->owner, take_item(&editor->data));
 }
 
 static void on_export_key(struct dialog *dialog, uint32_t key UNUSED)
 {
-	struct work_export *order = take_order(&dialog->data);
+	struct work_export *item = take_item(&dialog->data);
 	struct model *model = dialog->owner;
 
-	if (order->kind == WORK_BESIDE)
-		confirm_held(model, order);
+	if (item->kind == WORK_BESIDE)
+		confirm_held(model, item);
 	else
 		editor_open(model->app, &(struct editor){ "Name of the new branch:",
 							  .done = on_named, .owner = model,
-							  .data = order, .free_data = free_order });
-}
-
-static int run_reading(struct task *task, const struct session *session, struct error *err)
-{
-	struct work_export *order = task->data;
-
-	return (order->kind == WORK_BESIDE ? read_beside : read_branch)(&order->reading, session,
-									order, err);
+							  .data = item, .free_data = free_item });
 }
 
 static void on_read(struct task *task)
 {
-	struct work_export *order = task->data;
-	struct dialog dialog = { order->title,		 order->reading.page,
-				 .is_code = true,	 .chosen = on_export_key,
-				 .owner = task->model,	 .data = order,
-				 .free_data = free_order };
+	struct work_export *item = task->data;
+	struct dialog dialog = { item->title,		item->page,
+				 .is_code = true,	.chosen = on_export_key,
+				 .owner = task->model,	.data = item,
+				 .free_data = free_item };
 
 	if (!task_has_focus(task))
 		return;
-	if (order->reading.summary.count + order->reading.held.count)
+	if (item->summary.count + item->held.count)
 		*dialog.choices =
-			(struct choice){ 'w', order->kind == WORK_BESIDE ? "apply"
-									 : "export as a branch" };
-	order->reading.page = (struct page){ 0 };
+			(struct choice){ 'w', item->kind == WORK_BESIDE ? "apply"
+									: "export as a branch" };
+	item->page = (struct page){ 0 };
 	task->data = NULL;
 	dialog_open(task->model->app, &dialog);
 }
@@ -450,23 +390,23 @@ static void on_read(struct task *task)
 /* A rescan may have reordered the items since the list opened, so the row's text selects one. */
 static void on_item(struct dialog *list, uint32_t key UNUSED)
 {
-	static const struct task_ops ops = { "Reading", run_reading, on_read, free_order };
+	static const struct task_ops ops = { "Reading", process_item, on_read, free_item };
 	struct model *model = list->owner;
-	const struct listed_work *item = model->scan.work, *end = item + model->scan.work_count;
+	const struct listed_work *row = model->scan.work, *end = row + model->scan.work_count;
 	struct dialog dialog = { .title = "This cannot be exported" };
 
-	while (item < end && !text_equal(item->line, list->page.lines[list->cursor].text))
-		item++;
-	if (item == end) {
+	while (row < end && !text_equal(row->line, list->page.lines[list->cursor].text))
+		row++;
+	if (row == end) {
 		app_message(model->app, LOOK_WARNING, "That item has changed; open the list again");
-	} else if (item->is_exportable) {
-		struct work_export *order = xcalloc(1, sizeof(*order));
+	} else if (row->is_exportable) {
+		struct work_export *item = xcalloc(1, sizeof(*item));
 
-		*order = (struct work_export){ item->kind, xstrdup(item->name),
-					       .title = xstrdup(item->phrase) };
-		task_start(model, &ops, order);
+		*item = (struct work_export){ row->kind, xstrdup(row->name),
+					      .title = xstrdup(row->phrase) };
+		task_start(model, &ops, item);
 	} else {
-		page_add(&dialog.page, LOOK_WARNING, "The session has %s.", item->line);
+		page_add(&dialog.page, LOOK_WARNING, "The session has %s.", row->line);
 		page_add(&dialog.page, LOOK_TEXT,
 			 "It stays in the session. To look at it, open a shell in the jail.");
 		dialog_open(model->app, &dialog);
@@ -475,16 +415,18 @@ static void on_item(struct dialog *list, uint32_t key UNUSED)
 
 void review_offer_work(struct model *model)
 {
-	struct dialog dialog = { "Other work", .choices = { { K_ENTER, "read, then export" } },
-				 .selectable = true, .chosen = on_item, .owner = model };
+	struct dialog dialog = {
+		"Other work",
+		.choices = { { K_ENTER, "read, then export" } },
+		.selectable = true,
+		.chosen = on_item,
+		.owner = model,
+		.if_empty = model->scan.includes_work
+				    ? "The jail has no commits or other work that you lack"
+				    : "Still looking for other work"
+	};
 
 	for (size_t i = 0; i < model->scan.work_count; i++)
 		page_add(&dialog.page, LOOK_TEXT, "%s", model->scan.work[i].line);
-	if (dialog.page.count)
-		dialog_open(model->app, &dialog);
-	else
-		app_message(model->app, LOOK_TEXT, "%s",
-			    model->scan.includes_work
-				    ? "The jail has no commits or other work that you lack"
-				    : "Still looking for other work");
+	dialog_open(model->app, &dialog);
 }

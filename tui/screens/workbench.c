@@ -23,7 +23,6 @@ struct workbench {
 	struct ui_view view;
 	struct model model;
 	struct prompt_bar prompts;
-	struct pause_bar pause;
 	struct pane_group panes; /* Without an assistant, only review is shown. */
 	struct event *tick, *follow_up;
 	bool concluded, reviewed;
@@ -37,9 +36,7 @@ static bool is_over(const struct workbench *self)
 
 static void draw(struct ui_view *view, struct rect area)
 {
-	struct workbench *self = (struct workbench *)view;
-
-	pane_group_draw(&self->panes, area);
+	pane_group_draw(&((struct workbench *)view)->panes, area);
 }
 
 static void draw_output(struct ui_view *view)
@@ -50,10 +47,9 @@ static void draw_output(struct ui_view *view)
 static void hint_prefix(const struct workbench *self, struct row_writer *out)
 {
 	const struct app *app = self->view.app;
-	scoped_buffer name = { 0 };
 
-	key_add_name(&name, app->settings->keymap.prefix);
-	row_text(out, app->prefixed ? LOOK_MATCH : LOOK_KEY, name.data);
+	row_text(out, app->prefixed ? LOOK_MATCH : LOOK_KEY,
+		 key_text(app->settings->keymap.prefix).text);
 	row_text(out, LOOK_FAINT, " then: ");
 	if (self->prompts.shown)
 		prompts_hint(&self->prompts, out);
@@ -90,13 +86,11 @@ static void overlay(struct ui_view *view, struct rect screen)
 	struct workbench *self = (struct workbench *)view;
 
 	prompts_draw(&self->prompts, screen);
-	pause_draw(&self->pause, screen, screen.height - (self->prompts.shown ? 4 : 2),
-		   view->app->top != view || !pane_group_terminal(&self->panes));
+	prompts_draw_pause(&self->prompts, screen,
+			   view->app->top != view || !pane_group_terminal(&self->panes));
 	if (view->app->prefixed || (self->prompts.shown && prompts_show_details(&self->prompts))) {
-		struct row_writer out =
-			row_start(&view->app->canvas, screen, screen.height - 1, LOOK_TEXT);
+		struct row_writer out = app_row(view->app, screen.height - 1);
 
-		out.x++;
 		hint_prefix(self, &out);
 	}
 }
@@ -105,11 +99,9 @@ static void status(struct ui_view *view, struct row_writer *out)
 {
 	const struct model *model = &((struct workbench *)view)->model;
 
-	if (task_draw_progress(model, out) || view->app->top != view ||
-	    view->app->width >= HEADER_REASON_FROM || !sync_needs_attention(model))
-		return;
-	out->x++;
-	sync_draw_state(model, out, ACT_NONE);
+	if (!task_draw_progress(model, out) && view->app->top == view &&
+	    view->app->width < HEADER_REASON_FROM && sync_needs_attention(model))
+		sync_draw_state(model, out, ACT_NONE);
 }
 
 static void open_shell(struct workbench *self)
@@ -131,33 +123,6 @@ static void open_shell(struct workbench *self)
 		app_error(self->view.app, &err);
 	else
 		self->panes.shell.attachment = attachment_new(&self->model, &wire, false);
-}
-
-static void send_request(struct workbench *self, enum ipc_request_type type)
-{
-	struct error err;
-
-	if (client_send(self->model.session, type, NULL, &err) < 0)
-		app_error(self->view.app, &err);
-}
-
-static void toggle_pause(struct workbench *self)
-{
-	if (!self->model.timeline.paused)
-		send_request(self, REQUEST_PAUSE);
-	else if (pause_may_resume(&self->pause))
-		send_request(self, REQUEST_UNPAUSE);
-}
-
-static void relax(struct workbench *self)
-{
-	if (!timeline_can_relax(&self->model.timeline))
-		app_message(self->view.app, LOOK_TEXT, "No alert has tightened this session");
-	else if (self->prompts.shown && !prompts_had_reading_time(self->prompts.shown_ms))
-		app_message(self->view.app, LOOK_WARNING,
-			    "This prompt is new: read it, then relax again");
-	else if (pause_may_resume(&self->pause))
-		send_request(self, REQUEST_RELAX);
 }
 
 /* Handles the keys that bring the workbench to the front. */
@@ -195,12 +160,8 @@ static void session_act(struct workbench *self, enum act act)
 		details_capabilities(&self->model);
 	else if (act == ACT_RULES)
 		menu_rules(&self->model);
-	else if (act == ACT_PAUSE)
-		toggle_pause(self);
-	else if (act == ACT_RELAX)
-		relax(self);
-	else if (act == ACT_STOP)
-		send_request(self, REQUEST_STOP);
+	else if (act == ACT_PAUSE || act == ACT_RELAX || act == ACT_STOP)
+		prompts_control(&self->prompts, act);
 	else if (act == ACT_DETACH)
 		app_quit(self->view.app);
 	else if (act == ACT_REDRAW)
@@ -327,7 +288,6 @@ static void update(struct ui_view *view)
 		    !timeline->ports[self->ports_told].published)
 			menu_offer_port(&self->model, timeline->ports[self->ports_told].port);
 	prompts_update(&self->prompts);
-	pause_update(&self->pause);
 	pane_group_arrange(&self->panes);
 	event_active(self->follow_up, EV_TIMEOUT, 0);
 }
@@ -374,7 +334,7 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	};
 	struct workbench *self = xcalloc(1, sizeof(*self));
 
-	self->prompts.model = self->pause.model = &self->model;
+	self->prompts.model = &self->model;
 	pane_group_init(&self->panes, &self->model);
 	self->tick = loop_every(app->loop, tick_ms, on_tick, self);
 	self->follow_up = evtimer_new(app->loop, on_follow_up, self);

@@ -25,8 +25,8 @@ struct csi {
 };
 
 /*
- * The parser splits untrusted output into complete, bounded text runs and escape sequences, however
- * it was divided into writes. DCS, APC, PM and SOS strings are dropped.
+ * The parser splits untrusted output into complete, bounded pieces of text and escape sequences,
+ * however it was divided into writes. DCS, APC, PM and SOS strings are dropped.
  */
 struct escape_parser {
 	struct emulator *emulator;
@@ -48,12 +48,6 @@ static PRINTF_LIKE(2, 3) void reply(struct emulator *emulator, const char *forma
 	va_end(arguments);
 	if (emulator->replies.length < REPLIES_BYTES_MAX)
 		buffer_add_text(&emulator->replies, text);
-}
-
-static void on_plain(struct emulator *emulator, const char *text, size_t length)
-{
-	if (!emulator->modes_only)
-		engine_write(emulator->engine, text, length);
 }
 
 static void on_character(struct emulator *emulator, uint32_t character)
@@ -386,8 +380,8 @@ static void parse_byte(struct escape_parser *parser, const char *at)
 		parser->state = IN_TEXT;
 		parse_high_byte(parser, *at);
 	} else if (byte < ' ' || byte == 0x7f) {
-		if (is_plain(byte))
-			on_plain(parser->emulator, at, 1);
+		if (is_plain(byte) && !parser->emulator->modes_only)
+			engine_write(parser->emulator->engine, at, 1);
 	} else {
 		(parser->state == IN_ESCAPE ? parse_escape : parse_csi)(parser, *at);
 	}
@@ -407,10 +401,10 @@ void emulator_feed(struct emulator *emulator, const char *data, size_t length)
 		while (parser->state == IN_TEXT && end < length &&
 		       is_plain((unsigned char)data[end]))
 			end++;
-		if (end > at)
-			on_plain(parser->emulator, data + at, end - at);
-		else
+		if (end == at)
 			parse_byte(parser, data + end++);
+		else if (!emulator->modes_only)
+			engine_write(emulator->engine, data + at, end - at);
 		at = end;
 	}
 	emulator->cursor = engine_flush(emulator->engine);

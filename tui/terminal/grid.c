@@ -31,7 +31,7 @@ void grid_free(struct grid *grid)
 	free_lines(grid->hidden, grid->rows);
 	free_lines(grid->history, GRID_HISTORY_MAX);
 	free(grid->clusters);
-	table_free(&grid->cluster_index, free);
+	table_free(&grid->cluster_index, NULL);
 }
 
 struct grid_line *grid_line(const struct grid *grid, int row)
@@ -92,7 +92,7 @@ void grid_combine(struct grid *grid, struct position at, uint32_t mark)
 	struct grid_line *line = grid_line(grid, at.row);
 	wchar_t cluster[CLUSTER_MAX + 1];
 	scoped_buffer key = { 0 };
-	uint32_t *number;
+	uintptr_t number;
 
 	if (!line || at.column < 0 || at.column >= line->length)
 		return;
@@ -102,15 +102,14 @@ void grid_combine(struct grid *grid, struct position at, uint32_t mark)
 	cluster[wcslen(cluster)] = (wchar_t)mark;
 	for (const wchar_t *each = cluster; *each; each++)
 		utf8_encode(&key, (uint32_t)*each);
-	number = table_get(&grid->cluster_index, buffer_text(&key));
+	number = (uintptr_t)table_get(&grid->cluster_index, buffer_text(&key));
 	if (!number && grid->cluster_count < CLUSTERS_MAX) {
-		number = xcalloc(1, sizeof(*number));
-		*number = CLUSTER_BASE + (uint32_t)grid->cluster_count;
-		table_put(&grid->cluster_index, buffer_text(&key), number);
+		number = CLUSTER_BASE + grid->cluster_count;
+		table_put(&grid->cluster_index, buffer_text(&key), (void *)number);
 		wmemcpy(*array_push(grid->clusters, grid->cluster_count), cluster, CLUSTER_MAX);
 	}
 	if (number)
-		line->cells[at.column].character = *number;
+		line->cells[at.column].character = (uint32_t)number;
 	line->dirty = true;
 }
 

@@ -1,6 +1,7 @@
 #include "tui/terminal/input.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "core/util/text.h"
@@ -208,23 +209,22 @@ uint32_t key_parse(const char *name)
 		       : 0;
 }
 
-void key_add_name(struct buffer *out, uint32_t key)
+struct key_names key_text(uint32_t key)
 {
 	uint32_t code = key & K_CODE;
+	scoped_buffer name = { 0 };
+	struct key_names full;
 
-	for (size_t i = 0; i < ARRAY_SIZE(modifier_names); i++)
-		if (key & modifier_names[i].key)
-			buffer_add_text(out, modifier_names[i].name);
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (names[i].key == code) {
-			buffer_add_text(out, names[i].name);
-			return;
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i].key == code)
+			buffer_add_text(&name, names[i].name);
 	if (code >= K_F1)
-		buffer_printf(out, "f%u", code - K_F1 + 1);
-	else
-		utf8_encode(out, code);
+		buffer_printf(&name, "f%u", code - K_F1 + 1);
+	else if (!name.length)
+		utf8_encode(&name, code);
+	snprintf(full.text, sizeof(full.text), "%s%s%s%s", key & K_CTRL ? "ctrl-" : "",
+		 key & K_ALT ? "alt-" : "", key & K_SHIFT ? "shift-" : "", name.data);
+	return full;
 }
 
 static void encode_special(struct buffer *out, const struct modes *modes, uint32_t code,

@@ -60,7 +60,13 @@ struct input {
  */
 size_t input_decode(struct input *, const char *data, size_t length, bool settled);
 uint32_t key_parse(const char *name); /* "j", "ctrl-\", "shift-tab", "f5"; 0 for no such key. */
-void key_add_name(struct buffer *, uint32_t key);
+
+/* The names of up to four keys. */
+struct key_names {
+	char text[128];
+};
+
+struct key_names key_text(uint32_t key);
 
 struct modes;
 

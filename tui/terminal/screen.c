@@ -24,6 +24,8 @@
 #define REPLY_TIMEOUT_MS 250
 
 #define MAGIC_WIDE_NUMBERS 01036
+/* An extended section: its five counts, one flag that is set, and that flag's name, "RGB". */
+#define RGB_SECTION "010000000000010004000100000052474200"
 #define COLOURS_DIRECT 0x1000000
 /* Colour numbers below 256 still select from the palette. */
 #define SET_COLOUR(plain, bright, extended)                                                        \
@@ -31,17 +33,18 @@
 	"%p1%{8}%-%d%e%p1%{256}%<%t" extended ";5;%p1%d%e" extended                                \
 	";2;%p1%{65536}%/%d;%p1%{256}%/%{255}%&%d;%p1%{255}%&%d%;m"
 
+/* Appends a little-endian number as hex digits. */
 static void add_number(struct buffer *out, long value, int bytes)
 {
 	for (int i = 0; i < bytes; i++)
-		buffer_add_byte(out, (int)((unsigned long)value >> 8 * i & 255));
+		buffer_printf(out, "%02lX", (unsigned long)value >> 8 * i & 255);
 }
 
-static void add_even(struct buffer *out, const struct buffer *part)
+static void add_string(struct buffer *out, const char *text)
 {
-	buffer_add(out, part->data, part->length);
-	if (out->length % 2)
-		buffer_add_byte(out, 0);
+	do
+		add_number(out, *text, 1);
+	while (*text++);
 }
 
 static const char *string_capability(const char *name)
@@ -53,65 +56,45 @@ static const char *string_capability(const char *name)
 	return strcmp(name, "initc") == 0 || strcmp(name, "oc") == 0 ? NULL : tigetstr(name);
 }
 
-/* The layout is that of term(5). */
-static void compile_terminfo(struct buffer *out, const char *name)
-{
-	scoped_buffer head = { 0 };
-	scoped_buffer numbers = { 0 };
-	scoped_buffer offsets = { 0 };
-	scoped_buffer strings = { 0 };
-
-	buffer_add(&head, name, strlen(name) + 1);
-	for (size_t i = 0; boolnames[i]; i++)
-		buffer_add_byte(&head,
-				tigetflag(boolnames[i]) > 0 && strcmp(boolnames[i], "ccc") != 0);
-	for (size_t i = 0; numnames[i]; i++)
-		add_number(&numbers,
-			   strcmp(numnames[i], "colors") == 0  ? COLOURS_DIRECT
-			   : strcmp(numnames[i], "pairs") == 0 ? 0x10000
-							       : MAX(tigetnum(numnames[i]), -1),
-			   4);
-	for (size_t i = 0; strnames[i]; i++) {
-		const char *value = string_capability(strnames[i]);
-		bool present = value && (intptr_t)value != -1;
-
-		add_number(&offsets, present ? (long)strings.length : -1, 2);
-		if (present)
-			buffer_add(&strings, value, strlen(value) + 1);
-	}
-	add_number(out, MAGIC_WIDE_NUMBERS, 2);
-	add_number(out, (long)strlen(name) + 1, 2);
-	add_number(out, (long)(head.length - strlen(name) - 1), 2);
-	add_number(out, (long)numbers.length / 4, 2);
-	add_number(out, (long)offsets.length / 2, 2);
-	add_number(out, (long)strings.length, 2);
-	add_even(out, &head);
-	add_even(out, &numbers);
-	add_even(out, &offsets);
-	add_even(out, &strings);
-	/* The extended section: its five counts, one flag that is set, and that flag's name. */
-	buffer_add(out,
-		   "\1\0\0\0\0\0\1\0\4\0"
-		   "\1\0"
-		   "\0\0"
-		   "RGB",
-		   18);
-}
-
 /*
  * Returns the terminal's description with 24-bit colour added, as a $TERMINFO value to free.
  * ncurses detects such colour only from a description, and few terminals have one that declares it.
+ * The layout is that of term(5), with two hex digits for each byte.
  */
 static char *describe_with_direct_colour(const char *name)
 {
-	scoped_buffer compiled = { 0 };
-	struct buffer text = { 0 };
+	scoped_buffer header = { 0 }, body = { 0 }, strings = { 0 };
+	long count;
 
-	compile_terminfo(&compiled, name);
-	buffer_add_text(&text, "hex:");
-	for (size_t i = 0; i < compiled.length; i++)
-		buffer_printf(&text, "%02X", (unsigned char)compiled.data[i]);
-	return buffer_take(&text);
+	add_number(&header, MAGIC_WIDE_NUMBERS, 2);
+	add_string(&body, name);
+	add_number(&header, (long)strlen(name) + 1, 2);
+	for (count = 0; boolnames[count]; count++)
+		add_number(&body,
+			   tigetflag(boolnames[count]) > 0 && strcmp(boolnames[count], "ccc") != 0,
+			   1);
+	add_number(&header, count, 2);
+	add_number(&body, 0, body.length % 4 != 0); /* Numbers start at an even offset. */
+	for (count = 0; numnames[count]; count++)
+		add_number(&body,
+			   strcmp(numnames[count], "colors") == 0 ? COLOURS_DIRECT
+			   : strcmp(numnames[count], "pairs") == 0
+				   ? 0x10000
+				   : MAX(tigetnum(numnames[count]), -1),
+			   4);
+	add_number(&header, count, 2);
+	for (count = 0; strnames[count]; count++) {
+		const char *value = string_capability(strnames[count]);
+		bool present = value && (intptr_t)value != -1;
+
+		add_number(&body, present ? (long)strings.length / 2 : -1, 2);
+		if (present)
+			add_string(&strings, value);
+	}
+	add_number(&header, count, 2);
+	add_number(&header, (long)strings.length / 2, 2);
+	add_number(&strings, 0, strings.length % 4 != 0);
+	return xasprintf("hex:%s%s%s" RGB_SECTION, header.data, body.data, strings.data);
 }
 
 /* xterm's defaults. */

@@ -31,6 +31,15 @@ static void draw_view(struct ui_view *view, struct rect area)
 		view->ops->draw(view, area);
 }
 
+struct row_writer app_row(const struct app *app, int y)
+{
+	struct row_writer out =
+		row_start(&app->canvas, (struct rect){ .width = app->width }, y, LOOK_TEXT);
+
+	out.x++;
+	return out;
+}
+
 static void draw_all(struct app *app)
 {
 	const struct rect screen = { 0, 0, app->width, app->height };
@@ -46,13 +55,12 @@ static void draw_all(struct app *app)
 		return;
 	}
 	draw_view(app->top, (struct rect){ 0, 0, app->width, app->height - 2 });
-	out = row_start(&app->canvas, screen, app->height - 2, LOOK_TEXT);
+	out = app_row(app, app->height - 2);
 	if (app->message)
-		row_printf(&out, app->message_look, " %s", app->message);
+		row_text(&out, app->message_look, app->message);
 	else if (app->bottom->ops->status)
 		app->bottom->ops->status(app->bottom, &out);
-	out = row_start(&app->canvas, screen, app->height - 1, LOOK_TEXT);
-	out.x++;
+	out = app_row(app, app->height - 1);
 	if (app->top->ops->footer)
 		app->top->ops->footer(app->top, &out);
 	if (app->bottom->ops->overlay)
@@ -245,12 +253,10 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 static void on_progress(void *context, const char *what, uint64_t done, uint64_t total)
 {
 	const struct app *app = context;
-	struct row_writer out =
-		row_start(&app->canvas, (struct rect){ 0, 0, app->width, app->height },
-			  app->height - 2, LOOK_TEXT);
+	struct row_writer out = app_row(app, app->height - 2);
 	char text[FORMAT_PROGRESS_MAX];
 
-	row_printf(&out, LOOK_WAITING, " %s", format_progress(text, what, done, total));
+	row_text(&out, LOOK_WAITING, format_progress(text, what, done, total));
 	screen_show();
 }
 
@@ -336,15 +342,15 @@ void app_pop(struct app *app)
 
 int app_run_program(struct app *app, char *const *argv)
 {
+	const struct sigaction ignore = { .sa_handler = SIG_IGN };
+	struct sigaction interrupt, quit;
 	int status = 0;
 	pid_t child;
 
 	screen_suspend();
 	/* Ctrl-C and Ctrl-\ are meant for the child, so ignore their signals while it runs. */
-	for (size_t i = 3; i < ARRAY_SIZE(app->signals); i++)
-		event_del(app->signals[i]);
-	sigaction(SIGINT, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);
-	sigaction(SIGQUIT, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);
+	sigaction(SIGINT, &ignore, &interrupt);
+	sigaction(SIGQUIT, &ignore, &quit);
 	child = fork();
 	if (child == 0) {
 		process_reset_signals();
@@ -353,10 +359,8 @@ int app_run_program(struct app *app, char *const *argv)
 	}
 	if (child > 0)
 		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-	signal(SIGINT, SIG_DFL);
-	signal(SIGQUIT, SIG_DFL);
-	for (size_t i = 3; i < ARRAY_SIZE(app->signals); i++)
-		event_add(app->signals[i], NULL);
+	sigaction(SIGINT, &interrupt, NULL);
+	sigaction(SIGQUIT, &quit, NULL);
 	screen_resume();
 	measure(app);
 	app_redraw(app);
@@ -365,14 +369,9 @@ int app_run_program(struct app *app, char *const *argv)
 
 void app_hint_key(struct row_writer *out, uint32_t key, const char *label)
 {
-	scoped_buffer name = { 0 };
-
-	if (!key)
+	if (!key || out->x + (int)(strlen(key_text(key).text) + 1 + strlen(label)) > out->right)
 		return;
-	key_add_name(&name, key);
-	if (out->x + (int)(name.length + 1 + strlen(label)) > out->right)
-		return;
-	row_text(out, LOOK_KEY, name.data);
+	row_text(out, LOOK_KEY, key_text(key).text);
 	row_printf(out, LOOK_TEXT, " %s", label);
 	out->x += 2;
 }
@@ -380,15 +379,13 @@ void app_hint_key(struct row_writer *out, uint32_t key, const char *label)
 void app_hint_list(const struct app *app, struct row_writer *out, const enum act *acts)
 {
 	for (; *acts; acts++) {
-		scoped_buffer name = { 0 };
+		uint32_t key = app->settings->keymap.keys[*acts][0];
 
 		if (*acts != ACT_HELP) {
-			app_hint_key(out, app->settings->keymap.keys[*acts][0],
-				     bindings[*acts].label);
-		} else if (app->settings->keymap.keys[ACT_HELP][0]) {
-			key_add_name(&name, app->settings->keymap.keys[ACT_HELP][0]);
+			app_hint_key(out, key, bindings[*acts].label);
+		} else if (key) {
 			row_right(out, LOOK_TEXT, 0, " help ");
-			row_right(out, LOOK_KEY, 0, " %s", name.data);
+			row_right(out, LOOK_KEY, 0, " %s", key_text(key).text);
 		}
 	}
 }

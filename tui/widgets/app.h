@@ -66,6 +66,8 @@ void app_close(struct app *);
 void app_push(struct app *, struct ui_view *, const struct view_ops *);
 void app_pop(struct app *);
 void app_update(struct app *); /* Calls each view's `update`, and redraws. */
+/* Clears a row of the screen, and returns a writer after its left margin. */
+struct row_writer app_row(const struct app *, int y);
 void app_redraw(struct app *);
 void app_redraw_output(struct app *);
 /* Shows a message above the footer for a few seconds. */

@@ -49,9 +49,18 @@ void page_add_gap(struct page *page)
 void page_field(struct page *page, const char *label, const char *text)
 {
 	if (text && *text)
-		*array_push(page->lines, page->count) =
-			(struct page_line){ LOOK_TEXT, xstrdup(label), xstrdup(text),
-					    .is_prose = true };
+		page_fieldf(page, label, "%s", text);
+}
+
+void page_fieldf(struct page *page, const char *label, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	*array_push(page->lines, page->count) =
+		(struct page_line){ LOOK_TEXT, xstrdup(label), xvasprintf(format, arguments),
+				    .is_prose = true };
+	va_end(arguments);
 }
 
 void page_free(struct page *page)
@@ -254,6 +263,10 @@ void dialog_open(struct app *app, const struct dialog *dialog)
 	self->title = xstrdup(dialog->title);
 	self->list.scrolls = !dialog->selectable;
 	app_push(app, &self->view, &ops);
+	if (dialog->if_empty && !dialog->page.count) {
+		app_pop(app);
+		app_message(app, LOOK_TEXT, "%s", dialog->if_empty);
+	}
 }
 
 void dialog_error(struct app *app, const struct error *err)
@@ -281,12 +294,11 @@ static void add_help(const struct app *app, struct page *page, enum key_group gr
 		 group == GROUP_SESSION && !app->bottom->ops->prefixed ? "Panes"
 								       : key_groups[group].title);
 	for (enum act act = ACT_NONE + 1; act < ACTS; act++) {
-		scoped_buffer names = { 0 };
+		const struct key_names names = keymap_names(&app->settings->keymap, act);
 
-		keymap_add_names(&names, &app->settings->keymap, act);
-		if (bindings[act].group == group && names.length &&
+		if (bindings[act].group == group && *names.text &&
 		    (!app->top->ops->offers || app->top->ops->offers(act)))
-			page_field(page, names.data, bindings[act].help);
+			page_field(page, names.text, bindings[act].help);
 	}
 }
 
@@ -294,11 +306,9 @@ void dialog_help(struct app *app)
 {
 	enum key_group own = app->top->ops->groups[0];
 	struct dialog dialog = { .title = "Keys" };
-	scoped_buffer prefix = { 0 };
 
-	key_add_name(&prefix, app->settings->keymap.prefix);
 	if (app->bottom->ops->prefixed)
-		page_field(&dialog.page, prefix.data,
+		page_field(&dialog.page, key_text(app->settings->keymap.prefix).text,
 			   "The prefix. Other keys reach the assistant; twice sends this one");
 	if (own >= GROUP_REVIEW)
 		add_help(app, &dialog.page, own);

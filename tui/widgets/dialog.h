@@ -32,6 +32,7 @@ struct dialog {
 	struct choice choices[7]; /* A key of 0 ends them. */
 	bool selectable;	  /* It has a cursor, and its lines are cut and not wrapped. */
 	bool is_code;		  /* It fills the screen, and tabs are spaces. */
+	const char *if_empty;	  /* If the page has no lines, this message replaces the dialog. */
 	/* This runs after the dialog has closed. To keep the data, it sets `data` to NULL. */
 	void (*chosen)(struct dialog *, uint32_t key);
 	size_t cursor; /* The selected line, once `chosen` runs. */
@@ -43,13 +44,14 @@ struct dialog {
 void page_add(struct page *, enum look, const char *format, ...) PRINTF_LIKE(3, 4);
 void page_add_each(struct page *, enum look, const char *prefix, const struct strlist *lines);
 void page_add_gap(struct page *);
-/* Adds a labelled line, unless the text is NULL or empty. */
+/* These add a labelled line. The first adds nothing if the text is NULL or empty. */
 void page_field(struct page *, const char *label, const char *text);
+void page_fieldf(struct page *, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
 void page_free(struct page *);
 /* Takes ownership of the page and the data. */
 void dialog_open(struct app *, const struct dialog *);
 void dialog_error(struct app *, const struct error *);
-/* If there are any. */
+/* Lists the warnings, if there are any. */
 void dialog_warnings(struct app *, const char *title, const struct strlist *);
 void dialog_help(struct app *);	   /* Lists the keys of the top view. */
 void dialog_free(struct dialog *); /* Only a dialog that was never opened needs this. */

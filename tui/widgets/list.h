@@ -2,7 +2,7 @@
 #ifndef TUI_WIDGETS_LIST_H
 #define TUI_WIDGETS_LIST_H
 
-#include "tui/config/bindings.h"
+#include "tui/config/keymap.h"
 #include "tui/terminal/input.h"
 
 #define WHEEL_ROWS 3
