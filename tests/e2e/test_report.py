@@ -108,8 +108,30 @@ def test_both_formats_tell_the_session(box, sites):
     for severity, status in ("low", 1), ("medium", 1), ("high", 0):
         assert box("report", "--fail-on", severity, status=status).stdout == whole
     assert not box("report", "--fail-on", "grave", status=2).stdout + box("report", "--format", "pdf", status=2).stdout
-    box("apply", "a.txt")
-    assert "1 export already applied" in box("report").stdout
+
+
+def test_what_was_applied_stays_in_the_report(box):
+    box.commit({"old.txt": "gone\n", ".gitignore": "*.local\n"})
+    box.sh(f"echo two >>a.txt; rm old.txt; mkdir new; echo {TOKEN} >new/key; echo later >b.txt; echo mine >a.local")
+    box("apply", "a.txt", "old.txt", "new/key", "a.local")
+    for page in reports(box):
+        text = text_of(page)
+        assert "1 file, +1 -0; not shown: 1 ignored file; 3 changes already applied" in text
+        assert TOKEN[:8] not in text and "+mine" not in text
+        assert " one\n+two\n" in text and "-gone\n" in text and "+[redacted]\n" in text
+        assert rows(page, "File") == [
+            ["b.txt", "added", "+1 -0"],
+            ["a.txtapplied", "modified", "+1 -0"],
+            ["new/keyapplied", "added", "+1 -0"],
+            ["old.txtapplied", "deleted", "+0 -1"],
+        ]
+    box("apply", "--all")
+    assert "none left to apply; not shown: 1 ignored file; **4 changes already applied**" in box("report").stdout
+    box("pack", "--redact", box.top / "work.pack")
+    assert "**2 exports before packing** applied changes" in box("report", "-s", box.top / "work.pack").stdout
+    box("undo")
+    box("undo")
+    assert "already applied" not in box("report").stdout
 
 
 def test_text_from_the_jail_is_inert_and_intact(box):

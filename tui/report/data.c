@@ -1,5 +1,6 @@
 #include "tui/report/data.h"
 
+#include "core/review/apply_log.h"
 #include "core/review/flags.h"
 #include "core/util/progress.h"
 #include "core/workspace/secret_sources.h"
@@ -15,81 +16,55 @@ static char *phrase_of(const struct action *action)
 	return xstrndup(buffer_text(&phrase), KEPT_TEXT_MAX);
 }
 
-static const char *why_of(const struct recorded_decision *decision)
+/* Returns false once there are more rows than any report shows. */
+static bool add_row(struct event_rows *rows, const struct journal_event *event, const char *what)
 {
-	return decision->by == BY_USER ? decision->note : decision->why;
-}
-
-static void event_list_add(struct event_list *list, const struct journal_event *event)
-{
-	*array_push(list->items, list->count) = journal_event_copy(event);
-}
-
-static void event_list_free(struct event_list *list)
-{
-	while (list->count)
-		journal_event_free(list->items[--list->count]);
-	free(list->items);
-}
-
-/* Returns NULL once there are more than any report shows. */
-static struct verdict_row *add_verdict_row(struct verdict_rows *verdict_rows, const char *what,
-					   const struct journal_event *event)
-{
-	const struct recorded_decision *decision =
-		event->type == EVENT_ANSWER ? &event->answer.decision : &event->decision;
-	struct verdict_row *row;
-
-	if (verdict_rows->count == ROWS_MAX) {
-		verdict_rows->dropped++;
-		return NULL;
+	if (rows->count == ROWS_MAX) {
+		rows->dropped++;
+		return false;
 	}
-	row = *array_push(verdict_rows->items, verdict_rows->count) = xcalloc(1, sizeof(*row));
-	*row = (struct verdict_row){
-		.seq = event->seq,
-		.what = xstrdup(what),
-		.rule = xstrndup(decision->rule, KEPT_TEXT_MAX),
-		.why = xstrndup(why_of(decision), KEPT_TEXT_MAX),
-		.scope = xstrndup(event->type == EVENT_ANSWER ? event->answer.scope : "",
-				  KEPT_TEXT_MAX),
-		.by = decision->by,
-		.masks = decision->verdict == RECORDED_MASK,
-		.count = 1,
-	};
-	return row;
+	*array_push(rows->items, rows->count) =
+		(struct event_row){ journal_event_copy(event), xstrdup_or_null(what), 1 };
+	return true;
 }
 
 static void count_denial(struct report_data *data, const struct journal_event *event)
 {
+	const struct recorded_decision *decision = &event->decision;
 	scoped_free char *what = phrase_of(&event->action);
-	scoped_free char *key = xasprintf("%d %.200s %.200s %s", event->decision.by,
-					  event->decision.rule, why_of(&event->decision), what);
-	struct verdict_row *row;
+	scoped_free char *key = xasprintf("%d %.200s %.200s %.200s %s", decision->by,
+					  decision->rule, decision->why, decision->note, what);
+	uintptr_t position = (uintptr_t)table_get(&data->denial_index, key);
 
-	if ((row = table_get(&data->denial_index, key)))
-		row->count++;
-	else if ((row = add_verdict_row(&data->denials, what, event)))
-		table_put(&data->denial_index, key, row);
+	if (position)
+		data->denials.items[position - 1].count++;
+	else if (add_row(&data->denials,
+			 EVENT_OF(EVENT_ANSWER, .seq = event->seq, .answer.decision = *decision),
+			 what))
+		table_put(&data->denial_index, key, (void *)(uintptr_t)data->denials.count);
+}
+
+enum answer_kind answer_kind_of(const struct answer_event *answer)
+{
+	return answer->withdrawn			    ? WAS_WITHDRAWN
+	       : answer->decision.verdict == RECORDED_ALLOW ? WAS_ALLOWED
+	       : answer->decision.verdict == RECORDED_MASK  ? WAS_MASKED
+							    : WAS_DENIED;
 }
 
 /* This must run before timeline_add, which removes the answered prompt. */
 static void count_answer(struct report_data *data, const struct journal_event *event)
 {
+	const struct answer_event *answer = &event->answer;
 	const struct waiting_prompt *prompt =
-		timeline_prompt(&data->timeline, event->answer.decision.prompt);
-	enum verdict verdict = event->answer.withdrawn				  ? VERDICT_ASK
-			       : event->answer.decision.verdict == RECORDED_ALLOW ? VERDICT_ALLOW
-										  : VERDICT_DENY;
+		timeline_prompt(&data->timeline, answer->decision.prompt);
 	scoped_free char *what = prompt ? phrase_of(&prompt->event->action) : NULL;
-	struct verdict_row *row;
 
-	if (verdict != VERDICT_ASK && event->answer.decision.by != BY_USER)
+	if (!answer->withdrawn && answer->decision.by != BY_USER)
 		data->settled_by_policy++;
 	else
-		++*(event->answer.decision.verdict == RECORDED_MASK ? &data->masks
-								    : &data->answers[verdict]);
-	if ((row = add_verdict_row(&data->decisions, what ? what : "(no such prompt)", event)))
-		row->verdict = verdict;
+		data->answers[answer_kind_of(answer)]++;
+	add_row(&data->decisions, event, what ?: "(no such prompt)");
 }
 
 static void add_event(struct report_data *data, const struct journal_event *event)
@@ -107,18 +82,15 @@ static void add_event(struct report_data *data, const struct journal_event *even
 	} else if (event->type == EVENT_RELAX && data->timeline.tightened) {
 		table_put(&data->relaxed, NUMBER_KEY(data->tightening),
 			  (void *)(intptr_t)event->seq);
-	} else if (event->type == EVENT_APPLY) {
-		data->exports += !*event->export.branch && !*event->export.pack;
-	} else if (event->type == EVENT_UNDO) {
-		data->exports -=
-			data->exports > 0 && !*event->export.branch && !*event->export.pack;
+	} else if (event->type == EVENT_APPLY || event->type == EVENT_UNDO) {
+		add_row(&data->receipts, event, NULL);
+		if (!*event->export.branch && !*event->export.pack)
+			data->exports = event->type == EVENT_APPLY ? data->exports + 1
+								   : MAX(data->exports, 1) - 1;
 	} else if (journal_event_is_action(event) && event->decision.by == BY_UNATTENDED &&
 		   journal_event_is_allowed(event) && !journal_event_http(event)->masked.count) {
 		data->allowed_unattended++;
 	}
-	if ((event->type == EVENT_APPLY || event->type == EVENT_UNDO) &&
-	    data->receipts.count < ROWS_MAX)
-		event_list_add(&data->receipts, event);
 	timeline_add(&data->timeline, event);
 	if (data->timeline.denials > denials)
 		count_denial(data, event);
@@ -126,10 +98,8 @@ static void add_event(struct report_data *data, const struct journal_event *even
 		return;
 	if (data->timeline.moments[moments].is_routine)
 		data->routine_syncs++;
-	else if (data->syncs.count < ROWS_MAX)
-		event_list_add(&data->syncs, event);
 	else
-		data->syncs_dropped++;
+		add_row(&data->syncs, event, NULL);
 }
 
 static int read_journal(struct report_data *data, struct error *err)
@@ -185,6 +155,7 @@ static int inspect(struct report_data *data, struct change *change, struct hashe
 		return result;
 	review_digest_add(hasher, change);
 	*array_push(data->changes, data->change_count) = change;
+	data->unapplied++;
 	data->held += (change->flags & FLAGS_HELD) != 0;
 	data->rejected += change_has_rejection(change);
 	data->added += change->added;
@@ -213,6 +184,47 @@ static int read_changes(struct report_data *data, struct error *err)
 	return result;
 }
 
+static void add_applied(struct report_data *data, const struct step *step, bool is_beside)
+{
+	bool had_file = file_state_has_content(&step->before),
+	     has_file = file_state_has_content(&step->after);
+	struct change *change;
+	struct error ignored;
+
+	if (!had_file && !has_file)
+		return;
+	if (!is_beside && ignore_matches(&data->review->overlay.ignore, step->path, false)) {
+		data->ignored++;
+		return;
+	}
+	change = xcalloc(1, sizeof(*change));
+	change->path = xasprintf("%s%s", is_beside ? BESIDE_PREFIX : "", step->path);
+	change->old.state = had_file ? step->before : (struct file_state){ 0 };
+	change->new.state = has_file ? step->after : (struct file_state){ 0 };
+	/* This counts the lines. The diff opens the change again, and reports a failure. */
+	change_open(change, &data->review->overlay, &ignored);
+	change_close(change);
+	*array_push(data->changes, data->change_count) = change;
+}
+
+/* An applied change has left the review, but its export's record has both versions of the file. */
+static int read_applied(struct report_data *data, struct error *err)
+{
+	for (int64_t number = 1, last = apply_log_last_number(data->session); number <= last;
+	     number++) {
+		scoped_json *record = apply_log_read(data->session, number, err);
+		scoped_transaction export = { 0 };
+
+		if (!record)
+			return -1;
+		transaction_init(&export, -1, data->session->dir);
+		transaction_from_json(&export, record);
+		for (size_t i = 0; i < export.count; i++)
+			add_applied(data, export.steps[i], field_flag(record, "beside"));
+	}
+	return 0;
+}
+
 int report_data_read(struct report_data *data, const struct session *session, struct error *err)
 {
 	*data = (struct report_data){ .session = session };
@@ -223,19 +235,16 @@ int report_data_read(struct report_data *data, const struct session *session, st
 		return -1;
 	if (data->capabilities.riskiest_count)
 		data->riskiest = describe_riskiest(data);
-	return read_changes(data, err);
+	return read_changes(data, err) < 0 ? -1 : read_applied(data, err);
 }
 
-static void verdict_rows_free(struct verdict_rows *verdict_rows)
+static void rows_free(struct event_rows *rows)
 {
-	for (size_t i = 0; i < verdict_rows->count; i++) {
-		free(verdict_rows->items[i]->what);
-		free(verdict_rows->items[i]->rule);
-		free(verdict_rows->items[i]->why);
-		free(verdict_rows->items[i]->scope);
-		free(verdict_rows->items[i]);
+	array_foreach(struct event_row, row, rows->items, rows->count) {
+		journal_event_free(row->event);
+		free(row->what);
 	}
-	free(verdict_rows->items);
+	free(rows->items);
 }
 
 void report_data_free(struct report_data *data)
@@ -244,16 +253,20 @@ void report_data_free(struct report_data *data)
 	timeline_free(&data->timeline);
 	capabilities_free(&data->capabilities);
 	journal_event_free(data->start);
-	event_list_free(&data->receipts);
+	rows_free(&data->receipts);
 	verification_free(&data->verification);
 	free(data->riskiest);
-	verdict_rows_free(&data->denials);
-	verdict_rows_free(&data->decisions);
+	rows_free(&data->denials);
+	rows_free(&data->decisions);
 	table_free(&data->denial_index, NULL);
 	table_free(&data->relaxed, NULL);
-	event_list_free(&data->syncs);
+	rows_free(&data->syncs);
 	work_close(&data->work);
 	marks_free(&data->marks);
 	review_free(data->review);
+	for (size_t i = data->unapplied; i < data->change_count; i++) {
+		change_free(data->changes[i]);
+		free(data->changes[i]);
+	}
 	free(data->changes);
 }

@@ -8,24 +8,17 @@
 #include "core/review/work.h"
 #include "core/secrets/redact.h"
 
-/* An action that was denied, with its repeats, or a prompt that was answered. */
-struct verdict_row {
-	int64_t seq;
-	char *what, *rule, *why, *scope;
-	enum verdict verdict; /* VERDICT_ASK for a prompt that was withdrawn. */
-	bool masks;
-	int by; /* An enum decider, or -1. */
-	size_t count;
+enum answer_kind { WAS_DENIED, WAS_ALLOWED, WAS_MASKED, WAS_WITHDRAWN, ANSWER_KINDS };
+
+struct event_row {
+	struct journal_event *event; /* A denial is stored as an answer, without its action. */
+	char *what;		     /* The action that was denied or asked about, or NULL. */
+	size_t count;		     /* How often it was denied. */
 };
 
-struct verdict_rows {
-	struct verdict_row **items;
+struct event_rows {
+	struct event_row *items;
 	size_t count, dropped;
-};
-
-struct event_list {
-	struct journal_event **items;
-	size_t count;
 };
 
 struct report_data {
@@ -38,26 +31,28 @@ struct report_data {
 	char *riskiest;		     /* What the riskiest event did, or NULL. */
 	struct digest last_hash;
 	struct verification verification;
-	struct event_list receipts; /* These are the apply and undo events. */
-	struct event_list syncs;    /* The events that did more than follow a save. */
+	struct event_rows denials, decisions;
+	struct event_rows receipts; /* The apply and undo events. */
+	struct event_rows syncs;    /* The events that did more than follow a save. */
+	struct table denial_index;  /* It maps a denial to its row's position, counted from 1. */
 	struct table relaxed;	    /* It maps an alert's seq to the seq of its relax event. */
 	int64_t tightening;	    /* The seq of the latest alert that tightened the policy. */
-	size_t routine_syncs, syncs_dropped;
-	size_t events, starts, exports, allowed_unattended;
-	size_t alerts[SEVERITY_HIGH + 1], answers[VERDICT_ALLOW + 1], masks;
+	size_t events, starts, routine_syncs, allowed_unattended;
+	size_t exports; /* Those that the session itself made of its files, and did not undo. */
+	size_t alerts[SEVERITY_HIGH + 1], answers[ANSWER_KINDS];
 	size_t settled_by_policy; /* A new rule or relaxing answered these prompts. */
-	struct verdict_rows denials, decisions;
-	struct table denial_index;
 
 	struct review *review;
 	struct marks marks;
-	/* Held ones come first, then flagged ones. Ignored ones are absent. */
+	/* Held ones come first, then flagged ones, and applied ones last. None is ignored. */
 	struct change **changes;
-	size_t change_count, held, rejected, ignored, added, removed;
+	size_t change_count;
+	size_t unapplied, held, rejected, ignored, added, removed; /* Applied ones do not count. */
 	struct work work;
 	struct digest digest; /* For `apply --expect`. */
 };
 
+enum answer_kind answer_kind_of(const struct answer_event *);
 /* Free the data even if this fails. */
 int report_data_read(struct report_data *, const struct session *, struct error *);
 void report_data_free(struct report_data *);

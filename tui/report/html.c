@@ -2,7 +2,7 @@
 #include "core/util/encoding.h"
 #include "core/util/hash.h"
 #include "tui/report/chart.h"
-#include "tui/report/markup.h"
+#include "tui/report/writer.h"
 
 /* The style sheet covers light and dark themes, narrow screens and print. */
 static const char report_style[] =
@@ -279,8 +279,8 @@ const struct markup markup_html = {
 		[ELEMENT_PARAGRAPH] = { "<p>", "</p>\n" },
 		[ELEMENT_NOTE] = { "<p class=\"note\">", "</p>\n" },
 		[ELEMENT_FACTS] = { "<dl>\n", "</dl>\n" },
-		[ELEMENT_FACT] = { "<div>", "</dd></div>\n" },
-		[ELEMENT_LABEL] = { "<dt>", "</dt><dd>" },
+		[ELEMENT_FACT] = { "<div><dt>", "</dd></div>\n" },
+		[ELEMENT_LABEL] = { "", "</dt><dd>" },
 		[ELEMENT_TABLE] = { "<table>", "</tbody></table>\n" },
 		[ELEMENT_ROW] = { "<tr>", "</tr>\n" },
 		[ELEMENT_CELL] = { "", "</td>" },

@@ -4,7 +4,7 @@
  */
 #include <ctype.h>
 
-#include "tui/report/markup.h"
+#include "tui/report/writer.h"
 
 #define COMMENT_MAX 65536
 #define PAGE_FRAME_BYTES 1024
@@ -174,8 +174,8 @@ const struct markup markup_markdown = {
 		[ELEMENT_PARAGRAPH] = { "", "\n\n" },
 		[ELEMENT_NOTE] = { "> ", "\n\n" },
 		[ELEMENT_FACTS] = { "", "\n" },
-		[ELEMENT_FACT] = { "- ", "\n" },
-		[ELEMENT_LABEL] = { "**", ":** " },
+		[ELEMENT_FACT] = { "- **", "\n" },
+		[ELEMENT_LABEL] = { "", ":** " },
 		[ELEMENT_TABLE] = { "", "\n" },
 		[ELEMENT_ROW] = { "|", "\n" },
 		[ELEMENT_CELL] = { "", " |" },

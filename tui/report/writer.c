@@ -4,11 +4,12 @@
 
 #include "core/util/escape.h"
 #include "core/util/utf8.h"
-#include "tui/report/markup.h"
 
 #define SECTION_BYTES_MIN 2048
 #define SECTION_FRAME_BYTES 512 /* For its title, closing tags and notes. */
 #define SECTION_SHARE 3		/* A section may take a third of the spare room. */
+
+const char *const severity_spans[] = { "ok", "warning", "alarm" };
 
 struct report_writer {
 	const struct markup *markup;
@@ -31,7 +32,7 @@ struct report_writer {
 	/* The open item is removed again if it does not fit. */
 	enum element item;
 	size_t item_start;
-	bool in_cell, in_aside;
+	bool in_aside, starts_aside;
 };
 
 static void open_tag(struct report_writer *writer, enum element element)
@@ -69,13 +70,77 @@ static char *make_safe(struct report_writer *writer, const char *text, size_t le
 	return buffer_take(&safe);
 }
 
-static void end_run(struct report_writer *writer)
+static void end_aside(struct report_writer *writer)
 {
 	if (writer->in_aside)
 		close_tag(writer, ELEMENT_ASIDE);
-	if (writer->in_cell)
-		close_tag(writer, ELEMENT_CELL);
-	writer->in_aside = writer->in_cell = false;
+	writer->in_aside = writer->starts_aside = false;
+}
+
+static void add_span(struct report_writer *writer, enum span span, const char *text)
+{
+	scoped_free char *safe = *text ? make_safe(writer, text, strlen(text), false) : NULL;
+
+	if (!safe)
+		return;
+	if (writer->starts_aside) {
+		end_aside(writer);
+		open_tag(writer, ELEMENT_ASIDE);
+		writer->in_aside = true;
+	}
+	writer->markup->span(&writer->text, span, safe, writer->item == ELEMENT_ROW);
+}
+
+static void next_cell(struct report_writer *writer)
+{
+	end_aside(writer);
+	close_tag(writer, writer->item == ELEMENT_ROW ? ELEMENT_CELL : ELEMENT_LABEL);
+	if (writer->item == ELEMENT_ROW && writer->next_column->title)
+		writer->markup->cell(&writer->text, writer->next_column++);
+}
+
+/* To get the text between two marks, it prints the format up to the second, and takes what is new.
+ */
+static void add_formatted(struct report_writer *writer, const char *format, va_list arguments)
+{
+	static const char *const spans[] = { "code",	"prose", "plain", "ok",
+					     "warning", "alarm", NULL };
+	enum span span = SPAN_PLAIN;
+	size_t end = 0, done = 0;
+	char mark = 0;
+
+	do {
+		scoped_free char *part = NULL, *text = NULL;
+		va_list copy;
+
+		end += strcspn(format + end, mark == '{' ? ":" : "{}|\n");
+		va_copy(copy, arguments);
+		part = xstrndup(format, end);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral" /* It is the start of a checked format. */
+		text = xvasprintf(part, copy);
+#pragma GCC diagnostic pop
+		va_end(copy);
+		mark = format[end++];
+		if (mark != ':')
+			add_span(writer, span, text + done);
+		span = mark == ':' ? (enum span)MAX(text_index(spans, text + done), SPAN_CODE)
+				   : SPAN_PLAIN;
+		done = strlen(text) + 1;
+		writer->starts_aside |= mark == '\n';
+		if (mark == '|')
+			next_cell(writer);
+	} while (mark);
+}
+
+void writer_add(struct report_writer *writer, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (writer->item)
+		add_formatted(writer, format, arguments);
+	va_end(arguments);
 }
 
 static enum unit unit_of(enum element group)
@@ -98,24 +163,23 @@ static void end_item(struct report_writer *writer)
 {
 	if (!writer->item)
 		return;
-	end_run(writer);
+	end_aside(writer);
+	if (writer->item == ELEMENT_ROW)
+		close_tag(writer, ELEMENT_CELL);
 	close_tag(writer, writer->item);
 	writer->item = ELEMENT_NONE;
 	keep_if_it_fits(writer);
 }
 
+/* A note is not subject to the section's room. `command` prints what was left out, or is NULL. */
 static void add_note(struct report_writer *writer, const char *words, const char *command)
 {
-	open_tag(writer, ELEMENT_NOTE);
-	writer->markup->span(&writer->text, SPAN_PLAIN, words, false);
-	if (command) {
-		scoped_free char *line = xasprintf("fumehood %s", command);
-
-		writer->markup->span(&writer->text, SPAN_PLAIN, " See ", false);
-		writer->markup->span(&writer->text, SPAN_CODE, line, false);
-		writer->markup->span(&writer->text, SPAN_PLAIN, ".", false);
-	}
+	open_tag(writer, writer->item = ELEMENT_NOTE);
+	writer_add(writer, "%s.", words);
+	if (command)
+		writer_add(writer, " See {code:fumehood %s}.", command);
 	close_tag(writer, ELEMENT_NOTE);
+	writer->item = ELEMENT_NONE;
 }
 
 static void end_group(struct report_writer *writer)
@@ -124,7 +188,7 @@ static void end_group(struct report_writer *writer)
 	if (writer->items)
 		close_tag(writer, writer->group);
 	if (writer->lines_cut) {
-		scoped_free char *words = xasprintf("Left out: %zu more line%s.", writer->lines_cut,
+		scoped_free char *words = xasprintf("Left out: %zu more line%s", writer->lines_cut,
 						    plural(writer->lines_cut));
 
 		add_note(writer, words, writer->head->command);
@@ -165,10 +229,8 @@ static void end_section(struct report_writer *writer)
 			buffer_printf(&note, "%s %zu more %s%s",
 				      note.length ? " and" : "Left out:", writer->left_out[unit],
 				      units[unit], plural(writer->left_out[unit]));
-	if (note.length) {
-		buffer_add_byte(&note, '.');
+	if (note.length)
 		add_note(writer, note.data, writer->head->command);
-	}
 	if (writer->text.length) {
 		strlist_add(&writer->titles, writer->head->title);
 		writer->markup->section(&writer->body, writer->head, writer->titles.count,
@@ -195,7 +257,7 @@ void writer_finish(struct report_writer *writer, const char *subject, struct buf
 	end_section(writer);
 	if (writer->has_masked)
 		add_note(writer,
-			 "What looks like a secret is replaced with " REDACTED ", or withheld.",
+			 "What looks like a secret is replaced with " REDACTED ", or withheld",
 			 NULL);
 	buffer_add_text(&writer->body, buffer_text(&writer->text));
 	writer->markup->page(out, safe, &writer->titles, buffer_text(&writer->body));
@@ -228,86 +290,28 @@ void writer_omit(struct report_writer *writer, enum unit unit, size_t count)
 	writer->left_out[unit] += count;
 }
 
-static PRINTF_LIKE(3, 0) void add_span(struct report_writer *writer, enum span span,
-				       const char *format, va_list arguments)
+void writer_start(struct report_writer *writer, enum element item, const char *format, ...)
 {
-	scoped_free char *text = NULL;
-	scoped_free char *safe = NULL;
+	enum element group = item == ELEMENT_ROW    ? ELEMENT_TABLE
+			     : item == ELEMENT_FACT ? ELEMENT_FACTS
+						    : ELEMENT_NONE;
+	va_list arguments;
 
-	if (!writer->item)
+	if (!start_item(writer, group, item))
 		return;
-	text = xvasprintf(format, arguments);
-	safe = make_safe(writer, text, strlen(text), false);
-	if (*safe)
-		writer->markup->span(&writer->text, span, safe, writer->in_cell);
-}
-
-#define ADD_SPAN(writer, span, format)                                                             \
-	do {                                                                                       \
-		va_list arguments;                                                                 \
-                                                                                                   \
-		va_start(arguments, format);                                                       \
-		add_span(writer, span, format, arguments);                                         \
-		va_end(arguments);                                                                 \
-	} while (0)
-
-void writer_heading(struct report_writer *writer, const char *path)
-{
-	start_item(writer, ELEMENT_NONE, ELEMENT_HEADING);
-	writer_add(writer, SPAN_CODE, "%s", path);
-}
-
-void writer_paragraph(struct report_writer *writer, enum span span, const char *format, ...)
-{
-	start_item(writer, ELEMENT_NONE, ELEMENT_PARAGRAPH);
-	ADD_SPAN(writer, span, format);
-}
-
-void writer_fact(struct report_writer *writer, const char *label)
-{
-	if (!start_item(writer, ELEMENT_FACTS, ELEMENT_FACT))
-		return;
-	open_tag(writer, ELEMENT_LABEL);
-	writer_add(writer, SPAN_PLAIN, "%s", label);
-	close_tag(writer, ELEMENT_LABEL);
-}
-
-void writer_cell(struct report_writer *writer, enum span span, const char *format, ...)
-{
-	if (writer->item != ELEMENT_ROW || !writer->next_column->title)
-		return;
-	end_run(writer);
-	writer->markup->cell(&writer->text, writer->next_column++);
-	writer->in_cell = true;
-	ADD_SPAN(writer, span, format);
-}
-
-void writer_add(struct report_writer *writer, enum span span, const char *format, ...)
-{
-	ADD_SPAN(writer, span, format);
-}
-
-void writer_aside(struct report_writer *writer, enum span span, const char *format, ...)
-{
-	if (!writer->item)
-		return;
-	if (writer->in_aside)
-		close_tag(writer, ELEMENT_ASIDE);
-	open_tag(writer, ELEMENT_ASIDE);
-	writer->in_aside = true;
-	ADD_SPAN(writer, span, format);
+	if (item == ELEMENT_ROW) {
+		writer->next_column = writer->columns;
+		writer->markup->cell(&writer->text, writer->next_column++);
+	}
+	va_start(arguments, format);
+	add_formatted(writer, format, arguments);
+	va_end(arguments);
 }
 
 void writer_table(struct report_writer *writer, const struct column *columns)
 {
 	end_group(writer);
 	writer->columns = columns;
-}
-
-bool writer_row(struct report_writer *writer)
-{
-	writer->next_column = writer->columns;
-	return start_item(writer, ELEMENT_TABLE, ELEMENT_ROW);
 }
 
 void writer_line(struct report_writer *writer, enum patch_part part, const char *text,
