@@ -1,11 +1,11 @@
 /* The command line's entry point, which finds a subcommand in the table and runs it. */
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 
 #include "core/session/gc.h"
 #include "core/store/directories.h"
 #include "core/store/relocation.h"
-#include "core/util/file.h"
 #include "tui/cli/command.h"
 
 #define FUMEHOOD_VERSION "0.1.0"
@@ -40,14 +40,16 @@ static void print_options(const struct cli_option *option)
 				  option->letter ? option->letter : ' ', option->letter ? ',' : ' ',
 				  option->name, option->value ? option->value : "");
 
-		printf("  %-22s %s\n", form, option->help);
+		printf("  %-22s%s %s\n", form,
+		       strlen(form) > 22 ? "\n                        " : "", option->help);
 	}
 }
 
 static void print_help(const struct subcommand *command)
 {
-	printf("usage: fumehood %s%s%s\n\n%s.\n", command->name, command->usage ? " " : "",
-	       command->usage ?: "", command->summary);
+	scoped_free char *usage = cli_usage(command);
+
+	printf("%s\n\n%s.\n", usage, command->summary);
 	if (command->details)
 		printf("%s\n", command->details);
 	putchar('\n');
@@ -79,15 +81,14 @@ static const struct subcommand *require_subcommand(const char *name)
 }
 
 /* Follow a moved workspace first, because recovering an interrupted export writes to it. */
-static void tidy_state(const struct invocation *call)
+static void tidy_state(struct invocation *call)
 {
 	struct error err;
 	scoped_free char *state = directory_state(&err);
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &err);
 	scoped_strlist notes = { 0 };
 
-	if (state && workspace &&
-	    relocation_follow(workspace, call->command == &command_run, &notes, &err) < 0)
+	if (state && cli_find_workspace(call, &err) == 0 &&
+	    relocation_follow(call->workspace, call->command == &command_run, &notes, &err) < 0)
 		strlist_add(&notes, err.message);
 	gc_recover(&notes);
 	gc_collect(&notes);
@@ -121,12 +122,11 @@ static void point_to_running(const struct invocation *call, struct error *err)
 {
 	scoped_session_list all = { 0 };
 	struct error ignored;
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &ignored);
 
 	if (cli_flag(call, "session") || session_list(&all, &ignored) < 0)
 		return;
 	for (size_t i = 0; i < all.count; i++) {
-		if (text_equal(all.items[i]->workspace, workspace) &&
+		if (text_equal(all.items[i]->workspace, call->workspace) &&
 		    session_is_running(all.items[i])) {
 			error_hint(err, "or for the one that runs here, add -s %s",
 				   all.items[i]->id);

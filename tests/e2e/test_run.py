@@ -235,6 +235,12 @@ def test_misuse_exits_2(box, words):
     assert "--help" in box(*words, status=2).stderr
 
 
+def test_a_wrong_choice_is_refused_with_the_choices(box):
+    assert "--ask takes deny|allow|wait, and not 'x'" in box("run", "--ask=x", "true", status=125).stderr
+    assert "mark takes accept|reject|clear, and not 'x'" in box("mark", "x", "a.txt", status=2).stderr
+    assert "usage: fumehood profile list" in box("profile", status=2).stderr
+
+
 def test_an_installed_copy_finds_its_data(box):
     words = ["make", "-s", "-o", "all", f"BUILD={ROOT}/build", f"PREFIX={box.top}/usr", "install"]
     subprocess.run(words, cwd=ROOT / "source", check=True)

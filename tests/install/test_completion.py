@@ -136,9 +136,8 @@ def test_every_command_and_option_in_the_help_is_offered(box):
 
 def test_the_values_on_offer_are_those_that_the_help_names(box):
     for command, option in [("run", "ask"), ("demo", "ask"), ("answer", "scope"), ("report", "format")]:
-        described = re.search(rf"^ +--{option} [A-Z]+ +(.*)", box(command, "--help").stdout, re.M)[1]
-        filler = {"or", "by", "the", "default", "if", "headless", "else", "each", "prompt"}
-        assert set(offered(box, command, f"--{option}", "")) == set(re.findall(r"\w+", described)) - filler
+        described = re.search(rf"^ +--{option} (\S+)", box(command, "--help").stdout, re.M)[1]
+        assert offered(box, command, f"--{option}", "") == described.split("|")
 
 
 def test_prompts_and_checkpoints_are_offered(box):

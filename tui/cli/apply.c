@@ -1,3 +1,4 @@
+/* The command that exports changes to the workspace, or commits to a new branch. */
 #include "core/review/branch_export.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
@@ -24,16 +25,17 @@ static int explain_nothing_new(const struct branch *branch, const struct work *w
 }
 
 /* Implements --branch. Held paths are exported only if `released` names them. */
-static int apply_branch(const struct session *session, const char *name, const char *from,
-			const struct strlist *released, struct error *err)
+static int apply_branch(const struct invocation *call, const struct strlist *released,
+			struct error *err)
 {
-	scoped_fd int lock = export_lock(session, client_record, err);
+	const char *name = cli_value(call, "branch"), *from = cli_value(call, "from");
+	scoped_fd int lock = export_lock(call->session, client_record, err);
 	scoped_review *review = NULL;
 	scoped_work work = { 0 };
 	scoped_branch branch = { 0 };
 	scoped_strlist held = { 0 };
 
-	if (lock < 0 || review_open(&review, session, err) < 0)
+	if (lock < 0 || review_open(&review, call->session, err) < 0)
 		return -1;
 	work_open(&work, review);
 	if (branch_open(&branch, review, &work, from, name, err) < 0)
@@ -59,8 +61,8 @@ struct apply_state {
 	struct selection selection;
 	struct marks marks;
 	struct strlist held, rejected;
-	struct strlist choices; /* This owns the marks of partly applied hunks. */
-	struct digest of_all, of_selected;
+	struct strlist choices;		   /* This owns the marks of partly applied hunks. */
+	struct digest of_all, of_selected; /* --expect may give either. */
 };
 
 static void apply_state_free(struct apply_state *self)
@@ -162,8 +164,8 @@ static int check_beside(struct apply_state *self, struct change *change, enum se
 	return 0;
 }
 
-static int choose(struct apply_state *self, struct change *change, const struct change *other,
-		  enum selected selected, struct error *err)
+static int choose_lines(struct apply_state *self, struct change *change, const struct change *other,
+			enum selected selected, struct error *err)
 {
 	struct hunk *end = change->hunks + change->hunk_count;
 	bool takes_rest = selected && is_exported(self, change, other);
@@ -197,14 +199,14 @@ static int add_change(struct apply_state *self, struct change *change, enum sele
 	}
 	if (result == 0 && (result = inspect(self, change, err)) == 0 &&
 	    (result = check_beside(self, change, &selected, err)) == 0 &&
-	    (result = choose(self, change, other, selected, err)) == 0)
+	    (result = choose_lines(self, change, other, selected, err)) == 0)
 		result = export_add(&self->export, change, err);
 	marks_restore(&self->marks, change);
 	change_close(change);
 	return result;
 }
 
-static int gather(struct apply_state *self, bool expecting, struct error *err)
+static int add_changes(struct apply_state *self, bool expecting, struct error *err)
 {
 	const struct review *review = self->export.review;
 	struct hasher *all = hasher_new(), *chosen = hasher_new();
@@ -265,9 +267,9 @@ static int report(const struct apply_state *self)
 	return 0;
 }
 
-static int apply_files(const struct invocation *call, const struct session *session,
-		       struct apply_state *self, struct error *err)
+static int apply_files(const struct invocation *call, struct apply_state *self, struct error *err)
 {
+	const struct session *session = call->session;
 	const char *expected = cli_value(call, "expect"), *unchanged;
 	struct marks *marks = &self->marks;
 	scoped_fd int lock = marks_lock(session, err);
@@ -284,7 +286,7 @@ static int apply_files(const struct invocation *call, const struct session *sess
 				 "the session has no change at %s, so nothing was changed; "
 				 "'fumehood changes' lists them",
 				 unchanged);
-	if (gather(self, expected != NULL, err) < 0 ||
+	if (add_changes(self, expected != NULL, err) < 0 ||
 	    selection_check_hunks(&self->selection, err) < 0 ||
 	    rejections_check_current(&marks->rejections, err) < 0 ||
 	    marks_update_rejections(marks, err) < 0)
@@ -304,7 +306,6 @@ static int apply_files(const struct invocation *call, const struct session *sess
 
 static int apply(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped(apply_state_free) struct apply_state self = { .export = EXPORT_INIT };
 	bool by_hunk = cli_flag(call, "hunk"), by_branch = cli_flag(call, "branch");
 
@@ -317,13 +318,11 @@ static int apply(struct invocation *call, struct error *err)
 		return cli_usage_error(call, err, "--expect cannot be used with --branch");
 	if (!by_branch && cli_flag(call, "from"))
 		return cli_usage_error(call, err, "--from needs --branch");
-	if (cli_session(call, true, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
-	    selection_read(&self.selection, call, session, err) < 0)
+	if (cli_open_session(call, true, err) < 0 || selection_read(&self.selection, call, err) < 0)
 		return -1;
-	warn_if_behind(session);
-	return by_branch ? apply_branch(session, cli_value(call, "branch"), cli_value(call, "from"),
-					&self.selection.paths, err)
-			 : apply_files(call, session, &self, err);
+	warn_if_behind(call->session);
+	return by_branch ? apply_branch(call, &self.selection.paths, err)
+			 : apply_files(call, &self, err);
 }
 
 const struct subcommand command_apply = {
@@ -342,6 +341,6 @@ const struct subcommand command_apply = {
 		{ "from", 0, "REF", "with --branch: a branch, stash or worktree of the jail" },
 		{ "expect", 0, "DIGEST", "only if the changes are still what 'diff' printed" }),
 	.operands_max = SIZE_MAX,
-	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED | VERIFIES_PACK,
 	.run = apply,
 };

@@ -55,18 +55,15 @@ static void print_work(struct review *review, struct work *work)
 	}
 }
 
-static void print_work_as_json(const struct work *work)
+static void print_work_as_json(const struct work_item *item)
 {
-	for (size_t i = 0; i < work->count; i++) {
-		const struct work_item *item = &work->items[i];
-		scoped_json *object = json_pack("{ss sI}", "kind", work_kind_names[item->kind],
-						"count", (json_int_t)item->count);
+	scoped_json *object = json_pack("{ss sI}", "kind", work_kind_names[item->kind], "count",
+					(json_int_t)item->count);
 
-		field_set_text(object, "name", item->name);
-		field_set_text(object, "commit", item->tip);
-		field_set_text(object, "detail", item->detail);
-		print_json(object);
-	}
+	field_set_text(object, "name", item->name);
+	field_set_text(object, "commit", item->tip);
+	field_set_text(object, "detail", item->detail);
+	print_json(object);
 }
 
 void warn_if_behind(const struct session *session)
@@ -203,24 +200,23 @@ static void listing_free(struct change_listing *listing)
 
 static int changes(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped(listing_free) struct change_listing listing = { .as_json = cli_flag(call, "json"),
 							       .objects = json_array() };
 
-	if (cli_session(call, false, &session, err) < 0 ||
-	    review_open(&listing.review, session, err) < 0)
+	if (cli_open_session(call, false, err) < 0 ||
+	    review_open(&listing.review, call->session, err) < 0)
 		return -1;
 	work_open(&listing.work, listing.review);
 	if (cli_flag(call, "work")) {
-		if (listing.as_json)
-			print_work_as_json(&listing.work);
-		else
+		if (!listing.as_json)
 			print_work(listing.review, &listing.work);
+		for (size_t i = 0; listing.as_json && i < listing.work.count; i++)
+			print_work_as_json(&listing.work.items[i]);
 		return 0;
 	}
 	/* A damaged record only loses the names of commands, so still list the changes. */
-	if (checkpoints_read(&listing.checkpoints, session, err) < 0 ||
-	    timeline_load(&listing.timeline, session->dir, err) < 0)
+	if (checkpoints_read(&listing.checkpoints, call->session, err) < 0 ||
+	    timeline_load(&listing.timeline, call->session->dir, err) < 0)
 		say("warning: %s", err->message);
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
@@ -233,13 +229,12 @@ static int changes(struct invocation *call, struct error *err)
 		say("the session also has %s%s; see 'fumehood changes --work'", phrase.data,
 		    listing.work.count > 1 ? ", and more" : "");
 	}
-	warn_if_behind(session);
+	warn_if_behind(call->session);
 	return 0;
 }
 
 const struct subcommand command_changes = {
 	.name = "changes",
-	.usage = "[--work] [--json]",
 	.summary = "List changed files with their hunks, and the jail's other work",
 	.options = OPTIONS({ "work", 0, NULL,
 			     "only the other work: commits, stashes, worktrees and the like" },
@@ -359,16 +354,14 @@ static int print_branch(struct review *review, struct selection *selection, cons
 
 static int diff(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_review *review = NULL;
 	scoped_selection selection = { 0 };
 	const char *unchanged;
 	struct digest digest;
 
-	if (cli_session(call, false, &session, err) < 0 ||
-	    selection_read(&selection, call, session, err) < 0 ||
-	    (selection.beside ? review_open_beside(&review, session, selection.beside, err)
-			      : review_open(&review, session, err)) < 0 ||
+	if (cli_open_session(call, false, err) < 0 || selection_read(&selection, call, err) < 0 ||
+	    (selection.beside ? review_open_beside(&review, call->session, selection.beside, err)
+			      : review_open(&review, call->session, err)) < 0 ||
 	    (cli_flag(call, "command") && narrow_to_command(call, review, err) < 0))
 		return -1;
 	if (cli_flag(call, "from"))

@@ -32,10 +32,10 @@ static json_t *checkpoint_to_json(const struct checkpoint *checkpoint)
 
 static int checkpoints(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_checkpoints all = { 0 };
 
-	if (cli_session(call, false, &session, err) < 0 || checkpoints_read(&all, session, err) < 0)
+	if (cli_open_session(call, false, err) < 0 ||
+	    checkpoints_read(&all, call->session, err) < 0)
 		return -1;
 	for (size_t i = 0; i < all.count; i++) {
 		scoped_json *json = checkpoint_to_json(&all.items[i]);
@@ -45,13 +45,12 @@ static int checkpoints(struct invocation *call, struct error *err)
 		cli_print(call, json, "%s", row.data);
 	}
 	if (!all.count && !cli_flag(call, "json"))
-		say("session %s has no checkpoints yet", session->id);
+		say("session %s has no checkpoints yet", call->session->id);
 	return 0;
 }
 
 const struct subcommand command_checkpoints = {
 	.name = "checkpoints",
-	.usage = "[--json]",
 	.summary = "List earlier states of the jail's workspace",
 	.details = "They include git's state, and leave out ignored files and files over 256 MiB.",
 	.options = OPTIONS(OPTION_JSON),
@@ -61,14 +60,13 @@ const struct subcommand command_checkpoints = {
 
 static int rewind_session(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_view jail_fs = JAIL_FS_INIT;
 	struct rewind_result result = { 0 };
 	int64_t id;
 	int status;
 
 	if (cli_number(call, "ID", call->operands.items[0], &id, err) < 0 ||
-	    cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0)
+	    cli_open_session(call, true, err) < 0 || view_open(&jail_fs, call->session, err) < 0)
 		return -1;
 	status = rewind_to(&jail_fs, id, &result, err);
 	if (status == 0) {
@@ -98,14 +96,13 @@ const struct subcommand command_rewind = {
 
 static int sync_session(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_view jail_fs = JAIL_FS_INIT;
 	scoped_sync_result result = { 0 };
 	scoped_buffer outcome = { 0 };
 	const struct strlist *conflicts = &result.status.conflicts;
 	bool keeps = cli_flag(call, "keep-conflicts");
 
-	if (cli_session(call, true, &session, err) < 0 || view_open(&jail_fs, session, err) < 0 ||
+	if (cli_open_session(call, true, err) < 0 || view_open(&jail_fs, call->session, err) < 0 ||
 	    sync_run(&jail_fs, keeps ? SYNC_KEEP_CONFLICTS : SYNC_EXPLICIT, &result, err) < 0)
 		return -1;
 	say_each("", &result.notices);
@@ -127,7 +124,6 @@ static int sync_session(struct invocation *call, struct error *err)
 
 const struct subcommand command_sync = {
 	.name = "sync",
-	.usage = "[--keep-conflicts]",
 	.summary = "Bring the workspace's files and commits into the jail",
 	.details = "It rebases the jail's commits, and follows a switch to another branch. On a\n"
 		   "conflict it exits 1, and changes nothing.",

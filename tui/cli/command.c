@@ -81,6 +81,8 @@ int cli_parse_word(struct invocation *call, const char *word, struct error *err)
 {
 	if (call->unfinished) {
 		add_value(call, word);
+	} else if (!cli_is_option(call, word) && call->command->verbs && !call->verb) {
+		call->verb = word;
 	} else if (!cli_is_option(call, word)) {
 		strlist_add(&call->operands, word);
 		call->options_ended |= call->command->flags & RUNS_COMMAND;
@@ -92,9 +94,49 @@ int cli_parse_word(struct invocation *call, const char *word, struct error *err)
 	return 0;
 }
 
+char *cli_usage(const struct subcommand *command)
+{
+	struct buffer line = { 0 };
+
+	buffer_printf(&line, "usage: fumehood %s%s%s", command->name, command->usage ? " " : "",
+		      command->usage ?: "");
+	for (const struct cli_option *option = command->options;
+	     !command->usage && option && option->name; option++)
+		buffer_printf(&line, " [--%s%s%s]", option->name, option->value ? " " : "",
+			      option->value ?: "");
+	return buffer_take(&line);
+}
+
+static bool is_choice(const char *choices, const char *word)
+{
+	scoped_strlist words = { 0 };
+
+	strlist_split(&words, choices, "|");
+	return strlist_has(&words, word);
+}
+
+static int check_choices(struct invocation *call, struct error *err)
+{
+	const struct subcommand *command = call->command;
+
+	if (call->verb && !is_choice(command->verbs, call->verb))
+		return cli_usage_error(call, err, "%s takes %s, and not '%s'", command->name,
+				       command->verbs, call->verb);
+	for (const struct cli_option *option = command->options; option && option->name; option++) {
+		const char *given = cli_value(call, option->name);
+
+		if (given && option->value && strchr(option->value, '|') &&
+		    !is_choice(option->value, given))
+			return cli_usage_error(call, err, "--%s takes %s, and not '%s'",
+					       option->name, option->value, given);
+	}
+	return 0;
+}
+
 int cli_parse(struct invocation *call, char **words, struct error *err)
 {
 	const struct subcommand *command = call->command;
+	scoped_free char *usage = cli_usage(command);
 
 	for (; *words; words++)
 		if (cli_parse_word(call, *words, err) < 0)
@@ -113,10 +155,9 @@ int cli_parse(struct invocation *call, char **words, struct error *err)
 	if (call->operands.count > command->operands_max)
 		return cli_usage_error(call, err, "'%s' is not expected here",
 				       call->operands.items[command->operands_max]);
-	if (call->operands.count < command->operands_min)
-		return cli_usage_error(call, err, "usage: fumehood %s %s", command->name,
-				       command->usage);
-	return 0;
+	if (call->operands.count < command->operands_min || (command->verbs && !call->verb))
+		return cli_usage_error(call, err, "%s", usage);
+	return check_choices(call, err);
 }
 
 void invocation_free(struct invocation *call)
@@ -124,6 +165,8 @@ void invocation_free(struct invocation *call)
 	strlist_free(&call->names);
 	strlist_free(&call->values);
 	strlist_free(&call->operands);
+	free(call->workspace);
+	session_free(call->session);
 }
 
 const char *cli_value(const struct invocation *call, const char *name)
@@ -176,39 +219,18 @@ bool cli_names_pack(const struct invocation *call)
 	return cli_flag(call, "session") && strchr(cli_value(call, "session"), '/');
 }
 
-int cli_use_session(const struct invocation *call, bool changing, struct session *session,
-		    struct error *err)
+int cli_find_workspace(struct invocation *call, struct error *err)
 {
-	unsigned int flags = call->command->flags;
-	scoped_free char *recovered = NULL;
-
-	if (flags & NEEDS_WORKSPACE && session_check_workspace(session, err) < 0)
-		return -1;
-	/* A session that cannot be recovered can still be discarded. */
-	if (flags & SKIPS_RECOVERY)
-		return 0;
-	if (changing)
-		say("using session %s%s%s%s", session->id, session->name ? " (" : "",
-		    session->name ? session->name : "", session->name ? ")" : "");
-	if (session->pack)
-		return 0;
-	if (flags & MARKS_USED || (flags & MARKS_USED_IF_RUNNING && session_is_running(session)))
-		session_set_used(session, clock_now());
-	if (recovery_run(session, &recovered, err) < 0)
-		return -1;
-	if (recovered)
-		say("%s", recovered);
-	/* A failed migration, as when the workspace is gone, still leaves the journal readable. */
-	return migrate_session(session, err) < 0 && flags & NEEDS_WORKSPACE ? -1 : 0;
+	if (!call->workspace)
+		call->workspace = directory_workspace(cli_value(call, "workspace"), err);
+	return call->workspace ? 0 : -1;
 }
 
-int cli_verify_pack(const struct session *session, struct error *err)
+static int verify_pack(const struct session *session, struct error *err)
 {
 	scoped_verification found = { 0 };
 	scoped_free char *summary = NULL;
 
-	if (!session->pack)
-		return 0;
 	if (verify_session(&found, session, err) < 0)
 		return -1;
 	summary = verification_summary(&found);
@@ -221,48 +243,75 @@ int cli_verify_pack(const struct session *session, struct error *err)
 }
 
 /* Giving both -s and -C declares that directory to be the session's workspace. */
-static int attach_to_workspace(struct session **session, const char *workspace, struct error *err)
+static int attach_to_workspace(struct invocation *call, struct error *err)
 {
 	scoped_session *stranded = NULL;
 	scoped_strlist notes = { 0 };
 	int result;
 
-	if (text_equal((*session)->workspace, workspace) &&
-	    session_check_workspace(*session, err) == 0)
+	if (text_equal(call->session->workspace, call->workspace) &&
+	    session_check_workspace(call->session, err) == 0)
 		return 0;
-	stranded = *session;
-	*session = NULL;
-	result = relocation_attach(stranded, workspace, &notes, err);
+	stranded = call->session;
+	call->session = NULL;
+	result = relocation_attach(stranded, call->workspace, &notes, err);
 	say_each("", &notes);
-	return result < 0 ? -1 : session_open(session, stranded->id, err);
+	return result < 0 ? -1 : session_open(&call->session, stranded->id, err);
 }
 
-int cli_session(const struct invocation *call, bool changing, struct session **out,
-		struct error *err)
+static int find_session(struct invocation *call, bool changing, struct error *err)
 {
 	const char *selector = cli_value(call, "session");
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
-	bool is_placed = cli_flag(call, "workspace");
+	bool names_workspace = cli_flag(call, "workspace");
 	unsigned int flags = call->command->flags;
 
-	if (!workspace && (!selector || is_placed))
+	if (cli_find_workspace(call, err) < 0 && (!selector || names_workspace))
 		return -1;
 	if (cli_names_pack(call) && !(flags & (READS_PACK | COMPARES_PACK)))
 		return error_set(err,
 				 "%s does not work on a pack, which is only read and never run",
 				 call->command->name);
 	if (cli_names_pack(call))
-		return unpacked_open(out, selector, flags & COMPARES_PACK ? workspace : NULL,
-				     is_placed, err) < 0
-			       ? -1
-			       : cli_use_session(call, changing, *out, err);
-	if (flags & OPENS_DAMAGED && session_open_damaged(out, selector))
-		return 0;
+		return unpacked_open(&call->session, selector,
+				     flags & COMPARES_PACK ? call->workspace : NULL,
+				     names_workspace, err);
 	if (!selector)
-		session_await_starts(workspace);
-	if (session_find(out, selector, workspace ? workspace : "", changing, err) < 0 ||
-	    (selector && is_placed && flags & NEEDS_WORKSPACE &&
-	     attach_to_workspace(out, workspace, err) < 0))
+		session_await_starts(call->workspace);
+	if (session_find(&call->session, selector, call->workspace ?: "", changing, err) < 0)
 		return -1;
-	return cli_use_session(call, changing, *out, err);
+	return selector && names_workspace && flags & NEEDS_WORKSPACE
+		       ? attach_to_workspace(call, err)
+		       : 0;
+}
+
+int cli_open_session(struct invocation *call, bool changing, struct error *err)
+{
+	unsigned int flags = call->command->flags;
+	scoped_free char *recovered = NULL;
+	struct session *session;
+
+	if (flags & OPENS_DAMAGED && !cli_names_pack(call) &&
+	    session_open_damaged(&call->session, cli_value(call, "session")))
+		return 0;
+	if (!call->session && find_session(call, changing, err) < 0)
+		return -1;
+	session = call->session;
+	if (flags & NEEDS_WORKSPACE && session_check_workspace(session, err) < 0)
+		return -1;
+	/* A session that cannot be recovered can still be discarded. */
+	if (flags & SKIPS_RECOVERY)
+		return 0;
+	if (changing)
+		say("using session %s%s%s%s", session->id, session->name ? " (" : "",
+		    session->name ?: "", session->name ? ")" : "");
+	if (session->pack)
+		return flags & VERIFIES_PACK ? verify_pack(session, err) : 0;
+	if (flags & MARKS_USED || (flags & MARKS_USED_IF_RUNNING && session_is_running(session)))
+		session_set_used(session, clock_now());
+	if (recovery_run(session, &recovered, err) < 0)
+		return -1;
+	if (recovered)
+		say("%s", recovered);
+	/* A failed migration, as when the workspace is gone, still leaves the journal readable. */
+	return migrate_session(session, err) < 0 && flags & NEEDS_WORKSPACE ? -1 : 0;
 }

@@ -10,7 +10,7 @@
 struct cli_option {
 	const char *name;
 	char letter;
-	const char *value; /* The value's name in the help, or NULL for a flag. */
+	const char *value; /* The value's name, or its choices as "a|b", or NULL for a flag. */
 	const char *help;
 };
 
@@ -18,9 +18,12 @@ struct invocation {
 	const struct subcommand *command;
 	const struct subcommand *const *all_commands; /* The table ends with NULL. */
 	struct strlist names, values;		      /* The options, in order. */
+	const char *verb;
 	struct strlist operands;
 	const struct cli_option *unfinished; /* The next word is this option's value. */
 	bool options_ended, is_usage_error;
+	char *workspace;	 /* cli_find_workspace sets it. */
+	struct session *session; /* cli_open_session sets it. */
 };
 
 enum command_flag {
@@ -33,10 +36,13 @@ enum command_flag {
 	MARKS_USED_IF_RUNNING = 1 << 6,
 	OPENS_DAMAGED = 1 << 7,	 /* The session's own files may be unreadable. */
 	SKIPS_RECOVERY = 1 << 8, /* The session is neither recovered nor migrated first. */
+	VERIFIES_PACK = 1 << 9,	 /* A pack must pass verification, whose result is printed. */
 };
 
 struct subcommand {
-	const char *name, *usage, *summary, *details;
+	const char *name, *summary, *details;
+	const char *usage; /* By default it lists the options. */
+	const char *verbs; /* The choices for a word before the operands, as "a|b", or NULL. */
 	const struct cli_option *options; /* Ends with a NULL name, or is NULL. */
 	size_t operands_min, operands_max;
 	unsigned int flags;
@@ -66,6 +72,7 @@ const struct cli_option *cli_common_options(const struct subcommand *);
 /* Returns the option in a word such as -pNAME or --profile=NAME, or NULL. */
 const struct cli_option *cli_find_option(const struct subcommand *, const char *word);
 const char *cli_attached_value(const char *word); /* The NAME in such a word, or NULL. */
+char *cli_usage(const struct subcommand *);	  /* The caller frees the line. */
 void invocation_free(struct invocation *);
 
 bool cli_flag(const struct invocation *, const char *name);
@@ -79,14 +86,13 @@ int cli_number(struct invocation *, const char *what, const char *text, int64_t 
 void cli_print(const struct invocation *, const json_t *json, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 bool cli_names_pack(const struct invocation *); /* Returns whether -s names a file. */
+/* Finds the directory that -C names, or else the current repository. */
+int cli_find_workspace(struct invocation *, struct error *);
 /*
- * Opens the session that -s and -C select. If `changing` is set, it refuses to guess between
- * several running sessions, and names the one that it uses on stderr.
+ * Opens the session that -s and -C select, unless the command has set one itself, and prepares it
+ * as the command's flags say. If `changing` is set, it refuses to guess between several running
+ * sessions, and names the one that it uses on stderr.
  */
-int cli_session(const struct invocation *, bool changing, struct session **out, struct error *);
-/* Fails for a pack that does not verify. Otherwise prints what was verified. */
-int cli_verify_pack(const struct session *, struct error *);
-/* Prepares a session as cli_session does, for a command that found the session itself. */
-int cli_use_session(const struct invocation *, bool changing, struct session *, struct error *);
+int cli_open_session(struct invocation *, bool changing, struct error *);
 
 #endif

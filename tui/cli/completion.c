@@ -3,11 +3,9 @@
  * shell scripts beside this file only pass the words in and the answer out.
  */
 #include "core/event/action.h"
-#include "core/ipc/launch_message.h"
 #include "core/policy/layers.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
-#include "core/store/directories.h"
 #include "core/util/buffer.h"
 #include "core/util/escape.h"
 #include "core/util/path.h"
@@ -23,6 +21,8 @@ struct completions {
 	enum candidate_kind kind;
 	size_t skipped; /* Words before a command, or else the characters before a value. */
 	struct buffer lines;
+	struct invocation call; /* The line so far. */
+	struct error ignored;
 };
 
 #define HUNK_FILES_MAX 500 /* Each file is read and compared while the user waits. */
@@ -32,8 +32,8 @@ struct choices {
 	const struct subcommand *command; /* NULL for any. */
 	const char *value; /* The name of an option's value, or NULL for an operand. */
 	size_t first;	   /* The row applies from this operand on. */
-	const char *const *words;
-	void (*add)(struct completions *, const struct invocation *);
+	const char *words; /* As "a|b". */
+	void (*add)(struct completions *);
 	enum candidate_kind kind, kind_of_path; /* The second applies once a path is typed. */
 };
 
@@ -53,26 +53,22 @@ static void add_numbered(struct completions *out, int64_t number, const char *de
 	add_candidate(out, word, description ? description : "");
 }
 
-/* Unlike cli_session, it changes nothing: no pack is unpacked, and no session recovered. */
-static struct session *chosen_session(const struct invocation *call)
+/* Unlike cli_open_session, it changes nothing: no pack is unpacked, and no session recovered. */
+static bool find_session(struct completions *out)
 {
-	struct session *session = NULL;
-	struct error ignored;
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), &ignored);
+	struct invocation *call = &out->call;
 
-	if (cli_names_pack(call) || session_find(&session, cli_value(call, "session"),
-						 workspace ? workspace : "", false, &ignored) < 0)
-		return NULL;
-	return session;
+	cli_find_workspace(call, &out->ignored);
+	return !cli_names_pack(call) &&
+	       session_find(&call->session, cli_value(call, "session"), call->workspace ?: "",
+			    false, &out->ignored) == 0;
 }
 
-static void add_sessions(struct completions *out, const struct invocation *call UNUSED)
+static void add_sessions(struct completions *out)
 {
 	scoped_session_list all = { 0 };
-	struct error ignored;
 
-	if (session_list(&all, &ignored) < 0)
-		return;
+	session_list(&all, &out->ignored);
 	for (size_t i = 0; i < all.count; i++) {
 		const struct session *session = all.items[i];
 		scoped_free char *about =
@@ -85,39 +81,34 @@ static void add_sessions(struct completions *out, const struct invocation *call 
 	}
 }
 
-static void add_profiles(struct completions *out, const struct invocation *call UNUSED)
+static void add_profiles(struct completions *out)
 {
-	struct error ignored;
-	scoped_json *profiles = layers_list(&ignored);
+	scoped_json *profiles = layers_list(&out->ignored);
 
 	for (size_t i = 0; i < json_array_size(profiles); i++)
 		add_candidate(out, field_text(json_array_get(profiles, i), "name"),
 			      field_text(json_array_get(profiles, i), "kind"));
 }
 
-static void add_lessons(struct completions *out, const struct invocation *call UNUSED)
+static void add_lessons(struct completions *out)
 {
 	scoped_strlist directories = { 0 };
-	struct error ignored;
 
-	if (lesson_list(&directories, &ignored) < 0)
-		return;
+	lesson_list(&directories, &out->ignored);
 	for (size_t i = 0; i < directories.count; i++) {
 		scoped_lesson lesson = { 0 };
 
-		if (lesson_load(&lesson, directories.items[i], &ignored) == 0)
+		if (lesson_load(&lesson, directories.items[i], &out->ignored) == 0)
 			add_candidate(out, path_base(directories.items[i]), lesson.title);
 	}
 }
 
-static void add_prompts(struct completions *out, const struct invocation *call)
+static void add_prompts(struct completions *out)
 {
-	scoped_session *session = chosen_session(call);
-	struct error ignored;
 	scoped_ipc_reply reply = { 0 };
 
-	if (session)
-		client_send(session, REQUEST_PENDING, &reply, &ignored);
+	if (find_session(out))
+		client_send(out->call.session, REQUEST_PENDING, &reply, &out->ignored);
 	for (size_t i = 0; i < json_array_size(reply.prompts); i++) {
 		scoped_event *prompt = journal_event_from_pending(json_array_get(reply.prompts, i));
 		scoped_buffer phrase = { 0 };
@@ -128,13 +119,11 @@ static void add_prompts(struct completions *out, const struct invocation *call)
 	}
 }
 
-static void add_checkpoints(struct completions *out, const struct invocation *call)
+static void add_checkpoints(struct completions *out)
 {
-	scoped_session *session = chosen_session(call);
 	scoped_checkpoints all = { 0 };
-	struct error ignored;
 
-	if (!session || checkpoints_read(&all, session, &ignored) < 0)
+	if (!find_session(out) || checkpoints_read(&all, out->call.session, &out->ignored) < 0)
 		return;
 	add_numbered(out, 0, "the start of the session");
 	for (size_t i = 0; i < all.count; i++)
@@ -142,17 +131,15 @@ static void add_checkpoints(struct completions *out, const struct invocation *ca
 }
 
 /* The shell cannot find these: a file that the jail added is not in the workspace yet. */
-static void add_changes(struct completions *out, const struct invocation *call)
+static void add_changes(struct completions *out)
 {
-	scoped_session *session = chosen_session(call);
-	scoped_free char *cwd = cli_flag(call, "workspace") ? NULL : getcwd(NULL, 0);
+	scoped_free char *cwd = cli_flag(&out->call, "workspace") ? NULL : getcwd(NULL, 0);
 	scoped_review *review = NULL;
-	struct error ignored;
 	const char *here;
 
-	if (!session || review_open(&review, session, &ignored) < 0)
+	if (!find_session(out) || review_open(&review, out->call.session, &out->ignored) < 0)
 		return;
-	here = cwd ? path_beneath(cwd, session->workspace) : NULL;
+	here = cwd ? path_beneath(cwd, out->call.session->workspace) : NULL;
 	array_foreach(const struct change, change, review->changes, review->count) {
 		const char *path = here && *here ? path_beneath(change->path, here) : change->path;
 		/* The jail chose the name, so keep it from looking like an option. */
@@ -164,13 +151,11 @@ static void add_changes(struct completions *out, const struct invocation *call)
 	}
 }
 
-static void add_hunks(struct completions *out, const struct invocation *call)
+static void add_hunks(struct completions *out)
 {
-	scoped_session *session = chosen_session(call);
 	scoped_review *review = NULL;
-	struct error ignored;
 
-	if (!session || review_open(&review, session, &ignored) < 0)
+	if (!find_session(out) || review_open(&review, out->call.session, &out->ignored) < 0)
 		return;
 	for (size_t i = 0, opened = 0; i < review->count && opened < HUNK_FILES_MAX; i++) {
 		struct change *change = &review->changes[i];
@@ -179,16 +164,16 @@ static void add_hunks(struct completions *out, const struct invocation *call)
 		    MAX(change->old.state.size, change->new.state.size) > HUNK_FILE_BYTES_MAX)
 			continue;
 		opened++;
-		if (change_open(change, &review->overlay, &ignored) == 0)
+		if (change_open(change, &review->overlay, &out->ignored) == 0)
 			for (size_t j = 0; j < change->hunk_count; j++)
 				add_candidate(out, change->hunks[j].id, change->path);
 		change_close(change);
 	}
 }
 
-static void add_applicable(struct completions *out, const struct invocation *call)
+static void add_applicable(struct completions *out)
 {
-	(cli_flag(call, "hunk") ? add_hunks : add_changes)(out, call);
+	(cli_flag(&out->call, "hunk") ? add_hunks : add_changes)(out);
 }
 
 /* The first matching row is used. */
@@ -202,47 +187,46 @@ static const struct choices all_choices[] = {
 	{ &command_apply, "ID", .add = add_hunks },
 	{ &command_mark, "ID", .add = add_hunks },
 	{ &command_note, "ID", .add = add_hunks },
-	{ &command_demo, "MODE", .words = NAMES("allow", "deny") },
-	{ .value = "MODE", .words = ask_names },
-	{ .value = "SCOPE", .words = NAMES("once", "line", "session", "always") },
-	{ .value = "SEVERITY", .words = severity_names },
-	{ .value = "FORMAT", .words = NAMES("md", "html") },
 
-	{ &command_answer, .first = 1, .words = NAMES("allow", "deny", "mask") },
+	{ &command_answer, .first = 1, .words = "allow|deny|mask" },
 	{ &command_answer, .add = add_prompts },
 	{ &command_apply, .add = add_applicable },
 	{ &command_demo, .add = add_lessons, .kind_of_path = COMPLETE_DIRECTORIES },
 	{ &command_diff, .add = add_changes },
-	{ &command_mark, .first = 1, .add = add_applicable },
-	{ &command_mark, .words = NAMES("accept", "reject", "clear") },
+	{ &command_mark, .add = add_applicable },
 	{ &command_pack, .kind = COMPLETE_FILES },
-	{ &command_profile, .first = 1, .add = add_profiles, .kind_of_path = COMPLETE_FILES },
-	{ &command_profile, .words = NAMES("list", "show", "check", "trust") },
+	{ &command_profile, .add = add_profiles, .kind_of_path = COMPLETE_FILES },
 	{ &command_rewind, .add = add_checkpoints },
 };
 
-/* Adds the values of `option`, or if that is NULL, the operands. `begun` is what has been typed. */
-static void complete_values(struct completions *out, const struct invocation *call,
-			    const struct cli_option *option, const char *begun)
+static void add_words(struct completions *out, const char *choices)
 {
-	const struct choices *row = all_choices, *end = all_choices + ARRAY_SIZE(all_choices);
+	scoped_strlist words = { 0 };
 
-	for (; row < end; row++)
-		if ((!row->command || row->command == call->command) &&
-		    (option ? text_equal(row->value, option->value)
-			    : !row->value && row->first <= call->operands.count))
-			break;
-	if (row == end)
-		return;
-	if (row->kind_of_path && (strchr(begun, '/') || *begun == '.' || *begun == '~')) {
-		out->kind = row->kind_of_path;
+	strlist_split(&words, choices, "|");
+	for (size_t i = 0; i < words.count; i++)
+		add_candidate(out, words.items[i], "");
+}
+
+/* Adds the values of `option`, or if that is NULL, the operands. `begun` is what has been typed. */
+static void complete_values(struct completions *out, const struct cli_option *option,
+			    const char *begun)
+{
+	bool is_path = strchr(begun, '/') || *begun == '.' || *begun == '~';
+
+	if (option && strchr(option->value, '|'))
+		add_words(out, option->value);
+	array_foreach(const struct choices, row, all_choices, ARRAY_SIZE(all_choices)) {
+		if ((row->command && row->command != out->call.command) ||
+		    (option ? !text_equal(row->value, option->value)
+			    : row->value || row->first > out->call.operands.count))
+			continue;
+		out->kind = is_path && row->kind_of_path ? row->kind_of_path : row->kind;
+		add_words(out, row->words);
+		if (row->add && out->kind == COMPLETE_WORDS)
+			row->add(out);
 		return;
 	}
-	out->kind = row->kind;
-	for (const char *const *word = row->words; word && *word; word++)
-		add_candidate(out, *word, "");
-	if (row->add)
-		row->add(out, call);
 }
 
 /* These options apply before a command has been named. */
@@ -269,19 +253,19 @@ static void complete_options(struct completions *out, const struct cli_option *o
 }
 
 /* `finished` is the number of words before `word`. */
-static void complete(struct completions *out, const struct invocation *call, const char *word,
-		     size_t finished)
+static void complete(struct completions *out, const char *word, size_t finished)
 {
+	const struct invocation *call = &out->call;
 	const struct subcommand *command = call->command;
 
 	if (call->unfinished) {
-		complete_values(out, call, call->unfinished, word);
+		complete_values(out, call->unfinished, word);
 	} else if (cli_is_option(call, word) && cli_attached_value(word)) {
 		const struct cli_option *option = cli_find_option(command, word);
 
 		out->skipped = (size_t)(cli_attached_value(word) - word);
 		if (option && option->value)
-			complete_values(out, call, option, cli_attached_value(word));
+			complete_values(out, option, cli_attached_value(word));
 	} else if (!call->options_ended && *word == '-') {
 		complete_options(out, command->options);
 		complete_options(out, cli_common_options(command));
@@ -292,34 +276,36 @@ static void complete(struct completions *out, const struct invocation *call, con
 	} else if (command->flags & RUNS_COMMAND) {
 		out->kind = COMPLETE_COMMAND;
 		out->skipped = finished - call->operands.count;
+	} else if (command->verbs && !call->verb) {
+		add_words(out, command->verbs);
 	} else if (call->operands.count < command->operands_max) {
-		complete_values(out, call, NULL, word);
+		complete_values(out, NULL, word);
 	}
 }
 
 static int completion(struct invocation *call, struct error *err UNUSED)
 {
 	static const char *const kinds[] = { "words", "files", "folders", "command" };
-	struct invocation line = { .command = &unnamed, .all_commands = call->all_commands };
-	struct error ignored;
-	struct completions out = { 0 };
+	struct completions out = { .call = { .command = &unnamed,
+					     .all_commands = call->all_commands } };
+	struct invocation *line = &out.call;
 	size_t finished = call->operands.count - 1;
 
-	for (size_t i = 0; i < finished && line.command; i++) {
+	for (size_t i = 0; i < finished && line->command; i++) {
 		const char *word = call->operands.items[i];
 
-		if (line.command != &unnamed || line.unfinished || cli_is_option(&line, word))
-			cli_parse_word(&line, word, &ignored);
+		if (line->command != &unnamed || line->unfinished || cli_is_option(line, word))
+			cli_parse_word(line, word, &out.ignored);
 		else
-			line.command = text_equal(word, help.name)
-					       ? &help
-					       : cli_find_subcommand(line.all_commands, word);
+			line->command = text_equal(word, help.name)
+						? &help
+						: cli_find_subcommand(line->all_commands, word);
 	}
-	if (line.command)
-		complete(&out, &line, call->operands.items[finished], finished);
+	if (line->command)
+		complete(&out, call->operands.items[finished], finished);
 	printf("%s %zu\n%s", kinds[out.kind], out.skipped, buffer_text(&out.lines));
 	buffer_free(&out.lines);
-	invocation_free(&line);
+	invocation_free(line);
 	return 0;
 }
 

@@ -7,13 +7,11 @@
 
 static int control(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
-
-	if (cli_session(call, true, &session, err) < 0)
+	if (cli_open_session(call, true, err) < 0)
 		return -1;
 	if (call->command == &command_stop)
-		return client_stop(session, err);
-	return client_send(session,
+		return client_stop(call->session, err);
+	return client_send(call->session,
 			   call->command == &command_pause ? REQUEST_PAUSE : REQUEST_UNPAUSE, NULL,
 			   err);
 }
@@ -40,20 +38,15 @@ const struct subcommand command_unpause = {
 
 static int publish(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	bool stop = cli_flag(call, "stop");
-	struct ipc_request request;
+	struct ipc_request request = { .type = stop ? REQUEST_UNPUBLISH : REQUEST_PUBLISH };
 	uint64_t port;
 
 	if (!text_number(call->operands.items[0], UINT16_MAX, &port) || !port)
 		return cli_usage_error(call, err, "PORT is a number from 1 to 65535");
-	if (stop)
-		request =
-			(struct ipc_request){ REQUEST_UNPUBLISH, .unpublish.port = (int64_t)port };
-	else
-		request = (struct ipc_request){ REQUEST_PUBLISH, .publish.port = (int64_t)port };
-	if (cli_session(call, true, &session, err) < 0 ||
-	    client_request(session, &request, NULL, err) < 0)
+	*(stop ? &request.unpublish.port : &request.publish.port) = (int64_t)port;
+	if (cli_open_session(call, true, err) < 0 ||
+	    client_request(call->session, &request, NULL, err) < 0)
 		return -1;
 	if (!stop)
 		say("the jail's port %d is at localhost:%d until the session ends", (int)port,
@@ -89,12 +82,11 @@ static void print_prompt(const json_t *item)
 
 static int pending(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_ipc_reply reply = { 0 };
 
-	if (cli_session(call, false, &session, err) < 0)
+	if (cli_open_session(call, false, err) < 0)
 		return -1;
-	if (client_send(session, REQUEST_PENDING, &reply, err) < 0 && err->code != ESRCH)
+	if (client_send(call->session, REQUEST_PENDING, &reply, err) < 0 && err->code != ESRCH)
 		return -1;
 	for (size_t i = 0; i < json_array_size(reply.prompts); i++)
 		(cli_flag(call, "json") ? print_json
@@ -104,7 +96,6 @@ static int pending(struct invocation *call, struct error *err)
 
 const struct subcommand command_pending = {
 	.name = "pending",
-	.usage = "[--json]",
 	.summary = "List the prompts that wait for an answer",
 	.options = OPTIONS(OPTION_JSON),
 	.run = pending,
@@ -113,12 +104,9 @@ const struct subcommand command_pending = {
 static int answer(struct invocation *call, struct error *err)
 {
 	int verdict = text_index(answer_verdict_names, call->operands.items[1]);
-	int scope = cli_flag(call, "scope")
-			    ? text_index(answer_scope_names, cli_value(call, "scope"))
-			    : ANSWER_ONCE;
+	int scope = text_index(answer_scope_names, cli_value(call, "scope") ?: "once");
 	struct ipc_answer given = { .note = cli_value(call, "note"),
 				    .pattern = cli_value(call, "pattern") };
-	scoped_session *session = NULL;
 
 	if (cli_number(call, "ID", call->operands.items[0], &given.prompt, err) < 0)
 		return -1;
@@ -130,16 +118,15 @@ static int answer(struct invocation *call, struct error *err)
 		return cli_usage_error(
 			call, err,
 			"mask lasts for the session, and takes no note, pattern or other scope");
-	if (scope < 0 || (scope == ANSWER_LINE && verdict != ANSWER_ALLOW))
-		return cli_usage_error(call, err,
-				       "--scope is once, session, always or, to allow, line");
+	if (scope == ANSWER_LINE && verdict != ANSWER_ALLOW)
+		return cli_usage_error(call, err, "--scope line can only allow");
 	if (given.pattern && scope != ANSWER_SESSION && scope != ANSWER_ALWAYS)
 		return cli_usage_error(call, err, "--pattern needs --scope session or always");
-	if (cli_session(call, true, &session, err) < 0)
+	if (cli_open_session(call, true, err) < 0)
 		return -1;
 	given.verdict = (enum answer_verdict)verdict;
 	given.scope = (enum answer_scope)scope;
-	return client_request(session,
+	return client_request(call->session,
 			      &(struct ipc_request){ .type = REQUEST_ANSWER, .answer = given },
 			      NULL, err);
 }
@@ -152,7 +139,7 @@ const struct subcommand command_answer = {
 		   "command line. 'mask' sends a request with its secrets overwritten, and lasts "
 		   "for the session.",
 	.options = OPTIONS(
-		{ "scope", 0, "SCOPE", "once (the default), line, session or always" },
+		{ "scope", 0, "once|line|session|always", "how long it lasts; by default once" },
 		{ "note", 0, "TEXT", "tell the process why it is denied" },
 		{ "pattern", 0, "PATTERN", "remember this pattern, and not the exact action" }),
 	.operands_min = 2,
@@ -163,12 +150,11 @@ const struct subcommand command_answer = {
 static int rules(struct invocation *call, struct error *err)
 {
 	const char *pattern = cli_value(call, "revoke");
-	scoped_session *session = NULL;
 	scoped_json *list = NULL;
 	bool is_found = false;
 
-	if (cli_session(call, pattern != NULL, &session, err) < 0 ||
-	    !(list = remembered_list(session, err)))
+	if (cli_open_session(call, pattern != NULL, err) < 0 ||
+	    !(list = remembered_list(call->session, err)))
 		return -1;
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		json_t *rule = json_array_get(list, i);
@@ -179,7 +165,7 @@ static int rules(struct invocation *call, struct error *err)
 			format_rule(&row, rule);
 			cli_print(call, rule, "%s", row.data);
 		} else if (text_equal(match, pattern)) {
-			if (client_revoke(session, rule, err) < 0)
+			if (client_revoke(call->session, rule, err) < 0)
 				return -1;
 			is_found = true;
 		}

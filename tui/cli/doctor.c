@@ -1,4 +1,4 @@
-
+/* The command that checks whether this machine can run a session. */
 #include "core/policy/layers.h"
 #include "core/session/doctor_checks.h"
 #include "core/setup/assistant_setup.h"
@@ -13,7 +13,7 @@
 
 #define APPARMOR_DIRECTORY "/etc/apparmor.d"
 
-static int print_plan(const struct invocation *call, const char *workspace, struct error *err)
+static int print_plan(const struct invocation *call, struct error *err)
 {
 	const char *command = call->operands.count ? call->operands.items[0] : "sh";
 	scoped_policy policy = { 0 };
@@ -22,8 +22,8 @@ static int print_plan(const struct invocation *call, const char *workspace, stru
 	const struct mount_plan *plan = &layout.plan;
 
 	cli_values(call, "profile", &profiles);
-	if (layers_load(&policy, workspace, command, &profiles, err) < 0 ||
-	    layout_plan(&layout, &policy, workspace, command, err) < 0 ||
+	if (layers_load(&policy, call->workspace, command, &profiles, err) < 0 ||
+	    layout_plan(&layout, &policy, call->workspace, command, err) < 0 ||
 	    assistant_setup(&layout, &policy, NULL, &call->operands, err) < 0)
 		return -1;
 	plan_add_account(&layout.plan, account_own());
@@ -103,33 +103,32 @@ static int install_apparmor(struct error *err)
 
 static int doctor(struct invocation *call, struct error *err)
 {
-	static const char *const words[] = { "FAIL", "ok", "note", "skip" }, *const names[] = {
-		"failed", "ok", "note", "skipped"
-	};
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
-	bool has_basis = true, has_failed = false;
+	static const char *const labels[] = { "FAIL", "ok", "note", "skip" };
+	static const char *const names[] = { "failed", "ok", "note", "skipped" };
+	bool has_prerequisites = true, has_failed = false;
 
-	if (!workspace)
+	if (cli_find_workspace(call, err) < 0)
 		return -1;
 	if (cli_flag(call, "install-apparmor"))
 		return install_apparmor(err);
 	if (cli_flag(call, "plan"))
-		return print_plan(call, workspace, err);
+		return print_plan(call, err);
 	if (call->operands.count || cli_flag(call, "profile"))
 		return cli_usage_error(call, err, "a command and -p need --plan");
 	for (const struct doctor_check *check = doctor_checks; check->name; check++) {
 		struct error found = { .message = "it needs what failed above" };
-		int place = has_basis || check[1].name
-				    ? doctor_check_run(check, workspace, &found) - OUTCOME_FAILED
-				    : 3;
+		int outcome =
+			has_prerequisites || check[1].name
+				? doctor_check_run(check, call->workspace, &found) - OUTCOME_FAILED
+				: 3;
 		scoped_json *json =
-			json_pack("{ss ss}", "step", check->name, "result", names[place]);
+			json_pack("{ss ss}", "step", check->name, "result", names[outcome]);
 
 		field_set_text(json, "message", found.message);
-		cli_print(call, json, "%-5s %-11s %s", words[place], check->name, found.message);
+		cli_print(call, json, "%-5s %-11s %s", labels[outcome], check->name, found.message);
 		fflush(stdout);
-		has_failed |= !place;
-		has_basis &= place || !check->is_prerequisite;
+		has_failed |= !outcome;
+		has_prerequisites &= outcome || !check->is_prerequisite;
 	}
 	return has_failed;
 }

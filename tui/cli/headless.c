@@ -14,7 +14,7 @@ struct stream_relay {
 	struct wire *wire;
 	const struct session *session;
 	struct journal_reader journal;
-	bool input_wanted, input_ended, closed[3], is_terminal[3];
+	bool input_wanted, closed[3], is_terminal[3];
 	struct buffer unfinished[3];
 	int interrupts;
 	struct strlist sync_messages; /* These were printed for the last sync. */
@@ -78,14 +78,34 @@ static void report_sync(struct stream_relay *relay, const struct journal_event *
 		say("the session has caught up with the workspace");
 }
 
-static void report_next_step(const char *id, const struct journal_event *event)
+static void report_event(struct stream_relay *relay, const struct journal_event *event)
 {
-	if (event->type == EVENT_ALERT && event->alert.response == RESPONSE_PAUSE)
-		say("to continue: fumehood unpause -s %s; to stop: fumehood stop -s %s", id, id);
-	else if (event->decision.after_alert)
-		say("that needs approval only because of an alert; to relax: fumehood alerts "
-		    "--relax -s %s",
-		    id);
+	const char *id = relay->session->id;
+	scoped_buffer text = { 0 };
+
+	if (event->type == EVENT_SYNC) {
+		report_sync(relay, event);
+	} else if (event->type == EVENT_ALERT) {
+		event_describe_response(&text, event);
+		say("alert: %s%s", event->alert.message, buffer_text(&text));
+		if (event->alert.response == RESPONSE_PAUSE)
+			say("to continue: fumehood unpause -s %s; to stop: fumehood stop -s %s", id,
+			    id);
+	} else if (event->type == EVENT_PROMPT) {
+		event_describe(&text, event);
+		say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
+		    buffer_text(&text), id, (intmax_t)event->seq);
+		if (event->decision.after_alert)
+			say("that needs approval only because of an alert; to relax: fumehood "
+			    "alerts --relax -s %s",
+			    id);
+	} else if (event->type == EVENT_NOTICE ||
+		   (event->type == EVENT_LIMITS && event->limits.chosen)) {
+		event_describe(&text, event);
+		if (!strlist_has(&relay->sync_messages, buffer_text(&text)))
+			say("%s%s", event->type == EVENT_LIMITS ? "limits: " : "",
+			    buffer_text(&text));
+	}
 }
 
 static void report_events(struct stream_relay *relay)
@@ -96,27 +116,9 @@ static void report_events(struct stream_relay *relay)
 	while (relay->journal.lines.fd >= 0 &&
 	       lines_next(&relay->journal.lines, &line, &length) > 0) {
 		scoped_event *event = journal_event_parse(line, length);
-		enum event_type type = event ? event->type : EVENT_UNKNOWN;
-		scoped_buffer text = { 0 };
 
-		if (type != EVENT_PROMPT && type != EVENT_ALERT && type != EVENT_NOTICE &&
-		    type != EVENT_LIMITS && type != EVENT_SYNC)
-			continue;
-		(event->type == EVENT_ALERT ? event_describe_response : event_describe)(&text,
-											event);
-		if (event->type == EVENT_ALERT)
-			say("alert: %s%s", event->alert.message, buffer_text(&text));
-		else if (event->type == EVENT_SYNC)
-			report_sync(relay, event);
-		else if (event->type == EVENT_NOTICE &&
-			 !strlist_has(&relay->sync_messages, text.data))
-			say("%s", text.data);
-		else if (event->type == EVENT_LIMITS && event->limits.chosen)
-			say("limits: %s", text.data);
-		else if (event->type == EVENT_PROMPT)
-			say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
-			    buffer_text(&text), relay->session->id, (intmax_t)event->seq);
-		report_next_step(relay->session->id, event);
+		if (event)
+			report_event(relay, event);
 	}
 }
 

@@ -46,17 +46,16 @@ static int print_new(struct journal_reader *reader, bool as_json, struct error *
 static int show_log(struct invocation *call, struct error *err)
 {
 	scoped_journal_reader reader = JOURNAL_READER_INIT;
-	scoped_session *session = NULL;
 	scoped_fd int changes =
 		cli_flag(call, "follow") ? inotify_init1(IN_CLOEXEC | IN_NONBLOCK) : -1;
 
-	if (cli_session(call, false, &session, err) < 0 ||
-	    journal_reader_open(&reader, session->dir, err) < 0)
+	if (cli_open_session(call, false, err) < 0 ||
+	    journal_reader_open(&reader, call->session->dir, err) < 0)
 		return -1;
 	if (changes >= 0)
 		inotify_add_watch(changes, FD_PATH(reader.lines.fd), IN_MODIFY);
 	for (;;) {
-		bool more_to_come = cli_flag(call, "follow") && session_is_running(session);
+		bool more_to_come = cli_flag(call, "follow") && session_is_running(call->session);
 		char ignored[4096];
 
 		if (print_new(&reader, cli_flag(call, "json"), err) < 0)
@@ -71,7 +70,6 @@ static int show_log(struct invocation *call, struct error *err)
 
 const struct subcommand command_log = {
 	.name = "log",
-	.usage = "[--json] [--follow]",
 	.summary = "Print a session's journal",
 	.options = OPTIONS(OPTION_JSON,
 			   { "follow", 'f', NULL, "keep printing until the session ends" }),
@@ -83,7 +81,7 @@ static void print_alert(const struct raised_alert *alert, bool as_json, bool is_
 {
 	const struct journal_event *event = alert->event;
 	const struct numbers *events = &event->alert.events;
-	scoped_buffer behind = { 0 };
+	scoped_buffer details = { 0 };
 
 	if (as_json) {
 		scoped_json *json =
@@ -94,18 +92,18 @@ static void print_alert(const struct raised_alert *alert, bool as_json, bool is_
 		return;
 	}
 	for (size_t i = 0; i < events->count; i++)
-		buffer_printf(&behind, "%s%jd", i ? ", " : "Events ", (intmax_t)events->items[i]);
+		buffer_printf(&details, "%s%jd", i ? ", " : "Events ", (intmax_t)events->items[i]);
 	if (alert->count > 1)
-		buffer_printf(&behind, "; %ju times", (uintmax_t)alert->count);
+		buffer_printf(&details, "; %ju times", (uintmax_t)alert->count);
 	if (*event->alert.deny && is_recorded)
-		buffer_printf(&behind, "; --deny %jd would deny %s", (intmax_t)alert->seq,
+		buffer_printf(&details, "; --deny %jd would deny %s", (intmax_t)alert->seq,
 			      event->alert.deny);
 	print_line("%5jd  %-6s  %s", (intmax_t)alert->seq, severity_names[alert->severity],
 		   alert->message);
 	if (*event->alert.why)
 		print_line("%15s%s", "", event->alert.why);
-	if (behind.length)
-		print_line("%15s%s", "", behind.data);
+	if (details.length)
+		print_line("%15s%s", "", details.data);
 }
 
 /* Alerts from --again have no place in the journal, so they are numbered from 1. */
@@ -127,9 +125,9 @@ static void on_repeat(void *context, const struct journal_event *event)
 		     EVENT_OF(EVENT_REPEAT, .seq = timeline->seq, .repeat = event->repeat));
 }
 
-static int detect_again(struct timeline *timeline, const struct session *session,
-			const struct invocation *call, struct error *err)
+static int detect_again(struct timeline *timeline, const struct invocation *call, struct error *err)
 {
+	const struct session *session = call->session;
 	scoped_journal_walk walk = journal_walk(session->dir, err);
 	scoped_policy policy = { 0 };
 	scoped_strlist profiles = { 0 };
@@ -148,14 +146,14 @@ static int detect_again(struct timeline *timeline, const struct session *session
 	return walk.result;
 }
 
-static int adopt_rule(struct invocation *call, const struct session *session, struct error *err)
+static int adopt_rule(struct invocation *call, struct error *err)
 {
 	scoped_event *alert = NULL;
 	int64_t seq;
 
 	if (cli_number(call, "an alert's id", cli_value(call, "deny"), &seq, err) < 0 ||
-	    !(alert = journal_find(session->dir, seq, err)) ||
-	    client_adopt_rule(session, alert, err) < 0)
+	    !(alert = journal_find(call->session->dir, seq, err)) ||
+	    client_adopt_rule(call->session, alert, err) < 0)
 		return -1;
 	say("%s is denied in this workspace from now on; to undo that: fumehood rules --revoke",
 	    alert->alert.deny);
@@ -166,27 +164,26 @@ static int alerts(struct invocation *call, struct error *err)
 {
 	bool denies = cli_flag(call, "deny"), relaxes = cli_flag(call, "relax"),
 	     again = cli_flag(call, "again");
-	scoped_session *session = NULL;
 	scoped_timeline timeline = { 0 };
 
 	if (denies + relaxes + again > 1 || (cli_flag(call, "profile") && !again))
 		return cli_usage_error(call, err,
 				       "give one of --deny, --relax and --again; -p needs --again");
-	if (cli_session(call, denies || relaxes, &session, err) < 0)
+	if (cli_open_session(call, denies || relaxes, err) < 0)
 		return -1;
-	if (session->pack && (denies || relaxes || again))
+	if (call->session->pack && (denies || relaxes || again))
 		return error_set(err, "a pack's alerts can only be listed");
 	if (denies)
-		return adopt_rule(call, session, err);
+		return adopt_rule(call, err);
 	if (relaxes)
-		return client_send(session, REQUEST_RELAX, NULL, err);
-	if ((again ? detect_again(&timeline, session, call, err)
-		   : timeline_load(&timeline, session->dir, err)) < 0)
+		return client_send(call->session, REQUEST_RELAX, NULL, err);
+	if ((again ? detect_again(&timeline, call, err)
+		   : timeline_load(&timeline, call->session->dir, err)) < 0)
 		return -1;
 	for (size_t i = 0; i < timeline.alert_count; i++)
 		print_alert(&timeline.alerts[i], cli_flag(call, "json"), !again);
 	if (!timeline.alert_count && !cli_flag(call, "json"))
-		say("session %s has no alert", session->id);
+		say("session %s has no alert", call->session->id);
 	return 0;
 }
 
@@ -240,14 +237,13 @@ static void print_capability(const struct capability *capability, const struct i
 static int capabilities(struct invocation *call, struct error *err)
 {
 	bool as_json = cli_flag(call, "json"), lists_actions = cli_flag(call, "actions");
-	scoped_session *session = NULL;
 	scoped_timeline timeline = { 0 };
 	scoped_capabilities all = { 0 };
 
-	if (cli_session(call, false, &session, err) < 0 ||
-	    timeline_load(&timeline, session->dir, err) < 0 ||
-	    capabilities_read(&all, session->dir, &timeline, lists_actions ? print_action : NULL,
-			      call, err) < 0)
+	if (cli_open_session(call, false, err) < 0 ||
+	    timeline_load(&timeline, call->session->dir, err) < 0 ||
+	    capabilities_read(&all, call->session->dir, &timeline,
+			      lists_actions ? print_action : NULL, call, err) < 0)
 		return -1;
 	if (lists_actions)
 		return 0;
@@ -257,19 +253,17 @@ static int capabilities(struct invocation *call, struct error *err)
 		for (size_t i = 0; i < all.count; i++)
 			if (all.items[i]->kind == kind)
 				print_capability(all.items[i], call);
-	if (all.riskiest_count && !as_json) {
-		print_line("%s", "");
-		print_line("The session's risk is %s, from its riskiest event:",
-			   risk_level(all.riskiest->risk));
-	}
-	if (all.riskiest_count)
-		print_rating(all.riskiest, "session", as_json);
+	if (!all.riskiest_count)
+		return 0;
+	if (!as_json)
+		printf("\nThe session's risk is %s, from its riskiest event:\n",
+		       risk_level(all.riskiest->risk));
+	print_rating(all.riskiest, "session", as_json);
 	return 0;
 }
 
 const struct subcommand command_capabilities = {
 	.name = "capabilities",
-	.usage = "[--actions] [--json]",
 	.summary = "Compare what a session was granted with what it used, and rate its risk",
 	.options = OPTIONS({ "actions", 0, NULL, "rate each action instead" }, OPTION_JSON),
 	.flags = READS_PACK,
@@ -279,24 +273,24 @@ const struct subcommand command_capabilities = {
 static int learn(struct invocation *call, struct error *err)
 {
 	const struct strlist strict = { (char *[]){ "strict", NULL }, 1 };
-	scoped_session *session = NULL;
 	scoped_timeline timeline = { 0 };
 	scoped_policy policy = { 0 };
 	scoped_redactor *redactor = NULL;
 	scoped_buffer profile = { 0 };
 
-	if (cli_session(call, false, &session, err) < 0 ||
-	    timeline_load(&timeline, session->dir, err) < 0 ||
-	    layers_load(&policy, session->workspace, session->argv.items[0], &strict, err) < 0 ||
-	    secret_sources_new_redactor(&redactor, session, err) < 0 ||
-	    learn_profile(&profile, session->dir, &timeline, &policy, redactor, err) < 0)
+	if (cli_open_session(call, false, err) < 0 ||
+	    timeline_load(&timeline, call->session->dir, err) < 0 ||
+	    layers_load(&policy, call->session->workspace, call->session->argv.items[0], &strict,
+			err) < 0 ||
+	    secret_sources_new_redactor(&redactor, call->session, err) < 0 ||
+	    learn_profile(&profile, call->session->dir, &timeline, &policy, redactor, err) < 0)
 		return -1;
 	fputs(profile.data, stdout);
-	for (size_t i = 0; i < session->profiles.count; i++)
-		if (!text_equal(session->profiles.items[i], "strict"))
+	for (size_t i = 0; i < call->session->profiles.count; i++)
+		if (!text_equal(call->session->profiles.items[i], "strict"))
 			say("nothing but routes is copied from %s; add its denials, mounts, "
 			    "variables and other settings if you want them",
-			    session->profiles.items[i]);
+			    call->session->profiles.items[i]);
 	return 0;
 }
 
@@ -334,7 +328,6 @@ static int find_hunk(struct note_event *about, const struct session *session, co
 
 static int note(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_event *draft = journal_event_copy(EVENT_OF(EVENT_NOTE)), *event = NULL;
 	struct note_event *about = &draft->note;
 
@@ -342,14 +335,15 @@ static int note(struct invocation *call, struct error *err)
 		return cli_usage_error(call, err, "give either --event or --hunk");
 	if ((cli_flag(call, "event") &&
 	     cli_number(call, "--event", cli_value(call, "event"), &about->event, err) < 0) ||
-	    cli_session(call, true, &session, err) < 0)
+	    cli_open_session(call, true, err) < 0)
 		return -1;
 	if (cli_flag(call, "event"))
-		event = journal_find(session->dir, about->event, err);
-	if (cli_flag(call, "hunk") ? find_hunk(about, session, cli_value(call, "hunk"), err) < 0
-				   : !event)
+		event = journal_find(call->session->dir, about->event, err);
+	if (cli_flag(call, "hunk")
+		    ? find_hunk(about, call->session, cli_value(call, "hunk"), err) < 0
+		    : !event)
 		return -1;
-	return client_leave_note(session, *about, call->operands.items[0], err);
+	return client_leave_note(call->session, *about, call->operands.items[0], err);
 }
 
 const struct subcommand command_note = {
@@ -367,45 +361,38 @@ const struct subcommand command_note = {
 
 static int report(struct invocation *call, struct error *err)
 {
-	const char *format = cli_value(call, "format"), *fail_on = cli_value(call, "fail-on");
-	int threshold = fail_on ? text_index(severity_names, fail_on) : -1;
-	bool as_html = text_equal(format, "html");
-	scoped_session *session = NULL;
+	const char *fail_on = cli_value(call, "fail-on");
+	bool as_html = text_equal(cli_value(call, "format"), "html");
 	scoped_report_data data = { 0 };
 	scoped_buffer text = { 0 };
 
-	if (format && !as_html && !text_equal(format, "md"))
-		return cli_usage_error(call, err, "--format is md or html, and not '%s'", format);
-	if (fail_on && threshold < 0)
-		return cli_usage_error(call, err, "--fail-on is low, medium or high, and not '%s'",
-				       fail_on);
-	if (cli_session(call, false, &session, err) < 0 ||
-	    report_data_read(&data, session, err) < 0)
+	if (cli_open_session(call, false, err) < 0 ||
+	    report_data_read(&data, call->session, err) < 0)
 		return -1;
 	report_write(&text, as_html ? &markup_html : &markup_markdown, &data);
 	output_clear_progress();
 	fwrite(text.data, 1, text.length, stdout);
-	if ((fail_on || session->pack) && data.verification.problem) {
+	if ((fail_on || call->session->pack) && data.verification.problem) {
 		scoped_free char *summary = verification_summary(&data.verification);
 
-		return error_set(err, "session %s %s", session->id, summary);
+		return error_set(err, "session %s %s", call->session->id, summary);
 	}
-	for (int severity = threshold; fail_on && severity <= SEVERITY_HIGH; severity++)
+	for (int severity = text_index(severity_names, fail_on ?: "");
+	     fail_on && severity <= SEVERITY_HIGH; severity++)
 		if (data.alerts[severity])
 			return error_set(err, "session %s has an alert of severity %s or higher",
-					 session->id, fail_on);
+					 call->session->id, fail_on);
 	return 0;
 }
 
 const struct subcommand command_report = {
 	.name = "report",
-	.usage = "[--format md|html] [--fail-on SEVERITY]",
 	.summary = "Print a report for reviewers, as Markdown or as one HTML page",
 	.details =
 		"The Markdown fits a pull request's comment. What looks like a secret is masked.",
-	.options = OPTIONS({ "format", 0, "FORMAT", "md, the default, or html" },
-			   { "fail-on", 0, "SEVERITY",
-			     "exit 1 if an alert is at least this severe: low, medium or high" }),
+	.options = OPTIONS(
+		{ "format", 0, "md|html", "by default md" },
+		{ "fail-on", 0, "low|medium|high", "exit 1 if an alert is at least this severe" }),
 	.flags = READS_PACK | NEEDS_WORKSPACE,
 	.run = report,
 };

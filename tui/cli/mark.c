@@ -3,14 +3,11 @@
 #include "core/util/progress.h"
 #include "tui/cli/selection.h"
 
-static const char *const verbs[] = { "accept", "reject", "clear", NULL };
-static const char *const outcomes[] = { "accepted", "rejected", "cleared" };
-
 struct marking {
 	struct review *review;
 	struct marks marks;
 	struct selection selection;
-	char letter;
+	char letter; /* As in struct hunk's marks. */
 	struct strlist marked, skipped;
 };
 
@@ -91,30 +88,22 @@ static int check_paths(struct marking *self, struct error *err)
 
 static int mark(struct invocation *call, struct error *err)
 {
-	int verb = text_index(verbs, call->operands.items[0]);
-	struct invocation rest = *call;
-	scoped_session *session = NULL;
-	scoped(marking_free) struct marking self = { 0 };
+	static const char *const verbs[] = { "accept", "reject", "clear", NULL };
+	int verb = text_index(verbs, call->verb);
+	scoped(marking_free) struct marking self = { .letter = "yn-"[verb] };
 	scoped_fd int lock = -1;
 
-	rest.operands = (struct strlist){ call->operands.items + 1, call->operands.count - 1 };
-	if (verb < 0)
-		return cli_usage_error(call, err,
-				       "the mark is accept, reject or clear, and not '%s'",
-				       call->operands.items[0]);
-	if (!rest.operands.count && !cli_flag(call, "hunk"))
+	if (!call->operands.count && !cli_flag(call, "hunk"))
 		return cli_usage_error(call, err, "give the paths to mark, or --hunk");
-	self.letter = "yn-"[verb];
-	if (cli_session(call, true, &session, err) < 0 ||
-	    selection_read(&self.selection, &rest, session, err) < 0)
+	if (cli_open_session(call, true, err) < 0 || selection_read(&self.selection, call, err) < 0)
 		return -1;
-	lock = marks_lock(session, err);
-	if (lock < 0 || review_open(&self.review, session, err) < 0 ||
+	lock = marks_lock(call->session, err);
+	if (lock < 0 || review_open(&self.review, call->session, err) < 0 ||
 	    marks_open(&self.marks, self.review, err) < 0 || check_paths(&self, err) < 0 ||
 	    mark_changes(&self, err) < 0 || marks_save(&self.marks, err) < 0)
 		return -1;
 	for (size_t i = 0; i < self.marked.count; i++)
-		print_line("%s %s", outcomes[verb], self.marked.items[i]);
+		print_line("%sed %s", call->verb, self.marked.items[i]);
 	selection_report(&self.selection, self.review);
 	say_each("", &self.skipped);
 	if (!self.skipped.count)
@@ -130,7 +119,7 @@ const struct subcommand command_mark = {
 	.details = "What is rejected stays out of every export, until you clear the mark or apply "
 		   "the\nhunk by its id. An acceptance lapses when its hunk changes.",
 	.options = OPTIONS({ "hunk", 0, "ID", "these hunks, as 'changes' lists them" }),
-	.operands_min = 1,
+	.verbs = "accept|reject|clear",
 	.operands_max = SIZE_MAX,
 	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
 	.run = mark,

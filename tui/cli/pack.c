@@ -70,7 +70,6 @@ static int pack(struct invocation *call, struct error *err)
 {
 	const char *file = call->operands.items[0];
 	scoped_free char *key = xstrdup_or_null(cli_value(call, "key"));
-	scoped_session *session = NULL;
 	scoped_packing packing = { 0 };
 	struct stat status;
 	int redacts;
@@ -85,8 +84,8 @@ static int pack(struct invocation *call, struct error *err)
 		return error_set(err, "%s exists; choose another name%s", file,
 				 S_ISREG(status.st_mode) ? ", or add --force" : "");
 	if ((cli_flag(call, "sign") && !key && !(key = usual_key(err))) ||
-	    cli_session(call, false, &session, err) < 0 ||
-	    packing_begin(&packing, session, err) < 0 ||
+	    cli_open_session(call, false, err) < 0 ||
+	    packing_begin(&packing, call->session, err) < 0 ||
 	    (redacts = decide(call, &packing.redaction, err)) < 0 ||
 	    (redacts && packing_redact(&packing, err) < 0) ||
 	    packing_write(&packing, file, key, err) < 0)
@@ -184,7 +183,6 @@ static int verify(struct invocation *call, struct error *err)
 	scoped_verification found = { .chain.sought = cli_value(call, "hash"),
 				      .signers = cli_value(call, "signers") };
 	scoped_free char *summary = NULL;
-	scoped_session *session = NULL;
 
 	if (cli_flag(call, "hash") && !hash_is_digest(cli_value(call, "hash")))
 		return cli_usage_error(
@@ -193,8 +191,8 @@ static int verify(struct invocation *call, struct error *err)
 		return cli_usage_error(call, err,
 				       "only a pack has a signature; name one with -s ./FILE");
 	if (cli_names_pack(call) ? verify_pack_file(&found, cli_value(call, "session"), err) < 0
-				 : cli_session(call, false, &session, err) < 0 ||
-					   verify_session(&found, session, err) < 0)
+				 : cli_open_session(call, false, err) < 0 ||
+					   verify_session(&found, call->session, err) < 0)
 		return -1;
 	summary = verification_summary(&found);
 	if (cli_flag(call, "json"))
@@ -208,7 +206,6 @@ static int verify(struct invocation *call, struct error *err)
 
 const struct subcommand command_verify = {
 	.name = "verify",
-	.usage = "[--hash HASH] [--signers FILE] [--json]",
 	.summary = "Check that a session or a pack is unmodified",
 	.details = "It names the first modified event or file, and then exits 1.",
 	.options = OPTIONS(

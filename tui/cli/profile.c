@@ -6,7 +6,6 @@
 #include "core/policy/rule.h"
 #include "core/secrets/redact.h"
 #include "core/setup/assistant_setup.h"
-#include "core/store/directories.h"
 #include "core/store/trust.h"
 #include "core/util/path.h"
 #include "core/workspace/host_scan.h"
@@ -244,8 +243,8 @@ static char *reason_for(const struct policy *policy, const struct action *action
 	return xstrdup("no rule matches");
 }
 
-static int explain_one(const struct policy *policy, const char *workspace, const char *kind,
-		       const char *subject, const struct invocation *call, struct error *err)
+static int explain_one(const struct policy *policy, const char *kind, const char *subject,
+		       const struct invocation *call, struct error *err)
 {
 	scoped_action action = { 0 };
 	scoped_buffer phrase = { 0 };
@@ -255,14 +254,14 @@ static int explain_one(const struct policy *policy, const char *workspace, const
 	struct decision decision;
 
 	if (text_equal(kind, "path"))
-		read_path(&action, policy, workspace, subject);
+		read_path(&action, policy, call->workspace, subject);
 	else if (!text_equal(kind, "command") && !text_equal(kind, "host"))
 		return 0;
 	else if ((*kind == 'c' ? read_command(&action, subject, err)
 			       : read_host(&action, subject, err)) < 0)
 		return -1;
 	decision = policy_decide(policy, &action);
-	if (action.type == ACTION_WRITE && is_hidden(policy, workspace, action.write.path))
+	if (action.type == ACTION_WRITE && is_hidden(policy, call->workspace, action.write.path))
 		decision = (struct decision){ .why = "files.hide keeps it from the jail" };
 	reason = reason_for(policy, &action, &decision);
 	action_add_phrase(&phrase, &action);
@@ -272,7 +271,7 @@ static int explain_one(const struct policy *policy, const char *workspace, const
 	field_set_text(json, "action", phrase.data);
 	field_set_text(json, "reason", reason);
 	cli_print(call, json, "%-5s %s: %s", verdict_names[decision.verdict], phrase.data, reason);
-	return 1;
+	return 0;
 }
 
 /* Skips blanks, shell operators and variable assignments. */
@@ -285,20 +284,20 @@ static const char *start_of_command(const char *at)
 	}
 }
 
-/* `kind` is command, path or host. Returns 1, or 0 for another kind, or -1 for a bad subject. */
-static int explain_verdict(const struct policy *policy, const char *workspace, const char *kind,
-			   const char *subject, const struct invocation *call, struct error *err)
+/* `kind` is command, path or host. Any other is skipped. It fails for a bad subject. */
+static int explain_verdict(const struct policy *policy, const char *kind, const char *subject,
+			   const struct invocation *call, struct error *err)
 {
 	if (!text_equal(kind, "command") || !*start_of_command(subject))
-		return explain_one(policy, workspace, kind, subject, call, err);
+		return explain_one(policy, kind, subject, call, err);
 	for (const char *at = subject; *(at = start_of_command(at));
 	     at += command_pattern_command_length(at)) {
 		scoped_free char *command = xstrndup(at, command_pattern_command_length(at));
 
-		if (explain_one(policy, workspace, kind, command, call, err) < 0)
+		if (explain_one(policy, kind, command, call, err) < 0)
 			return -1;
 	}
-	return 1;
+	return 0;
 }
 
 static int list(struct invocation *call, struct error *err)
@@ -325,25 +324,23 @@ static int list(struct invocation *call, struct error *err)
 	return profiles ? 0 : -1;
 }
 
+static void hide(char **text)
+{
+	if (!*text)
+		return;
+	free(*text);
+	*text = xstrdup(REDACTED);
+}
+
 /* The assistant's settings may have a secret in a key's command, or in a variable's value. */
 static void hide_values(struct profile *layer)
 {
-	for (size_t i = 0; i < layer->gateway.credential_count; i++) {
-		char **command = &layer->gateway.credentials[i].command;
-
-		if (!*command)
-			continue;
-		free(*command);
-		*command = xstrdup(REDACTED);
-	}
-	for (size_t i = 0; i < layer->entries.count; i++) {
-		struct key_entry *entry = &layer->entries.items[i];
-
-		if (entry->key != KEY_ENV_SET)
-			continue;
-		free(entry->text);
-		entry->text = xstrdup(REDACTED);
-	}
+	array_foreach(struct credential_source, source, layer->gateway.credentials,
+		      layer->gateway.credential_count)
+		hide(&source->command);
+	array_foreach(struct key_entry, entry, layer->entries.items, layer->entries.count)
+		if (entry->key == KEY_ENV_SET)
+			hide(&entry->text);
 }
 
 /* Returns false, and prints why, if the assistant's settings would make `run` fail. */
@@ -373,75 +370,51 @@ static bool add_assistant_layer(struct policy *policy, const char *workspace, co
  */
 static int load(struct policy *policy, const struct invocation *call, struct error *err)
 {
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
-	const char *assistant = cli_value(call, "assistant");
+	const char *assistant = cli_value(call, "assistant") ?: "sh";
 	scoped_strlist profiles = { 0 }, warnings = { 0 };
 	bool is_fatal;
 
 	cli_values(call, "profile", &profiles);
-	strlist_extend(&profiles,
-		       &(struct strlist){ call->operands.items + 1, call->operands.count - 1 });
-	if (!workspace ||
-	    layers_load(policy, workspace, assistant ? assistant : "sh", &profiles, err) < 0)
+	strlist_extend(&profiles, &call->operands);
+	if (layers_load(policy, call->workspace, assistant, &profiles, err) < 0)
 		return -1;
-	is_fatal = !add_assistant_layer(policy, workspace, assistant ? assistant : "sh");
-	is_fatal |= policy_lint(&warnings, policy, workspace);
+	is_fatal = !add_assistant_layer(policy, call->workspace, assistant);
+	is_fatal |= policy_lint(&warnings, policy, call->workspace);
 	say_each("", &warnings);
-	return remembered_load(policy, &(struct session){ .workspace = workspace }, err) < 0
+	return remembered_load(policy, &(struct session){ .workspace = call->workspace }, err) < 0
 		       ? -1
 		       : is_fatal;
 }
 
-static int show(struct invocation *call, struct error *err)
+static int check(const struct policy *policy, struct invocation *call, bool has_questions,
+		 struct error *err)
 {
-	scoped_policy policy = { 0 };
+	size_t layers = 0;
 
-	if (load(&policy, call, err) < 0)
-		return -1;
-	explain_policy(&policy, call);
-	return 0;
-}
-
-static int check(struct invocation *call, struct error *err)
-{
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
-	scoped_policy policy = { 0 };
-	size_t questions = 0, layers = 0;
-	int loaded = workspace ? load(&policy, call, err) : -1;
-
-	if (loaded != 0)
-		return loaded < 0 ? -1 : error_set(err, "no session can start with these profiles");
-	for (size_t i = 0; i < call->names.count; i++) {
-		int asked = explain_verdict(&policy, workspace, call->names.items[i],
-					    call->values.items[i], call, err);
-
-		call->is_usage_error = asked < 0;
-		if (asked < 0)
-			return -1;
-		questions += (size_t)asked;
-	}
-	for (size_t i = 0; i < policy.count; i++)
-		layers += !policy.layers[i].is_default && !policy.layers[i].remembered &&
-			  !text_equal(policy.layers[i].name, ASSISTANT_LAYER);
-	if (!questions && !cli_flag(call, "json"))
+	for (size_t i = 0; i < call->names.count && !call->is_usage_error; i++)
+		call->is_usage_error = explain_verdict(policy, call->names.items[i],
+						       call->values.items[i], call, err) < 0;
+	array_foreach(const struct profile, layer, policy->layers, policy->count)
+		layers += !layer->is_default && !layer->remembered &&
+			  !text_equal(layer->name, ASSISTANT_LAYER);
+	if (!has_questions && !cli_flag(call, "json"))
 		print_line("ok: default, and %zu profile%s above it", layers, plural(layers));
-	return 0;
+	return call->is_usage_error ? -1 : 0;
 }
 
 /* The file is read once, so the rules that are shown are the ones that are trusted. */
 static int trust(struct invocation *call, struct error *err)
 {
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
 	scoped_policy policy = { 0 };
 	size_t first = 0, count = 0;
 
-	if (workspace && cli_flag(call, "revoke"))
-		return trust_pin(workspace, NULL, err);
-	if (!workspace || layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0)
+	if (cli_flag(call, "revoke"))
+		return trust_pin(call->workspace, NULL, err);
+	if (layers_load(&policy, call->workspace, "sh", &(struct strlist){ 0 }, err) < 0)
 		return -1;
 	if (!*policy.repository.hex)
-		return error_set(err, "%s has no " REPOSITORY_PROFILE, workspace);
-	if (trust_pin(workspace, &policy.repository, err) < 0)
+		return error_set(err, "%s has no " REPOSITORY_PROFILE, call->workspace);
+	if (trust_pin(call->workspace, &policy.repository, err) < 0)
 		return -1;
 	for (size_t i = 0; i < policy.count; i++) {
 		if (!policy.layers[i].untrusted && i + 1 < policy.count)
@@ -458,24 +431,34 @@ static int trust(struct invocation *call, struct error *err)
 
 static int profile(struct invocation *call, struct error *err)
 {
-	static const char *const verbs[] = { "list", "show", "check", "trust", NULL };
-	static int (*const handlers[])(struct invocation *, struct error *) = { list, show, check,
-										trust };
-	int verb = text_index(verbs, call->operands.items[0]);
+	bool lists = text_equal(call->verb, "list"), checks = text_equal(call->verb, "check"),
+	     trusts = text_equal(call->verb, "trust");
+	bool has_questions =
+		cli_flag(call, "command") || cli_flag(call, "path") || cli_flag(call, "host");
+	scoped_policy policy = { 0 };
+	int loaded;
 
-	if (verb < 0)
-		return cli_usage_error(call, err, "'%s' is not list, show, check or trust",
-				       call->operands.items[0]);
-	if (handlers[verb] != check &&
-	    (cli_flag(call, "command") || cli_flag(call, "path") || cli_flag(call, "host")))
+	if (has_questions && !checks)
 		return cli_usage_error(call, err,
 				       "--command, --path and --host need 'profile check'");
-	if (handlers[verb] != trust && cli_flag(call, "revoke"))
+	if (cli_flag(call, "revoke") && !trusts)
 		return cli_usage_error(call, err, "--revoke needs 'profile trust'");
-	if ((handlers[verb] == list || handlers[verb] == trust) && call->operands.count > 1)
+	if (call->operands.count && (lists || trusts))
 		return cli_usage_error(call, err, "'%s' is not expected here",
-				       call->operands.items[1]);
-	return handlers[verb](call, err);
+				       call->operands.items[0]);
+	if (lists)
+		return list(call, err);
+	if (cli_find_workspace(call, err) < 0)
+		return -1;
+	if (trusts)
+		return trust(call, err);
+	if ((loaded = load(&policy, call, err)) < 0)
+		return -1;
+	if (checks)
+		return loaded ? error_set(err, "no session can start with these profiles")
+			      : check(&policy, call, has_questions, err);
+	explain_policy(&policy, call);
+	return 0;
 }
 
 const struct subcommand command_profile = {
@@ -491,7 +474,7 @@ const struct subcommand command_profile = {
 			{ "path", 0, "PATH", "check: on writing this" },
 			{ "host", 0, "HOST", "check: on HOST[:PORT], or 'METHOD HOST/PATH'" },
 			{ "revoke", 0, NULL, "trust: stop trusting the file" }, OPTION_JSON),
-	.operands_min = 1,
+	.verbs = "list|show|check|trust",
 	.operands_max = SIZE_MAX,
 	.flags = NO_SESSION,
 	.run = profile,

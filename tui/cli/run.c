@@ -11,7 +11,6 @@
 #include "core/session/client.h"
 #include "core/session/gc.h"
 #include "core/session/launch.h"
-#include "core/store/directories.h"
 #include "core/store/session.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
@@ -201,7 +200,7 @@ static const struct cli_option options[] = {
 	{ "name", 0, "NAME", "name the session, for -s" },
 	{ "profile", 'p', "PROFILE", "add a profile, by name or as a file; repeatable" },
 	{ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" },
-	{ "ask", 0, "MODE", "deny, allow or wait; by default deny if headless, else wait" },
+	{ "ask", 0, "deny|allow|wait", "what prompts get; by default deny if headless, else wait" },
 	{ "solo", 0, NULL, "turn the assistant's own prompts off, so that you are asked once" },
 	{ "rm", 0, NULL, "discard the session at its end; on a screen, ask if it has work" },
 	{ 0 },
@@ -227,19 +226,18 @@ static void add_profiles(struct launch *launch, const struct invocation *call)
 	}
 }
 
-static int start(struct invocation *call, const char *workspace, const struct session *earlier,
-		 struct error *err)
+/* Starts a new session, or with call->session a new run of that one. */
+static int start(struct invocation *call, struct error *err)
 {
-	scoped(launch_free) struct launch launch = { .workspace = workspace,
+	const struct session *earlier = call->session;
+	scoped(launch_free) struct launch launch = { .workspace = earlier ? earlier->workspace
+									  : call->workspace,
 						     .name = cli_value(call, "name") };
 	scoped(foreground_free) struct foreground self = { .wire = WIRE_INIT };
 	scoped_free char *cwd = getcwd(NULL, 0);
 	const char *ask = cli_value(call, "ask");
 	struct stat journal;
 
-	if (ask && text_index(ask_names, ask) < 0)
-		return cli_usage_error(call, err, "--ask is deny, allow or wait, and not '%s'",
-				       ask);
 	for (size_t i = 0; earlier && !call->operands.count && i < earlier->argv.count; i++)
 		if (strstr(earlier->argv.items[i], REDACTED))
 			return error_set(
@@ -276,18 +274,12 @@ static int start(struct invocation *call, const char *workspace, const struct se
 
 static int run(struct invocation *call, struct error *err)
 {
-	scoped_free char *workspace = directory_workspace(cli_value(call, "workspace"), err);
-
-	return workspace ? start(call, workspace, NULL, err) : -1;
+	return cli_find_workspace(call, err) < 0 ? -1 : start(call, err);
 }
 
 static int resume(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
-
-	return cli_session(call, true, &session, err) < 0
-		       ? -1
-		       : start(call, session->workspace, session, err);
+	return cli_open_session(call, true, err) < 0 ? -1 : start(call, err);
 }
 
 const struct subcommand command_run = {
@@ -316,7 +308,6 @@ static int join(struct invocation *call, struct error *err)
 {
 	bool is_exec = call->command == &command_exec;
 	scoped(foreground_free) struct foreground self = { .wire = WIRE_INIT, .is_exec = is_exec };
-	scoped_session *session = NULL;
 	bool interactive = !cli_flag(call, "headless") && output_is_interactive();
 	struct ipc_request request;
 	struct ipc_size size;
@@ -324,7 +315,7 @@ static int join(struct invocation *call, struct error *err)
 	if (!is_exec && !interactive)
 		return error_set(
 			err, "attach needs a terminal; 'fumehood log --follow' works without one");
-	if (cli_session(call, is_exec, &session, err) < 0 ||
+	if (cli_open_session(call, is_exec, err) < 0 ||
 	    foreground_prepare(&self, interactive, err) < 0)
 		return -1;
 	size = (struct ipc_size){ self.size.ws_col, self.size.ws_row };
@@ -333,8 +324,9 @@ static int join(struct invocation *call, struct error *err)
 						.exec = { interactive, size, call->operands } };
 	else
 		request = (struct ipc_request){ REQUEST_ATTACH, .attach = size };
-	return client_attach(&self.wire, session, &request, err) < 0 ? -1
-								     : foreground_run(&self, err);
+	return client_attach(&self.wire, call->session, &request, err) < 0
+		       ? -1
+		       : foreground_run(&self, err);
 }
 
 const struct subcommand command_attach = {
@@ -377,19 +369,17 @@ static int confirm(const struct session *session, struct error *err)
 
 static int discard(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
-
-	if (cli_session(call, true, &session, err) < 0 ||
-	    (!cli_flag(call, "yes") && !session_is_running(session) && confirm(session, err) < 0) ||
-	    gc_discard(session, err) < 0)
+	if (cli_open_session(call, true, err) < 0 ||
+	    (!cli_flag(call, "yes") && !session_is_running(call->session) &&
+	     confirm(call->session, err) < 0) ||
+	    gc_discard(call->session, err) < 0)
 		return -1;
-	say("discarded session %s", session->id);
+	say("discarded session %s", call->session->id);
 	return 0;
 }
 
 const struct subcommand command_discard = {
 	.name = "discard",
-	.usage = "[--yes]",
 	.summary = "Delete a session, with its changes and its journal",
 	.options = OPTIONS(
 		{ "yes", 'y', NULL, "do not ask, even if it has changes that are not applied" }),

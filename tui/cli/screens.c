@@ -7,28 +7,26 @@
 
 static int review(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_settings settings = { 0 };
 
 	if (!output_is_interactive())
 		return error_set(err, "review needs a terminal; 'fumehood diff' and 'fumehood "
 				      "apply' work without one");
-	if (cli_session(call, true, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
-	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
+	if (cli_open_session(call, true, err) < 0 || settings_load(&settings, err) < 0 ||
+	    screen_check(err) < 0)
 		return -1;
-	return workbench_review(&settings, session, err);
+	return workbench_review(&settings, call->session, err);
 }
 
 const struct subcommand command_review = {
 	.name = "review",
 	.summary = "Choose hunks on the review screen, and apply them",
-	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
+	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED | VERIFIES_PACK,
 	.run = review,
 };
 
 static int replay(struct invocation *call, struct error *err)
 {
-	scoped_session *session = NULL;
 	scoped_settings settings = { 0 };
 	int64_t seq = 0;
 
@@ -39,23 +37,22 @@ static int replay(struct invocation *call, struct error *err)
 		return error_set(err,
 				 "replay needs a terminal; 'fumehood log' and 'fumehood report' "
 				 "work without one");
-	if (cli_session(call, false, &session, err) < 0 || cli_verify_pack(session, err) < 0 ||
-	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
+	if (cli_open_session(call, false, err) < 0 || settings_load(&settings, err) < 0 ||
+	    screen_check(err) < 0)
 		return -1;
-	if (session_is_running(session))
+	if (session_is_running(call->session))
 		return error_set(err,
 				 "session %s is still running; 'fumehood attach -s %s' shows it",
-				 session->id, session->id);
+				 call->session->id, call->session->id);
 	output_clear_progress();
-	return replay_run(&settings, session, seq, err);
+	return replay_run(&settings, call->session, seq, err);
 }
 
 const struct subcommand command_replay = {
 	.name = "replay",
-	.usage = "[--event SEQ]",
 	.summary = "Play a finished session or a pack back, in the workbench's panes",
 	.options = OPTIONS({ "event", 0, "SEQ", "start paused at that event" }),
-	.flags = READS_PACK,
+	.flags = READS_PACK | VERIFIES_PACK,
 	.run = replay,
 };
 

@@ -2,9 +2,9 @@
 
 #include "core/util/path.h"
 
-int selection_read(struct selection *selection, const struct invocation *call,
-		   const struct session *session, struct error *err)
+int selection_read(struct selection *selection, const struct invocation *call, struct error *err)
 {
+	const struct session *session = call->session;
 	scoped_free char *cwd = cli_flag(call, "workspace") ? NULL : getcwd(NULL, 0);
 	scoped_free char *parent = path_parent(session->workspace);
 	const char *start = cwd && path_beneath(cwd, session->workspace) ? cwd : session->workspace;

@@ -17,11 +17,8 @@ struct selection {
 	size_t skipped;			    /* This counts the skipped ignored changes. */
 };
 
-/*
- * Relative paths start at the current directory, if it is in the workspace. Free even on failure.
- */
-int selection_read(struct selection *, const struct invocation *, const struct session *,
-		   struct error *);
+/* Relative paths start at the current directory, if it is in the workspace. Always free it. */
+int selection_read(struct selection *, const struct invocation *, struct error *);
 /* Returns a path that names no change, or NULL. */
 const char *selection_check(struct selection *, const struct review *);
 enum selected selection_matches(struct selection *, const struct change *);

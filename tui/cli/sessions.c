@@ -1,6 +1,5 @@
 /* Lists the sessions, as text or in the picker. */
 #include "core/session/gc.h"
-#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/process.h"
 #include "tui/cli/command.h"
@@ -34,23 +33,21 @@ static json_t *summary_to_json(const struct session *session, const struct summa
 static int list(struct invocation *call, struct error *err)
 {
 	scoped_session_list sessions = { 0 };
-	scoped_free char *only = NULL;
+	bool is_filtered = cli_flag(call, "workspace");
 	struct identity identity = { 0 };
 	size_t shown = 0;
 
-	if ((cli_flag(call, "workspace") &&
-	     !(only = directory_workspace(cli_value(call, "workspace"), err))) ||
-	    session_list(&sessions, err) < 0)
+	if ((is_filtered && cli_find_workspace(call, err) < 0) || session_list(&sessions, err) < 0)
 		return -1;
-	if (only)
-		identity = identity_of(only);
+	if (is_filtered)
+		identity = identity_of(call->workspace);
 	for (size_t i = 0; i < sessions.count; i++) {
 		const struct session *session = sessions.items[i];
 		scoped_buffer row = { 0 };
 		scoped_json *json = NULL;
 		struct summary summary;
 
-		if (only && !session_belongs_to(session, only, &identity))
+		if (is_filtered && !session_belongs_to(session, call->workspace, &identity))
 			continue;
 		summary = summary_of(session);
 		summary_add_row(&row, session, &summary);
@@ -67,7 +64,6 @@ static int list(struct invocation *call, struct error *err)
 
 const struct subcommand command_list = {
 	.name = "list",
-	.usage = "[--json]",
 	.summary = "List sessions, newest first",
 	.details = "It lists those of every workspace, unless -C names one.",
 	.options = OPTIONS(OPTION_JSON),
@@ -76,13 +72,15 @@ const struct subcommand command_list = {
 };
 
 /* Exec again, because a session must be started from a process without threads. */
-static int exec_fumehood(const struct strlist *argv, const char *workspace, struct error *err)
+static int exec_fumehood(const struct invocation *call, const struct strlist *argv,
+			 struct error *err)
 {
 	scoped_strlist words = { 0 };
 
 	strlist_add(&words, "fumehood");
-	if (workspace)
-		strlist_adopt(&words, xasprintf("--workspace=%s", workspace));
+	/* Pass -C only to `run`. With -s, it would move the session's workspace. */
+	if (cli_flag(call, "workspace") && text_equal(argv->items[1], command_run.name))
+		strlist_adopt(&words, xasprintf("--workspace=%s", call->workspace));
 	for (size_t i = 1; i < argv->count; i++)
 		strlist_add(&words, argv->items[i]);
 	execv(PROGRAM, words.items);
@@ -93,13 +91,12 @@ static int exec_fumehood(const struct strlist *argv, const char *workspace, stru
 static int pick(struct invocation *call, struct error *err)
 {
 	char replayed[SESSION_ID_LENGTH + 1] = "";
-	scoped_free char *workspace = NULL;
 	scoped_settings settings = { 0 };
 
 	if (!output_is_interactive())
 		return list(call, err);
-	if (!(workspace = directory_workspace(cli_value(call, "workspace"), err)) ||
-	    settings_load(&settings, err) < 0 || screen_check(err) < 0)
+	if (cli_find_workspace(call, err) < 0 || settings_load(&settings, err) < 0 ||
+	    screen_check(err) < 0)
 		return -1;
 	gc_prune(settings.prune_after_days);
 	for (;;) {
@@ -107,15 +104,12 @@ static int pick(struct invocation *call, struct error *err)
 		int status;
 
 		strlist_add(&argv, PROGRAM);
-		if (picker_run(&settings, workspace, replayed, &argv, err) < 0)
+		if (picker_run(&settings, call->workspace, replayed, &argv, err) < 0)
 			return -1;
 		if (argv.count == 1)
 			return 0;
-		/* Pass -C only to `run`. With -s, it would move the session's workspace. */
-		if (cli_flag(call, "workspace") && text_equal(argv.items[1], command_run.name))
-			return exec_fumehood(&argv, workspace, err);
 		if (!text_equal(argv.items[1], command_replay.name))
-			return exec_fumehood(&argv, NULL, err);
+			return exec_fumehood(call, &argv, err);
 		if ((status = process_call(argv.items, err)) != 0)
 			return status;
 		snprintf(replayed, sizeof(replayed), "%s", argv.items[argv.count - 1]);
