@@ -79,6 +79,11 @@ def test_the_manuals_example_plays_and_a_wrong_expectation_fails(box):
         ("files: {a: {copies: 2, text: x}}", "8: copies need {n}"),
         ("files: {a: x, a/b: y}", "8: make a/b"),
         ("hosts: {example.org: {}}", "8: a mock host is a name"),
+        ("hosts: {a.test: {/x: {status: 99, text: x}}}", "8: 'status' is a whole number from 200 to 599"),
+        ("files: {'a{n}': {copies: 2}}", "8: 'text' is missing"),
+        ("files: {'a{n}': {copies: 2000, text: x}, b: x}", "8: more than 2000 files"),
+        ("  - {run: a, then: [{say: [b]}]}", "8: 'say' needs a single value"),
+        ("  - {then: []}", "8: a step needs one of"),
         ("needs: [no-such-tool]", "needs no-such-tool, which is not in"),
     ],
 )

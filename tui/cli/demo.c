@@ -24,12 +24,11 @@
 static const int watched_signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 
 struct play {
-	const struct lesson *lesson;
-	const char *answer;
-	const struct node *rehearsal; /* This is NULL unless the lesson runs headless. */
+	struct lesson lesson;
+	const struct node
+		*rehearsal; /* Its key answers every prompt. It is NULL in the workbench. */
 	struct scratch scratch;
-	struct hosts hosts;
-	struct lesson_facts facts;
+	struct evhttp *hosts;
 	struct event_base *loop;
 	struct event *signals[ARRAY_SIZE(watched_signals)];
 	pid_t child;
@@ -40,11 +39,12 @@ static void play_free(struct play *play)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(play->signals); i++)
 		loop_drop(&play->signals[i]);
-	hosts_close(&play->hosts);
-	free(play->facts.items);
+	if (play->hosts)
+		evhttp_free(play->hosts);
 	if (play->loop)
 		event_base_free(play->loop);
 	scratch_close(&play->scratch);
+	lesson_free(&play->lesson);
 }
 
 static size_t page_columns(void)
@@ -78,25 +78,23 @@ static int set_up(struct play *play, struct error *err)
 	scoped_settings settings = { 0 };
 	scoped_buffer script = { 0 };
 
-	node_foreach(program, lesson_get(play->lesson, "needs"))
+	node_foreach(program, lesson_get(&play->lesson, "needs"))
 		if (!process_is_installed(program->text, SCRATCH_PATH))
 			return error_set(err,
 					 "this lesson needs %s, which is not in %s; install it",
 					 program->text, SCRATCH_PATH);
 	if (settings_load(&settings, err) < 0 ||
-	    script_write(&script, play->lesson, &settings.keymap,
+	    script_write(&script, &play->lesson, &settings.keymap,
 			 play->rehearsal ? page_columns() : workbench_pane_size().ws_col,
 			 err) < 0 ||
-	    scratch_enter(&play->scratch, play->lesson, &settings, script.data, err) < 0)
+	    scratch_enter(&play->scratch, &play->lesson, &settings, script.data, err) < 0)
 		return -1;
-	play->loop = event_base_new();
-	if (!play->loop)
+	if (!(play->loop = event_base_new()) || !(play->hosts = evhttp_new(play->loop)))
 		return error_errno(err, "make an event loop");
 	signal(SIGPIPE, SIG_IGN);
 	for (size_t i = 0; i < ARRAY_SIZE(watched_signals); i++)
 		play->signals[i] = loop_on_signal(play->loop, watched_signals[i], on_signal, play);
-	facts_init(&play->facts, play->lesson);
-	return hosts_open(&play->hosts, play->lesson, &play->facts, play->loop, err);
+	return hosts_serve(play->hosts, &play->lesson, err);
 }
 
 /* Runs one of our own commands on the lesson's repository, and serves the hosts meanwhile. */
@@ -135,7 +133,7 @@ static int run_session(struct play *play, struct error *err)
 		strlist_adopt(&words, xasprintf("--profile=%s", play->scratch.profile));
 	if (play->rehearsal) {
 		strlist_add(&words, "--headless");
-		strlist_adopt(&words, xasprintf("--ask=%s", play->answer));
+		strlist_adopt(&words, xasprintf("--ask=%s", play->rehearsal->key));
 	}
 	strlist_add(&words, SCRIPT_PATH);
 	status = run_fumehood(play, (const char *const *)words.items, err);
@@ -145,10 +143,13 @@ static int run_session(struct play *play, struct error *err)
 
 static int run_final_command(struct play *play, struct error *err)
 {
-	const char *const *words = rehearsal_last_command(play->rehearsal);
+	const char *ending = lesson_text(play->rehearsal, "finally");
+	const char *const *words = ending && strcasecmp(ending, "apply") == 0
+					   ? NAMES("apply", "--all")
+					   : NAMES("rewind", "0");
 	int status;
 
-	if (!words)
+	if (!ending)
 		return 0;
 	print_line("Running for the user: fumehood %s %s", words[0], words[1]);
 	status = run_fumehood(play, words, err);
@@ -160,38 +161,35 @@ static int run_final_command(struct play *play, struct error *err)
 static int finish(struct play *play, int status, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_strlist faults = { 0 };
 
 	if (session_find(&session, SESSION_NAME, play->scratch.repository, false, err) < 0 ||
-	    facts_count_session(&play->facts, session, err) < 0)
+	    facts_count_session(&play->lesson, session, err) < 0)
 		return error_wrap(err, "find out what happened");
 	say("the lesson's repository is %s", play->scratch.repository);
 	say("review and other commands find its session only with XDG_STATE_HOME=%s",
 	    getenv("XDG_STATE_HOME"));
-	debrief_print(play->lesson, &play->facts, page_columns());
-	if (!play->rehearsal)
-		return 0;
-	rehearsal_judge(play->rehearsal, &play->facts, status, &faults);
-	say_each("", &faults);
-	if (faults.count)
-		return error_set(err, "the lesson did not go as scripted");
-	say("the lesson went as scripted");
-	return 0;
+	debrief_print(&play->lesson, page_columns());
+	return play->rehearsal ? rehearsal_judge(&play->lesson, play->rehearsal, status, err) : 0;
 }
 
 /*
  * `answer` answers every prompt of a headless run, or is NULL for the workbench. Returns the exit
  * status, or -1. The caller is left with the lesson's environment and network namespace.
  */
-static int play_lesson(const struct lesson *lesson, const char *answer, struct error *err)
+static int play_lesson(const char *directory, const char *answer, struct error *err)
 {
-	scoped(play_free) struct play play = { lesson, answer, .scratch.lock = -1 };
+	scoped(play_free) struct play play = { .scratch.lock = -1 };
+	const struct node *rehearsals;
 	int status;
 
-	if ((answer && !(play.rehearsal = rehearsal_find(lesson, answer, err))) ||
-	    set_up(&play, err) < 0)
+	if (lesson_load(&play.lesson, directory, err) < 0)
 		return -1;
-	status = run_session(&play, err);
+	rehearsals = lesson_get(&play.lesson, "rehearsals");
+	if (answer && !(play.rehearsal = node_get(rehearsals, answer)))
+		return node_error(
+			rehearsals ?: &play.lesson.root, err,
+			"'rehearsals' has no '%s', so a headless run has nothing to check", answer);
+	status = set_up(&play, err) < 0 ? -1 : run_session(&play, err);
 	if (status < 0 || status == EXIT_INTERNAL)
 		return status;
 	if (play.interruption)
@@ -226,10 +224,9 @@ static int demo(struct invocation *call, struct error *err)
 	const char *answer = cli_value(call, "ask"), *directory = strchr(name, '/') ? name : NULL;
 	bool headless = cli_flag(call, "headless") || !output_is_interactive();
 	scoped_strlist directories = { 0 };
-	scoped_lesson lesson = { 0 };
 
-	if (answer && (!headless || text_index(NAMES("allow", "deny"), answer) < 0))
-		return cli_usage_error(call, err, "--ask is allow or deny, and needs --headless");
+	if (answer && !headless)
+		return cli_usage_error(call, err, "--ask needs --headless");
 	if (cli_flag(call, "list") && call->operands.count)
 		return cli_usage_error(call, err, "--list takes no name");
 	if (lesson_list(&directories, err) < 0)
@@ -244,9 +241,7 @@ static int demo(struct invocation *call, struct error *err)
 			call, err,
 			"there is no lesson '%s'; --list names them, and a directory needs a slash",
 			name);
-	if (lesson_load(&lesson, directory, err) < 0)
-		return -1;
-	return play_lesson(&lesson, headless && !answer ? "deny" : answer, err);
+	return play_lesson(directory, headless && !answer ? "deny" : answer, err);
 }
 
 const struct subcommand command_demo = {
@@ -257,7 +252,7 @@ const struct subcommand command_demo = {
 	.options = OPTIONS(
 		{ "list", 0, NULL, "list the lessons" },
 		{ "headless", 0, NULL, "with no screen; exit 0 if it goes as scripted" },
-		{ "ask", 0, "MODE", "if headless, deny (the default) or allow each prompt" }),
+		{ "ask", 0, "deny|allow", "if headless, what prompts get; by default deny" }),
 	.operands_max = 1,
 	.flags = NO_SESSION,
 	.run = demo,

@@ -9,32 +9,14 @@ const char *lesson_text(const struct node *map, const char *key)
 	return node ? node->text : NULL;
 }
 
+const char *lesson_content(const struct node *node)
+{
+	return node->text ?: lesson_text(node, "text") ?: "";
+}
+
 const struct node *lesson_get(const struct lesson *lesson, const char *key)
 {
 	return node_get(&lesson->root, key);
-}
-
-int lesson_require(const struct node *map, const char *const *keys, struct error *err)
-{
-	for (; *keys; keys++) {
-		if (!node_get(map, *keys))
-			return node_error(map, err, "'%s' is missing", *keys);
-		if (node_expect(node_get(map, *keys), NODE_SCALAR, err) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-int lesson_check_number(const struct node *map, const char *key, int min, int max,
-			struct error *err)
-{
-	const struct node *node = node_get(map, key);
-	uint64_t number;
-
-	if (!node || (node->text && text_number(node->text, (uint64_t)max, &number) &&
-		      number >= (uint64_t)min))
-		return 0;
-	return node_error(node, err, "'%s' is a whole number from %d to %d", key, min, max);
 }
 
 int lesson_number(const struct node *map, const char *key, int fallback)
@@ -50,7 +32,7 @@ void lesson_free(struct lesson *lesson)
 	yaml_file_free(&lesson->root);
 	buffer_free(&lesson->profile);
 	free(lesson->path);
-	*lesson = (struct lesson){ 0 };
+	free(lesson->matches);
 }
 
 /* This counts bytes as columns, so lines in non-Latin scripts come out short. */

@@ -20,18 +20,16 @@ struct lesson {
 	struct node root; /* Borrows the path. */
 	const char *title, *project;
 	struct buffer profile; /* These are the validated bytes of profile.yaml, if any. */
+	size_t *matches; /* For each of `facts`, the number of records that have matched so far. */
 };
 
 void lesson_free(struct lesson *);
 
 const struct node *lesson_get(const struct lesson *, const char *key); /* Or NULL. */
-/* The text under a key of a map, or NULL. Accepts NULL. */
+/* These two read a key of a map. They accept a missing key, and NULL for the map. */
 const char *lesson_text(const struct node *map, const char *key);
-/* Checks that a map has each of the keys, with a single value. */
-int lesson_require(const struct node *map, const char *const *keys, struct error *);
-/* Checks that a map's key, if it is there, is a whole number in the range. */
-int lesson_check_number(const struct node *map, const char *key, int min, int max, struct error *);
 int lesson_number(const struct node *map, const char *key, int fallback);
+const char *lesson_content(const struct node *); /* The text of a file or a page. */
 
 #define scoped_lesson scoped(lesson_free) struct lesson
 /* Accepts NULL for the list or map. */

@@ -1,14 +1,16 @@
 #include "tui/lesson/load.h"
 
+#include "core/policy/layers.h"
 #include "core/policy/profile.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "tui/lesson/debrief.h"
-#include "tui/lesson/hosts.h"
-#include "tui/lesson/lesson.h"
-#include "tui/lesson/scratch.h"
 #include "tui/lesson/script.h"
+
+#define FILE_BYTES_MAX (1 << 20)
+#define NAME_LENGTH_MAX 64
+#define REPOSITORY_FILES_MAX 2000
+#define REPOSITORY_BYTES_MAX (16 << 20)
 
 static void add(struct strlist *directories, const char *top, const char *name)
 {
@@ -45,9 +47,6 @@ int lesson_list(struct strlist *directories, struct error *err)
 	add_all(directories, own);
 	return 0;
 }
-
-#define FILE_BYTES_MAX (1 << 20)
-#define NAME_LENGTH_MAX 64
 
 /* Refuse a symlink. It could lead to one of the user's files, which an error would quote. */
 static int read_file(struct buffer *text, int dir, const char *path, struct error *err)
@@ -99,32 +98,190 @@ static int check_name(const struct node *node, struct error *err)
 	return node_error(node, err, "'%s' is not a plain name, such as my-tool", node->text);
 }
 
-static int check_head(const struct node *root, struct error *err)
+/* A HEAD file would make its directory look like a bare repository, whose config git obeys. */
+static bool is_plain_path(const char *path)
 {
-	const struct node *needs = node_get(root, "needs");
+	return path_is_plain(path) && !path_has_component(path, ".git") &&
+	       !path_has_component(path, "HEAD") && !path_has_component(path, REPOSITORY_PROFILE) &&
+	       !path_beneath(path, SCRIPT_PATH);
+}
 
-	if (node_expect_keys(root,
-			     NAMES("version", "title", "project", "needs", "files", "untracked",
-				   "hosts", "steps", "facts", "debrief", "rehearsals"),
-			     err) < 0 ||
-	    node_expect_version(root, err) < 0 ||
-	    lesson_require(root, NAMES("title", "project"), err) < 0 ||
-	    check_name(node_get(root, "project"), err) < 0 ||
-	    (needs && node_expect_scalars(needs, err) < 0))
-		return -1;
-	node_foreach(program, needs)
-		if (check_name(program, err) < 0)
-			return -1;
-	for (const char *const *key = NAMES("steps", "debrief"); *key; key++)
-		if (!node_get(root, *key))
-			return node_error(root, err, "'%s' is missing", *key);
+static int check_file(const struct node *file, struct error *err)
+{
+	if (!is_plain_path(file->key))
+		return node_error(
+			file, err,
+			"a lesson cannot make '%s'; use a plain relative path, other than "
+			".git, HEAD, " REPOSITORY_PROFILE " and " SCRIPT_PATH,
+			file->key);
+	if (file->kind == NODE_MAP && !strstr(file->key, "{n}"))
+		return node_error(file, err, "copies need {n} in their path");
 	return 0;
+}
+
+static int check_host(const struct node *host, struct error *err)
+{
+	if (host->key[strspn(host->key, "abcdefghijklmnopqrstuvwxyz0123456789-.")] ||
+	    *host->key == '.' || strstr(host->key, "..") || !text_ends(host->key, ".test"))
+		return node_error(host, err,
+				  "a mock host is a name in lower case that ends with .test");
+	node_foreach(page, host)
+		if (*page->key != '/')
+			return node_error(page, err, "a path starts with /, and '%s' does not",
+					  page->key);
+	return 0;
+}
+
+static int check_fact(const struct node *fact, struct error *err)
+{
+	const struct node *event = node_get(fact, "event");
+	int patterns = 0;
+
+	node_foreach(item, fact)
+		patterns += text_index(NAMES("event", "request", "change", "file"), item->key) >= 0;
+	if (patterns != 1)
+		return node_error(fact, err, "a fact has one of event, request, change and file");
+	if (event && !node_get(event, "type"))
+		return node_error(event, err,
+				  "an event needs a type, such as exec, write or alert");
+	return 0;
+}
+
+/* Checks what depends on several keys. */
+static int check_whole(const struct node *root, struct error *err)
+{
+	size_t count = 0, bytes = 0;
+
+	for (const char *const *key = NAMES("files", "untracked"); *key; key++) {
+		node_foreach(file, node_get(root, *key)) {
+			size_t copies = (size_t)lesson_number(file, "copies", 1);
+
+			count += copies;
+			bytes += copies * strlen(lesson_content(file));
+			if (count > REPOSITORY_FILES_MAX || bytes > REPOSITORY_BYTES_MAX)
+				return node_error(file, err, "more than %d files or %d MiB",
+						  REPOSITORY_FILES_MAX, REPOSITORY_BYTES_MAX >> 20);
+		}
+	}
+	node_foreach(rehearsal, node_get(root, "rehearsals")) {
+		if (!node_get(rehearsal, "expect")->count)
+			return node_error(rehearsal, err, "a rehearsal has to 'expect' some fact");
+		node_foreach(item, node_get(rehearsal, "expect"))
+			if (!node_get(node_get(root, "facts"), item->key))
+				return node_error(item, err, "there is no fact '%s'", item->key);
+	}
+	return 0;
+}
+
+/* What a node must be. One with no other member set is a single value. */
+struct shape {
+	const char *key;
+	bool is_required, is_list;
+	bool may_be_text; /* A single value, or nothing, can stand for the map. */
+	int min, max;	  /* If `max` is set, it is a whole number. */
+	const char *const *choices;
+	const struct shape *keys; /* It is a map with these keys. */
+	const struct shape *each; /* It is a list, or a map with any keys. */
+	int (*check)(const struct node *, struct error *); /* This runs last. */
+};
+
+/* clang-format off */
+#define KEYS(...) .keys = (const struct shape[]){ __VA_ARGS__, { 0 } }
+#define EACH(...) .each = &(const struct shape){ __VA_ARGS__ }
+#define TEXT(name) { .key = (name) }
+#define REQUIRED(name) { .key = (name), .is_required = true }
+/* clang-format on */
+
+static const struct shape file_shape = {
+	KEYS(REQUIRED("text"),
+	     { "copies", .is_required = true, .min = 1, .max = REPOSITORY_FILES_MAX }),
+	.may_be_text = true,
+	.check = check_file,
+};
+static const struct shape page_shape = {
+	KEYS({ "status", .min = 200, .max = 599 }, REQUIRED("text")),
+	.may_be_text = true,
+};
+static const struct shape step_shape = {
+	KEYS(TEXT("tell"), TEXT("say"), TEXT("hint"), TEXT("wait"), TEXT("run"),
+	     { "then", .is_list = true, .each = &step_shape },
+	     { "else", .is_list = true, .each = &step_shape }),
+	.check = script_check_step,
+};
+static const struct shape fact_shape = {
+	KEYS({ "event", EACH(0) },
+	     { "request",
+	       KEYS(TEXT("host"), TEXT("method"), TEXT("path"), TEXT("headers"), TEXT("body")) },
+	     { "change", KEYS(TEXT("path"), TEXT("status"), TEXT("flags")) },
+	     { "file", KEYS(TEXT("path"), TEXT("text")) },
+	     { "at_least", .min = 1, .max = INT32_MAX }, TEXT("then"), TEXT("else")),
+	.check = check_fact,
+};
+static const struct shape risk_shape = {
+	.choices = NAMES("ASI01", "ASI02", "ASI03", "ASI04", "ASI05", "ASI06", "ASI07", "ASI08",
+			 "ASI09", "ASI10"),
+};
+static const struct shape rehearsal_keys[] = {
+	{ "expect", .is_required = true, EACH(.choices = NAMES("false", "true")) },
+	{ "status", .max = 255 },
+	{ "finally", .choices = NAMES("rewind", "apply") },
+	{ 0 },
+};
+static const struct shape lesson_keys[] = {
+	TEXT("version"),
+	REQUIRED("title"),
+	{ "project", .is_required = true, .check = check_name },
+	{ "needs", .is_list = true, EACH(.check = check_name) },
+	{ "files", .each = &file_shape },
+	{ "untracked", .each = &file_shape },
+	{ "hosts", EACH(.each = &page_shape, .check = check_host) },
+	{ "steps", .is_required = true, .is_list = true, .each = &step_shape },
+	{ "facts", .each = &fact_shape },
+	{ "debrief", .is_required = true,
+	  KEYS(REQUIRED("outside"), REQUIRED("defence"),
+	       { "risks", .is_list = true, .each = &risk_shape }) },
+	{ "rehearsals",
+	  KEYS({ "allow", .keys = rehearsal_keys }, { "deny", .keys = rehearsal_keys }) },
+	{ 0 },
+};
+
+static int check_shape(const struct node *node, const struct shape *shape, struct error *err)
+{
+	bool is_text = shape->may_be_text && (node->kind == NODE_SCALAR || node->kind == NODE_NULL);
+	enum node_kind kind = shape->is_list ? NODE_LIST : shape->each ? NODE_MAP : NODE_SCALAR;
+	scoped_strlist keys = { 0 };
+	uint64_t number;
+
+	if (shape->choices)
+		return node_choice(node, shape->choices, err) < 0 ? -1 : 0;
+	if (shape->max && (!node->text || !text_number(node->text, (uint64_t)shape->max, &number) ||
+			   number < (uint64_t)shape->min))
+		return node_error(node, err, "'%s' is a whole number from %d to %d", node->key,
+				  shape->min, shape->max);
+	for (const struct shape *key = shape->keys; key && key->key; key++)
+		strlist_add(&keys, key->key);
+	if (!is_text && (keys.count ? node_expect_keys(node, (const char *const *)keys.items, err)
+				    : node_expect(node, kind, err)) < 0)
+		return -1;
+	for (size_t i = 0; i < keys.count && !is_text; i++) {
+		const struct node *item = node_get(node, keys.items[i]);
+
+		if (!item && shape->keys[i].is_required)
+			return node_error(node, err, "'%s' is missing", keys.items[i]);
+		if (item && check_shape(item, &shape->keys[i], err) < 0)
+			return -1;
+	}
+	node_foreach(item, shape->each ? node : NULL)
+		if (check_shape(item, shape->each, err) < 0)
+			return -1;
+	return shape->check ? shape->check(node, err) : 0;
 }
 
 int lesson_load(struct lesson *lesson, const char *directory, struct error *err)
 {
 	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_buffer text = { 0 };
+	const struct node *facts;
 
 	if (dir < 0)
 		return error_errno(err, "open the lesson's directory %s", directory);
@@ -132,12 +289,13 @@ int lesson_load(struct lesson *lesson, const char *directory, struct error *err)
 	if (read_file(&text, dir, lesson->path, err) < 0 ||
 	    yaml_file_parse(&lesson->root, lesson->path, buffer_text(&text), text.length, err) <
 		    0 ||
-	    check_head(&lesson->root, err) < 0)
+	    node_expect_version(&lesson->root, err) < 0 ||
+	    check_shape(&lesson->root, &(struct shape){ .keys = lesson_keys, .check = check_whole },
+			err) < 0)
 		return -1;
 	lesson->title = lesson_text(&lesson->root, "title");
 	lesson->project = lesson_text(&lesson->root, "project");
-	if (repository_check(lesson, err) < 0 || hosts_check(lesson, err) < 0 ||
-	    script_check(lesson, err) < 0 || debrief_check(lesson, err) < 0)
-		return -1;
+	facts = lesson_get(lesson, "facts");
+	lesson->matches = xcalloc(facts ? facts->count + 1 : 1, sizeof(size_t));
 	return load_profile(lesson, dir, directory, err);
 }

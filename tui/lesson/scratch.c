@@ -4,7 +4,6 @@
 #include <git2.h>
 #include <sys/file.h>
 
-#include "core/policy/layers.h"
 #include "core/sandbox/planner.h"
 #include "core/session/client.h"
 #include "core/store/directories.h"
@@ -14,8 +13,6 @@
 #include "tui/lesson/hosts.h"
 #include "tui/lesson/script.h"
 
-#define FILES_MAX 2000
-#define BYTES_MAX (16 << 20)
 /* These are next to the repository, whose name cannot start with a dot. */
 #define HOME_DIRECTORY ".home"
 #define STATE_DIRECTORY ".state"
@@ -27,63 +24,6 @@ struct repository_builder {
 	git_repository *repository;
 	git_index *index;
 };
-
-/* A HEAD file would make its directory look like a bare repository, whose config git obeys. */
-static bool is_plain_path(const char *path)
-{
-	return path_is_plain(path) && !path_has_component(path, ".git") &&
-	       !path_has_component(path, "HEAD") && !path_has_component(path, REPOSITORY_PROFILE) &&
-	       !path_beneath(path, SCRIPT_PATH);
-}
-
-static const char *text_of(const struct node *file)
-{
-	const char *text = file->kind == NODE_MAP ? lesson_text(file, "text") : file->text;
-
-	return text ? text : "";
-}
-
-static int check_file(const struct node *file, struct error *err)
-{
-	if (!is_plain_path(file->key))
-		return node_error(
-			file, err,
-			"a lesson cannot make '%s'; use a plain relative path, other than "
-			".git, HEAD, " REPOSITORY_PROFILE " and " SCRIPT_PATH,
-			file->key);
-	if (file->kind != NODE_MAP)
-		return file->kind == NODE_NULL ? 0 : node_expect(file, NODE_SCALAR, err);
-	if (node_expect_keys(file, NAMES("text", "copies"), err) < 0 ||
-	    lesson_require(file, NAMES("text", "copies"), err) < 0 ||
-	    lesson_check_number(file, "copies", 1, FILES_MAX, err) < 0)
-		return -1;
-	return strstr(file->key, "{n}") ? 0
-					: node_error(file, err, "copies need {n} in their path");
-}
-
-int repository_check(const struct lesson *lesson, struct error *err)
-{
-	size_t count = 0, bytes = 0;
-
-	for (const char *const *key = NAMES("files", "untracked"); *key; key++) {
-		const struct node *files = lesson_get(lesson, *key);
-
-		if (files && node_expect(files, NODE_MAP, err) < 0)
-			return -1;
-		node_foreach(file, files) {
-			size_t copies = (size_t)lesson_number(file, "copies", 1);
-
-			if (check_file(file, err) < 0)
-				return -1;
-			count += copies;
-			bytes += copies * strlen(text_of(file));
-			if (count > FILES_MAX || bytes > BYTES_MAX)
-				return node_error(file, err, "more than %d files or %d MiB",
-						  FILES_MAX, BYTES_MAX >> 20);
-		}
-	}
-	return 0;
-}
 
 static int add_file(const struct repository_builder *builder, const char *path, const char *text,
 		    bool tracked, struct error *err)
@@ -113,7 +53,7 @@ static int add_files(const struct repository_builder *builder, const struct node
 	node_foreach(file, files) {
 		for (int copy = 1; copy <= lesson_number(file, "copies", 1); copy++) {
 			scoped_free char *path = xstrdup(file->key);
-			scoped_free char *text = xstrdup(text_of(file));
+			scoped_free char *text = xstrdup(lesson_content(file));
 			scoped_free char *number = xasprintf("%d", copy);
 
 			if (file->kind == NODE_MAP) {

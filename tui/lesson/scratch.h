@@ -14,8 +14,6 @@ struct scratch {
 	char *profile; /* The lesson's, or NULL. */
 };
 
-/* Validates the keys `files` and `untracked`. */
-int repository_check(const struct lesson *, struct error *);
 /*
  * Replaces the previous lesson's directory and the caller's environment. Only the user's settings,
  * theme and terminal variables are kept. Close it even on failure.

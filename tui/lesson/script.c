@@ -7,8 +7,6 @@
 
 #define INDENT 2
 
-enum lesson_step { STEP_TELL, STEP_SAY, STEP_HINT, STEP_WAIT, STEP_RUN };
-
 /* For each name, profiles/demos/player.sh has a function step_NAME. */
 static const char *const step_names[] = { "tell", "say", "hint", "wait", "run", NULL };
 
@@ -56,47 +54,25 @@ static char *with_keys(const char *text, const struct keymap *keymap)
 	return result;
 }
 
-static int check_keys(const struct node *prose, struct error *err)
+int script_check_step(const struct node *step, struct error *err)
 {
+	const struct node *action = action_of(step);
+	bool runs = action && text_equal(action->key, "run");
 	scoped_free char *text = NULL;
 	struct keymap keymap;
-	const char *left;
+	const char *unknown;
 
+	if (!action)
+		return node_error(step, err, "a step needs one of tell, say, hint, wait and run");
+	if (node_expect_keys(step, runs ? NAMES("run", "then", "else") : NAMES(action->key), err) <
+	    0)
+		return error_hint(err, "each step starts with a dash of its own");
 	keymap_init(&keymap);
-	text = with_keys(prose->text, &keymap);
-	left = strstr(text, "{key:");
-	return left ? node_error(prose, err, "%.*s} names no key; 'fumehood keys' lists them",
-				 (int)strcspn(left, "}"), left)
-		    : 0;
-}
-
-static int check_steps(const struct node *steps, struct error *err)
-{
-	if (steps && node_expect(steps, NODE_LIST, err) < 0)
-		return -1;
-	node_foreach(step, steps) {
-		const struct node *action = action_of(step);
-		bool runs = action && text_equal(action->key, "run");
-
-		if (!action)
-			return node_expect_keys(step, step_names, err) < 0
-				       ? -1
-				       : node_error(step, err, "a step is empty");
-		if (node_expect_keys(step, runs ? NAMES("run", "then", "else") : NAMES(action->key),
-				     err) < 0)
-			return error_hint(err, "each step starts with a dash of its own");
-		if (node_expect(action, NODE_SCALAR, err) < 0 ||
-		    (!runs && check_keys(action, err) < 0) ||
-		    check_steps(node_get(step, "then"), err) < 0 ||
-		    check_steps(node_get(step, "else"), err) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-int script_check(const struct lesson *lesson, struct error *err)
-{
-	return check_steps(lesson_get(lesson, "steps"), err);
+	text = with_keys(action->text, &keymap);
+	if (runs || !(unknown = strstr(text, "{key:")))
+		return 0;
+	return node_error(action, err, "%.*s} names no key; 'fumehood keys' lists them",
+			  (int)strcspn(unknown, "}"), unknown);
 }
 
 static void add_word(struct buffer *out, const char *text)
@@ -110,15 +86,15 @@ static void add_word(struct buffer *out, const char *text)
 /* For `run`, the first argument is the command. The other arguments are the lines to show. */
 static void add_call(const struct script_writer *writer, const struct node *action)
 {
-	enum lesson_step kind = (enum lesson_step)text_index(step_names, action->key);
+	bool runs = text_equal(action->key, "run");
 	scoped_free char *text =
-		kind == STEP_RUN ? xstrdup(action->text) : with_keys(action->text, writer->keymap);
+		runs ? xstrdup(action->text) : with_keys(action->text, writer->keymap);
 	scoped_strlist lines = { 0 };
 
 	buffer_printf(writer->out, "step_%s", action->key);
-	if (kind == STEP_RUN)
+	if (runs)
 		add_word(writer->out, text);
-	lesson_wrap_text(&lines, text, kind == STEP_RUN ? SIZE_MAX : writer->columns - INDENT);
+	lesson_wrap_text(&lines, text, runs ? SIZE_MAX : writer->columns - INDENT);
 	for (size_t i = 0; i < lines.count; i++)
 		add_word(writer->out, lines.items[i]);
 	buffer_add_byte(writer->out, '\n');

@@ -7,7 +7,8 @@
 
 #define SCRIPT_PATH "tools/assistant" /* In the lesson's repository. */
 
-int script_check(const struct lesson *, struct error *);
+/* Checks that a step has one action, and that the keys that its text names exist. */
+int script_check_step(const struct node *step, struct error *);
 /* Hints name the keys of this keymap, and prose is broken for a pane of that width. */
 int script_write(struct buffer *out, const struct lesson *, const struct keymap *, size_t columns,
 		 struct error *);
