@@ -135,9 +135,8 @@ const struct subcommand command_answer = {
 	.name = "answer",
 	.usage = "ID allow|deny|mask [OPTION...]",
 	.summary = "Answer a prompt",
-	.details = "The scope 'line' also allows the commands and writes in the rest of its "
-		   "command line. 'mask' sends a request with its secrets overwritten, and lasts "
-		   "for the session.",
+	.details = "The scope 'line' also allows the rest of the line's commands and writes.\n"
+		   "'mask' sends a request with its secrets overwritten, for the whole session.",
 	.options = OPTIONS(
 		{ "scope", 0, "once|line|session|always", "how long it lasts; by default once" },
 		{ "note", 0, "TEXT", "tell the process why it is denied" },
