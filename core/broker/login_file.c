@@ -33,9 +33,12 @@ bool login_hosts(const struct login_sources *sources, const struct grant *grant,
 	return is_known;
 }
 
-static const struct credential *variable_credential(const struct login_source *source,
-						    const struct keyring *keyring)
+static const struct credential *variable_credential(const struct login_sources *sources,
+						    const struct keyring *keyring,
+						    const char *login)
 {
+	const struct login_source *source = login_sources_find(sources, login);
+
 	return source ? keyring_find(keyring, source->variable) : NULL;
 }
 
@@ -43,8 +46,7 @@ const struct credential *login_credential(const struct login_sources *sources,
 					  const struct keyring *keyring, const struct grant *grant,
 					  const struct token *token)
 {
-	const struct credential *credential =
-		variable_credential(login_sources_find(sources, grant->login), keyring);
+	const struct credential *credential = variable_credential(sources, keyring, grant->login);
 
 	return credential && (!*token->value ||
 			      (grant->is_migrated &&
@@ -69,22 +71,16 @@ static bool is_full(const struct redaction *self)
 	return self->vault->count > GRANTS_MAX || self->strings > STRINGS_MAX;
 }
 
-static struct grant *new_grant(struct redaction *self, const char *login)
-{
-	struct grant *grant = vault_add(self->vault, login);
-
-	grant->is_persistent = self->outcome->changes_vault = true;
-	grant->is_migrated = self->is_migration;
-	return grant;
-}
-
-/* Replaces a string's text from `start` on. *grant is made when the first secret needs it. */
+/*
+ * Replaces a string's text from `start` on. Sets *grant to the grant that this entry of the file is
+ * the first to have: a new one, or one that was unbound.
+ */
 static void redact(struct redaction *self, json_t *string, size_t start, const char *login,
 		   const char *role, struct grant **grant)
 {
 	const char *text = json_string_value(string), *value = text + start;
-	const struct credential *credential = variable_credential(
-		login_sources_find(self->file->sources, login), self->file->keyring);
+	const struct credential *credential =
+		variable_credential(self->file->sources, self->file->keyring, login);
 	struct grant *owner;
 	struct token *token;
 	scoped_free char *redacted = NULL;
@@ -93,12 +89,22 @@ static void redact(struct redaction *self, json_t *string, size_t start, const c
 	if (is_full(self))
 		return;
 	token = vault_find(self->vault, value, &owner);
+	if (token && owner->is_unbound && !*grant) {
+		*grant = owner;
+		owner->is_unbound = false;
+		schema_set_text(&owner->login, login);
+		owner->is_persistent = self->outcome->changes_vault = true;
+	}
 	if (token && !text_equal(token->value, value))
 		return;
 	if (!token) {
 		bool is_variable = credential && text_equal(credential->placeholder, value);
 
-		*grant = *grant ? *grant : new_grant(self, login);
+		if (!*grant) {
+			*grant = vault_add(self->vault, login);
+			(*grant)->is_persistent = self->outcome->changes_vault = true;
+			(*grant)->is_migrated = self->is_migration;
+		}
 		token = grant_set(*grant, role, is_variable ? "" : value);
 		if (is_variable)
 			strlist_add(&token->placeholders, value);
@@ -304,7 +310,7 @@ int login_file_redact(const struct login_file *file, struct vault *vault, struct
 
 	*outcome = (struct login_file_outcome){ 0 };
 	if (content->length && !root)
-		return error_set(err, "it is no JSON, so its secrets cannot be taken out");
+		return error_set(err, "it is not JSON, so its secrets cannot be taken out");
 	for (size_t i = 0; i < file->sources->count; i++) {
 		const struct login_source *source = &file->sources->items[i];
 

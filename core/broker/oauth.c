@@ -171,54 +171,60 @@ static bool is_token(const struct login_source *source, const char *name, const 
 					     (source && strlist_has(&source->fields.values, name)));
 }
 
-/*
- * An MCP client names the server that its first login is for. Returns that login's name, to free,
- * and adds its hosts. Returns NULL unless the gateway reads that server's traffic.
- */
-static char *name_resource(const struct oauth_call *call, const json_t *fields,
-			   struct strlist *hosts)
+static void grant_free(struct grant *grant)
 {
-	const struct login_source *source = login_of_any_server(call->sources);
-	struct endpoint resource;
+	schema_free(grant_schema(), grant);
+}
+
+static bool is_interactive(const json_t *fields)
+{
+	return field_is(fields, "grant_type", "authorization_code") ||
+	       field_is(fields, "grant_type", "urn:ietf:params:oauth:grant-type:device_code");
+}
+
+/*
+ * Fills in the login and hosts for the tokens that a request may bring. `used` is the grant of the
+ * request's own token, or NULL. Returns false if the tokens belong to no login.
+ */
+static bool plan_grant(const struct oauth_call *call, const json_t *fields,
+		       const struct grant *used, struct grant *plan)
+{
+	const struct login_source *source = find_source(call, fields),
+				  *any = login_of_any_server(call->sources);
+	struct endpoint server = *call->server;
 	struct error ignored;
 
-	login_add_host_of(hosts, field_text(fields, "resource"));
-	if (!source || !field_is(fields, "grant_type", "authorization_code") || !hosts->count ||
-	    endpoint_parse(&resource, *hosts->items, false, &ignored) < 0 ||
-	    !(text_equal(resource.host, call->server->host) ||
-	      (resource.port ?: HTTPS_PORT) == HTTPS_PORT))
-		return NULL;
-	strlist_add_once(hosts, call->server->host);
-	return xasprintf("%s/%s", source->name, resource.host);
-}
-
-/* Adds the grant for a new sign-in. `used` is as in take_response. */
-static struct grant *add_grant(const struct oauth_call *call, struct vault *vault,
-			       const json_t *fields, const struct grant *used)
-{
-	const struct login_source *source = find_source(call, fields);
-	scoped_strlist hosts = { 0 };
-	scoped_free char *name = source || used ? NULL : name_resource(call, fields, &hosts);
-	struct grant *grant = vault_add(vault, source ? source->name : used ? used->login : name);
-
-	if (!source)
-		strlist_extend(&grant->hosts, used ? &used->hosts : &hosts);
-	return grant;
-}
-
-static bool is_sign_in(const struct oauth_call *call, const json_t *fields)
-{
-	scoped_strlist hosts = { 0 };
-	scoped_free char *name = name_resource(call, fields, &hosts);
-
-	return !is_refresh(fields) && (name || find_source(call, fields));
+	if (source || used) {
+		plan->login = xstrdup(source ? source->name : used->login);
+		if (!source)
+			strlist_extend(&plan->hosts, &used->hosts);
+		return used || !is_refresh(fields);
+	}
+	if (!any || !is_interactive(fields))
+		return false;
+	/*
+	 * An MCP client may name its server, whose traffic the gateway must be able to read. If
+	 * none is named, only the assistant can be expected to save one in a login file.
+	 */
+	plan->is_unbound = !*field_text(fields, "resource");
+	login_add_host_of(&plan->hosts, field_text(fields, "resource"));
+	if (plan->hosts.count)
+		endpoint_parse(&server, *plan->hosts.items, false, &ignored);
+	if (plan->is_unbound
+		    ? !call->by_assistant
+		    : !plan->hosts.count || (!text_equal(server.host, call->server->host) &&
+					     (server.port ?: HTTPS_PORT) != HTTPS_PORT))
+		return false;
+	strlist_add_once(&plan->hosts, call->server->host);
+	plan->login = xasprintf("%s/%s", any->name, server.host);
+	return true;
 }
 
 /*
  * A refresh renews its grant, and any other response starts one. Returns NULL if it has no token.
  */
 static struct grant *capture(const struct oauth_call *call, struct vault *vault, json_t *fields,
-			     const struct grant *used, json_t *response)
+			     const struct grant *plan, json_t *response)
 {
 	const struct login_source *source = find_source(call, fields);
 	struct grant *grant = NULL;
@@ -230,8 +236,11 @@ static struct grant *capture(const struct oauth_call *call, struct vault *vault,
 			continue;
 		if (!grant && is_refresh(fields))
 			find_token(call, vault, field_text(fields, "refresh_token"), &grant);
-		if (!grant)
-			grant = add_grant(call, vault, fields, used);
+		if (!grant) {
+			grant = vault_add(vault, plan->login);
+			strlist_extend(&grant->hosts, &plan->hosts);
+			grant->is_unbound = plan->is_unbound;
+		}
 		json_string_set(value,
 				token_placeholder(grant_set(grant, key, json_string_value(value))));
 	}
@@ -240,7 +249,8 @@ static struct grant *capture(const struct oauth_call *call, struct vault *vault,
 
 /* `used` is the request's grant as it was when the request was made, or NULL. */
 static int take_response(const struct oauth_call *call, json_t *fields, const struct grant *used,
-			 int status, struct buffer *body, struct error *err)
+			 const struct grant *plan, int status, struct buffer *body,
+			 struct error *err)
 {
 	scoped_json *response = json_loadb(buffer_text(body), body->length, 0, NULL);
 	scoped_vault vault = { .lock = -1 };
@@ -249,12 +259,11 @@ static int take_response(const struct oauth_call *call, json_t *fields, const st
 
 	if (status / 100 == 2 && body->length && !json_is_object(response))
 		return error_set(
-			err,
-			"its response is no JSON object, so tokens could not be taken out of it");
+			err, "its response is not a JSON object, so its tokens cannot be replaced");
 	if (vault_open(&vault, call->dir, err) < 0)
 		return -1;
 	if (status / 100 == 2)
-		grant = capture(call, &vault, fields, used, response);
+		grant = capture(call, &vault, fields, plan, response);
 	if (json_is_object(response))
 		set_body(body, response, false);
 	text = buffer_take(body);
@@ -292,6 +301,7 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 		    *real = NULL;
 	scoped_vault vault = { .lock = -1 };
 	scoped_fd int lock = -1;
+	scoped(grant_free) struct grant plan = { 0 };
 	const struct grant *grant;
 	int status;
 
@@ -299,7 +309,7 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 		return -1;
 	grant = find_grant(call, &vault, fields);
 	/* The request belongs to another program, and has only secrets that the jail has anyway. */
-	if (!grant && !is_sign_in(call, fields)) {
+	if (!plan_grant(call, fields, grant, &plan)) {
 		vault_close(&vault);
 		return call->post(call->context, body, err);
 	}
@@ -314,7 +324,7 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 		set_body(body, real, call->is_form);
 	}
 	status = call->post(call->context, body, err);
-	return status < 0 ? -1 : take_response(call, fields, grant, status, body, err);
+	return status < 0 ? -1 : take_response(call, fields, grant, &plan, status, body, err);
 }
 
 int oauth_discover(const struct oauth_call *call, struct buffer *body, struct error *err)

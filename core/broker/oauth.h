@@ -15,7 +15,7 @@ struct oauth_call {
 	const struct login_sources *sources;
 	const struct endpoint *server;
 	const char *target;
-	bool is_form;
+	bool is_form, by_assistant;
 	int64_t seen; /* The session already has what was refreshed before this time. */
 	/* Replaces the request's body with the response's, and returns its status, or -1. */
 	int (*post)(void *context, struct buffer *body, struct error *);

@@ -104,7 +104,7 @@ static int post(void *context, struct buffer *body, struct error *err)
 	}
 	http_set_header(request, "Accept-Encoding", "identity");
 	http_set_header(request, "Expect", NULL);
-	buffer_printf(&out, "%s %s HTTP/1.1\r\n", http_method_str(request->parser.method),
+	buffer_printf(&out, "%s %s HTTP/1.1\r\n", http_method(request),
 		      buffer_text(&request->line));
 	add_rest(&out, request, body);
 	for (int sent; out.length; buffer_consume(&out, (size_t)sent))
@@ -131,8 +131,8 @@ int upstream_answer(int client, const struct broker_request *order,
 	status = (call.request.parser.method == HTTP_GET ? oauth_discover : oauth_call)(
 		&(struct oauth_call){ BROKER_VAULT_FD, logins, &order->route.plan.allowed,
 				      buffer_text(&call.request.line),
-				      type && strcasestr(type, "urlencoded"), order->seen, post,
-				      &call },
+				      type && strcasestr(type, "urlencoded"), order->by_assistant,
+				      order->seen, post, &call },
 		&body, err);
 	if (status < 0)
 		return -1;

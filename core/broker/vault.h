@@ -18,6 +18,8 @@
 	F(FLAG, is_persistent, .key = "kept", .always = true) /* A persistent file refers to it. */ \
 	/* It was stored in clear, and may be an earlier run's placeholder. */ \
 	F(FLAG, is_migrated, .key = "migrated", .always = true) \
+	/* No profile and no request named its server, so its first login file will. */ \
+	F(FLAG, is_unbound, .key = "unbound") \
 	F(NUMBER, refreshed, .always = true) \
 	F(TEXT, request, .always = true) /* The hash of the last refresh, without its token. */ \
 	F(JSON, response)		/* The response to that refresh, with placeholders. */

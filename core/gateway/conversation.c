@@ -36,7 +36,6 @@ struct conversation {
 	bool request_is_too_long, response_is_too_long;
 	struct websocket frames;
 	struct model_reply reply;
-	struct hasher *turn_hasher; /* It is set while the new turns of a request are hashed. */
 };
 
 bool conversation_is_model_path(const char *target)
@@ -122,11 +121,8 @@ static void take_turn(const struct conversation *self, const json_t *value, bool
 	if (!strings.length && !is_result)
 		return;
 	text = buffer_text(&strings);
-	if (self->turn_hasher)
-		hasher_add_field(self->turn_hasher, text, strlen(text));
-	else
-		report_turn(self, (struct turn){ .role = is_result ? TURN_RESULT : TURN_PROMPT },
-			    is_result ? find_suspicion(self->connection->service, text) : "", text);
+	report_turn(self, (struct turn){ .role = is_result ? TURN_RESULT : TURN_PROMPT },
+		    is_result ? find_suspicion(self->connection->service, text) : "", text);
 }
 
 static bool is_from_model(const json_t *turn)
@@ -161,11 +157,8 @@ static void read_turn(const struct conversation *self, const json_t *turn)
 	}
 }
 
-/*
- * Takes the prompts and tool results that follow the model's last turn. Returns how many turns
- * precede them.
- */
-static size_t read_new_turns(const struct conversation *self, const json_t *request)
+/* Reports the prompts and tool results that follow the model's last turn. */
+static void read_new_turns(const struct conversation *self, const json_t *request)
 {
 	const json_t *body = at(request, "request") ?: request;
 	const json_t *turns = at(body, "messages") ?: at(body, "contents") ?: at(body, "input");
@@ -177,7 +170,6 @@ static size_t read_new_turns(const struct conversation *self, const json_t *requ
 		first--;
 	for (size_t i = first; i < json_array_size(turns); i++)
 		read_turn(self, json_array_get(turns, i));
-	return first;
 }
 
 /* A name starts a call. Arguments, whole or a piece of their text, go to the latest. */
@@ -306,18 +298,11 @@ static void read_request(struct conversation *self)
 	struct table *reported = &self->connection->service->reported_requests;
 	scoped_json *request =
 		json_loadb(buffer_text(&self->request), self->request.length, JSON_ALLOW_NUL, NULL);
-	struct digest digest;
-	size_t before;
 
-	self->turn_hasher = hasher_new();
-	before = read_new_turns(self, request);
-	hasher_add(self->turn_hasher, &before, sizeof(before));
-	hasher_add(self->turn_hasher, &self->request.length, sizeof(self->request.length));
-	digest = hasher_finish(self->turn_hasher);
-	self->turn_hasher = NULL;
 	if (reported->count >= REPORTED_MAX)
 		table_free(reported, NULL);
-	if (!table_put(reported, digest.hex, reported))
+	if (!table_put(reported, hash_bytes(self->request.data, self->request.length).hex,
+		       reported))
 		read_new_turns(self, request);
 }
 
@@ -352,14 +337,14 @@ void conversation_send(struct conversation *self, const char *data, size_t lengt
 	if (!self)
 		return;
 	gather_request(self, data, length);
-	if (is_last && text_starts(buffer_text(&self->request), ZSTD_MAGIC))
+	if (!is_last)
+		return;
+	if (text_starts(buffer_text(&self->request), ZSTD_MAGIC))
 		decompress_request(self);
-	if (is_last && self->request.length)
+	if (self->request.length)
 		read_request(self);
-	if (is_last) {
-		buffer_free(&self->request);
-		self->request_is_too_long = false;
-	}
+	buffer_free(&self->request);
+	self->request_is_too_long = false;
 }
 
 static void report_reply(struct conversation *self)

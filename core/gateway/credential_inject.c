@@ -22,7 +22,7 @@ static void add_pair(struct scrubber *scrubber, const char *real, const char *pl
 }
 
 /* git and others send a token as the password of Basic authentication, in base64. */
-static void inject_basic(char **value, const struct credential *credential,
+static void inject_basic(char **value, const char *placeholder, const char *real,
 			 struct scrubber *scrubber)
 {
 	scoped_buffer text = { 0 };
@@ -32,7 +32,7 @@ static void inject_basic(char **value, const struct credential *credential,
 		return;
 	decode_base64(&text, *value + strlen(BASIC), strlen(*value) - strlen(BASIC));
 	login = buffer_take(&text);
-	if (!text_replace(&login, credential->placeholder, credential->value))
+	if (!text_replace(&login, placeholder, real))
 		return;
 	buffer_add_text(&text, BASIC);
 	encode_base64(&text, login, strlen(login));
@@ -41,46 +41,22 @@ static void inject_basic(char **value, const struct credential *credential,
 	*value = buffer_take(&text);
 }
 
-static void inject(struct http_message *request, const struct credential *credential,
-		   struct scrubber *scrubber)
+void credential_inject(struct http_message *request, const struct keyring *keyring,
+		       const struct credential_list *list, const struct endpoint *server,
+		       struct scrubber *scrubber)
 {
-	add_pair(scrubber, credential->value, credential->placeholder);
-	add_pair(scrubber, credential->previous, credential->placeholder);
-	for (size_t i = 0; i < request->values.count; i++)
-		if (!text_replace(&request->values.items[i], credential->placeholder,
-				  credential->value))
-			inject_basic(&request->values.items[i], credential, scrubber);
-	/* A compressed response could not be scrubbed. */
-	if (!text_equal(http_header(request, "Accept-Encoding"), "identity"))
-		http_set_header(request, "Accept-Encoding", "identity");
-}
+	array_foreach(const struct credential, item, list->items, list->count) {
+		const struct credential *real = keyring_find(keyring, item->name) ?: item;
 
-void credential_inject_keys(struct http_message *request, const struct keyring *keyring,
-			    uint32_t which, struct scrubber *scrubber)
-{
-	for (size_t i = 0; i < keyring->credentials.count; i++)
-		if (which >> i & 1)
-			inject(request, &keyring->credentials.items[i], scrubber);
-	array_foreach(const struct login_token, token, keyring->tokens.items, keyring->tokens.count)
-		if (token->credential >= 0 && which >> token->credential & 1)
-			inject(request,
-			       &(struct credential){
-				       .placeholder = token->placeholder,
-				       .value = keyring->credentials.items[token->credential]
-							.value },
-			       scrubber);
-}
-
-void credential_inject_tokens(struct http_message *request, const struct keyring *keyring,
-			      const struct endpoint *server, struct scrubber *scrubber)
-{
-	array_foreach(const struct login_token, token, keyring->tokens.items, keyring->tokens.count)
-		if (strlen(token->value) >= VALUE_LENGTH_MIN && !strpbrk(token->value, "\r\n") &&
-		    hosts_match(&token->hosts, server->host, server->port))
-			inject(request,
-			       &(struct credential){ .placeholder = token->placeholder,
-						     .value = token->value },
-			       scrubber);
+		if (!hosts_match(&item->hosts, server->host, server->port) ||
+		    strlen(real->value) < VALUE_LENGTH_MIN || strpbrk(real->value, "\r\n"))
+			continue;
+		add_pair(scrubber, real->value, item->placeholder);
+		add_pair(scrubber, real->previous, item->placeholder);
+		array_foreach(char *, value, request->values.items, request->values.count)
+			if (!text_replace(value, item->placeholder, real->value))
+				inject_basic(value, item->placeholder, real->value, scrubber);
+	}
 }
 
 size_t scrubber_clean(const struct scrubber *scrubber, char *data, size_t length)

@@ -4,19 +4,16 @@
 
 #include "core/gateway/http.h"
 #include "core/net/keyring.h"
-#include "core/policy/host.h"
 
 /* The values to remove. Each replacement has the same length, so that no framing changes. */
 struct scrubber {
 	struct strlist real, shown;
 };
 
-/* `which` has a bit for each credential. */
-void credential_inject_keys(struct http_message *, const struct keyring *, uint32_t which,
-			    struct scrubber *);
-/* Injects the tokens of logins. The server must have been verified. */
-void credential_inject_tokens(struct http_message *, const struct keyring *,
-			      const struct endpoint *server, struct scrubber *);
+/* Injects those of the list that this server gets. The server must have been verified. */
+void credential_inject(struct http_message *, const struct keyring *,
+		       const struct credential_list *, const struct endpoint *server,
+		       struct scrubber *);
 /* Replaces the values. Returns how many bytes at the end must wait, since they may begin one. */
 size_t scrubber_clean(const struct scrubber *, char *data, size_t length);
 void scrubber_free(struct scrubber *);

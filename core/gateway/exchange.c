@@ -54,6 +54,10 @@ static void check_early_disconnect(struct exchange *self)
 /* A refused client's input is drained, because closing with unread bytes would reset the reply. */
 static bool is_over(struct exchange *self)
 {
+	if (self->is_relay && self->server.write_closed)
+		gateway_connection_stop_sending(self->connection);
+	if (self->is_relay)
+		return self->failed || (self->server.write_closed && self->client.write_closed);
 	if (self->request_side == PHASE_CLOSED) {
 		buffer_truncate(&self->client.in, 0);
 		if (!self->server.out.length)
@@ -67,6 +71,16 @@ static bool is_over(struct exchange *self)
 		self->client.write_closed && self->client.ended && !self->server.out.length);
 }
 
+/* A half-close or a reset is passed on after the bytes that came before it. */
+static bool relay(struct exchange *self, struct link *from, struct link *to)
+{
+	bool stepped = link_pass(from, to);
+
+	to->closing = from->ended && !from->broken && !from->in.length;
+	self->failed |= from->broken && !to->out.length;
+	return stepped;
+}
+
 static bool take_turn(struct exchange *self)
 {
 	size_t moved = link_read(&self->client), received = link_read(&self->server), sent;
@@ -74,8 +88,10 @@ static bool take_turn(struct exchange *self)
 
 	check_client(self);
 	check_early_disconnect(self);
-	stepped = http_request_step(self);
-	stepped |= http_response_step(self);
+	stepped = self->is_relay ? relay(self, &self->client, &self->server)
+				 : http_request_step(self);
+	stepped |= self->is_relay ? relay(self, &self->server, &self->client)
+				  : http_response_step(self);
 	sent = link_write(&self->server);
 	moved += link_write(&self->client);
 	if (sent || received) {
@@ -123,21 +139,20 @@ static void on_scan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	pump(self);
 }
 
-void exchange_divert(struct exchange *self, int broker)
+void exchange_take_verdict(struct exchange *self, const struct gateway_order *order, int *broker)
 {
 	struct gateway_connection *connection = self->connection;
 
-	link_close(&self->server);
-	close_fd(&connection->server);
-	connection->server = broker;
-	connection->plan.proxy = 0;
-	link_open(&self->server, connection->service->loop, broker, NULL, on_ready, self);
-}
-
-void exchange_take_verdict(struct exchange *self, const struct gateway_order *order)
-{
 	if (!self->awaits_verdict)
 		return;
+	if (*broker >= 0) {
+		link_close(&self->server);
+		close_fd(&connection->server);
+		connection->server = take_fd(broker);
+		connection->plan.proxy = 0;
+		link_open(&self->server, connection->service->loop, connection->server, NULL,
+			  on_ready, self);
+	}
 	self->awaits_verdict = false;
 	if (order->masks && self->leaks_reported)
 		self->leaks.found[self->leaks_reported - 1].is_masked = true;
@@ -146,28 +161,27 @@ void exchange_take_verdict(struct exchange *self, const struct gateway_order *or
 	pump(self);
 }
 
-void exchange_start(struct gateway_connection *connection, bool inspects_tls)
+void exchange_start(struct gateway_connection *connection, enum exchange_mode mode)
 {
 	struct service *service = connection->service;
+	bool inspects_tls = mode == EXCHANGE_HTTPS;
 	SSL *server = inspects_tls ? tls_towards_server(connection) : NULL;
 	SSL *client = server ? tls_towards_client(connection) : NULL;
 	struct error err = { .message = "OpenSSL could not set up its TLS" };
 	struct exchange *self;
 
-	if ((inspects_tls && !client) || service_load_rules(service, &err) < 0) {
+	if ((inspects_tls && !client) ||
+	    (mode != EXCHANGE_RELAY && service_load_rules(service, &err) < 0)) {
 		SSL_free(client);
 		SSL_free(server);
-
 		gateway_connection_refuse(connection, 502, "inspection",
 					  "the connection to %s cannot be read: %s",
 					  connection->plan.allowed.host, err.message);
 		return;
 	}
-	/* Real values need verified TLS, unless the user's own URL for the provider has none. */
-	if (!inspects_tls && !connection->plan.is_cleartext)
-		connection->plan.credentials = 0;
 	self = connection->exchange = xcalloc(1, sizeof(*self));
 	self->connection = connection;
+	self->is_relay = mode == EXCHANGE_RELAY;
 	self->opened_ms = inspects_tls ? clock_steady_ms() : 0;
 	self->leaks = (struct leak_scan){ .scanner = service->scanner, .values = &service->values };
 	self->body.leaks = &self->leaks;

@@ -1,13 +1,17 @@
-/* Parses the HTTP on a connection, one request at a time, and forwards what is allowed. */
+/*
+ * Moves the bytes of a connection. It parses HTTP, one request at a time, and forwards what is
+ * allowed. It relays other protocols unchanged.
+ */
 #ifndef CORE_GATEWAY_EXCHANGE_H
 #define CORE_GATEWAY_EXCHANGE_H
 
 #include "core/gateway/service.h"
 
+enum exchange_mode { EXCHANGE_RELAY, EXCHANGE_HTTP, EXCHANGE_HTTPS };
+
 void exchange_start(struct gateway_connection *,
-		    bool inspects_tls); /* It takes over the connection. */
-/* Takes over this socket, and sends the request that awaits its verdict there. */
-void exchange_divert(struct exchange *, int broker);
-void exchange_take_verdict(struct exchange *, const struct gateway_order *);
+		    enum exchange_mode); /* It takes over the connection. */
+/* Unless *broker is -1, it takes over that socket, and sends the waiting request there. */
+void exchange_take_verdict(struct exchange *, const struct gateway_order *, int *broker);
 
 #endif

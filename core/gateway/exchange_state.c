@@ -1,7 +1,6 @@
 #include "core/gateway/exchange_state.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "core/gateway/refusal.h"
 
@@ -26,12 +25,11 @@ void exchange_refuse(struct exchange *self, int status, const char *why)
 
 void exchange_fail(struct exchange *self, int status, const char *kind, const char *format, ...)
 {
-	scoped_free char *why = NULL;
-	char problem[1024];
+	scoped_free char *problem = NULL, *why = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(problem, sizeof(problem), format, arguments);
+	problem = xvasprintf(format, arguments);
 	va_end(arguments);
 	why = xasprintf("fumehood: %s", problem);
 	gateway_connection_report(self->connection, REPORT_ERROR, status, kind, problem);

@@ -1,4 +1,4 @@
-/* The state of a connection whose HTTP is parsed, which its two directions share. */
+/* The state of an exchange, which its two directions share. */
 #ifndef CORE_GATEWAY_EXCHANGE_STATE_H
 #define CORE_GATEWAY_EXCHANGE_STATE_H
 
@@ -22,6 +22,7 @@ enum phase {
 struct exchange {
 	struct gateway_connection *connection;
 	struct link client, server;
+	bool is_relay;	   /* Nothing is parsed, and only the links are used. */
 	bool failed;	   /* The connection is to end with a reset. */
 	int64_t opened_ms; /* When TLS began, or 0 once the client has sent something. */
 

@@ -55,17 +55,32 @@ static bool has_secret(const struct leak_scan *leaks, size_t from)
 	return false;
 }
 
-static bool is_replaced(const struct exchange *self, const char *name)
+/* Real values need verified TLS, unless the user's own URL for the provider has none. */
+static bool may_inject(const struct exchange *self)
+{
+	return self->client.tls || self->connection->plan.is_cleartext;
+}
+
+/* A placeholder keeps the name under which it became known, even if its login is renamed. */
+static bool has_placeholder(const struct credential_list *list, const struct endpoint *server,
+			    const struct leak *leak)
+{
+	array_foreach(const struct credential, item, list->items, list->count)
+		if (hosts_match(&item->hosts, server->host, server->port) &&
+		    (text_equal(item->name, leak->name) ||
+		     text_equal(hash_bytes(item->placeholder, strlen(item->placeholder)).hex,
+				leak->id.hex)))
+			return true;
+	return false;
+}
+
+static bool is_replaced(const struct exchange *self, const struct leak *leak)
 {
 	const struct keyring *keyring = &self->connection->service->keyring;
+	const struct endpoint *server = &self->connection->plan.allowed;
 
-	for (size_t i = 0; i < keyring->credentials.count; i++)
-		if (self->connection->plan.credentials >> i & 1 &&
-		    text_equal(keyring->credentials.items[i].name, name))
-			return true;
-	return (self->client.tls || self->connection->plan.is_cleartext) &&
-	       keyring_has_token_for(keyring, self->connection->plan.allowed.host,
-				     self->connection->plan.allowed.port, name);
+	return may_inject(self) && (has_placeholder(&keyring->credentials, server, leak) ||
+				    has_placeholder(&keyring->tokens, server, leak));
 }
 
 /* A mask in a head would change what is requested, or who requests it. */
@@ -89,11 +104,10 @@ static void scan_head(struct exchange *self)
 		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],
 			      request->values.items[i]);
 	scan_unmaskable(&self->leaks, &headers, true);
-	for (size_t i = 0; i < self->leaks.count; i++)
-		if (self->leaks.found[i].is_placeholder &&
-		    is_replaced(self, self->leaks.found[i].name))
-			gateway_connection_report(self->connection, REPORT_INJECTED, 0,
-						  self->leaks.found[i].name, "");
+	array_foreach(const struct leak, leak, self->leaks.found, self->leaks.count)
+		if (leak->is_placeholder && is_replaced(self, leak))
+			gateway_connection_report(self->connection, REPORT_INJECTED, 0, leak->name,
+						  "");
 	/* The target is scanned separately, because a secret that is also in a header is listed
 	 * once. */
 	scan_unmaskable(&target, &request->line, true);
@@ -182,7 +196,7 @@ static void report_leak(struct exchange *self, const struct leak *leak)
 				     : 0),
 		    leak->name, leak->id.hex);
 		self->has_reported_leak = true;
-	} else if (!is_replaced(self, leak->name)) {
+	} else if (!is_replaced(self, leak)) {
 		gateway_connection_report(self->connection, REPORT_MISDIRECTED, 0, leak->name,
 					  leak->id.hex);
 	}
@@ -216,19 +230,21 @@ static void send_head(struct exchange *self)
 {
 	const struct gateway_connection *connection = self->connection;
 	const struct keyring *keyring = &connection->service->keyring;
+	const struct endpoint *server = &connection->plan.allowed;
 	struct http_message *request = &self->request;
 	struct buffer *out = &self->server.out;
 
 	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
-	    conversation_is_model_path(request->line.data)) {
+	    conversation_is_model_path(request->line.data))
 		self->conversation = conversation_new(self->connection);
-		http_set_header(request, "Accept-Encoding", "identity");
-	}
 	update_length(self);
-	credential_inject_keys(request, keyring, connection->plan.credentials, &self->scrubber);
-	if (self->client.tls || connection->plan.is_cleartext)
-		credential_inject_tokens(request, keyring, &connection->plan.allowed,
-					 &self->scrubber);
+	if (may_inject(self)) {
+		credential_inject(request, keyring, &keyring->credentials, server, &self->scrubber);
+		credential_inject(request, keyring, &keyring->tokens, server, &self->scrubber);
+	}
+	/* A compressed response could be neither recorded nor scrubbed. */
+	if (self->conversation || self->scrubber.real.count)
+		http_set_header(request, "Accept-Encoding", "identity");
 	buffer_printf(out, "%s ", http_method(request));
 	if (connection->plan.proxy) {
 		http_set_header(request, "Proxy-Authorization",
@@ -401,16 +417,10 @@ static bool step_websocket(struct exchange *self)
 
 static bool step_tunnel(struct exchange *self)
 {
-	struct buffer *in = &self->client.in;
-	bool stepped = !self->is_websocket && in->length && may_scan(self);
+	bool stepped =
+		self->is_websocket ? step_websocket(self) : link_pass(&self->client, &self->server);
 
-	if (stepped) {
-		buffer_add(&self->server.out, in->data, in->length);
-		buffer_truncate(in, 0);
-	} else if (self->is_websocket) {
-		stepped = step_websocket(self);
-	}
-	if (!self->client.ended || in->length || self->awaits_verdict ||
+	if (!self->client.ended || self->client.in.length || self->awaits_verdict ||
 	    self->body.held.length > self->body.sent)
 		return stepped;
 	self->request_side = PHASE_CLOSED;

@@ -93,6 +93,17 @@ size_t link_write(struct link *link)
 	return done;
 }
 
+bool link_pass(struct link *from, struct link *to)
+{
+	const struct buffer empty = to->out;
+
+	if (to->out.length)
+		return false;
+	to->out = from->in;
+	from->in = empty;
+	return to->out.length;
+}
+
 static void set_event(struct event *event, bool wanted)
 {
 	if (wanted)

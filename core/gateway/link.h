@@ -1,4 +1,4 @@
-/* One side of a parsed connection: a non-blocking socket, perhaps with TLS, and its buffers. */
+/* One side of a connection: a non-blocking socket, perhaps with TLS, and its buffers. */
 #ifndef CORE_GATEWAY_LINK_H
 #define CORE_GATEWAY_LINK_H
 
@@ -28,6 +28,9 @@ bool link_is_ready(const struct link *); /* False until the TLS handshake has fi
 /* These two return how many bytes they moved. */
 size_t link_read(struct link *);
 size_t link_write(struct link *);
+/* Once `to` has sent all its output, gives it the input of `from`. Returns whether there was any.
+ */
+bool link_pass(struct link *from, struct link *to);
 void link_arm(struct link *); /* Enables the events that the link is waiting for. */
 void link_close(struct link *);
 

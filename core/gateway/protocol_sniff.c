@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include "core/gateway/exchange.h"
-#include "core/gateway/relay.h"
 #include "core/gateway/tls.h"
 
 #define PEEK_BYTES_MAX (32 << 10)
@@ -12,13 +11,13 @@
 #define PROXY_TIMEOUT_MS 30000
 #define TLS_HANDSHAKE 22
 
-enum sniffed_protocol { PROTOCOL_UNKNOWN, PROTOCOL_OTHER, PROTOCOL_HTTP, PROTOCOL_TLS };
+enum sniffed_protocol { PROTOCOL_UNKNOWN, PROTOCOL_OTHER, PROTOCOL_HTTP };
 
 struct protocol_sniff {
 	struct gateway_connection *connection;
 	struct event *client_readable, *server_readable;
 	size_t peeked;
-	enum sniffed_protocol protocol;
+	enum exchange_mode mode; /* It is set once the protocol is known. */
 };
 
 /* Where HTTP or TLS is expected there is no sniffing timeout, so a slow client cannot avoid the
@@ -55,13 +54,9 @@ static struct gateway_connection *release(struct protocol_sniff *sniff)
 
 static void start_forwarding(struct protocol_sniff *sniff)
 {
-	enum sniffed_protocol protocol = sniff->protocol;
-	struct gateway_connection *connection = release(sniff);
+	enum exchange_mode mode = sniff->mode;
 
-	if (protocol == PROTOCOL_HTTP || (protocol == PROTOCOL_TLS && connection->plan.inspect))
-		exchange_start(connection, protocol == PROTOCOL_TLS);
-	else
-		relay_start(connection);
+	exchange_start(release(sniff), mode);
 }
 
 static void on_proxy_reply(evutil_socket_t server, short what, void *context)
@@ -90,14 +85,14 @@ static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 }
 
 /* Plain HTTP needs no tunnel, and many proxies would refuse one to its port. */
-static void on_protocol_known(struct protocol_sniff *sniff, enum sniffed_protocol protocol)
+static void on_protocol_known(struct protocol_sniff *sniff, enum exchange_mode mode)
 {
 	const struct gateway_connection *connection = sniff->connection;
 	const struct timeval timeout = loop_duration(PROXY_TIMEOUT_MS);
 	scoped_buffer request = { 0 };
 
-	sniff->protocol = protocol;
-	if (!connection->plan.proxy || protocol == PROTOCOL_HTTP) {
+	sniff->mode = mode;
+	if (!connection->plan.proxy || mode == EXCHANGE_HTTP) {
 		start_forwarding(sniff);
 		return;
 	}
@@ -134,7 +129,7 @@ static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t le
 {
 	const struct connection_plan *plan = &sniff->connection->plan;
 	char name[HOST_MAX + 2], plain[HOST_MAX + 1];
-	enum hello hello = tls_read_hello(sniff->connection, data, length, name);
+	enum hello hello = tls_read_hello(sniff->connection->service, data, length, name);
 
 	if (hello == HELLO_INCOMPLETE && !is_all)
 		return false;
@@ -153,7 +148,7 @@ static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t le
 			"under network.inspect",
 			plan->allowed.host);
 	else
-		on_protocol_known(sniff, PROTOCOL_TLS);
+		on_protocol_known(sniff, plan->inspect ? EXCHANGE_HTTPS : EXCHANGE_RELAY);
 	return true;
 }
 
@@ -189,12 +184,13 @@ static void on_client(evutil_socket_t client, short what, void *context)
 					  "rules about requests apply to %s, and this is not HTTP",
 					  plan->allowed.host);
 	else
-		on_protocol_known(sniff, protocol);
+		on_protocol_known(sniff,
+				  protocol == PROTOCOL_HTTP ? EXCHANGE_HTTP : EXCHANGE_RELAY);
 }
 
 static void on_server(evutil_socket_t server UNUSED, short what UNUSED, void *context)
 {
-	on_protocol_known(context, PROTOCOL_OTHER);
+	on_protocol_known(context, EXCHANGE_RELAY);
 }
 
 void protocol_sniff_start(struct gateway_connection *connection)
@@ -204,7 +200,7 @@ void protocol_sniff_start(struct gateway_connection *connection)
 	struct protocol_sniff *sniff;
 
 	if (connection->plan.opaque) {
-		relay_start(connection);
+		exchange_start(connection, EXCHANGE_RELAY);
 		return;
 	}
 	sniff = xcalloc(1, sizeof(*sniff));

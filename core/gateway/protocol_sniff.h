@@ -1,5 +1,5 @@
 /* Peeks at a connection's first bytes to find its protocol. It checks the TLS server name, opens a
- * tunnel through the proxy, and passes the connection to the relay or the HTTP parser. */
+ * tunnel through the proxy, and passes the connection to an exchange. */
 #ifndef CORE_GATEWAY_PROTOCOL_SNIFF_H
 #define CORE_GATEWAY_PROTOCOL_SNIFF_H
 

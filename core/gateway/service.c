@@ -1,6 +1,5 @@
 #include "core/gateway/service.h"
 
-#include <openssl/ssl.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -159,7 +158,6 @@ void gateway_connection_close(struct gateway_connection *connection, bool broken
 		socket_arm_reset(connection->client);
 		socket_arm_reset(connection->server);
 	}
-	SSL_free(connection->client_tls);
 	close_fd(&connection->client);
 	close_fd(&connection->server);
 	gateway_connection_stop_sending(connection);
@@ -170,14 +168,14 @@ void gateway_connection_close(struct gateway_connection *connection, bool broken
 void gateway_connection_refuse(struct gateway_connection *connection, int status, const char *kind,
 			       const char *format, ...)
 {
-	char why[1024] = "fumehood: ";
-	size_t start = strlen(why);
+	scoped_free char *problem = NULL, *why = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(why + start, sizeof(why) - start, format, arguments);
+	problem = xvasprintf(format, arguments);
 	va_end(arguments);
-	gateway_connection_report(connection, REPORT_ERROR, status, kind, why + start);
+	why = xasprintf("fumehood: %s", problem);
+	gateway_connection_report(connection, REPORT_ERROR, status, kind, problem);
 	refusal_start(connection->service->loop, take_fd(&connection->client), status, why);
 	gateway_connection_close(connection, false);
 }

@@ -2,8 +2,6 @@
 #ifndef CORE_GATEWAY_SERVICE_H
 #define CORE_GATEWAY_SERVICE_H
 
-#include <openssl/types.h>
-
 #include "core/net/gateway_protocol.h"
 #include "core/net/proxy.h"
 #include "core/secrets/redact.h"
@@ -17,8 +15,7 @@ struct gateway_connection {
 	int client, server;
 	uint64_t sent, received;   /* The bytes that are not yet reported. */
 	bool sending;		   /* The client may send more. */
-	struct exchange *exchange; /* NULL unless its HTTP is parsed. */
-	SSL *client_tls;	   /* The handshake with the client, paused after its hello. */
+	struct exchange *exchange; /* NULL until its protocol is known. */
 };
 
 struct service {
@@ -30,7 +27,8 @@ struct service {
 	int channel;
 	struct event *channel_writable, *traffic_timer;
 	struct buffer backlog; /* Reports for which the channel had no room. */
-	struct dns *dns;
+	struct table lookups;  /* The DNS queries that wait for an address. */
+	uint64_t lookup_count;
 	struct table connections;
 	size_t sending; /* The number of connections whose client may send more. */
 	bool draining;

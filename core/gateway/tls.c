@@ -6,7 +6,6 @@
 #include <openssl/rand.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <sys/socket.h>
 
 #include "core/policy/host.h"
 #include "core/util/table.h"
@@ -32,7 +31,7 @@ struct extension {
 };
 
 struct tls_contexts {
-	SSL_CTX *hello, *towards_client, *towards_server;
+	SSL_CTX *towards_client, *towards_server;
 	struct table sessions; /* The latest session with each verified host and port. */
 };
 
@@ -114,8 +113,8 @@ static void free_certificate(void *certificate)
 	X509_free(certificate);
 }
 
-/* Makes the context's next connections present a certificate for the host. */
-static bool ca_issue_certificate(struct ca *ca, SSL_CTX *context, const char *host)
+/* Returns a borrowed certificate, or NULL. */
+static X509 *certificate_for(struct ca *ca, const char *host)
 {
 	scoped_free char *name = xasprintf(
 		"%s:%s", address_parse(&(struct in6_addr){ 0 }, host) ? "IP" : "DNS", host);
@@ -134,9 +133,7 @@ static bool ca_issue_certificate(struct ca *ca, SSL_CTX *context, const char *ho
 		table_free(&ca->issued, free_certificate);
 	if (!certificate && (certificate = issue(ca, ca->host_key, host, extensions)))
 		table_put(&ca->issued, host, certificate);
-	return certificate &&
-	       (SSL_CTX_get0_certificate(context) == certificate ||
-		SSL_CTX_use_cert_and_key(context, certificate, ca->host_key, NULL, 1));
+	return certificate;
 }
 
 static struct tls_contexts *contexts_of(struct service *service)
@@ -199,45 +196,45 @@ static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsign
 	return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-/* Returns NULL if no certificate can be issued. */
-static SSL_CTX *context_towards_client(const struct gateway_connection *connection)
+static SSL_CTX *new_inspecting_context(void)
 {
-	struct tls_contexts *contexts = contexts_of(connection->service);
+	SSL_CTX *context = new_context(TLS_server_method());
 
-	if (!contexts->towards_client) {
-		contexts->towards_client = new_context(TLS_server_method());
-		SSL_CTX_set_alpn_select_cb(contexts->towards_client, choose_protocol, NULL);
-		SSL_CTX_set_client_hello_cb(contexts->towards_client, on_hello, NULL);
-		SSL_CTX_set_num_tickets(contexts->towards_client, 0);
-		/* This side never leaves the machine, so a few fast algorithms are enough. */
-		SSL_CTX_set1_groups_list(contexts->towards_client, "X25519:P-256");
-		SSL_CTX_set1_sigalgs_list(contexts->towards_client, "ECDSA+SHA256:ECDSA+SHA384");
-		SSL_CTX_set_cipher_list(contexts->towards_client,
-					"ECDHE+ECDSA+AES:ECDHE+ECDSA+CHACHA20");
-
-		SSL_CTX_set_options(contexts->towards_client,
-				    SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
-		SSL_CTX_set_mode(contexts->towards_client, SSL_MODE_NO_AUTO_CHAIN);
-	}
-	return ca_issue_certificate(connection->service->ca, contexts->towards_client,
-				    connection->plan.allowed.host)
-		       ? contexts->towards_client
-		       : NULL;
+	SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+	SSL_CTX_set_num_tickets(context, 0);
+	/* This side never leaves the machine, so a few fast algorithms are enough. */
+	SSL_CTX_set1_groups_list(context, "X25519:P-256");
+	SSL_CTX_set1_sigalgs_list(context, "ECDSA+SHA256:ECDSA+SHA384");
+	SSL_CTX_set_cipher_list(context, "ECDHE+ECDSA+AES:ECDHE+ECDSA+CHACHA20");
+	SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
+	SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
+	SSL_CTX_set_client_hello_cb(context, on_hello, NULL);
+	return context;
 }
 
-enum hello tls_read_hello(struct gateway_connection *connection, const char *data, size_t length,
+/* Returns a TLS server that has not begun its handshake. */
+static SSL *new_server(struct service *service)
+{
+	struct tls_contexts *contexts = contexts_of(service);
+	SSL *tls;
+
+	if (!contexts->towards_client)
+		contexts->towards_client = new_inspecting_context();
+	tls = SSL_new(contexts->towards_client);
+	if (!tls)
+		abort();
+	SSL_set_accept_state(tls);
+	return tls;
+}
+
+enum hello tls_read_hello(struct service *service, const char *data, size_t length,
 			  char name[HOST_MAX + 2])
 {
-	struct tls_contexts *contexts = contexts_of(connection->service);
-	SSL_CTX *inspecting = connection->plan.inspect ? context_towards_client(connection) : NULL;
+	SSL *tls = new_server(service);
 	BIO *input = BIO_new_mem_buf(data, (int)length);
-	SSL *tls;
 	int outcome;
 
-	if (!inspecting && !contexts->hello && (contexts->hello = SSL_CTX_new(TLS_server_method())))
-		SSL_CTX_set_client_hello_cb(contexts->hello, on_hello, NULL);
-	tls = SSL_new(inspecting ? inspecting : contexts->hello);
-	if (!tls || !input)
+	if (!input)
 		abort();
 	memset(name, 0, HOST_MAX + 2);
 	BIO_set_mem_eof_return(input, -1);
@@ -245,30 +242,24 @@ enum hello tls_read_hello(struct gateway_connection *connection, const char *dat
 	SSL_set_app_data(tls, name);
 	ERR_clear_error();
 	outcome = SSL_get_error(tls, SSL_accept(tls));
-	SSL_set_app_data(tls, NULL);
-	if (inspecting && outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB)
-		connection->client_tls = tls;
-	else
-		SSL_free(tls);
+	SSL_free(tls);
 	ERR_clear_error();
 	return outcome == SSL_ERROR_WANT_CLIENT_HELLO_CB ? HELLO_READ
 	       : outcome == SSL_ERROR_WANT_READ		 ? HELLO_INCOMPLETE
 							 : HELLO_INVALID;
 }
 
-SSL *tls_towards_client(struct gateway_connection *connection)
+SSL *tls_towards_client(const struct gateway_connection *connection)
 {
-	SSL *tls = connection->client_tls;
-	size_t peeked = tls ? BIO_number_read(SSL_get_rbio(tls)) : 0;
-	scoped_buffer taken = { 0 };
+	struct ca *ca = connection->service->ca;
+	X509 *certificate = certificate_for(ca, connection->plan.allowed.host);
+	SSL *tls = new_server(connection->service);
 
-	if (!tls ||
-	    recv(connection->client, buffer_reserve(&taken, peeked), peeked, 0) !=
-		    (ssize_t)peeked ||
-	    !SSL_set_fd(tls, connection->client))
-		return NULL;
-	connection->client_tls = NULL;
-	return tls;
+	if (certificate && SSL_use_cert_and_key(tls, certificate, ca->host_key, NULL, 1) &&
+	    SSL_set_fd(tls, connection->client))
+		return tls;
+	SSL_free(tls);
+	return NULL;
 }
 
 static void load_trust(SSL_CTX *context, const char *pem)
@@ -367,7 +358,6 @@ SSL *tls_towards_server(struct gateway_connection *connection)
 char *tls_problem(const SSL *tls)
 {
 	const char *reason = ERR_reason_error_string(ERR_peek_last_error());
-
 	long verdict = SSL_get_verify_result(tls);
 	bool lacks_root = verdict == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT ||
 			  verdict == X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN ||

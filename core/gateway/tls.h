@@ -10,10 +10,11 @@
 enum hello { HELLO_INCOMPLETE, HELLO_READ, HELLO_INVALID };
 
 /* Parses bytes that were peeked at. `name` is left empty if the client gives no server name. */
-enum hello tls_read_hello(struct gateway_connection *, const char *data, size_t length,
+enum hello tls_read_hello(struct service *, const char *data, size_t length,
 			  char name[HOST_MAX + 2]);
-/* These three return NULL on failure. The first continues the handshake after that hello. */
-SSL *tls_towards_client(struct gateway_connection *);
+/* These three return NULL on failure.  */
+SSL *tls_towards_client(
+	const struct gateway_connection *); /* It has a certificate for the allowed host. */
 SSL *tls_towards_server(struct gateway_connection *); /* It verifies the allowed host's name. */
 SSL *tls_new_client(const char *trusted_pem, const char *host); /* For the broker's one request. */
 char *tls_problem(const SSL *); /* Returns why the last call failed. The caller frees it. */

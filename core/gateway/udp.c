@@ -14,16 +14,10 @@
 #define TIME_TO_LIVE_S 3600
 #define BACKLOG_BYTES_MAX (64 << 10)
 
-struct dns {
-	struct service *service;
-	uint64_t serial;
-	struct table waiting;
-};
-
 static void on_query(struct evdns_server_request *request, void *context)
 {
-	struct dns *dns = context;
-	struct gateway_report report = { .kind = REPORT_LOOKUP, .id = ++dns->serial };
+	struct service *service = context;
+	struct gateway_report report = { .kind = REPORT_LOOKUP, .id = ++service->lookup_count };
 
 	if (request->nquestions != 1) {
 		evdns_server_request_respond(request, DNS_ERR_FORMAT);
@@ -35,12 +29,12 @@ static void on_query(struct evdns_server_request *request, void *context)
 		return;
 	}
 	snprintf(report.text, sizeof(report.text), "%s", request->questions[0]->name);
-	if (dns->waiting.count >= WAITING_MAX) {
+	if (service->lookups.count >= WAITING_MAX) {
 		evdns_server_request_drop(request); /* The client asks again. */
 		return;
 	}
-	table_put(&dns->waiting, NUMBER_KEY(report.id), request);
-	service_report(dns->service, &report);
+	table_put(&service->lookups, NUMBER_KEY(report.id), request);
+	service_report(service, &report);
 }
 
 /* libevent 2.1.12 crashes on a query that ends inside its header, so the kernel drops those. */
@@ -57,21 +51,17 @@ static int drop_short_queries(int socket)
 	return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
 }
 
-struct dns *dns_new(struct service *service, int socket)
+int dns_serve(struct service *service, int socket)
 {
-	struct dns *dns;
-
 	if (drop_short_queries(socket) < 0)
-		return NULL;
-	dns = xcalloc(1, sizeof(*dns));
-	dns->service = service;
-	evdns_add_server_port_with_base(service->loop, socket, 0, on_query, dns);
-	return dns;
+		return -1;
+	evdns_add_server_port_with_base(service->loop, socket, 0, on_query, service);
+	return 0;
 }
 
-void dns_answer(struct dns *dns, uint64_t id, uint32_t address)
+void dns_answer(struct service *service, uint64_t id, uint32_t address)
 {
-	struct evdns_server_request *request = table_remove(&dns->waiting, NUMBER_KEY(id));
+	struct evdns_server_request *request = table_remove(&service->lookups, NUMBER_KEY(id));
 	const uint32_t wire = htonl(address);
 
 	if (!request)

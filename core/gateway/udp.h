@@ -5,8 +5,8 @@
 #include "core/gateway/service.h"
 
 /* The name server gets placeholder addresses from the supervisor, and asks no resolver. */
-struct dns *dns_new(struct service *, int socket);	      /* On failure, NULL with errno set. */
-void dns_answer(struct dns *, uint64_t id, uint32_t address); /* Address 0 is NXDOMAIN. */
+int dns_serve(struct service *, int socket);			  /* Sets errno. */
+void dns_answer(struct service *, uint64_t id, uint32_t address); /* Address 0 is NXDOMAIN. */
 
 /*
  * Reports the other datagrams. Every address is routed to the jail's loopback, where the kernel

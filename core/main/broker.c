@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -32,37 +31,33 @@
 struct broker {
 	struct broker_config config;
 	struct upstream_settings upstream;
-	struct keyring keyring;
 };
 
 /* One request, with the descriptors that came with it. */
 struct job {
-	struct broker *broker;
+	const struct broker *broker;
 	struct broker_request request;
-	int reply_socket, fds[2];
+	int reply_socket, fds[BROKER_FDS_MAX];
 	struct login_file_outcome outcome;
-	int content; /* The file to send with the reply, or -1 for an empty one. */
+	struct buffer content; /* For the reply. */
 };
 
 /* The number of children that run is the difference of these two. */
 static unsigned int children_started;
 static _Atomic unsigned int children_reaped;
 
-static void send_reply(struct job *job, const struct error *err)
+static void send_reply(const struct job *job, const struct error *err)
 {
 	struct broker_reply reply = { err != NULL, job->outcome, err ? *err : (struct error){ 0 } };
-	scoped_fd int content = job->content >= 0 ? take_fd(&job->content) : file_from_bytes("", 0);
+	scoped_fd int content = file_from_bytes(buffer_text(&job->content), job->content.length);
 
+	if (content < 0 && !err)
+		error_errno(&reply.error, "write the broker's reply");
 	channel_send(job->reply_socket, &reply, sizeof(reply), &content, content >= 0);
 }
 
-static int set_content(struct job *job, int file, struct error *err)
-{
-	job->content = file;
-	return file < 0 ? error_errno(err, "write the broker's reply") : 0;
-}
-
-static int read_output(int fd, struct buffer *out)
+/* Returns whether the output ended within the limits of time and size. */
+static bool read_output(int fd, struct buffer *out)
 {
 	int64_t until_ms = clock_steady_ms() + COMMAND_TIMEOUT_MS;
 	ssize_t got = 1;
@@ -70,112 +65,86 @@ static int read_output(int fd, struct buffer *out)
 	while (got > 0 && out->length <= OUTPUT_BYTES_MAX) {
 		if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1,
 					    (int)MAX(until_ms - clock_steady_ms(), 0))) <= 0)
-			return -1;
+			return false;
 		got = read(fd, buffer_reserve(out, CREDENTIAL_LENGTH_MAX), CREDENTIAL_LENGTH_MAX);
 		buffer_commit(out, (size_t)MAX(got, 0));
 	}
-	return got == 0 ? 0 : -1;
+	return got == 0;
 }
 
 /* The command runs in the home directory, because a tool might obey files in the workspace. */
 static int run_command(const char *command, const char *home, struct buffer *out, struct error *err)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	int ends[2], status = 0, finished = -1;
+	int ends[2], status = 0;
+	bool has_ended;
 	pid_t child;
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (pipe2(ends, O_CLOEXEC) < 0 || (child = fork()) < 0)
 		return error_errno(err, "run its command");
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addchdir_np(&actions, home);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-	errno = posix_spawn(&child, "/bin/sh", &actions, &attributes,
-			    (char *[]){ "sh", "-c", (char *)command, NULL }, environ);
-	close_fd(&ends[1]);
-	if (!errno) {
-		finished = read_output(ends[0], out);
-		if (finished < 0)
-			kill(-child, SIGKILL);
-		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	if (child == 0) {
+		if (setpgid(0, 0) == 0 && chdir(home) == 0 && dup2(ends[1], STDOUT_FILENO) >= 0) {
+			closefrom(STDERR_FILENO + 1);
+			execl("/bin/sh", "sh", "-c", command, NULL);
+		}
+		_exit(127);
 	}
-	close_fd(&ends[0]);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	if (finished < 0)
-		return error_set(
-			err,
-			"its command did not start, ran for over 30 seconds, or printed too much");
+	close(ends[1]);
+	has_ended = read_output(ends[0], out);
+	if (!has_ended)
+		kill(-child, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	close(ends[0]);
+	if (!has_ended)
+		return error_set(err, "its command ran for over 30 seconds, or printed too much");
 	return status ? error_set(err,
 				  "its command ended with status %d; run it yourself to see why",
 				  process_exit_code(status))
 		      : 0;
 }
 
-/* Appends the command's output or the file's content. It blocks for up to 30 seconds. */
-static int fetch_credential(const struct credential_source *source, const char *home,
-			    struct buffer *value, struct error *err)
+static int serve_fetch(struct job *job, struct error *err)
 {
+	const struct broker_config *config = &job->broker->config;
+	const struct credential_source *source;
 	scoped_free char *path = NULL;
 
+	if (job->request.index >= config->credentials.count)
+		return error_set(err, "the broker has no such credential");
+	source = &config->credentials.items[job->request.index];
 	if (source->command)
-		return run_command(source->command, home, value, err);
+		return run_command(source->command, config->home, &job->content, err);
 	if (!source->file)
 		return error_set(err, "it has neither a command nor a file");
-	path = *source->file == '~' ? path_join(home, source->file + 2) : xstrdup(source->file);
-	return file_read(AT_FDCWD, path, value, OUTPUT_BYTES_MAX) < 0
+	path = *source->file == '~' ? path_join(config->home, source->file + 2)
+				    : xstrdup(source->file);
+	return file_read(AT_FDCWD, path, &job->content, OUTPUT_BYTES_MAX) < 0
 		       ? error_errno(err, "read %s", path)
 		       : 0;
 }
 
-static int serve_fetch(struct job *job, struct error *err)
+static void list_grant(const struct login_sources *logins, const struct grant *grant,
+		       struct keyring *keyring)
 {
-	const struct broker_config *config = &job->broker->config;
-	scoped_buffer value = { 0 };
-
-	if (job->request.index >= config->credentials.count)
-		return error_set(err, "the broker has no such credential");
-	if (fetch_credential(&config->credentials.items[job->request.index], config->home, &value,
-			     err) < 0)
-		return -1;
-	return set_content(job, file_from_bytes(buffer_text(&value), value.length), err);
-}
-
-static int serve_set_credentials(struct job *job, struct error *err)
-{
-	keyring_free(&job->broker->keyring);
-	return payload_read(keyring_schema(), &job->broker->keyring, job->fds[0]) < 0
-		       ? error_errno(err, "pass the credentials to the broker")
-		       : 0;
-}
-
-static void list_grant(const struct broker *broker, const struct grant *grant,
-		       struct login_token_list *list)
-{
+	scoped_free char *name = xasprintf(LOGIN_NAME_START "%.100s", grant->login);
 	scoped_strlist hosts = { 0 };
 
-	if (!login_hosts(&broker->config.logins, grant, &hosts))
+	if (!login_hosts(logins, grant, &hosts))
 		return;
 	array_foreach(const struct token, token, grant->tokens.items, grant->tokens.count) {
-		const struct credential *credential =
-			login_credential(&broker->config.logins, &broker->keyring, grant, token);
-		struct login_token listed = {
+		const struct credential *variable = login_credential(logins, keyring, grant, token);
+		struct credential listed = {
+			.name = variable ? variable->name : name,
+			.hosts = variable ? variable->hosts : hosts,
+			.value = variable ? "" : token->value,
 			.login = grant->login,
-			.hosts = hosts,
-			.value = credential ? "" : token->value,
-			.credential =
-				credential ? (int)(credential - broker->keyring.credentials.items)
-					   : -1,
 			.is_persistent = grant->is_persistent,
 		};
 
-		for (size_t i = 0; (credential || *token->value) && i < token->placeholders.count;
+		for (size_t i = 0; (variable || *token->value) && i < token->placeholders.count;
 		     i++) {
 			listed.placeholder = token->placeholders.items[i];
-			schema_copy(login_token_schema(), array_push(list->items, list->count),
+			schema_copy(credential_schema(),
+				    array_push(keyring->tokens.items, keyring->tokens.count),
 				    &listed);
 		}
 	}
@@ -183,34 +152,40 @@ static void list_grant(const struct broker *broker, const struct grant *grant,
 
 static int serve_list_tokens(struct job *job, struct error *err)
 {
-	scoped(keyring_free) struct keyring listed = { 0 };
+	scoped(keyring_free) struct keyring keyring = { 0 };
 	scoped_vault vault = { .lock = -1 };
+	scoped_json *json = NULL;
 
+	if (payload_read(keyring_schema(), &keyring, job->fds[0]) < 0)
+		return error_errno(err, "pass the credentials to the broker");
 	if (vault_open(&vault, BROKER_VAULT_FD, err) < 0)
 		return -1;
 	for (size_t i = 0; i < vault.count; i++)
-		list_grant(job->broker, &vault.grants[i], &listed.tokens);
-	return set_content(job, payload_write(keyring_schema(), &listed), err);
+		list_grant(&job->broker->config.logins, &vault.grants[i], &keyring);
+	json = schema_to_json(keyring_schema(), &keyring, json_object());
+	json_add_line(&job->content, json);
+	return 0;
 }
 
 static int serve_redact(struct job *job, struct error *err)
 {
 	const struct login_sources *logins = &job->broker->config.logins;
+	scoped(keyring_free) struct keyring keyring = { 0 };
 	scoped_vault vault = { .lock = -1 };
-	scoped_buffer before = { 0 }, content = { 0 };
+	scoped_buffer before = { 0 };
 
 	if (job->request.index >= logins->count)
 		return error_set(err, "the broker has no such login");
-	if (file_read_all(job->fds[0], &before, BROKER_CONTENT_BYTES_MAX) < 0 ||
-	    file_read_all(job->fds[1], &content, BROKER_CONTENT_BYTES_MAX) < 0)
+	if (file_read_all(job->fds[1], &before, BROKER_CONTENT_BYTES_MAX) < 0 ||
+	    file_read_all(job->fds[2], &job->content, BROKER_CONTENT_BYTES_MAX) < 0 ||
+	    payload_read(keyring_schema(), &keyring, job->fds[0]) < 0)
 		return error_errno(err, "pass it to the broker");
 	if (vault_open(&vault, BROKER_VAULT_FD, err) < 0 ||
 	    login_file_redact(&(struct login_file){ logins->items[job->request.index].file, logins,
-						    &job->broker->keyring, buffer_text(&before) },
-			      &vault, &content, &job->outcome, err) < 0 ||
-	    (job->outcome.changes_vault && vault_save(&vault, err) < 0))
+						    &keyring, buffer_text(&before) },
+			      &vault, &job->content, &job->outcome, err) < 0)
 		return -1;
-	return set_content(job, file_from_bytes(buffer_text(&content), content.length), err);
+	return job->outcome.changes_vault ? vault_save(&vault, err) : 0;
 }
 
 /* A refresh token may work only once, so a call is finished even if the session ends first. */
@@ -241,13 +216,12 @@ static int serve_call(struct job *job, struct error *err)
 static const struct request_handler {
 	int (*serve)(struct job *, struct error *);
 	int fd_count; /* Besides the reply socket. */
-	enum { IN_MAIN_PROCESS, IN_CHILD, IN_CONFINED_CHILD } place;
+	bool is_confined;
 } handlers[] = {
-	[BROKER_FETCH] = { serve_fetch, 0, IN_CHILD },
-	[BROKER_SET_CREDENTIALS] = { serve_set_credentials, 1, IN_MAIN_PROCESS },
-	[BROKER_LIST_TOKENS] = { serve_list_tokens, 0, IN_CONFINED_CHILD },
-	[BROKER_REDACT] = { serve_redact, 2, IN_CONFINED_CHILD },
-	[BROKER_CALL] = { serve_call, 1, IN_CONFINED_CHILD },
+	[BROKER_FETCH] = { serve_fetch, 0, false },
+	[BROKER_LIST_TOKENS] = { serve_list_tokens, 1, true },
+	[BROKER_REDACT] = { serve_redact, 3, true },
+	[BROKER_CALL] = { serve_call, 1, true },
 };
 
 /* The child can start no process, and can write only to the vault. */
@@ -273,27 +247,20 @@ static _Noreturn void run_child(struct job *job, const struct request_handler *h
 
 	close(BROKER_CHANNEL_FD);
 	signal(SIGCHLD, SIG_DFL);
-	has_failed = (handler->place == IN_CONFINED_CHILD && confine(&err) < 0) ||
-		     handler->serve(job, &err) < 0;
+	has_failed = (handler->is_confined && confine(&err) < 0) || handler->serve(job, &err) < 0;
 	send_reply(job, has_failed ? &err : NULL);
 	_exit(has_failed);
 }
 
-/* Returns 0 once the request is answered, or a child has it. */
+/* Returns 0 once a child has the request. */
 static int dispatch(struct job *job, struct error *err)
 {
 	size_t kind = job->request.kind;
 	pid_t child;
 
 	if (kind >= ARRAY_SIZE(handlers) ||
-	    handlers[kind].fd_count != (job->fds[0] >= 0) + (job->fds[1] >= 0))
+	    handlers[kind].fd_count != (job->fds[0] >= 0) + (job->fds[1] >= 0) + (job->fds[2] >= 0))
 		return error_set(err, "the broker refused a request that it does not know");
-	if (handlers[kind].place == IN_MAIN_PROCESS) {
-		if (handlers[kind].serve(job, err) < 0)
-			return -1;
-		send_reply(job, NULL);
-		return 0;
-	}
 	child = fork();
 	if (child == 0)
 		run_child(job, &handlers[kind]);
@@ -333,9 +300,10 @@ int main(void)
 	program_begin(3);
 	is_set_up = set_up(&broker, &err) == 0;
 	for (;;) {
-		struct job job = { &broker, .content = -1 };
-		int fds[3], got = channel_receive(BROKER_CHANNEL_FD, &job.request,
-						  sizeof(job.request), fds, 3);
+		struct job job = { .broker = &broker };
+		int fds[1 + BROKER_FDS_MAX];
+		int got = channel_receive(BROKER_CHANNEL_FD, &job.request, sizeof(job.request), fds,
+					  ARRAY_SIZE(fds));
 
 		if (got == 0 || (got < 0 && errno != EBADMSG))
 			_exit(0);

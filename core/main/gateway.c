@@ -27,11 +27,8 @@ static void apply_verdict(struct service *service, const struct gateway_order *o
 	const struct gateway_connection *connection =
 		table_get(&service->connections, NUMBER_KEY(order->id));
 
-	if (!connection || !connection->exchange)
-		return;
-	if (*broker >= 0)
-		exchange_divert(connection->exchange, take_fd(broker));
-	exchange_take_verdict(connection->exchange, order);
+	if (connection && connection->exchange)
+		exchange_take_verdict(connection->exchange, order, broker);
 }
 
 /* A socket is missing if the process was out of descriptors when the order arrived. */
@@ -70,7 +67,7 @@ static void handle_order(struct service *service, const struct gateway_order *or
 			refusal_start(service->loop, take_fd(&fds[0]), order->status, order->text);
 		break;
 	case ORDER_ANSWER:
-		dns_answer(service->dns, order->id, order->address);
+		dns_answer(service, order->id, order->address);
 		break;
 	case ORDER_VERDICT:
 		apply_verdict(service, order, &fds[0]);
@@ -127,8 +124,7 @@ static int set_up_gateway(struct service *service, const struct gateway_config *
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 	service_init(service, config, ca, loop, channel);
 	loop_on_readable(loop, channel, on_order, service);
-	service->dns = dns_new(service, GATEWAY_DNS_FD);
-	if (!service->dns)
+	if (dns_serve(service, GATEWAY_DNS_FD) < 0)
 		return error_errno(err, "start its name server");
 	datagrams_watch(service, GATEWAY_ICMP_FD);
 	return seccomp_filter_confine(needed, ARRAY_SIZE(needed), err);

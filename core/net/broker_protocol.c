@@ -4,15 +4,17 @@
 
 #define BROKER_GONE "the broker has died; stop and resume the session to start it again"
 
-int broker_send(int channel, const struct broker_request *request, int first, int second,
+int broker_send(int channel, const struct broker_request *request, const int *fds, size_t count,
 		struct error *err)
 {
-	int ends[2];
+	int ends[2], attached[1 + BROKER_FDS_MAX];
 
 	if (channel_open(ends) < 0)
 		return error_errno(err, "reach the broker");
-	if (channel_send(channel, request, sizeof(*request), (int[]){ ends[1], first, second },
-			 1U + (first >= 0) + (second >= 0)) < 0) {
+	attached[0] = ends[1];
+	for (size_t i = 0; i < count; i++)
+		attached[1 + i] = fds[i];
+	if (channel_send(channel, request, sizeof(*request), attached, 1 + count) < 0) {
 		error_set(err, BROKER_GONE);
 		close_fd(&ends[0]);
 	}

@@ -13,6 +13,7 @@
 #define VAULT_DIRECTORY "logins" /* In the state directory. */
 #define VAULT_FILE "tokens.json"
 #define BROKER_CONTENT_BYTES_MAX (64 << 20)
+#define BROKER_FDS_MAX 3 /* Of one request, besides its reply socket. */
 
 /* The descriptors that the executable starts with. It exits when the channel is closed. */
 enum { BROKER_CHANNEL_FD = PROGRAM_FIRST_FD, BROKER_CONFIG_FD, BROKER_VAULT_FD };
@@ -31,10 +32,12 @@ const struct schema *broker_config_schema(void);
 
 /* A request's descriptors are the reply socket, and then those that are listed here. */
 enum broker_request_kind {
-	BROKER_FETCH,		/* Runs the command of credential `index`, or reads its file. */
-	BROKER_SET_CREDENTIALS, /* Comes with a file with the run's keyring. */
-	BROKER_LIST_TOKENS,	/* The reply's content is a keyring with the stored tokens. */
-	BROKER_REDACT, /* Comes with the old and new content of the file of login `index`. */
+	BROKER_FETCH, /* Runs the command of credential `index`, or reads its file. */
+	/* Comes with a keyring that has the run's credentials. The reply is one with the stored
+	   tokens. */
+	BROKER_LIST_TOKENS,
+	/* Comes with the same, and with the old and new content of the file of login `index`. */
+	BROKER_REDACT,
 	/*
 	 * Comes with a socket, on which an HTTP request for a token endpoint arrives. The first
 	 * reply accepts it, and a second says that the new tokens are stored. The response is held
@@ -54,6 +57,7 @@ struct broker_request {
 	enum broker_request_kind kind;
 	size_t index;
 	int64_t seen; /* For a call: the session already has what was refreshed before this time. */
+	bool by_assistant; /* For a call: the assistant's own process makes it. */
 	struct upstream_route route;
 };
 
@@ -70,8 +74,9 @@ struct broker_reply {
 	struct error error;
 };
 
-/* Returns the reply socket, or -1. `first` and `second` are descriptors to attach, or -1. */
-int broker_send(int channel, const struct broker_request *, int first, int second, struct error *);
+/* Attaches `count` descriptors. Returns the reply socket, or -1. */
+int broker_send(int channel, const struct broker_request *, const int *fds, size_t count,
+		struct error *);
 /* Returns the file with the reply's content, or -1. The socket may be a failed send's -1. */
 int broker_receive(int socket, struct login_file_outcome *, struct error *);
 

@@ -5,7 +5,6 @@
 
 #include "core/util/encoding.h"
 #include "core/util/file.h"
-#include "core/util/path.h"
 
 #define DIRECTORY "/run/fumehood"
 #define BUNDLE "ca-bundle.pem"
@@ -28,11 +27,11 @@ bool ca_bundle_is_custom(void)
 }
 
 /* Only certificates are copied, because the file may have a private key too. Sets errno. */
-static int add_file(struct buffer *pem, const char *path)
+static int add_file(struct buffer *pem, int dir, const char *path)
 {
 	scoped_buffer text = { 0 };
 
-	if (file_read(AT_FDCWD, path, &text, TRUST_BYTES_MAX) < 0)
+	if (file_read(dir, path, &text, TRUST_BYTES_MAX) < 0)
 		return -1;
 	for (const char *at = buffer_text(&text), *stop;
 	     (at = strstr(at, PEM_BEGIN)) && (stop = strstr(at, PEM_END)); at = stop)
@@ -40,26 +39,16 @@ static int add_file(struct buffer *pem, const char *path)
 	return 0;
 }
 
-static void add_directories(struct buffer *pem, const char *list)
+static void add_directory(struct buffer *pem, const char *directory)
 {
-	scoped_free char *directories = xstrdup(list);
-	char *state;
+	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist names = { 0 };
 
-	for (char *directory = strtok_r(directories, ":", &state); directory;
-	     directory = strtok_r(NULL, ":", &state)) {
-		scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		scoped_strlist names = { 0 };
-
-		file_list(dir, "", &names);
-		for (size_t i = 0; i < names.count; i++) {
-			scoped_free char *path = path_join(directory, names.items[i]);
-
-			/* OpenSSL reads only those that are named by their hash. */
-			if (strspn(names.items[i], "0123456789abcdef") == 8 &&
-			    names.items[i][8] == '.')
-				add_file(pem, path);
-		}
-	}
+	file_list(dir, "", &names);
+	/* OpenSSL reads only those that are named by their hash. */
+	array_foreach(char *, name, names.items, names.count)
+		if (strspn(*name, "0123456789abcdef") == 8 && (*name)[8] == '.')
+			add_file(pem, dir, *name);
 }
 
 int ca_bundle_read(struct buffer *pem, struct error *err)
@@ -71,15 +60,17 @@ int ca_bundle_read(struct buffer *pem, struct error *err)
 		"/etc/ssl/cert.pem",
 	};
 	const char *own = setting("SSL_CERT_FILE");
+	scoped_strlist directories = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(system) && !pem->length; i++)
-		add_file(pem, system[i]);
-	if (own && add_file(pem, own) < 0) {
+		add_file(pem, AT_FDCWD, system[i]);
+	if (own && add_file(pem, AT_FDCWD, own) < 0) {
 		error_errno(err, "read %s", own);
 		return error_hint(err, "correct SSL_CERT_FILE, or unset it");
 	}
-	if (setting("SSL_CERT_DIR"))
-		add_directories(pem, setting("SSL_CERT_DIR"));
+	strlist_split(&directories, setting("SSL_CERT_DIR"), ":");
+	for (size_t i = 0; i < directories.count; i++)
+		add_directory(pem, directories.items[i]);
 	return 0;
 }
 

@@ -49,14 +49,13 @@ enum zygote_order {
 SCHEMA_STRUCT(gateway_config, GATEWAY_CONFIG_FIELDS);
 SCHEMA_STRUCT(gateway_secrets, GATEWAY_SECRETS_FIELDS);
 
-/* How the gateway is to handle a connection. */
+/* How the gateway handles a connection. */
 struct connection_plan {
 	struct endpoint allowed;
 	bool opaque;	      /* It is to a forwarded or published port, and is not parsed. */
 	bool inspect;	      /* The gateway terminates its TLS. */
 	bool for_logins_only; /* It is inspected only because the assistant may sign in there. */
 	bool http_only;	      /* Rules about requests apply, so other protocols are refused. */
-	uint32_t credentials; /* A bit for each of the keyring's credentials that this host gets. */
 	bool is_cleartext;    /* The host gets credentials and tokens even without TLS. */
 	int proxy;	      /* One more than the index of the proxy that was dialled, or 0. */
 	struct endpoint proxy_target;

@@ -1,6 +1,5 @@
 #include "core/net/keyring.h"
 
-#include "core/policy/gateway_keys.h"
 #include "core/util/hash.h"
 
 #define PREFIX_WORD_MAX 7
@@ -8,7 +7,6 @@
 #define COINCIDENCE_LENGTH 8
 
 SCHEMA_DEFINE(credential, CREDENTIAL_FIELDS)
-SCHEMA_DEFINE(login_token, LOGIN_TOKEN_FIELDS)
 SCHEMA_DEFINE(keyring, KEYRING_FIELDS)
 
 void keyring_free(struct keyring *keyring)
@@ -24,16 +22,11 @@ const struct credential *keyring_find(const struct keyring *keyring, const char 
 	return NULL;
 }
 
-bool keyring_has_token_for(const struct keyring *keyring, const char *host, int port,
-			   const char *name)
+bool credentials_have_host(const struct credential_list *list, const char *host, int port)
 {
-	for (size_t i = 0; i < keyring->tokens.count; i++) {
-		const struct login_token *token = &keyring->tokens.items[i];
-		scoped_free char *its = name ? xasprintf(LOGIN_VALUE_NAME, token->login) : NULL;
-
-		if ((!name || text_equal(its, name)) && hosts_match(&token->hosts, host, port))
+	for (size_t i = 0; i < list->count; i++)
+		if (hosts_match(&list->items[i].hosts, host, port))
 			return true;
-	}
 	return false;
 }
 

@@ -301,14 +301,11 @@ static void make_plan(struct pending_connection *connection)
 	snprintf(plan->allowed.host, sizeof(plan->allowed.host), "%s", action->net.host);
 	plan->allowed.port = action->net.port;
 	plan->opaque = action->net.is_forwarded && !name_forwarded(self->spec.keys, &plan->allowed);
-	for (size_t i = 0; i < self->spec.keyring->credentials.count; i++)
-		if (hosts_match(&self->spec.keyring->credentials.items[i].hosts, host,
-				action->net.port))
-			plan->credentials |= 1U << i;
 	plan->is_cleartext = hosts_match(&self->spec.keys->cleartext, host, action->net.port);
-	plan->inspect = plan->credentials ||
-			logins_have_host(self->spec.logins, host, action->net.port) ||
-			hosts_match(&self->spec.keys->inspect, action->net.host, action->net.port);
+	plan->inspect =
+		credentials_have_host(&self->spec.keyring->credentials, host, action->net.port) ||
+		logins_have_host(self->spec.logins, host, action->net.port) ||
+		hosts_match(&self->spec.keys->inspect, action->net.host, action->net.port);
 	plan->for_logins_only = !plan->inspect && logins_may_start(self->spec.logins, action);
 	plan->inspect |= plan->for_logins_only;
 	plan->http_only =

@@ -19,7 +19,7 @@ struct fetcher {
 };
 
 struct credentials {
-	struct credentials_spec spec;
+	struct keyring_spec spec;
 	struct alerts *alerts;
 	struct fetcher fetchers[CREDENTIALS_MAX]; /* One for each source. */
 };
@@ -58,7 +58,7 @@ static int start_fetch(const struct fetcher *self, struct error *err)
 	const struct broker_request request = { BROKER_FETCH,
 						.index = (size_t)(self - self->owner->fetchers) };
 
-	return broker_send(self->owner->spec.broker, &request, -1, -1, err);
+	return broker_send(self->owner->spec.broker, &request, NULL, 0, err);
 }
 
 /* Closes the socket. */
@@ -98,7 +98,7 @@ static void set_value(const struct fetcher *self, const char *value)
 static void on_fetched(evutil_socket_t socket, short what UNUSED, void *context)
 {
 	struct fetcher *self = context;
-	const struct credentials_spec *spec = &self->owner->spec;
+	const struct keyring_spec *spec = &self->owner->spec;
 	scoped_buffer value = { 0 };
 	struct error err;
 
@@ -147,7 +147,7 @@ static void empty_variable(struct strlist *environment, const char *name)
 static void load(struct fetcher *self, struct strlist *environment)
 {
 	const struct credential_source *source = self->source;
-	const struct credentials_spec *spec = &self->owner->spec;
+	const struct keyring_spec *spec = &self->owner->spec;
 	struct credential_list *list = &spec->keyring->credentials;
 	const char *variable = source->value ?: getenv(source->name);
 	struct credential *credential;
@@ -177,7 +177,7 @@ static void load(struct fetcher *self, struct strlist *environment)
 		self->timer = evtimer_new(spec->loop, on_refresh_due, self);
 }
 
-int credentials_load(struct credentials **out, struct credentials_spec spec,
+int credentials_load(struct credentials **out, struct keyring_spec spec,
 		     struct strlist *environment, struct error *err)
 {
 	struct credentials *self;
@@ -207,12 +207,13 @@ void credentials_begin(struct credentials *self, struct alerts *alerts)
 	}
 }
 
-void credentials_refresh(struct credentials *self, uint32_t mask)
+void credentials_refresh(struct credentials *self, const struct endpoint *server)
 {
 	for (size_t i = 0; i < self->spec.keys->credential_count; i++) {
 		const struct fetcher *fetcher = &self->fetchers[i];
 
-		if (!fetcher->timer || fetcher->reply || !(mask >> fetcher->index & 1))
+		if (!fetcher->timer || fetcher->reply ||
+		    !hosts_match(&fetcher->source->hosts, server->host, server->port))
 			continue;
 		event_del(fetcher->timer);
 		loop_soon(fetcher->timer,

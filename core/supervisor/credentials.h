@@ -7,13 +7,15 @@
 
 struct credentials;
 
-/* The module borrows all of these. */
-struct credentials_spec {
+/* What this module and logins.h need to keep the run's keyring up to date. All of it is borrowed.
+ */
+struct keyring_spec {
+	const struct policy *policy;
 	const struct gateway_keys *keys;
-	struct keyring *keyring; /* It gets the credentials, and `values` gets their values. */
-	struct known_values *values;
+	struct keyring *keyring;
+	struct known_values *values; /* It gets each value and placeholder of the keyring. */
 	struct gateway *gateway;
-	int broker;
+	int broker, vault_dir;
 	struct event_base *loop;
 	struct recorder *recorder;
 };
@@ -21,11 +23,11 @@ struct credentials_spec {
 /* Whether any credential comes from a command or a file, which the broker has to fetch. */
 bool credentials_need_broker(const struct gateway_keys *);
 /* Fetches each credential, and puts its placeholder into the jail's environment. */
-int credentials_load(struct credentials **out, struct credentials_spec, struct strlist *environment,
+int credentials_load(struct credentials **out, struct keyring_spec, struct strlist *environment,
 		     struct error *);
 /* Raises an alert for each credential that could not be fetched, and starts the refreshes. */
 void credentials_begin(struct credentials *, struct alerts *);
-/* Refreshes soon, as after a 401. The mask has a bit for each of the keyring's credentials. */
-void credentials_refresh(struct credentials *, uint32_t mask);
+/* Soon refreshes the credentials that this server gets, as after a 401. */
+void credentials_refresh(struct credentials *, const struct endpoint *server);
 
 #endif

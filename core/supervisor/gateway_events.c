@@ -272,7 +272,6 @@ static bool is_login_secret(struct gateway_events *self, const struct open_conne
  */
 static bool is_passed_secret(const struct gateway_events *self, const struct gateway_report *report)
 {
-
 	scoped(known_values_free) struct known_values passed = { 0 };
 
 	if (text_starts(report->name, DECOY_NAME_START) ||
@@ -451,7 +450,7 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 		record_request(self, connection, report->status);
 		if (report->status == HTTP_UNAUTHORIZED) {
 			credentials_refresh(self->spec.credentials,
-					    connection->route.plan.credentials);
+					    &connection->route.plan.allowed);
 			logins_note_rejection(self->spec.logins, connection->allowed_at);
 		}
 		break;

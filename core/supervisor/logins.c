@@ -17,40 +17,26 @@
 #define KNOWN_TOKEN_LENGTH_MIN 16
 
 struct logins {
-	struct logins_spec spec;
+	struct keyring_spec spec;
+	const struct login_sources *sources;
 	struct file_state listed; /* The vault's file, when its tokens were last listed. */
 	struct table known;	  /* The tokens and placeholders that are among the known values. */
 	int64_t seen; /* The jail has had all tokens that were refreshed before this time. */
 };
 
-/* Sends a request that has at most one descriptor. Returns the reply's content, or -1. */
-static int ask_broker(const struct logins *self, enum broker_request_kind kind, int fd,
-		      struct error *err)
+/* `contents` are two more files to attach, or NULL. Returns the reply's content, or -1. */
+static int ask_broker(const struct logins *self, struct broker_request request, const int *contents,
+		      struct login_file_outcome *outcome, struct error *err)
 {
-	scoped_fd int socket = broker_send(self->spec.broker,
-					   &(struct broker_request){ .kind = kind }, fd, -1, err);
+	const struct keyring credentials = { .credentials = self->spec.keyring->credentials };
+	scoped_fd int file = payload_write(keyring_schema(), &credentials), socket = -1;
 
-	return broker_receive(socket, NULL, err);
-}
-
-/* Replaces the keyring's tokens with the stored ones. */
-static int fetch_tokens(const struct logins *self, struct error *err)
-{
-	struct keyring *keyring = self->spec.keyring;
-	const struct login_token_list old = keyring->tokens;
-	scoped_fd int content = ask_broker(self, BROKER_LIST_TOKENS, -1, err);
-	scoped(keyring_free) struct keyring listed = { 0 };
-
-	if (content < 0)
-		return -1;
-	if (payload_read(keyring_schema(), &listed, content) < 0)
-		return error_errno(err, "read the broker's reply");
-	for (size_t i = 0; i < listed.tokens.count; i++)
-		if (listed.tokens.items[i].credential >= (int)keyring->credentials.count)
-			return error_set(err, "the broker listed a credential that does not exist");
-	keyring->tokens = listed.tokens;
-	listed.tokens = old;
-	return 0;
+	if (file < 0)
+		return error_errno(err, "pass the credentials to the broker");
+	socket = contents ? broker_send(self->spec.broker, &request,
+					(int[]){ file, contents[0], contents[1] }, 3, err)
+			  : broker_send(self->spec.broker, &request, &file, 1, err);
+	return broker_receive(socket, outcome, err);
 }
 
 /* The jail chooses what its login files hold, and must not get a command of its choice masked. */
@@ -67,30 +53,33 @@ static void add_known_value(struct logins *self, const char *name, const char *t
 	values->items[values->count - 1].is_tracked = true;
 }
 
+/* Replaces the keyring's tokens with the stored ones, if those have changed. */
 static int list_tokens(struct logins *self, struct error *err)
 {
-	struct keyring *keyring = self->spec.keyring;
+	struct credential_list *tokens = &self->spec.keyring->tokens;
+	const struct credential_list old = *tokens;
+	scoped(keyring_free) struct keyring listed = { 0 };
+	scoped_fd int content = -1;
 	struct file_state now;
 
-	if (!self->spec.sources->count)
+	if (!self->sources->count)
 		return 0;
 	if (file_state_stat(&now, self->spec.vault_dir, VAULT_FILE, err) < 0)
 		return -1;
 	if (now.kind == self->listed.kind && file_state_untouched(&now, &self->listed))
 		return 0;
-	if (fetch_tokens(self, err) < 0)
+	content = ask_broker(self, (struct broker_request){ .kind = BROKER_LIST_TOKENS }, NULL,
+			     NULL, err);
+	if (content < 0)
 		return -1;
+	if (payload_read(keyring_schema(), &listed, content) < 0)
+		return error_errno(err, "read the broker's reply");
+	*tokens = listed.tokens;
+	listed.tokens = old;
 	self->listed = now;
-	for (size_t i = 0; i < keyring->tokens.count; i++) {
-		const struct login_token *token = &keyring->tokens.items[i];
-		scoped_free char *name = xasprintf(LOGIN_VALUE_NAME, token->login);
-
-		add_known_value(self,
-				token->credential < 0
-					? name
-					: keyring->credentials.items[token->credential].name,
-				token->placeholder, true);
-		add_known_value(self, name, token->value, false);
+	array_foreach(const struct credential, token, tokens->items, tokens->count) {
+		add_known_value(self, token->name, token->placeholder, true);
+		add_known_value(self, token->name, token->value, false);
 	}
 	gateway_update_secrets(self->spec.gateway);
 	return 0;
@@ -104,17 +93,12 @@ void logins_update(struct logins *self)
 		recorder_notice(self->spec.recorder, "logins are not updated: %s", err.message);
 }
 
-int logins_open(struct logins **out, struct logins_spec spec, struct error *err)
+int logins_open(struct logins **out, struct keyring_spec spec, struct error *err)
 {
-	scoped_fd int file = -1, reply = -1;
-
 	*out = xcalloc(1, sizeof(**out));
-	**out = (struct logins){ spec, .seen = clock_now() - RECENT_S * NS_PER_SECOND };
-	if (!spec.sources->count)
-		return 0;
-	file = payload_write(keyring_schema(), spec.keyring);
-	reply = ask_broker(*out, BROKER_SET_CREDENTIALS, file, err);
-	return reply < 0 ? -1 : list_tokens(*out, err);
+	**out = (struct logins){ spec, &spec.keys->logins,
+				 .seen = clock_now() - RECENT_S * NS_PER_SECOND };
+	return list_tokens(*out, err);
 }
 
 static bool has_variable(const struct strlist *environment, const struct strlist *names)
@@ -130,7 +114,7 @@ static bool has_variable(const struct strlist *environment, const struct strlist
 	return false;
 }
 
-static bool wants_settings(const struct login_source *source, const struct login_token_list *tokens,
+static bool wants_settings(const struct login_source *source, const struct credential_list *tokens,
 			   const struct strlist *environment)
 {
 	bool is_signed_in = has_variable(environment, &source->settings_if);
@@ -163,7 +147,6 @@ static void add_settings(const struct logins *self, int root, const char *file, 
 {
 	scoped_free char *path = policy_place(self->spec.policy, file);
 	scoped_json *defaults = json_loads(text, 0, NULL), *settings = NULL;
-
 	scoped_buffer content = { 0 };
 	struct error err;
 
@@ -182,9 +165,9 @@ static void add_settings(const struct logins *self, int root, const char *file, 
 
 static void report_tokens_without_hosts(const struct logins *self)
 {
-	for (size_t i = 0; i < self->spec.keyring->tokens.count; i++) {
-		const struct login_token *token = &self->spec.keyring->tokens.items[i];
+	const struct credential_list *tokens = &self->spec.keyring->tokens;
 
+	array_foreach(const struct credential, token, tokens->items, tokens->count)
 		if (token->is_persistent && !token->hosts.count &&
 		    recorder_is_first(self->spec.recorder, token->login))
 			recorder_notice(self->spec.recorder,
@@ -192,14 +175,13 @@ static void report_tokens_without_hosts(const struct logins *self)
 					"host gets it; to use it, put 'logins: [{name: \"%.200s\", "
 					"hosts: [HOST]}]' in a profile",
 					token->login, token->login);
-	}
 }
 
 void logins_populate(struct logins *self, int root, const struct strlist *environment)
 {
 	report_tokens_without_hosts(self);
-	for (size_t i = 0; i < self->spec.sources->count; i++) {
-		const struct login_source *source = &self->spec.sources->items[i];
+	for (size_t i = 0; i < self->sources->count; i++) {
+		const struct login_source *source = &self->sources->items[i];
 
 		for (size_t j = 0; j < source->settings.keys.count &&
 				   wants_settings(source, &self->spec.keyring->tokens, environment);
@@ -212,16 +194,15 @@ void logins_populate(struct logins *self, int root, const struct strlist *enviro
 int logins_redact(struct logins *self, const char *path, const int contents[2],
 		  struct login_file_outcome *outcome, struct error *err)
 {
-	for (size_t i = 0; i < self->spec.sources->count; i++) {
-		const struct broker_request request = { BROKER_REDACT, .index = i };
-		const char *file = self->spec.sources->items[i].file;
+	for (size_t i = 0; i < self->sources->count; i++) {
+		const char *file = self->sources->items[i].file;
 		scoped_free char *its = file ? policy_place(self->spec.policy, file) : NULL;
-		scoped_fd int socket = -1, redacted = -1;
+		scoped_fd int redacted = -1;
 
 		if (!text_equal(its, path))
 			continue;
-		socket = broker_send(self->spec.broker, &request, contents[0], contents[1], err);
-		redacted = broker_receive(socket, outcome, err);
+		redacted = ask_broker(self, (struct broker_request){ BROKER_REDACT, .index = i },
+				      contents, outcome, err);
 		return redacted < 0 || list_tokens(self, err) < 0 ? -1 : take_fd(&redacted);
 	}
 	return error_set(err, "no login uses this file");
@@ -229,36 +210,35 @@ int logins_redact(struct logins *self, const char *path, const int contents[2],
 
 bool logins_have_host(const struct logins *self, const char *host, int port)
 {
-
-	for (size_t i = 0; i < self->spec.sources->count; i++)
-		if (hosts_match(&self->spec.sources->items[i].hosts, host, port))
+	for (size_t i = 0; i < self->sources->count; i++)
+		if (hosts_match(&self->sources->items[i].hosts, host, port))
 			return true;
-	return keyring_has_token_for(self->spec.keyring, host, port, NULL);
+	return credentials_have_host(&self->spec.keyring->tokens, host, port);
 }
 
 bool logins_may_start(const struct logins *self, const struct action *action)
 {
 	return action->by_assistant && action->net.port == HTTPS_PORT &&
-	       !action->net.is_forwarded && login_of_any_server(self->spec.sources) &&
+	       !action->net.is_forwarded && login_of_any_server(self->sources) &&
 	       !assistant_owns_host(self->spec.policy, action);
 }
 
 static const struct login_source *find_endpoint(const struct logins *self,
 						const struct action *action)
 {
-	for (size_t i = 0; i < self->spec.sources->count; i++)
-		if (login_source_has_endpoint(&self->spec.sources->items[i], action->net.host,
+	for (size_t i = 0; i < self->sources->count; i++)
+		if (login_source_has_endpoint(&self->sources->items[i], action->net.host,
 					      action->net.port, action->net.path))
-			return &self->spec.sources->items[i];
+			return &self->sources->items[i];
 	return NULL;
 }
 
 static bool has_discovered_login(const struct logins *self, const struct action *action)
 {
-	const struct login_token_list *tokens = &self->spec.keyring->tokens;
+	const struct credential_list *tokens = &self->spec.keyring->tokens;
 
 	for (size_t i = 0; i < tokens->count; i++)
-		if (login_is_discovered(self->spec.sources, tokens->items[i].login) &&
+		if (login_is_discovered(self->sources, tokens->items[i].login) &&
 		    hosts_match(&tokens->items[i].hosts, action->net.host, action->net.port))
 			return true;
 	return false;
@@ -302,15 +282,17 @@ static void on_tokens_stored(evutil_socket_t socket, short what UNUSED, void *co
 int logins_divert(struct logins *self, const struct upstream_route *route,
 		  const struct action *action, bool may_be_grant, int *socket, struct error *err)
 {
-	const struct broker_request request = { BROKER_CALL, .seen = self->seen, .route = *route };
+	const struct broker_request request = { BROKER_CALL, .seen = self->seen,
+						.by_assistant = action->by_assistant,
+						.route = *route };
 	scoped_fd int stored = -1, accepted = -1;
 	int ends[2];
 
-	if (!self->spec.sources->count || !is_for_broker(self, action, may_be_grant))
+	if (!self->sources->count || !is_for_broker(self, action, may_be_grant))
 		return 0;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "reach the broker");
-	stored = broker_send(self->spec.broker, &request, ends[1], -1, err);
+	stored = broker_send(self->spec.broker, &request, &ends[1], 1, err);
 	close(ends[1]);
 	accepted = broker_receive(stored, NULL, err);
 	if (accepted < 0) {
@@ -326,16 +308,15 @@ bool logins_expect(const struct logins *self, const struct action *action, const
 		   const char *hash)
 {
 	const struct login_source *source = find_endpoint(self, action);
+	const struct credential_list *tokens = &self->spec.keyring->tokens;
 
 	if (source && strlist_has(&source->expects, name))
 		return true;
-	for (size_t i = 0; i < self->spec.keyring->tokens.count; i++) {
-		const struct login_token *token = &self->spec.keyring->tokens.items[i];
-
-		if (hosts_match(&token->hosts, action->net.host, action->net.port) &&
+	array_foreach(const struct credential, token, tokens->items, tokens->count)
+		if (*token->value &&
+		    hosts_match(&token->hosts, action->net.host, action->net.port) &&
 		    text_equal(hash_bytes(token->value, strlen(token->value)).hex, hash))
 			return true;
-	}
 	return false;
 }
 

@@ -5,26 +5,12 @@
 #define CORE_SUPERVISOR_LOGINS_H
 
 #include "core/net/broker_protocol.h"
-#include "core/policy/policy.h"
-#include "core/supervisor/gateway_process.h"
-#include "core/supervisor/recorder.h"
+#include "core/supervisor/credentials.h"
 
 struct logins;
 
-/* The module borrows all of these. The broker is not used if there are no sources. */
-struct logins_spec {
-	const struct login_sources *sources;
-	const struct policy *policy;
-	struct keyring *keyring; /* It gets the tokens, and `values` gets their values. */
-	struct known_values *values;
-	struct gateway *gateway;
-	int broker, vault_dir;
-	struct event_base *loop;
-	struct recorder *recorder;
-};
-
-/* The keyring must already have the run's credentials. */
-int logins_open(struct logins **out, struct logins_spec, struct error *);
+/* The keyring must already have the run's credentials. Without logins, the broker is not used. */
+int logins_open(struct logins **out, struct keyring_spec, struct error *);
 
 /* Learns the tokens that any session has stored. It costs one stat if nothing has changed. */
 void logins_update(struct logins *);

@@ -169,26 +169,17 @@ static int configure_gateway(struct network *self, struct error *err)
 		err);
 }
 
-static int read_values(struct network *self, bool in_directories, struct error *err)
-{
-	return workspace_helper_read_values(self->spec.helper, self->spec.values, in_directories,
-					    err);
-}
-
-static int save_values(struct network *self, struct error *err)
-{
-	return fingerprint_log_save(&self->fingerprints, self->spec.session, self->spec.values,
-				    err);
-}
-
 void network_learn_values(struct network *self, bool in_directories)
 {
-	size_t before = self->spec.values->count;
+	const struct network_spec *spec = &self->spec;
+	size_t before = spec->values->count;
 	struct error err;
 	bool has_failed =
-		read_values(self, in_directories, &err) < 0 || save_values(self, &err) < 0;
+		workspace_helper_read_values(spec->helper, spec->values, in_directories, &err) <
+			0 ||
+		fingerprint_log_save(&self->fingerprints, spec->session, spec->values, &err) < 0;
 
-	if (self->spec.values->count > before)
+	if (spec->values->count > before)
 		gateway_update_secrets(self->gateway);
 	if (has_failed && recorder_is_first(self->spec.recorder, err.message))
 		recorder_notice(self->spec.recorder, "new secrets are not learned: %s",
@@ -354,17 +345,15 @@ int network_start(struct network **out, struct network_spec spec, struct error *
 int network_configure(struct network *self, struct strlist *environment, struct error *err)
 {
 	const struct network_spec *spec = &self->spec;
-	const struct credentials_spec credentials = { &self->keys,   &self->keyring, spec->values,
-						      self->gateway, self->broker,   spec->loop,
-						      spec->recorder };
-	const struct logins_spec logins = { &self->keys.logins, spec->policy,  &self->keyring,
-					    spec->values,	self->gateway, self->broker,
-					    self->vault_dir,	spec->loop,    spec->recorder };
+	const struct keyring_spec shared = { spec->policy,    &self->keys,   &self->keyring,
+					     spec->values,    self->gateway, self->broker,
+					     self->vault_dir, spec->loop,    spec->recorder };
 
 	/* Credentials come first, so that one that is also in a host's file keeps its own name. */
-	if (credentials_load(&self->credentials, credentials, environment, err) < 0 ||
-	    read_values(self, true, err) < 0 || logins_open(&self->logins, logins, err) < 0 ||
-	    save_values(self, err) < 0)
+	if (credentials_load(&self->credentials, shared, environment, err) < 0 ||
+	    workspace_helper_read_values(spec->helper, spec->values, true, err) < 0 ||
+	    logins_open(&self->logins, shared, err) < 0 ||
+	    fingerprint_log_save(&self->fingerprints, spec->session, spec->values, err) < 0)
 		return -1;
 	return configure_gateway(self, err);
 }
@@ -431,6 +420,8 @@ struct logins *network_logins(const struct network *self)
 
 void network_submit(struct network *self, struct trap *trap)
 {
+	/* A login file that was just saved may name this host, which is then inspected. */
+	workspace_helper_check_logins(self->spec.helper);
 	connections_submit(self->connections, trap);
 }
 

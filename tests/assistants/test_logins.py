@@ -164,6 +164,7 @@ def test_opencode_uses_copilot_enterprise(box, provider):
     terminal.see("URL or domain")
     terminal.enter("a.example.test")
     until(lambda: provider.issued and box.events("end"), "the login", SLOW)
+    check_quiet(box)
     box("run", "opencode", "models", "github-copilot")
     assert ("copilot-api.a.example.test", "/models", provider.issued[0]) in provider.requests
     assert provider.holders() == ["tokens.json"]

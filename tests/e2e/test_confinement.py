@@ -77,7 +77,7 @@ def test_it_succeeds_without_the_confinement(box, process, call, code, layers):
     assert probe(box, process, call, without=layers) == 0
 
 
-BROKER_FETCH, BROKER_REDACT, BROKER_UNLISTED = 0, 3, 5
+BROKER_FETCH, BROKER_REDACT, BROKER_UNLISTED = 0, 2, 4
 
 
 @contextlib.contextmanager
@@ -139,7 +139,7 @@ def test_the_brokers_parser_is_confined(box, call, code, layer, is_confined):
     """The child is probed while it waits for the rest of a login file."""
     content, writer = os.pipe()
     with run_broker(box, "" if is_confined else layer) as (pid, channel), open(content), open(writer, "w"):
-        with ask_broker(channel, request_size(channel), BROKER_REDACT, fds=[content, content]):
+        with ask_broker(channel, request_size(channel), BROKER_REDACT, fds=[content] * 3):
             os.write(writer, b"{")
             until(lambda: not select.select([content], [], [], 0)[0], "the child to read")
             assert try_call(box, children(pid)["fumehood-broker"], call) == (code if is_confined else 0)

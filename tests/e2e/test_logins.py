@@ -254,6 +254,63 @@ call("https://{endpoint}", form={form}, grant_type="refresh_token", refresh_toke
     assert statuses(output) == [200] * 4 and provider.holders(output) == ["tokens.json"]
 
 
+DEVICE_CODE = "urn:ietf:params:oauth:grant-type:device_code"
+
+
+@pytest.mark.parametrize(
+    "profile, grant_type, path, content, host",
+    [
+        (
+            "gemini",
+            "authorization_code",
+            ".gemini/mcp-oauth-tokens.json",
+            "[{'mcpServerUrl': f'https://{domain}/mcp', 'token': {'accessToken': token}}]",
+            "a.example.test",
+        ),
+        (
+            "opencode",
+            DEVICE_CODE,
+            ".local/share/opencode/auth.json",
+            "{'github-copilot': {'access': token, 'refresh': token, 'enterpriseUrl': domain}}",
+            "copilot-api.a.example.test",
+        ),
+    ],
+)
+def test_a_login_that_names_no_server_is_bound_by_its_first_file(
+    box, provider, profile, grant_type, path, content, host
+):
+    """The first request with the token uses a connection that is older than the login."""
+    script = f"""
+import http.client
+early = http.client.HTTPSConnection("{host}")
+early.request("GET", "/api/hello")
+early.getresponse().read()
+token = call("https://b.example.test/login/oauth/access_token", grant_type="{grant_type}")["access_token"]
+domain = "a.example.test"
+save({content}, "{path}")
+early.request("GET", "/whoami", headers={{"Authorization": f"Bearer {{token}}"}})
+print(early.getresponse().status)
+domain = "groq.com"
+save({content}, "{path}")
+"""
+    first = run(box, script, *box.profile(AS_ASSISTANT), profile=profile)
+    assert statuses(first) == [200, 200] and not box.events("alert")
+    token = json.loads(first.splitlines()[0][4:])["access_token"]
+    later = run(box, f"call('https://{host}/whoami', '{token}')", profile=profile)
+    assert statuses(later) == [200] and provider.holders(first, later) == ["tokens.json"]
+    assert "groq.com" not in (box.home / ".local/state/fumehood/logins/tokens.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "grant_type, program", [("client_credentials", ["python3"]), (DEVICE_CODE, ["sh", "-c", "python3"])]
+)
+def test_tokens_that_no_login_file_will_get_pass_unchanged(box, provider, grant_type, program):
+    """The first is the assistant's access to a cloud provider, and the second is another program's login."""
+    script = f"call('https://github.com/login/oauth/access_token', grant_type='{grant_type}')"
+    output = box("run", "-p", "opencode", "--", *program, input=CLIENT + script).stdout
+    assert provider.issued[0] in output
+
+
 @pytest.mark.parametrize(
     "profile, path, content, host",
     [
@@ -373,6 +430,19 @@ def test_an_upgraded_session_has_no_token(box, provider, signed_in):
     assert provider.holders(packed, box("report").stdout, box("diff").stdout) == [kept.name]
     output = box("resume", "--", "python3", "-c", CLIENT + "use()").stdout
     assert statuses(output) == [200] and provider.holders(output) == ["tokens.json"]
+
+
+@pytest.mark.parametrize("profile", ["default", "codex", "opencode"])
+def test_no_other_session_sees_a_login_that_is_still_kept_in_clear(box, provider, signed_in, profile):
+    state = box.home / ".local/state/fumehood"
+    (kept,) = state.glob("kept/*")
+    options = box.profile("mounts: {read: [~/.local]}")
+    box.write({".local/granted": "visible\n"}, box.home)
+    output = box.sh(f"cat {kept}; grep -rIh . ~ >/tmp/found; tee found </tmp/found", "-p", profile, *options).stdout
+    box("pack", "--keep-secrets", box.top / "session.pack")
+    packed = subprocess.check_output(["tar", "xOf", box.top / "session.pack"], errors="replace")
+    assert "visible" in output
+    assert provider.holders(output, packed, box("report").stdout, box("diff").stdout) == [kept.name]
 
 
 @pytest.mark.parametrize("profiles", [["claude"], []], ids=["latest run", "earlier run"])

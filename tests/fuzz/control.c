@@ -48,7 +48,7 @@ bool recorder_is_first(struct recorder *recorder UNUSED, const char *key) { retu
 void network_learn_values(struct network *network UNUSED, bool in_directories UNUSED) {}
 int network_publish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
 int network_unpublish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
-void credentials_refresh(struct credentials *credentials UNUSED, uint32_t mask UNUSED) {}
+void credentials_refresh(struct credentials *credentials UNUSED, const struct endpoint *server UNUSED) {}
 void decoys_poll(struct decoys *decoys UNUSED) {}
 void workspace_helper_save_files(struct workspace_helper *helper UNUSED) {}
 void logins_update(struct logins *logins UNUSED) {}

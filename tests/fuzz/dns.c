@@ -34,8 +34,7 @@ void fuzz_set_up(void)
 
 	service_init(&service, &config, NULL, event_base_new(),
 		     open_pair(SOCK_SEQPACKET, &supervisor));
-	service.dns = dns_new(&service, dns);
-	require(service.dns);
+	require(dns_serve(&service, dns) == 0);
 	datagrams_watch(&service, open_pair(SOCK_DGRAM, &kernel));
 }
 
@@ -66,7 +65,7 @@ void fuzz_one(struct bytes input)
 	event_base_loop(service.loop, EVLOOP_NONBLOCK);
 	while (channel_receive(supervisor, &report, sizeof(report), NULL, 0) > 0)
 		if (report.kind == REPORT_LOOKUP)
-			dns_answer(service.dns, report.id, look_up(report.text));
+			dns_answer(&service, report.id, look_up(report.text));
 	while (recv(client, reply, sizeof(reply), 0) >= 0)
 		continue;
 }

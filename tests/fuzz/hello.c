@@ -25,8 +25,7 @@ void fuzz_one(struct bytes input)
 	};
 	char name[HOST_MAX + 2];
 
-	tls_read_hello(&(struct gateway_connection){ .service = &rig.service }, input.data,
-		       input.length, name);
+	tls_read_hello(&rig.service, input.data, input.length, name);
 	require(strlen(name) <= HOST_MAX + 1);
 	protocol_sniff_start(rig_connect(&rig, &plan));
 	rig_converse(&rig, input, options & 16 ? 1 + input.length / 4 : SIZE_MAX);

@@ -14,6 +14,7 @@ void fuzz_set_up(void)
 						.previous = "older-value-0123456789" };
 
 	rig_set_up(&rig);
+	strlist_add(&credential.hosts, "a.org");
 	rig.config.records_text = true;
 	rig.service.keyring.credentials = (struct credential_list){ &credential, 1 };
 	known_values_add(&rig.service.values, credential.name, credential.placeholder, true);
@@ -27,6 +28,7 @@ void fuzz_one(struct bytes input)
 	const struct connection_plan plan = {
 		.allowed = { "a.org", 80 },
 		.inspect = true,
+		.is_cleartext = !(options & 8), /* Without TLS, only this gets values inserted. */
 		.http_only = options & 1,
 		.proxy = options & 2 ? 1 : 0,
 		.proxy_target = { "a.org", 80 },
@@ -34,8 +36,6 @@ void fuzz_one(struct bytes input)
 	struct gateway_connection *connection = rig_connect(&rig, &plan);
 
 	rig.verdict = options & 4 ? 403 : 0;
-	exchange_start(connection, false);
-	/* As if it were inside TLS, which is the only place where values are swapped. */
-	connection->plan.credentials = options & 8 ? 0 : 1;
+	exchange_start(connection, EXCHANGE_HTTP);
 	rig_converse(&rig, input, 1 + input.length / (1 + (options >> 4)));
 }

@@ -85,6 +85,7 @@ void fuzz_one(struct bytes input)
 					 &(struct endpoint){ "platform.claude.com", 443 },
 					 "/v1/oauth/token",
 					 options & 2,
+					 options & 8,
 					 0,
 					 post,
 					 &server };

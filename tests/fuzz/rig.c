@@ -64,7 +64,8 @@ static void take_turn(struct rig *rig)
 					.status = rig->verdict,
 					.masks = report.kind == REPORT_LEAK &&
 						 !(report.status & QUESTION_UNMASKABLE),
-					.text = "no" });
+					.text = "no" },
+				&(int){ -1 });
 	}
 	recv(rig->client, sink, sizeof(sink), 0);
 	recv(rig->server, sink, sizeof(sink), 0);
