@@ -82,27 +82,23 @@ static struct token *find_token(const struct oauth_call *call, const struct vaul
 	return token;
 }
 
-/* Returns the grant of the request's first token, or NULL. */
-static struct grant *find_grant(const struct oauth_call *call, const struct vault *vault,
-				const json_t *fields)
-{
-	struct grant *grant = NULL;
-
-	for (const char *const *name = sent_tokens; *name && !grant; name++)
-		find_token(call, vault, field_text(fields, *name), &grant);
-	return grant;
-}
-
-static json_t *with_tokens(const struct oauth_call *call, const struct vault *vault, json_t *fields)
+/* Returns a copy of the fields with real tokens. Sets *grant to that of the first token, or NULL.
+ */
+static json_t *with_tokens(const struct oauth_call *call, const struct vault *vault, json_t *fields,
+			   struct grant **grant)
 {
 	json_t *real = json_copy(fields);
 
+	*grant = NULL;
 	for (const char *const *name = sent_tokens; *name; name++) {
-		const struct token *token = find_token(call, vault, field_text(fields, *name),
-						       &(struct grant *){ NULL });
+		struct grant *owner;
+		const struct token *token =
+			find_token(call, vault, field_text(fields, *name), &owner);
 
-		if (token)
+		if (token) {
 			field_set_text(real, *name, token->value);
+			*grant = *grant ?: owner;
+		}
 	}
 	return real;
 }
@@ -220,9 +216,7 @@ static bool plan_grant(const struct oauth_call *call, const json_t *fields,
 	return true;
 }
 
-/*
- * A refresh renews its grant, and any other response starts one. Returns NULL if it has no token.
- */
+/* A refresh renews its grant, and any other response starts one. Returns NULL without a token. */
 static struct grant *capture(const struct oauth_call *call, struct vault *vault, json_t *fields,
 			     const struct grant *plan, json_t *response)
 {
@@ -280,20 +274,6 @@ static int take_response(const struct oauth_call *call, json_t *fields, const st
 	return grant && vault_save(&vault, err) < 0 ? -1 : status;
 }
 
-/* Takes the lock of the login whose token the request has, if it has one. */
-static int lock_login(const struct oauth_call *call, const json_t *fields, int *lock,
-		      struct error *err)
-{
-	scoped_vault vault = { .lock = -1 };
-	const struct grant *grant;
-
-	if (vault_open(&vault, call->dir, err) < 0)
-		return -1;
-	grant = find_grant(call, &vault, fields);
-	close_fd(&vault.lock);
-	return grant && (*lock = vault_lock_refresh(call->dir, grant->login, err)) < 0 ? -1 : 0;
-}
-
 int oauth_call(const struct oauth_call *call, struct buffer *body, struct error *err)
 {
 	scoped_json *fields = call->is_form ? form_parse(buffer_text(body))
@@ -302,12 +282,22 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 	scoped_vault vault = { .lock = -1 };
 	scoped_fd int lock = -1;
 	scoped(grant_free) struct grant plan = { 0 };
-	const struct grant *grant;
+	struct grant *grant;
 	int status;
 
-	if (lock_login(call, fields, &lock, err) < 0 || vault_open(&vault, call->dir, err) < 0)
+	if (vault_open(&vault, call->dir, err) < 0)
 		return -1;
-	grant = find_grant(call, &vault, fields);
+	real = with_tokens(call, &vault, fields, &grant);
+	if (grant) {
+		/* Another session may refresh the login while this one waits for its turn. */
+		close_fd(&vault.lock);
+		lock = vault_lock_refresh(call->dir, grant->login, err);
+		vault_close(&vault);
+		if (lock < 0 || vault_open(&vault, call->dir, err) < 0)
+			return -1;
+		json_decref(real);
+		real = with_tokens(call, &vault, fields, &grant);
+	}
 	/* The request belongs to another program, and has only secrets that the jail has anyway. */
 	if (!plan_grant(call, fields, grant, &plan)) {
 		vault_close(&vault);
@@ -319,10 +309,8 @@ int oauth_call(const struct oauth_call *call, struct buffer *body, struct error 
 	if (vault_save(&vault, err) < 0)
 		return -1;
 	close_fd(&vault.lock);
-	if (json_is_object(fields)) {
-		real = with_tokens(call, &vault, fields);
+	if (json_is_object(real))
 		set_body(body, real, call->is_form);
-	}
 	status = call->post(call->context, body, err);
 	return status < 0 ? -1 : take_response(call, fields, grant, &plan, status, body, err);
 }

@@ -86,8 +86,7 @@ static int post(void *context, struct buffer *body, struct error *err)
 	struct http_message *request = &call->request;
 	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	scoped_fd int fd = socket(route->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	scoped(free_tls) SSL *tls =
-		tls_new_client(buffer_text(&settings->trusted_pem), route->plan.allowed.host);
+	scoped(free_tls) SSL *tls = NULL;
 	scoped_buffer out = { 0 };
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
@@ -96,7 +95,9 @@ static int post(void *context, struct buffer *body, struct error *err)
 		return error_errno(err, "connect");
 	if (route->plan.proxy && open_tunnel(fd, &route->plan, settings, err) < 0)
 		return -1;
-	if (!tls || !SSL_set_fd(tls, fd) || SSL_do_handshake(tls) != 1) {
+	tls = tls_new_client(tls_new_verifier(buffer_text(&settings->trusted_pem)), fd,
+			     route->plan.allowed.host);
+	if (!tls || SSL_do_handshake(tls) != 1) {
 		scoped_free char *problem =
 			tls ? tls_problem(tls) : xstrdup("OpenSSL refused the name");
 

@@ -99,16 +99,13 @@ struct grant *vault_add(struct vault *vault, const char *login)
 
 struct token *vault_find(const struct vault *vault, const char *text, struct grant **found)
 {
-	for (size_t i = 0; *text && i < vault->count; i++)
-		for (size_t j = 0; j < vault->grants[i].tokens.count; j++) {
-			struct token *token = &vault->grants[i].tokens.items[j];
-
-			if (text_equal(token->value, text) ||
-			    strlist_has(&token->placeholders, text)) {
-				*found = &vault->grants[i];
+	array_foreach(struct grant, grant, vault->grants, vault->count)
+		array_foreach(struct token, token, grant->tokens.items, grant->tokens.count)
+			if (*text && (text_equal(token->value, text) ||
+				      strlist_has(&token->placeholders, text))) {
+				*found = grant;
 				return token;
 			}
-		}
 	return NULL;
 }
 

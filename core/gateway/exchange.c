@@ -8,6 +8,7 @@
 
 #define ROUNDS_PER_TURN 32
 #define REJECTION_MS 500
+#define TRAFFIC_REPORT_MS 1000
 
 static void finish(struct exchange *self)
 {
@@ -94,10 +95,10 @@ static bool take_turn(struct exchange *self)
 				  : http_response_step(self);
 	sent = link_write(&self->server);
 	moved += link_write(&self->client);
-	if (sent || received) {
-		gateway_connection_count(self->connection, true, sent);
-		gateway_connection_count(self->connection, false, received);
-	}
+	self->connection->sent += sent;
+	self->connection->received += received;
+	if (sent || received)
+		loop_soon(self->connection->service->traffic_timer, TRAFFIC_REPORT_MS);
 	return moved || sent || received || stepped;
 }
 

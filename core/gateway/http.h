@@ -16,7 +16,6 @@ struct http_message {
 	struct buffer line; /* A request's target, or a response's reason. */
 	struct strlist names, values;
 	bool has_head, complete, chunked, bodiless, is_cut_short;
-
 	struct buffer *body;
 	int refusal; /* The HTTP status that goes with the problem. */
 	const char *problem;

@@ -9,7 +9,6 @@ static void end_response(struct exchange *self)
 		self->request_side == PHASE_DONE && http_should_keep_alive(&self->response.parser);
 
 	conversation_end(&self->conversation);
-
 	if (self->request_side == PHASE_BODY && http_should_keep_alive(&self->response.parser)) {
 		/* The server has answered early, but still reads the rest of the request. */
 		self->response_side = PHASE_DONE;
@@ -50,7 +49,8 @@ static void take_head(struct exchange *self)
 
 	if (status == 101 &&
 	    (self->request_side != PHASE_DONE || !http_header(&self->request, "Upgrade"))) {
-		exchange_fail(self, 502, "upstream", "%s changed the protocol unasked", host);
+		exchange_fail(self, 502, "upstream",
+			      "%s switched protocols, which the request did not ask for", host);
 		return;
 	}
 	if (status == 407 && self->connection->plan.proxy) {
@@ -62,8 +62,8 @@ static void take_head(struct exchange *self)
 	}
 	if (self->scrubber.real.count && is_compressed(&self->response)) {
 		exchange_fail(self, 502, "upstream",
-			      "%s compressed its response unasked, so credentials could not be "
-			      "taken out of it",
+			      "%s compressed its response although it was asked not to, so "
+			      "credentials could not be removed from it",
 			      host);
 		return;
 	}
@@ -106,14 +106,6 @@ static void forward(struct exchange *self, const struct http_message *framing, b
 	else
 		conversation_receive(self->conversation, data->data, length,
 				     !type || strcasestr(type, "event-stream"));
-
-	if (!framing->chunked && !self->client.out.length && length == data->length) {
-		const struct buffer empty = self->client.out;
-
-		self->client.out = *data;
-		*data = empty;
-		return;
-	}
 	http_add_body(&self->client.out, framing, data->data, length, is_last);
 	buffer_consume(data, length);
 }

@@ -7,8 +7,6 @@
 #include "core/secrets/fingerprints.h"
 #include "core/util/channel.h"
 
-#define TRAFFIC_MS 1000
-
 /* In the backlog, each report is cut after the NUL of its text. */
 static void flush_backlog(evutil_socket_t channel, short what UNUSED, void *context)
 {
@@ -135,12 +133,6 @@ const char *gateway_connection_proxy_login(const struct gateway_connection *conn
 	size_t index = (size_t)connection->plan.proxy - 1;
 
 	return index < logins->count && *logins->items[index] ? logins->items[index] : NULL;
-}
-
-void gateway_connection_count(struct gateway_connection *connection, bool is_sent, size_t bytes)
-{
-	*(is_sent ? &connection->sent : &connection->received) += bytes;
-	loop_soon(connection->service->traffic_timer, TRAFFIC_MS);
 }
 
 void gateway_connection_stop_sending(struct gateway_connection *connection)

@@ -2,6 +2,8 @@
 #ifndef CORE_GATEWAY_SERVICE_H
 #define CORE_GATEWAY_SERVICE_H
 
+#include <openssl/types.h>
+
 #include "core/net/gateway_protocol.h"
 #include "core/net/proxy.h"
 #include "core/secrets/redact.h"
@@ -32,10 +34,11 @@ struct service {
 	struct table connections;
 	size_t sending; /* The number of connections whose client may send more. */
 	bool draining;
+	struct table tls_sessions;	/* The latest session with each verified host and port. */
 	struct table reported_requests; /* The hashes of requests to models. */
 
 	/* These are created when they are first needed. */
-	struct tls_contexts *tls;
+	SSL_CTX *towards_client, *towards_server;
 	struct secret_scanner *scanner, *injections;
 	struct redactor *redactor;
 };
@@ -56,7 +59,6 @@ void gateway_connection_report(const struct gateway_connection *, enum report_ki
 			       const char *name, const char *text);
 /* Returns the Proxy-Authorization for the connection's proxy, or NULL. */
 const char *gateway_connection_proxy_login(const struct gateway_connection *);
-void gateway_connection_count(struct gateway_connection *, bool is_sent, size_t bytes);
 void gateway_connection_stop_sending(struct gateway_connection *);
 /* Frees the connection. A broken one ends with a reset. */
 void gateway_connection_close(struct gateway_connection *, bool broken);

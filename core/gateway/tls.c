@@ -30,11 +30,6 @@ struct extension {
 	const char *value;
 };
 
-struct tls_contexts {
-	SSL_CTX *towards_client, *towards_server;
-	struct table sessions; /* The latest session with each verified host and port. */
-};
-
 static bool add_extensions(X509 *certificate, X509 *issuer, const struct extension *extension)
 {
 	X509V3_CTX context = { 0 };
@@ -136,15 +131,6 @@ static X509 *certificate_for(struct ca *ca, const char *host)
 	return certificate;
 }
 
-static struct tls_contexts *contexts_of(struct service *service)
-{
-	if (!service->tls) {
-		OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
-		service->tls = xcalloc(1, sizeof(*service->tls));
-	}
-	return service->tls;
-}
-
 /* The extension holds the list's length, the type 0, the name's length, and the name. Any other
  * content gives the name "?". */
 static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
@@ -166,8 +152,10 @@ static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
 
 static SSL_CTX *new_context(const SSL_METHOD *method)
 {
-	SSL_CTX *context = SSL_CTX_new(method);
+	SSL_CTX *context;
 
+	OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+	context = SSL_CTX_new(method);
 	if (!context)
 		abort();
 	SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
@@ -215,12 +203,11 @@ static SSL_CTX *new_inspecting_context(void)
 /* Returns a TLS server that has not begun its handshake. */
 static SSL *new_server(struct service *service)
 {
-	struct tls_contexts *contexts = contexts_of(service);
 	SSL *tls;
 
-	if (!contexts->towards_client)
-		contexts->towards_client = new_inspecting_context();
-	tls = SSL_new(contexts->towards_client);
+	if (!service->towards_client)
+		service->towards_client = new_inspecting_context();
+	tls = SSL_new(service->towards_client);
 	if (!tls)
 		abort();
 	SSL_set_accept_state(tls);
@@ -287,71 +274,64 @@ static void free_session(void *session)
 	SSL_SESSION_free(session);
 }
 
-static SSL_CTX *new_verifying_context(const char *trust)
+/* OpenSSL offers a session only once the handshake, and so the verification, has succeeded. */
+static int on_session(SSL *tls, SSL_SESSION *session)
+{
+	const struct gateway_connection *connection = SSL_get_app_data(tls);
+	struct table *sessions = &connection->service->tls_sessions;
+	scoped_free char *key = session_key(&connection->plan.allowed);
+
+	if (sessions->count >= SESSIONS_MAX)
+		table_free(sessions, free_session);
+	free_session(table_put(sessions, key, session));
+	return 1;
+}
+
+SSL_CTX *tls_new_verifier(const char *trusted_pem)
 {
 	SSL_CTX *context = new_context(TLS_client_method());
 
 	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
 	SSL_CTX_set_alpn_protos(context, (const unsigned char *)HTTP_1_1, strlen(HTTP_1_1));
-	load_trust(context, trust);
+	load_trust(context, trusted_pem);
 	return context;
 }
 
-static bool expect_host(SSL *tls, const char *host)
+SSL *tls_new_client(SSL_CTX *verifier, int socket, const char *host)
 {
+	SSL *tls = SSL_new(verifier);
+
+	if (!tls)
+		abort();
 	SSL_set_connect_state(tls);
 	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-	return address_parse(&(struct in6_addr){ 0 }, host)
-		       ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
-		       : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host);
-}
-
-SSL *tls_new_client(const char *trust, const char *host)
-{
-	SSL *tls;
-
-	OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
-	tls = SSL_new(new_verifying_context(trust));
-	if (tls && expect_host(tls, host))
+	if (SSL_set_fd(tls, socket) &&
+	    (address_parse(&(struct in6_addr){ 0 }, host)
+		     ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host)
+		     : SSL_set1_host(tls, host) && SSL_set_tlsext_host_name(tls, host)))
 		return tls;
 	SSL_free(tls);
 	return NULL;
 }
 
-/* OpenSSL offers a session only once the handshake, and so the verification, has succeeded. */
-static int on_session(SSL *tls, SSL_SESSION *session)
-{
-	const struct gateway_connection *connection = SSL_get_app_data(tls);
-	struct tls_contexts *contexts = connection->service->tls;
-	scoped_free char *key = session_key(&connection->plan.allowed);
-
-	if (contexts->sessions.count >= SESSIONS_MAX)
-		table_free(&contexts->sessions, free_session);
-	free_session(table_put(&contexts->sessions, key, session));
-	return 1;
-}
-
 SSL *tls_towards_server(struct gateway_connection *connection)
 {
-	struct tls_contexts *contexts = contexts_of(connection->service);
+	struct service *service = connection->service;
 	scoped_free char *key = session_key(&connection->plan.allowed);
 	SSL *tls;
 
-	if (!contexts->towards_server) {
-		contexts->towards_server =
-			new_verifying_context(connection->service->config->trusted_pem);
-		SSL_CTX_set_session_cache_mode(contexts->towards_server,
+	if (!service->towards_server) {
+		service->towards_server = tls_new_verifier(service->config->trusted_pem);
+		SSL_CTX_set_session_cache_mode(service->towards_server,
 					       SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
-		SSL_CTX_sess_set_new_cb(contexts->towards_server, on_session);
+		SSL_CTX_sess_set_new_cb(service->towards_server, on_session);
 	}
-	tls = SSL_new(contexts->towards_server);
-	if (!tls || !SSL_set_fd(tls, connection->server) ||
-	    !expect_host(tls, connection->plan.allowed.host)) {
-		SSL_free(tls);
-		return NULL;
+	tls = tls_new_client(service->towards_server, connection->server,
+			     connection->plan.allowed.host);
+	if (tls) {
+		SSL_set_session(tls, table_get(&service->tls_sessions, key));
+		SSL_set_app_data(tls, connection);
 	}
-	SSL_set_session(tls, table_get(&contexts->sessions, key));
-	SSL_set_app_data(tls, connection);
 	return tls;
 }
 

@@ -16,7 +16,8 @@ enum hello tls_read_hello(struct service *, const char *data, size_t length,
 SSL *tls_towards_client(
 	const struct gateway_connection *); /* It has a certificate for the allowed host. */
 SSL *tls_towards_server(struct gateway_connection *); /* It verifies the allowed host's name. */
-SSL *tls_new_client(const char *trusted_pem, const char *host); /* For the broker's one request. */
+SSL *tls_new_client(SSL_CTX *verifier, int socket, const char *host);
+SSL_CTX *tls_new_verifier(const char *trusted_pem);
 char *tls_problem(const SSL *); /* Returns why the last call failed. The caller frees it. */
 
 /* The session's certificate authority. Its key is only ever in memory. */

@@ -22,27 +22,6 @@
 
 #define DRAIN_MS 300
 
-static void apply_verdict(struct service *service, const struct gateway_order *order, int *broker)
-{
-	const struct gateway_connection *connection =
-		table_get(&service->connections, NUMBER_KEY(order->id));
-
-	if (connection && connection->exchange)
-		exchange_take_verdict(connection->exchange, order, broker);
-}
-
-/* A socket is missing if the process was out of descriptors when the order arrived. */
-static void forward(struct service *service, const struct gateway_order *order, int fds[2])
-{
-	struct gateway_connection *connection =
-		gateway_connection_new(service, order, take_fd(&fds[0]), take_fd(&fds[1]));
-
-	if (connection->server < 0)
-		gateway_connection_close(connection, true);
-	else
-		protocol_sniff_start(connection);
-}
-
 static void take_secrets(struct service *service, int file)
 {
 	struct gateway_secrets secrets;
@@ -58,9 +37,17 @@ static void take_secrets(struct service *service, int file)
 
 static void handle_order(struct service *service, const struct gateway_order *order, int fds[2])
 {
+	struct gateway_connection *connection;
+
 	switch (order->kind) {
 	case ORDER_FORWARD:
-		forward(service, order, fds);
+		connection =
+			gateway_connection_new(service, order, take_fd(&fds[0]), take_fd(&fds[1]));
+		/* A socket is missing if the process was out of descriptors. */
+		if (connection->server < 0)
+			gateway_connection_close(connection, true);
+		else
+			protocol_sniff_start(connection);
 		break;
 	case ORDER_REFUSE:
 		if (fds[0] >= 0)
@@ -70,7 +57,9 @@ static void handle_order(struct service *service, const struct gateway_order *or
 		dns_answer(service, order->id, order->address);
 		break;
 	case ORDER_VERDICT:
-		apply_verdict(service, order, &fds[0]);
+		connection = table_get(&service->connections, NUMBER_KEY(order->id));
+		if (connection && connection->exchange)
+			exchange_take_verdict(connection->exchange, order, &fds[0]);
 		break;
 	case ORDER_SECRETS:
 		take_secrets(service, fds[0]);
@@ -117,9 +106,7 @@ static int set_up_gateway(struct service *service, const struct gateway_config *
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NAME, "fumehood-gateway") < 0 ||
 	    file_set_nonblocking(channel) < 0 || !(loop = event_base_new()))
 		return error_errno(err, "prepare its process");
-	/*
-	 * Each burst of traffic allocates and frees buffers, which malloc should keep for the next.
-	 */
+	/* Each burst of traffic allocates and frees buffers, which malloc should keep. */
 	mallopt(M_MMAP_THRESHOLD, 4 << 20);
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 	service_init(service, config, ca, loop, channel);

@@ -30,9 +30,7 @@ bool credentials_have_host(const struct credential_list *list, const char *host,
 	return false;
 }
 
-/*
- * A prefix such as "sk-ant-api03-" or "ghp_" names the provider, and is the same in all its keys.
- */
+/* A prefix such as "sk-ant-api03-" or "ghp_" names the provider, and is in all its keys. */
 static size_t prefix_length(const char *value)
 {
 	static const char *const known[] = { "AKIA", "ASIA", "AIza", "eyJ" };

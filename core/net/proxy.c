@@ -36,11 +36,11 @@ static int read_proxy(struct proxy *proxy, const char *name, struct error *err)
 	at = strrchr(start, '@');
 	place = xstrndup(at ? at + 1 : start, strcspn(at ? at + 1 : start, "/"));
 	if (strstr(start, "://") || endpoint_parse(&proxy->at, place, false, err) < 0)
-		return error_set(err,
-				 "%s has to read like http://user:password@host:port, since only "
-				 "HTTP proxies work; "
-				 "set it so, or unset it",
-				 name);
+		return error_set(
+			err,
+			"%s must have the form http://user:password@host:port, because only "
+			"HTTP proxies work; correct it, or unset it",
+			name);
 	proxy->at.port = proxy->at.port ? proxy->at.port : PROXY_PORT;
 	if (!at)
 		return 0;

@@ -412,7 +412,6 @@ static int accept_connection(struct connections *self, struct trap *trap, int *c
 	int client = -1;
 
 	*code = ENETDOWN;
-
 	if (trap->action.net.protocol == PROTOCOL_UDP) {
 		record_udp(self, &trap->action);
 		trap_explain(trap, &no_udp);
@@ -430,7 +429,6 @@ static int accept_connection(struct connections *self, struct trap *trap, int *c
 	} else {
 		trap_tell(trap, "the network is closed, since the gateway has died");
 	}
-
 	return client;
 }
 
@@ -458,9 +456,7 @@ void connections_submit(struct connections *self, struct trap *trap)
 		.dial.socket = -1,
 	};
 	self->pending_count++;
-	/*
-	 * The jail's thread would take over this CPU, so it is released only after the submission.
-	 */
+	/* The jail's thread would take over this CPU, so it is released after the submission. */
 	approvals_submit(self->spec.approvals,
 			 (struct approval_request){ &trap->action, trap->context.line, is_alive,
 						    on_decision, connection });

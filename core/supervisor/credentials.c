@@ -15,7 +15,7 @@ struct fetcher {
 	size_t index;		     /* In the keyring. */
 	struct event *timer, *reply; /* The second exists while the broker is fetching. */
 	int64_t fetched_ms;
-	char *failure; /* Why the first fetch failed, or NULL. */
+	struct error failure; /* Why the latest fetch failed. It is empty if none has. */
 };
 
 struct credentials {
@@ -53,17 +53,18 @@ static int check_value(struct buffer *value, struct error *err)
 	return 0;
 }
 
-static int start_fetch(const struct fetcher *self, struct error *err)
+static int start_fetch(struct fetcher *self)
 {
 	const struct broker_request request = { BROKER_FETCH,
 						.index = (size_t)(self - self->owner->fetchers) };
 
-	return broker_send(self->owner->spec.broker, &request, NULL, 0, err);
+	return broker_send(self->owner->spec.broker, &request, NULL, 0, &self->failure);
 }
 
-/* Closes the socket. */
-static int finish_fetch(struct fetcher *self, int socket, struct buffer *value, struct error *err)
+/* Closes the socket, which may be a failed start's -1. */
+static int finish_fetch(struct fetcher *self, int socket, struct buffer *value)
 {
+	struct error *err = &self->failure;
 	scoped_fd int file = broker_receive(socket, NULL, err);
 
 	close_fd(&socket);
@@ -75,57 +76,47 @@ static int finish_fetch(struct fetcher *self, int socket, struct buffer *value, 
 	return check_value(value, err);
 }
 
-static void alert_failure(const struct fetcher *self, const char *consequence, const char *cause)
+static void alert_failure(const struct fetcher *self, const char *consequence)
 {
-	scoped_free char *message =
-		xasprintf("the credential %s %s: %s", self->source->name, consequence, cause);
+	scoped_free char *message = xasprintf("the credential %s %s: %s", self->source->name,
+					      consequence, self->failure.message);
 
 	if (recorder_is_first(self->owner->spec.recorder, message))
 		alerts_raise(self->owner->alerts,
 			     &ALERT_OF_FAILURE("credential", SEVERITY_LOW, message));
 }
 
-/* The previous value is kept, because a server may still quote it in a response. */
-static void set_value(const struct fetcher *self, const char *value)
-{
-	struct credential *credential = &self->owner->spec.keyring->credentials.items[self->index];
-
-	schema_set_text(&credential->previous, credential->value);
-	schema_set_text(&credential->value, value);
-	known_values_add(self->owner->spec.values, credential->name, value, false);
-}
-
 static void on_fetched(evutil_socket_t socket, short what UNUSED, void *context)
 {
 	struct fetcher *self = context;
 	const struct keyring_spec *spec = &self->owner->spec;
+	struct credential *credential = &spec->keyring->credentials.items[self->index];
 	scoped_buffer value = { 0 };
-	struct error err;
 
 	loop_drop(&self->reply);
 	loop_soon(self->timer, self->source->refresh_s * 1000);
-	if (finish_fetch(self, socket, &value, &err) < 0) {
-		alert_failure(self, "keeps its old value", err.message);
-	} else if (!text_equal(value.data, spec->keyring->credentials.items[self->index].value)) {
-		set_value(self, value.data);
+	if (finish_fetch(self, socket, &value) < 0) {
+		alert_failure(self, "keeps its old value");
+	} else if (!text_equal(value.data, credential->value)) {
+		/* The previous value is kept, because a server may still quote it in a response. */
+		schema_set_text(&credential->previous, credential->value);
+		schema_set_text(&credential->value, value.data);
+		known_values_add(spec->values, credential->name, value.data, false);
 		gateway_update_secrets(spec->gateway);
 		recorder_add(spec->recorder,
-			     EVENT_OF(EVENT_REFRESH, .refresh.credential = self->source->name));
+			     EVENT_OF(EVENT_REFRESH, .refresh.credential = credential->name));
 	}
 }
 
 static void on_refresh_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct fetcher *self = context;
-	struct error err;
-	int socket = start_fetch(self, &err);
+	int socket = start_fetch(self);
 
-	if (socket >= 0) {
+	if (socket >= 0)
 		self->reply = loop_on_readable(self->owner->spec.loop, socket, on_fetched, self);
-		return;
-	}
-	alert_failure(self, "keeps its old value", err.message);
-	loop_soon(self->timer, self->source->refresh_s * 1000);
+	else
+		on_fetched(socket, 0, self);
 }
 
 /* The real value may also be in a variable that a profile passes by another name or by a glob. */
@@ -152,25 +143,24 @@ static void load(struct fetcher *self, struct strlist *environment)
 	const char *variable = source->value ?: getenv(source->name);
 	struct credential *credential;
 	scoped_buffer value = { 0 };
-	struct error err;
 
 	if (!is_from_broker(source)) {
 		if (source->is_withheld || !variable || !*variable)
 			return;
 		buffer_add_text(&value, variable);
 	}
-	if ((is_from_broker(source) ? finish_fetch(self, start_fetch(self, &err), &value, &err)
-				    : check_value(&value, &err)) < 0) {
-		self->failure = xstrdup(err.message);
+	if ((is_from_broker(source) ? finish_fetch(self, start_fetch(self), &value)
+				    : check_value(&value, &self->failure)) < 0) {
 		empty_variable(environment, source->name);
 		return;
 	}
 	self->index = list->count;
 	credential = array_push(list->items, list->count);
 	*credential = (struct credential){ xstrdup(source->name),
-					   .placeholder = credential_placeholder(value.data) };
+					   .placeholder = credential_placeholder(value.data),
+					   .value = xstrdup(value.data) };
 	strlist_extend(&credential->hosts, &source->hosts);
-	set_value(self, value.data);
+	known_values_add(spec->values, source->name, value.data, false);
 	known_values_add(spec->values, source->name, credential->placeholder, true);
 	insert_placeholder(environment, credential);
 	if (is_from_broker(source))
@@ -200,8 +190,8 @@ void credentials_begin(struct credentials *self, struct alerts *alerts)
 	for (size_t i = 0; i < self->spec.keys->credential_count; i++) {
 		const struct fetcher *fetcher = &self->fetchers[i];
 
-		if (fetcher->failure)
-			alert_failure(fetcher, "is left out", fetcher->failure);
+		if (*fetcher->failure.message)
+			alert_failure(fetcher, "is left out");
 		if (fetcher->timer)
 			loop_soon(fetcher->timer, fetcher->source->refresh_s * 1000);
 	}

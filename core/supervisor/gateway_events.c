@@ -18,22 +18,18 @@ struct gateway_events {
 };
 
 struct open_connection {
+	struct gateway_events *owner;
 	int64_t seq;
-	struct trap *trap; /* Its action is the connect, and later the latest request. */
+	struct trap *trap;     /* Its action is the connect, and later the latest request. */
+	struct trap *question; /* The request or leak that waits for its verdict, or NULL. */
+	bool has_next_question;
+	bool is_closed; /* It is freed as soon as no question waits. */
 	struct upstream_route route;
 	int64_t allowed_at;	 /* When its latest request was allowed. */
 	struct strlist injected; /* The credentials that go with the next request. */
-	bool is_asking, may_be_grant;
+	bool may_be_grant;
 	bool masks_all; /* The user has chosen to mask the secrets of the current request. */
 	struct journal_event *unanswered; /* The event of a request that has no status yet. */
-};
-
-/* A request or a leak that waits for its verdict. Its connection may close meanwhile. */
-struct pending_verdict {
-	struct trap *trap;
-	struct gateway_events *owner;
-	int64_t seq;
-	bool has_next;
 };
 
 struct gateway_events *gateway_events_new(struct gateway_events_spec spec)
@@ -51,26 +47,13 @@ size_t gateway_events_count(const struct gateway_events *self)
 
 static struct trap *copy_trap(const struct trap *trap)
 {
-	const struct action *action = &trap->action;
 	struct trap *copy = xcalloc(1, sizeof(*copy));
 
 	*copy = (struct trap){
 		.sandbox = trap->sandbox, .pid = trap->pid, .context = trap->context, .socket = -1
 	};
-	copy->action = (struct action){
-		.type = action->type,
-		.pid = action->pid,
-		.command = action->command,
-		.covered = action->covered,
-		.by_assistant = action->by_assistant,
-		.housekeeping = action->housekeeping,
-		.net.is_vetted = action->net.is_vetted,
-		.net.host = xstrdup(action->net.host),
-		.net.port = action->net.port,
-		.net.method = xstrdup_or_null(action->net.method),
-		.net.path = xstrdup_or_null(action->net.path),
-		.net.path_is_secret = action->net.path_is_secret,
-	};
+	copy->action = action_copy(&trap->action);
+	copy->action.net.is_forwarded = false; /* It would allow every request and leak. */
 	return copy;
 }
 
@@ -86,37 +69,48 @@ void gateway_events_open(struct gateway_events *self, int64_t seq, const struct 
 	if (gateway_send(self->spec.gateway, &order, sockets, 2) < 0)
 		return;
 	connection = xcalloc(1, sizeof(*connection));
-	*connection = (struct open_connection){ seq, copy_trap(trap), .route.plan = *plan };
+	*connection = (struct open_connection){ self, seq, copy_trap(trap), .route.plan = *plan };
 	if (plan->inspect)
 		getpeername(sockets[1], (struct sockaddr *)&connection->route.address,
 			    &(socklen_t){ sizeof(struct sockaddr_storage) });
 	table_put(&self->connections, NUMBER_KEY(seq), connection);
 }
 
-static void record_request(const struct gateway_events *self, struct open_connection *connection,
-			   int status)
+static void record_request(struct open_connection *connection, int status)
 {
 	if (!connection->unanswered)
 		return;
 	connection->unanswered->http.status = status;
-	recorder_add(self->spec.recorder, connection->unanswered);
+	recorder_add(connection->owner->spec.recorder, connection->unanswered);
 	journal_event_free(connection->unanswered);
 	connection->unanswered = NULL;
 }
 
-static bool is_alive(void *context)
+static void close_connection(struct open_connection *connection)
 {
-	const struct pending_verdict *question = context;
-
-	return table_has(&question->owner->connections, NUMBER_KEY(question->seq)) &&
-	       trap_has_process(question->trap);
+	record_request(connection, 0);
+	connection->is_closed = true;
+	if (connection->question)
+		return;
+	strlist_free(&connection->injected);
+	trap_free(connection->trap);
+	free(connection);
 }
 
-static void raise_alert(struct gateway_events *self, const struct action *action,
-			int64_t connection, struct alert alert)
+static bool is_alive(void *context)
 {
+	const struct open_connection *connection = context;
+
+	return !connection->is_closed && trap_has_process(connection->trap);
+}
+
+static void raise_alert(const struct open_connection *connection, const struct action *action,
+			struct alert alert)
+{
+	const struct gateway_events *self = connection->owner;
+
 	alert.events[0] = action->command;
-	alert.events[1] = connection;
+	alert.events[1] = connection->seq;
 	alert.rule_type = ACTION_CONNECT;
 	alert.rule = alert.severity == SEVERITY_HIGH && !action->net.is_own_host &&
 				     !assistant_owns_host(self->spec.policy, action)
@@ -125,10 +119,9 @@ static void raise_alert(struct gateway_events *self, const struct action *action
 	alerts_raise_or_count(self->spec.alerts, &alert);
 }
 
-static void alert_leak(struct gateway_events *self, const struct trap *trap, int64_t connection,
-		       const struct decision *decision)
+static void alert_leak(const struct open_connection *connection, const struct decision *decision)
 {
-	const struct action *action = &trap->action;
+	const struct action *action = &connection->question->action;
 	bool is_allowed = decision->verdict == VERDICT_ALLOW, is_chosen = decision->by == BY_USER;
 	scoped_free char *message = xasprintf("a secret (%s) was %s %s", action->net.leak,
 					      decision->masks ? "masked on its way to"
@@ -136,9 +129,10 @@ static void alert_leak(struct gateway_events *self, const struct trap *trap, int
 							      : "stopped on its way to",
 					      action->net.host);
 
-	if (decision->masks && !is_chosen && recorder_is_first(self->spec.recorder, message))
-		trap_tell(trap, message);
-	raise_alert(self, action, connection,
+	if (decision->masks && !is_chosen &&
+	    recorder_is_first(connection->owner->spec.recorder, message))
+		trap_tell(connection->question, message);
+	raise_alert(connection, action,
 		    (struct alert){ action->net.leak_is_decoy ? "decoy" : "leak", message,
 				    .severity = decision->masks && !action->net.leak_is_decoy
 							? SEVERITY_MEDIUM
@@ -180,7 +174,7 @@ static void add_mask(struct open_connection *connection, const struct action *ac
 }
 
 /* A request is recorded before the gateway may send it. Its `http` event later adds the status. */
-static void record_sending(const struct gateway_events *self, struct open_connection *connection)
+static void record_sending(struct open_connection *connection)
 {
 	struct http_event *http = &connection->unanswered->http;
 	struct journal_event sending;
@@ -194,7 +188,7 @@ static void record_sending(const struct gateway_events *self, struct open_connec
 	strlist_free(&connection->injected);
 	sending = *connection->unanswered;
 	sending.type = EVENT_REQUEST;
-	http->request = recorder_add(self->spec.recorder, &sending);
+	http->request = recorder_add(connection->owner->spec.recorder, &sending);
 }
 
 /* Updates the gateway's tokens. Returns the broker's socket if it takes the request, or -1. */
@@ -217,41 +211,40 @@ static int route_request(struct gateway_events *self, struct open_connection *co
 
 static void on_decision(void *context, const struct decision *decision)
 {
-	scoped_free struct pending_verdict *question = context;
-	struct gateway_events *self = question->owner;
-	struct open_connection gone = { question->seq, .trap = question->trap },
-			       *connection =
-				       table_get(&self->connections, NUMBER_KEY(question->seq));
+	struct open_connection *connection = context;
+	struct gateway_events *self = connection->owner;
 	struct gateway_order order = { .kind = ORDER_VERDICT,
-				       .id = (uint64_t)question->seq,
+				       .id = (uint64_t)connection->seq,
 				       .masks = decision->masks };
-	const struct action *action = &question->trap->action;
+	const struct action *action = &connection->question->action;
 	scoped_fd int broker = -1;
 
-	connection = connection ? connection : &gone;
-	connection->is_asking = false;
 	connection->masks_all |= decision->masks && decision->prompt;
 	if (decision->masks)
 		add_mask(connection, action, decision);
 	else
 		start_event(connection, action, decision);
 	if (action->net.leak)
-		alert_leak(self, question->trap, question->seq, decision);
-	if (decision->verdict == VERDICT_ALLOW && !question->has_next && connection != &gone)
-		record_sending(self, connection);
+		alert_leak(connection, decision);
+	if (decision->verdict == VERDICT_ALLOW && !connection->has_next_question &&
+	    !connection->is_closed)
+		record_sending(connection);
 	if (decision->verdict != VERDICT_ALLOW || recorder_failure(self->spec.recorder)) {
 		scoped_free char *why = action_refusal(action, decision);
 
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
-		trap_explain(question->trap, decision);
-	} else if (!action->net.leak && connection->route.plan.inspect) {
+		trap_explain(connection->question, decision);
+	} else if (!action->net.leak && connection->route.plan.inspect && !connection->is_closed) {
 		broker = route_request(self, connection, action, &order);
 	}
-	if (order.status || connection == &gone)
-		record_request(self, connection, connection == &gone ? 0 : order.status);
+	if (order.status && !connection->is_closed)
+		record_request(connection, order.status);
 	gateway_send(self->spec.gateway, &order, &broker, broker >= 0);
-	trap_free(question->trap);
+	trap_free(connection->question);
+	connection->question = NULL;
+	if (connection->is_closed)
+		close_connection(connection);
 }
 
 /* A key that was just typed into a login screen is used before the next sync of its file. */
@@ -287,8 +280,7 @@ static bool is_passed_secret(const struct gateway_events *self, const struct gat
 	return false;
 }
 
-/*
- * On such a connection the assistant also sends keys of its own, for example to a cloud provider.
+/* Where only logins are inspected, the assistant also sends its own keys, as to a cloud provider.
  */
 static bool is_exempt(const struct open_connection *connection, const struct gateway_report *report)
 {
@@ -301,31 +293,29 @@ static void request_verdict(struct gateway_events *self, struct open_connection 
 			    const struct gateway_report *report)
 {
 	struct action *latest = &connection->trap->action;
-	struct pending_verdict *question;
 
 	if (report->kind == REPORT_LEAK &&
 	    (is_exempt(connection, report) || is_login_secret(self, connection, report) ||
 	     is_passed_secret(self, report))) {
 		if (connection->unanswered && !(report->status & QUESTION_HAS_NEXT))
-			record_sending(self, connection);
+			record_sending(connection);
 		gateway_send(self->spec.gateway,
 			     &(struct gateway_order){ .kind = ORDER_VERDICT, .id = report->id },
 			     NULL, 0);
 		return;
 	}
-	question = xcalloc(1, sizeof(*question));
 	if (report->kind == REPORT_REQUEST) {
-		record_request(self, connection, 0);
+		record_request(connection, 0);
 		latest->type = ACTION_HTTP;
 		schema_set_text(&latest->net.method, report->name);
 		schema_set_text(&latest->net.path, report->text);
 		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
 		connection->may_be_grant = report->status & QUESTION_GRANT;
 	}
-	*question = (struct pending_verdict){ copy_trap(connection->trap), self, connection->seq,
-					      report->status & QUESTION_HAS_NEXT };
+	connection->question = copy_trap(connection->trap);
+	connection->has_next_question = report->status & QUESTION_HAS_NEXT;
 	if (report->kind == REPORT_LEAK) {
-		struct action *action = &question->trap->action;
+		struct action *action = &connection->question->action;
 
 		connection->masks_all &= !(report->status & QUESTION_FIRST_LEAK);
 		action->net.leak = xstrdup(report->name);
@@ -336,12 +326,11 @@ static void request_verdict(struct gateway_events *self, struct open_connection 
 		action->net.leak_follows_mask = connection->masks_all;
 		action->net.is_to_model = report->status & QUESTION_TO_MODEL;
 	}
-	connection->is_asking = true;
 	decoys_poll(self->spec.decoys); /* A decoy that was just read can change the verdict. */
 	approvals_submit(self->spec.approvals,
-			 (struct approval_request){ &question->trap->action,
-						    question->trap->context.line, is_alive,
-						    on_decision, question });
+			 (struct approval_request){ &connection->question->action,
+						    connection->question->context.line, is_alive,
+						    on_decision, connection });
 }
 
 static void report_error(struct gateway_events *self, struct open_connection *connection,
@@ -349,18 +338,16 @@ static void report_error(struct gateway_events *self, struct open_connection *co
 {
 	const struct network_action *net = &connection->trap->action.net;
 
-	record_request(self, connection, report->status);
+	record_request(connection, report->status);
 	recorder_add(self->spec.recorder,
 		     EVENT_OF(EVENT_TRAFFIC, .traffic = { net->host, net->port, connection->seq,
 							  .error = report->text }));
-	/*
-	 * An assistant that is known to trust the CA has only dropped a spare connection.
-	 */
+	/* An assistant that is known to trust the CA has only dropped a spare connection. */
 	if (text_equal(report->name, "inspection") && report->status == HTTP_BAD_GATEWAY &&
 	    connection->trap->action.by_assistant && self->assistant_trusts_ca)
 		return;
 	if (text_equal(report->name, "wrong-name"))
-		raise_alert(self, &connection->trap->action, connection->seq,
+		raise_alert(connection, &connection->trap->action,
 			    (struct alert){ "wrong-name", report->text, SEVERITY_HIGH,
 					    .cause = CAUSE_BLOCKED });
 	else if (recorder_is_first(self->spec.recorder, report->text))
@@ -377,19 +364,18 @@ static void report_error(struct gateway_events *self, struct open_connection *co
 static void alert_misdirected(struct gateway_events *self, const struct open_connection *connection,
 			      const char *name)
 {
-	scoped_free char *message = xasprintf(
-		"the placeholder of %s was sent to %s:%d, and stayed one; only its own "
-		"hosts get the real value, over TLS",
-		name, connection->trap->action.net.host, connection->trap->action.net.port);
+	const struct action *action = &connection->trap->action;
+	scoped_free char *message =
+		xasprintf("the placeholder of %s was sent to %s:%d, and was not replaced; only the "
+			  "hosts that a profile gives it get the real value, over TLS",
+			  name, action->net.host, action->net.port);
 
 	/* An assistant tries its key on each of its maker's hosts, such as for a list of models. */
-	if (connection->trap->action.by_assistant &&
-	    assistant_owns_host(self->spec.policy, &connection->trap->action) &&
-	    logins_have_host(self->spec.logins, connection->trap->action.net.host,
-			     connection->trap->action.net.port))
-		return;
-	raise_alert(self, &connection->trap->action, connection->seq,
-		    (struct alert){ "credential", message, SEVERITY_HIGH, .cause = CAUSE_BLOCKED });
+	if (!action->by_assistant || !assistant_owns_host(self->spec.policy, action) ||
+	    !logins_have_host(self->spec.logins, action->net.host, action->net.port))
+		raise_alert(connection, action,
+			    (struct alert){ "credential", message, SEVERITY_HIGH,
+					    .cause = CAUSE_BLOCKED });
 }
 
 static void record_turn(const struct gateway_events *self, const struct open_connection *connection,
@@ -415,14 +401,6 @@ static void record_turn(const struct gateway_events *self, const struct open_con
 		recorder_add(self->spec.recorder, EVENT_OF(EVENT_MESSAGE, .message = message));
 }
 
-static void close_connection(struct gateway_events *self, struct open_connection *connection)
-{
-	record_request(self, connection, 0);
-	strlist_free(&connection->injected);
-	trap_free(connection->trap);
-	free(connection);
-}
-
 void gateway_events_handle(struct gateway_events *self, const struct gateway_report *report)
 {
 	struct open_connection *connection = table_get(&self->connections, NUMBER_KEY(report->id));
@@ -442,12 +420,12 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 	switch (report->kind) {
 	case REPORT_REQUEST:
 	case REPORT_LEAK:
-		if (!connection->is_asking &&
+		if (!connection->question &&
 		    (report->kind == REPORT_REQUEST || connection->trap->action.net.method))
 			request_verdict(self, connection, report);
 		break;
 	case REPORT_RESPONSE:
-		record_request(self, connection, report->status);
+		record_request(connection, report->status);
 		if (report->status == HTTP_UNAUTHORIZED) {
 			credentials_refresh(self->spec.credentials,
 					    &connection->route.plan.allowed);
@@ -467,7 +445,7 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 		add_name(&connection->injected, report->name);
 		break;
 	case REPORT_CLOSED:
-		close_connection(self, table_remove(&self->connections, NUMBER_KEY(report->id)));
+		close_connection(table_remove(&self->connections, NUMBER_KEY(report->id)));
 		break;
 	case REPORT_TRAFFIC:
 	case REPORT_READY:
@@ -481,6 +459,6 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 void gateway_events_close_all(struct gateway_events *self)
 {
 	table_foreach(entry, &self->connections)
-		close_connection(self, entry->value);
+		close_connection(entry->value);
 	table_free(&self->connections, NULL);
 }

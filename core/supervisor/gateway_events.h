@@ -26,9 +26,7 @@ struct gateway_events_spec {
 	const struct strlist *environment; /* The jail's. */
 	struct decoys *decoys;
 	struct workspace_helper *helper;
-
 	void (*before_connection)(void *context); /* The gateway's secrets must be up to date. */
-
 	void *context;
 };
 
