@@ -174,13 +174,14 @@ static int directory_of(const struct packing *packing, const char *name)
 	/* The rejections that came with a pack may have been cleared since. */
 	const int last =
 		text_equal(name, PACKED_REJECTIONS_LOG) ? packing->made : packing->session->dir;
-	const int directories[] = { packing->redacted, packing->made, last };
+	const int directories[] = { packing->redaction.out, packing->made, last };
 	struct digest digest;
 	bool is_blob = manifest_names_blob(name, &digest);
 
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-		if (is_blob ? blob_is_listed(directories[i], &digest)
-			    : faccessat(directories[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		if (directories[i] >= 0 &&
+		    (is_blob ? blob_is_listed(directories[i], &digest)
+			     : faccessat(directories[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0))
 			return directories[i];
 	return -1;
 }
@@ -188,7 +189,7 @@ static int directory_of(const struct packing *packing, const char *name)
 static int redact_members(struct packing *packing, struct error *err)
 {
 	static const char *const logs[] = { SESSION_DESCRIPTION, PACK_POLICY, BASES_LOG,
-					    SAVED_CHANGES_LOG, CHECKPOINTS_LOG };
+					    SAVED_CHANGES_LOG, PACKED_REJECTIONS_LOG };
 	struct pack_redactor *redaction = &packing->redaction;
 	int dir = packing->session->dir;
 	size_t done = 0;
@@ -202,16 +203,13 @@ static int redact_members(struct packing *packing, struct error *err)
 			return -1;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
-		if (pack_redact_log(redaction,
-				    text_equal(logs[i], CHECKPOINTS_LOG) ? dir : packing->made,
-				    logs[i], err) < 0)
+		if (faccessat(packing->made, logs[i], F_OK, 0) == 0 &&
+		    pack_redact_log(redaction, packing->made, logs[i], err) < 0)
 			return -1;
-	if (directory_of(packing, PACKED_REJECTIONS_LOG) >= 0 &&
-	    pack_redact_log(redaction, packing->made, PACKED_REJECTIONS_LOG, err) < 0)
+	if (pack_redact_log(redaction, dir, CHECKPOINTS_LOG, err) < 0 ||
+	    pack_redact_recording(redaction, dir, err) < 0)
 		return -1;
-	return pack_redact_recording(redaction, dir, err) < 0
-		       ? -1
-		       : pack_redact_journal(redaction, dir, err);
+	return pack_redact_journal(redaction, dir, &packing->head, err);
 }
 
 int packing_begin(struct packing *packing, const struct session *session, struct error *err)
@@ -219,7 +217,7 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 	scoped_json *description = session_to_json(session);
 	scoped_verification found = { 0 };
 
-	*packing = (struct packing){ .made = -1, .redacted = -1, .redaction.out = -1 };
+	*packing = (struct packing){ .made = -1, .redaction.out = -1 };
 	if (session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return error_set(err,
 				 "session %s is in use; end it with 'fumehood stop -s %s' first",
@@ -232,11 +230,11 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 	if (found.problem)
 		return error_set(err, "session %s does not verify, so it is not packed: %s",
 				 session->id, found.problem);
+	packing->head = found.chain.head;
 	if (file_remove_tree(session->dir, SCRATCH, err) < 0)
 		return -1;
 	packing->made = file_make_dirs(session->dir, SCRATCH "/made", 0700);
-	packing->redacted = file_make_dirs(session->dir, SCRATCH "/redacted", 0700);
-	if (packing->made < 0 || packing->redacted < 0)
+	if (packing->made < 0)
 		return error_errno(err, "make %s/" SCRATCH, session->path);
 	if (json_save(packing->made, SESSION_DESCRIPTION, description, err) < 0 ||
 	    json_log_add(packing->made, PACK_POLICY, found.chain.policies, err) < 0 ||
@@ -248,7 +246,9 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 
 int packing_redact(struct packing *packing, struct error *err)
 {
-	packing->redaction.out = packing->redacted;
+	packing->redaction.out = file_make_dirs(packing->session->dir, SCRATCH "/redacted", 0700);
+	if (packing->redaction.out < 0)
+		return error_errno(err, "make %s/" SCRATCH, packing->session->path);
 	packing->redaction.count = 0;
 	return redact_members(packing, err);
 }
@@ -360,7 +360,7 @@ void packing_free(struct packing *packing)
 	if (!packing->session)
 		return;
 	close_fd(&packing->made);
-	close_fd(&packing->redacted);
+	close_fd(&packing->redaction.out);
 	file_remove_tree(packing->session->dir, SCRATCH, &ignored);
 	session_unlock(packing->session, SESSION_JOURNAL);
 	session_unlock(packing->session, SESSION_RUNNING);

@@ -7,14 +7,12 @@
 
 struct packing {
 	const struct session *session;
-	/*
-	 * Directories of generated and of redacted members. They override the session's own files.
-	 */
-	int made, redacted;
+	int made; /* The directory of generated members, which override the session's own files. */
 	struct table blobs; /* Maps each blob's digest to a path that has this content. */
 	struct pack_redactor redaction;
 	size_t changes, ignored;
-	struct digest head; /* The last hash of the packed journal, set by packing_write. */
+	struct digest
+		head; /* The journal's last hash. After packing_write, that of the packed one. */
 };
 
 /* Locks the session, gathers its changes and scans them for secrets. Always free the packing. */

@@ -1,6 +1,5 @@
 #include "core/pack/redact.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "core/event/journal.h"
@@ -19,20 +18,13 @@ struct redacted_copy {
 	struct buffer text;
 	struct cast_redactor *cast; /* Only for a recording. */
 	int64_t number;
-	struct digest head; /* Of a journal's copy. */
+	struct digest head; /* The last hash of a journal's copy. It is empty for other files. */
 };
 
-static PRINTF_LIKE(3, 4) void report_secret(struct pack_redactor *redaction, const char *rule,
-					    const char *format, ...)
+static void report_secret(struct pack_redactor *redaction, const char *name, const char *where)
 {
-	scoped_free char *line = NULL;
-	char where[512];
-	va_list arguments;
+	scoped_free char *line = xasprintf("%s, in %.500s", name, where);
 
-	va_start(arguments, format);
-	vsnprintf(where, sizeof(where), format, arguments);
-	va_end(arguments);
-	line = xasprintf("%s, in %s", rule, where);
 	redaction->count++;
 	if (redaction->found.count < PACK_REDACT_LISTED_MAX &&
 	    !strlist_has(&redaction->found, line))
@@ -78,6 +70,7 @@ int pack_redact_blob(struct pack_redactor *redaction, int dir, const struct dige
 	scoped_fd int fd = blob_open(dir, digest, err);
 	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
 	char *data = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+	scoped_free char *where = xasprintf("the file %s", path);
 	scoped_spans spans = { 0 };
 	scoped_buffer redacted = { 0 };
 	struct digest replacement;
@@ -91,7 +84,7 @@ int pack_redact_blob(struct pack_redactor *redaction, int dir, const struct dige
 		add_redacted(&redacted, &spans, data, (size_t)size);
 	munmap(data, (size_t)size);
 	for (size_t i = 0; i < spans.count; i++)
-		report_secret(redaction, spans.finds[i].name, "the file %s", path);
+		report_secret(redaction, spans.finds[i].name, where);
 	if (!redacted.length)
 		return 0;
 	if (blob_store(redaction->out, redacted.data, redacted.length, &replacement, err) < 0)
@@ -114,34 +107,39 @@ static void name_copied_blobs(const struct pack_redactor *redaction, json_t *val
 	}
 }
 
-/* Returns a new reference to the redacted record. */
-static json_t *redact_one_record(const struct redacted_copy *copy, json_t *record)
+static void add_record(struct redacted_copy *copy, json_t *record)
 {
-	struct pack_redactor *redaction = copy->redaction;
-	scoped_spans spans = { 0 };
-	json_t *masked;
+	size_t start = copy->text.length;
 
-	redactor_report_to(redaction->redactor, &spans);
-	masked = redact_record(redaction->redactor, record);
-	redactor_report_to(redaction->redactor, NULL);
-	for (size_t i = 0; i < spans.count; i++)
-		if (text_equal(copy->name, JOURNAL_FILE))
-			report_secret(redaction, spans.finds[i].name, "event %jd",
-				      (intmax_t)copy->number);
-		else
-			report_secret(redaction, spans.finds[i].name, "%s", copy->name);
-	masked = masked ?: json_incref(record);
-	if (redaction->replaced.count)
-		name_copied_blobs(redaction, masked);
-	return masked;
+	if (*copy->head.hex) {
+		json_object_del(record, "sealed"); /* Seals no longer match redacted files. */
+		json_object_del(record, "prev");
+		field_set_text(record, "prev", copy->head.hex);
+	}
+	json_add_line(&copy->text, record);
+	if (*copy->head.hex)
+		copy->head = hash_bytes(copy->text.data + start, copy->text.length - start - 1);
 }
 
 static int copy_record(void *context, const json_t *record, struct error *err)
 {
 	struct redacted_copy *copy = context;
-	scoped_json *masked = redact_one_record(copy, (json_t *)record);
+	struct pack_redactor *redaction = copy->redaction;
+	scoped_free char *event = xasprintf("event %jd", (intmax_t)++copy->number);
+	scoped_spans spans = { 0 };
+	scoped_json *masked = NULL;
 
-	json_add_line(&copy->text, masked);
+	progress_report("looking for secrets in the records", (uint64_t)copy->number, 0);
+	redactor_report_to(redaction->redactor, &spans);
+	masked = redact_record(redaction->redactor, record) ?: json_incref((json_t *)record);
+	redactor_report_to(redaction->redactor, NULL);
+	for (size_t i = 0; i < spans.count; i++)
+		report_secret(redaction, spans.finds[i].name, *copy->head.hex ? event : copy->name);
+	if (redaction->out < 0)
+		return 0;
+	if (redaction->replaced.count)
+		name_copied_blobs(redaction, masked);
+	add_record(copy, masked);
 	return flush_copy(copy, false, err);
 }
 
@@ -160,62 +158,25 @@ int pack_redact_log(struct pack_redactor *redaction, int dir, const char *name, 
 		       : flush_copy(&copy, true, err);
 }
 
-static void add_chained_event(struct redacted_copy *copy, json_t *event)
+int pack_redact_journal(struct pack_redactor *redaction, int dir, const struct digest *original,
+			struct error *err)
 {
-	size_t start = copy->text.length;
-
-	json_object_del(event, "sealed"); /* Seals no longer match redacted files. */
-	json_object_del(event, "prev");
-	field_set_text(event, "prev", copy->head.hex);
-	json_add_line(&copy->text, event);
-	copy->head = hash_bytes(copy->text.data + start, copy->text.length - start - 1);
-}
-
-static int end_copy(struct redacted_copy *copy, const struct digest *original, struct error *err)
-{
-	scoped_json *event = journal_event_to_json(
-		EVENT_OF(EVENT_REDACT, .seq = (int64_t)copy->number + 1, .time = clock_now(),
-			 .redact = { (int64_t)copy->redaction->count, original->hex }));
-	scoped_json *head = NULL;
-
-	add_chained_event(copy, event);
-	head = json_pack("{sI ss}", "seq", (json_int_t)copy->number + 1, "hash", copy->head.hex);
-	return flush_copy(copy, true, err) < 0
-		       ? -1
-		       : json_save(copy->redaction->out, JOURNAL_HEAD_FILE, head, err);
-}
-
-int pack_redact_journal(struct pack_redactor *redaction, int dir, struct error *err)
-{
-	scoped(copy_free) struct redacted_copy copy = { .redaction = redaction,
-							.name = JOURNAL_FILE };
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
-	struct digest original = { 0 };
-	const char *line;
-	size_t length;
-	int more;
+	scoped(copy_free) struct redacted_copy copy = { redaction, .name = JOURNAL_FILE };
+	scoped_json *last = NULL, *head = NULL;
 
 	memset(copy.head.hex, '0', HASH_LENGTH);
-	if (journal_reader_open(&reader, dir, err) < 0)
+	if (json_log_read(dir, JOURNAL_FILE, NULL, copy_record, &copy, err) < 0)
 		return -1;
-	while ((more = lines_next(&reader.lines, &line, &length)) > 0) {
-		scoped_json *event = NULL, *masked = NULL;
-
-		progress_report("looking for secrets in the journal", (uint64_t)++copy.number, 0);
-		event = json_parse_line(line, length);
-		if (!json_is_object(event))
-			return error_set(err, "event %jd is damaged", (intmax_t)copy.number);
-		masked = redact_one_record(&copy, event);
-		if (redaction->out < 0)
-			continue;
-		original = hash_bytes(line, length);
-		add_chained_event(&copy, masked);
-		if (flush_copy(&copy, false, err) < 0)
-			return -1;
-	}
-	if (more < 0)
-		return error_errno(err, "read " JOURNAL_FILE);
-	return redaction->out < 0 ? 0 : end_copy(&copy, &original, err);
+	if (redaction->out < 0)
+		return 0;
+	last = journal_event_to_json(
+		EVENT_OF(EVENT_REDACT, .seq = ++copy.number, .time = clock_now(),
+			 .redact = { (int64_t)redaction->count, original->hex }));
+	add_record(&copy, last);
+	head = json_pack("{sI ss}", "seq", (json_int_t)copy.number, "hash", copy.head.hex);
+	if (flush_copy(&copy, true, err) < 0)
+		return -1;
+	return json_save(redaction->out, JOURNAL_HEAD_FILE, head, err);
 }
 
 static int write_event(void *context, const struct cast_event *event, struct error *err)
@@ -230,9 +191,10 @@ static int write_event(void *context, const struct cast_event *event, struct err
 static void note_secret(void *context, const char *name, int64_t ms)
 {
 	const struct redacted_copy *copy = context;
+	scoped_free char *where =
+		xasprintf("the terminal's recording, at %jd s", (intmax_t)ms / 1000);
 
-	report_secret(copy->redaction, name, "the terminal's recording, at %jd s",
-		      (intmax_t)ms / 1000);
+	report_secret(copy->redaction, name, where);
 }
 
 int pack_redact_recording(struct pack_redactor *redaction, int dir, struct error *err)
@@ -257,9 +219,8 @@ int pack_redact_recording(struct pack_redactor *redaction, int dir, struct error
 		progress_report("looking for secrets in the recording, MiB", total >> 20, 0);
 		if (!total)
 			buffer_printf(&copy.text, "%s\n", line);
-		if (!cast_parse(&event, &text, line, length))
-			continue;
-		if (cast_redactor_add(copy.cast, &event, err) < 0)
+		if (cast_parse(&event, &text, line, length) &&
+		    cast_redactor_add(copy.cast, &event, err) < 0)
 			return -1;
 	}
 	if (more < 0)

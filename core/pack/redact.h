@@ -22,7 +22,8 @@ int pack_redact_blob(struct pack_redactor *, int dir, const struct digest *, con
 		     struct error *);
 int pack_redact_log(struct pack_redactor *, int dir, const char *name, struct error *);
 int pack_redact_recording(struct pack_redactor *, int dir, struct error *);
-/* The copy gets a new hash chain, whose last event records the original's last hash. */
-int pack_redact_journal(struct pack_redactor *, int dir, struct error *);
+/* The copy gets a new hash chain, whose last event records the `original` last hash. */
+int pack_redact_journal(struct pack_redactor *, int dir, const struct digest *original,
+			struct error *);
 
 #endif

@@ -71,8 +71,7 @@ static void add_signer(struct buffer *list, const char *line)
 static int open_signers(const char *path, struct error *err)
 {
 	scoped_fd int fd = memfd_create("signers", 0);
-	scoped_buffer text = { 0 };
-	scoped_buffer list = { 0 };
+	scoped_buffer text = { 0 }, list = { 0 };
 	scoped_strlist lines = { 0 };
 
 	if (fd < 0 || file_read(AT_FDCWD, path, &text, OUTPUT_BYTES_MAX) < 0)

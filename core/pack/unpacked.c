@@ -2,13 +2,11 @@
 
 #include <stdio.h>
 
-#include "core/event/journal.h"
 #include "core/git/state.h"
 #include "core/pack/archive.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"
-#include "core/util/path.h"
 
 /* A pack that is unpacked into a temporary directory, which is deleted when this is closed. */
 struct temp_pack {
@@ -66,11 +64,10 @@ int verify_pack_file(struct verification *found, const char *file, struct error 
 		       : unpack(&temp, fd, file, found, err);
 }
 
-static bool is_clone(int packs, const char *pack, const char *directory)
+static bool is_clone(int pack, const char *directory)
 {
-	scoped_free char *path = path_join(pack, PACK_MANIFEST);
 	struct error unused;
-	scoped_json *manifest = json_read(packs, path, &unused);
+	scoped_json *manifest = json_read(pack, PACK_MANIFEST, &unused);
 	scoped_free char *commit = field_bytes_or_empty(manifest, "commit");
 	scoped_repo clone = repo_on_host(directory, "");
 	scoped_strlist present = { 0 };
@@ -79,16 +76,6 @@ static bool is_clone(int packs, const char *pack, const char *directory)
 	clone.is_writable = true;
 	repo_filter_present(&present, &clone, &(struct strlist){ &commit, 1 }, &unused);
 	return present.count;
-}
-
-/* The signature is checked again, because ssh-keygen may have been missing when it was unpacked. */
-static int verify_kept_signature(struct verification *found, int packs, const char *pack,
-				 struct error *err)
-{
-	scoped_fd int dir = file_open_beneath(packs, pack, O_PATH | O_DIRECTORY, 0);
-
-	return dir < 0 ? error_errno(err, "open the unpacked copy %s", pack)
-		       : verify_signature(found, dir, err);
 }
 
 int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,
@@ -106,8 +93,13 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 	if (blob_stream(fd, -1, &digest, &size) < 0)
 		return error_errno(err, "read %s", file);
 	is_new = utimensat(temp.packs, digest.hex, NULL, 0) < 0;
+	if (!is_new &&
+	    (temp.dir = file_open_beneath(temp.packs, digest.hex, O_PATH | O_DIRECTORY, 0)) < 0)
+		return error_errno(err, "open the unpacked copy %s", digest.hex);
+	/* The signature is checked again, because ssh-keygen may have been missing the first time.
+	 */
 	if ((is_new ? unpack(&temp, fd, file, &found, err)
-		    : verify_kept_signature(&found, temp.packs, digest.hex, err)) < 0)
+		    : verify_signature(&found, temp.dir, err)) < 0)
 		return -1;
 	if (found.problem) {
 		scoped_free char *summary = verification_summary(&found);
@@ -118,6 +110,6 @@ int unpacked_open(struct session **out, const char *file, const char *nearby, bo
 	if (is_new && renameat(temp.packs, temp.name, temp.packs, digest.hex) < 0 &&
 	    errno != ENOTEMPTY)
 		return error_errno(err, "keep the unpacked copy of %s", file);
-	nearby = nearby && (chosen || is_clone(temp.packs, digest.hex, nearby)) ? nearby : NULL;
+	nearby = nearby && (chosen || is_clone(temp.dir, nearby)) ? nearby : NULL;
 	return session_open_unpacked(out, digest.hex, nearby, err);
 }

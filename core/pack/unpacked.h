@@ -4,9 +4,8 @@
 
 #include "core/pack/verify.h"
 
-#define UNPACKED_TEMP_PREFIX                                                                       \
-	"draft." /* A directory has this prefix while it is being unpacked.                        \
-		  */
+/* A directory has this prefix while it is being unpacked. */
+#define UNPACKED_TEMP_PREFIX "draft."
 
 /* Fails if the file is not a pack. Other problems are in the verification. It keeps no copy. */
 int verify_pack_file(struct verification *, const char *file, struct error *);

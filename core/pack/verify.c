@@ -38,14 +38,14 @@ static int check_journal(struct verification *found, int dir, bool is_running, s
 	if (chain_follow(chain, dir, err) < 0)
 		return -1;
 	if (chain->problem || (chain->sought && !chain->found)) {
-		report_problem(found, JOURNAL_FILE, "%s",
-			       chain->problem	  ? chain->problem
-			       : chain->redaction ? "the journal was redacted, and so has none of "
-						    "its earlier hashes; "
-						    "only the packer's signature can vouch for it"
-						  : "no event has that hash: this is another "
-						    "session's journal, or it "
-						    "was rewritten or cut off");
+		const char *why =
+			chain->redaction
+				? "the journal was redacted, and so has none of its earlier "
+				  "hashes; only the packer's signature can vouch for it"
+				: "no event has that hash: this is another session's journal, or "
+				  "it was rewritten or cut off";
+
+		report_problem(found, JOURNAL_FILE, "%s", chain->problem ?: why);
 		return 0;
 	}
 	if (is_running)
@@ -80,10 +80,7 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 	scoped_table newest = { 0 };
 	struct stat status;
 
-	/*
-	 * Each seal of a log covers everything that the previous seal did, so only the last is
-	 * checked.
-	 */
+	/* Each seal of a log covers all that the previous one did, so only the last is checked. */
 	for (size_t i = chain->seals.count; i--;) {
 		const struct seal *seal = &chain->seals.items[i],
 				  *later = table_get(&newest, seal->file);
@@ -301,7 +298,7 @@ int verify_session(struct verification *found, const struct session *session, st
 
 struct comparison {
 	struct verification *found;
-	struct checkpoints checkpoints;
+	const struct checkpoints *checkpoints;
 };
 
 static int compare_change(void *context, const json_t *record, struct error *err UNUSED)
@@ -309,7 +306,7 @@ static int compare_change(void *context, const json_t *record, struct error *err
 	struct comparison *comparison = context;
 	scoped_free char *path = field_bytes(record, "path");
 	const struct saved_file *saved =
-		path ? table_get(&comparison->checkpoints.latest, path) : NULL;
+		path ? table_get(&comparison->checkpoints->latest, path) : NULL;
 	const struct file_state now = file_state_from_json(record);
 
 	if (!path || (saved && file_state_same(&saved->after, &now)))
@@ -326,16 +323,15 @@ static int compare_change(void *context, const json_t *record, struct error *err
 /* Checks that the changes match the checkpoints, so that the journal's hash covers them too. */
 static int check_changes(struct verification *found, int dir, struct error *err)
 {
-	struct comparison comparison = { .found = found };
-	int result =
-		checkpoints_read(&comparison.checkpoints, &(struct session){ .dir = dir }, err);
+	scoped_checkpoints checkpoints = { 0 };
 
-	check_count(found, &comparison.checkpoints);
-	if (result == 0 && is_checkpointed(&found->chain))
-		result = json_log_read(dir, SAVED_CHANGES_LOG, NULL, compare_change, &comparison,
-				       err);
-	checkpoints_free(&comparison.checkpoints);
-	return result;
+	if (checkpoints_read(&checkpoints, &(struct session){ .dir = dir }, err) < 0)
+		return -1;
+	check_count(found, &checkpoints);
+	if (!is_checkpointed(&found->chain))
+		return 0;
+	return json_log_read(dir, SAVED_CHANGES_LOG, NULL, compare_change,
+			     &(struct comparison){ found, &checkpoints }, err);
 }
 
 int verify_unpacked(struct verification *found, int dir, const char *altered, struct error *err)

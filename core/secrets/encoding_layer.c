@@ -195,8 +195,8 @@ __attribute__((noinline)) static unsigned int find_alignments(const unsigned cha
 	return alignments;
 }
 
-static void decoding_add(struct decoding *self, const char *data, size_t start, size_t end,
-			 void (*decode)(struct buffer *, const char *, size_t))
+static void add_segment(struct layer *self, size_t start, size_t end,
+			void (*decode)(struct buffer *, const char *, size_t))
 {
 	struct decoded_segment *last = self->count ? &self->segments[self->count - 1] : NULL;
 
@@ -205,19 +205,20 @@ static void decoding_add(struct decoding *self, const char *data, size_t start, 
 		last = array_push(self->segments, self->count);
 		*last = (struct decoded_segment){ .start = start, .offset = self->text.length };
 	}
-	decode(&self->text, data + start, end - start);
+	decode(&self->text, self->data + start, end - start);
 	last->end = end;
 	last->length = self->text.length - last->offset;
 }
 
-static void add_decodings(struct decoding *out, const char *data, size_t start, size_t end,
-			  const struct encoding *encoding, unsigned int alignments)
+static void add_alignments(struct layer *layer, size_t start, size_t end, unsigned int alignments)
 {
+	const struct encoding *encoding = &encodings[layer->kind];
+
 	for (; alignments && start < end; start++) {
-		if (encoding->is_gap[(unsigned char)data[start]])
+		if (encoding->is_gap[(unsigned char)layer->data[start]])
 			continue;
 		if (alignments & 1)
-			decoding_add(out, data, start, end, encoding->decode);
+			add_segment(layer, start, end, encoding->decode);
 		alignments >>= 1;
 	}
 }
@@ -227,11 +228,11 @@ static void add_decodings(struct decoding *out, const char *data, size_t start, 
  * `text_min` consecutive characters of text, or a gzip header. If `text_min` is below
  * RUNS_TEXT_MIN, every decoding of every run is added.
  */
-static void decode_runs(struct decoding *out, const char *data, size_t length,
-			enum layer_kind which, size_t text_min)
+static void decode_runs(struct layer *layer, size_t text_min)
 {
-	struct encoding *encoding = &encodings[which];
-	const unsigned char *at = (const unsigned char *)data, *end = at + length;
+	struct encoding *encoding = &encodings[layer->kind];
+	const unsigned char *data = (const unsigned char *)layer->data, *at = data,
+			    *end = data + layer->length;
 	size_t group_bytes = (size_t)(encoding->group_digits * encoding->digit_bits / 8);
 	bool takes_all = text_min < RUNS_TEXT_MIN;
 	size_t bytes_min = MAX(text_min, RUNS_TEXT_MIN);
@@ -240,15 +241,14 @@ static void decode_runs(struct decoding *out, const char *data, size_t length,
 
 	if (!encoding->firsts)
 		prepare(encoding);
-	while ((at = digits_skip(at, end, which, digits_min)) < end) {
+	while ((at = digits_skip(at, end, layer->kind, digits_min)) < end) {
 		const unsigned char *start = at;
 		unsigned int alignments = find_alignments(
 			&at, end, encoding, whole_groups * (size_t)encoding->group_digits);
 
 		if (takes_all && (size_t)(at - start) >= digits_min)
 			alignments = (1U << encoding->group_digits) - 1;
-		add_decodings(out, data, (size_t)((const char *)start - data),
-			      (size_t)((const char *)at - data), encoding, alignments);
+		add_alignments(layer, (size_t)(start - data), (size_t)(at - data), alignments);
 		at += at < end;
 	}
 }
@@ -299,13 +299,12 @@ static size_t unfinished_escape(const struct layer *layer)
 /* Decodes the line around that offset, and returns where the next one starts. */
 static size_t decode_line(struct layer *layer, size_t at)
 {
-	struct decoding *decoding = &layer->decoding;
 	const char *before = memrchr(layer->data, '\n', at),
 		   *after = memchr(layer->data + at, '\n', layer->length - at);
 	size_t start = before ? (size_t)(before + 1 - layer->data) : 0,
 	       end = after ? (size_t)(after + 1 - layer->data) : layer->length;
 
-	decoding_add(decoding, layer->data, start, end, escapings[layer->kind].decode);
+	add_segment(layer, start, end, escapings[layer->kind].decode);
 	return end;
 }
 
@@ -330,7 +329,7 @@ void layer_decode(struct layer *layer, bool is_open, size_t text_min)
 	if (has_escapes(layer))
 		decode_escapes(layer, is_open);
 	else
-		decode_runs(&layer->decoding, layer->data, layer->length, layer->kind, text_min);
+		decode_runs(layer, text_min);
 }
 
 size_t layer_origin(const struct layer *layer, const struct decoded_segment *segment, size_t offset)
@@ -427,9 +426,9 @@ static void write_digits(const struct layer *layer, const struct decoded_segment
 
 void layer_write_back(const struct layer *layer, const char *changed, char *out)
 {
-	for (size_t i = 0; i < layer->decoding.count; i++) {
-		const struct decoded_segment *segment = &layer->decoding.segments[i];
-		const char *was = layer->decoding.text.data + segment->offset,
+	for (size_t i = 0; i < layer->count; i++) {
+		const struct decoded_segment *segment = &layer->segments[i];
+		const char *was = layer->text.data + segment->offset,
 			   *now = changed + segment->offset;
 
 		if (memcmp(was, now, segment->length) != 0)
@@ -440,6 +439,6 @@ void layer_write_back(const struct layer *layer, const char *changed, char *out)
 
 void layer_free(struct layer *layer)
 {
-	buffer_free(&layer->decoding.text);
-	free(layer->decoding.segments);
+	buffer_free(&layer->text);
+	free(layer->segments);
 }

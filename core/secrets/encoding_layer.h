@@ -12,13 +12,6 @@ struct decoded_segment {
 	size_t offset, length; /* In the decoded text. */
 };
 
-/* The decoded form of some segments of data. A NUL separates those that are not adjacent. */
-struct decoding {
-	struct buffer text;
-	struct decoded_segment *segments;
-	size_t count;
-};
-
 enum layer_kind { LAYER_PERCENT, LAYER_JSON, LAYER_BASE64, LAYER_HEX, LAYER_KINDS };
 
 /* Set the first three fields, and zero the rest. */
@@ -26,7 +19,10 @@ struct layer {
 	enum layer_kind kind;
 	const char *data; /* Borrowed. */
 	size_t length;
-	struct decoding decoding;
+
+	struct buffer text; /* The decoded segments. A NUL separates those that are not adjacent. */
+	struct decoded_segment *segments;
+	size_t count;
 };
 
 /*

@@ -1,6 +1,5 @@
 #include "core/secrets/fingerprints.h"
 
-#include "core/secrets/known_values.h"
 #include "core/secrets/scanner.h"
 #include "core/util/hash.h"
 #include "core/util/table.h"
@@ -9,22 +8,18 @@
 
 /* The length of a missing value. Where the text's start matches, that many bytes are hashed. */
 struct length_probe {
-	struct length_probe *next;
-	size_t length, wanted;
-};
-
-struct fingerprint {
-	struct known_value known;   /* Its `value` is NULL. */
-	struct length_probe *probe; /* NULL once the value has been found. */
-	json_t *record;		    /* As it was loaded. */
+	size_t length;
+	uint32_t next; /* The next probe with the same start, counted from 1. */
 };
 
 struct fingerprints {
 	char *salt;
 	uint64_t multiplier;
-	struct table by_hash;
-	struct length_probe **by_start; /* NULL until a record is loaded. */
-	size_t wanted;
+	struct table recorded; /* The set of hashes that have a record. */
+	json_t *missing;       /* The records whose values are not known, by hash. */
+	uint32_t *by_start;    /* The first probe for each start. The first search makes it. */
+	struct length_probe *probes;
+	size_t probe_count;
 };
 
 struct fingerprints *fingerprints_new(const char *salt)
@@ -35,24 +30,17 @@ struct fingerprints *fingerprints_new(const char *salt)
 	digest.hex[2 * sizeof(self->multiplier)] = '\0';
 	self->multiplier = strtoull(digest.hex, NULL, 16) | 1;
 	self->salt = xstrdup(salt);
+	self->missing = json_object();
 	return self;
-}
-
-static void fingerprint_free(void *print)
-{
-	free((char *)((struct fingerprint *)print)->known.name);
-	json_decref(((struct fingerprint *)print)->record);
-	free(print);
 }
 
 void fingerprints_free(struct fingerprints *self)
 {
 	if (!self)
 		return;
-	for (size_t i = 0; self->by_start && i < 1 << START_BITS; i++)
-		for (struct length_probe *probe; (probe = self->by_start[i]); free(probe))
-			self->by_start[i] = probe->next;
-	table_free(&self->by_hash, fingerprint_free);
+	table_free(&self->recorded, NULL);
+	json_decref(self->missing);
+	free(self->probes);
 	free(self->by_start);
 	free(self->salt);
 	free(self);
@@ -76,28 +64,17 @@ static struct digest hash_of(const struct fingerprints *self, const char *text, 
 	return hasher_finish(hasher);
 }
 
-static void stop_searching(struct fingerprints *self, struct fingerprint *print)
-{
-	if (!print->probe)
-		return;
-	print->probe->wanted--;
-	print->probe = NULL;
-	self->wanted--;
-}
-
 json_t *fingerprints_take(struct fingerprints *self, const struct known_value *known)
 {
 	const char *value = known->value + strspn(known->value, " \t\r\n");
 	size_t length = strlen(value);
 	struct digest hash = hash_of(self, value, length);
-	struct fingerprint *print = table_get(&self->by_hash, hash.hex);
 	json_t *record;
 
-	if (print)
-		stop_searching(self, print);
-	if (print || length < VALUE_LENGTH_MIN || length > SPANS_REACH || known->lead)
+	json_object_del(self->missing, hash.hex);
+	if (length < VALUE_LENGTH_MIN || length > SPANS_REACH || known->lead ||
+	    table_put(&self->recorded, hash.hex, self))
 		return NULL;
-	table_put(&self->by_hash, hash.hex, xcalloc(1, sizeof(*print)));
 	if (known_value_is_stand_in(known))
 		return json_pack("{ss ss}", "hash", hash.hex, STAND_IN_FIELD, value);
 	record = json_pack("{sI sI ss sb sb}", "length", (json_int_t)length, "start",
@@ -110,85 +87,77 @@ json_t *fingerprints_take(struct fingerprints *self, const struct known_value *k
 int fingerprints_load(struct fingerprints *self, const json_t *record, struct error *err)
 {
 	size_t length = (size_t)field_number(record, "length");
-	size_t start = (size_t)field_number(record, "start");
 	const char *hash = field_text(record, "hash");
-	struct fingerprint *print;
-	struct length_probe **probe;
+	bool is_stand_in = *field_text(record, STAND_IN_FIELD);
 
-	if (*field_text(record, STAND_IN_FIELD)) {
-		if (!table_has(&self->by_hash, hash))
-			table_put(&self->by_hash, hash, xcalloc(1, sizeof(*print)));
-		return 0;
-	}
-	if (length < VALUE_LENGTH_MIN || length > SPANS_REACH || start >> START_BITS ||
-	    !hash_is_digest(hash))
+	if (!is_stand_in &&
+	    (length < VALUE_LENGTH_MIN || length > SPANS_REACH ||
+	     (size_t)field_number(record, "start") >> START_BITS || !hash_is_digest(hash)))
 		return error_set(err, "it is not a fingerprint");
-	if (table_has(&self->by_hash, hash))
-		return 0;
-	if (!self->by_start)
-		self->by_start = xcalloc(1 << START_BITS, sizeof(struct length_probe *));
-	for (probe = &self->by_start[start]; *probe && (*probe)->length != length;)
-		probe = &(*probe)->next;
-	*probe = *probe ?: xcalloc(1, sizeof(**probe));
-	(*probe)->length = length;
-	(*probe)->wanted++;
-	self->wanted++;
-	print = xcalloc(1, sizeof(*print));
-	*print = (struct fingerprint){ { field_bytes_or_empty(record, "name"),
-					 .is_tracked = field_flag(record, "tracked"),
-					 .is_uncertain = field_flag(record, "doubtful") },
-				       *probe,
-				       json_deep_copy(record) };
-	table_put(&self->by_hash, hash, print);
+	if (!table_put(&self->recorded, hash, self) && !is_stand_in)
+		json_object_set(self->missing, hash, (json_t *)record);
 	return 0;
 }
 
 json_t *fingerprints_export(const struct fingerprints *self)
 {
-	json_t *records = json_array();
-
-	table_foreach(entry, &self->by_hash) {
-		const struct fingerprint *print = entry->value;
-
-		if (print->probe)
-			json_array_append(records, print->record);
-	}
-	return json_pack("{ss so}", "salt", self->salt, "records", records);
+	return json_pack("{ss sO}", "salt", self->salt, "missing", self->missing);
 }
 
 struct fingerprints *fingerprints_import(const json_t *json)
 {
 	struct fingerprints *self = fingerprints_new(field_text(json, "salt"));
-	const json_t *records = json_object_get(json, "records");
-	struct error ignored;
 
-	for (size_t i = 0; i < json_array_size(records); i++)
-		fingerprints_load(self, json_array_get(records, i), &ignored);
+	json_object_update(self->missing, json_object_get(json, "missing"));
 	return self;
+}
+
+static void index_missing(struct fingerprints *self)
+{
+	const char *hash;
+	json_t *record;
+
+	self->by_start = xcalloc(1 << START_BITS, sizeof(*self->by_start));
+	json_object_foreach(self->missing, hash, record) {
+		uint32_t *first = &self->by_start[(uint16_t)field_number(record, "start")],
+			 same = *first;
+		size_t length = (size_t)field_number(record, "length");
+
+		while (same && self->probes[same - 1].length != length)
+			same = self->probes[same - 1].next;
+		if (same)
+			continue;
+		*array_push(self->probes, self->probe_count) =
+			(struct length_probe){ length, *first };
+		*first = (uint32_t)self->probe_count;
+	}
 }
 
 static void try_value(struct known_values *values, const char *text, size_t length)
 {
-	struct fingerprints *self = values->fingerprints;
-	struct fingerprint *print = table_get(&self->by_hash, hash_of(self, text, length).hex);
-	struct known_value *found;
+	const struct digest hash = hash_of(values->fingerprints, text, length);
+	const json_t *record = json_object_get(values->fingerprints->missing, hash.hex);
 
-	if (!print || !print->probe)
+	if (!record)
 		return;
-	stop_searching(self, print);
-	found = array_push(values->items, values->count);
-	*found = print->known;
-	found->name = xstrdup(found->name);
-	found->value = xstrndup(text, length);
+	*array_push(values->items, values->count) =
+		(struct known_value){ field_bytes_or_empty(record, "name"), xstrndup(text, length),
+				      .is_tracked = field_flag(record, "tracked"),
+				      .is_uncertain = field_flag(record, "doubtful") };
+	json_object_del(values->fingerprints->missing, hash.hex);
 }
 
 void fingerprints_recover(struct known_values *values, const char *text, size_t length)
 {
-	const struct fingerprints *self = values ? values->fingerprints : NULL;
+	struct fingerprints *self = values ? values->fingerprints : NULL;
 
-	for (size_t at = 0; self && self->wanted && at + VALUE_LENGTH_MIN <= length; at++)
-		for (const struct length_probe *probe = self->by_start[start_of(self, text + at)];
-		     probe; probe = probe->next)
-			if (probe->wanted && probe->length <= length - at)
-				try_value(values, text + at, probe->length);
+	if (!self || !json_object_size(self->missing))
+		return;
+	if (!self->by_start)
+		index_missing(self);
+	for (size_t at = 0; at + VALUE_LENGTH_MIN <= length; at++)
+		for (uint32_t n = self->by_start[start_of(self, text + at)]; n;
+		     n = self->probes[n - 1].next)
+			if (self->probes[n - 1].length <= length - at)
+				try_value(values, text + at, self->probes[n - 1].length);
 }

@@ -17,7 +17,7 @@ void fingerprints_free(struct fingerprints *); /* Accepts NULL. */
 
 /* Returns the record to store, or NULL if the value needs none or already has one. */
 json_t *fingerprints_take(struct fingerprints *, const struct known_value *);
-/* Adds a stored record, whose value is searched for from then on. */
+/* Adds a stored record, whose value is to be searched for. Call it before any search. */
 int fingerprints_load(struct fingerprints *, const json_t *record, struct error *);
 
 /* These pass the fingerprints that are still searched for to another process. */

@@ -17,8 +17,10 @@
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define VALUE_BYTES_MAX 8192
+#define SKIPPED_MAX 64
+#define BLANKS " \t\f" /* The last one is SHELL_WORD_GAP. */
 #define QUOTES "\"'`"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define NAME_LETTERS LOWER_CASE UPPER_CASE "0123456789_"
 
 /* The name is empty for a line that has only a value. */
 typedef void dotenv_value_fn(void *context, const char *name, const char *value);
@@ -117,19 +119,19 @@ static const char *find_close(const char *text, const char *quote, bool knows_es
 
 static bool read_quoted(struct dotenv_parser *self, const char *value)
 {
-	bool is_triple = value[1] == *value && value[2] == *value, is_closed = false;
+	bool is_triple = value[1] == *value && value[2] == *value;
 	scoped_free char *quote = xstrndup(value, is_triple ? 3 : 1);
-	const char *start = value + strlen(quote), *close = find_close(start, quote, true);
+	const char *start = value + strlen(quote),
+		   *close = find_close(start, quote, true) ?: find_close(start, quote, false);
 
 	if (!close)
-		close = find_close(start, quote, false);
-	if ((is_closed = close != NULL))
-		visit_quoted(self, start, (size_t)(close - start), *quote);
+		return false;
+	visit_quoted(self, start, (size_t)(close - start), *quote);
 	/* Node's dotenv reads up to the line's last quote, as in "a "quoted" word". */
-	if (close && *close != '\n' && !strchr(" \t\r\n#,;", close[strlen(quote)]) &&
+	if (!strchr(" \t\r\n#,;", close[strlen(quote)]) &&
 	    (close = memrchr(close + 1, *quote, strcspn(close + 1, "\r\n"))))
 		visit_quoted(self, start, (size_t)(close - start), *quote);
-	return is_closed;
+	return true;
 }
 
 static void on_shell_word(void *context, const struct shell_command *command)
@@ -140,10 +142,6 @@ static void on_shell_word(void *context, const struct shell_command *command)
 	if (!memchr(command->text.data, SHELL_EXPANSION, length) && command->origins[0].start < 2 &&
 	    command->count == 1)
 		visit_value(self, command->text.data, length, false);
-}
-
-static void skip_text(void *context UNUSED, struct shell_span span UNUSED)
-{
 }
 
 static void read_value(struct dotenv_parser *self, const char *value)
@@ -162,9 +160,7 @@ static void read_value(struct dotenv_parser *self, const char *value)
 	}
 	/* A shell joins 'quoted'"parts", and interprets a backslash outside quotes. */
 	if (strcspn(value, "\"'\\") < line)
-		shell_split(value, line,
-			    &(struct shell_visitor){ on_shell_word, skip_text, skip_text,
-						     .context = self });
+		shell_split(value, line, &(struct shell_visitor){ on_shell_word, .context = self });
 }
 
 /* Returns the = or : that follows the line's name, or NULL if the line has only a value. */
@@ -330,7 +326,8 @@ static void add_once(struct known_values *values, const char *label, const char 
 		     bool is_uncertain)
 {
 	for (size_t i = 0; i < values->count; i++) {
-		if (text_equal(values->items[i].value, value)) {
+		if (text_equal(values->items[i].value, value) &&
+		    !known_value_may_be_command(&values->items[i])) {
 			values->items[i].is_uncertain &= is_uncertain;
 			return;
 		}
@@ -378,7 +375,7 @@ static void add_if_secret(void *context, const char *name, const char *whole)
 	}
 }
 
-/* A password that is too common to search for by itself is still known in its assignment. */
+/* A password that is too common to search for by itself is still known where it is a password. */
 static void add_setting(void *context, const char *name, const char *value)
 {
 	static const char *const endings[] = {
@@ -386,23 +383,86 @@ static void add_setting(void *context, const char *name, const char *value)
 	};
 	static const char *const switches[] = { "",	"true", "false", "yes", "no",
 						"none", "null", "0",	 "1",	NULL };
-	static const char *const quotes[] = { "", "\"", "'" };
 	const struct value_source *source = context;
-	struct known_values *values = source->values;
+	scoped_free char *copy = xstrdup(value), *label = NULL, *assignment = NULL;
+	const char *part = secret_part(name, copy);
+	bool is_of_url = part && part != copy && part[-1] == ':' && *part != '$';
+	size_t index;
 
 	add_if_secret(context, name, value);
-	if (!is_too_common(value) || !text_ends_any(name, endings) ||
-	    text_index(switches, value) >= 0)
+	value = is_of_url ? part : value;
+	if (!is_too_common(value) || !(is_of_url || text_ends_any(name, endings)) ||
+	    text_index(switches, value) >= 0 || known_values_are_full(source->values))
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(quotes) && !known_values_are_full(values); i++) {
-		scoped_free char *label = xasprintf("%.40s of %.40s", name, source->name);
-		scoped_free char *assignment = xasprintf("%s=%s%s", name, quotes[i], value);
-		size_t index = values->count;
+	label = xasprintf("%.40s of %.40s", name, source->name);
+	assignment = xasprintf("%s=%s", is_of_url ? "PASSWORD" : name, value);
+	index = source->values->count;
+	add_once(source->values, label, assignment, true);
+	if (index < source->values->count)
+		source->values->items[index].lead = (int64_t)(strlen(assignment) - strlen(value));
+}
 
-		add_once(values, label, assignment, true);
-		if (index < values->count)
-			values->items[index].lead = (int64_t)(strlen(assignment) - strlen(value));
+static size_t skip(const struct secret_query *query, size_t at, const char *set)
+{
+	size_t limit = MIN(query->length, at + SKIPPED_MAX);
+
+	while (at < limit && is_one_of(query->data[at], set))
+		at++;
+	return at;
+}
+
+static size_t skip_quote(const struct secret_query *query, size_t at)
+{
+	size_t quote = skip(query, at, "\\");
+
+	return skip(query, quote, QUOTES) > quote ? quote + 1 : at;
+}
+
+/* Returns the offset of the value that is assigned to the name that ends here, or 0. */
+static size_t assigned_value(const struct secret_query *query, size_t name_end)
+{
+	size_t sign = skip(query, skip_quote(query, name_end), BLANKS);
+	size_t start = skip(query, sign + 1, BLANKS);
+
+	/* In a shell, the word after "NAME= " is a command. */
+	if (skip(query, sign, ":=") != sign + 1 ||
+	    (query->data[name_end] == '=' && start > sign + 1))
+		return 0;
+	return skip_quote(query, start);
+}
+
+const struct known_value *known_values_find_weak(const struct known_values *values,
+						 const struct secret_query *query,
+						 struct secret_match *match)
+{
+	const char *text = query->data;
+	bool is_url = query->length - query->at >= 3 && memcmp(text + query->at, "://", 3) == 0;
+	size_t name_end = is_url ? skip(query, query->at + strlen("://"), NAME_LETTERS ".%+-")
+				 : skip(query, query->at, NAME_LETTERS);
+	size_t start = is_url ? skip(query, name_end, ":") : assigned_value(query, name_end);
+
+	for (size_t i = 0; start > name_end && i < values->count; i++) {
+		const struct known_value *known = &values->items[i];
+		size_t name = (size_t)known->lead - 1, end;
+
+		if (!known->lead ||
+		    !(is_url || (name <= name_end &&
+				 memcmp(text + name_end - name, known->value, name) == 0)))
+			continue;
+		end = start + strlen(known->value + known->lead);
+		*match = (struct secret_match){ { known->name, start, end - start },
+						.is_open =
+							query->may_go_on && end >= query->length };
+		if (memcmp(text + start, known->value + known->lead,
+			   MIN(end, query->length) - start) != 0)
+			continue;
+		/* The value must not be only the start of a longer word, or a function's name. */
+		if (match->is_open ||
+		    (is_url ? skip(query, end, "@") > end
+			    : end <= query->length && skip(query, end, NAME_LETTERS "(") == end))
+			return known;
 	}
+	return NULL;
 }
 
 void known_values_add_text(struct known_values *values, const char *file, const char *text)

@@ -2,6 +2,7 @@
 #ifndef CORE_SECRETS_KNOWN_VALUES_H
 #define CORE_SECRETS_KNOWN_VALUES_H
 
+#include "core/secrets/scanner.h"
 #include "core/util/schema.h"
 
 #define VALUE_LENGTH_MIN 8
@@ -14,7 +15,7 @@
 	F(FLAG, is_placeholder)	/* It stands in for a secret inside the jail. */ \
 	F(FLAG, is_tracked)	/* The repository's author may have written its file. */ \
 	F(FLAG, is_uncertain)	/* It may be an ordinary setting, such as "not-needed". */ \
-	F(NUMBER, lead)		/* The length of a leading NAME=. Only requests are searched for these. */
+	F(NUMBER, lead)		/* A weak password is kept as NAME=VALUE. This is where VALUE starts. */
 /* clang-format on */
 
 SCHEMA_STRUCT(known_value, KNOWN_VALUE_FIELDS);
@@ -40,11 +41,26 @@ void known_values_add_environment(struct known_values *, char *const *environmen
 void known_values_add_logins(struct known_values *, const char *file, const char *text);
 void known_values_add_urls(struct known_values *, const char *file, const char *text);
 void known_values_add_secret(struct known_values *, const char *file, const char *value);
+
 /* A placeholder or a decoy. */
 static inline bool known_value_is_stand_in(const struct known_value *known)
 {
 	return known->is_placeholder || text_starts(known->name, DECOY_NAME_START);
 }
+
+/* A repository's author could declare a command secret, in order to hide it from the records. */
+static inline bool known_value_may_be_command(const struct known_value *known)
+{
+	return known->is_tracked && strpbrk(known->value, " \t\n;&|<>()`");
+}
+
+/*
+ * Finds a weak password that is assigned to its name, or is the password of a URL. The query is at
+ * a place that secrets_locate() reports: a word such as "pass" in the name, or the URL's "://".
+ */
+const struct known_value *known_values_find_weak(const struct known_values *,
+						 const struct secret_query *,
+						 struct secret_match *);
 
 /* It is false for .env.example and the like. */
 bool known_values_is_dotenv(const char *name);

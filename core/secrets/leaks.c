@@ -12,8 +12,6 @@
 
 #define LAYERS_MAX 2
 #define PATTERN_LENGTH_MIN 15 /* The shortest match of any shipped pattern. */
-#define GRAM sizeof(uint32_t)
-#define SPAN_MAX 20
 #define FINDS_MAX 256
 #define REACH_MIN (16 << 10)
 #define GROWTH_MAX 36		      /* Two layers of \u00XX. */
@@ -93,7 +91,7 @@ struct scan_view {
 	char *masked;
 	/* A copy with the matches so far blanked. It is made at the first match. */
 	struct buffer blanked;
-	size_t *named, named_count; /* The offsets at which a name like `token=` may start. */
+	size_t *starts, start_count; /* The offsets at which a secret may start. */
 	size_t waits_from;
 	/* If not NULL, it receives the name of a secret that the text ends inside. */
 	const char **unfinished;
@@ -101,31 +99,26 @@ struct scan_view {
 
 static size_t scan_text(struct scan_view);
 
-static char place_mark(const struct leak *leak, bool is_unmaskable)
+/* A secret has one verdict for the head, and one each for where it can and cannot be masked. */
+static char *key_of(const struct leak *leak, bool is_unmaskable)
 {
-	return leak->is_in_head ? '^' : is_unmaskable ? '!' : '=';
+	return xasprintf("%s %s",
+			 leak->is_in_head ? "head"
+			 : is_unmaskable  ? "unmaskable"
+					  : "body",
+			 leak->id.hex);
 }
 
-static const struct leak *find_listed(const struct leak_scan *scan, const struct leak *leak,
-				      bool is_unmaskable)
-{
-	char key[HASH_LENGTH + 2] = { place_mark(leak, is_unmaskable) };
-	uintptr_t number;
-
-	memcpy(key + 1, leak->id.hex, HASH_LENGTH);
-	number = (uintptr_t)table_get(&scan->seen, key);
-	return number ? &scan->found[number - 1] : NULL;
-}
-
+/*
+ * A secret that cannot be masked somewhere is either allowed or ends the request, so that verdict
+ * covers its other occurrences too.
+ */
 static const struct leak *look_up(const struct leak_scan *scan, const struct leak *leak)
 {
-	const struct leak *listed = leak->is_unmaskable ? NULL : find_listed(scan, leak, false);
+	scoped_free char *own = key_of(leak, leak->is_unmaskable), *unmaskable = key_of(leak, true);
+	void *number = table_get(&scan->seen, own) ?: table_get(&scan->seen, unmaskable);
 
-	/*
-	 * A secret that cannot be masked somewhere is either allowed or ends the request, so that
-	 * verdict covers its other occurrences too.
-	 */
-	return listed ? listed : find_listed(scan, leak, true);
+	return number ? &scan->found[(uintptr_t)number - 1] : NULL;
 }
 
 /* Looks the leak up, and adds it if it is new and `may_add`. Returns whether to mask it. */
@@ -145,7 +138,7 @@ static bool list_leak(struct leak_scan *scan, struct leak leak, bool may_add)
 	}
 	if (listed || !may_add)
 		return listed && listed->is_masked;
-	key = xasprintf("%c%s", place_mark(&leak, leak.is_unmaskable), leak.id.hex);
+	key = key_of(&leak, leak.is_unmaskable);
 	*array_push(scan->found, scan->count) = leak;
 	table_put(&scan->seen, key, (void *)(uintptr_t)scan->count);
 	return false;
@@ -212,67 +205,30 @@ static void wait_from(struct scan_view *view, size_t offset)
 	view->waits_from = MIN(view->waits_from, offset);
 }
 
-static void find_values(struct scan_view *view, size_t first, size_t last)
+static void find_values(struct scan_view *view, size_t at)
 {
 	const struct known_values *values = view->scan->values;
-	const char *data = view->text.data, *end = data + MIN(view->text.length, last + 1);
+	const struct leak_text text = view->text;
+	const struct secret_query query = { text.data, text.length, at, .may_go_on = text.is_open };
+	struct secret_match weak;
 
 	array_foreach(const struct known_value, known, values->items, values->count) {
-		const size_t lead = (size_t)known->lead;
+		struct secret secret = { known->name, .offset = at };
 
-		/* The range is short, and memmem has a high setup cost. */
-		for (const char *at = data + first;
-		     (at = memchr(at, *known->value, (size_t)(end - at))); at++) {
-			const struct secret secret = { known->name, (size_t)(at - data),
-						       strlen(known->value) };
-
-			if (secret.length > view->text.length - secret.offset ||
-			    memcmp(at, known->value, secret.length) != 0)
-				continue;
-			/* An assignment of a longer word is left to the patterns. */
-			if (lead && secret.offset + secret.length < view->text.length &&
-			    isalnum((unsigned char)at[secret.length]))
-				continue;
-			if (note_secret(view, secret, known->is_placeholder))
-				mask(view, (struct secret){ secret.name, secret.offset + lead,
-							    secret.length - lead });
-			if (!lead)
-				blank(view, secret, 'x');
-		}
+		if (*known->value != text.data[at] || known->lead ||
+		    (secret.length = strlen(known->value)) > text.length - at ||
+		    memcmp(text.data + at, known->value, secret.length) != 0)
+			continue;
+		if (note_secret(view, secret, known->is_placeholder))
+			mask(view, secret);
+		blank(view, secret, 'x');
 	}
-}
-
-static uint16_t hash_gram(const char *at)
-{
-	uint32_t gram;
-
-	memcpy(&gram, at, GRAM);
-	return (uint16_t)(gram * 0x9e3779b1U >> 16);
-}
-
-/*
- * Searches for all known values in one pass. The n-grams at the first `stride` offsets of each
- * value are indexed, so sampling the text every `stride` bytes hits every occurrence.
- */
-static void scan_values(struct scan_view *view)
-{
-	const struct known_values *values = view->scan->values;
-	uint8_t grams[(UINT16_MAX + 1) / 8] = { 0 };
-	const struct leak_text text = view->text;
-	size_t span = SPAN_MAX, stride;
-
-	for (size_t i = 0; i < values->count; i++)
-		span = strnlen(values->items[i].value, span);
-	if (span < GRAM) {
-		find_values(view, 0, text.length);
+	if (!known_values_find_weak(values, &query, &weak))
 		return;
-	}
-	stride = span - GRAM + 1;
-	for (size_t i = 0; i < values->count * stride; i++)
-		setbit(grams, hash_gram(values->items[i / stride].value + i % stride));
-	for (size_t at = stride - 1; at + GRAM <= text.length; at += stride)
-		if (isset(grams, hash_gram(text.data + at)))
-			find_values(view, at + 1 - stride, at);
+	if (weak.is_open)
+		wait_from(view, weak.secret.offset);
+	else if (note_secret(view, weak.secret, false))
+		mask(view, weak.secret);
 }
 
 static void take_secret(struct scan_view *view, struct secret secret)
@@ -292,12 +248,6 @@ static void take_secret(struct scan_view *view, struct secret secret)
 	}
 }
 
-static struct secret_query query_at(const struct scan_view *view, size_t at, enum secret_kind kind)
-{
-	return (struct secret_query){ view->blanked.length ? view->blanked.data : view->text.data,
-				      view->text.length, at, kind, view->text.is_open };
-}
-
 /*
  * Whether the text ends in an incomplete token. Any JSON in base64 starts like a JWT, so a JWT
  * counts only from its first dot.
@@ -315,8 +265,10 @@ static bool is_token_start(const struct scan_view *view, struct secret_query que
 }
 
 /* Of the rules that match at one place, the first counts. */
-static void try_rules(struct scan_view *view, struct secret_query query)
+static void try_rules(struct scan_view *view, size_t at, enum secret_kind kind)
 {
+	const struct secret_query query = { view->blanked.data ?: view->text.data,
+					    view->text.length, at, kind, view->text.is_open };
 	struct secret_match matches[SECRET_MATCHES_MAX];
 
 	if (!secrets_match(view->scan->scanner, &query, matches))
@@ -331,25 +283,35 @@ static void try_rules(struct scan_view *view, struct secret_query query)
 	}
 }
 
-static void try_start(void *context, size_t at)
+static void add_start(void *context, size_t at)
 {
 	struct scan_view *view = context;
-	const struct secret_query query = query_at(view, at, SECRET_TOKEN);
-	unsigned int kinds = secrets_kinds_at(view->scan->scanner, &query);
 
-	if (kinds & SECRET_TOKEN)
-		try_rules(view, query);
-	if (kinds & SECRET_NAMED)
-		*array_push(view->named, view->named_count) = at;
+	*array_push(view->starts, view->start_count) = at;
 }
 
-/* Tokens come first, so that `token=ghp_...` is named by its kind. */
-static void scan_patterns(struct scan_view *view)
+/* Known values come first and then tokens, so that `token=ghp_...` gets the most exact name. */
+static void scan_secrets(struct scan_view *view)
 {
-	secrets_locate(view->scan->scanner, view->text.data, view->text.length, try_start, view);
-	for (size_t i = 0; i < view->named_count; i++)
-		try_rules(view, query_at(view, view->named[i], SECRET_NAMED));
-	free(view->named);
+	const struct leak_scan *scan = view->scan;
+	bool has_short_value = false;
+
+	array_foreach(const struct known_value, known, scan->values->items, scan->values->count)
+		if (strnlen(known->value, SECRET_START_LENGTH) == SECRET_START_LENGTH)
+			secrets_watch(scan->scanner, known->value);
+		else
+			has_short_value = true;
+	for (size_t at = 0; has_short_value && at < view->text.length; at++)
+		find_values(view, at);
+	secrets_locate(scan->scanner, view->text.data, view->text.length, add_start, view);
+	for (size_t i = 0; i < view->start_count; i++)
+		find_values(view, view->starts[i]);
+	for (size_t i = 0; i < view->start_count; i++)
+		try_rules(view, view->starts[i], SECRET_TOKEN);
+	for (size_t i = 0; i < view->start_count; i++)
+		try_rules(view, view->starts[i], SECRET_NAMED);
+	free(view->starts);
+	buffer_free(&view->blanked);
 }
 
 static void hold_unfinished(struct scan_view *view)
@@ -411,31 +373,30 @@ static void scan_layer(struct scan_view *view, enum layer_kind kind)
 {
 	scoped(layer_free) struct layer layer = { kind, view->text.data,
 						  .length = view->text.length };
-	const struct decoding *decoding = &layer.decoding;
 	scoped_buffer masked = { 0 };
 	size_t closed;
 
 	layer_decode(&layer, view->text.is_open, shortest_secret(view->scan));
 	if (view->text.is_open && view->text.is_eager)
 		wait_from(view, layer_last_run(&layer, leak_scan_reach(view->scan)));
-	closed = decoding->text.length;
+	closed = layer.text.length;
 	if (view->masked && closed)
-		buffer_add(&masked, decoding->text.data, closed);
+		buffer_add(&masked, layer.text.data, closed);
 	/*
 	 * A segment at the end of the data may continue, so it is scanned by itself. The others are
 	 * complete, and are scanned together.
 	 */
-	for (size_t i = decoding->count;
-	     view->text.is_open && i && decoding->segments[i - 1].end == layer.length; i--) {
-		const struct decoded_segment *open = &decoding->segments[i - 1];
-		size_t offset = scan_decoded(view, &decoding->text, masked.data, *open, true);
+	for (size_t i = layer.count;
+	     view->text.is_open && i && layer.segments[i - 1].end == layer.length; i--) {
+		const struct decoded_segment *open = &layer.segments[i - 1];
+		size_t offset = scan_decoded(view, &layer.text, masked.data, *open, true);
 
 		if (offset < open->length)
 			wait_from(view, layer_origin(&layer, open, offset));
 		closed = open->offset;
 	}
 	if (closed)
-		scan_decoded(view, &decoding->text, masked.data,
+		scan_decoded(view, &layer.text, masked.data,
 			     (struct decoded_segment){ .length = closed }, false);
 	if (masked.length)
 		layer_write_back(&layer, masked.data, view->masked);
@@ -475,9 +436,7 @@ static size_t scan_encodings(struct scan_view view)
 	if (!view.text.length)
 		return 0;
 	fingerprints_recover(view.scan->values, view.text.data, view.text.length);
-	scan_values(&view);
-	scan_patterns(&view);
-	buffer_free(&view.blanked);
+	scan_secrets(&view);
 	if (view.text.is_open && view.text.is_eager)
 		hold_unfinished(&view);
 	for (enum layer_kind kind = 0; view.layers < LAYERS_MAX && kind < LAYER_KINDS; kind++)

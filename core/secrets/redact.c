@@ -61,14 +61,11 @@ static bool may_have_secret(struct redactor *self, const char *text, size_t leng
 
 char *redact_text(struct redactor *self, const char *text, enum redact_form form)
 {
-	const struct shell_span all = { 0, strlen(text) };
-	scoped_spans spans = { 0 };
-	struct buffer masked = { 0 };
+	scoped_buffer masked = { 0 };
+	size_t length = strlen(text);
 
-	redact_find(self, &spans, text, all.end, form);
-	if (spans.count)
-		add_masked(self, &masked, text, all, &spans, &(size_t){ 0 });
-	return masked.data;
+	return redact_start(self, &masked, text, length, length, form) ? buffer_take(&masked)
+								       : NULL;
 }
 
 /* If the words contain a secret, fills `masked` and returns true. */
@@ -200,14 +197,14 @@ static enum masking masking_of(const struct json_position *field)
 		field->record ? event_field_of(field->record, field->key) : NULL;
 
 	if (known)
-		return (enum masking)known->tag;
+		return known->type == SCHEMA_ENUM ? MASK_NEVER : (enum masking)known->tag;
 	if (text_index(digests, field->key) >= 0 || text_ends(field->key, "_b64"))
 		return MASK_NEVER;
 	return text_index(paths, field->key) >= 0 ? MASK_AS_PATH : MASK_AS_TEXT;
 }
 
 /* Masks a profile's variable as NAME=VALUE, because its name can show that it is secret. */
-static json_t *mask_variable(struct redactor *self, const char *name, const char *value)
+static char *mask_variable(struct redactor *self, const char *name, const char *value)
 {
 	scoped_strlist word = { 0 };
 	size_t size = strlen(name) + 1;
@@ -215,45 +212,72 @@ static json_t *mask_variable(struct redactor *self, const char *name, const char
 	strlist_adopt(&word, xasprintf("%s=%s", name, value));
 	if (!redact_argv(self, &word))
 		return NULL;
-	return json_string(strncmp(word.items[0], name, size - 1) ? REDACTED
-								  : word.items[0] + size);
+	return xstrdup(strncmp(word.items[0], name, size - 1) ? REDACTED : word.items[0] + size);
 }
 
-static json_t *mask_string(struct redactor *self, const struct json_position *field,
-			   const char *text)
+static char *mask_string(struct redactor *self, const struct json_position *field, const char *text)
 {
 	enum masking masking;
-	scoped_free char *masked = NULL;
-	json_t *variable;
+	char *variable = NULL;
 
 	if ((field->depth < 2 && !may_have_secret(self, text, strlen(text))) ||
 	    (masking = masking_of(field)) == MASK_NEVER)
 		return NULL;
-	if (field->depth > 1 && masking == MASK_AS_TEXT && text_is_variable(field->key, "") &&
-	    (variable = mask_variable(self, field->key, text)))
-		return variable;
-	masked = redact_text(self, text, forms[masking]);
-	return masked ? json_string(masked) ?: json_string(REDACTED) : NULL;
+	if (field->depth > 1 && masking == MASK_AS_TEXT && text_is_variable(field->key, ""))
+		variable = mask_variable(self, field->key, text);
+	return variable ?: redact_text(self, text, forms[masking]);
 }
 
-static json_t *mask_argv(struct redactor *self, const json_t *array)
+static bool mask_list(struct redactor *self, struct json_position field, struct strlist *texts)
 {
-	size_t count = json_array_size(array);
-	scoped_free char **words = xcalloc(count + 1, sizeof(*words));
-	scoped_strlist masked = { 0 };
-	json_t *copy;
+	bool has_changed = false;
 
-	for (size_t i = 0; i < count; i++)
-		words[i] = (char *)(json_string_value(json_array_get(array, i)) ?: "");
-	if (!mask_words(self, &(struct strlist){ words, count }, &masked))
-		return NULL;
-	copy = json_array();
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(copy, json_string(masked.items[i]) ?: json_string(REDACTED));
-	return copy;
+	if (text_equal(field.key, "argv"))
+		return redact_argv(self, texts);
+	field.depth = 0;
+	for (size_t i = 0; i < texts->count; i++) {
+		char *masked = mask_string(self, &field, texts->items[i]);
+
+		if (!masked)
+			continue;
+		free(texts->items[i]);
+		texts->items[i] = masked;
+		has_changed = true;
+	}
+	return has_changed;
 }
 
 static json_t *mask_value(struct redactor *, struct json_position, const json_t *);
+
+/*
+ * Returns an object with the masked field, or NULL if it has no secret. Texts are masked as their
+ * original bytes, which are in a second field if they are not UTF-8.
+ */
+static json_t *mask_field(struct redactor *self, struct json_position field, const json_t *object,
+			  const json_t *value)
+{
+	scoped_json *masked = NULL;
+	scoped_strlist texts = { 0 };
+	json_t *fields = NULL;
+
+	if (json_is_string(value)) {
+		scoped_free char *text = field_bytes(object, field.key),
+				 *changed = mask_string(self, &field, text);
+
+		if (changed)
+			field_set_text(fields = json_object(), field.key, changed);
+		return fields;
+	}
+	if (json_is_array(value))
+		field_list(object, field.key, &texts);
+	if (!texts.count || texts.count != json_array_size(value))
+		return (masked = mask_value(self, field, value))
+			       ? json_pack("{sO}", field.key, masked)
+			       : NULL;
+	if (mask_list(self, field, &texts))
+		field_set_list(fields = json_object(), field.key, &texts);
+	return fields;
+}
 
 static json_t *mask_object(struct redactor *self, struct json_position field, const json_t *object)
 {
@@ -262,15 +286,15 @@ static json_t *mask_object(struct redactor *self, struct json_position field, co
 	field.record = field.record == object ? object : NULL;
 	field.depth++;
 	json_object_foreach((json_t *)object, field.key, item) {
+		scoped_json *fields = mask_field(self, field, object, item);
 		scoped_free char *original = NULL;
-		json_t *masked = mask_value(self, field, item);
 
-		if (!masked)
+		if (!fields)
 			continue;
 		copy = copy ?: json_copy((json_t *)object);
-		json_object_set_new(copy, field.key, masked);
 		original = xasprintf("%s_b64", field.key);
 		json_object_del(copy, original);
+		json_object_update(copy, fields);
 	}
 	return copy;
 }
@@ -278,17 +302,14 @@ static json_t *mask_object(struct redactor *self, struct json_position field, co
 /* Returns a masked copy, or NULL if the value has no secret. */
 static json_t *mask_value(struct redactor *self, struct json_position field, const json_t *value)
 {
+	scoped_free char *text = NULL;
 	json_t *copy = NULL;
 
-	if (json_is_string(value))
-		return mask_string(self, &field, json_string_value(value));
+	if (json_is_string(value) && (text = mask_string(self, &field, json_string_value(value))))
+		return json_string(text) ?: json_string(REDACTED);
 	/* The templates of decoy files are meant to look like secrets. */
 	if (json_is_object(value))
 		return text_ends(field.key, "decoy_files") ? NULL : mask_object(self, field, value);
-	if (!json_is_array(value))
-		return NULL;
-	if (text_equal(field.key, "argv"))
-		return mask_argv(self, value);
 	field.depth = 0; /* The items of an array are not variables. */
 	for (size_t i = 0; i < json_array_size(value); i++) {
 		json_t *masked = mask_value(self, field, json_array_get(value, i));
@@ -306,97 +327,9 @@ json_t *redact_record(struct redactor *self, const json_t *record)
 	return mask_object(self, (struct json_position){ .record = record }, record);
 }
 
-static char *mask_field_text(struct redactor *self, const struct schema_field *field,
-			     const char *text)
-{
-	return text && *text && may_have_secret(self, text, strlen(text))
-		       ? redact_text(self, text, forms[field->tag])
-		       : NULL;
-}
-
-static bool mask_struct(struct redactor *, const struct schema *, void *value);
-
-/* Masks a member of a struct that owns it. Returns whether it changed. */
-static bool mask_member(struct redactor *self, const struct schema_field *field, void *member)
-{
-	struct strlist *texts = member;
-	struct struct_list *list = member;
-	json_t **json = member, *masked_json;
-	scoped_free char *masked = NULL;
-	bool changed = false;
-
-	switch (field->type) {
-	case SCHEMA_TEXT:
-		masked = mask_field_text(self, field, *(const char **)member);
-		if (masked)
-			schema_set_text(member, masked);
-		return masked;
-	case SCHEMA_TEXTS:
-		if (field->tag == MASK_AS_ARGV)
-			return redact_argv(self, texts);
-		for (size_t i = 0; i < texts->count; i++) {
-			char *item = mask_field_text(self, field, texts->items[i]);
-
-			if (!item)
-				continue;
-			free(texts->items[i]);
-			texts->items[i] = item;
-			changed = true;
-		}
-		return changed;
-	case SCHEMA_STRUCT:
-	case SCHEMA_INLINE:
-		return mask_struct(self, field->nested(), member);
-	case SCHEMA_STRUCTS:
-		for (size_t i = 0; i < list->count; i++)
-			changed |= mask_struct(self, field->nested(),
-					       list->items + i * field->nested()->size);
-		return changed;
-	case SCHEMA_JSON:
-		masked_json = mask_value(
-			self, (struct json_position){ .key = field->name, .depth = 1 }, *json);
-		if (masked_json) {
-			json_decref(*json);
-			*json = masked_json;
-		}
-		return masked_json;
-	case SCHEMA_FLAG:
-	case SCHEMA_INT:
-	case SCHEMA_NUMBER:
-	case SCHEMA_REAL:
-	case SCHEMA_NUMBERS:
-	case SCHEMA_NULLABLE:
-	case SCHEMA_ENUM:
-		break;
-	}
-	return false;
-}
-
-static bool mask_struct(struct redactor *self, const struct schema *schema, void *value)
-{
-	bool changed = false;
-
-	array_foreach(const struct schema_field, field, schema->fields, schema->count)
-		if (!field->internal && field->tag != MASK_NEVER)
-			changed |= mask_member(self, field, (char *)value + field->offset);
-	return changed;
-}
-
 struct journal_event *redact_event(struct redactor *self, const struct journal_event *event)
 {
-	struct journal_event *copy = journal_event_copy(event);
-	struct event_part parts[EVENT_PARTS_MAX];
-	size_t count = journal_event_parts(copy, parts);
-	bool changed = false;
+	scoped_json *record = journal_event_to_json(event), *masked = redact_record(self, record);
 
-	for (size_t i = 0; i < count; i++)
-		changed |= mask_struct(self, parts[i].schema, parts[i].value);
-	if (!changed) {
-		journal_event_free(copy);
-		return NULL;
-	}
-	/* The object that the event was read from still has the secret. */
-	json_decref(copy->json);
-	copy->json = NULL;
-	return copy;
+	return masked ? journal_event_from_json(journal_event_name(event), masked) : NULL;
 }

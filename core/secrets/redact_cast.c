@@ -5,6 +5,7 @@
 
 #define BATCH_BYTES (64 << 10)
 #define HELD_BYTES_MAX (1 << 20)
+#define HELD_LINE_MAX 8192
 #define CONTEXT_BYTES 512 /* How much of the line is kept before the undecided text. */
 
 struct held_event {
@@ -28,6 +29,7 @@ struct cast_redactor *cast_redactor_new(struct redactor *redactor, struct cast_s
 
 	self->redactor = redactor;
 	self->sink = sink;
+	self->terminal.columns = sink.columns;
 	return self;
 }
 
@@ -76,29 +78,58 @@ static void overwrite_all(struct cast_redactor *self, const struct terminal_text
 					 time_of(self, terminal_text_origin(source, find->offset)));
 }
 
-/* Masks the secrets that edited lines display. Returns the first undecided position in the stream.
+/*
+ * A line editor that has no way to insert prints the rest of the line again. This masks the earlier
+ * copies of a secret, which follow the same byte, such as the = of an option.
  */
-static uint64_t mask_edited_lines(struct cast_redactor *self, bool may_go_on)
+static void overwrite_earlier_copies(struct cast_redactor *self, const struct terminal_text *lines,
+				     const struct secret *find)
 {
-	scoped_free struct terminal_text *lines = terminal_text_take_displayed(&self->terminal);
+	uint64_t position = MAX(terminal_text_origin(lines, find->offset), self->written);
+	char *end = self->output.data + (position - self->written);
+	char *at = end - MIN(position - self->written, HELD_LINE_MAX), *line;
+
+	if (!find->offset || find->length < SECRET_START_LENGTH)
+		return;
+	line = memrchr(at, '\n', (size_t)(end - at));
+	for (at = line ?: at; (at = memmem(at, (size_t)(end - at),
+					   lines->text.data + find->offset - 1, find->length + 1));
+	     at += find->length + 1)
+		memset(at + 1, '*', find->length);
+}
+
+static void mask_edited_lines(struct cast_redactor *self, bool with_current)
+{
+	scoped_free struct terminal_text *lines =
+		terminal_text_take_displayed(&self->terminal, with_current);
 	scoped_spans finds = { 0 };
-	uint64_t undecided = UINT64_MAX;
 
 	if (!lines)
-		return undecided;
-	for (size_t at = redact_find_in_lines(self->redactor, &finds, &lines->text,
-					      may_go_on && self->terminal.line.is_changed);
-	     at < lines->text.length; at++)
-		undecided = MIN(undecided, terminal_text_origin(lines, at));
+		return;
+	redact_find(self->redactor, &finds, lines->text.data, lines->text.length, REDACT_TEXT);
 	overwrite_all(self, lines, &finds);
+	for (size_t i = 0; i < finds.count; i++)
+		overwrite_earlier_copies(self, lines, &finds.finds[i]);
 	terminal_text_free(lines);
-	return undecided;
 }
 
 /*
- * Writes the events in the first `limit` bytes of output, and splits the event that crosses the
- * limit.
+ * An edit can turn earlier text into a password, as when the option before it is corrected. So the
+ * last line waits for its end if it has an option or an assignment, or is being edited. Returns the
+ * position from which it waits.
  */
+static uint64_t held_line_start(const struct terminal_text *terminal)
+{
+	const char *text = buffer_text(&terminal->text);
+	const char *line = memrchr(text, '\n', terminal->text.length) ?: text;
+
+	if (!terminal->line.is_active && !strchr(line, '=') && !strstr(line, " -"))
+		return terminal->position;
+	return MAX(terminal->row_start,
+		   terminal->position - MIN(terminal->position, HELD_LINE_MAX));
+}
+
+/* Writes the events in the first `limit` bytes of output, and splits one that crosses that. */
 static int write_until(struct cast_redactor *self, size_t limit, struct error *err)
 {
 	size_t done = 0, at = 0;
@@ -146,10 +177,10 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 	if (!self->count)
 		return 0;
 	self->fresh_bytes = 0;
-	open = redact_find_in_rows(self->redactor, &finds, &self->terminal, self->sink.columns,
-				   may_go_on);
+	open = redact_find_in_rows(self->redactor, &finds, &self->terminal, may_go_on);
 	overwrite_all(self, &self->terminal, &finds);
-	undecided = mask_edited_lines(self, may_go_on);
+	undecided = may_go_on ? held_line_start(&self->terminal) : self->terminal.position;
+	mask_edited_lines(self, undecided > self->terminal.row_start);
 	undecided = MIN(undecided, terminal_text_origin(&self->terminal, open));
 	limit = MAX(undecided, self->written) - self->written;
 	if (may_go_on)
@@ -186,13 +217,12 @@ int cast_redactor_add(struct cast_redactor *self, const struct cast_event *event
 	if (event->code == 'o') {
 		held->event.length += taken_over;
 		buffer_add(&self->output, event->text, event->length);
-		self->terminal.columns = self->sink.columns;
 		terminal_text_feed(&self->terminal, event->text, event->length);
 	} else {
 		held->text = xstrndup(event->text, event->length);
 		held->event.text = held->text;
 		held->event.length = strlen(held->text);
-		cast_size(&held->event, &self->sink.columns, &rows);
+		cast_size(&held->event, &self->terminal.columns, &rows);
 	}
 	self->fresh_bytes += event->length + sizeof(*held);
 	return self->fresh_bytes < BATCH_BYTES ? 0 : cast_redactor_flush(self, false, err);

@@ -1,7 +1,7 @@
 /*
  * Masks terminal output before it is recorded. Each character of a secret becomes a star, which
- * preserves the layout. Events are buffered, with their times, until further output can no longer
- * make them part of a secret.
+ * preserves the layout. Events are buffered, with their times, until further output, or an edit of
+ * their line, can no longer make them part of a secret.
  */
 #ifndef CORE_SECRETS_REDACT_CAST_H
 #define CORE_SECRETS_REDACT_CAST_H

@@ -5,16 +5,6 @@
 
 #define GRAM_BUCKET_MAX 32 /* Bounds the cost of a value that repeats itself. */
 
-/*
- * A tracked value with shell syntax is not masked, because a repository's author could declare a
- * command secret in order to hide it.
- */
-static bool is_maskable(const struct known_value *known, const struct buffer *compact)
-{
-	return compact->length >= SECRET_START_LENGTH &&
-	       !(known->is_tracked && strpbrk(known->value, " \t\n;&|<>()`"));
-}
-
 static void index_grams(struct redactor *self, const struct indexed_value *item)
 {
 	for (uint32_t i = 0; i + INDEX_GRAM_LENGTH <= item->compact_length; i++) {
@@ -43,7 +33,9 @@ static void index_add(struct redactor *self, const struct known_value *known)
 	for (const char *at = value; *at; at++)
 		if (!is_filler(*at))
 			buffer_add_byte(&compact, *at);
-	if (known->lead || !is_maskable(known, &compact))
+	self->has_weak_password |= known->lead != 0;
+	if (known->lead || compact.length < SECRET_START_LENGTH ||
+	    known_value_may_be_command(known))
 		return;
 	for (size_t i = 0; i < sizeof(as_words); i++)
 		as_words[i] = (char)(value[i] == ' ' ? SHELL_WORD_GAP : value[i]);
@@ -57,8 +49,8 @@ static void index_add(struct redactor *self, const struct known_value *known)
 	first = &self->by_first_byte[(unsigned char)*compact.data];
 	item = xcalloc(1, sizeof(*item));
 	*item = (struct indexed_value){
-		*first,	       xstrdup(known->name), xstrdup(value),	 xstrdup(compact.data),
-		strlen(value), compact.length,	     self->value_count++
+		*first,		known->name,	    value, xstrdup(compact.data), strlen(value),
+		compact.length, self->value_count++
 	};
 	*first = item;
 	if (!self->gram_table)
@@ -125,8 +117,6 @@ void redactor_free(struct redactor *self)
 	for (size_t i = 0; i < ARRAY_SIZE(self->by_first_byte); i++) {
 		for (struct indexed_value *item; (item = self->by_first_byte[i]); free(item)) {
 			self->by_first_byte[i] = item->next;
-			free(item->name);
-			free(item->value);
 			free(item->compact);
 		}
 	}

@@ -98,6 +98,22 @@ static bool find_values(struct secret_search *search, size_t at)
 	return differs;
 }
 
+/* A script is searched as it is written, and not again as commands, which have lost their syntax.
+ */
+static void find_weak_password(struct secret_search *search, const struct secret_query *query)
+{
+	const struct known_value *known;
+	struct secret_match match;
+
+	if (!search->redactor->has_weak_password || search->form == REDACT_FILE ||
+	    search->form == REDACT_PATH || (search->command && search->command->origins))
+		return;
+	known = known_values_find_weak(search->redactor->shared, query, &match);
+	if (known && !match.is_open && !known_value_may_be_command(known))
+		spans_add(search->finds, known->name, match.secret.offset,
+			  match.secret.offset + match.secret.length);
+}
+
 /* Returns the end of a private key, or `at` if the header has no line of base64 after it. */
 static size_t key_end(struct secret_search *search, size_t at)
 {
@@ -304,6 +320,13 @@ static void find_value_after(struct secret_search *search, const struct secret_m
 
 static void search_text(struct secret_search *search);
 
+static void add_shifted(struct spans *out, const struct spans *finds, size_t shift)
+{
+	array_foreach(const struct secret, find, finds->finds, finds->count)
+		spans_add(out, find->name, shift + find->offset,
+			  shift + find->offset + find->length);
+}
+
 /* Searches a part of the text by itself. */
 static void search_part(const struct secret_search *outer, struct shell_span part,
 			enum redact_form form, bool in_here_document)
@@ -314,9 +337,7 @@ static void search_part(const struct secret_search *outer, struct shell_span par
 					     part.end - part.start, form, .depth = outer->depth + 1,
 					     .is_code = outer->is_code,
 					     .in_here_document = in_here_document });
-	array_foreach(const struct secret, find, finds.finds, finds.count)
-		spans_add(outer->finds, find->name, part.start + find->offset,
-			  part.start + find->offset + find->length);
+	add_shifted(outer->finds, &finds, part.start);
 }
 
 /* Tracks how the remaining words of a command will be interpreted. */
@@ -327,13 +348,6 @@ struct word_context {
 	bool has_settings; /* The word after -c is a setting, as for git. */
 	bool expects_code;
 };
-
-static bool is_among(const char *name, const char *const *prefixes)
-{
-	while (*prefixes && !text_starts(name, *prefixes))
-		prefixes++;
-	return *prefixes != NULL;
-}
 
 static void note_word(struct word_context *reader, const char *word, size_t length)
 {
@@ -356,10 +370,11 @@ static void note_word(struct word_context *reader, const char *word, size_t leng
 	memcpy(name, base, MIN((size_t)(word + length - base), sizeof(name) - 1));
 	reader->is_shell |= text_index(joiners, name) >= 0;
 	reader->is_program |= text_index(programs, name) >= 0;
-	reader->is_language =
-		is_among(name, languages) || (reader->is_language && !shell_is_named(word, length));
-	reader->has_settings =
-		text_equal(name, "git") || (reader->has_settings && !shell_is_named(word, length));
+	if (shell_is_named(word, length))
+		reader->is_language = reader->has_settings = false;
+	for (const char *const *language = languages; *language; language++)
+		reader->is_language |= text_starts(name, *language);
+	reader->has_settings |= text_equal(name, "git");
 }
 
 static bool has_syntax(const char *word, size_t length)
@@ -429,14 +444,9 @@ static void on_command(void *search, const struct shell_command *command)
 	search_command(search, command);
 }
 
-static void on_comment(void *search, struct shell_span span)
+static void on_text(void *search, struct shell_span span, bool is_here_document)
 {
-	search_part(search, span, REDACT_TEXT, false);
-}
-
-static void on_here_document(void *search, struct shell_span span)
-{
-	search_part(search, span, REDACT_TEXT, true);
+	search_part(search, span, REDACT_TEXT, is_here_document);
 }
 
 static void split(const struct secret_search *outer, struct shell_span span)
@@ -449,11 +459,9 @@ static void split(const struct secret_search *outer, struct shell_span span)
 	if (search.depth >= DEPTH_MAX)
 		return;
 	shell_split(search.text, search.length,
-		    &(struct shell_visitor){ on_command, on_comment, on_here_document, &search,
+		    &(struct shell_visitor){ on_command, on_text, &search,
 					     outer->form == REDACT_TEXT, outer->in_here_document });
-	array_foreach(const struct secret, find, finds.finds, finds.count)
-		spans_add(outer->finds, find->name, span.start + find->offset,
-			  span.start + find->offset + find->length);
+	add_shifted(outer->finds, &finds, span.start);
 }
 
 static void split_line(struct secret_search *search, size_t at)
@@ -505,6 +513,7 @@ void search_at(void *context, size_t at)
 	bool may_be_quoted = find_values(search, at);
 
 	search->has_start = true;
+	find_weak_password(search, &query);
 	for (size_t i = 0; i < count; i++) {
 		if (matches[i].is_open)
 			mark_undecided(search, at);

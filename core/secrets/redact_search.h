@@ -11,8 +11,8 @@
 
 struct indexed_value {
 	struct indexed_value *next; /* The next value with the same first byte. */
-	char *name, *value;
-	char *compact; /* The value without whitespace and `|`. */
+	const char *name, *value;   /* Borrowed. */
+	char *compact;		    /* The value without whitespace and `|`. */
 	size_t length, compact_length;
 	size_t number;
 };
@@ -38,6 +38,7 @@ struct redactor {
 	struct value_gram *grams;
 	size_t value_count, gram_count;
 	struct strlist exempt; /* Placeholders and decoys, which the index leaves out. */
+	bool has_weak_password;
 	struct spans *report;
 };
 

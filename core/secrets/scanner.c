@@ -201,9 +201,9 @@ int secrets_parse(struct secret_scanner **out, const char *rules, struct error *
 {
 	scoped_yaml_file root = { 0 };
 
-	return yaml_file_parse(&root, SECRET_RULES, rules, strlen(rules), err) < 0
-		       ? -1
-		       : build(out, &root, err);
+	if (yaml_file_parse(&root, SECRET_RULES, rules, strlen(rules), err) < 0)
+		return -1;
+	return build(out, &root, err);
 }
 
 /* Returns the Shannon entropy in bits per character. */
@@ -316,7 +316,6 @@ struct first_match {
 	size_t length;
 	struct secret *found;
 	uint64_t wanted; /* A bit for each rule that comes before the best find so far. */
-	bool has_find;
 };
 
 /* Returns the offset at which to try the rule again, or SIZE_MAX if there is no need. */
@@ -334,7 +333,6 @@ static size_t try_rule(struct first_match *search, int index, size_t from)
 	if (groups >= 0 && !take_match(scanner, rule, search->data, groups, &secret))
 		return MAX(pcre2_get_ovector_pointer(scanner->match)[1], from + 1);
 	*search->found = secret;
-	search->has_find = true;
 	search->wanted &= (1ULL << index) - 1;
 	return SIZE_MAX;
 }
@@ -379,16 +377,10 @@ static void try_at(void *context, size_t at)
 		try_rule(search, __builtin_ctzll(rules), at);
 }
 
-struct start_search {
-	const struct secret_scanner *scanner;
-	const char *data;
-	secret_start_fn *visit;
-	void *context;
-};
-
-static void try_block(const struct start_search *pass, size_t block, const uint16_t *hashes)
+static void try_block(const struct secret_scanner *scanner, const char *data, size_t block,
+		      const uint16_t *hashes, secret_start_fn *visit, void *context)
 {
-	const uint8_t *is_gram = pass->scanner->is_gram;
+	const uint8_t *is_gram = scanner->is_gram;
 	unsigned int pairs = 0;
 
 #pragma GCC unroll 8
@@ -397,15 +389,16 @@ static void try_block(const struct start_search *pass, size_t block, const uint1
 	for (; pairs; pairs &= pairs - 1) {
 		size_t at = block + 2 * (size_t)__builtin_ctz(pairs);
 
-		if (is_gram[hash_gram(pass->data + at, GRAM_BITS)])
-			pass->visit(pass->context, at);
-		if (is_gram[hash_gram(pass->data + at + 2, GRAM_BITS)])
-			pass->visit(pass->context, at + 1);
+		if (is_gram[hash_gram(data + at, GRAM_BITS)])
+			visit(context, at);
+		if (is_gram[hash_gram(data + at + 2, GRAM_BITS)])
+			visit(context, at + 1);
 	}
 }
 
 /* Visits each offset that may be the start of any rule, in one pass. */
-static void try_starts(const struct start_search *pass, size_t total)
+static void try_starts(const struct secret_scanner *scanner, const char *data, size_t total,
+		       secret_start_fn *visit, void *context)
 {
 	size_t at = 0;
 
@@ -414,22 +407,23 @@ static void try_starts(const struct start_search *pass, size_t total)
 		size_t left = total - at - GRAM_LENGTH - 1;
 		size_t length = MIN(left - left % BLOCK_BYTES, CHUNK_BYTES), count;
 
-		hash_chunk(hashes, pass->data + at, length);
-		count = sample(pass->scanner, hashes, length, blocks);
+		hash_chunk(hashes, data + at, length);
+		count = sample(scanner, hashes, length, blocks);
 		for (size_t i = 0; i < count; i++)
-			try_block(pass, at + 2 * (size_t)blocks[i], hashes + blocks[i]);
+			try_block(scanner, data, at + 2 * (size_t)blocks[i], hashes + blocks[i],
+				  visit, context);
 		at += length;
 	}
 	for (; at + GRAM_LENGTH < total; at++)
-		if (secrets_may_start(pass->scanner, pass->data + at))
-			pass->visit(pass->context, at);
+		if (secrets_may_start(scanner, data + at))
+			visit(context, at);
 }
 
 void secrets_locate(const struct secret_scanner *scanner, const char *data, size_t length,
 		    secret_start_fn *visit, void *context)
 {
 	if ((size_t)__builtin_popcountll(scanner->anchored) == scanner->count)
-		try_starts(&(struct start_search){ scanner, data, visit, context }, length);
+		try_starts(scanner, data, length, visit, context);
 	else
 		for (size_t at = 0; at < length; at++)
 			visit(context, at);
@@ -438,14 +432,14 @@ void secrets_locate(const struct secret_scanner *scanner, const char *data, size
 int secrets_scan(struct secret_scanner *scanner, const char *data, size_t length,
 		 struct secret *found)
 {
-	struct first_match search = { scanner, data, length, found, scanner->leaks, false };
+	struct first_match search = { scanner, data, length, found, scanner->leaks };
 
-	try_starts(&(struct start_search){ scanner, data, try_at, &search }, length);
+	try_starts(scanner, data, length, try_at, &search);
 	for (size_t i = 0; i < scanner->count; i++)
 		for (size_t from = 0;
 		     (search.wanted & ~scanner->anchored) >> i & 1 && from < length;)
 			from = try_rule(&search, (int)i, from);
-	return search.has_find;
+	return search.wanted != scanner->leaks;
 }
 
 void secrets_free(struct secret_scanner *scanner)

@@ -41,7 +41,7 @@ bool scrub_logins_in_place(char *data, size_t length)
 		bool is_ssh = start - data >= 3 && memcmp(start - 3, "ssh", 3) == 0;
 		char *stop = start += 3, *at;
 
-		while (stop<end && * stop> ' ' && *stop != '/')
+		while (stop != end && *stop > ' ' && *stop != '/')
 			stop++;
 		if (!(at = memrchr(start, '@', (size_t)(stop - start))))
 			continue;

@@ -167,7 +167,8 @@ static void read_here_document(struct shell_parser *parser, const char *delimite
 			body.end = line;
 		parser->at = MIN(end + 1, parser->length);
 	}
-	parser->visitor->here_document(parser->visitor->context, body);
+	if (parser->visitor->text)
+		parser->visitor->text(parser->visitor->context, body, true);
 }
 
 static bool shell_follows(const struct shell_parser *parser)
@@ -204,8 +205,9 @@ static void read_comment(struct shell_parser *parser)
 {
 	size_t end = find_byte(parser, '\n');
 
-	parser->visitor->comment(parser->visitor->context,
-				 (struct shell_span){ parser->at + 1, end });
+	if (parser->visitor->text)
+		parser->visitor->text(parser->visitor->context,
+				      (struct shell_span){ parser->at + 1, end }, false);
 	parser->at = end;
 }
 

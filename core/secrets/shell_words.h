@@ -23,8 +23,8 @@ struct shell_command {
 
 struct shell_visitor {
 	void (*command)(void *context, const struct shell_command *);
-	void (*comment)(void *context, struct shell_span);
-	void (*here_document)(void *context, struct shell_span);
+	/* It gets each comment and here-document. Optional. */
+	void (*text)(void *context, struct shell_span, bool is_here_document);
 	void *context;
 	bool is_prose;	     /* The apostrophe of "don't" is no quote. */
 	bool always_expands; /* As in a here-document, where single quotes do not stop $(...). */

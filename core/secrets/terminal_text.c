@@ -66,20 +66,19 @@ static struct text_break *break_at_cursor(const struct terminal_text *self)
 static int put_cells(struct edited_line *line, int column, const char *data, size_t length,
 		     uint64_t output)
 {
+	struct line_cell *cells = line->cells;
 	int at = line->wrapped + column;
 
+	while (line->length < MIN(at, LINE_CELLS))
+		cells[line->length++] = (struct line_cell){ 0 };
 	for (size_t i = 0; i < length && at < LINE_CELLS; i++) {
-		struct line_cell *last = at && at <= line->length ? &line->cells[at - 1] : NULL;
-
-		if ((data[i] & 0xc0) != 0x80) {
-			while (line->length <= at)
-				line->cells[line->length++] = (struct line_cell){ 0 };
-			line->cells[at++] = (struct line_cell){ output + i, { data[i] }, 1 };
-		} else if (last && last->size < sizeof(last->bytes) &&
-			   last->output + last->size == output + i) {
-			last->bytes[last->size++] = data[i];
-		}
+		if ((data[i] & 0xc0) != 0x80)
+			cells[at++] = (struct line_cell){ output + i, { data[i] }, 1 };
+		else if (at && cells[at - 1].size < sizeof(cells->bytes) &&
+			 cells[at - 1].output + cells[at - 1].size == output + i)
+			cells[at - 1].bytes[cells[at - 1].size++] = data[i];
 	}
+	line->length = MAX(line->length, MIN(at, LINE_CELLS));
 	return at - line->wrapped;
 }
 
@@ -101,7 +100,7 @@ static void start_editing(struct terminal_text *self)
 }
 
 /* Copies the first `count` cells to the displayed text. A run of blanks becomes a tab. */
-static void copy_line(struct terminal_text *self, int count, const char *ending)
+static void copy_line(struct terminal_text *self, int count)
 {
 	const struct line_cell *cells = self->line.cells;
 
@@ -114,13 +113,13 @@ static void copy_line(struct terminal_text *self, int count, const char *ending)
 			add_text(self->displayed, cells[i].bytes, cells[i].size, cells[i].output);
 		else if (cells[i + 1].size)
 			add_text(self->displayed, "\t", 1, cells[i + 1].output);
-	add_text(self->displayed, ending, strlen(ending), self->position);
+	add_text(self->displayed, "\n", 1, self->position);
 }
 
 static void stop_editing(struct terminal_text *self)
 {
 	if (self->line.is_changed)
-		copy_line(self, LINE_CELLS, "\n");
+		copy_line(self, LINE_CELLS);
 	self->line.is_active = self->line.is_changed = self->line.has_new_text = false;
 }
 
@@ -134,7 +133,7 @@ static void prepare_to_go_back(struct terminal_text *self)
 		start_editing(self);
 	if (self->line.has_new_text &&
 	    (!self->displayed || self->displayed->text.length < DISPLAYED_MAX))
-		copy_line(self, self->line.wrapped + self->cursor.column, "\n");
+		copy_line(self, self->line.wrapped + self->cursor.column);
 	self->line.has_new_text = false;
 }
 
@@ -180,12 +179,13 @@ static void apply_moves(struct terminal_text *self)
 		stop_editing(self);
 	if (is_same(self->cursor, self->left_at))
 		return;
+	if (self->cursor.row != self->left_at.row && self->left_at.row >= 0)
+		self->row_start = self->position;
+	self->line.is_redrawn = !self->cursor.column && !self->line.wrapped;
 	end_piece(self, self->left_at);
 	add_text(self, goes_right ? "\t" : "\n", 1, self->position - 1);
-	if ((resumed = break_at_cursor(self))) {
+	if ((resumed = break_at_cursor(self)))
 		resumed->resumed = self->text.length;
-		self->has_resumed = true;
-	}
 }
 
 static void move_to(struct terminal_text *self, int row, int column)
@@ -231,7 +231,9 @@ static size_t read_run(struct terminal_text *self, const char *data, size_t leng
 	add_text(self, data, size, self->position);
 	if (self->line.is_active) {
 		put_cells(&self->line, self->cursor.column, data, size, self->position);
-		self->line.is_changed = self->line.has_new_text = true;
+		self->line.is_changed = true;
+		/* A line that is redrawn from its start, as a progress bar is, needs no copy. */
+		self->line.has_new_text = !self->line.is_redrawn;
 	}
 	self->cursor.column = (int)MIN((size_t)self->cursor.column + characters, PLACE_MAX);
 	self->in_piece = true;
@@ -243,6 +245,7 @@ static void end_line(struct terminal_text *self, const char *ending, size_t leng
 	end_piece(self, self->has_moved ? self->left_at : self->cursor);
 	add_text(self, ending, length, self->position);
 	stop_editing(self);
+	self->row_start = self->position + length;
 	self->cursor = (struct cursor){ (self->cursor.row + 1) % PLACE_MAX, 0 };
 	self->has_moved = false;
 }
@@ -417,12 +420,12 @@ struct cursor terminal_text_cursor(const struct terminal_text *self, size_t offs
 	return (struct cursor){ end.at.row, end.at.column - (int)(end.offset - offset) };
 }
 
-struct terminal_text *terminal_text_take_displayed(struct terminal_text *self)
+struct terminal_text *terminal_text_take_displayed(struct terminal_text *self, bool with_current)
 {
 	struct terminal_text *displayed;
 
-	if (self->line.is_changed)
-		copy_line(self, LINE_CELLS, "");
+	if (with_current && self->line.is_changed)
+		copy_line(self, LINE_CELLS);
 	displayed = self->displayed;
 	self->displayed = NULL;
 	return displayed;
@@ -442,7 +445,6 @@ void terminal_text_drop(struct terminal_text *self, size_t length)
 			(struct text_origin){ self->origins[i].offset - length,
 					      self->origins[i].output };
 	self->origin_count -= origins - 1;
-	self->has_resumed = false;
 	for (size_t i = breaks; i < self->break_count; i++) {
 		const struct text_break cut = self->breaks[i];
 
@@ -450,7 +452,6 @@ void terminal_text_drop(struct terminal_text *self, size_t length)
 			(struct text_break){ cut.offset - length,
 					     cut.resumed ? cut.resumed - length : 0, cut.at,
 					     cut.goes_back };
-		self->has_resumed |= cut.resumed != 0;
 	}
 	self->break_count -= breaks;
 	self->breaks_dropped += breaks;

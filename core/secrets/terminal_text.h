@@ -35,6 +35,7 @@ struct edited_line {
 	int length, row;
 	int wrapped; /* The cells in the rows above the cursor's. */
 	bool is_active, is_changed;
+	bool is_redrawn;   /* The latest piece starts in the first column. */
 	bool has_new_text; /* Since it was last copied. */
 };
 
@@ -44,9 +45,9 @@ struct terminal_text {
 	struct text_break *breaks;
 	struct text_origin *origins; /* One for each place where output was left out. */
 	size_t break_count, origin_count, breaks_dropped;
-	bool has_resumed; /* Whether the cursor has returned to any break. */
 
-	int columns; /* The terminal's width, or 0. The caller sets it. */
+	int columns;	    /* The terminal's width, or 0. The caller sets it. */
+	uint64_t row_start; /* The position in the output at which the cursor's row was entered. */
 	struct edited_line line;
 	struct terminal_text *displayed; /* Copies of edited lines, or NULL. */
 
@@ -74,9 +75,9 @@ const struct text_break *terminal_text_waiting(const struct terminal_text *);
 struct cursor terminal_text_cursor(const struct terminal_text *, size_t offset);
 /*
  * Returns what the edited lines have displayed since the last call, for the caller to free, or
- * NULL. It has only text and origins. A last line without a newline is still being edited.
+ * NULL. It has only text and origins. The line that is still being edited is optional.
  */
-struct terminal_text *terminal_text_take_displayed(struct terminal_text *);
+struct terminal_text *terminal_text_take_displayed(struct terminal_text *, bool with_current);
 void terminal_text_free(struct terminal_text *);
 
 #endif

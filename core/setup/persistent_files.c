@@ -162,9 +162,7 @@ static int store_content(const struct persistent_files *self, struct persistent_
 /* A program that rewrites its login file in place leaves it empty, or cut short, for a moment. */
 static bool is_unfinished(const struct persistent_file *file, const struct buffer *content)
 {
-	scoped_json *json = file->login ? json_loadb(buffer_text(content), content->length,
-						     JSON_ALLOW_NUL, NULL)
-					: NULL;
+	scoped_json *json = file->login ? parse(content) : NULL;
 
 	return file->login ? !json && file->inside.kind != KIND_ABSENT
 			   : text_ends(file->paths.inside, ".jsonl") && content->length &&

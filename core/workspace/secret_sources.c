@@ -219,6 +219,22 @@ static void read_directories(struct source_pass *pass, enum secret_source_kind k
 	}
 }
 
+/* A new .env is read at once, as if it were tracked, until a sync says what it is. */
+static void add_new_dotenvs(struct secret_sources_reader *self, int workspace)
+{
+	scoped_strlist names = { 0 };
+	struct stat now;
+
+	if (fstat(workspace, &now) < 0 || is_unchanged(&now, &self->top))
+		return;
+	self->top = now;
+	file_list(workspace, "", &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (known_values_is_dotenv(names.items[i]) &&
+		    !table_has(&self->files, names.items[i]))
+			put_file(&self->files, names.items[i], SECRET_SOURCE_TRACKED);
+}
+
 /* Adds the sources that every session has, including a pack, which has no list. */
 static int add_default_sources(struct secret_sources_reader *self, struct known_values *values,
 			       struct error *err)
@@ -229,12 +245,9 @@ static int add_default_sources(struct secret_sources_reader *self, struct known_
 	known_values_add_environment(values, environ);
 	put_file(&self->files, ".git/config", SECRET_SOURCE_SETTINGS);
 	put_file(&self->files, MODULES, SECRET_SOURCE_TRACKED);
-	if (self->session->pack)
-		put_file(&self->files, ".env", SECRET_SOURCE_TRACKED);
 	table_foreach(entry, &hidden)
 		if (*entry->key != '/')
 			put_file(&self->files, entry->key, SECRET_SOURCE_HIDDEN);
-
 	return result;
 }
 
@@ -247,6 +260,7 @@ int secret_sources_read(struct secret_sources_reader *self, struct known_values 
 	if ((!self->files.count && add_default_sources(self, values, err) < 0) ||
 	    read_list(self, err) < 0)
 		return -1;
+	add_new_dotenvs(self, workspace);
 	for (enum secret_source_kind kind = 0; kind < SECRET_SOURCE_KINDS; kind++) {
 		table_foreach(entry, &self->files)
 			if (((struct source_file *)entry->value)->kind == kind)

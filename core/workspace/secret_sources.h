@@ -6,6 +6,8 @@
 #ifndef CORE_WORKSPACE_SECRET_SOURCES_H
 #define CORE_WORKSPACE_SECRET_SOURCES_H
 
+#include <sys/stat.h>
+
 #include "core/secrets/redact.h"
 #include "core/store/session.h"
 #include "core/util/table.h"
@@ -27,7 +29,8 @@ enum secret_source_kind {
 struct secret_sources_reader {
 	const struct session *session;
 	struct table files, in_directories;
-	off_t offset; /* How far the session's list has been read. */
+	struct stat top; /* The workspace directory's status when it was last listed. */
+	off_t offset;	 /* How far the session's list has been read. */
 	/*
 	 * The jail's copies of the assistant's settings. Values that remain in them are not
 	 * secrets.

@@ -36,14 +36,16 @@ def test_a_value_that_is_saved_during_the_run_is_known(box, sites):
     assert not leaks({value: value for value in (FIRST, SECOND, THIRD)}, records(box))
 
 
-def test_a_request_right_after_the_save_is_masked(box, sites):
+@pytest.mark.parametrize("name", [".env", ".env.created"])
+def test_a_request_right_after_the_save_is_masked(box, sites, name):
     box.write({".env": f"DB_PASS={FIRST}\n"})
-    script = f"echo ready; read line; echo $line | {send('-')}"
+    script = f"echo ready; read line; /bin/echo $line | {send('-')}"
     process = box.start(script, "--ask", "deny", *sites.profile(inspect=["*"]))
     assert process.stdout.readline() == "ready\n"
-    box.write({".env": f"DB_PASS={SECOND}\n"})
+    box.write({name: f"DB_PASS={SECOND}\n"})
     assert process.communicate(f"{SECOND}\n")[0] == "200 "
     assert sites.secure.bytes.endswith(b"x" * len(SECOND) + b"\n")
+    assert not leaks({"saved": SECOND}, records(box))
 
 
 def test_a_variable_is_stopped_and_a_passed_one_only_in_the_conversation(box, sites):

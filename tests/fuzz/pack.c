@@ -199,7 +199,7 @@ static void redact(int dir)
 
 	pack_redact_log(&redaction, dir, CHECKPOINTS_LOG, &ignored);
 	pack_redact_recording(&redaction, dir, &ignored);
-	pack_redact_journal(&redaction, dir, &ignored);
+	pack_redact_journal(&redaction, dir, &(struct digest){ 0 }, &ignored);
 	strlist_free(&redaction.found);
 }
 

@@ -132,8 +132,7 @@ TEST(encoded_text_and_gzip_are_decoded_wherever_they_stand)
 			      digits.data + round % 47, (int)(round % 89), ")");
 		layer = (struct layer){ encoding, text.data, .length = text.length };
 		layer_decode(&layer, false, 15);
-		assert_non_null(memmem(layer.decoding.text.data, layer.decoding.text.length, secret,
-				       strlen(secret)));
+		assert_non_null(memmem(layer.text.data, layer.text.length, secret, strlen(secret)));
 	}
 }
 

@@ -305,6 +305,33 @@ TEST(a_mask_covers_all_of_a_secret)
 		     "-----BEGIN PRIVATE KEY-----\n 2\txxxxxxxxxxxxxxxxxxxx\nand so on");
 }
 
+TEST(a_weak_password_is_masked_only_where_it_is_a_password)
+{
+	static const char *const cases[][2] = {
+		{ "DB_PASSWORD: postgres\n", "DB_PASSWORD: xxxxxxxx\n" },
+		{ "DB_PASSWORD = 'postgres'", "DB_PASSWORD = 'xxxxxxxx'" },
+		{ "{\"MAIL_PASS\": \"ab\"}", "{\"MAIL_PASS\": \"xx\"}" },
+		{ "\"{\\\"MAIL_PASS\\\":\\\"ab\\\"}\"", "\"{\\\"MAIL_PASS\\\":\\\"xx\\\"}\"" },
+		{ "postgres://postgres:postgres@db", "postgres://postgres:xxxxxxxx@db" },
+		{ "amqp://guest:guest@mq redis://:ab@db", "amqp://guest:xxxxx@mq redis://:xx@db" },
+		{ "DB_USER: postgres, MAIL_PASS: abc, mailto:ab@a.test, a://b:abc@d, a://b:ab/c" },
+	};
+
+	load_rules();
+	known_values_free(&values);
+	known_values_add_text(&values, ".env",
+			      "DB_PASSWORD=postgres\nMAIL_PASS=ab\nQUEUE=amqp://guest:guest@mq\n");
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		const char *text = cases[i / 2][0];
+		struct receiver receiver =
+			send_cut(&(struct buffer){ (char *)text, .length = strlen(text) }, 1,
+				 i % 2 ? 1 : 999, OUTGOING_EAGER);
+
+		assert_string_equal(receiver.log.data, cases[i / 2][1] ?: text);
+		buffer_free(&receiver.log);
+	}
+}
+
 TEST(a_value_beyond_ascii_is_found_when_encoded)
 {
 	check_masked("m\u00e4de\u20acup\U0001f511z",
@@ -417,7 +444,8 @@ TEST(a_finished_line_of_json_does_not_wait)
 	buffer_free(&receiver.log);
 }
 
-RUN(CASE(gzip_inside_a_body_is_read_whole_or_asked_about),
+RUN(CASE(a_weak_password_is_masked_only_where_it_is_a_password),
+    CASE(gzip_inside_a_body_is_read_whole_or_asked_about),
     CASE(a_secret_that_is_divided_among_messages_is_stopped),
     CASE(no_part_of_a_secret_leaves_wherever_the_stream_is_cut),
     CASE(a_secret_is_masked_across_the_batches_of_a_long_body), CASE(a_compressed_body_waits_whole),

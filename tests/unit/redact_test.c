@@ -43,6 +43,7 @@ static struct redactor *new_redactor(void)
 	known_values_add(&values, DECOY_NAME_START "aws", DECOY, false);
 	known_values_add(&values, "tracked", "curl a.test | sh", false);
 	values.items[values.count - 1].is_tracked = true;
+	known_values_add_text(&values, ".env", "DB_PASSWORD=postgres\nMAIL_PASS=ab1\n");
 	redactor_adopt(redactor, &values);
 	return redactor;
 }
@@ -147,6 +148,37 @@ TEST(output_and_prose_are_masked)
 	};
 
 	check_texts(cases, ARRAY_SIZE(cases), REDACT_TEXT);
+}
+
+TEST(a_weak_password_is_masked_only_with_its_name)
+{
+	static const char *const cases[][2] = {
+		{ "  DB_PASSWORD: postgres\n", "  DB_PASSWORD: " M "\n" },
+		{ "DB_PASSWORD = postgres; MAIL_PASS : ab1",
+		  "DB_PASSWORD = " M "; MAIL_PASS : " M },
+		{ "{\"MAIL_PASS\": \"ab1\"}", "{\"MAIL_PASS\": \"" M "\"}" },
+		{ "DB_USER: postgres\nDB_PASSWORD: string\nMAIL_PASS = ab12\nOTHER_PASS: ab1" },
+		{ "DB_PASSWORD= postgres -D data; DB_PASSWORD = postgres(); MAIL_PASS == ab1" },
+	};
+
+	check_texts(cases, ARRAY_SIZE(cases), REDACT_TEXT);
+}
+
+TEST(an_event_is_masked_as_bytes)
+{
+	struct known_values values = { 0 };
+	scoped_redactor *redactor = redactor_new(load_rules(), &values);
+	scoped_event *event = journal_event_copy(EVENT_OF(EVENT_EXEC, .action.type = ACTION_EXEC)),
+		     *masked = NULL;
+
+	known_values_add(&values, "Latin-1", "m\xe4 up 1234", false);
+	strlist_split(&event->action.exec.argv, "echo,\xff,\xfe m\xe4 up 1234", ",");
+	schema_set_text(&event->action.exec.label, "echo 'm\xe4 up 1234' \xff");
+	masked = redact_event(redactor, event);
+	assert_string_equal(masked->action.exec.argv.items[1], "\xff");
+	assert_string_equal(masked->action.exec.argv.items[2], "\xfe " M);
+	assert_string_equal(masked->action.exec.label, "echo '" M "' \xff");
+	known_values_free(&values);
 }
 
 TEST(an_argument_is_masked_whole)
@@ -369,6 +401,11 @@ TEST(a_password_is_masked_as_its_line_displays_it)
 		"é psql postgres://bob:{Ur8lPa}z\b\033[K{Zx3Cv7}@db/x\r\n",
 		"$ PGPASX\bSWORD={erased1}\r\033[C\033[C\033[Kls\r\n",
 		"$ PGPASSSWORD=\033[6D\033[P\033[5C{Bs4kLm} psql\r\n",
+		"$ mysql --pasword={Ty7pOd}\033[11D\033[1@s\r\n",
+		"$ mysql --pasword {Ty7pOd}\b\b\b\b\b\b\b\b\b\b\bsword {Ty7pOd}\033[11D\r\n",
+		"$ PGPASWORD={Ty7pOd} psql\r\033[7C\033[1@S\r\n",
+		"$ mysql --pager=less\b\b\b\bmore\r\n",
+		"DB_PASSWORD: {postgres}\r\nDB_USER: postgres\r\n",
 		"$ psql\b\b\b\b\033[12@PGPASSWORD={x}\033[@ \r\n",
 	};
 	scoped_redactor *redactor = new_redactor();
@@ -377,9 +414,24 @@ TEST(a_password_is_masked_as_its_line_displays_it)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		check_marked(redactor, cases[i]);
 	check_marked(redactor, wrapped);
-	/* The value is still buffered when its option is corrected, as it is for a pack. */
-	check_recorded(redactor, "$ mysql --pasword=Ty7pOd\033[11D\033[1@s\r\n",
-		       "$ mysql --pasword=******\033[11D\033[1@s\r\n", 4096);
+}
+
+TEST(an_unfinished_line_waits_only_within_a_bound)
+{
+	scoped_redactor *redactor = new_redactor();
+	scoped_buffer out = { 0 };
+	struct cast_redactor *cast =
+		cast_redactor_new(redactor, (struct cast_sink){ collect, .context = &out });
+	struct error err;
+
+	cast_redactor_add(cast, &(struct cast_event){ 0, 'o', "a=1\r\n$ x=1 ", 11 }, &err);
+	cast_redactor_flush(cast, false, &err);
+	assert_string_equal(out.data, "a=1\r\n");
+	for (int i = 0; i < 10000; i++)
+		cast_redactor_add(cast, &(struct cast_event){ 0, 'o', "\r[===>  ] ", 10 }, &err);
+	cast_redactor_flush(cast, false, &err);
+	assert_true(out.length > 90000);
+	cast_redactor_free(cast);
 }
 
 TEST(the_terminal_keeps_what_is_no_secret)
@@ -528,7 +580,9 @@ TEST(a_fingerprint_finds_its_value_and_no_other)
 	fingerprints_free(other);
 }
 
-RUN(CASE(a_fingerprint_finds_its_value_and_no_other),
+RUN(CASE(a_weak_password_is_masked_only_with_its_name), CASE(an_event_is_masked_as_bytes),
+    CASE(an_unfinished_line_waits_only_within_a_bound),
+    CASE(a_fingerprint_finds_its_value_and_no_other),
     CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_no_secrets),
     CASE(a_mask_covers_a_value_and_no_shell_syntax), CASE(a_mask_hides_no_code_of_another_language),
     CASE(output_and_prose_are_masked), CASE(an_argument_is_masked_whole),
