@@ -1,6 +1,5 @@
 #include "core/review/provenance.h"
 
-#include "core/store/blob.h"
 #include "core/workspace/text_diff.h"
 
 #define HISTORY_MAX 64 /* Older changes are attributed to the oldest state that is kept. */
@@ -22,6 +21,25 @@ static void add_author(struct authors *authors, const struct saved_file *step)
 	authors->items[kept] = *author;
 	authors->count = kept + 1;
 	authors->checkpoint = step->checkpoint;
+}
+
+/* Follows the renames by syncs and exports, since the lines may be older than the file's name. */
+static void collect_renamed(struct history *history, const char *path, const struct bases *bases,
+			    const struct checkpoints *checkpoints)
+{
+	const struct base_history *base;
+	size_t known = 0;
+
+	while (known < history->count && (base = bases_get(bases, path)) &&
+	       (path = base->renamed_from)) {
+		int64_t oldest = history->states[history->count - 1].checkpoint;
+
+		known = history->count;
+		for (const struct saved_file *file = table_get(&checkpoints->latest, path);
+		     file && history->count < HISTORY_MAX; file = file->previous)
+			if (file->checkpoint < oldest && file->after.kind != KIND_ABSENT)
+				history->states[history->count++] = *file;
+	}
 }
 
 static void collect(struct history *history, const struct change *change,
@@ -85,7 +103,6 @@ static int blame_lines(struct authors *authors, struct digest *hashes, const str
 	const struct text *text = &change->new.text;
 	scoped_edits edits = { 0 };
 	scoped_text saved = { 0 };
-	scoped_fd int fd = -1;
 
 	if (!current) {
 		/*
@@ -95,9 +112,8 @@ static int blame_lines(struct authors *authors, struct digest *hashes, const str
 			return 0;
 
 		text = &saved;
-		if ((fd = blob_open(overlay->session->dir, &step->after.digest, err)) < 0)
-			return error_wrap(err, "%s", change->path);
-		if (text_read(&saved, fd, err) < 0 ||
+		if (overlay_read_base(&saved, overlay, change->path,
+				      &(struct base){ .state = step->after }, err) < 0 ||
 		    text_diff(&edits, &change->old.text, text, err) < 0)
 			return -1;
 	}
@@ -141,6 +157,7 @@ struct authors *provenance_of(const struct change *change, const struct overlay 
 	scoped_free struct history *history = xcalloc(1, sizeof(*history));
 
 	collect(history, change, checkpoints, timeline);
+	collect_renamed(history, change_old_path(change), &overlay->bases, checkpoints);
 	for (size_t i = history->count; history->count > 1 && change->edits.count && i--;) {
 		if (blame_lines(authors, hashes, change, overlay, &history->states[i], err) < 0) {
 			free(authors);

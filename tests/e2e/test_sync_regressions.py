@@ -130,6 +130,22 @@ def test_the_jails_edit_stays_if_it_cannot_follow_a_rename(session, new_name):
     assert jail(session, "cat f") == LINES + "jail\n"
 
 
+def test_a_hunk_keeps_its_author_when_the_user_renames_its_directory(box):
+    box.commit({"one/f": LINES})
+    box.sh("sed -i 's/line 5$/jail/' one/f; true")
+
+    def authors(path):
+        return [[each["line"] for each in hunk["commands"]] for hunk in box.changes()[path]["hunks"]]
+
+    before = authors("one/f")
+    assert "sed" in before[0][0]
+    for old, new in ("one", "two"), ("two", "three"):
+        box.git("mv", old, new)
+        box.git("commit", "-qm", "rename")
+        box("sync")
+        assert authors(f"{new}/f") == before
+
+
 def test_a_revert_stays_held_when_the_user_renames_the_file(session):
     save(session, "line 2\n", "user\n")
     jail(session, "git stash -q")
