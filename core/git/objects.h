@@ -4,6 +4,8 @@
 
 #include "core/git/repo.h"
 
+#define LFS_POINTER "version https://git-lfs.github.com/spec/v1\noid sha256:"
+
 /*
  * Creates a temporary directory in the /dev/shm of the jail with this root, for objects and indexes
  * that must stay out of its repository. Returns the path in the jail, to free, or NULL.

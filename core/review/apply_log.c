@@ -58,25 +58,14 @@ static int sync_with_parent(int dir)
 	return parent < 0 || file_sync(dir, "") < 0 ? -1 : file_sync(parent, "");
 }
 
-struct digests {
-	struct digest *items;
-	size_t count;
-};
-
-static void add_digest(struct digests *digests, struct file_state state)
-{
-	if (file_state_has_content(&state) && *state.digest.hex)
-		*array_push(digests->items, digests->count) = state.digest;
-}
-
 /* Flushes what an undo needs to disk: the old contents, the bases and the session's description. */
 static int sync_undo_data(const struct session *session, const struct transaction *transaction,
 			  const json_t *record, struct error *err)
 {
 	const json_t *lists[] = { json_object_get(record, "bases"),
 				  json_object_get(record, "old_bases") };
-	struct digests digests = { 0 };
-	int result;
+	scoped_free struct digest *digests = NULL;
+	size_t count = 0;
 
 	/* Nothing else flushes a pack's unpacked copy to disk. */
 	if (session->pack)
@@ -84,16 +73,18 @@ static int sync_undo_data(const struct session *session, const struct transactio
 			       ? error_errno(err, "sync %s", session->path)
 			       : 0;
 	for (size_t i = 0; i < transaction->count; i++)
-		add_digest(&digests, transaction->steps[i]->before);
+		if (*transaction->steps[i]->before.digest.hex)
+			*array_push(digests, count) = transaction->steps[i]->before.digest;
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (size_t j = 0; j < json_array_size(lists[i]); j++)
-			add_digest(&digests, file_state_from_json(json_array_get(lists[i], j)));
-	result = blob_sync(session->dir, digests.items, digests.count, err);
-	free(digests.items);
-	if (result == 0 && (file_sync(session->dir, SESSION_DESCRIPTION) < 0 ||
-			    sync_with_parent(session->dir) < 0))
+			if (json_object_get(json_array_get(lists[i], j), "sha256"))
+				*array_push(digests, count) =
+					digest_from_json(json_array_get(lists[i], j), "sha256");
+	if (blob_sync(session->dir, digests, count, err) < 0)
+		return -1;
+	if (file_sync(session->dir, SESSION_DESCRIPTION) < 0 || sync_with_parent(session->dir) < 0)
 		return error_errno(err, "sync %s", session->path);
-	return result;
+	return 0;
 }
 
 /*

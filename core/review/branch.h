@@ -1,4 +1,7 @@
-/* Fetches the jail's commits into a quarantine, checks them, and reads their changes for review. */
+/*
+ * Exports the jail's commits as a branch, and undoes that. They are first fetched into a quarantine
+ * and checked there. No working file changes.
+ */
 #ifndef CORE_REVIEW_BRANCH_H
 #define CORE_REVIEW_BRANCH_H
 
@@ -31,6 +34,19 @@ struct branch {
 int branch_open(struct branch *, struct review *, struct work *, const char *from, const char *name,
 		struct error *);
 void branch_close(struct branch *);
+
+/* Adds an unescaped "PATH (reason) in COMMIT" for each held change whose path is not `released`. */
+int branch_list_held(struct strlist *out, const struct branch *, const struct strlist *released,
+		     struct error *);
+/*
+ * The caller holds the export lock, and has checked for held changes. Fails on a rejected change.
+ */
+int branch_export(const struct branch *, struct work *, const char *name, recorder_fn *,
+		  struct error *);
+/*
+ * `done` is the export's record. Fails if the user has built on the branch, or has it checked out.
+ */
+int branch_undo(const struct session *, const json_t *done, recorder_fn *, struct error *);
 
 #define scoped_branch scoped(branch_close) struct branch
 

@@ -58,28 +58,21 @@ int side_open(struct side *side, int *fd, const struct overlay *overlay, const c
 	return 0;
 }
 
-/* Returns 1 if the side is text. */
-static int read_side(struct side *side, const struct overlay *overlay, const char *path,
-		     struct error *err)
+int side_read(struct side *side, int fd, const char *path, struct error *err)
 {
-	scoped_fd int fd = -1;
-	int is_text;
+	const struct buffer *bytes = &side->text.bytes;
 
-	if (side_open(side, &fd, overlay, path, err) < 0)
-		return -1;
-	is_text = text_read(&side->text, fd, err);
-	if (is_text < 0)
+	if (text_read(&side->text, fd, err) < 0)
 		return error_wrap(err, "%s", path);
 	if (fd < 0 || side->source == IN_BLOBS)
-		return is_text;
-	if (is_text || side->text.bytes.length) {
-		side->state.digest =
-			hash_bytes(buffer_text(&side->text.bytes), side->text.bytes.length);
-		side->state.size = (off_t)side->text.bytes.length;
-	} else if (blob_stream(fd, -1, &side->state.digest, &side->state.size) < 0) {
-		return error_errno(err, "read %s", path);
-	}
-	return is_text;
+		return 0;
+	if (!side->text.starts && !bytes->length)
+		return blob_stream(fd, -1, &side->state.digest, &side->state.size) < 0
+			       ? error_errno(err, "read %s", path)
+			       : 0;
+	side->state.digest = hash_bytes(buffer_text(bytes), bytes->length);
+	side->state.size = (off_t)bytes->length;
+	return 0;
 }
 
 static void hash_number(struct hasher *hasher, uint64_t number)
@@ -184,7 +177,7 @@ static int make_hunks(struct change *change, struct error *err)
 {
 	const struct file_state *old = &change->old.state, *new = &change->new.state;
 	bool both_files = file_state_is_file(old) && file_state_is_file(new);
-	bool same_bytes = text_equal(old->digest.hex, new->digest.hex);
+	bool same_bytes = file_state_same_digest(old, new);
 
 	if (change->from)
 		add_hunk(change, HUNK_RENAME);
@@ -220,17 +213,20 @@ static void forget_hunks(struct change *change)
 
 int change_open(struct change *change, const struct overlay *overlay, struct error *err)
 {
-	int old_is_text, new_is_text;
+	const char *old_path = change_old_path(change);
+	scoped_fd int old = -1, new = -1;
 
 	forget_hunks(change);
-	if ((old_is_text = read_side(&change->old, overlay, change_old_path(change), err)) < 0 ||
-	    (new_is_text = read_side(&change->new, overlay, change->path, err)) < 0)
+	if (side_open(&change->old, &old, overlay, old_path, err) < 0 ||
+	    side_read(&change->old, old, old_path, err) < 0 ||
+	    side_open(&change->new, &new, overlay, change->path, err) < 0 ||
+	    side_read(&change->new, new, change->path, err) < 0)
 		return -1;
 	if (change->from &&
 	    file_state_is_file(&change->old.state) != file_state_is_file(&change->new.state))
 		return error_set(err, "%s changed in the jail while it was being read; try again",
 				 change->path);
-	change->binary = !old_is_text || !new_is_text;
+	change->binary = !change_is_open(change);
 	change->whole = change->binary || change->old.state.kind == KIND_SYMLINK ||
 			change->new.state.kind == KIND_SYMLINK;
 	if (make_hunks(change, err) < 0)
@@ -249,6 +245,7 @@ int change_open_copy(struct change *copy, const struct change *change,
 		.from = xstrdup_or_null(change->from),
 		.old = { .state = change->old.state, .source = change->old.source },
 		.new = { .state = change->new.state, .source = change->new.source },
+		.guessed = change->guessed,
 	};
 	return change_open(copy, overlay, err);
 }
@@ -269,6 +266,13 @@ void change_free(struct change *change)
 	forget_hunks(change);
 	free(change->path);
 	free(change->from);
+}
+
+void changes_free(struct change *changes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		change_free(&changes[i]);
+	free(changes);
 }
 
 static int by_path(const void *a, const void *b)
@@ -334,12 +338,11 @@ struct edit hunk_range(const struct change *change, const struct hunk *hunk)
 	};
 }
 
-static void add_lines(struct buffer *out, const struct text *text, size_t first, size_t count)
+void lines_append(struct buffer *out, const struct text *text, size_t first, size_t count)
 {
 	size_t length;
 	const char *lines = text_lines(text, first, count, &length);
 
-	/* If the old last line had no newline and more lines follow, it needs one. */
 	if (length && out->length && out->data[out->length - 1] != '\n')
 		buffer_add_byte(out, '\n');
 	buffer_add(out, lines, length);
@@ -363,9 +366,9 @@ static void compose_edit(struct buffer *out, const struct change *change, const 
 		bool waits = removal == 'n' && adds && new < rejected_end;
 
 		if (removal != 'y' && !waits)
-			add_lines(out, &change->old.text, edit->old_start + old, 1);
+			lines_append(out, &change->old.text, edit->old_start + old, 1);
 		if (adds)
-			add_lines(out, &change->new.text, edit->new_start + new, 1);
+			lines_append(out, &change->new.text, edit->new_start + new, 1);
 		old += !waits;
 	}
 }
@@ -378,11 +381,11 @@ void change_compose(const struct change *change, struct buffer *out)
 		for (size_t i = 0, line = 0; i < hunk->edit_count; i++) {
 			const struct edit *edit = &change->edits.items[hunk->first_edit + i];
 
-			add_lines(out, &change->old.text, next, edit->old_start - next);
+			lines_append(out, &change->old.text, next, edit->old_start - next);
 			compose_edit(out, change, hunk, edit, line);
 			line += edit->old_count + edit->new_count;
 			next = edit->old_start + edit->old_count;
 		}
 	}
-	add_lines(out, &change->old.text, next, change->old.text.count - next);
+	lines_append(out, &change->old.text, next, change->old.text.count - next);
 }

@@ -44,10 +44,7 @@ struct change {
 	char *from; /* The old path of a rename, or NULL. */
 	struct side old, new;
 	bool ignored; /* A rename is ignored only if both of its paths are. */
-	/*
-	 * For a rename: whether the ignore rules match `path`, and whether they match the other
-	 * path.
-	 */
+	/* For a rename: whether the ignore rules match each of its paths. */
 	bool path_is_ignored, other_path_is_ignored;
 	/*
 	 * A rename that cannot be one change, such as one over an existing file, is two changes.
@@ -78,10 +75,15 @@ int change_open_copy(struct change *copy, const struct change *, const struct ov
 bool change_is_open(const struct change *); /* Whether it has the text of both sides. */
 void change_close(struct change *);	    /* Frees the text and keeps the hunks. */
 void change_free(struct change *);
+void changes_free(struct change *, size_t count); /* Also frees the array. */
 void changes_sort(struct change *, size_t count); /* By path, as changes_find needs them. */
 struct change *changes_find(const struct change *, size_t count, const char *path);
 /* Opens one side's content and refreshes its file state. *fd is -1 if it has no content. */
 int side_open(struct side *, int *fd, const struct overlay *, const char *path, struct error *);
+/* Reads the content of an opened side, and sets its digest and size. */
+int side_read(struct side *, int fd, const char *path, struct error *);
+/* Appends a range of lines. If `out` ends in a line without a newline, that gets one first. */
+void lines_append(struct buffer *out, const struct text *, size_t first, size_t count);
 
 char hunk_mark(const struct hunk *, size_t line);
 bool hunk_is_chosen(const struct hunk *);   /* Whether any line is accepted. */

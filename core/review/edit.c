@@ -96,9 +96,9 @@ int review_resolve_conflict(const struct jail_fs *jail_fs, const struct overlay 
 	     take_workspace_base(&pending, &base, overlay, change->from, err) < 0) ||
 	    take_workspace_base(&pending, &base, overlay, change->path, err) < 0)
 		return -1;
-	if (!bytes && !merge.conflict && merge.result.in_memory &&
+	if (!bytes && !merge.conflict && merge.result.text.starts &&
 	    file_state_is_file(&merge.result.state))
-		bytes = &merge.result.bytes;
+		bytes = &merge.result.text.bytes;
 	if (bytes && file_state_store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
 		return -1;
 	if (!bytes && favour == FAVOUR_OURS)
@@ -120,7 +120,7 @@ static int merge_export(struct file_state *wanted, const struct overlay *overlay
 	return result ? result : file_state_same(jail, &export->after.state);
 }
 
-int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted_exports *reverted,
+int review_restore_reverted(const struct jail_fs *jail_fs, const struct table *reverted,
 			    struct strlist *notices, struct error *err)
 {
 	scoped_fd int lock = sync_state_lock(jail_fs->session, err);
@@ -131,14 +131,14 @@ int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted
 	transaction_init(&transaction, jail_fs->view, jail_fs->session->dir);
 	if (lock < 0 || overlay_open(&overlay, jail_fs->session, err) < 0)
 		return -1;
-	for (size_t i = 0; i < reverted->count; i++) {
-		const char *path = reverted->paths.items[i];
+	table_foreach(entry, reverted) {
+		const char *path = entry->key;
 		struct file_state jail, wanted;
 		int is_merged;
 
 		if (file_state_store(&jail, jail_fs->view, path, jail_fs->session->dir, err) < 0 ||
-		    (is_merged = merge_export(&wanted, &overlay, path, &reverted->exports[i], &jail,
-					      err)) < 0)
+		    (is_merged = merge_export(&wanted, &overlay, path, entry->value, &jail, err)) <
+			    0)
 			return -1;
 		if (!is_merged)
 			strlist_adopt(
@@ -152,10 +152,4 @@ int review_restore_reverted(const struct jail_fs *jail_fs, const struct reverted
 	}
 	return transaction.count ? commit(jail_fs, &overlay, &transaction, &pending, "(undo)", err)
 				 : 0;
-}
-
-void reverted_exports_free(struct reverted_exports *reverted)
-{
-	strlist_free(&reverted->paths);
-	free(reverted->exports);
 }

@@ -16,17 +16,10 @@ int review_resolve_conflict(const struct jail_fs *, const struct overlay *, cons
 			    enum favour, const struct buffer *bytes, struct error *);
 
 /*
- * Exported changes that the user reverted in the workspace, and a sync then removed from the jail.
+ * Merges exported changes back into the jail's files, after the user has reverted them and a sync
+ * has removed them. `reverted` has a struct base_move by path. Each conflict gets a notice.
  */
-struct reverted_exports {
-	struct strlist paths;
-	struct base_move *exports; /* One for each path. */
-	size_t count;
-};
-
-/* Merges those changes back into the jail's files. Each one that conflicts gets a notice. */
-int review_restore_reverted(const struct jail_fs *, const struct reverted_exports *,
+int review_restore_reverted(const struct jail_fs *, const struct table *reverted,
 			    struct strlist *notices, struct error *);
-void reverted_exports_free(struct reverted_exports *);
 
 #endif

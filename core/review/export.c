@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "core/git/state.h"
-#include "core/review/branch_export.h"
+#include "core/review/branch.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
@@ -51,18 +51,17 @@ int export_begin(struct export *export, const struct session *session, const cha
 }
 
 /* Stores a content as a blob, from memory or else from the file that it was read from. */
-static int store_content(const struct overlay *overlay, const struct content *candidate, int dir,
+static int store_content(const struct overlay *overlay, const struct side *side, int dir,
 			 const char *path, struct error *err)
 {
-	const struct file_state *state = &candidate->state;
+	const struct file_state *state = &side->state;
 	int session_dir = overlay->session->dir;
 	struct file_state saved = { 0 };
 
 	if (!file_state_has_content(state) || blob_exists(session_dir, &state->digest))
 		return 0;
-	if (candidate->in_memory)
-		return blob_store(session_dir, buffer_text(&candidate->bytes),
-				  candidate->bytes.length, &saved.digest, err);
+	if (side->text.starts)
+		return file_state_store_bytes(&saved, session_dir, &side->text.bytes, err);
 	if (file_state_store(&saved, dir, path, session_dir, err) < 0)
 		return -1;
 	if (!text_equal(saved.digest.hex, state->digest.hex))
@@ -332,9 +331,9 @@ static int find_base_after_undo(struct base *base, const struct overlay *overlay
 	return 0;
 }
 
-static int add_bases_after_undo(json_t *out, struct reverted_exports *reverted,
-				const struct session *session, const json_t *done,
-				const struct transaction *undo, struct error *err)
+static int add_bases_after_undo(json_t *out, struct table *reverted, const struct session *session,
+				const json_t *done, const struct transaction *undo,
+				struct error *err)
 {
 	json_t *old = json_object_get(done, "old_bases");
 	const json_t *new = json_object_get(done, "bases");
@@ -359,10 +358,10 @@ static int add_bases_after_undo(json_t *out, struct reverted_exports *reverted,
 		if (find_base_after_undo(&base, &overlay, path, &exported,
 					 table_get(&undo->by_path, path), err) < 0)
 			return -1;
-		if (!table_has(&undo->by_path, path) && !overlay_base(&overlay, path).exported) {
-			strlist_add(&reverted->paths, path);
-			*array_push(reverted->exports, reverted->count) = exported;
-		}
+		if (!table_has(&undo->by_path, path) && !overlay_base(&overlay, path).exported)
+			free(table_put(
+				reverted, path,
+				memcpy(xcalloc(1, sizeof(exported)), &exported, sizeof(exported))));
 		base.synced = false;
 		json_array_append_new(out, base_to_json(path, &base));
 	}
@@ -370,7 +369,7 @@ static int add_bases_after_undo(json_t *out, struct reverted_exports *reverted,
 }
 
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
-		struct reverted_exports *reverted, struct strlist *notices, struct error *err)
+		struct table *reverted, struct strlist *notices, struct error *err)
 {
 	scoped_fd int marks = marks_lock(session, err);
 	scoped_fd int lock = marks < 0 ? -1 : export_lock(session, recorder, err);

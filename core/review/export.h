@@ -5,7 +5,7 @@
 #define CORE_REVIEW_EXPORT_H
 
 #include "core/review/apply_log.h"
-#include "core/review/edit.h"
+#include "core/review/review.h"
 
 struct export
 {
@@ -40,9 +40,12 @@ int export_add(struct export *, const struct change *, struct error *);
 int export_commit(struct export *, struct error *);
 void export_free(struct export *);
 
-/* Undoes the last export, and lists its paths or its branch. Returns like export_commit. */
+/*
+ * Undoes the last export, and lists its paths or its branch. Returns like export_commit.
+ * `reverted` gets the changes to pass to review_restore_reverted. Free its values.
+ */
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
-		struct reverted_exports *, struct strlist *notices, struct error *err);
+		struct table *reverted, struct strlist *notices, struct error *err);
 
 #define scoped_export scoped(export_free) struct export
 #define EXPORT_INIT                                                                                \

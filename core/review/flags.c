@@ -35,20 +35,16 @@ struct path_rule {
 	unsigned int flag;
 };
 
-struct flagger {
-	struct redactor *secrets;
-	struct path_rule *rules;
-	size_t count;
-};
-
-static int read_path_rules(struct flagger *flagger, const char *file, struct error *err)
+static int read_path_rules(struct flagger *flagger, struct error *err)
 {
 	static const char *const keys[] = {
 		"version", "runs-by-itself", "dependencies", "build-script", NULL,
 	};
+	scoped_free char *shipped = directory_shipped("profiles", err);
+	scoped_free char *file = shipped ? path_join(shipped, PATH_RULES) : NULL;
 	scoped_yaml_file root = { 0 };
 
-	if (yaml_file_load(&root, file, err) < 0 || node_expect_keys(&root, keys, err) < 0)
+	if (!file || yaml_file_load(&root, file, err) < 0 || node_expect_keys(&root, keys, err) < 0)
 		return -1;
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
 		const struct node *list = node_get(&root, flag_texts[bit].name);
@@ -66,30 +62,13 @@ static int read_path_rules(struct flagger *flagger, const char *file, struct err
 	return 0;
 }
 
-int flagger_load(struct flagger **out, const struct session *session, struct error *err)
-{
-	scoped_free char *shipped = directory_shipped("profiles", err);
-	scoped_free char *paths = shipped ? path_join(shipped, PATH_RULES) : NULL;
-	struct flagger *flagger = xcalloc(1, sizeof(*flagger));
-
-	if (!shipped || secret_sources_new_redactor(&flagger->secrets, session, err) < 0 ||
-	    read_path_rules(flagger, paths, err) < 0) {
-		flagger_free(flagger);
-		return -1;
-	}
-	*out = flagger;
-	return 0;
-}
-
 void flagger_free(struct flagger *flagger)
 {
-	if (!flagger)
-		return;
 	for (size_t i = 0; i < flagger->count; i++)
 		free(flagger->rules[i].pattern.glob);
 	free(flagger->rules);
 	redactor_free(flagger->secrets);
-	free(flagger);
+	*flagger = (struct flagger){ 0 };
 }
 
 /* A symlink may replace a directory that a rule names, or the parent of one, such as .github. */
@@ -187,27 +166,20 @@ static void check_added_lines(struct flagger *flagger, struct change *change)
 static int check_whole(struct flagger *flagger, struct change *change,
 		       const struct overlay *overlay, struct error *err)
 {
-	const struct buffer *bytes = &change->new.text.bytes;
-	size_t length = bytes->length, kept = 0;
-	scoped_free char *data = xcalloc(
-		(length ? length : (size_t)MIN(change->new.state.size, TEXT_SIZE_MAX)) + 1, 1);
 	struct side side = change->new;
+	size_t limit = (size_t)MIN(side.state.size, TEXT_SIZE_MAX), kept = 0;
+	scoped_free char *data = xcalloc(MAX(limit, side.text.bytes.length) + 1, 1);
+	ssize_t length = (ssize_t)side.text.bytes.length;
 	scoped_fd int fd = -1;
 	struct secret found;
 
-	if (length) {
-		memcpy(data, bytes->data, length);
-	} else if (side.state.size) {
-		ssize_t got;
-
-		if (side_open(&side, &fd, overlay, change->path, err) < 0)
-			return -1;
-		got = pread(fd, data, (size_t)MIN(change->new.state.size, TEXT_SIZE_MAX), 0);
-		if (got < 0)
-			return error_errno(err, "read %s", change->path);
-		length = (size_t)got;
-	}
-	for (size_t i = 0; i < length; i++)
+	if (length || !limit)
+		memcpy(data, buffer_text(&side.text.bytes), (size_t)length);
+	else if (side_open(&side, &fd, overlay, change->path, err) < 0)
+		return -1;
+	else if ((length = pread(fd, data, limit, 0)) < 0)
+		return error_errno(err, "read %s", change->path);
+	for (ssize_t i = 0; i < length; i++)
 		if (data[i])
 			data[kept++] = data[i];
 	if (redact_find_any(flagger->secrets, data, kept, &found))
@@ -227,12 +199,17 @@ int flagger_check(struct flagger *flagger, struct change *change, const struct o
 {
 	const struct file_state *old = &change->old.state, *new = &change->new.state;
 
+	if (!flagger->secrets &&
+	    (secret_sources_new_redactor(&flagger->secrets, overlay->session, err) < 0 ||
+	     read_path_rules(flagger, err) < 0)) {
+		flagger_free(flagger);
+		return -1;
+	}
 	change->flags = flags_of_path(flagger, change->path, new->kind == KIND_SYMLINK);
 	if (change->from)
 		change->flags |= flags_of_path(flagger, change->from, false);
-	for (const char *at = change->path; *at; at++)
-		change->flags |= (unsigned char)*at < ' ' ? FLAG_INVISIBLE : 0;
-	if (has_invisible(change->path, strlen(change->path), false))
+	if (strpbrk(change->path, "\t\n\f") ||
+	    has_invisible(change->path, strlen(change->path), false))
 		change->flags |= FLAG_INVISIBLE;
 	if (new->kind == KIND_SYMLINK &&
 	    link_escapes(change->path, buffer_text(&change->new.text.bytes)))

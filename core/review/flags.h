@@ -30,12 +30,16 @@ struct flag_text {
 
 extern const struct flag_text flag_texts[]; /* Indexed by bit number, and ends with a NULL name. */
 
-struct flagger;
+/* Start with a zeroed struct. The rules are loaded for the first change. */
+struct flagger {
+	struct redactor *secrets;
+	struct path_rule *rules;
+	size_t count;
+};
 
-int flagger_load(struct flagger **out, const struct session *, struct error *);
 /* Sets the flags of an open change, all but FLAG_CONFLICT and FLAG_AFTER_REJECTION. */
 int flagger_check(struct flagger *, struct change *, const struct overlay *, struct error *);
-void flagger_free(struct flagger *); /* Accepts NULL. */
+void flagger_free(struct flagger *);
 
 void flags_add_names(struct buffer *, unsigned int flags); /* "secret, binary". */
 bool link_escapes(const char *path, const char *target);

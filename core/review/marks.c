@@ -105,33 +105,29 @@ int marks_attach(struct marks *marks, struct change *change, struct error *err)
 	return result > 0 ? attach_through_copy(marks, change, &copy, err) : result;
 }
 
-static int read_and_attach(struct marks *marks, struct change *change, struct error *err)
+/* An error is ignored, because a change that cannot be read cannot be applied either. */
+static void inspect_if_unknown(struct marks *marks, struct change *change)
 {
-	int result = review_inspect(marks->rejections.review, change, err) < 0
-			     ? -1
-			     : marks_attach(marks, change, err);
+	struct error unreadable;
 
+	if (change->known || change->ignored)
+		return;
+	if (review_inspect(marks->rejections.review, change, &unreadable) == 0)
+		marks_attach(marks, change, &unreadable);
 	change_close(change);
-	return result;
 }
 
 int marks_attach_all(struct marks *marks, struct error *err)
 {
 	const struct review *review = marks->rejections.review;
-	struct error unreadable;
 
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
 
 		progress_report("comparing files", i, review->count);
-		/*
-		 * An error is ignored here, because a change that cannot be read cannot be applied
-		 * either.
-		 */
-		if (!change->known && !change->ignored)
-			read_and_attach(marks, change, &unreadable);
-		else if (change->known && marks_attach(marks, change, err) < 0)
+		if (change->known && marks_attach(marks, change, err) < 0)
 			return -1;
+		inspect_if_unknown(marks, change);
 	}
 	return 0;
 }
@@ -231,13 +227,11 @@ void marks_clear_path(struct marks *marks, const char *path)
 static int prepare_other_changes(struct marks *marks, bool drops, struct error *err)
 {
 	const struct review *review = marks->rejections.review;
-	struct error unreadable;
 
 	array_foreach(struct change, change, review->changes, review->count) {
 		if (table_has(&marks->new_rejections, change->path))
 			continue;
-		if (!change->known && !change->ignored)
-			read_and_attach(marks, change, &unreadable);
+		inspect_if_unknown(marks, change);
 		if (drops && change_has_rejection(change) &&
 		    !rejections_find_same(&marks->rejections, change) &&
 		    add_rejection_from_copy(marks, change, err) < 0)
@@ -258,21 +252,14 @@ static void forget_edits(struct marks *marks)
 
 int marks_update_rejections(struct marks *marks, struct error *err)
 {
-	scoped_free struct rejection **added = NULL;
 	bool drops = marks->released.count || marks->cleared.count;
-	size_t count = 0;
 
 	if (!drops && !marks->new_rejections.count)
 		return 0;
 	if (prepare_other_changes(marks, drops, err) < 0)
 		return -1;
-	rejections_drop(&marks->rejections, &marks->released, &marks->cleared);
-	table_foreach(entry, &marks->new_rejections) {
-		if (entry->value)
-			*array_push(added, count) = entry->value;
-		entry->value = NULL;
-	}
-	rejections_add(&marks->rejections, added, count);
+	rejections_update(&marks->rejections, &marks->released, &marks->cleared,
+			  &marks->new_rejections);
 	forget_edits(marks);
 	return 0;
 }
@@ -280,20 +267,18 @@ int marks_update_rejections(struct marks *marks, struct error *err)
 int marks_save(struct marks *marks, struct error *err)
 {
 	scoped_json *file = json_pack("{s{}}", "hunks");
-	int dir;
 
 	if (!marks->unsaved)
 		return 0;
-	dir = session_of(marks)->dir;
 	if (marks_update_rejections(marks, err) < 0)
 		return -1;
 	table_foreach(entry, &marks->accepted)
 		field_set_text(json_object_get(file, "hunks"), entry->key, entry->value);
 	rejections_write(&marks->rejections, file);
-	if (json_save(dir, MARKS_FILE, file, err) < 0)
+	if (json_save(session_of(marks)->dir, MARKS_FILE, file, err) < 0)
 		return -1;
 	marks->unsaved = false;
-	return file_state_stat(&marks->file, dir, MARKS_FILE, err);
+	return file_state_stat(&marks->file, session_of(marks)->dir, MARKS_FILE, err);
 }
 
 /* Format 1 stored rejections by hunk id, together with the acceptances. */
@@ -389,8 +374,7 @@ int marks_refresh(struct marks *marks, struct review *review, struct error *err)
 	bool is_current =
 		marks->is_read &&
 		file_state_stat(&now, review->overlay.session->dir, MARKS_FILE, err) == 0 &&
-		(now.kind == KIND_ABSENT ? marks->file.kind == KIND_ABSENT
-					 : file_state_untouched(&now, &marks->file));
+		file_state_untouched(&now, &marks->file);
 	int result = 0;
 
 	if (is_current && marks->rejections.review == review)

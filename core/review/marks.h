@@ -22,7 +22,7 @@ struct marks {
 	/* The remaining members describe changes that are not yet saved. */
 	/* Hunks whose rejected lines have changed, and those that now have fewer. */
 	struct table edited, released;
-	struct table new_rejections; /* New rejections, by path. */
+	struct table new_rejections; /* By path. NULL if a file now has no rejection. */
 	struct strlist cleared;
 	bool unsaved;
 };

@@ -4,18 +4,12 @@
 
 #include "core/review/change.h"
 
-/* One side of the merge. Its bytes are in memory if it is text. */
-struct content {
-	struct file_state state;
-	struct buffer bytes;
-	bool in_memory;
-};
-
+/* A side has its text only if it is not binary. */
 struct merge {
 	bool renames;
-	struct content wanted; /* The base with the accepted hunks: the next base. */
-	struct content host;   /* The workspace's file at the change's old path. */
-	struct content result;
+	struct side wanted; /* The base with the accepted hunks: the next base. */
+	struct side host;   /* The workspace's file at the change's old path. */
+	struct side result;
 	/* The reason for a conflict, or NULL. A text result then has markers. */
 	const char *conflict;
 };

@@ -15,12 +15,12 @@ static const char *const keywords[] = {
 static struct rejected_part *add_part(struct rejection *self, enum hunk_kind kind,
 				      const struct edit *edit)
 {
-	struct rejected_part *part = xcalloc(1, sizeof(*part));
+	struct rejected_part *part = array_push(self->parts, self->count);
 
 	*part = (struct rejected_part){ self, kind, .edit = *edit };
 	part->marks = xcalloc(part_length(part) + 1, 1);
 	part->is_missing = xcalloc(part_length(part) + 1, sizeof(bool));
-	return *array_push(self->parts, self->count) = part;
+	return part;
 }
 
 static void add_hunk(struct rejection *self, const struct change *change, const struct hunk *hunk)
@@ -54,28 +54,23 @@ static int store_text(struct side *side, const struct text *text, int session_di
 		       : blob_sync(session_dir, &stored, 1, err);
 }
 
-static bool has_lines(const struct rejection *self)
-{
-	for (size_t i = 0; i < self->count; i++)
-		if (self->parts[i]->kind == HUNK_TEXT)
-			return true;
-	return false;
-}
-
 int rejection_new(struct rejection **out, const struct change *change, int session_dir,
 		  struct error *err)
 {
 	struct rejection *self = xcalloc(1, sizeof(*self));
+	bool has_lines = false;
 	int result = 0;
 
 	*self = (struct rejection){ xstrdup(change->path), xstrdup_or_null(change->from),
 				    .old.state = change->old.state,
 				    .new.state = change->new.state };
-	for (size_t i = 0; i < change->hunk_count; i++)
-		if (hunk_is_rejected(&change->hunks[i]))
-			add_hunk(self, change, &change->hunks[i]);
-	if (has_lines(self) && (store_text(&self->old, &change->old.text, session_dir, err) < 0 ||
-				store_text(&self->new, &change->new.text, session_dir, err) < 0))
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count) {
+		if (hunk_is_rejected(hunk))
+			add_hunk(self, change, hunk);
+		has_lines |= hunk_is_rejected(hunk) && hunk->kind == HUNK_TEXT;
+	}
+	if (has_lines && (store_text(&self->old, &change->old.text, session_dir, err) < 0 ||
+			  store_text(&self->new, &change->new.text, session_dir, err) < 0))
 		result = error_wrap(err, "keep the rejected lines of %s", change->path);
 	*out = result == 0 && self->count ? self : NULL;
 	if (!*out)
@@ -86,10 +81,12 @@ int rejection_new(struct rejection **out, const struct change *change, int sessi
 static int load_text(struct side *side, int session_dir, struct error *err)
 {
 	scoped_fd int fd = -1;
+	int is_text;
 
 	if (side->state.size && (fd = blob_open(session_dir, &side->state.digest, err)) < 0)
 		return -1;
-	return MIN(text_read(&side->text, fd, err), 0);
+	is_text = text_read(&side->text, fd, err);
+	return is_text ? MIN(is_text, 0) : error_set(err, "the saved copy is not text");
 }
 
 static bool fits(size_t start, size_t count, const struct text *text)
@@ -97,7 +94,7 @@ static bool fits(size_t start, size_t count, const struct text *text)
 	return start <= text->count && count <= text->count - start;
 }
 
-static int read_part(struct rejection *self, const json_t *json, struct error *err)
+static int read_part(struct rejection *self, const json_t *json, int session_dir, struct error *err)
 {
 	const struct edit edit = { (size_t)field_number(json, "old_start"),
 				   (size_t)field_number(json, "old_count"),
@@ -106,8 +103,10 @@ static int read_part(struct rejection *self, const json_t *json, struct error *e
 	const char *marks = field_text(json, "marks");
 	int kind = text_index(hunk_kind_names, field_text(json, "kind"));
 
-	if (kind == HUNK_TEXT && !self->old.text.starts)
-		return error_set(err, "the rejection in %s has no text", self->path);
+	if (kind == HUNK_TEXT && !self->old.text.starts &&
+	    (load_text(&self->old, session_dir, err) < 0 ||
+	     load_text(&self->new, session_dir, err) < 0))
+		return error_wrap(err, "read the rejected lines of %s", self->path);
 	if (kind < 0 || !fits(edit.old_start, edit.old_count, &self->old.text) ||
 	    !fits(edit.new_start, edit.new_count, &self->new.text) ||
 	    strlen(marks) != edit.old_count + edit.new_count)
@@ -127,11 +126,8 @@ int rejection_from_json(struct rejection **out, const json_t *json, int session_
 				    .old.state = file_state_from_json(json_object_get(json, "old")),
 				    .new.state =
 					    file_state_from_json(json_object_get(json, "new")) };
-	if (field_flag(json, "text") && (load_text(&self->old, session_dir, err) < 0 ||
-					 load_text(&self->new, session_dir, err) < 0))
-		result = error_wrap(err, "read the rejected lines of %s", self->path);
 	for (size_t i = 0; result == 0 && i < json_array_size(parts); i++)
-		result = read_part(self, json_array_get(parts, i), err);
+		result = read_part(self, json_array_get(parts, i), session_dir, err);
 	if (result < 0)
 		rejection_free(self);
 	else
@@ -142,14 +138,12 @@ int rejection_from_json(struct rejection **out, const json_t *json, int session_
 json_t *rejection_to_json(const struct rejection *self)
 {
 	json_t *parts = json_array();
-	json_t *json = json_pack("{so so sb so}", "old", file_state_to_json(&self->old.state),
-				 "new", file_state_to_json(&self->new.state), "text",
-				 has_lines(self), "parts", parts);
+	json_t *json = json_pack("{so so so}", "old", file_state_to_json(&self->old.state), "new",
+				 file_state_to_json(&self->new.state), "parts", parts);
 
 	field_set_text(json, "path", self->path);
 	field_set_text(json, "from", self->from);
-	for (size_t i = 0; i < self->count; i++) {
-		const struct rejected_part *part = self->parts[i];
+	array_foreach(const struct rejected_part, part, self->parts, self->count) {
 		json_t *item = json_pack("{ss ss}", "kind", hunk_kind_names[part->kind], "marks",
 					 part->marks);
 
@@ -164,13 +158,12 @@ json_t *rejection_to_json(const struct rejection *self)
 
 void rejection_drop_part(struct rejection *self, size_t index)
 {
-	struct rejected_part *part = self->parts[index];
+	struct rejected_part *part = &self->parts[index];
 
-	self->parts[index] = self->parts[--self->count];
 	table_free(&part->hunks, NULL);
 	free(part->marks);
 	free(part->is_missing);
-	free(part);
+	*part = self->parts[--self->count];
 }
 
 void rejection_free(struct rejection *self)
@@ -187,12 +180,6 @@ void rejection_free(struct rejection *self)
 	free(self);
 }
 
-bool rejection_is_of_file(const struct rejection *self, const struct change *change)
-{
-	return text_equal(self->path, change->path) || text_equal(self->path, change->from) ||
-	       text_equal(self->from, change_old_path(change));
-}
-
 bool rejection_is_of_change(const struct rejection *self, const struct change *change)
 {
 	return text_equal(self->path, change->path) &&
@@ -204,8 +191,8 @@ bool rejection_is_of_change(const struct rejection *self, const struct change *c
 bool rejection_is_of_content(const struct rejection *self)
 {
 	for (size_t i = 0; i < self->count; i++)
-		if (self->parts[i]->kind == HUNK_WHOLE ||
-		    (self->old.state.kind == KIND_ABSENT && !strchr(self->parts[i]->marks, '-')))
+		if (self->parts[i].kind == HUNK_WHOLE ||
+		    (self->old.state.kind == KIND_ABSENT && !strchr(self->parts[i].marks, '-')))
 			return true;
 	return false;
 }

@@ -25,8 +25,14 @@ struct rejection {
 	char *path, *from;
 	/* If any part has lines, both texts are loaded, and stored as blobs. */
 	struct side old, new;
-	struct rejected_part **parts;
+	struct rejected_part *parts;
 	size_t count;
+
+	/* The rest is not stored. It describes the jail's file when `is_missing` was filled in. */
+	bool is_checked;
+	bool has_content; /* The file has the rejected content, or exists if that was empty. */
+	const char *checked_path; /* Borrowed from the review, or NULL if the jail has no file. */
+	struct file_state checked_state;
 };
 
 /* Makes a rejection of an open change's rejected lines. *out is NULL if it has none. */
@@ -37,7 +43,7 @@ json_t *rejection_to_json(const struct rejection *);
 void rejection_drop_part(struct rejection *, size_t index);
 void rejection_free(struct rejection *); /* Accepts NULL. */
 
-bool rejection_is_of_file(const struct rejection *, const struct change *); /* By either name. */
+/* Whether it has exactly the paths and contents of this change. */
 bool rejection_is_of_change(const struct rejection *, const struct change *);
 /* Whether it rejects a new file, or a content that has no lines, as a whole. */
 bool rejection_is_of_content(const struct rejection *);

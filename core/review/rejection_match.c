@@ -1,4 +1,5 @@
 #include "core/review/rejection_match.h"
+
 #include "core/workspace/text_diff.h"
 
 #define NOWHERE SIZE_MAX
@@ -362,9 +363,7 @@ int match_follow(struct match *self, struct rejection *rejection, bool notes_mis
 	    (text_diff(&old, &rejection->old.text, &change->old.text, err) < 0 ||
 	     text_diff(&new, &rejection->new.text, &change->new.text, err) < 0))
 		return error_wrap(err, "%s", change->path);
-	for (size_t i = 0; i < rejection->count; i++) {
-		struct rejected_part *part = rejection->parts[i];
-
+	array_foreach(struct rejected_part, part, rejection->parts, rejection->count) {
 		if (notes_missing)
 			memset(part->is_missing, !is_same, part_length(part));
 		if (follow_file(self, part))

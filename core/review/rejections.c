@@ -3,8 +3,6 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 
-#define NAME_KEY(rejection) NUMBER_KEY((uintptr_t)(rejection))
-
 /* A rejected line, or with WHOLE_FILE a rejected content. They form a list for each key or path. */
 struct index_entry {
 	struct index_entry *next;
@@ -16,13 +14,6 @@ struct index_entry {
 #define WHOLE_FILE SIZE_MAX
 #define PACKED_TEXT_MAX (1 << 30)
 
-struct checked_file {
-	char *path;
-	struct file_state state;
-	/* The file still has the rejected content, or still exists if that was empty. */
-	bool has_content;
-};
-
 struct moved_line_search {
 	struct rejections *set;
 	struct match *match;
@@ -30,9 +21,9 @@ struct moved_line_search {
 	/* The change's path, without its first name if it is beside the workspace. */
 	const char *path;
 	/* How often each key occurs in the change, and in the review's change of that path. */
-	struct table counts, live_counts;
-	struct side host;	  /* The workspace's file, for a change beside it. */
-	struct table host_counts; /* How often each key occurs in that file. */
+	json_t *counts, *live_counts;
+	json_t *host_counts; /* The same for the workspace's file, if the change is beside it. */
+	const json_t *old_copies[2]; /* Those of the change's new path and of its old path. */
 	/* The added lines that equal a rejected line, as indexes into line_keys. */
 	size_t *equal_lines, equal_count;
 	struct moved_line *seen; /* The lines that may have been moved here. */
@@ -47,12 +38,6 @@ static void entries_free(void *first)
 	}
 }
 
-static void checked_file_free(void *checked)
-{
-	free(((struct checked_file *)checked)->path);
-	free(checked);
-}
-
 static void add_entry(struct table *table, const char *key, struct rejected_part *part, size_t line)
 {
 	struct index_entry *entry = xcalloc(1, sizeof(*entry));
@@ -61,31 +46,28 @@ static void add_entry(struct table *table, const char *key, struct rejected_part
 }
 
 /* The removed lines of a replacement are not looked for, since its added lines identify it. */
-static void index_lines(struct table *by_key, struct rejected_part *part)
-{
-	for (size_t line = part->edit.new_count ? part->edit.old_count : 0;
-	     line < part_length(part); line++) {
-		const char *key = NUMBER_KEY(part_line_key(part, line));
-		const struct index_entry *last = table_get(by_key, key);
-
-		if (part->marks[line] == 'n' && !(last && last->part == part) &&
-		    part_line_weight(part, line))
-			add_entry(by_key, key, part, line);
-	}
-}
-
 static void index_keys(struct table *by_key, const struct rejection *rejection)
 {
-	for (size_t i = 0; i < rejection->count; i++)
-		index_lines(by_key, rejection->parts[i]);
+	array_foreach(struct rejected_part, part, rejection->parts, rejection->count) {
+		for (size_t line = part->edit.new_count ? part->edit.old_count : 0;
+		     line < part_length(part); line++) {
+			const char *key = NUMBER_KEY(part_line_key(part, line));
+			const struct index_entry *last = table_get(by_key, key);
+
+			if (part->marks[line] == 'n' && !(last && last->part == part) &&
+			    part_line_weight(part, line))
+				add_entry(by_key, key, part, line);
+		}
+	}
 	if (rejection_is_of_content(rejection) && file_state_has_content(&rejection->new.state))
 		add_entry(by_key, rejection->new.state.digest.hex,
-			  rejection->parts[rejection->count - 1], WHOLE_FILE);
+			  &rejection->parts[rejection->count - 1], WHOLE_FILE);
 }
 
 static void forget_checked_files(struct rejections *self)
 {
-	table_free(&self->checked_files, checked_file_free);
+	for (size_t i = 0; i < self->count; i++)
+		self->items[i]->is_checked = false;
 	table_free(&self->in_place, NULL);
 }
 
@@ -111,9 +93,9 @@ static void build_index(struct rejections *self)
 			continue;
 		}
 		self->items[self->count++] = rejection;
-		add_entry(&self->by_path, rejection->path, *rejection->parts, 0);
+		add_entry(&self->by_path, rejection->path, rejection->parts, 0);
 		if (rejection->from)
-			add_entry(&self->by_path, rejection->from, *rejection->parts, 0);
+			add_entry(&self->by_path, rejection->from, rejection->parts, 0);
 		index_keys(&self->by_key, rejection);
 	}
 	if (!self->count)
@@ -123,7 +105,7 @@ static void build_index(struct rejections *self)
 int rejections_read(struct rejections *self, const json_t *file, struct error *err)
 {
 	const json_t *list = json_object_get(file, "rejections");
-	json_t *old_copies = json_object_get(file, "twins");
+	json_t *old_copies = json_object_get(file, "old_copies");
 	const struct session *session = self->review->overlay.session;
 	size_t bytes = 0;
 
@@ -163,7 +145,7 @@ void rejections_write(const struct rejections *self, json_t *file)
 	table_foreach(entry, &self->suspects)
 		rejections_add_suspect(field_child(file, "rejections", json_array), entry->key);
 	if (json_object_size(self->old_copies))
-		json_object_set(file, "twins", self->old_copies);
+		json_object_set(file, "old_copies", self->old_copies);
 }
 
 void rejections_use(struct rejections *self, struct review *review)
@@ -176,25 +158,14 @@ void rejections_use(struct rejections *self, struct review *review)
 			table_put(&self->renames, review->changes[i].from, &review->changes[i]);
 }
 
-static size_t count_of(const struct table *counts, const char *key)
+static void count_key(json_t *counts, const struct table *wanted, const char *key)
 {
-	const size_t *count = table_get(counts, key);
-
-	return count ? *count : 0;
-}
-
-static void count_key(struct table *counts, const struct table *wanted, const char *key)
-{
-	if (!table_has(wanted, key))
-		return;
-	if (!table_has(counts, key))
-		table_put(counts, key, xcalloc(1, sizeof(size_t)));
-	++*(size_t *)table_get(counts, key);
+	if (table_has(wanted, key))
+		field_set_number(counts, key, field_number(counts, key) + 1);
 }
 
 /* Counts the content and the lines of a change that have a wanted key and are not rejected. */
-static void count_undecided(struct table *counts, const struct table *wanted,
-			    const struct change *change)
+static void count_undecided(json_t *counts, const struct table *wanted, const struct change *change)
 {
 	const uint64_t *key = change->line_keys;
 
@@ -207,32 +178,20 @@ static void count_undecided(struct table *counts, const struct table *wanted,
 }
 
 /* The path is hashed, because it may hold bytes that a JSON key cannot. */
-static char *old_copy_key(const char *key, const char *path)
+static struct digest path_key(const char *path)
 {
-	return xasprintf("%s %.16s", key, hash_bytes(path, strlen(path)).hex);
-}
-
-static size_t old_copy_count(const struct moved_line_search *search, const char *key)
-{
-	const json_t *old_copies = search->set->old_copies;
-	scoped_free char *now = old_copy_key(key, search->path);
-	scoped_free char *before = old_copy_key(key, change_old_path(search->match->change));
-
-	return (size_t)MAX(field_number(old_copies, now), field_number(old_copies, before)) +
-	       count_of(&search->host_counts, key);
+	return hash_bytes(path, strlen(path));
 }
 
 static void note_old_copies(struct rejections *self, const struct table *wanted,
 			    const struct change *change)
 {
-	scoped_owning_table counts = { 0 };
+	scoped_json *counts = json_object();
+	const struct digest key = path_key(change->path);
 
-	count_undecided(&counts, wanted, change);
-	table_foreach(entry, &counts) {
-		scoped_free char *key = old_copy_key(entry->key, change->path);
-
-		field_set_number(self->old_copies, key, (int64_t)count_of(&counts, entry->key));
-	}
+	count_undecided(counts, wanted, change);
+	if (json_object_size(counts))
+		json_object_update(field_child(self->old_copies, key.hex, json_object), counts);
 }
 
 struct rejection *rejections_find_same(const struct rejections *self, const struct change *change)
@@ -242,26 +201,6 @@ struct rejection *rejections_find_same(const struct rejections *self, const stru
 		if (rejection_is_of_change(entry->rejection, change))
 			return entry->rejection;
 	return NULL;
-}
-
-void rejections_add(struct rejections *self, struct rejection **added, size_t count)
-{
-	struct table keys = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		struct rejection *older = rejections_find_same(
-			self, &(struct change){ added[i]->path, added[i]->from, added[i]->old,
-						.new = added[i]->new });
-
-		while (older && older->count)
-			rejection_drop_part(older, 0);
-		*array_push(self->items, self->count) = added[i];
-		index_keys(&keys, added[i]);
-	}
-	for (size_t i = 0; i < self->review->count; i++)
-		note_old_copies(self, &keys, &self->review->changes[i]);
-	table_free(&keys, entries_free);
-	build_index(self);
 }
 
 static bool is_beneath(const struct rejection *rejection, const char *path)
@@ -282,13 +221,33 @@ static bool is_dropped(const struct rejected_part *part, const struct table *hun
 	return false;
 }
 
-void rejections_drop(struct rejections *self, const struct table *hunks,
-		     const struct strlist *paths)
+void rejections_update(struct rejections *self, const struct table *hunks,
+		       const struct strlist *paths, struct table *added)
 {
+	struct table keys = { 0 };
+
 	for (size_t i = 0; i < self->count; i++)
 		for (size_t j = self->items[i]->count; j--;)
-			if (is_dropped(self->items[i]->parts[j], hunks, paths))
+			if (is_dropped(&self->items[i]->parts[j], hunks, paths))
 				rejection_drop_part(self->items[i], j);
+	build_index(self);
+	table_foreach(entry, added) {
+		struct rejection *new = entry->value;
+		struct rejection *older;
+
+		if (!new)
+			continue;
+		older = rejections_find_same(
+			self, &(struct change){ new->path, new->from, new->old, .new = new->new });
+		while (older && older->count)
+			rejection_drop_part(older, 0);
+		*array_push(self->items, self->count) = new;
+		index_keys(&keys, new);
+	}
+	for (size_t i = 0; i < self->review->count; i++)
+		note_old_copies(self, &keys, &self->review->changes[i]);
+	table_free(&keys, entries_free);
+	table_free(added, NULL);
 	build_index(self);
 }
 
@@ -327,45 +286,34 @@ static void note_all_missing(const struct rejections *self, const struct rejecti
 		!self->review->is_past &&
 		overlay_base(&self->review->overlay, rejection->path).state.kind == KIND_ABSENT;
 
-	for (size_t i = 0; i < rejection->count; i++) {
-		struct rejected_part *part = rejection->parts[i];
-
+	array_foreach(struct rejected_part, part, rejection->parts, rejection->count)
 		for (size_t line = 0; line < part_length(part); line++)
 			part->is_missing[line] = is_gone || line >= part->edit.old_count;
-	}
 }
 
-/*
- * Finds which rejected lines have left the rejection's own file. The result is cached for each
- * review.
- */
-static const struct checked_file *check_own_file(struct rejections *self,
-						 struct rejection *rejection, struct error *err)
+/* Finds which rejected lines have left the rejection's own file. */
+static int check_own_file(struct rejections *self, struct rejection *rejection, struct error *err)
 {
 	const struct change *change = change_of(self, rejection);
-	struct checked_file *checked = table_get(&self->checked_files, NAME_KEY(rejection));
 	scoped_change copy = { 0 };
 	scoped_match match = { 0 };
 
-	if (checked)
-		return checked;
 	if (change && change_open_copy(&copy, change, &self->review->overlay, err) < 0)
-		return NULL;
+		return -1;
 	match_init(&match, &copy);
 	if (!change)
 		note_all_missing(self, rejection);
 	else if (match_follow(&match, rejection, true, err) < 0)
-		return NULL;
-	table_put(&self->checked_files, NAME_KEY(rejection),
-		  checked = xcalloc(1, sizeof(*checked)));
-	*checked = (struct checked_file){
-		change && copy.new.source == IN_UPPER ? xstrdup(copy.path) : NULL, copy.new.state,
-		.has_content = rejection->new.state.size
-				       ? text_equal(copy.new.state.digest.hex,
-						    rejection->new.state.digest.hex)
-				       : file_state_has_content(&copy.new.state)
-	};
-	return checked;
+		return -1;
+	rejection->is_checked = true;
+	rejection->checked_path =
+		change && copy.new.source == IN_UPPER &&copy.new.state.kind ? change->path : NULL;
+	rejection->checked_state = copy.new.state;
+	rejection->has_content =
+		rejection->new.state.size
+			? file_state_same_digest(&copy.new.state, &rejection->new.state)
+			: file_state_has_content(&copy.new.state);
+	return 0;
 }
 
 /*
@@ -376,18 +324,25 @@ static const struct checked_file *check_own_file(struct rejections *self,
 static int has_moved_here(struct moved_line_search *search, const struct index_entry *entry,
 			  const char *key, struct error *err)
 {
-	const struct checked_file *checked;
+	struct rejection *rejection = entry->rejection;
 
 	/* Beside the workspace every file is new, so only a file with the same name can match. */
 	if (search->origin == OF_BESIDE)
-		return text_equal(search->path, entry->rejection->path);
-	if (!(checked = check_own_file(search->set, entry->rejection, err)))
+		return text_equal(search->path, rejection->path);
+	if (!rejection->is_checked && check_own_file(search->set, rejection, err) < 0)
 		return -1;
-	if (entry->line == WHOLE_FILE ? !checked->has_content
+	if (entry->line == WHOLE_FILE ? !rejection->has_content
 				      : entry->part->is_missing[entry->line])
 		return 1;
-	return search->origin == OF_COMMIT && !count_of(&search->live_counts, key) &&
+	return search->origin == OF_COMMIT && !field_number(search->live_counts, key) &&
 	       (entry->line == WHOLE_FILE || entry->line >= entry->part->edit.old_count);
+}
+
+static bool has_new_copy(const struct moved_line_search *search, const char *key)
+{
+	return field_number(search->counts, key) - field_number(search->host_counts, key) >
+	       MAX(field_number(search->old_copies[0], key),
+		   field_number(search->old_copies[1], key));
 }
 
 /* The line is numbered within the edit. For the key of a content, it is WHOLE_FILE. */
@@ -398,7 +353,7 @@ static int note_moved_lines(struct moved_line_search *search, const char *key, s
 	struct match *match = search->match;
 	bool is_in_place = search->origin == OF_REVIEW;
 
-	if (!entry || count_of(&search->counts, key) <= old_copy_count(search, key))
+	if (!entry || !has_new_copy(search, key))
 		return 0;
 	if (line == WHOLE_FILE)
 		match->is_suspect |= match->change->whole && match->change->new.state.size;
@@ -434,22 +389,16 @@ static int by_part(const void *a, const void *b)
 }
 
 /* Lines that a worktree checked out from the workspace are not copies of what the jail wrote. */
-static int read_host_file(struct moved_line_search *search, struct error *err)
+static int count_host_lines(struct moved_line_search *search, struct error *err)
 {
-	const int workspace = search->set->review->overlay.workspace;
-	scoped_fd int fd = file_open_regular(workspace, search->path);
-	struct side *host = &search->host;
-	struct error absent;
+	scoped_fd int fd = file_open_regular(search->set->review->overlay.workspace, search->path);
+	scoped_text host = { 0 };
 
-	if (text_read(&host->text, fd, err) < 0)
+	if (text_read(&host, fd, err) < 0)
 		return error_wrap(err, "%s", search->path);
-	if (search->match->change->whole &&
-	    file_state_stat(&host->state, workspace, search->path, &absent) == 0 &&
-	    file_state_has_content(&host->state))
-		return file_state_hash(&host->state, workspace, search->path, err);
-	for (size_t line = 0; line < host->text.count; line++)
-		count_key(&search->host_counts, &search->counts,
-			  NUMBER_KEY(edit_line_key(&(struct edit){ 0 }, NULL, &host->text, line)));
+	for (size_t line = 0; line < host.count; line++)
+		count_key(search->host_counts, &search->set->by_key,
+			  NUMBER_KEY(edit_line_key(&(struct edit){ 0 }, NULL, &host, line)));
 	return 0;
 }
 
@@ -459,15 +408,15 @@ static int find_moved_lines(struct moved_line_search *search, struct error *err)
 	const struct change *change = match->change;
 	const struct table *wanted = &search->set->by_key;
 
-	count_key(&search->counts, wanted, change->new.state.digest.hex);
+	count_key(search->counts, wanted, change->new.state.digest.hex);
 	for (size_t i = 0; i < change->added + change->removed; i++)
 		if (!match->is_rejected[i])
-			count_key(&search->counts, wanted, NUMBER_KEY(change->line_keys[i]));
-	if (search->origin == OF_BESIDE && read_host_file(search, err) < 0)
+			count_key(search->counts, wanted, NUMBER_KEY(change->line_keys[i]));
+	if (search->origin == OF_BESIDE && count_host_lines(search, err) < 0)
 		return -1;
 	if (note_moved_lines(search, change->new.state.digest.hex, 0, WHOLE_FILE, err) < 0)
 		return -1;
-	for (size_t i = 0; search->counts.count && i < change->edits.count; i++) {
+	for (size_t i = 0; json_object_size(search->counts) && i < change->edits.count; i++) {
 		const struct edit *edit = &change->edits.items[i];
 
 		for (size_t line = 0, at = match->places[i].first_line;
@@ -482,10 +431,9 @@ static int find_moved_lines(struct moved_line_search *search, struct error *err)
 
 static void search_free(struct moved_line_search *search)
 {
-	table_free(&search->counts, free);
-	table_free(&search->live_counts, free);
-	table_free(&search->host_counts, free);
-	text_free(&search->host.text);
+	json_decref(search->counts);
+	json_decref(search->live_counts);
+	json_decref(search->host_counts);
 	free(search->equal_lines);
 	free(search->seen);
 }
@@ -495,12 +443,20 @@ static int find_elsewhere(struct rejections *self, struct match *match, enum cha
 {
 	const char *path = match->change->path,
 		   *slash = origin == OF_BESIDE ? strchr(path, '/') : NULL;
-	scoped(search_free) struct moved_line_search search = { self, match, origin,
-								.path = slash ? slash + 1 : path };
+	scoped(search_free) struct moved_line_search search = { self,
+								match,
+								origin,
+								slash ? slash + 1 : path,
+								json_object(),
+								json_object(),
+								.host_counts = json_object() };
 	const struct change *live = origin == OF_COMMIT ? review_find(self->review, path) : NULL;
 
+	search.old_copies[0] = json_object_get(self->old_copies, path_key(search.path).hex);
+	search.old_copies[1] =
+		json_object_get(self->old_copies, path_key(change_old_path(match->change)).hex);
 	if (live)
-		count_undecided(&search.live_counts, &self->by_key, live);
+		count_undecided(search.live_counts, &self->by_key, live);
 	if (find_moved_lines(&search, err) < 0)
 		return -1;
 	if (search.seen_count && !change_is_open(match->change))
@@ -526,7 +482,10 @@ static int follow_path(struct rejections *self, struct match *match, const char 
 	     entry = entry->next) {
 		struct rejection *rejection = entry->rejection;
 
-		if (!rejection_is_of_file(rejection, change))
+		/* Another file may have taken the old name of a renamed one. */
+		if (!text_equal(rejection->path, change->path) &&
+		    !text_equal(rejection->path, change->from) &&
+		    !text_equal(rejection->from, change_old_path(change)))
 			continue;
 		if (!change->whole && !change_is_open(change) &&
 		    !rejection_is_of_change(rejection, change))
@@ -556,18 +515,16 @@ int rejections_find(struct rejections *self, struct match *match, enum change_or
 
 int rejections_check_current(const struct rejections *self, struct error *err)
 {
-	table_foreach(entry, &self->checked_files) {
-		const struct checked_file *checked = entry->value;
+	for (size_t i = 0; i < self->count; i++) {
+		const char *path = self->items[i]->is_checked ? self->items[i]->checked_path : NULL;
 		struct file_state now;
 
-		if (!checked->path || !file_state_has_content(&checked->state))
-			continue;
-		if (file_state_stat(&now, self->review->overlay.upper, checked->path, err) < 0)
+		if (path && file_state_stat(&now, self->review->overlay.upper, path, err) < 0)
 			return -1;
-		if (!file_state_untouched(&now, &checked->state))
+		if (path && !file_state_untouched(&now, &self->items[i]->checked_state))
 			return error_set(
 				err, "%s changed in the jail while it was being read; try again",
-				checked->path);
+				path);
 	}
 	return 0;
 }

@@ -18,14 +18,12 @@ struct rejections {
 	struct rejection **items;
 	size_t count;
 	/*
-	 * By "KEY PATH": how many copies of a line a file already had when that line was rejected
-	 * elsewhere. Those copies are not suspect.
+	 * By the hash of a path and then by key: how many copies of a line a file already had when
+	 * that line was rejected elsewhere. Those copies are not suspect.
 	 */
 	json_t *old_copies;
 	struct table by_path, by_key; /* Rejections by old and new path, and their lines by key. */
-	/* The state of the jail's file when each rejection was checked against it. */
-	struct table checked_files;
-	/* The keys whose rejected lines were all still in their files at that time. */
+	/* The keys whose rejected lines were all still in their files when last checked. */
 	struct table in_place;
 	struct table suspects; /* For a pack, the paths that were suspect when it was made. */
 	struct table renames;  /* The review's renames, by old path. */
@@ -37,12 +35,12 @@ void rejections_add_suspect(json_t *list, const char *path); /* Adds to a pack's
 void rejections_use(struct rejections *, struct review *);   /* Call this first. */
 
 /*
- * Takes ownership of new rejections. Each replaces any with the same old and new content. The
- * review's changes must have their marks attached.
+ * Drops each part that was found in one of the `hunks`, by id, or that is beneath one of the
+ * `paths`. Then takes the rejections out of `added`, and each replaces any with the same old and
+ * new content. The review's changes must have their marks attached.
  */
-void rejections_add(struct rejections *, struct rejection **, size_t count);
-/* Drops each part that was found in one of these hunks, by id, or that is beneath these paths. */
-void rejections_drop(struct rejections *, const struct table *hunks, const struct strlist *paths);
+void rejections_update(struct rejections *, const struct table *hunks, const struct strlist *paths,
+		       struct table *added);
 
 bool rejections_have_path(const struct rejections *, const char *path);
 bool rejections_are_beneath(const struct rejections *, const char *path);

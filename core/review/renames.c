@@ -30,23 +30,18 @@ struct renames {
 	size_t count;
 };
 
-static void add_event(struct table *history, const struct write_action *write, size_t number)
+static void add_rename(struct table *history, const struct write_action *write, size_t number)
 {
-	const char *from = write->path, *to = write->to;
-	struct renames *renames;
+	struct renames *renames = table_get(history, write->path);
 
-	if (!to || *from == '/')
-		return;
-	if (!(renames = table_get(history, from))) {
-		renames = xcalloc(1, sizeof(*renames));
-		table_put(history, from, renames);
-	}
-	*array_push(renames->items, renames->count) = (struct rename){ number, xstrdup(to) };
+	if (!renames)
+		table_put(history, write->path, renames = xcalloc(1, sizeof(*renames)));
+	*array_push(renames->items, renames->count) = (struct rename){ number, xstrdup(write->to) };
 }
 
 /*
- * For a missing or damaged journal, it reads as much as it can. Few events
- * are renames, and skipping the others by substring is 30 times faster than parsing them.
+ * For a missing or damaged journal, it reads as much as it can. Few events are renames, and
+ * skipping the others by substring is 30 times faster than parsing them.
  */
 static void rename_history_read(struct table *history, int session_dir)
 {
@@ -61,8 +56,9 @@ static void rename_history_read(struct table *history, int session_dir)
 					      : NULL;
 
 		if (event && event->type == EVENT_WRITE && event->action.write.op == OP_RENAME &&
+		    event->action.write.to && *event->action.write.path != '/' &&
 		    journal_event_is_allowed(event))
-			add_event(history, &event->action.write, ++number);
+			add_rename(history, &event->action.write, ++number);
 	}
 }
 
@@ -141,16 +137,15 @@ static void renames_free(void *pointer)
 	free(renames);
 }
 
-struct rename_candidate {
+struct candidate {
 	struct change *change;
 	git_hashsig *signature;
-	struct rename_candidate *same_content; /* The next deleted file with this digest. */
-	bool taken;
+	struct candidate *same_content; /* The next deleted file with this digest. */
 };
 
-struct rename_candidates {
-	struct rename_candidate *items;
-	size_t count, left;
+struct candidates {
+	struct candidate *items;
+	size_t count;
 };
 
 /* A deleted file that the journal shows being renamed. */
@@ -169,13 +164,6 @@ static void combine_ignored(struct change *source, struct change *target)
 	source->path_is_ignored = target->other_path_is_ignored = source->ignored;
 	target->path_is_ignored = source->other_path_is_ignored = target->ignored;
 	source->ignored = target->ignored = source->ignored && target->ignored;
-}
-
-static void link_halves(struct change *source, struct change *target)
-{
-	combine_ignored(source, target);
-	source->other_half = target->path;
-	target->other_half = source->path;
 }
 
 /* The source stays in its place, so that it can be searched for, until drop_sources. */
@@ -274,158 +262,18 @@ static void pair_recorded(struct review *review)
 		struct change *source = renames[i].change;
 		struct change *target = find_target(review, &history, &renames[i]);
 
-		if (target)
-			(can_join(source, target) ? join_changes : link_halves)(source, target);
+		if (target && can_join(source, target)) {
+			join_changes(source, target);
+		} else if (target) {
+			combine_ignored(source, target);
+			source->other_half = target->path;
+			target->other_half = source->path;
+		}
 	}
 	table_free(&history, renames_free);
 }
 
-/* An empty file resembles anything. */
-static bool is_candidate(const struct change *change, enum change_status status)
-{
-	const struct side *side = status == CHANGE_ADDED ? &change->new : &change->old;
-
-	return !is_paired(change) && change_status(change) == status && is_plain(change) &&
-	       side->state.size > 0 && file_state_is_file(&side->state) &&
-	       side->source != IN_WORKSPACE;
-}
-
-static void collect(struct rename_candidates *out, const struct review *review,
-		    enum change_status status)
-{
-	for (size_t i = 0; i < review->count; i++)
-		if (!review->changes[i].ignored && is_candidate(&review->changes[i], status))
-			array_push(out->items, out->count)->change = &review->changes[i];
-	out->left = out->count;
-}
-
-/* Collects only ignored files named like a deleted file, because a build can create any number. */
-static void collect_ignored(struct rename_candidates *out, const struct review *review,
-			    const struct rename_candidates *deleted)
-{
-	scoped_table names = { 0 };
-
-	for (size_t i = 0; i < deleted->count; i++)
-		if (!deleted->items[i].taken)
-			table_put(&names, path_base(deleted->items[i].change->path), NULL);
-	for (size_t i = 0; names.count && i < review->count; i++) {
-		struct change *change = &review->changes[i];
-
-		if (change->ignored && is_candidate(change, CHANGE_ADDED) &&
-		    table_has(&names, path_base(change->path)))
-			array_push(out->items, out->count)->change = change;
-	}
-	out->left = out->count;
-}
-
-static struct rename_candidate *best_identical(struct rename_candidate *first,
-					       const struct change *added)
-{
-	struct rename_candidate *best = NULL;
-	size_t tried = 0;
-
-	for (struct rename_candidate *identical = first; identical && tried++ < SIMILAR_FILES_MAX;
-	     identical = identical->same_content) {
-		if (identical->taken)
-			continue;
-		if (text_equal(path_base(identical->change->path), path_base(added->path)))
-			return identical;
-		best = best ? best : identical;
-	}
-	return best;
-}
-
-static int join_identical(struct rename_candidates *deleted, struct rename_candidates *added,
-			  const struct overlay *overlay, struct error *err)
-{
-	scoped_table by_digest = { 0 }, sizes = { 0 };
-	int result = 0;
-
-	for (size_t i = deleted->count; i--;) {
-		struct change *change = deleted->items[i].change;
-		const struct file_state *old = &change->old.state;
-
-		if (deleted->items[i].taken || !added->count || result < 0)
-			continue;
-		if (!*old->digest.hex) {
-			result = overlay_hash_base(overlay, change->path, &change->base, err);
-			change->old.state.digest = change->base.state.digest;
-		}
-		deleted->items[i].same_content =
-			table_put(&by_digest, old->digest.hex, &deleted->items[i]);
-		table_put(&sizes, NUMBER_KEY(old->size), NULL);
-	}
-	for (size_t i = 0; result == 0 && deleted->left && i < added->count; i++) {
-		const struct change *change = added->items[i].change;
-		struct rename_candidate *identical;
-		struct file_state new = change->new.state;
-
-		progress_report("looking for renames", i, added->count);
-		if (!table_has(&sizes, NUMBER_KEY(change->new.state.size)) ||
-		    (change->new.source == IN_UPPER &&
-		     (result = file_state_hash(&new, overlay->upper, change->path, err)) < 0) ||
-		    !(identical = best_identical(table_get(&by_digest, new.digest.hex), change)))
-			continue;
-		join_changes(identical->change, added->items[i].change);
-		identical->taken = added->items[i].taken = true;
-		deleted->left--;
-		added->left--;
-	}
-	return result;
-}
-
-static void make_signatures(struct rename_candidates *list, const struct overlay *overlay,
-			    bool added)
-{
-	array_foreach(struct rename_candidate, item, list->items, list->count) {
-		struct side side = added ? item->change->new : item->change->old;
-		scoped_text text = { 0 };
-		scoped_fd int fd = -1;
-		struct error unused;
-
-		/*
-		 * An unreadable file stays unpaired. The error is reported when its change is
-		 * opened.
-		 */
-		if (!item->taken && side.state.size <= SIMILAR_SIZE_MAX &&
-		    side_open(&side, &fd, overlay, item->change->path, &unused) == 0 &&
-		    text_read(&text, fd, &unused) > 0)
-			git_hashsig_create(&item->signature, buffer_text(&text.bytes),
-					   text.bytes.length, GIT_HASHSIG_SMART_WHITESPACE);
-	}
-}
-
-static void join_similar(struct rename_candidates *deleted, struct rename_candidates *added,
-			 const struct overlay *overlay)
-{
-	libgit2_start();
-	make_signatures(deleted, overlay, false);
-	make_signatures(added, overlay, true);
-	for (struct rename_candidate *new = added->items; new < added->items + added->count;
-	     new ++) {
-		struct rename_candidate *best = NULL;
-		int best_score = SIMILAR_PERCENT - 1;
-
-		for (size_t i = 0; new->signature &&i < deleted->count; i++) {
-			struct rename_candidate *old = &deleted->items[i];
-			int score = old->signature && !old->taken
-					    ? git_hashsig_compare(old->signature, new->signature)
-					    : 0;
-
-			if (score > best_score) {
-				best = old;
-				best_score = score;
-			}
-		}
-		if (best) {
-			join_changes(best->change, new->change);
-			best->taken = new->taken = true;
-			deleted->left--;
-		}
-	}
-}
-
-static void free_candidates(struct rename_candidates *list)
+static void candidates_free(struct candidates *list)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (list->items[i].signature)
@@ -433,25 +281,140 @@ static void free_candidates(struct rename_candidates *list)
 	free(list->items);
 }
 
-/* Ignored files come last, so that a build's copy cannot take the place of a renamed file. */
-static int join_by_content(struct review *review, struct error *err)
-{
-	struct rename_candidates deleted = { 0 }, added = { 0 }, ignored = { 0 };
-	int result;
+#define scoped_candidates scoped(candidates_free) struct candidates
 
-	collect(&deleted, review, CHANGE_DELETED);
-	collect(&added, review, CHANGE_ADDED);
-	result = join_identical(&deleted, &added, &review->overlay, err);
-	if (result == 0 && deleted.left && added.left &&
-	    MAX(deleted.left, added.left) <= SIMILAR_FILES_MAX)
-		join_similar(&deleted, &added, &review->overlay);
-	collect_ignored(&ignored, review, &deleted);
-	if (result == 0)
-		result = join_identical(&deleted, &ignored, &review->overlay, err);
-	free_candidates(&deleted);
-	free_candidates(&added);
-	free_candidates(&ignored);
-	return result;
+/*
+ * Collects the unpaired files that are not ignored or, with `names`, the ignored files that have
+ * one of those names. Empty files are left out, because they resemble anything.
+ */
+static struct candidates collect(const struct review *review, enum change_status status,
+				 const struct table *names)
+{
+	struct candidates list = { 0 };
+
+	array_foreach(struct change, change, review->changes, review->count) {
+		const struct side *side = status == CHANGE_ADDED ? &change->new : &change->old;
+
+		if (!is_paired(change) && change_status(change) == status && is_plain(change) &&
+		    side->state.size > 0 && file_state_is_file(&side->state) &&
+		    side->source != IN_WORKSPACE &&
+		    (names ? change->ignored && table_has(names, path_base(change->path))
+			   : !change->ignored))
+			array_push(list.items, list.count)->change = change;
+	}
+	return list;
+}
+
+static struct change *best_identical(const struct candidate *item, const struct change *added)
+{
+	struct change *best = NULL;
+
+	for (size_t tried = 0; item && tried < SIMILAR_FILES_MAX;
+	     item = item->same_content, tried++) {
+		if (is_paired(item->change))
+			continue;
+		if (text_equal(path_base(item->change->path), path_base(added->path)))
+			return item->change;
+		best = best ? best : item->change;
+	}
+	return best;
+}
+
+static int join_identical(struct review *review, const struct table *names, struct error *err)
+{
+	scoped_candidates deleted = collect(review, CHANGE_DELETED, NULL);
+	scoped_candidates added = collect(review, CHANGE_ADDED, names);
+	scoped_table by_digest = { 0 }, sizes = { 0 };
+
+	for (size_t i = deleted.count; added.count && i--;) {
+		struct change *change = deleted.items[i].change;
+		struct file_state *old = &change->old.state;
+
+		if (!*old->digest.hex) {
+			if (overlay_hash_base(&review->overlay, change->path, &change->base, err) <
+			    0)
+				return -1;
+			old->digest = change->base.state.digest;
+		}
+		deleted.items[i].same_content =
+			table_put(&by_digest, old->digest.hex, &deleted.items[i]);
+		table_put(&sizes, NUMBER_KEY(old->size), NULL);
+	}
+	for (size_t i = 0, joined = 0; joined < deleted.count && i < added.count; i++) {
+		struct change *change = added.items[i].change, *source;
+		struct file_state new = change->new.state;
+
+		progress_report("looking for renames", i, added.count);
+		if (!table_has(&sizes, NUMBER_KEY(new.size)))
+			continue;
+		if (change->new.source == IN_UPPER &&
+		    file_state_hash(&new, review->overlay.upper, change->path, err) < 0)
+			return -1;
+		if ((source = best_identical(table_get(&by_digest, new.digest.hex), change))) {
+			join_changes(source, change);
+			joined++;
+		}
+	}
+	return 0;
+}
+
+/* An unreadable file stays unpaired. The error is reported when its change is opened. */
+static void make_signature(struct candidate *item, struct side side, const struct overlay *overlay)
+{
+	scoped_text text = { 0 };
+	scoped_fd int fd = -1;
+	struct error unused;
+
+	if (side.state.size <= SIMILAR_SIZE_MAX &&
+	    side_open(&side, &fd, overlay, item->change->path, &unused) == 0 &&
+	    text_read(&text, fd, &unused) > 0)
+		git_hashsig_create(&item->signature, buffer_text(&text.bytes), text.bytes.length,
+				   GIT_HASHSIG_SMART_WHITESPACE);
+}
+
+static void join_similar(struct review *review)
+{
+	scoped_candidates deleted = collect(review, CHANGE_DELETED, NULL);
+	scoped_candidates added = collect(review, CHANGE_ADDED, NULL);
+
+	if (!deleted.count || !added.count || MAX(deleted.count, added.count) > SIMILAR_FILES_MAX)
+		return;
+	libgit2_start();
+	array_foreach(struct candidate, source, deleted.items, deleted.count)
+		make_signature(source, source->change->old, &review->overlay);
+	array_foreach(struct candidate, target, added.items, added.count) {
+		struct change *best = NULL;
+		int best_score = SIMILAR_PERCENT - 1;
+
+		make_signature(target, target->change->new, &review->overlay);
+		array_foreach(const struct candidate, source, deleted.items, deleted.count) {
+			int score =
+				source->signature && target->signature && !is_paired(source->change)
+					? git_hashsig_compare(source->signature, target->signature)
+					: 0;
+
+			if (score > best_score) {
+				best = source->change;
+				best_score = score;
+			}
+		}
+		if (best)
+			join_changes(best, target->change);
+	}
+}
+
+/*
+ * Ignored files come last, so that a build's copy cannot take the place of a renamed file. Only
+ * those named like a deleted file are compared, because a build can create any number.
+ */
+static int join_ignored(struct review *review, struct error *err)
+{
+	scoped_candidates deleted = collect(review, CHANGE_DELETED, NULL);
+	scoped_table names = { 0 };
+
+	for (size_t i = 0; i < deleted.count; i++)
+		table_put(&names, path_base(deleted.items[i].change->path), NULL);
+	return join_identical(review, &names, err);
 }
 
 int renames_find(struct review *review, struct error *err)
@@ -463,7 +426,10 @@ int renames_find(struct review *review, struct error *err)
 	/* A review of an earlier moment skips the journal, which also has the later renames. */
 	if (!review->is_past)
 		pair_recorded(review);
-	result = join_by_content(review, err);
+	if ((result = join_identical(review, NULL, err)) == 0) {
+		join_similar(review);
+		result = join_ignored(review, err);
+	}
 	drop_sources(review);
 	return result;
 }

@@ -1,10 +1,283 @@
 #include "core/review/reverts.h"
 
-#include "core/review/committed.h"
+#include "core/git/objects.h"
 #include "core/review/merge.h"
+#include "core/store/blob.h"
+#include "core/util/path.h"
+#include "core/workspace/mount.h"
+#include "core/workspace/sync_state.h"
 #include "core/workspace/text_diff.h"
 
-#define NAMES_MAX 16
+#define PATHSPECS_MAX 200 /* Past that, git lists every path. */
+#define NAMES_MAX 16	  /* Of one file. */
+
+/* Edits that no sync has recorded. Their contents are stored as the session's blobs. */
+struct committed_file {
+	/*
+	 * The user's edits that are in the base: those that were uncommitted at the start, and
+	 * those of commits that the jail's HEAD lacks.
+	 */
+	struct base_move *edits;
+	size_t edit_count;
+	/* The changes in the user's commits since the session started. */
+	struct base_move *commits;
+	size_t commit_count;
+};
+
+enum edit_origin {
+	ORIGIN_UNCOMMITTED, /* From the session's first HEAD to the working tree. */
+	ORIGIN_LEFT_BEHIND, /* From the merge base of the jail's HEAD to the last synced commit. */
+	ORIGIN_COMMIT,
+};
+
+struct history_entry {
+	char *path;
+	struct tree_change change;
+	enum edit_origin origin;
+};
+
+struct git_history {
+	const struct overlay *overlay;
+	const struct followed_repo *followed;
+	struct repo host;
+	struct table wanted; /* Paths within the repository. */
+	struct history_entry *found;
+	size_t count;
+	enum edit_origin listing; /* What note_change is being called for. */
+	struct table contents;	  /* Of struct file_state, by object id. */
+};
+
+static void git_history_free(struct git_history *self)
+{
+	for (size_t i = 0; i < self->count; i++)
+		free(self->found[i].path);
+	free(self->found);
+	repo_free(&self->host);
+	table_free(&self->wanted, NULL);
+	table_free(&self->contents, free);
+}
+
+static void note_change(void *context, const char *path, const struct tree_change *change)
+{
+	struct git_history *self = context;
+
+	if (table_has(&self->wanted, path))
+		*array_push(self->found, self->count) =
+			(struct history_entry){ path_join(self->followed->path, path), *change,
+						self->listing };
+}
+
+static int run_on_paths(const struct git_history *self, const char *command,
+			const struct buffer *input, struct buffer *output, struct error *err)
+{
+	scoped_strlist words = { 0 };
+
+	strlist_split(&words, command, " ");
+	strlist_add(&words, "--");
+	if (self->wanted.count <= PATHSPECS_MAX)
+		table_foreach(entry, &self->wanted)
+			strlist_add(&words, entry->key);
+	return repo_run(&self->host, (const char *const *)words.items, input, output, err);
+}
+
+static int note_diff(struct git_history *self, enum edit_origin origin, const char *command,
+		     const struct buffer *input, struct error *err)
+{
+	scoped_buffer output = { 0 };
+
+	self->listing = origin;
+	return run_on_paths(self, command, input, &output, err) < 0
+		       ? -1
+		       : repo_parse_diff(&output, note_change, self, err);
+}
+
+static int find_uncommitted(struct git_history *self, struct error *err)
+{
+	scoped_free char *diff = xasprintf("diff-index -z --no-renames --ignore-submodules %s",
+					   self->followed->first_head);
+	scoped_buffer output = { 0 };
+	size_t at = 0;
+
+	if (note_diff(self, ORIGIN_UNCOMMITTED, diff, NULL, err) < 0 ||
+	    run_on_paths(self, "ls-files -z --others --exclude-standard", NULL, &output, err) < 0)
+		return -1;
+	for (const char *path; (path = repo_next_field(&output, &at, '\0'));)
+		note_change(self, path, &(struct tree_change){ 0 });
+	return 0;
+}
+
+/* A checkout or a reset writes one of these files. Checking them avoids the cost of a mount. */
+static bool may_have_moved_head(const struct git_history *self)
+{
+	static const char *const names[] = { "HEAD", "ORIG_HEAD", "reftable" };
+	struct file_state state;
+	struct error unused;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		scoped_free char *path = path_join(self->followed->git_dir, names[i]);
+
+		if (overlay_stat(self->overlay, path, &state, &unused) == 0 && state.kind)
+			return true;
+	}
+	return false;
+}
+
+/* If the jail checks out an older commit, its files revert the user's later commits. */
+static int find_left_behind(struct git_history *self, struct error *err)
+{
+	const struct session *session = self->overlay->session;
+	const char *head = self->followed->state.head;
+	scoped(workspace_unmount) struct jail_fs mounted = JAIL_FS_INIT;
+	scoped_free char *shared = NULL, *diff = NULL;
+	scoped_repo jail = { 0 };
+	struct error unused;
+
+	if (!*head || !may_have_moved_head(self))
+		return 0;
+	if (workspace_mount(&mounted, session, true, err) < 0)
+		return -1;
+	jail = repo_in_jail(mounted.root, session->workspace, self->followed->path);
+	/* Errors are ignored here, because work_open reports a damaged repository. */
+	shared = repo_ask_line(&jail, GIT("merge-base", "HEAD", head), &unused);
+	if (!shared || !repo_is_id(shared) || text_equal(shared, head))
+		return 0;
+	diff = xasprintf("diff-tree -r -z --no-renames %s %s", shared, head);
+	return note_diff(self, ORIGIN_LEFT_BEHIND, diff, NULL, err);
+}
+
+static int find_commits(struct git_history *self, struct error *err)
+{
+	const struct strlist first = { (char *[]){ self->followed->first_head }, 1 };
+	scoped_buffer input = { 0 };
+	scoped_strlist commits = { 0 };
+
+	if (repo_list_commits(&commits, &self->host, GIT("--no-merges"), "HEAD", &first, err) < 0)
+		return -1;
+	for (size_t i = 0; i < commits.count; i++)
+		buffer_printf(&input, "%s\n", commits.items[i]);
+	return commits.count ? note_diff(self, ORIGIN_COMMIT,
+					 "diff-tree --stdin -r -z --no-commit-id --no-renames",
+					 &input, err)
+			     : 0;
+}
+
+/* An LFS pointer says nothing about the lines of its file. */
+static int store(void *context, const char *id, const char *data, size_t length, struct error *err)
+{
+	struct git_history *self = context;
+	struct file_state *state;
+
+	if (table_has(&self->contents, id) || text_starts(data, LFS_POINTER))
+		return 0;
+	table_put(&self->contents, id, state = xcalloc(1, sizeof(*state)));
+	state->size = (off_t)length;
+	return blob_store(self->overlay->session->dir, data, length, &state->digest, err);
+}
+
+static int read_contents(struct git_history *self, struct error *err)
+{
+	scoped_strlist ids = { 0 };
+
+	array_foreach(const struct history_entry, found, self->found, self->count) {
+		if (*found->change.before)
+			strlist_add(&ids, repo_entry_id(found->change.before));
+		if (*found->change.after && found->origin != ORIGIN_UNCOMMITTED)
+			strlist_add(&ids, repo_entry_id(found->change.after));
+	}
+	return repo_read_blobs(&self->host, &ids, TEXT_SIZE_MAX, store, self, err);
+}
+
+/* Returns false if the entry's content was not read. */
+static bool make_base(struct base *base, const struct git_history *self, const char *entry)
+{
+	const struct file_state *content =
+		*entry ? table_get(&self->contents, repo_entry_id(entry)) : NULL;
+
+	if (content) {
+		base->state = *content;
+		base->state.kind = file_kind_from_git(entry);
+	}
+	return content || !*entry;
+}
+
+static int add_found(struct table *out, const struct git_history *self,
+		     const struct history_entry *found, struct error *err)
+{
+	struct committed_file *file = table_get(out, found->path);
+	struct base_move edit = { 0 };
+
+	if (!make_base(&edit.before, self, found->change.before) ||
+	    (found->origin != ORIGIN_UNCOMMITTED &&
+	     !make_base(&edit.after, self, found->change.after)))
+		return 0;
+	if (found->origin == ORIGIN_UNCOMMITTED) {
+		edit.after = overlay_snapshot_base(self->overlay, found->path);
+		if (overlay_hash_base(self->overlay, found->path, &edit.after, err) < 0)
+			return err->code == ESTALE ? 0 : -1;
+		if (file_state_same_content(&edit.before.state, &edit.after.state))
+			return 0;
+	}
+	if (!file)
+		table_put(out, found->path, file = xcalloc(1, sizeof(*file)));
+	if (found->origin == ORIGIN_COMMIT)
+		*array_push(file->commits, file->commit_count) = edit;
+	else
+		*array_push(file->edits, file->edit_count) = edit;
+	return 0;
+}
+
+static int load_repository(struct table *out, const struct overlay *overlay,
+			   const struct followed_repo *followed, const struct strlist *paths,
+			   struct error *err)
+{
+	scoped(git_history_free) struct git_history self = {
+		overlay, followed, .host = repo_on_host(overlay->session->workspace, followed->path)
+	};
+	int has_first_head;
+
+	for (size_t i = 0; i < paths->count; i++) {
+		const char *within = path_beneath(paths->items[i], followed->path);
+
+		if (within && *within)
+			table_put(&self.wanted, within, NULL);
+	}
+	strlist_add(&self.host.variables, "GIT_LITERAL_PATHSPECS=1");
+	has_first_head =
+		self.wanted.count ? repo_has_object(&self.host, followed->first_head, err) : 0;
+	if (has_first_head <= 0)
+		return has_first_head;
+	if (repo_disable_filters(&self.host, err) < 0 || find_uncommitted(&self, err) < 0 ||
+	    find_left_behind(&self, err) < 0 || find_commits(&self, err) < 0 ||
+	    read_contents(&self, err) < 0)
+		return -1;
+	for (size_t i = 0; i < self.count; i++)
+		if (add_found(out, &self, &self.found[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+int reverts_load(struct reverts *self, const struct overlay *overlay, const struct strlist *paths,
+		 struct error *err)
+{
+	scoped_sync_state followed = { 0 };
+
+	self->overlay = overlay;
+	if (!paths->count || overlay->is_beside)
+		return 0;
+	if (sync_state_load(&followed, overlay->session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < followed.count; i++)
+		if (load_repository(&self->committed, overlay, &followed.repos[i], paths, err) < 0)
+			return -1;
+	return 0;
+}
+
+static void committed_file_free(void *file)
+{
+	free(((struct committed_file *)file)->edits);
+	free(((struct committed_file *)file)->commits);
+	free(file);
+}
 
 struct user_edit {
 	const char *path;
@@ -22,39 +295,37 @@ struct user_history {
 	struct table undone; /* The keys of the change's lines that revert one of those edits. */
 };
 
-static void user_history_free(struct user_history *edited)
+static void user_history_free(struct user_history *user)
 {
-	free(edited->edits);
-	table_free(&edited->undone, NULL);
+	free(user->edits);
+	table_free(&user->undone, NULL);
 }
 
-static void add_edit(struct user_history *edited, const char *path, const struct base *before,
+static void add_edit(struct user_history *user, const char *path, const struct base *before,
 		     const struct base *after)
 {
-	const struct base snapshots = overlay_snapshot_base(edited->reverts->overlay, path);
+	const struct base snapshots = overlay_snapshot_base(user->reverts->overlay, path);
 
-	*array_push(edited->edits, edited->count) =
+	*array_push(user->edits, user->count) =
 		(struct user_edit){ path, before->source == BASE_IN_SNAPSHOT ? snapshots : *before,
 				    after->source == BASE_IN_SNAPSHOT ? snapshots : *after };
-	if (edited->edits[0].path == path)
-		edited->exists =
-			file_state_has_content(&edited->edits[edited->count - 1].after.state);
+	if (user->edits[0].path == path)
+		user->exists = file_state_has_content(&user->edits[user->count - 1].after.state);
 }
 
-static void collect_user_edits(struct user_history *edited, const char *path)
+static void collect_user_edits(struct user_history *user, const char *path)
 {
-	while (path && edited->name_count < NAMES_MAX) {
+	while (path && user->name_count < NAMES_MAX) {
 		const struct base_history *history =
-			bases_get(&edited->reverts->overlay->bases, path);
-		const struct committed_file *committed =
-			table_get(&edited->reverts->committed, path);
+			bases_get(&user->reverts->overlay->bases, path);
+		const struct committed_file *committed = table_get(&user->reverts->committed, path);
 
-		edited->names[edited->name_count++] = path;
+		user->names[user->name_count++] = path;
 		for (size_t i = 0; committed && i < committed->edit_count; i++)
-			add_edit(edited, path, &committed->edits[i].before,
+			add_edit(user, path, &committed->edits[i].before,
 				 &committed->edits[i].after);
 		for (size_t i = 0; history && i < history->user_edit_count; i++)
-			add_edit(edited, path, &history->user_edits[i].before,
+			add_edit(user, path, &history->user_edits[i].before,
 				 &history->user_edits[i].after);
 		path = history ? history->renamed_from : NULL;
 	}
@@ -94,24 +365,18 @@ static int reverts_to(const struct change *change, const struct overlay *overlay
 			 : keeps_half(&text, &change->new.text, err);
 }
 
-/* The key of a line is its text after the sign that a patch would give it. */
-static void add_key(struct table *out, char sign, const struct text *text, size_t line)
-{
-	size_t length;
-	const char *start = text_lines(text, line, 1, &length);
-	scoped_free char *key = xasprintf("%c%.*s", sign, (int)length, start);
-
-	table_put(out, key, NULL);
-}
-
+/* The key of a changed line is its text after a sign, the first for a removed line. */
 static void add_keys(struct table *out, const struct edits *edits, const struct text *old,
 		     const struct text *new, const char signs[2])
 {
 	array_foreach(const struct edit, edit, edits->items, edits->count) {
-		for (size_t i = 0; i < edit->old_count; i++)
-			add_key(out, signs[0], old, edit->old_start + i);
-		for (size_t i = 0; i < edit->new_count; i++)
-			add_key(out, signs[1], new, edit->new_start + i);
+		for (size_t i = 0, length; i < edit->old_count + edit->new_count; i++) {
+			const char *line = edit_line(edit, old, new, i, &length);
+			scoped_free char *key =
+				xasprintf("%c%.*s", signs[i >= edit->old_count], (int)length, line);
+
+			table_put(out, key, NULL);
+		}
 	}
 }
 
@@ -135,35 +400,35 @@ static int add_keys_between(struct table *out, const struct overlay *overlay,
  * Returns 1 if the change reverts lines that the user wrote, or if there are no lines to compare.
  * Removing lines that the jail wrote, and that the user only applied, does not count.
  */
-static int undoes_user_lines(struct user_history *edited, const struct change *change,
+static int undoes_user_lines(struct user_history *user, const struct change *change,
 			     struct error *err)
 {
 	scoped_table changed = { 0 };
 	bool is_unknown = !change->edits.count;
 
 	add_keys(&changed, &change->edits, &change->old.text, &change->new.text, "-+");
-	for (size_t i = 0; i < edited->count; i++) {
+	for (size_t i = 0; i < user->count; i++) {
 		scoped_table reversed = { 0 };
 
-		if (add_keys_between(&reversed, edited->reverts->overlay, &edited->edits[i], "+-",
+		if (add_keys_between(&reversed, user->reverts->overlay, &user->edits[i], "+-",
 				     err) < 0)
 			return -1;
 		is_unknown |= !reversed.count;
 		table_foreach(entry, &reversed)
 			if (table_has(&changed, entry->key))
-				table_put(&edited->undone, entry->key, edited);
+				table_put(&user->undone, entry->key, user);
 	}
-	return is_unknown || edited->undone.count;
+	return is_unknown || user->undone.count;
 }
 
-static int reverts_to_any(const struct user_history *edited, const struct change *change,
+static int reverts_to_any(const struct user_history *user, const struct change *change,
 			  struct error *err)
 {
-	const struct overlay *overlay = edited->reverts->overlay;
+	const struct overlay *overlay = user->reverts->overlay;
 	int result = 0;
 
-	for (size_t i = 0; !result && i < edited->count; i++) {
-		const struct user_edit *edit = &edited->edits[i];
+	for (size_t i = 0; !result && i < user->count; i++) {
+		const struct user_edit *edit = &user->edits[i];
 		const struct base previous = i && edit[-1].path == edit->path
 						     ? edit[-1].after
 						     : overlay_snapshot_base(overlay, edit->path);
@@ -178,7 +443,7 @@ static int reverts_to_any(const struct user_history *edited, const struct change
 }
 
 /* Whether this checkpoint is the last to have undone some of the lines, and did so by a revert. */
-static int reverts_in_checkpoint(struct user_history *edited, const struct saved_file *file,
+static int reverts_in_checkpoint(struct user_history *user, const struct saved_file *file,
 				 bool is_renamed, struct error *err)
 {
 	scoped_change step = { xstrdup(file->path), .old.state = file->before,
@@ -188,47 +453,47 @@ static int reverts_in_checkpoint(struct user_history *edited, const struct saved
 
 	if (!file_state_is_saved(&file->before) || !file_state_is_saved(&file->after))
 		return 0;
-	if (change_open(&step, edited->reverts->overlay, err) < 0)
+	if (change_open(&step, user->reverts->overlay, err) < 0)
 		return -1;
 	add_keys(&keys, &step.edits, &step.old.text, &step.new.text, "-+");
 	table_foreach(entry, &keys)
-		has_undone |= table_remove(&edited->undone, entry->key) != NULL;
+		has_undone |= table_remove(&user->undone, entry->key) != NULL;
 	if (!has_undone)
 		return 0;
-	return file->after.kind ? reverts_to_any(edited, &step, err) : !is_renamed;
+	return file->after.kind ? reverts_to_any(user, &step, err) : !is_renamed;
 }
 
 /*
  * New lines at the place of a revert make it look like a normal edit, so checkpoints are searched
  * too.
  */
-static int reverted_earlier(struct user_history *edited, const struct change *change,
+static int reverted_earlier(struct user_history *user, const struct change *change,
 			    struct error *err)
 {
-	struct checkpoints *checkpoints = &edited->reverts->checkpoints;
+	struct checkpoints *checkpoints = &user->reverts->checkpoints;
 	int result = 0;
 
-	if (checkpoints_read(checkpoints, edited->reverts->overlay->session, err) < 0)
+	if (checkpoints_read(checkpoints, user->reverts->overlay->session, err) < 0)
 		return -1;
-	for (size_t i = !change->from; i <= edited->name_count; i++)
-		for (const struct saved_file *file = checkpoints_latest(
-			     checkpoints, i ? edited->names[i - 1] : change->path);
-		     file && !result && edited->undone.count; file = file->previous)
-			result = reverts_in_checkpoint(edited, file, change->from, err);
+	for (size_t i = !change->from; i <= user->name_count; i++)
+		for (const struct saved_file *file =
+			     checkpoints_latest(checkpoints, i ? user->names[i - 1] : change->path);
+		     file && !result && user->undone.count; file = file->previous)
+			result = reverts_in_checkpoint(user, file, change->from, err);
 	return result;
 }
 
-static int undoes_edit(struct user_history *edited, const struct change *change, struct error *err)
+static int undoes_edit(struct user_history *user, const struct change *change, struct error *err)
 {
 	int result;
 
 	/* Deleting a file takes all of the user's edits with it. */
-	if (!edited->count || !change->new.state.kind)
-		return edited->count && edited->exists;
-	if ((result = undoes_user_lines(edited, change, err)) <= 0 ||
-	    (result = reverts_to_any(edited, change, err)) != 0)
+	if (!user->count || !change->new.state.kind)
+		return user->count && user->exists;
+	if ((result = undoes_user_lines(user, change, err)) <= 0 ||
+	    (result = reverts_to_any(user, change, err)) != 0)
 		return result;
-	return reverted_earlier(edited, change, err);
+	return reverted_earlier(user, change, err);
 }
 
 /* `effect` is what an export would do to the workspace's file. */
@@ -257,16 +522,15 @@ static int was_reverted_in_commit(const struct change *change, const struct merg
 				  const struct overlay *overlay,
 				  const struct committed_file *committed, struct error *err)
 {
-	scoped_change effect = { xstrdup(change->path), .old.state = merge->host.state,
-				 .new.state = merge->result.state, .whole = change->whole };
+	const struct change effect = { change->path, .old = merge->host, .new = merge->result,
+				       .whole = change->whole };
+	scoped_edits edits = { 0 };
 	scoped_table changed = { 0 };
 	int result = 0;
 
-	text_set(&effect.old.text, &merge->host.bytes);
-	text_set(&effect.new.text, &merge->result.bytes);
-	if (!effect.whole && text_diff(&effect.edits, &effect.old.text, &effect.new.text, err) < 0)
+	if (!effect.whole && text_diff(&edits, &effect.old.text, &effect.new.text, err) < 0)
 		return -1;
-	add_keys(&changed, &effect.edits, &effect.old.text, &effect.new.text, "-+");
+	add_keys(&changed, &edits, &effect.old.text, &effect.new.text, "-+");
 	for (size_t i = 0; !result && i < committed->commit_count; i++)
 		result = repeats_commit(&effect, &changed, overlay, &committed->commits[i], err);
 	return result;
@@ -275,20 +539,16 @@ static int was_reverted_in_commit(const struct change *change, const struct merg
 int reverts_check(struct reverts *self, const struct change *change, struct error *err)
 {
 	const struct committed_file *committed = table_get(&self->committed, change->path);
-	scoped_change opened = { xstrdup(change->path),
-				 xstrdup_or_null(change->from),
-				 { change->old.state, .source = change->old.source },
-				 { change->new.state, .source = change->new.source },
-				 .guessed = change->guessed };
+	scoped_change opened = { 0 };
 	scoped_merge merge = { 0 };
-	scoped(user_history_free) struct user_history edited = { .reverts = self };
+	scoped(user_history_free) struct user_history user = { .reverts = self };
 	bool is_applied; /* The workspace has the change already. */
 	int result;
 
-	collect_user_edits(&edited, change_old_path(change));
-	if (!edited.count && !committed)
+	collect_user_edits(&user, change_old_path(change));
+	if (!user.count && !committed)
 		return 0;
-	if (change_open(&opened, self->overlay, err) < 0 ||
+	if (change_open_copy(&opened, change, self->overlay, err) < 0 ||
 	    merge_change(&merge, &opened, self->overlay, true, FAVOUR_NONE, err) < 0)
 		return -1;
 	is_applied = !merge.conflict && !change->from &&
@@ -296,7 +556,7 @@ int reverts_check(struct reverts *self, const struct change *change, struct erro
 	/* A sync removes such a change from the jail's files, but never from its commits. */
 	if (is_applied && self->are_commits)
 		return 0;
-	if ((result = undoes_edit(&edited, &opened, err)) != 0 || merge.conflict || is_applied ||
+	if ((result = undoes_edit(&user, &opened, err)) != 0 || merge.conflict || is_applied ||
 	    !committed || !committed->commit_count)
 		return result;
 	return was_reverted_in_commit(&opened, &merge, self->overlay, committed, err);
@@ -304,6 +564,6 @@ int reverts_check(struct reverts *self, const struct change *change, struct erro
 
 void reverts_free(struct reverts *self)
 {
-	committed_free(&self->committed);
+	table_free(&self->committed, committed_file_free);
 	checkpoints_free(&self->checkpoints);
 }

@@ -11,11 +11,14 @@
 
 struct reverts {
 	const struct overlay *overlay;
-	bool are_commits;	/* The changes are those of the jail's commits. */
-	struct table committed; /* From committed_load, for the paths that will be asked about. */
+	bool are_commits;		/* The changes are those of the jail's commits. */
+	struct table committed;		/* The user's edits that only git knows about, by path. */
 	struct checkpoints checkpoints; /* Read when they are first needed. */
 };
 
+/* Call this first, to ask git about the paths that will be checked. Checks work after a failure. */
+int reverts_load(struct reverts *, const struct overlay *, const struct strlist *paths,
+		 struct error *);
 /* Returns 1 or 0. It opens a copy of the change, and only if the user has edited that file. */
 int reverts_check(struct reverts *, const struct change *, struct error *);
 void reverts_free(struct reverts *);

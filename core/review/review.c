@@ -1,6 +1,5 @@
 #include "core/review/review.h"
 
-#include "core/review/committed.h"
 #include "core/review/flags.h"
 #include "core/review/merge.h"
 #include "core/review/renames.h"
@@ -89,8 +88,8 @@ static void set_base(const struct overlay *overlay, struct change *change)
 	}
 }
 
-static int consider(struct review *review, const char *path, struct file_state jail,
-		    struct error *err)
+static int add_if_changed(struct review *review, const char *path, struct file_state jail,
+			  struct error *err)
 {
 	struct overlay *overlay = &review->overlay;
 	struct change change = { .path = (char *)path };
@@ -174,7 +173,7 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 		warn(review, path, "is a pipe, a socket or a device, which is never applied");
 	if (file_state_is_file(jail) && (jail->mode & (S_ISUID | S_ISGID)))
 		warn(review, path, "has a set-id bit, which is never applied");
-	return consider(review, path, *jail, err) < 0 ? -1 : 1;
+	return add_if_changed(review, path, *jail, err) < 0 ? -1 : 1;
 }
 
 void review_load_committed(struct review *review, struct reverts *reverts,
@@ -182,8 +181,7 @@ void review_load_committed(struct review *review, struct reverts *reverts,
 {
 	struct error err;
 
-	reverts->overlay = &review->overlay;
-	if (committed_load(&reverts->committed, &review->overlay, paths, &err) < 0)
+	if (reverts_load(reverts, &review->overlay, paths, &err) < 0)
 		warn(review, "git could not check which changes revert your work:", err.message);
 }
 
@@ -209,7 +207,7 @@ static int scan_changes(struct review *review, const char *top, struct error *er
 /*
  * If a sync has updated the change's base since the scan, switches to the new base and returns 1.
  */
-static int scan_refresh(struct review *review, struct change *change, struct error *err)
+static int refresh_base(struct review *review, struct change *change, struct error *err)
 {
 	struct overlay *overlay = &review->overlay;
 
@@ -244,7 +242,7 @@ static int has_moved_whole(const struct review *review, const struct change *cha
 }
 
 /* Flags the deletions and renames that revert an edit of the user's. Call it after renames_find. */
-static int scan_check_removals(struct review *review, struct error *err)
+static int check_removals(struct review *review, struct error *err)
 {
 	array_foreach(struct change, change, review->changes, review->count) {
 		int is_kept = change->new.state.kind ? !change->from
@@ -349,38 +347,29 @@ static int scan_past(struct review *review, const struct review_moment *moment, 
 	return 0;
 }
 
-static int find_changes(struct review *review, const struct session *session,
-			const struct review_moment *moment, struct error *err)
-{
-	review->is_past = moment != NULL;
-	if (moment) {
-		review->overlay =
-			(struct overlay){ .session = session, .workspace = -1, .upper = -1 };
-		return scan_past(review, moment, err);
-	}
-	if (overlay_open(&review->overlay, session, err) < 0)
-		return -1;
-	return session->pack ? scan_pack(review, err) : scan_changes(review, "", err);
-}
-
 static bool can_be_synced(const struct review *review)
 {
 	return !review->is_past && !review->overlay.session->pack && !review->overlay.is_beside;
 }
 
 /* Returns 1 if a sync has run during the scan. */
-static int fill(struct review *review, const struct session *session,
+static int scan(struct review *review, const struct session *session,
 		const struct review_moment *moment, struct error *err)
 {
-	if (find_changes(review, session, moment, err) < 0)
+	review->is_past = moment != NULL;
+	review->overlay = (struct overlay){ .session = session, .workspace = -1, .upper = -1 };
+	if (!moment && overlay_open(&review->overlay, session, err) < 0)
+		return -1;
+	if ((moment	     ? scan_past(review, moment, err)
+	     : session->pack ? scan_pack(review, err)
+			     : scan_changes(review, "", err)) < 0)
 		return -1;
 	changes_sort(review->changes, review->count);
 	if (renames_find(review, err) < 0)
 		return -1;
 	if (!can_be_synced(review))
 		return 0;
-	return scan_check_removals(review, err) < 0 ? -1
-						    : bases_catch_up(&review->overlay.bases, err);
+	return check_removals(review, err) < 0 ? -1 : bases_catch_up(&review->overlay.bases, err);
 }
 
 int review_open_past(struct review **out, const struct session *session,
@@ -388,7 +377,7 @@ int review_open_past(struct review **out, const struct session *session,
 {
 	for (int scans = 1;; scans++) {
 		struct review *review = xcalloc(1, sizeof(*review));
-		int result = fill(review, session, moment, err);
+		int result = scan(review, session, moment, err);
 
 		if (result == 0 || (result > 0 && scans == SCANS_MAX)) {
 			*out = review;
@@ -438,17 +427,16 @@ bool review_is_in_workspace(const struct review *review, const struct change *ch
 int review_inspect(struct review *review, struct change *change, struct error *err)
 {
 	bool can_conflict = !review->is_past && !review->overlay.session->lacks_workspace;
-	int clean = 1, has_moved;
+	int clean = 1, has_new_base;
 
-	if (!review->flagger && flagger_load(&review->flagger, review->overlay.session, err) < 0)
-		return -1;
 	/* A file that a sync has just written must not be compared with its old base. */
 	do {
 		if (change_open(change, &review->overlay, err) < 0)
 			return -1;
-		has_moved = can_be_synced(review) ? scan_refresh(review, change, err) : 0;
-	} while (has_moved > 0);
-	if (has_moved < 0 || flagger_check(review->flagger, change, &review->overlay, err) < 0 ||
+		has_new_base = can_be_synced(review) ? refresh_base(review, change, err) : 0;
+	} while (has_new_base > 0);
+	if (has_new_base < 0 ||
+	    flagger_check(&review->flagger, change, &review->overlay, err) < 0 ||
 	    (can_conflict && (clean = merge_would_succeed(change, &review->overlay, err)) < 0))
 		return -1;
 	change->flags |= clean ? 0 : FLAG_CONFLICT;
@@ -464,13 +452,11 @@ void review_free(struct review *review)
 {
 	if (!review)
 		return;
-	for (size_t i = 0; i < review->count; i++)
-		change_free(&review->changes[i]);
-	free(review->changes);
+	changes_free(review->changes, review->count);
 	strlist_free(&review->warnings);
 	strlist_free(&review->nested);
 	strlist_free(&review->worktrees);
-	flagger_free(review->flagger);
+	flagger_free(&review->flagger);
 	reverts_free(&review->reverts);
 	overlay_close(&review->overlay);
 	free(review);

@@ -2,11 +2,10 @@
 #ifndef CORE_REVIEW_REVIEW_H
 #define CORE_REVIEW_REVIEW_H
 
+#include "core/review/flags.h"
 #include "core/review/reverts.h"
 
 #define SAVED_CHANGES_LOG "changes.jsonl" /* The changes of a pack. */
-
-struct flagger;
 
 struct review {
 	struct overlay overlay;
@@ -14,7 +13,7 @@ struct review {
 	size_t count;
 	struct strlist warnings; /* Unescaped messages about changes that are never applied. */
 	struct strlist nested, worktrees; /* The jail's new .git directories, and its worktrees. */
-	struct flagger *flagger;
+	struct flagger flagger;
 	struct reverts reverts;
 	bool is_past; /* It shows an earlier moment, so there is nothing to apply. */
 };

@@ -8,11 +8,11 @@
 int undo_last_export(const struct session *session, struct strlist *undone, struct strlist *notices,
 		     struct error *err)
 {
-	scoped(reverted_exports_free) struct reverted_exports withdrawn = { 0 };
+	scoped_owning_table withdrawn = { 0 };
 	scoped_view jail_fs = JAIL_FS_INIT;
 	int result = export_undo(session, client_record, undone, &withdrawn, notices, err);
 
-	if (result != 0 || !withdrawn.paths.count)
+	if (result != 0 || !withdrawn.count)
 		return result;
 	if (view_open(&jail_fs, session, err) == 0 &&
 	    review_restore_reverted(&jail_fs, &withdrawn, notices, err) == 0)

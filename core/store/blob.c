@@ -18,11 +18,6 @@
 #define PLAIN_PATH(digest) blob_path((char[BLOB_PATH_MAX]){ 0 }, digest, "")
 #define ROOT_PATH(digest) blob_path((char[BLOB_PATH_MAX]){ 0 }, digest, ROOT_SUFFIX)
 
-struct copier {
-	struct hasher *hasher;
-	int fd;
-};
-
 int blob_stream(int fd, int copy, struct digest *digest, off_t *size)
 {
 	struct hasher *hasher = hasher_new();
@@ -63,7 +58,7 @@ static int store_failed(struct error *err)
 	return error_errno(err, "save a copy in the session directory");
 }
 
-static bool holds(int dir, const char *path, const void *data, size_t length)
+static bool has_content(int dir, const char *path, const void *data, size_t length)
 {
 	scoped_fd int fd = file_open_regular(dir, path);
 	char found[PLAIN_MAX + 1];
@@ -87,7 +82,7 @@ static bool store_in_place(int dir, const char *path, const void *data, size_t l
 	 * An equal copy is kept, because renaming over a file makes ext4 flush the new one at once.
 	 */
 	if (fd < 0)
-		return errno == EEXIST && holds(dir, path, data, length);
+		return errno == EEXIST && has_content(dir, path, data, length);
 	return file_write_all(fd, data, length) == 0 && close(take_fd(&fd)) == 0;
 }
 
@@ -194,20 +189,12 @@ static int read_root(int dir, const struct digest *digest, struct buffer *root)
 	return -1;
 }
 
-static int copy_bytes(void *context, const void *data, size_t length)
-{
-	const struct copier *copier = context;
-
-	hasher_add(copier->hasher, data, length);
-	return copier->fd < 0 ? 0 : file_write_all(copier->fd, data, length);
-}
-
 static off_t copy_chunked(int dir, const struct buffer *root, const struct digest *digest, int copy)
 {
 	scoped_fd int blobs = file_open_beneath(dir, BLOB_DIRECTORY, O_PATH | O_DIRECTORY, 0);
-	struct copier copier = { hasher_new(), copy };
-	int result = blobs < 0 ? -1 : chunks_read(blobs, root, copy_bytes, &copier);
-	const struct digest found = hasher_finish(copier.hasher);
+	struct hasher *hasher = hasher_new();
+	int result = blobs < 0 ? -1 : chunks_read(blobs, root, copy, hasher);
+	const struct digest found = hasher_finish(hasher);
 
 	return result < 0 ? -1 : size_if_intact(chunks_size(root), &found, digest);
 }

@@ -399,9 +399,12 @@ static struct chunk chunk_at(const struct buffer *list, size_t position)
 			       .length = entry & ((1U << LENGTH_BITS) - 1) };
 }
 
-/* Returns how many bytes the list stands for, which may be at most `limit`. */
-static off_t read_list(int file, const struct buffer *list, uint64_t limit, chunk_sink_fn *sink,
-		       void *context)
+/*
+ * Returns the size of a list's chunks, which may be at most `limit`. They go to the hasher and to
+ * `copy`, or without a hasher to `out`.
+ */
+static off_t read_list(int file, const struct buffer *list, uint64_t limit, struct buffer *out,
+		       struct hasher *hasher, int copy)
 {
 	scoped_free char *bytes = xrealloc(NULL, 1, WINDOW_BYTES);
 	size_t count = list->length / sizeof(uint64_t);
@@ -410,31 +413,29 @@ static off_t read_list(int file, const struct buffer *list, uint64_t limit, chun
 	if (list->length % sizeof(uint64_t))
 		return fail_with(EBADMSG);
 	for (size_t i = 0; i < count;) {
-		struct chunk run = chunk_at(list, i++);
+		struct chunk span = chunk_at(list, i++);
 		ssize_t got;
 
 		/* Adjacent chunks are read with one call. */
-		while (i < count && chunk_at(list, i).offset == run.offset + (off_t)run.length &&
-		       run.length + chunk_at(list, i).length <= WINDOW_BYTES)
-			run.length += chunk_at(list, i++).length;
-		if ((got = read_fully(file, bytes, run.length, run.offset)) < 0)
+		while (i < count && chunk_at(list, i).offset == span.offset + (off_t)span.length &&
+		       span.length + chunk_at(list, i).length <= WINDOW_BYTES)
+			span.length += chunk_at(list, i++).length;
+		if ((got = read_fully(file, bytes, span.length, span.offset)) < 0)
 			return -1;
-		total += run.length;
-		if (!got || (size_t)got < run.length || total > limit)
+		total += span.length;
+		if (!got || (size_t)got < span.length || total > limit)
 			return fail_with(EBADMSG);
-		if (sink(context, bytes, run.length) < 0)
+		if (hasher)
+			hasher_add(hasher, bytes, span.length);
+		else
+			buffer_add(out, bytes, span.length);
+		if (copy >= 0 && file_write_all(copy, bytes, span.length) < 0)
 			return -1;
 	}
 	return (off_t)total;
 }
 
-static int add_to_buffer(void *buffer, const void *data, size_t length)
-{
-	buffer_add(buffer, data, length);
-	return 0;
-}
-
-int chunks_read(int dir, const struct buffer *root, chunk_sink_fn *sink, void *context)
+int chunks_read(int dir, const struct buffer *root, int copy, struct hasher *hasher)
 {
 	scoped_fd int file = file_open_regular(dir, CHUNKS_FILE);
 	scoped_buffer list = { 0 };
@@ -450,11 +451,11 @@ int chunks_read(int dir, const struct buffer *root, chunk_sink_fn *sink, void *c
 		scoped_buffer above = list;
 
 		list = (struct buffer){ 0 };
-		if (read_list(file, &above, (header.size / CHUNK_MIN + 1) * sizeof(uint64_t),
-			      add_to_buffer, &list) < 0)
+		if (read_list(file, &above, (header.size / CHUNK_MIN + 1) * sizeof(uint64_t), &list,
+			      NULL, -1) < 0)
 			return -1;
 	}
-	if ((size = read_list(file, &list, header.size, sink, context)) < 0)
+	if ((size = read_list(file, &list, header.size, NULL, hasher, copy)) < 0)
 		return -1;
 	return (uint64_t)size == header.size ? 0 : fail_with(EBADMSG);
 }

@@ -25,16 +25,14 @@ struct chunk_source {
 	off_t size;
 };
 
-typedef int chunk_sink_fn(void *context, const void *data, size_t length);
-
 /* Stores the chunks that dir lacks. The root, digest and size describe the bytes that were read. */
 int chunks_write(int dir, const struct chunk_source *, struct buffer *root, struct digest *,
 		 off_t *size);
 off_t chunks_size(const struct buffer *root); /* The size of the content, or -1. */
 /*
- * Passes a root's content to the sink, in order. It fails with EBADMSG at a list that is damaged or
- * a chunk that is missing. Only the content's digest shows whether a chunk is damaged.
+ * Hashes a root's content, and writes it to `copy` unless that is -1. It fails with EBADMSG at a
+ * damaged list or a missing chunk. Only the digest shows whether a chunk is damaged.
  */
-int chunks_read(int dir, const struct buffer *root, chunk_sink_fn *, void *context);
+int chunks_read(int dir, const struct buffer *root, int copy, struct hasher *);
 
 #endif

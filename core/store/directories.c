@@ -121,19 +121,12 @@ char *directory_shipped(const char *name, struct error *err)
 
 static char *enclosing_repository(const char *start)
 {
-	char *directory = xstrdup(start);
+	for (int length = (int)strlen(start); length > 1; length--) {
+		scoped_free char *git = xasprintf("%.*s/.git", length, start);
 
-	while (!text_equal(directory, "/")) {
-		scoped_free char *git = path_join(directory, ".git");
-		char *parent;
-
-		if (access(git, F_OK) == 0)
-			return directory;
-		parent = path_parent(directory);
-		free(directory);
-		directory = parent;
+		if ((!start[length] || start[length] == '/') && access(git, F_OK) == 0)
+			return xstrndup(start, (size_t)length);
 	}
-	free(directory);
 	return xstrdup(start);
 }
 

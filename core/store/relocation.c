@@ -14,80 +14,43 @@
 #define GIT_CACHE "git.json" /* From format 1. Its absolute paths are wrong after a move. */
 
 /*
- * The state that outlasts a workspace's sessions: saved rules, receipts, persistent files and
- * caches. Its directory is named after the workspace's path, and records the workspace's identity.
+ * A workspace's state outlasts its sessions: saved rules, receipts, persistent files and caches.
+ * Its directory is named after the workspace's path, and has a record of the path and identity.
  */
-struct workspace_state {
-	char *path;	 /* Of the state's directory. */
-	char *workspace; /* The recorded path, or the requested one if there is no record. */
-	struct identity identity;
+struct relocation {
+	char *from;
+	const char *to;
+	struct identity was, is;
+	char *state; /* The directory of the state to move, or NULL. */
+	struct session_list sessions;
 };
 
-static void workspace_state_free(struct workspace_state *state)
+static void relocation_free(struct relocation *move)
 {
-	free(state->path);
-	free(state->workspace);
-	*state = (struct workspace_state){ 0 };
+	free(move->from);
+	free(move->state);
+	session_list_free(&move->sessions);
 }
 
-#define scoped_workspace_state scoped(workspace_state_free) struct workspace_state
+#define scoped_relocation scoped(relocation_free) struct relocation
 
-static void read_record(struct workspace_state *state)
+/* Returns NULL if the state has no readable record. */
+static json_t *read_record(const char *state)
 {
-	scoped_free char *path = path_join(state->path, RECORD);
-	struct error ignored;
-	scoped_json *record = json_read(AT_FDCWD, path, &ignored);
-
-	state->workspace = field_bytes(record, "workspace");
-	if (state->workspace)
-		state->identity = identity_from_json(record);
-}
-
-/* Reads the state at the workspace's path. Returns false if there is none. Always free it. */
-static bool workspace_state_read(struct workspace_state *state, const char *workspace)
-{
+	scoped_free char *path = path_join(state, RECORD);
 	struct error ignored;
 
-	*state = (struct workspace_state){ .path = directory_workspace_state_path(workspace,
-										  &ignored) };
-	if (!state->path || access(state->path, F_OK) < 0) {
-		workspace_state_free(state);
-		return false;
-	}
-	read_record(state);
-	if (!state->workspace)
-		state->workspace = xstrdup(workspace);
-	return true;
+	return json_read(AT_FDCWD, path, &ignored);
 }
 
-/* Finds the state that this directory had under an earlier path. */
-static bool workspace_state_find_moved(struct workspace_state *state, const char *workspace,
-				       const struct identity *identity)
+static struct identity recorded_identity(const char *state)
 {
-	struct error ignored;
-	scoped_free char *top = directory_state(&ignored);
-	scoped_free char *own = directory_workspace_state_path(workspace, &ignored);
-	scoped_fd int dir = top ? open(top, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	scoped_strlist names = { 0 };
+	scoped_json *record = read_record(state);
 
-	file_list(dir, STATE_WORKSPACES, &names);
-	for (size_t i = 0; i < names.count; i++) {
-		*state = (struct workspace_state){ .path = xasprintf("%s/" STATE_WORKSPACES "/%s",
-								     top, names.items[i]) };
-		read_record(state);
-		if (identity_has_moved(&state->identity, state->workspace, identity))
-			return true;
-		/* The state was set aside, and its directory has returned to the old path. */
-		if (text_equal(state->workspace, workspace) && !text_equal(state->path, own) &&
-		    text_equal(state->identity.inode, identity->inode))
-			return true;
-		workspace_state_free(state);
-	}
-	return false;
+	return identity_from_json(record);
 }
 
-static int workspace_state_record(const char *workspace, const struct identity *identity,
-				  struct error *err)
+static int write_record(const char *workspace, const struct identity *identity, struct error *err)
 {
 	scoped_fd int dir = directory_open_workspace_state(workspace, err);
 	scoped_json *record = json_object();
@@ -95,6 +58,30 @@ static int workspace_state_record(const char *workspace, const struct identity *
 	field_set_text(record, "workspace", workspace);
 	identity_to_json(identity, record);
 	return dir < 0 ? -1 : json_save(dir, RECORD, record, err);
+}
+
+/* Finds the state that the directory had under an earlier path. `own` is that of its new path. */
+static void find_moved_state(struct relocation *move, const char *own)
+{
+	scoped_free char *all = path_parent(own);
+	scoped_fd int dir = open(all, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_strlist names = { 0 };
+
+	file_list(dir, "", &names);
+	for (size_t i = 0; !move->state && i < names.count; i++) {
+		scoped_free char *state = path_join(all, names.items[i]);
+		scoped_json *record = read_record(state);
+		scoped_free char *from = field_bytes(record, "workspace");
+		const struct identity was = identity_from_json(record);
+		/* The state was set aside, and its directory has returned to the old path. */
+		bool has_returned = text_equal(from, move->to) && !text_equal(state, own) &&
+				    text_equal(was.inode, move->is.inode);
+
+		if (has_returned || (from && identity_has_moved(&was, from, &move->is))) {
+			move->state = xstrdup(state);
+			move->from = xstrdup(from);
+		}
+	}
 }
 
 /* The older lines go first, since a later line overrules an earlier one. */
@@ -149,21 +136,21 @@ static int merge_persistent_files(int from, int to, const char *to_path, struct 
  * Moves a state to the workspace's path, and merges it with any state there. Adds a note for each
  * persistent file that both have. It may be repeated after an interruption.
  */
-static int workspace_state_move(const struct workspace_state *state, const char *workspace,
-				struct strlist *notes, struct error *err)
+static int merge_state(const char *old, const char *workspace, struct strlist *notes,
+		       struct error *err)
 {
 	scoped_free char *path = directory_workspace_state(workspace, err);
 	scoped_strlist names = { 0 };
 	scoped_fd int from = -1, to = -1;
 
-	if (!path || text_equal(path, state->path))
+	if (!path || text_equal(path, old))
 		return path ? 0 : -1;
 	/* These are the locks that exports and syncs take. */
-	if ((from = directory_lock(AT_FDCWD, state->path, LOCK_EX)) < 0 ||
+	if ((from = directory_lock(AT_FDCWD, old, LOCK_EX)) < 0 ||
 	    (to = directory_lock(AT_FDCWD, path, LOCK_EX)) < 0)
-		return error_errno(err, "lock %s", from < 0 ? state->path : path);
+		return error_errno(err, "lock %s", from < 0 ? old : path);
 	if (file_list(from, "", &names) < 0)
-		return error_errno(err, "list %s", state->path);
+		return error_errno(err, "list %s", old);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 
@@ -172,7 +159,7 @@ static int workspace_state_move(const struct workspace_state *state, const char 
 		if (text_equal(name, RECORD) || !exists(from, name))
 			continue;
 		if (!exists(to, name) && renameat(from, name, to, name) < 0)
-			return error_errno(err, "move %s/%s", state->path, name);
+			return error_errno(err, "move %s/%s", old, name);
 		if (!exists(from, name))
 			continue;
 		if ((text_ends(name, ".jsonl") && merge_log(from, to, name, err) < 0) ||
@@ -183,25 +170,10 @@ static int workspace_state_move(const struct workspace_state *state, const char 
 	}
 	/* The record goes last, since it is how an interrupted move is found again. */
 	if (unlinkat(from, RECORD, 0) < 0 && errno != ENOENT)
-		return error_errno(err, "remove %s/" RECORD, state->path);
-	rmdir(state->path);
+		return error_errno(err, "remove %s/" RECORD, old);
+	rmdir(old);
 	return 0;
 }
-
-/* Renames the state so that another directory can use the path. It can still be found as moved. */
-static int workspace_state_set_aside(const struct workspace_state *state, struct error *err)
-{
-	scoped_free char *aside = xasprintf("%s.%s", state->path, state->identity.inode);
-
-	return rename(state->path, aside) < 0 ? error_errno(err, "rename %s", state->path) : 0;
-}
-
-struct relocation {
-	const char *from, *to;
-	struct identity was, is;
-	const struct workspace_state *state; /* NULL if there is no state to move. */
-	const struct session_list *sessions;
-};
 
 /* Allows only one relocation at a time. */
 static int lock_relocations(struct error *err)
@@ -224,8 +196,8 @@ static bool is_affected(const struct relocation *move, const struct session *ses
 /* A running supervisor finds its saved rules and persistent files by the workspace's old path. */
 static int check_idle(const struct relocation *move, struct error *err)
 {
-	for (size_t i = 0; i < move->sessions->count; i++) {
-		const struct session *session = move->sessions->items[i];
+	for (size_t i = 0; i < move->sessions.count; i++) {
+		const struct session *session = move->sessions.items[i];
 		bool uses_state = move->state && (text_equal(session->workspace, move->from) ||
 						  text_equal(session->workspace, move->to));
 
@@ -262,27 +234,30 @@ static int move_session(const struct relocation *move, const char *id, struct er
 	return session_save(session, err);
 }
 
-/*
- * The new path may still have the state of another directory, for example after two were swapped.
- */
 static int move_state(const struct relocation *move, struct strlist *notes, struct error *err)
 {
-	scoped_workspace_state present = { 0 };
+	scoped_free char *present = directory_workspace_state_path(move->to, err);
+	const struct identity other = present ? recorded_identity(present) : move->is;
+	scoped_free char *aside = present ? xasprintf("%s.%s", present, other.inode) : NULL;
 
-	if (workspace_state_read(&present, move->to) &&
-	    !text_equal(present.path, move->state->path) &&
-	    identity_differs(&present.identity, &move->is) &&
-	    workspace_state_set_aside(&present, err) < 0)
+	/*
+	 * The new path may have the state of another directory, for example after two were swapped.
+	 * That is set aside, where find_moved_state still finds it.
+	 */
+	if (!present)
 		return -1;
-	if (session_move_clones(move->from, move->to, err) < 0)
-		return -1;
-	return workspace_state_move(move->state, move->to, notes, err);
+	if (!text_equal(present, move->state) && identity_differs(&other, &move->is) &&
+	    rename(present, aside) < 0)
+		return error_errno(err, "rename %s", present);
+	return session_move_clones(move->from, move->to, err) < 0
+		       ? -1
+		       : merge_state(move->state, move->to, notes, err);
 }
 
 /*
  * The order lets an interrupted move be repeated. Sessions without an identity are found through
- * the old state, so they move before it. The caller writes the record at the new path last, because
- * that record ends the search.
+ * the old state, so they move before it. The record at the new path is written last, because it
+ * ends the search.
  */
 static int relocate(const struct relocation *move, const char *last_id, struct strlist *notes,
 		    struct error *err)
@@ -291,8 +266,8 @@ static int relocate(const struct relocation *move, const char *last_id, struct s
 
 	if (check_idle(move, err) < 0)
 		return -1;
-	for (size_t i = 0; i < move->sessions->count; i++) {
-		const struct session *session = move->sessions->items[i];
+	for (size_t i = 0; i < move->sessions.count; i++) {
+		const struct session *session = move->sessions.items[i];
 
 		if (!is_affected(move, session) || text_equal(session->id, last_id))
 			continue;
@@ -307,56 +282,51 @@ static int relocate(const struct relocation *move, const char *last_id, struct s
 		      xasprintf("the workspace that was at %s is now at %s, with %zu session%s%s",
 				move->from, move->to, count, plural(count),
 				move->state ? ", its saved rules, receipts and kept files" : ""));
-	return 0;
+	return move->state ? write_record(move->to, &move->is, err) : 0;
 }
 
 /* Returns 1 after moving the sessions or state of one earlier path, or 0 if there are none. */
-static int follow_once(const char *workspace, const struct identity *identity,
+static int follow_once(const char *workspace, const struct identity *identity, const char *own,
 		       struct strlist *notes, struct error *err)
 {
-	scoped_workspace_state state = { 0 };
-	scoped_session_list sessions = { 0 };
-	struct relocation move = { NULL, workspace, *identity, *identity, .sessions = &sessions };
+	scoped_relocation move = { .to = workspace, .was = *identity, .is = *identity };
 
-	if (session_list(&sessions, err) < 0)
+	if (session_list(&move.sessions, err) < 0)
 		return -1;
-	if (workspace_state_find_moved(&state, workspace, identity)) {
-		move.state = &state;
-		move.from = state.workspace;
+	find_moved_state(&move, own);
+	for (size_t i = 0; !move.from && i < move.sessions.count; i++) {
+		const struct session *session = move.sessions.items[i];
+
+		if (identity_has_moved(&session->identity, session->workspace, identity))
+			move.from = xstrdup(session->workspace);
 	}
-	for (size_t i = 0; !move.from && i < sessions.count; i++)
-		if (identity_has_moved(&sessions.items[i]->identity, sessions.items[i]->workspace,
-				       identity))
-			move.from = sessions.items[i]->workspace;
 	if (!move.from)
 		return 0;
-	if (relocate(&move, NULL, notes, err) < 0)
-		return -1;
-	return move.state && workspace_state_record(workspace, identity, err) < 0 ? -1 : 1;
+	return relocate(&move, NULL, notes, err) < 0 ? -1 : 1;
 }
 
 int relocation_follow(const char *workspace, bool starting, struct strlist *notes,
 		      struct error *err)
 {
 	const struct identity identity = identity_of(workspace);
-	scoped_workspace_state state = { 0 };
-	bool has_state = workspace_state_read(&state, workspace);
+	scoped_free char *own = directory_workspace_state_path(workspace, err);
+	const struct identity recorded = own ? recorded_identity(own) : (struct identity){ 0 };
+	bool has_state = own && access(own, F_OK) == 0;
 	scoped_fd int lock = -1;
 	int moved;
 
 	if (!identity_is_known(&identity) ||
-	    (text_equal(state.identity.inode, identity.inode) &&
-	     text_equal(state.identity.file_system, identity.file_system)))
+	    (text_equal(recorded.inode, identity.inode) &&
+	     text_equal(recorded.file_system, identity.file_system)))
 		return 0;
-	lock = lock_relocations(err);
-	if (lock < 0)
+	if (!own || (lock = lock_relocations(err)) < 0)
 		return -1;
-	while ((moved = follow_once(workspace, &identity, notes, err)) > 0)
+	while ((moved = follow_once(workspace, &identity, own, notes, err)) > 0)
 		continue;
 	if (moved < 0)
 		return -1;
-	return starting || (has_state && !identity_differs(&state.identity, &identity))
-		       ? workspace_state_record(workspace, &identity, err)
+	return starting || (has_state && !identity_differs(&recorded, &identity))
+		       ? write_record(workspace, &identity, err)
 		       : 0;
 }
 
@@ -364,12 +334,12 @@ int relocation_attach(const struct session *session, const char *workspace, stru
 		      struct error *err)
 {
 	scoped_fd int lock = lock_relocations(err);
-	scoped_workspace_state state = { 0 };
-	scoped_session_list sessions = { 0 };
-	struct relocation move = { session->workspace, workspace, session->identity,
-				   identity_of(workspace), .sessions = &sessions };
+	scoped_free char *state = directory_workspace_state_path(session->workspace, err);
+	scoped_relocation move = { xstrdup(session->workspace), workspace, session->identity,
+				   .is = identity_of(workspace) };
+	struct identity recorded;
 
-	if (lock < 0 || session_list(&sessions, err) < 0)
+	if (lock < 0 || !state || session_list(&move.sessions, err) < 0)
 		return -1;
 	if (identity_presence(&session->identity, session->workspace) == PRESENCE_THERE)
 		return error_set(
@@ -377,12 +347,10 @@ int relocation_attach(const struct session *session, const char *workspace, stru
 			"session %s belongs to %s, which still exists; leave -C out, or to "
 			"take its changes to another clone, use 'fumehood pack'",
 			session->id, session->workspace);
-	if (workspace_state_read(&state, move.from) &&
-	    !identity_differs(&state.identity, &move.was)) {
-		move.state = &state;
-		move.was = identity_is_known(&move.was) ? move.was : state.identity;
+	recorded = recorded_identity(state);
+	if (access(state, F_OK) == 0 && !identity_differs(&recorded, &move.was)) {
+		move.state = xstrdup(state);
+		move.was = identity_is_known(&move.was) ? move.was : recorded;
 	}
-	if (relocate(&move, session->id, notes, err) < 0)
-		return -1;
-	return move.state ? workspace_state_record(workspace, &move.is, err) : 0;
+	return relocate(&move, session->id, notes, err);
 }

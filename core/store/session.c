@@ -129,14 +129,10 @@ static int adopt_clone(struct session *session, const char *clone, struct error 
 
 int session_move_clones(const char *from, const char *to, struct error *err)
 {
-	scoped_free char *state = directory_state(err);
-	scoped_free char *path = state ? path_join(state, SESSION_PACKS) : NULL;
+	scoped_fd int packs = directory_open_state(SESSION_PACKS, err);
 	scoped_free char *old = clone_name(from), *new = clone_name(to);
-	scoped_fd int packs = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_strlist names = { 0 };
 
-	if (!path)
-		return -1;
 	file_list(packs, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		scoped_fd int pack = file_open_beneath(packs, names.items[i], O_PATH, 0);
@@ -148,9 +144,10 @@ int session_move_clones(const char *from, const char *to, struct error *err)
 		if (file_replace(clone, "workspace", to, strlen(to), err) < 0)
 			return -1;
 		if (renameat(pack, old, pack, new) < 0)
-			return error_errno(err, "rename %s/%s/%s", path, names.items[i], old);
+			return error_errno(err, "rename " SESSION_PACKS "/%s/%s", names.items[i],
+					   old);
 	}
-	return 0;
+	return MIN(packs, 0);
 }
 
 int session_open_unpacked(struct session **out, const char *pack, const char *clone,

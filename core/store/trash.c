@@ -3,22 +3,14 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "core/store/directories.h"
 #include "core/util/file.h"
 
 #define PREFIX "discarded."
 
-static int lock_directory(int parent, const char *name, bool wait)
-{
-	scoped_fd int dir = file_open_beneath(parent, name, O_RDONLY | O_DIRECTORY, 0);
-
-	return dir < 0 || TEMP_FAILURE_RETRY(flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0
-		       ? -1
-		       : take_fd(&dir);
-}
-
 int trash_remove(int parent, const char *name, struct error *err)
 {
-	scoped_fd int lock = lock_directory(parent, name, true);
+	scoped_fd int lock = directory_lock(parent, name, LOCK_EX);
 	scoped_free char *trash = xasprintf(PREFIX "%s.%d", name, getpid());
 
 	if (lock < 0)
@@ -37,7 +29,7 @@ bool trash_has_name(const char *name)
 
 int trash_collect(int parent, const char *name, struct error *err)
 {
-	scoped_fd int lock = lock_directory(parent, name, false);
+	scoped_fd int lock = directory_lock(parent, name, LOCK_EX | LOCK_NB);
 
 	if (lock < 0)
 		return errno == EWOULDBLOCK || errno == ENOENT

@@ -1,5 +1,5 @@
 /* The command that exports changes to the workspace, or commits to a new branch. */
-#include "core/review/branch_export.h"
+#include "core/review/branch.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"

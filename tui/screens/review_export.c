@@ -286,7 +286,7 @@ static int resolve(const struct model *model, const struct review *review,
 {
 	scoped_view jail_fs = JAIL_FS_INIT;
 	scoped_merge merge = { 0 };
-	struct buffer *bytes = key == 'e' ? &merge.result.bytes : NULL;
+	struct buffer *bytes = key == 'e' ? &merge.result.text.bytes : NULL;
 
 	if (bytes && merge_change(&merge, change, &review->overlay, true, FAVOUR_NONE, err) < 0)
 		return -1;
