@@ -131,6 +131,15 @@ static bool is_journalled(const struct session *session, const char *id)
 	return false;
 }
 
+static json_t *add_event(json_t *record, const struct journal_event *event)
+{
+	field_set_text(record, "type", journal_event_name(event));
+	field_set_number(record, "number", event->export.number);
+	field_set_flag(record, "beside", event->export.beside);
+	json_object_set_new(record, "event", journal_event_fields(event));
+	return record;
+}
+
 struct journal_event *apply_log_event(const json_t *record)
 {
 	enum event_type type = field_is(record, "type", "undo") ? EVENT_UNDO : EVENT_APPLY;
@@ -168,11 +177,12 @@ static int finish(const struct session *session, const struct transaction *trans
 }
 
 int apply_log_commit(const struct session *session, const struct transaction *transaction,
-		     json_t *record, recorder_fn *recorder, struct error *err)
+		     const struct journal_event *event, json_t *record, recorder_fn *recorder,
+		     struct error *err)
 {
 	struct error later;
 
-	transaction_to_json(transaction, record);
+	transaction_to_json(transaction, add_event(record, event));
 	if (sync_undo_data(session, transaction, record, err) < 0 ||
 	    write_apply_log(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
 	    (renameat(session->exports, PREPARED, session->exports, COMMITTED) < 0 &&
@@ -193,11 +203,11 @@ int apply_log_commit(const struct session *session, const struct transaction *tr
 int apply_log_add_branch(const struct session *session, struct journal_event *event,
 			 struct error *err)
 {
-	int64_t number = event->export.number = apply_log_last_number(session) + 1;
-	scoped_json *record = json_pack("{ss sI so}", "type", "branch", "number",
-					(json_int_t)number, "event", journal_event_fields(event));
+	scoped_json *record = json_object();
 
-	return json_save(session->exports, DONE(number), record, err);
+	event->export.number = apply_log_last_number(session) + 1;
+	return json_save(session->exports, DONE(event->export.number), add_event(record, event),
+			 err);
 }
 
 int apply_log_drop_branch(const struct session *session, const json_t *record, struct error *err)

@@ -23,12 +23,12 @@ enum recovery {
  */
 int apply_log_lock(const struct session *, bool wait, struct error *);
 /*
- * Runs a prepared transaction. `record` has the event's `type`, its fields as `event`, the `bases`
- * to set, the `old_bases` for an undo, and the export's `number`. Returns 0 on success, or -1 after
- * a rollback. It returns 1 if the files are in place but the error describes unfinished work.
+ * Runs a prepared transaction for an `apply` or `undo` event. `record` has the `bases` to set, and
+ * what an undo needs, and the rest is added to it. Returns 0 on success, or -1 after a rollback. It
+ * returns 1 if the files are in place but the error describes unfinished work.
  */
-int apply_log_commit(const struct session *, const struct transaction *, json_t *record,
-		     recorder_fn *, struct error *);
+int apply_log_commit(const struct session *, const struct transaction *,
+		     const struct journal_event *, json_t *record, recorder_fn *, struct error *);
 /* The caller holds the export lock. */
 enum recovery apply_log_recover(const struct session *, recorder_fn *, struct error *);
 /* Saves the record of a branch export, which needs no transaction, and sets the event's number. */

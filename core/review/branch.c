@@ -189,18 +189,9 @@ static int find_reverts(struct branch_commit *commit, struct reverts *reverts, s
 	return 0;
 }
 
-static int inspect(struct review *review, struct change *change, struct error *err)
-{
-	change->base.host_changed |= overlay_base(&review->overlay, change->path).host_changed;
-	if (change_open(change, &review->overlay, err) < 0 ||
-	    flagger_check(&review->flagger, change, &review->overlay, err) < 0)
-		return -1;
-	change_close(change);
-	return 0;
-}
-
 static int inspect_all(struct branch *self, struct error *err)
 {
+	const struct overlay *overlay = &self->review->overlay;
 	scoped(reverts_free) struct reverts reverts = { .are_commits = true };
 	scoped_strlist paths = { 0 };
 
@@ -211,9 +202,15 @@ static int inspect_all(struct branch *self, struct error *err)
 	for (size_t i = 0; i < self->count; i++) {
 		if (find_reverts(&self->commits[i], &reverts, err) < 0)
 			return -1;
-		for (size_t j = 0; j < self->commits[i].count; j++)
-			if (inspect(self->review, &self->commits[i].changes[j], err) < 0)
+		array_foreach(struct change, change, self->commits[i].changes,
+			      self->commits[i].count) {
+			change->base.host_changed |=
+				overlay_base(overlay, change->path).host_changed;
+			if (change_open(change, overlay, err) < 0 ||
+			    flagger_check(&self->review->flagger, change, overlay, err) < 0)
 				return -1;
+			change_close(change);
+		}
 	}
 	return 0;
 }
@@ -416,11 +413,8 @@ int branch_list_held(struct strlist *out, const struct branch *branch,
 {
 	if (check_rejections(branch, err) < 0)
 		return -1;
-	for (size_t i = 0; i < branch->count; i++) {
-		const struct branch_commit *commit = &branch->commits[i];
-
-		for (size_t j = 0; j < commit->count; j++) {
-			const struct change *change = &commit->changes[j];
+	array_foreach(const struct branch_commit, commit, branch->commits, branch->count) {
+		array_foreach(const struct change, change, commit->changes, commit->count) {
 			scoped_buffer names = { 0 };
 
 			flags_add_names(&names, change->flags & FLAGS_HELD);

@@ -107,19 +107,6 @@ int review_resolve_conflict(const struct jail_fs *jail_fs, const struct overlay 
 			    err);
 }
 
-/* Returns 1 with the jail file's new state, or 0 if the exported change conflicts with it. */
-static int merge_export(struct file_state *wanted, const struct overlay *overlay, const char *path,
-			const struct base_move *export, const struct file_state *jail,
-			struct error *err)
-{
-	const struct base_move reverse = { export->after, export->before };
-	struct base base = { .state = *jail };
-	int result = base_undo(&base, overlay, path, &reverse, err);
-
-	*wanted = base.state;
-	return result ? result : file_state_same(jail, &export->after.state);
-}
-
 int review_restore_reverted(const struct jail_fs *jail_fs, const struct table *reverted,
 			    struct strlist *notices, struct error *err)
 {
@@ -133,22 +120,26 @@ int review_restore_reverted(const struct jail_fs *jail_fs, const struct table *r
 		return -1;
 	table_foreach(entry, reverted) {
 		const char *path = entry->key;
-		struct file_state jail, wanted;
+		const struct base_move *export = entry->value,
+				       reverse = { export->after, export->before };
+		struct file_state jail;
+		struct base wanted;
 		int is_merged;
 
-		if (file_state_store(&jail, jail_fs->view, path, jail_fs->session->dir, err) < 0 ||
-		    (is_merged = merge_export(&wanted, &overlay, path, entry->value, &jail, err)) <
-			    0)
+		if (file_state_store(&jail, jail_fs->view, path, jail_fs->session->dir, err) < 0)
 			return -1;
-		if (!is_merged)
+		wanted = (struct base){ .state = jail };
+		if ((is_merged = base_undo(&wanted, &overlay, path, &reverse, err)) < 0)
+			return -1;
+		if (!is_merged && !file_state_same(&jail, &export->after.state))
 			strlist_adopt(
 				notices,
-				xasprintf("%s: you had taken this change out, and the jail has "
+				xasprintf("%s: you had reverted this change, and the jail has "
 					  "changed those lines since; 'fumehood checkpoints' "
 					  "lists where it was made",
 					  path));
-		else if (!file_state_same(&jail, &wanted))
-			transaction_add(&transaction, path, &jail, &wanted);
+		else if (!file_state_same(&jail, &wanted.state))
+			transaction_add(&transaction, path, &jail, &wanted.state);
 	}
 	return transaction.count ? commit(jail_fs, &overlay, &transaction, &pending, "(undo)", err)
 				 : 0;

@@ -37,11 +37,10 @@ int export_begin(struct export *export, const struct session *session, const cha
 	*export = (struct export){
 		.recorder = recorder,
 		.lock = export_lock(session, recorder, err),
-		.bases = json_array(),
-		.old_bases = json_array(),
+		.record = json_object(),
 		.lines = json_object(),
-		.released = json_array(),
 	};
+	export->released = field_child(export->record, "released", json_array);
 	if (export->lock < 0 || (beside ? review_open_beside(&export->review, session, beside, err)
 					: review_open(&export->review, session, err)) < 0)
 		return -1;
@@ -93,16 +92,20 @@ static mode_t mode_for(const struct file_state *result, const struct file_state 
 }
 
 static void update_base(struct export *export, const char *path, const struct base *old,
-			const struct file_state *new)
+			const struct file_state *new, const char *renamed_from)
 {
 	scoped_free char *key =
 		xasprintf("%s%s", export->review->overlay.is_beside ? BESIDE_PREFIX : "", path);
 	struct base base = { .state = *new, .exported = true };
+	json_t *item;
 
 	/* These timestamps are the jail's, and must not be compared with the workspace's file. */
 	base.state.mtime = base.state.ctime = 0;
-	json_array_append_new(export->old_bases, base_to_json(key, old));
-	json_array_append_new(export->bases, base_to_json(key, &base));
+	item = base_to_json(key, &base);
+	field_set_text(item, "renamed_from", renamed_from);
+	json_array_append_new(field_child(export->record, "bases", json_array), item);
+	json_array_append_new(field_child(export->record, "old_bases", json_array),
+			      base_to_json(key, old));
 }
 
 static void add_steps(struct export *export, const struct change *change, const struct merge *merge)
@@ -123,15 +126,14 @@ static void add_steps(struct export *export, const struct change *change, const 
 			transaction_add(&export->transaction, old_path, host, &absent);
 		transaction_add(&export->transaction, change->path, &absent, &result)->moved_from =
 			xstrdup(old_path);
-		update_base(export, old_path, &old, &absent);
-		update_base(export, change->path, &(struct base){ 0 }, &merge->wanted.state);
-		field_set_text(json_array_get(export->bases, json_array_size(export->bases) - 1),
-			       "renamed_from", export->review->overlay.is_beside ? NULL : old_path);
+		update_base(export, old_path, &old, &absent, NULL);
+		update_base(export, change->path, &(struct base){ 0 }, &merge->wanted.state,
+			    export->review->overlay.is_beside ? NULL : old_path);
 		return;
 	}
 	if (!file_state_same(host, &result))
 		transaction_add(&export->transaction, old_path, host, &result);
-	update_base(export, old_path, &old, &merge->wanted.state);
+	update_base(export, old_path, &old, &merge->wanted.state, NULL);
 }
 
 int export_add(struct export *export, const struct change *change, struct error *err)
@@ -165,17 +167,6 @@ int export_add(struct export *export, const struct change *change, struct error 
 	if (!file_state_same(&merge.result.state, &merge.wanted.state))
 		strlist_add(&export->merged, change->path);
 	return 0;
-}
-
-static json_t *new_record(const struct journal_event *event, json_t *bases)
-{
-	json_t *record = json_pack("{sssIsosO}", "type", journal_event_name(event), "number",
-				   (json_int_t)event->export.number, "event",
-				   journal_event_fields(event), "bases", bases);
-
-	if (event->export.beside)
-		field_set_flag(record, "beside", true);
-	return record;
 }
 
 /* Applying only the deletion of a rename would leave the workspace without the file. */
@@ -227,15 +218,14 @@ static int check_no_operation(const struct session *session, struct error *err)
 int export_commit(struct export *export, struct error *err)
 {
 	const struct overlay *overlay = &export->review->overlay;
-	scoped_json *record = new_record(
-		EVENT_OF(EVENT_APPLY,
-			 .export = { .number = apply_log_last_number(overlay->session) + 1,
-				     .paths = export->paths,
-				     .beside = overlay->is_beside,
-				     .hunks = export->hunks,
-				     .lines = json_object_size(export->lines) ? export->lines
-									      : NULL }),
-		export->bases);
+	const struct journal_event event = {
+		EVENT_APPLY,
+		.export = { .number = apply_log_last_number(overlay->session) + 1,
+			    .paths = export->paths,
+			    .beside = overlay->is_beside,
+			    .hunks = export->hunks,
+			    .lines = json_object_size(export->lines) ? export->lines : NULL }
+	};
 
 	if (export->conflicts.count && overlay->session->pack)
 		return error_set(
@@ -258,22 +248,17 @@ int export_commit(struct export *export, struct error *err)
 	    transaction_keep_metadata(&export->transaction, overlay->upper, current_umask(), err) <
 		    0)
 		return error_hint(err, "nothing was changed");
-	json_object_set(record, "old_bases", export->old_bases);
-	if (json_array_size(export->released))
-		json_object_set(record, "released", export->released);
-	return apply_log_commit(overlay->session, &export->transaction, record, export->recorder,
-				err);
+	return apply_log_commit(overlay->session, &export->transaction, &event, export->record,
+				export->recorder, err);
 }
 
 void export_free(struct export *export)
 {
 	transaction_free(&export->transaction);
 	review_free(export->review);
-	json_decref(export->bases);
-	json_decref(export->old_bases);
+	json_decref(export->record);
 	strlist_free(&export->hunks);
 	json_decref(export->lines);
-	json_decref(export->released);
 	strlist_free(&export->paths);
 	strlist_free(&export->merged);
 	strlist_free(&export->conflicts);
@@ -295,8 +280,8 @@ static int reverse_step(struct transaction *undo, const struct step *step, struc
 	if (!file_state_same(&now, &step->after))
 		return error_set(
 			err,
-			"%s was changed after the export, so nothing was undone; take that "
-			"edit back first, or move it away and restore the exported file",
+			"%s was changed after the export, so nothing was undone; revert that "
+			"edit first, or move the file away and restore the exported one",
 			step->path);
 	/* If the user has changed the mode since the export, their mode is kept. */
 	if (file_state_is_file(&now) && file_state_is_file(&before) &&
@@ -358,10 +343,12 @@ static int add_bases_after_undo(json_t *out, struct table *reverted, const struc
 		if (find_base_after_undo(&base, &overlay, path, &exported,
 					 table_get(&undo->by_path, path), err) < 0)
 			return -1;
-		if (!table_has(&undo->by_path, path) && !overlay_base(&overlay, path).exported)
-			free(table_put(
-				reverted, path,
-				memcpy(xcalloc(1, sizeof(exported)), &exported, sizeof(exported))));
+		if (!table_has(&undo->by_path, path) && !overlay_base(&overlay, path).exported) {
+			struct base_move *copy = xcalloc(1, sizeof(*copy));
+
+			*copy = exported;
+			free(table_put(reverted, path, copy));
+		}
 		base.synced = false;
 		json_array_append_new(out, base_to_json(path, &base));
 	}
@@ -376,8 +363,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	int64_t number = apply_log_last_number(session);
 	scoped_fd int workspace = -1;
 	scoped_json *done = NULL;
-	scoped_json *record = NULL;
-	scoped_json *bases = json_array();
+	scoped_json *record = json_object();
 	scoped_event *applied = NULL;
 	scoped_transaction forward = { 0 };
 	scoped_transaction undo = { 0 };
@@ -403,17 +389,19 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	for (size_t i = 0; i < forward.count; i++)
 		if (reverse_step(&undo, forward.steps[i], err) < 0)
 			return -1;
-	if (add_bases_after_undo(bases, reverted, session, done, &undo, err) < 0 ||
+	if (add_bases_after_undo(field_child(record, "bases", json_array), reverted, session, done,
+				 &undo, err) < 0 ||
 	    transaction_prepare(&undo, -1, err) < 0 ||
 	    transaction_keep_metadata(&undo, -1, current_umask(), err) < 0 ||
 	    marks_restore_rejections(session, json_object_get(done, "released"), err) < 0)
 		return error_hint(err, "nothing was undone");
-	record = new_record(EVENT_OF(EVENT_UNDO, .export = { .number = number,
-							     .paths = applied->export.paths,
-							     .beside = applied->export.beside }),
-			    bases);
 	for (size_t i = 0; i < applied->export.paths.count; i++)
 		strlist_adopt(undone, xasprintf("%s%s", applied->export.beside ? BESIDE_PREFIX : "",
 						applied->export.paths.items[i]));
-	return apply_log_commit(session, &undo, record, recorder, err);
+	return apply_log_commit(
+		session, &undo,
+		EVENT_OF(EVENT_UNDO, .export = { .number = number,
+						 .paths = applied->export.paths,
+						 .beside = applied->export.beside }),
+		record, recorder, err);
 }

@@ -13,7 +13,7 @@ struct export
 	recorder_fn *recorder;
 	int lock;
 	struct transaction transaction;
-	json_t *bases, *old_bases;
+	json_t *record;	       /* For the log. It owns `released`. */
 	struct strlist hunks;  /* The ids of the hunks that it applies. */
 	json_t *lines;	       /* The marks of each hunk that is accepted in part. */
 	json_t *released;      /* The rejections that it overrides, which an undo restores. */

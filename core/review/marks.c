@@ -203,7 +203,7 @@ int marks_record(struct marks *marks, struct change *change, struct error *err)
 	 * two names.
 	 */
 	bool is_new = change_has_rejection(change) &&
-		      !rejections_have_path(&marks->rejections, change->path);
+		      !table_has(&marks->rejections.by_path, change->path);
 
 	for (size_t i = 0; i < change->hunk_count && !is_new; i++)
 		is_new = table_has(&marks->edited, change->hunks[i].id);
@@ -286,13 +286,9 @@ static int convert_rejected_ids(struct marks *marks, const struct strlist *ids, 
 {
 	const struct review *review = marks->rejections.review;
 
-	for (size_t i = 0; i < review->count; i++) {
-		scoped_change copy = { 0 };
-
-		if (attach_through_copy(marks, &review->changes[i], &copy, err) < 0 ||
-		    (change_has_rejection(&copy) && add_rejection(marks, &copy, err) < 0))
+	for (size_t i = 0; i < review->count; i++)
+		if (add_rejection_from_copy(marks, &review->changes[i], err) < 0)
 			return -1;
-	}
 	for (size_t i = 0; i < ids->count; i++)
 		note_acceptance(marks, ids->items[i], table_get(&marks->accepted, ids->items[i]));
 	return marks_update_rejections(marks, err);

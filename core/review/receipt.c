@@ -37,16 +37,6 @@ char *receipt_person(const struct session *session)
 	return buffer_take(&person);
 }
 
-static void add_history(struct export_event *export, const struct chain *chain)
-{
-	for (size_t i = 0; i < json_array_size(chain->policies); i++)
-		strlist_add_once(&export->policies,
-				 field_text(json_array_get(chain->policies, i), "sha256"));
-	export->journal.seq = chain->events;
-	export->journal.intact = !chain->problem;
-	schema_set_text(&export->journal.hash, chain->head.hex);
-}
-
 int receipt_file(const struct session *session, struct journal_event *event, struct error *err)
 {
 	scoped_free char *person = receipt_person(session);
@@ -61,7 +51,12 @@ int receipt_file(const struct session *session, struct journal_event *event, str
 	schema_set_text(&event->export.workspace, session->workspace);
 	schema_set_text(&event->export.pack, session->pack);
 	strlist_extend(&event->export.profiles, &session->profiles);
-	add_history(&event->export, &chain);
+	for (size_t i = 0; i < json_array_size(chain.policies); i++)
+		strlist_add_once(&event->export.policies,
+				 field_text(json_array_get(chain.policies, i), "sha256"));
+	event->export.journal.seq = chain.events;
+	event->export.journal.intact = !chain.problem;
+	schema_set_text(&event->export.journal.hash, chain.head.hex);
 	receipt = *event;
 	receipt.time = clock_now();
 	receipt.export.session = session->id;

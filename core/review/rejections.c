@@ -251,11 +251,6 @@ void rejections_update(struct rejections *self, const struct table *hunks,
 	build_index(self);
 }
 
-bool rejections_have_path(const struct rejections *self, const char *path)
-{
-	return table_has(&self->by_path, path);
-}
-
 bool rejections_are_beneath(const struct rejections *self, const char *path)
 {
 	for (size_t i = 0; i < self->count; i++)

@@ -42,7 +42,6 @@ void rejections_use(struct rejections *, struct review *);   /* Call this first.
 void rejections_update(struct rejections *, const struct table *hunks, const struct strlist *paths,
 		       struct table *added);
 
-bool rejections_have_path(const struct rejections *, const char *path);
 bool rejections_are_beneath(const struct rejections *, const char *path);
 /* Returns the rejection that has exactly this change's paths and contents, or NULL. */
 struct rejection *rejections_find_same(const struct rejections *, const struct change *);

@@ -12,8 +12,8 @@
 #define WARNINGS_MAX 100
 
 /*
- * Limits the rescans after concurrent syncs. review_inspect still corrects every change but a
- * rename.
+ * A scan is repeated if a sync ran during it, up to this often. After that, review_inspect still
+ * corrects each change that is not a rename.
  */
 #define SCANS_MAX 3
 
@@ -63,7 +63,7 @@ static int set_old_side(const struct overlay *overlay, struct change *change, st
 	return 0;
 }
 
-static int check_reverting(struct review *review, struct change *change, struct error *err)
+static int flag_if_reverting(struct review *review, struct change *change, struct error *err)
 {
 	int reverts = change->ignored ? 0 : reverts_check(&review->reverts, change, err);
 
@@ -199,7 +199,7 @@ static int scan_changes(struct review *review, const char *top, struct error *er
 	review_load_committed(review, &review->reverts, &paths);
 	for (size_t i = 0; i < review->count; i++)
 		if (review->changes[i].new.state.kind &&
-		    check_reverting(review, &review->changes[i], err) < 0)
+		    flag_if_reverting(review, &review->changes[i], err) < 0)
 			return -1;
 	return 0;
 }
@@ -220,7 +220,7 @@ static int refresh_base(struct review *review, struct change *change, struct err
 	change->new = (struct side){ .source = IN_UPPER };
 	change->guessed = false;
 	set_base(overlay, change);
-	return set_old_side(overlay, change, err) < 0 || check_reverting(review, change, err) < 0
+	return set_old_side(overlay, change, err) < 0 || flag_if_reverting(review, change, err) < 0
 		       ? -1
 		       : 1;
 }
@@ -248,7 +248,7 @@ static int check_removals(struct review *review, struct error *err)
 		int is_kept = change->new.state.kind ? !change->from
 						     : has_moved_whole(review, change, err);
 
-		if (is_kept < 0 || (!is_kept && check_reverting(review, change, err) < 0))
+		if (is_kept < 0 || (!is_kept && flag_if_reverting(review, change, err) < 0))
 			return -1;
 	}
 	return 0;

@@ -13,6 +13,7 @@
 
 struct work_listing {
 	struct work *work;
+	const struct overlay *overlay;
 	const struct followed_repo *last;
 	struct repo jail, host;
 	struct repo_state now;
@@ -91,7 +92,7 @@ static int add_tip(struct work_listing *self, enum work_kind kind, const char *n
 		return 0;
 	strlist_add(&self->seen, tip);
 	if (self->work->count > ITEMS_MAX)
-		return error_set(err, "there are more than %d branches, stashes and the like",
+		return error_set(err, "the jail has more than %d branches, stashes and other items",
 				 ITEMS_MAX);
 	if ((is_safe = is_safe_on_host(self, tip, err)) != 0)
 		return MIN(is_safe, 0);
@@ -140,21 +141,22 @@ static int add_refs(struct work_listing *self, struct error *err)
 }
 
 /* Stashes that are in the snapshot's reflog are the user's own, and are skipped. */
-static int add_stashes(struct work_listing *self, const struct overlay *overlay, struct error *err)
+static int add_stashes(struct work_listing *self, struct error *err)
 {
 	scoped_free char *log = path_join(self->last->git_common_dir, "logs/refs/stash");
-	scoped_fd int fd = snapshot_find(&overlay->snapshot, log)
-				   ? snapshot_open_file(&overlay->snapshot, log, err)
-				   : -1;
+	const struct snapshot *snapshot = &self->overlay->snapshot;
+	scoped_fd int fd =
+		snapshot_find(snapshot, log) ? snapshot_open_file(snapshot, log, err) : -1;
 	scoped_buffer output = { 0 }, users = { 0 };
 	size_t at = 0, number = 0;
 	int result =
 		repo_ask(&self->jail, GIT("rev-parse", "-q", "--verify", "refs/stash"), NULL, err);
 
-	if (result <= 0 ||
-	    repo_run(&self->jail, GIT("rev-list", "--walk-reflogs", "refs/stash", "--"), NULL,
+	if (result <= 0)
+		return result;
+	if (repo_run(&self->jail, GIT("rev-list", "--walk-reflogs", "refs/stash", "--"), NULL,
 		     &output, err) < 0)
-		return -(result != 0);
+		return -1;
 	file_read_all(fd, &users, JSON_FILE_MAX);
 	for (const char *id; (id = repo_next_field(&output, &at, '\n')); number++) {
 		scoped_free char *name = xasprintf("stash@{%zu}", number);
@@ -220,11 +222,9 @@ static int add_worktree(struct work_listing *self, const char *path, const char 
 {
 	const char *workspace = self->work->session->workspace;
 	scoped_free char *parent = path_parent(workspace);
-	scoped_free char *name = path_beneath(path, workspace)
-					 ? xstrdup(path_beneath(path, workspace))
-				 : path_beneath(path, parent)
-					 ? xasprintf(BESIDE_PREFIX "%s", path_beneath(path, parent))
-					 : xstrdup(path);
+	const char *inside = path_beneath(path, workspace), *beside = path_beneath(path, parent);
+	scoped_free char *name = beside && !inside ? xasprintf(BESIDE_PREFIX "%s", beside)
+						   : xstrdup(inside ? inside : path);
 	scoped_repo tree = repo_with(&self->jail, "GIT_WORK_TREE", ".");
 	scoped_repo staging = { 0 };
 	scoped_free char *dot_git = path_join(path, ".git");
@@ -264,10 +264,9 @@ static int add_worktrees(struct work_listing *self, struct strlist *paths, struc
 	for (const char *line; (line = repo_next_field(&output, &at, '\0'));) {
 		if (text_starts(line, "worktree /"))
 			path = line + strlen("worktree ");
-		else if (text_starts(line, "HEAD "))
-			head = line[strlen("HEAD ") + strspn(line + strlen("HEAD "), "0")]
-				       ? line + strlen("HEAD ")
-				       : "";
+		/* A branch without commits has an id of zeros. */
+		if (text_starts(line, "HEAD ") && strpbrk(line, "123456789abcdef"))
+			head = line + strlen("HEAD ");
 		is_detached |= text_equal(line, "detached");
 		if (*line)
 			continue;
@@ -331,13 +330,13 @@ static int note_loose(void *ids, const struct tree_entry *entry, struct error *e
 
 /* A sync brings objects in as packfiles, so loose objects in the upper layer are the jail's own. */
 static int list_loose_commits(struct buffer *out, const struct work_listing *self,
-			      const struct overlay *overlay, struct error *err)
+			      struct error *err)
 {
 	scoped_free char *objects = path_join(self->last->git_common_dir, "objects");
 	scoped_buffer loose = { 0 }, types = { 0 };
 	size_t at = 0;
 
-	if (tree_walk(overlay->upper, objects, note_loose, &loose, err) < 0 ||
+	if (tree_walk(self->overlay->upper, objects, note_loose, &loose, err) < 0 ||
 	    (loose.length &&
 	     repo_run(&self->jail, GIT("cat-file", "--batch-check=%(objecttype) %(objectname)"),
 		      &loose, &types, err) < 0))
@@ -348,8 +347,7 @@ static int list_loose_commits(struct buffer *out, const struct work_listing *sel
 	return 0;
 }
 
-static int add_unreferenced(struct work_listing *self, const struct overlay *overlay,
-			    struct error *err)
+static int add_unreferenced(struct work_listing *self, struct error *err)
 {
 	scoped_buffer input = { 0 }, output = { 0 };
 	scoped_strlist known = { 0 }, unreferenced = { 0 }, on_host = { 0 };
@@ -361,7 +359,7 @@ static int add_unreferenced(struct work_listing *self, const struct overlay *ove
 	strlist_extend(&known, &self->host_tips);
 	strlist_extend(&known, &self->seen);
 	strlist_extend(&known, &self->last->superseded);
-	if (list_loose_commits(&input, self, overlay, err) < 0)
+	if (list_loose_commits(&input, self, err) < 0)
 		return -1;
 	for (size_t i = 0; i < known.count; i++)
 		buffer_printf(&input, "^%s\n", known.items[i]);
@@ -399,7 +397,7 @@ static int list_repository(struct work *work, const struct followed_repo *last,
 			   struct error *err)
 {
 	scoped(listing_free) struct work_listing self = {
-		work, last, .host = repo_on_host(work->session->workspace, last->path)
+		work, overlay, last, .host = repo_on_host(work->session->workspace, last->path)
 	};
 	scoped_repo_state host = { 0 };
 
@@ -410,18 +408,18 @@ static int list_repository(struct work *work, const struct followed_repo *last,
 	repo_state_list_tips(&self.host_tips, &host);
 	if (*last->state.head)
 		strlist_add(&self.host_tips, last->state.head);
-	if (add_refs(&self, err) < 0 || add_stashes(&self, overlay, err) < 0 ||
+	if (add_refs(&self, err) < 0 || add_stashes(&self, err) < 0 ||
 	    add_worktrees(&self, worktrees, err) < 0 || add_staged(&self, err) < 0)
 		return -1;
-	return add_unreferenced(&self, overlay, err);
+	return add_unreferenced(&self, err);
 }
 
 const char *const work_kind_names[] = { "commits",	"stash",  "worktree",	"staged",
 					"unreferenced", "beside", "repository", "unreadable" };
 
-static void add_unreadable(struct work *work, const char *name, const struct error *why)
+static void add_unreadable(struct work *work, const char *name, const char *why)
 {
-	work_add(work, WORK_UNREADABLE, name)->detail = xstrdup(why->message);
+	work_add(work, WORK_UNREADABLE, name)->detail = xstrdup(why);
 }
 
 static bool is_listed(const struct work *work, const char *name)
@@ -466,7 +464,7 @@ static void add_beside(struct work *work, const struct strlist *directories,
 			    strlist_has(worktrees, path) || is_listed(work, name))
 				continue;
 			if (count_beside(work, names.items[j], &count, &err) < 0)
-				add_unreadable(work, name, &err);
+				add_unreadable(work, name, err.message);
 			else if (count)
 				work_add(work, WORK_BESIDE, name)->count = count;
 		}
@@ -491,13 +489,13 @@ void work_open(struct work *work, const struct review *review)
 	if (overlay->session->pack || review->is_past)
 		return;
 	if (sync_state_load(&work->followed, work->session, &err) < 0)
-		add_unreadable(work, ".git", &err);
+		add_unreadable(work, ".git", err.message);
 	for (size_t i = 0; i < work->followed.count; i++) {
 		const struct followed_repo *repo = &work->followed.repos[i];
 
 		if (was_written(overlay, repo->git_dir) &&
 		    list_repository(work, repo, overlay, &worktrees, &err) < 0)
-			add_unreadable(work, repo->git_dir, &err);
+			add_unreadable(work, repo->git_dir, err.message);
 	}
 	/*
 	 * A directory that looks like a worktree is left out of the changes, so it has to be listed
@@ -507,9 +505,10 @@ void work_open(struct work *work, const struct review *review)
 		scoped_free char *path =
 			path_join(work->session->workspace, review->worktrees.items[i]);
 
-		error_set(&err, "it has the .git file of a worktree, but git does not list it");
 		if (!strlist_has(&worktrees, path))
-			add_unreadable(work, review->worktrees.items[i], &err);
+			add_unreadable(
+				work, review->worktrees.items[i],
+				"it has the .git file of a worktree, but git does not list it");
 	}
 	for (size_t i = 0; i < review->nested.count; i++)
 		work_add(work, WORK_REPOSITORY, review->nested.items[i]);

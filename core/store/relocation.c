@@ -113,7 +113,7 @@ static int merge_persistent_files(int from, int to, const char *to_path, struct 
 	scoped_strlist names = { 0 };
 
 	if (file_list(from, PERSISTENT_FILES, &names) < 0)
-		return error_errno(err, "list the kept files");
+		return error_errno(err, "list the persistent files");
 	for (size_t i = 0; i < names.count; i++) {
 		scoped_free char *name = path_join(PERSISTENT_FILES, names.items[i]);
 		scoped_free char *target = NULL;
@@ -125,9 +125,10 @@ static int merge_persistent_files(int from, int to, const char *to_path, struct 
 		if (renameat(from, name, to, target) < 0)
 			return error_errno(err, "move %s", name);
 		if (is_taken)
-			strlist_adopt(notes, xasprintf("both paths had the same kept file; the one "
-						       "from the old path is now %s/%s",
-						       to_path, target));
+			strlist_adopt(notes,
+				      xasprintf("both paths had the same persistent file; the one "
+						"from the old path is now %s/%s",
+						to_path, target));
 	}
 	return 0;
 }
@@ -278,10 +279,11 @@ static int relocate(const struct relocation *move, const char *last_id, struct s
 	if ((move->state && move_state(move, notes, err) < 0) ||
 	    (last_id && move_session(move, last_id, err) < 0))
 		return error_wrap(err, "move what belongs to %s to %s", move->from, move->to);
-	strlist_adopt(notes,
-		      xasprintf("the workspace that was at %s is now at %s, with %zu session%s%s",
-				move->from, move->to, count, plural(count),
-				move->state ? ", its saved rules, receipts and kept files" : ""));
+	strlist_adopt(
+		notes,
+		xasprintf("the workspace that was at %s is now at %s, with %zu session%s%s",
+			  move->from, move->to, count, plural(count),
+			  move->state ? ", its saved rules, receipts and persistent files" : ""));
 	return move->state ? write_record(move->to, &move->is, err) : 0;
 }
 

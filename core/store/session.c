@@ -381,38 +381,6 @@ int session_await_creations(int sessions_dir)
 	return flock(sessions_dir, LOCK_UN);
 }
 
-/* Until the session holds its own lock, the lock on its parent keeps garbage collection away. */
-static int make_directory(struct session *session, struct error *err)
-{
-	scoped_free char *path = path_parent(session->path);
-	scoped_fd int parent = mkdir(path, 0700) < 0 && errno != EEXIST
-				       ? -1
-				       : directory_lock(AT_FDCWD, path, LOCK_SH);
-
-	if (parent < 0 || mkdir(session->path, 0700) < 0)
-		return error_errno(err, "make %s", session->path);
-	return open_directory(session, err) < 0
-		       ? -1
-		       : session_lock(session, SESSION_RUNNING, false, err);
-}
-
-int session_create(struct session **out, const char *workspace, const char *name, struct error *err)
-{
-	scoped_free char *state = directory_state(err);
-	char id[SESSION_ID_LENGTH + 1];
-	scoped_session *session = NULL;
-
-	if (!state || (name && check_name(name, err) < 0))
-		return -1;
-	hash_random(id, SESSION_ID_LENGTH);
-	session = session_new(state, id);
-	session->name = xstrdup_or_null(name);
-	session->workspace = xstrdup(workspace);
-	session->identity = identity_of(workspace);
-	session->created = clock_now();
-	return make_directory(session, err) < 0 ? -1 : hand_over(out, &session);
-}
-
 int session_open_unsaved(struct session **out, const char *id, const char *workspace,
 			 struct error *err)
 {
@@ -424,6 +392,26 @@ int session_open_unsaved(struct session **out, const char *id, const char *works
 	session->workspace = xstrdup(workspace);
 	session->identity = identity_of(workspace);
 	return open_directory(session, err) < 0 ? -1 : hand_over(out, &session);
+}
+
+int session_create(struct session **out, const char *workspace, const char *name, struct error *err)
+{
+	scoped_fd int all = directory_open_state(SESSION_ALL, err), lock = -1;
+	char id[SESSION_ID_LENGTH + 1];
+	scoped_session *session = NULL;
+
+	if (all < 0 || (name && check_name(name, err) < 0))
+		return -1;
+	hash_random(id, SESSION_ID_LENGTH);
+	/* Until the session holds its own lock, this one keeps garbage collection away. */
+	if ((lock = directory_lock(all, ".", LOCK_SH)) < 0 || mkdirat(all, id, 0700) < 0)
+		return error_errno(err, "make a session in the state directory");
+	if (session_open_unsaved(&session, id, workspace, err) < 0 ||
+	    session_lock(session, SESSION_RUNNING, false, err) < 0)
+		return -1;
+	session->name = xstrdup_or_null(name);
+	session->created = clock_now();
+	return hand_over(out, &session);
 }
 
 static struct flock lock_range(enum session_lock which, short type)
