@@ -231,6 +231,9 @@ static void start_command(struct init *init, int number, const int fds[4])
 	if (pid == 0)
 		run_command(init, fds);
 	if (pid < 0) {
+		dprintf(fds[2], "fumehood: cannot start the command: %s\n",
+			slot < COMMANDS_MAX ? strerror(errno)
+					    : "64 from 'fumehood exec' are running; end one first");
 		report_end(number, 125);
 		return;
 	}

@@ -608,7 +608,7 @@ int main(void)
 	may_stay = !launch.remove ||
 		   (has_client ? launch.terminal : !workspace_helper_discard(self.helper));
 	if (may_stay)
-		saver_sync(self.saver);
+		saver_flush(self.saver);
 	/* exit() is not safe here, because a thread may still be waiting for a resolver. */
 	_exit(0);
 }

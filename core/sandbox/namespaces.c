@@ -33,9 +33,10 @@ int namespaces_blame_apparmor(struct error *err)
 			  program ? program : "fumehood");
 }
 
-/* Adds the usual cause of a refused step, and its fix. */
-static int explain_refusal(struct error *err)
+/* Describes a step that failed with errno, and adds the usual cause and its fix. */
+static int step_failed(struct error *err, const char *step)
 {
+	error_errno(err, "%s", step);
 	if (err->code == ENOSPC)
 		return error_hint(err,
 				  "a limit in /proc/sys/user is 0, or used up; raise "
@@ -52,10 +53,7 @@ pid_t namespaces_clone_sibling(struct error *err)
 	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_PARENT | SIGCHLD,
 				   0, 0, 0, 0);
 
-	if (pid >= 0)
-		return pid;
-	error_errno(err, "create the user and pid namespaces");
-	return explain_refusal(err);
+	return pid < 0 ? step_failed(err, "create the user and pid namespaces") : pid;
 }
 
 int namespaces_map_ids(uid_t uid, gid_t gid, struct error *err)
@@ -67,8 +65,7 @@ int namespaces_map_ids(uid_t uid, gid_t gid, struct error *err)
 	    file_write(AT_FDCWD, "/proc/self/uid_map", users, 0) == 0 &&
 	    file_write(AT_FDCWD, "/proc/self/gid_map", groups, 0) == 0)
 		return 0;
-	error_errno(err, "map your user id");
-	return explain_refusal(err);
+	return step_failed(err, "map your user id");
 }
 
 int namespaces_enter(int flags, struct error *err)
@@ -78,26 +75,21 @@ int namespaces_enter(int flags, struct error *err)
 
 	if (unshare(CLONE_NEWUSER | flags) == 0)
 		return namespaces_map_ids(uid, gid, err);
-	error_errno(err, "create a user namespace");
-	return explain_refusal(err);
+	return step_failed(err, "create a user namespace");
 }
 
 int namespaces_separate(struct error *err)
 {
-	static const struct {
-		int flag;
-		const char *name;
-	} kinds[] = {
-		{ CLONE_NEWNS, "mount" }, { CLONE_NEWNET, "network" },	 { CLONE_NEWIPC, "IPC" },
-		{ CLONE_NEWUTS, "UTS" },  { CLONE_NEWCGROUP, "cgroup" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (unshare(kinds[i].flag) < 0) {
-			error_errno(err, "create the %s namespace", kinds[i].name);
-			return explain_refusal(err);
-		}
-	}
+	if (unshare(CLONE_NEWNS) < 0)
+		return step_failed(err, "create the mount namespace");
+	if (unshare(CLONE_NEWNET) < 0)
+		return step_failed(err, "create the network namespace");
+	if (unshare(CLONE_NEWIPC) < 0)
+		return step_failed(err, "create the IPC namespace");
+	if (unshare(CLONE_NEWUTS) < 0)
+		return step_failed(err, "create the UTS namespace");
+	if (unshare(CLONE_NEWCGROUP) < 0)
+		return step_failed(err, "create the cgroup namespace");
 	if (sethostname(JAIL_HOST_NAME, strlen(JAIL_HOST_NAME)) < 0)
 		return error_errno(err, "set the host name");
 	return 0;

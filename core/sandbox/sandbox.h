@@ -55,6 +55,7 @@ struct trap {
 	struct process_context context; /* The process's context before the action. */
 	int socket;			/* For a connect, a copy of the jail's socket. */
 	struct in6_addr address;	/* For a connect, the destination. */
+	void *handler; /* The module that is deciding on it. The back end ignores this. */
 
 	/*
 	 * The handle by which the trap is answered. Only the back end interprets `id` and `state`.

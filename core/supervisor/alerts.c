@@ -90,12 +90,6 @@ struct alerts *alerts_new(struct policy *policy, struct redactor *redactor,
 	return alerts;
 }
 
-void alerts_free(struct alerts *alerts)
-{
-	detectors_free(alerts->detectors);
-	free(alerts);
-}
-
 void alerts_raise(struct alerts *alerts, const struct alert *alert)
 {
 	on_alert(alerts, alert);

@@ -6,7 +6,7 @@
 #define CORE_SUPERVISOR_ALERTS_H
 
 #include "core/detect/detectors.h"
-#include "core/session/launch.h"
+#include "core/ipc/launch_message.h"
 #include "core/supervisor/recorder.h"
 #include "core/supervisor/run.h"
 
@@ -15,7 +15,6 @@ struct alerts;
 /* Borrows its arguments. */
 struct alerts *alerts_new(struct policy *, struct redactor *, struct recorder *, struct run *,
 			  enum ask_mode);
-void alerts_free(struct alerts *);
 
 void alerts_raise(struct alerts *, const struct alert *);
 /* If an earlier alert has the same message, this only counts a repeat of it. */

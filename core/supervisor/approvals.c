@@ -75,7 +75,7 @@ static void enqueue(struct approvals *approvals, const struct approval_request *
 	for (; *link && !text_equal((*link)->identity.hex, identity.hex); count++)
 		link = &(*link)->next;
 	if (count >= PROMPTS_MAX) {
-		refuse(request, "too many prompts are waiting", 0);
+		refuse(request, "1,000 prompts are waiting already", 0);
 		return;
 	}
 	if (!*link) {
@@ -283,10 +283,4 @@ void approvals_close(struct approvals *approvals)
 	for (size_t i = 0; i < deferred.count; i++)
 		refuse(&deferred.items[i], "the session is ending", 0);
 	free(deferred.items);
-}
-
-void approvals_free(struct approvals *approvals)
-{
-	event_free(approvals->liveness_timer);
-	free(approvals);
 }

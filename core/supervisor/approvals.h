@@ -26,7 +26,6 @@ struct approval_request {
 struct approvals *approvals_new(struct event_base *, struct verdicts *, struct recorder *,
 				struct redactor *, const struct run *);
 void approvals_close(struct approvals *); /* Denies what waits now, and what would wait later. */
-void approvals_free(struct approvals *);  /* It has to be closed first. */
 
 void approvals_submit(struct approvals *, struct approval_request);
 /*

@@ -14,9 +14,9 @@
 #include "core/workspace/sync_state.h"
 
 #define FILES_PER_THREAD 64
-#define SYNC_DELAY_MS 1000
+#define FLUSH_DELAY_MS 1000
 
-struct sync_batch {
+struct flush_batch {
 	int dir;
 	struct digest *blobs;
 	size_t count;
@@ -33,9 +33,10 @@ struct saver {
 	pthread_cond_t copied;
 	bool last_failed;
 
-	struct workers *sync_thread;
-	struct event *sync_timer;
-	struct sync_batch due;
+	/* Flushing to the disk has a thread of its own. */
+	struct workers *flush_thread;
+	struct event *flush_timer;
+	struct flush_batch due;
 	bool has_checkpoints;
 };
 
@@ -49,12 +50,12 @@ struct save_job {
 };
 
 /* Failures are ignored, because crash recovery verifies what reached the disk. */
-static void sync_batch(void *context)
+static void flush_to_disk(void *context)
 {
 	static const char *const names[] = { BASES_LOG,		  CHECKPOINTS_LOG, JOURNAL_FILE,
 					     SESSION_DESCRIPTION, FOLLOWED_RECORD, HIDDEN_LOG,
 					     IGNORE_RECORD,	  SETUP_RECORD,	   "" };
-	const struct sync_batch *batch = context;
+	const struct flush_batch *batch = context;
 	struct error ignored;
 
 	if (batch->with_snapshot)
@@ -66,30 +67,30 @@ static void sync_batch(void *context)
 
 static void free_batch(void *context)
 {
-	struct sync_batch *batch = context;
+	struct flush_batch *batch = context;
 
 	free(batch->blobs);
 	free(batch);
 }
 
-static void on_sync_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_flush_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct saver *saver = context;
-	struct sync_batch *batch = xcalloc(1, sizeof(*batch));
+	struct flush_batch *batch = xcalloc(1, sizeof(*batch));
 
 	*batch = saver->due;
-	saver->due = (struct sync_batch){ .dir = batch->dir };
-	workers_run(saver->sync_thread, sync_batch, free_batch, batch);
+	saver->due = (struct flush_batch){ .dir = batch->dir };
+	workers_run(saver->flush_thread, flush_to_disk, free_batch, batch);
 }
 
-static void add_blob(struct sync_batch *batch, const struct file_state *state)
+static void add_blob(struct flush_batch *batch, const struct file_state *state)
 {
 	if (*state->digest.hex)
 		*array_push(batch->blobs, batch->count) = state->digest;
 }
 
-/* A new session's snapshot is synced along with its first checkpoint. */
-static void schedule_sync(struct saver *saver, const struct pending_checkpoint *draft)
+/* A new session's snapshot is flushed along with its first checkpoint. */
+static void schedule_flush(struct saver *saver, const struct pending_checkpoint *draft)
 {
 	for (size_t i = 0; i < draft->count; i++) {
 		add_blob(&saver->due, &draft->files[i].before);
@@ -97,7 +98,7 @@ static void schedule_sync(struct saver *saver, const struct pending_checkpoint *
 	}
 	saver->due.with_snapshot |= saver->spec.is_new && !saver->has_checkpoints;
 	saver->has_checkpoints = true;
-	loop_soon(saver->sync_timer, SYNC_DELAY_MS);
+	loop_soon(saver->flush_timer, FLUSH_DELAY_MS);
 }
 
 static int capture(const struct saver *saver, struct pending_file *file, struct error *err)
@@ -188,7 +189,7 @@ static void on_saved(void *context)
 	if (job->event.id)
 		recorder_add(saver->spec.recorder,
 			     EVENT_OF(EVENT_CHECKPOINT, .checkpoint = job->event));
-	schedule_sync(saver, &job->draft);
+	schedule_flush(saver, &job->draft);
 	if (job->result < 0 && !saver->last_failed) {
 		error_wrap(&job->error, "a checkpoint is incomplete");
 		alerts_raise(saver->spec.alerts,
@@ -239,9 +240,9 @@ int saver_open(struct saver **out, struct event_base *loop, struct saver_spec sp
 	pthread_mutex_init(&saver->lock, NULL);
 	pthread_cond_init(&saver->copied, NULL);
 	saver->due.dir = spec.overlay->session->dir;
-	saver->sync_timer = evtimer_new(loop, on_sync_due, saver);
-	loop_soon(saver->sync_timer, SYNC_DELAY_MS);
-	if (workers_new(&saver->sync_thread, loop, 1, err) < 0)
+	saver->flush_timer = evtimer_new(loop, on_flush_due, saver);
+	loop_soon(saver->flush_timer, FLUSH_DELAY_MS);
+	if (workers_new(&saver->flush_thread, loop, 1, err) < 0)
 		return -1;
 	return workers_new(&saver->thread, loop, 1, err);
 }
@@ -249,14 +250,11 @@ int saver_open(struct saver **out, struct event_base *loop, struct saver_spec sp
 void saver_close(struct saver *saver)
 {
 	workers_free(saver->thread);
-	checkpoint_writer_free(&saver->writer);
-	table_free(&saver->waiting, NULL);
-	table_free(&saver->copying, NULL);
 }
 
-void saver_sync(struct saver *saver)
+void saver_flush(struct saver *saver)
 {
-	workers_free(saver->sync_thread);
+	workers_free(saver->flush_thread);
 	if (saver->has_checkpoints)
-		sync_batch(&saver->due);
+		flush_to_disk(&saver->due);
 }

@@ -1,7 +1,7 @@
 /*
  * Copies the files of each checkpoint on a background thread, in order, and records it. A second
- * later another thread syncs it to the disk. The jail's own files are never synced, so after a
- * power cut a session is restored from its checkpoints.
+ * later another thread flushes it to the disk. The jail's own files are never flushed, so after
+ * a power cut a session is restored from its checkpoints.
  */
 #ifndef CORE_SUPERVISOR_CHECKPOINT_SAVER_H
 #define CORE_SUPERVISOR_CHECKPOINT_SAVER_H
@@ -23,8 +23,8 @@ struct saver_spec {
 
 int saver_open(struct saver **out, struct event_base *, struct saver_spec, struct error *);
 void saver_close(struct saver *); /* Waits for every checkpoint to be saved. */
-/* Syncs the rest. This blocks, so call it after the clients have been told of the end. */
-void saver_sync(struct saver *);
+/* Flushes the rest. This blocks, so call it after the clients have been told of the end. */
+void saver_flush(struct saver *);
 /* Takes over the draft's contents. */
 void saver_submit(struct saver *, const struct pending_checkpoint *);
 /* Returns once no submitted checkpoint still has to copy the file, which may then be changed. */

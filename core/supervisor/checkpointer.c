@@ -21,11 +21,10 @@ struct checkpointer {
 	struct overlay *overlay;
 	struct redactor *redactor;
 	struct saver *saver;
-	struct table writers, by_pid; /* The first is keyed by the seq of the writer's exec. */
-	struct table dirty;	      /* The writer of each path that awaits a checkpoint. */
-	struct table observed;	      /* The paths that changed on disk with no known writer. */
-	struct writing_process
-		orphans; /* It stands for the processes that outlived their command. */
+	struct table writers, by_pid;	/* The first is keyed by the seq of the writer's exec. */
+	struct table dirty;		/* The writer of each path that awaits a checkpoint. */
+	struct table observed;		/* The paths that changed on disk with no known writer. */
+	struct writing_process orphans; /* All the processes that outlived their command. */
 	struct event *burst_timer;
 	size_t ignored;
 	bool traps_writes;
@@ -55,19 +54,14 @@ static void take_checkpoint(struct checkpointer *self, struct writing_process *w
 /* Assistants and shells live long, so their edits are saved when they stop writing for a while. */
 static void checkpoint_edits(struct checkpointer *self)
 {
-	scoped_free struct writing_process **due = NULL;
-	size_t count = 0;
-
 	if (!self->dirty.count)
 		return;
 	table_foreach(entry, &self->writers) {
 		struct writing_process *writer = entry->value;
 
-		if (writer->role != ROLE_COMMAND && writer->paths.count)
-			*array_push(due, count) = writer;
+		if (writer->role != ROLE_COMMAND)
+			take_checkpoint(self, writer, false);
 	}
-	for (size_t i = 0; i < count; i++)
-		take_checkpoint(self, due[i], false);
 	take_checkpoint(self, &self->orphans, false);
 }
 
@@ -171,44 +165,41 @@ static void note_move(struct checkpointer *self, const char *from, const char *t
 	note_write(self, to, writer, is_needed && !snapshot_find(&self->overlay->snapshot, to));
 }
 
-struct directory_move {
-	struct checkpointer *self;
-	struct writing_process *writer;
-	const struct action *action;
-};
-
-static void note_both_names(const struct directory_move *move, const char *path)
-{
-	scoped_free char *to =
-		path_join(move->action->write.to, path_beneath(path, move->action->write.path));
-
-	note_move(move->self, path, to, move->writer);
-}
-
-static int note_moved(void *context, const struct tree_entry *entry, struct error *err UNUSED)
-{
-	if (!S_ISDIR(entry->status.st_mode))
-		note_both_names(context, entry->path);
-	return 1;
-}
-
-static void note_directory_move(struct directory_move *move)
-{
-	struct error ignored;
-
-	if (*move->action->write.path != '/' &&
-	    (!is_left_out(move->self, move->action->write.path, true) ||
-	     !is_left_out(move->self, move->action->write.to, true)))
-		tree_walk(move->self->overlay->upper, move->action->write.path, note_moved, move,
-			  &ignored);
-}
-
 static struct writing_process *writer_of(struct checkpointer *self, const struct trap *trap)
 {
 	struct writing_process *writer =
 		table_get(&self->writers, NUMBER_KEY(trap->context.author));
 
 	return writer ? writer : &self->orphans;
+}
+
+void checkpointer_files_move(struct checkpointer *self, const struct trap *trap, const char *from,
+			     const char *to, const struct strlist *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		scoped_free char *moved = xasprintf("%s%s", to, files->items[i] + strlen(from));
+
+		note_move(self, files->items[i], moved, writer_of(self, trap));
+	}
+}
+
+static int list_file(void *files, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	if (!S_ISDIR(entry->status.st_mode))
+		strlist_add(files, entry->path);
+	return 1;
+}
+
+/* The kernel renames only a directory that lies wholly in the upper layer. */
+static void note_directory_move(struct checkpointer *self, const struct trap *trap)
+{
+	const char *from = trap->action.write.path, *to = trap->action.write.to;
+	scoped_strlist files = { 0 };
+	struct error ignored;
+
+	if (*from != '/' && !(is_left_out(self, from, true) && is_left_out(self, to, true)))
+		tree_walk(self->overlay->upper, from, list_file, &files, &ignored);
+	checkpointer_files_move(self, trap, from, to, &files);
 }
 
 void checkpointer_write_starts(struct checkpointer *self, const struct trap *trap)
@@ -224,18 +215,10 @@ void checkpointer_write_starts(struct checkpointer *self, const struct trap *tra
 		if (rule_other_path(action))
 			note_write(self, rule_other_path(action), writer, false);
 	} else if (action->write.op == OP_RENAME) {
-		note_directory_move(&(struct directory_move){ self, writer, action });
+		note_directory_move(self, trap);
 	}
 	if (writer->role != ROLE_COMMAND && *action->write.path != '/' && writer->paths.count)
 		event_add(self->burst_timer, &pause);
-}
-
-void checkpointer_directory_moves(struct checkpointer *self, const struct trap *trap,
-				  const struct action *action, const struct strlist *files)
-{
-	for (size_t i = 0; i < files->count; i++)
-		note_both_names(&(struct directory_move){ self, writer_of(self, trap), action },
-				files->items[i]);
 }
 
 void checkpointer_observed(struct checkpointer *self, const char *path)
@@ -248,8 +231,10 @@ void checkpointer_observed(struct checkpointer *self, const char *path)
 		loop_soon(self->burst_timer, BURST_MS);
 }
 
-static void forget_writers(struct checkpointer *self, struct writing_process *writer)
+void checkpointer_process_ended(struct checkpointer *self, int jail_pid)
 {
+	struct writing_process *writer = table_remove(&self->by_pid, NUMBER_KEY(jail_pid));
+
 	while (writer) {
 		struct writing_process *earlier = writer->replaced;
 
@@ -260,11 +245,6 @@ static void forget_writers(struct checkpointer *self, struct writing_process *wr
 		free(writer);
 		writer = earlier;
 	}
-}
-
-void checkpointer_process_ended(struct checkpointer *self, int jail_pid)
-{
-	forget_writers(self, table_remove(&self->by_pid, NUMBER_KEY(jail_pid)));
 }
 
 struct checkpointer *checkpointer_new(struct event_base *loop, struct overlay *overlay,
@@ -289,11 +269,5 @@ void checkpointer_close(struct checkpointer *self)
 	table_foreach(entry, &self->writers)
 		take_checkpoint(self, entry->value, false);
 	take_checkpoint(self, &self->orphans, true);
-	table_foreach(entry, &self->by_pid)
-		forget_writers(self, entry->value);
-	table_free(&self->by_pid, NULL);
-	table_free(&self->writers, NULL);
-	table_free(&self->dirty, NULL);
-	event_free(self->burst_timer);
-	free(self);
+	event_del(self->burst_timer);
 }

@@ -13,13 +13,13 @@ struct checkpointer;
 /* Without `traps_writes`, no write has a known author. */
 struct checkpointer *checkpointer_new(struct event_base *, struct overlay *, struct redactor *,
 				      struct saver *, bool traps_writes);
-void checkpointer_close(struct checkpointer *); /* Submits the last checkpoints, and frees. */
+void checkpointer_close(struct checkpointer *); /* Submits the last checkpoints. */
 
 /* Call these three just before the trapped call goes ahead. */
 void checkpointer_command_starts(struct checkpointer *, const struct trap *, int64_t seq);
 void checkpointer_write_starts(struct checkpointer *, const struct trap *);
-void checkpointer_directory_moves(struct checkpointer *, const struct trap *, const struct action *,
-				  const struct strlist *files);
+void checkpointer_files_move(struct checkpointer *, const struct trap *, const char *from,
+			     const char *to, const struct strlist *files);
 
 void checkpointer_observed(struct checkpointer *, const char *path); /* inotify saw a change. */
 void checkpointer_process_ended(struct checkpointer *, int jail_pid);

@@ -94,9 +94,10 @@ static void explain_hidden_files(struct commands *commands, const struct action 
 	}
 }
 
-static void on_decision(void *context, struct trap *trap, const struct decision *decision)
+static void on_decision(void *context, const struct decision *decision)
 {
-	struct commands *commands = context;
+	struct trap *trap = context;
+	struct commands *commands = trap->handler;
 	int64_t seq;
 
 	if (decision->verdict == VERDICT_ALLOW) {
@@ -126,7 +127,8 @@ void commands_submit(struct commands *commands, struct trap *trap)
 		return;
 	}
 	assistant_classify(commands->spec.policy, &trap->action);
-	trap_request_submit(commands->spec.approvals, trap, on_decision, commands);
+	trap->handler = commands;
+	trap_request_submit(commands->spec.approvals, trap, on_decision);
 }
 
 void commands_record_refusal(struct commands *commands, const struct trap *trap, const char *call)

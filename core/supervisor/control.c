@@ -32,9 +32,9 @@ static int serve_exec(const struct request_targets *targets, struct peer *peer,
 	const struct winsize size = clamp_size(exec->size);
 
 	if (!exec->argv.count || peer->console)
-		return error_set(err, "exec needs a command, and a client of its own");
+		return error_set(err, "exec needs a command, and a client that is not attached");
 	if (run_is_paused(targets->run))
-		return error_set(err, "the session is paused; 'fumehood unpause' lets it go on");
+		return error_set(err, "the session is paused; run 'fumehood unpause' first");
 	return consoles_spawn(targets->consoles, peer, &exec->argv, exec->terminal ? &size : NULL,
 			      err);
 }
@@ -62,11 +62,6 @@ static int serve_record(const struct request_targets *targets, const struct ipc_
 	if (recorder_add(targets->recorder, event) < 0)
 		return error_set(err, "%s", recorder_failure(targets->recorder));
 	return writes_reload(targets->writes, event, err);
-}
-
-static int check_port(int64_t port, struct error *err)
-{
-	return port < 1 || port > UINT16_MAX ? error_set(err, "there is no such port") : 0;
 }
 
 /* Another process of the same user can open our descriptor by this path. */
@@ -137,13 +132,11 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		approvals_reconsider(targets->approvals);
 		return SERVED_WITH_REPLY;
 	case REQUEST_PUBLISH:
-		if (check_port(request->publish.port, err) < 0)
-			return -1;
-		return network_publish(targets->network, (int)request->publish.port, err);
-	case REQUEST_UNPUBLISH:
-		if (check_port(request->unpublish.port, err) < 0)
-			return -1;
-		return network_unpublish(targets->network, (int)request->unpublish.port, err);
+	case REQUEST_UNPUBLISH: /* Both have the same payload. */
+		if (request->publish.port < 1 || request->publish.port > UINT16_MAX)
+			return error_set(err, "there is no such port");
+		return (request->type == REQUEST_PUBLISH ? network_publish : network_unpublish)(
+			targets->network, (int)request->publish.port, err);
 	case REQUEST_NONE:
 		break;
 	}

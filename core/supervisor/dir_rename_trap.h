@@ -21,9 +21,9 @@ struct dir_renamer {
 
 /*
  * Returns whether an allowed write is such a rename. If it is, this records the verdict, answers
- * and frees the trap, and calls `done` later from the loop.
+ * and frees the trap, and calls `done` later from the loop, with the trap's handler.
  */
 bool dir_rename_take_trap(const struct dir_renamer *, struct trap *, const struct decision *,
-			  void (*done)(void *context), void *context);
+			  void (*done)(void *handler));
 
 #endif

@@ -34,15 +34,6 @@ void recorder_attach(struct recorder *recorder, struct journal *journal, struct 
 	recorder->redactor = redactor;
 }
 
-void recorder_free(struct recorder *recorder)
-{
-	strlist_free(&recorder->held_notices);
-	table_free(&recorder->seen_keys, NULL);
-	free(recorder->queue);
-	free(recorder->failure);
-	free(recorder);
-}
-
 /* Sets the event's seq and time, and returns whether it is in the journal. */
 static bool append(struct recorder *recorder, struct journal_event *event)
 {

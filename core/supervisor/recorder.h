@@ -22,7 +22,6 @@ struct recorder_hooks {
 struct recorder *recorder_new(struct recorder_hooks);
 /* Borrows both. Until this is called, only notices can be added. */
 void recorder_attach(struct recorder *, struct journal *, struct redactor *);
-void recorder_free(struct recorder *);
 
 int64_t recorder_add(struct recorder *, const struct journal_event *); /* Returns the seq, or -1. */
 /* The message of the first failure to append, or NULL. */

@@ -1,33 +1,15 @@
 #include "core/supervisor/trap_request.h"
 
-struct trap_request {
-	struct trap *trap;
-	trap_decided_fn *decided;
-	void *context;
-};
-
-static bool is_alive(void *context)
+static bool is_alive(void *trap)
 {
-	const struct trap_request *request = context;
-
-	return trap_is_waiting(request->trap);
+	return trap_is_waiting(trap);
 }
 
-static void on_decision(void *context, const struct decision *decision)
+void trap_request_submit(struct approvals *approvals, struct trap *trap,
+			 void (*reply)(void *trap, const struct decision *))
 {
-	scoped_free struct trap_request *request = context;
-
-	request->decided(request->context, request->trap, decision);
-}
-
-void trap_request_submit(struct approvals *approvals, struct trap *trap, trap_decided_fn *decided,
-			 void *context)
-{
-	struct trap_request *request = xcalloc(1, sizeof(*request));
-
-	*request = (struct trap_request){ trap, decided, context };
 	approvals_submit(approvals, (struct approval_request){ &trap->action, trap->context.line,
-							       is_alive, on_decision, request });
+							       is_alive, reply, trap });
 }
 
 int64_t trap_request_record(struct approvals *approvals, const struct trap *trap,

@@ -5,11 +5,9 @@
 #include "core/sandbox/sandbox.h"
 #include "core/supervisor/approvals.h"
 
-/* Owns the trap, and borrows the decision. */
-typedef void trap_decided_fn(void *context, struct trap *, const struct decision *);
-
-/* Calls the function exactly once, perhaps before it returns. */
-void trap_request_submit(struct approvals *, struct trap *, trap_decided_fn *, void *context);
+/* Calls `reply` exactly once, perhaps before it returns. That function then owns the trap. */
+void trap_request_submit(struct approvals *, struct trap *,
+			 void (*reply)(void *trap, const struct decision *));
 /*
  * Records the decision. Returns the event's seq if the call may go ahead. Otherwise it fails the
  * call with EPERM, and returns -1.

@@ -18,7 +18,6 @@ struct verdicts {
 	struct table leak_answers;
 	/* Masks are saved with the session, so their key has the secret's name and not its hash. */
 	struct table masks;
-	bool has_read_masks;
 	struct table allowed_lines;
 	struct table own_hosts; /* The hosts that the assistant used before any decoy was read. */
 	struct table vetted_hosts; /* The hosts that the user has allowed since one was read. */
@@ -41,19 +40,6 @@ static int read_mask(void *masks, const json_t *record, struct error *err UNUSED
 	key = mask_key(&action);
 	table_put(masks, key, NULL);
 	return 0;
-}
-
-/* If the log cannot be read, the user is asked again. */
-static bool has_mask(struct verdicts *verdicts, const struct action *action)
-{
-	scoped_free char *key = mask_key(action);
-	struct error ignored;
-
-	if (!verdicts->has_read_masks)
-		json_log_read(verdicts->session->dir, MASKS_LOG, NULL, read_mask, &verdicts->masks,
-			      &ignored);
-	verdicts->has_read_masks = true;
-	return table_has(&verdicts->masks, key);
 }
 
 /* Fails if the action has no secret that can be masked, or if the answer cannot be saved. */
@@ -90,7 +76,8 @@ static bool decide_leak(struct verdicts *verdicts, const struct action *action,
 			struct decision *decision)
 {
 	struct error ignored;
-	bool is_chosen = has_mask(verdicts, action);
+	scoped_free char *key = mask_key(action);
+	bool is_chosen = table_has(&verdicts->masks, key);
 
 	if (table_has(&verdicts->leak_answers, action->net.leak_id)) {
 		bool allows = table_get(&verdicts->leak_answers, action->net.leak_id);
@@ -117,19 +104,12 @@ struct verdicts *verdicts_new(struct policy *policy, struct redactor *redactor,
 			      const struct session *session, enum ask_mode ask)
 {
 	struct verdicts *verdicts = xcalloc(1, sizeof(*verdicts));
+	struct error ignored;
 
 	*verdicts = (struct verdicts){ policy, redactor, session, .ask = ask };
+	/* If the log cannot be read, the user is asked again. */
+	json_log_read(session->dir, MASKS_LOG, NULL, read_mask, &verdicts->masks, &ignored);
 	return verdicts;
-}
-
-void verdicts_free(struct verdicts *verdicts)
-{
-	table_free(&verdicts->leak_answers, NULL);
-	table_free(&verdicts->masks, NULL);
-	table_free(&verdicts->allowed_lines, NULL);
-	table_free(&verdicts->own_hosts, NULL);
-	table_free(&verdicts->vetted_hosts, NULL);
-	free(verdicts);
 }
 
 void verdicts_classify_host(struct verdicts *verdicts, struct action *action)

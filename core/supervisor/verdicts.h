@@ -5,10 +5,10 @@
 #ifndef CORE_SUPERVISOR_VERDICTS_H
 #define CORE_SUPERVISOR_VERDICTS_H
 
+#include "core/ipc/launch_message.h"
 #include "core/ipc/messages.h"
 #include "core/policy/policy.h"
 #include "core/secrets/redact.h"
-#include "core/session/launch.h"
 #include "core/store/session.h"
 
 struct verdicts;
@@ -16,7 +16,6 @@ struct verdicts;
 /* Borrows its arguments. */
 struct verdicts *verdicts_new(struct policy *, struct redactor *, const struct session *,
 			      enum ask_mode);
-void verdicts_free(struct verdicts *);
 
 /*
  * Marks a network action's host as the assistant's own or as a registry. Call it before deciding.

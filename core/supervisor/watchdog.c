@@ -7,7 +7,6 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
-#include "core/sandbox/sandbox.h"
 #include "core/sandbox/stage.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -28,7 +27,7 @@
 #define DISK_GROWTH_BYTES_PER_MS (2 << 20)
 #define REMEASURE_MS 60000
 #define FREED_BYTES_MAX (4ULL << 30) /* Others may free this much as the jail writes. */
-#define STRIKES_MAX 3
+#define OVERRUNS_MAX 3
 
 /*
  * Measuring walks the session's directory, which is slow, so it waits until the file system has
@@ -42,7 +41,7 @@ struct disk_quota {
 	int64_t measured_ms;
 	struct table written; /* The bytes that each process had written at the last measure. */
 	bool is_measuring, is_known, was_full;
-	int strikes;
+	int overruns;
 };
 
 struct watchdog {
@@ -54,7 +53,7 @@ struct watchdog {
 	struct resource_usage recorded;
 	int64_t recorded_ms, usage_seq;
 	/* The start time of the newest process, when the jail last used under half of its limit. */
-	uint64_t calm_tick;
+	uint64_t last_low_tick;
 };
 
 /* After an alert, there is none about the same resource for QUIET_MS. */
@@ -130,7 +129,7 @@ static int add_size_in_session(void *context, const struct tree_entry *entry, st
 static uint64_t measure_deleted_files(const struct sandbox *sandbox)
 {
 	scoped_process_list processes = sandbox_usage(sandbox);
-	struct table seen = { 0 };
+	scoped_table seen = { 0 };
 	uint64_t bytes = 0;
 
 	for (size_t i = 1; i < processes.count; i++) {
@@ -147,7 +146,6 @@ static uint64_t measure_deleted_files(const struct sandbox *sandbox)
 			    !table_put(&seen, NUMBER_KEY(status.st_ino), &seen))
 				bytes += (uint64_t)status.st_blocks * 512;
 	}
-	table_free(&seen, NULL);
 	return bytes;
 }
 
@@ -215,7 +213,7 @@ static void enforce_quota(struct watchdog *self, const struct process_list *proc
 
 	text_size(size, self->spec.limits->disk_bytes);
 	text_size(used, self->disk.used);
-	if (++self->disk.strikes >= STRIKES_MAX) {
+	if (++self->disk.overruns >= OVERRUNS_MAX) {
 		message = xasprintf("the session keeps filling the disk, with %s of its %s "
 				    "(limits.disk), so it was stopped",
 				    used, size);
@@ -225,13 +223,19 @@ static void enforce_quota(struct watchdog *self, const struct process_list *proc
 		return;
 	}
 	if (writer &&
-	    (self->disk.strikes > 1 || !only_started_the_writer(self, processes, writer))) {
+	    (self->disk.overruns > 1 || !only_started_the_writer(self, processes, writer))) {
 		process_list_signal(processes, writer, SIGKILL);
 		message = xasprintf(", so %s was killed", writer->name);
 	}
 	raise_limit_alert(self, KEY_DISK,
 			  "the session reached its %s of disk (limits.disk), with %s%s", size, used,
 			  message ?: "");
+}
+
+/* Adds the space that the file system has lost since the last measure. */
+static uint64_t estimate_used(const struct disk_quota *disk, uint64_t free_now)
+{
+	return disk->used + disk->free_at_measure - MIN(disk->free_at_measure, free_now);
 }
 
 static void on_measured(void *context)
@@ -247,22 +251,17 @@ static void on_measured(void *context)
 	disk->measured_ms = clock_steady_ms();
 	if (disk->used >= disk->allowed && disk->is_known) {
 		enforce_quota(self, &processes, writer);
-		/*
-		 * What the killed process wrote during the measure must not count against the next.
-		 */
-		disk->used += disk->free_at_measure - MIN(disk->free_at_measure, free_bytes(self));
+		/* What the killed process wrote meanwhile must not count against another. */
+		disk->used = estimate_used(disk, free_bytes(self));
 		disk->free_at_measure = free_bytes(self);
 	}
-	disk->strikes = disk->used < limit ? 0 : disk->strikes;
-	if (disk->used < limit || disk->used >= disk->allowed)
-		disk->allowed = disk->used < limit ? limit : disk->used + limit / 8;
+	if (disk->used < limit) {
+		disk->overruns = 0;
+		disk->allowed = limit;
+	} else if (disk->used >= disk->allowed) {
+		disk->allowed = disk->used + limit / 8;
+	}
 	disk->is_known = true;
-}
-
-static bool could_be_over(const struct disk_quota *disk, uint64_t free_now)
-{
-	return disk->used + (disk->free_at_measure - MIN(disk->free_at_measure, free_now)) >=
-	       disk->allowed;
 }
 
 static void report_full_tmpfs(struct watchdog *self)
@@ -284,20 +283,26 @@ static void report_full_tmpfs(struct watchdog *self)
 static uint64_t check_disk(struct watchdog *self)
 {
 	struct disk_quota *disk = &self->disk;
-	uint64_t free_now = free_bytes(self),
-		 taken = disk->free_at_measure - MIN(disk->free_at_measure, free_now);
+	uint64_t free_now = free_bytes(self), estimate = estimate_used(disk, free_now);
 
 	report_full_tmpfs(self);
 	if (!disk->allowed || disk->is_measuring)
 		return disk->allowed ? 0 : UINT64_MAX;
-	if (disk->is_known && !could_be_over(disk, free_now) &&
+	if (disk->is_known && estimate < disk->allowed &&
 	    (free_now == disk->free_at_measure ||
 	     clock_steady_ms() - disk->measured_ms < REMEASURE_MS))
-		return (disk->allowed - disk->used - taken) / DISK_GROWTH_BYTES_PER_MS;
+		return (disk->allowed - estimate) / DISK_GROWTH_BYTES_PER_MS;
 	disk->is_measuring = true;
 	disk->free_at_measure = free_now;
 	workers_run(self->spec.workers, measure, on_measured, self);
 	return 0;
+}
+
+/* Reads a proportional size, such as "Pss_Anon:", which counts a shared page only in part. */
+static uint64_t read_pss(const struct process_list *processes, size_t index, const char *label)
+{
+	return process_list_read(processes, &processes->members[index], "smaps_rollup", label)
+	       << 10;
 }
 
 /*
@@ -306,25 +311,22 @@ static uint64_t check_disk(struct watchdog *self)
  */
 static uint64_t check_memory(struct watchdog *self, const struct process_list *processes)
 {
-	uint64_t limit = self->spec.limits->memory_bytes,
-		 files = measure_tmpfs(self->spec.sandbox->root, &(const char *){ NULL }), own = 0,
-		 shared = 0, most = 0;
+	const uint64_t limit = self->spec.limits->memory_bytes;
+	const uint64_t files = measure_tmpfs(self->spec.sandbox->root, &(const char *){ NULL });
+	uint64_t own = 0, shared = 0, most = 0;
 	uint64_t bound = process_list_usage(processes).memory_bytes + files;
 	const struct process_info *largest = NULL;
 	char size[8], used[8];
 
 	if (bound <= limit)
 		return limit - bound;
-	for (const struct process_info *member = processes->members + 1;
-	     member < processes->members + processes->count; member++) {
-		uint64_t private = process_list_read(processes, member, "smaps_rollup", "Pss_Anon:")
-				   << 10;
-		uint64_t mapped = process_list_read(processes, member, "smaps_rollup", "Pss_Shmem:")
-				  << 10;
+	for (size_t i = 1; i < processes->count; i++) {
+		uint64_t private = read_pss(processes, i, "Pss_Anon:");
+		uint64_t mapped = read_pss(processes, i, "Pss_Shmem:");
 
 		own += private;
 		shared += mapped;
-		largest = private + mapped > most ? member : largest;
+		largest = private + mapped > most ? &processes->members[i] : largest;
 		most = MAX(most, private + mapped);
 	}
 	bound = own + MAX(files, shared);
@@ -339,21 +341,22 @@ static uint64_t check_memory(struct watchdog *self, const struct process_list *p
 	return 0;
 }
 
-/* Finds the name with the most threads, among the processes since `calm_tick` or else among all. */
+/* Finds the name with the most threads, among the processes since `last_low_tick` or else among
+ * all. */
 static void find_runaway(const struct watchdog *self, const struct process_list *processes,
 			 char name[16], uint64_t *since)
 {
-	struct table weights = { 0 };
+	scoped_table weights = { 0 };
 	uintptr_t most = 0, recent = 0;
 
 	for (size_t i = 1; i < processes->count; i++)
-		recent += processes->members[i].start_tick > self->calm_tick
+		recent += processes->members[i].start_tick > self->last_low_tick
 				  ? processes->members[i].threads
 				  : 0;
-	/* If the limit is hit again this soon, the culprits began before `calm_tick`. */
+	/* If the limit is hit again this soon, the culprits began before `last_low_tick`. */
 	*since = recent >= self->spec.limits->processes / 4 &&
 				 clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES]
-			 ? self->calm_tick + 1
+			 ? self->last_low_tick + 1
 			 : 0;
 	for (const struct process_info *member = processes->members + 1;
 	     member < processes->members + processes->count; member++) {
@@ -366,10 +369,9 @@ static void find_runaway(const struct watchdog *self, const struct process_list 
 			memcpy(name, member->name, sizeof(member->name));
 		most = MAX(most, weight);
 	}
-	table_free(&weights, NULL);
 }
 
-/* Returns how many processes were signalled. The first command is spared while others match. */
+/* Returns how many were signalled. The first command is spared if two or more others match. */
 static size_t signal_runaways(const struct watchdog *self, const char *name, uint64_t since,
 			      int signal)
 {
@@ -380,7 +382,7 @@ static size_t signal_runaways(const struct watchdog *self, const char *name, uin
 		const struct process_info *member = &processes.members[i];
 
 		if (member->start_tick < since || !text_equal(member->name, name) ||
-		    (i == 1 && matches++ > 1))
+		    (i == 1 && matches > 1))
 			continue;
 		matches++;
 		if (!strchr(signal == SIGSTOP ? "TtZX" : "ZX", member->state)) {
@@ -401,7 +403,7 @@ static void check_processes(struct watchdog *self, const struct process_list *pr
 	size_t killed = 0;
 
 	for (size_t i = 1; threads < limit / 2 && i < processes->count; i++)
-		self->calm_tick = MAX(self->calm_tick, processes->members[i].start_tick);
+		self->last_low_tick = MAX(self->last_low_tick, processes->members[i].start_tick);
 	if (threads >= limit - limit / 16) {
 		find_runaway(self, processes, name, &since);
 		for (int round = 0;
@@ -435,31 +437,23 @@ static void report_oom_kills(struct watchdog *self)
 				  text_size(size, self->spec.limits->memory_bytes));
 }
 
-/*
- * Records usage when the jail has been busy for a while, or has grown by a quarter.
- */
+/* Records usage when the jail has been busy for a while, or has grown by a quarter. */
 static void record_usage(struct watchdog *self, const struct process_list *processes)
 {
-	struct resource_usage now = process_list_usage(processes), *recorded = &self->recorded;
-	uint64_t resident = now.memory_bytes;
+	const struct resource_usage now = process_list_usage(processes), last = self->recorded;
+	bool was_busy = clock_steady_ms() - self->recorded_ms >= USAGE_PERIOD_MS &&
+			now.cpu_ms > last.cpu_ms + USAGE_PERIOD_MS / 4;
+	struct usage_event usage = { (int64_t)now.cpu_ms, 0, (int64_t)now.processes };
 
-	if (!(clock_steady_ms() - self->recorded_ms >= USAGE_PERIOD_MS &&
-	      now.cpu_ms > recorded->cpu_ms + USAGE_PERIOD_MS / 4) &&
-	    resident <
-		    recorded->memory_bytes + MAX(recorded->memory_bytes / 4, USAGE_MEMORY_STEP) &&
-	    now.processes < recorded->processes + MAX(recorded->processes / 4, USAGE_PROCESS_STEP))
+	if (!was_busy &&
+	    now.memory_bytes < last.memory_bytes + MAX(last.memory_bytes / 4, USAGE_MEMORY_STEP) &&
+	    now.processes < last.processes + MAX(last.processes / 4, USAGE_PROCESS_STEP))
 		return;
-	now.memory_bytes = 0;
 	for (size_t i = 1; i < processes->count; i++)
-		now.memory_bytes += process_list_read(processes, &processes->members[i],
-						      "smaps_rollup", "Pss_Anon:")
-				    << 10;
-	*recorded = (struct resource_usage){ now.cpu_ms, resident, now.processes, now.threads };
+		usage.memory += (int64_t)read_pss(processes, i, "Pss_Anon:");
+	self->recorded = now;
 	self->recorded_ms = clock_steady_ms();
-	self->usage_seq = recorder_add(
-		self->spec.recorder,
-		EVENT_OF(EVENT_USAGE, .usage = { (int64_t)now.cpu_ms, (int64_t)now.memory_bytes,
-						 (int64_t)now.processes }));
+	self->usage_seq = recorder_add(self->spec.recorder, EVENT_OF(EVENT_USAGE, .usage = usage));
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -491,9 +485,9 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	struct watchdog *self = context;
 
 	raise_limit_alert(self, KEY_TIME,
-			  "the session has had its %" PRIu64
+			  "the session ran for %" PRIu64
 			  " second%s (limits.time), so it was stopped",
-			  self->spec.limits->time_s, self->spec.limits->time_s == 1 ? "" : "s");
+			  self->spec.limits->time_s, plural(self->spec.limits->time_s));
 	run_handle(self->spec.run, RUN_ON_TIMEOUT);
 }
 
@@ -525,12 +519,10 @@ void watchdog_close(struct watchdog *self)
 	report_oom_kills(self);
 	check_processes(self, &(struct process_list){ .proc = -1 });
 	report_full_tmpfs(self);
-	if (self->disk.allowed && !self->disk.strikes &&
+	if (self->disk.allowed && !self->disk.overruns &&
 	    (self->disk.allowed < FREED_BYTES_MAX ||
-	     could_be_over(&self->disk, free_bytes(self)))) {
+	     estimate_used(&self->disk, free_bytes(self)) >= self->disk.allowed)) {
 		measure(self);
 		on_measured(self);
 	}
-	table_free(&self->disk.written, NULL);
-	free(self);
 }

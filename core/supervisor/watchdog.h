@@ -18,13 +18,12 @@ struct watchdog_spec {
 	struct run *run;
 	struct workers *workers;
 	int session_dir;
-	const struct mount_plan
-		*plan;	 /* The directories under mounts.keep count against limits.disk. */
-	bool is_resumed; /* The session already uses an unknown amount of the disk. */
+	const struct mount_plan *plan; /* Its MOUNT_KEEP directories count towards limits.disk. */
+	bool is_resumed;	       /* The session already uses an unknown amount of the disk. */
 };
 
 struct watchdog *watchdog_new(struct watchdog_spec);
-/* Reports any limit that ended the first command, and frees. The workers have to be finished. */
+/* Reports any limit that ended the first command. The workers have to be finished. */
 void watchdog_close(struct watchdog *);
 /* The jail can reach its process limit between two checks, so many execs bring the next forward. */
 void watchdog_note_exec(struct watchdog *);

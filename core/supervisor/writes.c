@@ -60,14 +60,15 @@ static void on_rename_done(void *context)
 	free(traps);
 }
 
-static void on_decision(void *context, struct trap *trap, const struct decision *decision)
+static void on_decision(void *context, const struct decision *decision)
 {
-	struct writes *writes = context;
+	struct trap *trap = context;
+	struct writes *writes = trap->handler;
 	struct action *action = &trap->action;
 	int64_t seq;
 
 	if (decision->verdict == VERDICT_ALLOW &&
-	    dir_rename_take_trap(writes->spec.renamer, trap, decision, on_rename_done, writes)) {
+	    dir_rename_take_trap(writes->spec.renamer, trap, decision, on_rename_done)) {
 		writes->renames_running++;
 		return;
 	}
@@ -95,13 +96,13 @@ void writes_submit(struct writes *writes, struct trap *trap)
 		*array_push(writes->postponed, writes->postponed_count) = trap;
 		return;
 	}
+	trap->handler = writes;
 	if (hidden_covers(hidden, trap->action.write.path) ||
 	    (other && hidden_covers(hidden, other)))
-		on_decision(writes, trap,
-			    &(struct decision){ .why = "the user has a file there, which "
-						       "files.hide keeps from the jail" });
+		on_decision(trap, &(struct decision){ .why = "the user has a file there, which "
+							     "files.hide hides from the jail" });
 	else
-		trap_request_submit(writes->spec.approvals, trap, on_decision, writes);
+		trap_request_submit(writes->spec.approvals, trap, on_decision);
 }
 
 /* Records a file that changed without a trap of its own, as when its directory was renamed. */
@@ -256,10 +257,6 @@ void writes_close(struct writes *writes)
 {
 	writes->is_closing = true;
 	on_batch(-1, 0, writes);
-	loop_drop(&writes->ready);
-	loop_drop(&writes->batch);
-	inotify_watcher_abandon(&writes->watcher);
-	table_free(&writes->written, NULL);
-	table_free(&writes->observed, NULL);
-	free(writes);
+	event_del(writes->ready);
+	event_del(writes->batch);
 }

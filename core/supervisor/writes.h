@@ -16,7 +16,7 @@ struct writes_spec {
 };
 
 int writes_open(struct writes **out, struct writes_spec, struct error *);
-void writes_close(struct writes *); /* Records the last changes once the jail is gone, and frees. */
+void writes_close(struct writes *); /* Records the last changes once the jail is gone. */
 
 void writes_submit(struct writes *, struct trap *); /* Answers and frees the trap. */
 /* Reads the bases again after an export, a sync or a rewind. Its event may be NULL. */

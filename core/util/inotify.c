@@ -53,8 +53,3 @@ void inotify_watcher_read(struct inotify_watcher *self, size_t bytes, notified_f
 		}
 	}
 }
-
-void inotify_watcher_abandon(struct inotify_watcher *self)
-{
-	table_free(&self->paths, free);
-}

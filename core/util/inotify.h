@@ -25,7 +25,5 @@ int inotify_watcher_add(struct inotify_watcher *, int file, const char *path, ui
  * Delivers at most `bytes` of events, because the jail can refill the queue as fast as it is read.
  */
 void inotify_watcher_read(struct inotify_watcher *, size_t bytes, notified_fn *, void *context);
-/* Frees the paths but leaves the descriptor open until exit, because closing it is slow. */
-void inotify_watcher_abandon(struct inotify_watcher *);
 
 #endif

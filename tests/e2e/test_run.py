@@ -132,6 +132,19 @@ def test_exec_shares_the_jail_and_its_rules(box):
     assert "not running" in box("exec", "true", status=125).stderr
 
 
+def test_an_exec_beyond_the_limit_says_why_it_fails(box):
+    box.start("echo ready; read line").stdout.readline()
+    for _ in range(64):
+        words = [FUMEHOOD, "exec", "sh", "-c", "echo ready; read line"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        box.started.append(subprocess.Popen(words, cwd=box.repo, env=box.env, text=True, **pipes))
+        assert box.started[-1].stdout.readline() == "ready\n"
+    assert "64 from 'fumehood exec' are running" in box("exec", "true", status=125).stderr
+    box.started[-1].communicate("\n")
+    box.started.pop()
+    box("exec", "true")
+
+
 def test_sessions_are_chosen_by_name_and_never_guessed(box):
     box.start("read line", "--name", "first")
     box.start("read line")

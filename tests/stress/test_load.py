@@ -38,7 +38,7 @@ def test_five_hundred_prompts_wait_and_those_past_the_limit_are_refused(box):
     terminal.see("WAITING 1/499")
     assert box("exec", "true").returncode == 0
     print(file=client.stdin, flush=True)
-    until(lambda: len(box.events("exec", why="too many prompts are waiting")) == 9)
+    until(lambda: len(box.events("exec", why="1,000 prompts are waiting already")) == 9)
     assert len(box.json("pending")) == 1000
     box("answer", prompts[-1]["id"], "allow", "--scope", "session", "--pattern", "echo asked *")
     assert client.communicate()[0].count("asked") == 1001
