@@ -110,13 +110,13 @@ static int build_network(const struct init *init, int starter, struct error *err
 }
 
 /* Returns the seccomp listener, or -1. */
-static int confine(const struct init *init, const struct mount_plan *plan, struct error *err)
+static int confine(const struct init *init, struct error *err)
 {
 	struct seccomp_filter filter;
 
 	/* Landlock would forbid the mounts of a jail that nests. */
 	if (privileges_drop(err) < 0 ||
-	    (!init->spec.nests && privileges_limit_files(plan, err) < 0))
+	    (!init->spec.nests && privileges_limit_files(&init->spec.plan, err) < 0))
 		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return error_errno(err, "protect init from tracing");
@@ -128,28 +128,22 @@ static int confine(const struct init *init, const struct mount_plan *plan, struc
 static int build_root(struct init *init, struct error *err)
 {
 	const struct init_spec *spec = &init->spec;
-	const struct mount_plan plan = {
-		.steps = spec->steps.items,
-		.step_count = spec->steps.count,
-		.overrides = spec->overrides.items,
-		.override_count = spec->overrides.count,
-		.layers = spec->layers,
-	};
+	const char *workspace = spec->plan.places.workspace;
 	int root, listener, sockets[2], mounts;
 
-	if (mounts_enter(&plan, spec->session_path, (uint64_t)spec->temporary_bytes, err) < 0)
+	if (mounts_enter(&spec->plan, spec->session_path, (uint64_t)spec->temporary_bytes, err) < 0)
 		return -1;
 	/* Root changes its file system uid while it mounts, which resets PR_SET_PDEATHSIG. */
 	if (geteuid() == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
 		return error_errno(err, "start init");
-	if (chdir(spec->workspace) < 0)
-		return error_errno(err, "enter %s", spec->workspace);
+	if (chdir(workspace) < 0)
+		return error_errno(err, "enter %s", workspace);
 	root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
 	if (root < 0 || mounts < 0 || channel_open(sockets) < 0)
 		return error_errno(err, "open the new root");
 	init->sockets = sockets[1];
-	listener = confine(init, &plan, err);
+	listener = confine(init, err);
 	if (listener < 0)
 		return -1;
 	report_step(0, (int[]){ root, listener, sockets[0], mounts }, 4);
@@ -172,7 +166,7 @@ static int prepare_command(const struct init *init, struct error *err)
 {
 	if (close_range(3, ~0U, 0) < 0 || setsid() < 0 ||
 	    (isatty(0) && ioctl(0, TIOCSCTTY, 0) < 0) ||
-	    (chdir(init->spec.cwd) < 0 && chdir(init->spec.workspace) < 0))
+	    (chdir(init->spec.cwd) < 0 && chdir(init->spec.plan.places.workspace) < 0))
 		return error_errno(err, "prepare the command's process");
 	if (lower_limit(RLIMIT_NPROC, (uint64_t)init->spec.processes) < 0 ||
 	    lower_limit(RLIMIT_FSIZE, (uint64_t)init->spec.file_bytes) < 0)

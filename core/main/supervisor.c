@@ -290,7 +290,6 @@ static int build_jail(struct supervisor *self, struct error *err)
 	struct sandbox_spec spec = {
 		.plan = &self->plan,
 		.session_path = self->session->path,
-		.workspace = workspace,
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
 		.cgroup = &self->cgroup,
 		.trap_writes = policy_number(&self->policy, KEY_FILES_GATE, true),

@@ -74,8 +74,8 @@ static int bind_read_only(int dir, const char *path, const char *source)
 
 static int write_overrides(const struct mount_plan *plan, int top, const char *source)
 {
-	for (size_t i = 0; i < plan->override_count; i++) {
-		const struct override *override = &plan->overrides[i];
+	for (size_t i = 0; i < plan->overrides.count; i++) {
+		const struct override *override = &plan->overrides.items[i];
 		const char *path = path_beneath(override->path, source);
 		scoped_free char *directory = path_parent(override->path);
 		scoped_fd int parent = -1;
@@ -305,7 +305,8 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 /* A directory that cannot be a layer, because it contains a mount, is mounted read-only. */
 static int mount_scratch(const struct builder *builder, const struct mount_step *step)
 {
-	scoped_free char *layers = xasprintf(STAGE_SCRATCH "/%td", step - builder->plan->steps);
+	scoped_free char *layers =
+		xasprintf(STAGE_SCRATCH "/%td", step - builder->plan->steps.items);
 	scoped_free char *path = path_join(layers, "overrides");
 	scoped_fd int overrides = file_make_dirs(builder->session, path, 0700);
 	scoped_fd int source = open(step->source, DIRECTORY | O_CLOEXEC);
@@ -386,10 +387,10 @@ int mounts_enter(const struct mount_plan *plan, const char *session_path, uint64
 	root = mount_directory(session, STAGE_ROOT, "tmpfs", "tmpfs", NO_PRIVILEGES, "mode=755");
 	if (root < 0)
 		return error_errno(err, "mount the root");
-	for (size_t i = 0; i < plan->step_count; i++)
+	for (size_t i = 0; i < plan->steps.count; i++)
 		if (run_step(&(struct builder){ plan, session, root, temporary_bytes },
-			     &plan->steps[i]) < 0)
-			return explain_failure(&plan->steps[i], err);
+			     &plan->steps.items[i]) < 0)
+			return explain_failure(&plan->steps.items[i], err);
 	if (make_read_only(root, "dev", 0) < 0 || make_read_only(root, "", 0) < 0)
 		return error_errno(err, "make the root read-only");
 	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||

@@ -12,10 +12,12 @@ const char *const mount_kind_names[] = { "link",    "read", "hardware",	 "tempor
 
 SCHEMA_DEFINE(mount_step, MOUNT_STEP_FIELDS)
 SCHEMA_DEFINE(override, OVERRIDE_FIELDS)
+SCHEMA_DEFINE(jail_places, JAIL_PLACES_FIELDS)
+SCHEMA_DEFINE(mount_plan, MOUNT_PLAN_FIELDS)
 
 void plan_override(struct mount_plan *plan, const char *path, char *content)
 {
-	*array_push(plan->overrides, plan->override_count) =
+	*array_push(plan->overrides.items, plan->overrides.count) =
 		(struct override){ xstrdup(path), content };
 }
 
@@ -42,8 +44,8 @@ const struct mount_step *plan_step_at(const struct mount_plan *plan, const char 
 {
 	const struct mount_step *nearest = NULL;
 
-	for (size_t i = 0; i < plan->step_count; i++) {
-		const struct mount_step *step = &plan->steps[i];
+	for (size_t i = 0; i < plan->steps.count; i++) {
+		const struct mount_step *step = &plan->steps.items[i];
 
 		if (path_beneath(path, step->target) &&
 		    (!nearest || strlen(step->target) >= strlen(nearest->target)))
@@ -54,8 +56,9 @@ const struct mount_step *plan_step_at(const struct mount_plan *plan, const char 
 
 bool plan_hides(const struct mount_plan *plan, const char *path)
 {
-	for (size_t i = 0; i < plan->override_count; i++)
-		if (!plan->overrides[i].content && path_beneath(path, plan->overrides[i].path))
+	for (size_t i = 0; i < plan->overrides.count; i++)
+		if (!plan->overrides.items[i].content &&
+		    path_beneath(path, plan->overrides.items[i].path))
 			return true;
 	return false;
 }

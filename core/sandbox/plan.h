@@ -41,19 +41,23 @@ SCHEMA_STRUCT(mount_step, MOUNT_STEP_FIELDS);
 SCHEMA_STRUCT(override, OVERRIDE_FIELDS);
 
 /* These are absolute paths, with symlinks resolved. */
-struct jail_places {
-	const char *workspace, *home, *state, *settings;
-};
+#define JAIL_PLACES_FIELDS(F)                                                                      \
+	F(TEXT, workspace)                                                                         \
+	F(TEXT, home)                                                                              \
+	F(TEXT, state)                                                                             \
+	F(TEXT, settings)
+SCHEMA_STRUCT(jail_places, JAIL_PLACES_FIELDS);
 
-struct mount_plan {
-	struct jail_places places; /* Borrowed. */
-	struct mount_step *steps;  /* Parents first. */
-	struct override *overrides;
-	size_t step_count, override_count;
-	struct strlist layers; /* The workspace's lower layers, uppermost first. */
-	bool is_read_only;     /* The upper layer is mounted as one more lower layer. */
-	bool lacks_processes;  /* There is no pid namespace, and so no /proc. */
-};
+/* clang-format off */
+#define MOUNT_PLAN_FIELDS(F) \
+	F(STRUCT(jail_places), places) \
+	F(STRUCTS(mount_step), steps)	/* Parents first. */ \
+	F(STRUCTS(override), overrides) \
+	F(TEXTS, layers)		/* The workspace's lower layers, uppermost first. */ \
+	F(FLAG, is_read_only)		/* The upper layer is mounted as one more lower layer. */ \
+	F(FLAG, lacks_processes)	/* There is no pid namespace, and so no /proc. */
+/* clang-format on */
+SCHEMA_STRUCT(mount_plan, MOUNT_PLAN_FIELDS);
 
 /* The plan owns the content. */
 void plan_override(struct mount_plan *, const char *path, char *content);

@@ -31,7 +31,7 @@ static const char *const hardware_directories[] = {
 struct mount_step *plan_add(struct mount_plan *plan, enum mount_kind kind, const char *target,
 			    const char *source)
 {
-	struct mount_step *step = array_push(plan->steps, plan->step_count);
+	struct mount_step *step = array_push(plan->steps.items, plan->steps.count);
 
 	*step = (struct mount_step){ kind, xstrdup(target), xstrdup_or_null(source), false };
 	return step;
@@ -180,7 +180,7 @@ int plan_begin(struct mount_plan *plan, const struct jail_places *places, struct
 {
 	if (check_places(places, err) < 0)
 		return -1;
-	plan->places = *places;
+	schema_copy(jail_places_schema(), &plan->places, places);
 	add_system(plan);
 	add_etc(plan);
 	plan_override(plan, places->state, NULL);
@@ -430,7 +430,7 @@ static int parents_first(const void *a, const void *b)
 
 void plan_finish(struct mount_plan *plan)
 {
-	array_sort(plan->steps, plan->step_count, sizeof(*plan->steps), parents_first);
+	array_sort(plan->steps.items, plan->steps.count, sizeof(*plan->steps.items), parents_first);
 }
 
 char *plan_beside_directory(const struct mount_plan *plan)
@@ -447,12 +447,6 @@ char *plan_beside_directory(const struct mount_plan *plan)
 
 void plan_free(struct mount_plan *plan)
 {
-	for (size_t i = 0; i < plan->step_count; i++)
-		schema_free(mount_step_schema(), &plan->steps[i]);
-	for (size_t i = 0; i < plan->override_count; i++)
-		schema_free(override_schema(), &plan->overrides[i]);
-	strlist_free(&plan->layers);
-	free(plan->steps);
-	free(plan->overrides);
+	schema_free(mount_plan_schema(), plan);
 	*plan = (struct mount_plan){ 0 };
 }

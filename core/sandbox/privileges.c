@@ -80,7 +80,7 @@ int privileges_limit_files(const struct mount_plan *plan, struct error *err)
 	size_t count = 0;
 
 	*array_push(rules, count) = (struct path_rule){ AT_FDCWD, "/", ACCESS_READ };
-	array_foreach(const struct mount_step, step, plan->steps, plan->step_count)
+	array_foreach(const struct mount_step, step, plan->steps.items, plan->steps.count)
 		if (step->kind >= MOUNT_TEMPORARY && access(step->target, F_OK) == 0)
 			*array_push(rules, count) =
 				(struct path_rule){ AT_FDCWD, step->target, ACCESS_ALL };

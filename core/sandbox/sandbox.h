@@ -25,7 +25,7 @@ struct sandbox_spec {
 	enum isolation isolation;
 	const struct mount_plan *plan;
 	const char *session_path;
-	const char *workspace, *cwd; /* Commands start in cwd if they can, else in the workspace. */
+	const char *cwd; /* Commands start here if they can, and else in the workspace. */
 	struct limits limits;
 	const struct cgroup *cgroup;
 	bool trap_writes, trap_reads;

@@ -108,9 +108,9 @@ static enum outcome try_workspace(const char *workspace, struct error *err)
 	if (layers_load(&policy, workspace, "sh", &(struct strlist){ 0 }, err) < 0)
 		return OUTCOME_FAILED;
 	if (layout_plan(&layout, &policy, workspace, "sh", err) < 0)
-		return layout.plan.step_count ? OUTCOME_FAILED : OUTCOME_WEAKER;
+		return layout.plan.steps.count ? OUTCOME_FAILED : OUTCOME_WEAKER;
 	return found(OUTCOME_OK, err, "%s, with %zu mounts; --plan lists them", workspace,
-		     layout.plan.step_count);
+		     layout.plan.steps.count);
 }
 
 static enum outcome try_inotify(const char *workspace, struct error *err)

@@ -102,16 +102,7 @@ static void pack_policy(struct helper_plan *out, struct strlist *sources,
 
 int helper_send_plan(int channel, const struct policy *policy, const struct mount_plan *plan)
 {
-	struct helper_message message = { HELPER_PLAN,
-					  .plan = {
-						  .workspace = plan->places.workspace,
-						  .home = plan->places.home,
-						  .state = plan->places.state,
-						  .settings = plan->places.settings,
-						  .mounts = { plan->steps, plan->step_count },
-						  .overrides = { plan->overrides,
-								 plan->override_count },
-					  } };
+	struct helper_message message = { HELPER_PLAN, .plan.mounts = *plan };
 	scoped_strlist sources = { 0 };
 	int result;
 
@@ -136,7 +127,7 @@ static int unpack_policy(struct policy *policy, const struct helper_plan *sent, 
 {
 	struct gateway_keys *keys;
 
-	policy->home = xstrdup(sent->home);
+	policy->home = xstrdup(sent->mounts.places.home);
 	snprintf(policy->repository.hex, sizeof(policy->repository.hex), "%s",
 		 sent->repository_digest);
 	for (size_t i = 0; i < sent->layers.count; i++)
@@ -153,13 +144,6 @@ static int unpack_policy(struct policy *policy, const struct helper_plan *sent, 
 int helper_plan_unpack(struct helper_plan *sent, struct policy *policy, struct mount_plan *plan,
 		       struct error *err)
 {
-	*plan = (struct mount_plan){ .places = { sent->workspace, sent->home, sent->state,
-						 sent->settings },
-				     .steps = sent->mounts.items,
-				     .step_count = sent->mounts.count,
-				     .overrides = sent->overrides.items,
-				     .override_count = sent->overrides.count };
-	sent->mounts = (struct mount_step_list){ 0 };
-	sent->overrides = (struct override_list){ 0 };
+	schema_copy(mount_plan_schema(), plan, &sent->mounts);
 	return unpack_policy(policy, sent, err);
 }

@@ -58,12 +58,7 @@
 	/* These two are the parts of the highest layer that its YAML need not have. */ \
 	F(STRUCTS(credential_source), credentials) \
 	F(TEXTS, cleartext) \
-	F(TEXT, workspace) \
-	F(TEXT, home) \
-	F(TEXT, state) \
-	F(TEXT, settings) \
-	F(STRUCTS(mount_step), mounts) \
-	F(STRUCTS(override), overrides)
+	F(STRUCT(mount_plan), mounts)
 
 #define HELPER_PREPARE_FIELDS(F) F(TEXT, session)
 #define HELPER_READ_VALUES_FIELDS(F) F(FLAG, in_directories)
@@ -126,10 +121,7 @@ void helper_message_free(struct helper_message *);
 #define scoped_helper_message scoped(helper_message_free) struct helper_message
 
 int helper_send_plan(int channel, const struct policy *, const struct mount_plan *);
-/*
- * Parses the profiles again. The mount plan takes the message's lists, and borrows its other
- * paths. Always free the policy and the plan.
- */
+/* Parses the profiles again, and copies the mount plan. Always free the policy and the plan. */
 int helper_plan_unpack(struct helper_plan *, struct policy *, struct mount_plan *, struct error *);
 
 #endif

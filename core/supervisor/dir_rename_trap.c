@@ -332,7 +332,8 @@ static bool has_lower(const struct dir_renamer *renamer, const struct mount_step
 		       shows_through(renamer->overlay->upper, path);
 	}
 	lower = path_join(scratch->source, path);
-	layer = xasprintf(STAGE_SCRATCH "/%td/" SESSION_UPPER, scratch - renamer->plan->steps);
+	layer = xasprintf(STAGE_SCRATCH "/%td/" SESSION_UPPER,
+			  scratch - renamer->plan->steps.items);
 	upper = file_open_beneath(renamer->overlay->session->dir, layer, O_PATH | O_DIRECTORY, 0);
 	return *path && upper >= 0 && lstat(lower, &status) == 0 && S_ISDIR(status.st_mode) &&
 	       shows_through(upper, path);

@@ -88,7 +88,7 @@ static struct start_grant_list list_grants(const struct mount_plan *plan,
 {
 	struct start_grant_list grants = { 0 };
 
-	array_foreach(const struct mount_step, step, plan->steps, plan->step_count)
+	array_foreach(const struct mount_step, step, plan->steps.items, plan->steps.count)
 		if (!step->is_system && (step->kind == MOUNT_READ || step->kind == MOUNT_SCRATCH ||
 					 step->kind == MOUNT_KEEP))
 			*array_push(grants.items, grants.count) =

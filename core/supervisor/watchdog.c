@@ -158,9 +158,9 @@ static void measure(void *context)
 
 	disk->measured = measure_deleted_files(self->spec.sandbox);
 	tree_walk(self->spec.session_dir, "", add_size_in_session, &disk->measured, &ignored);
-	for (size_t i = 0; i < plan->step_count; i++) {
-		scoped_fd int kept = plan->steps[i].kind == MOUNT_KEEP
-					     ? open(plan->steps[i].source, O_PATH | O_CLOEXEC)
+	for (size_t i = 0; i < plan->steps.count; i++) {
+		scoped_fd int kept = plan->steps.items[i].kind == MOUNT_KEEP
+					     ? open(plan->steps.items[i].source, O_PATH | O_CLOEXEC)
 					     : -1;
 
 		if (kept >= 0)

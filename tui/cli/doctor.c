@@ -27,13 +27,13 @@ static int print_plan(const struct invocation *call, struct error *err)
 	    assistant_setup(&layout, &policy, NULL, &call->operands, err) < 0)
 		return -1;
 	plan_add_account(&layout.plan, account_own());
-	array_foreach(const struct mount_step, step, plan->steps, plan->step_count) {
+	array_foreach(const struct mount_step, step, plan->steps.items, plan->steps.count) {
 		bool differs = step->source && !text_equal(step->source, step->target);
 
 		print_line("%-10s %s%s%s", mount_kind_names[step->kind], step->target,
 			   differs ? " -> " : "", differs ? step->source : "");
 	}
-	array_foreach(const struct override, override, plan->overrides, plan->override_count)
+	array_foreach(const struct override, override, plan->overrides.items, plan->overrides.count)
 		print_line("%-10s %s", override->content ? "replaced" : "hidden", override->path);
 	return 0;
 }

@@ -11,11 +11,8 @@
  * message is the jail's struct seccomp_filter.
  */
 #define INIT_SPEC_FIELDS(F)                                                                        \
-	F(STRUCTS(mount_step), steps)                                                              \
-	F(STRUCTS(override), overrides)                                                            \
-	F(TEXTS, layers)                                                                           \
+	F(STRUCT(mount_plan), plan)                                                                \
 	F(TEXT, session_path)                                                                      \
-	F(TEXT, workspace)                                                                         \
 	F(TEXT, cwd)                                                                               \
 	F(FLAG, nests)                                                                             \
 	F(NUMBER, temporary_bytes)                                                                 \

@@ -49,11 +49,8 @@ static int send_spec(struct jail *jail, const struct sandbox_spec *spec, struct 
 {
 	const struct limits *limits = &spec->limits;
 	const struct init_spec message = {
-		.steps = { spec->plan->steps, spec->plan->step_count },
-		.overrides = { spec->plan->overrides, spec->plan->override_count },
-		.layers = spec->plan->layers,
+		.plan = *spec->plan,
 		.session_path = spec->session_path,
-		.workspace = spec->workspace,
 		.cwd = spec->cwd,
 		.nests = spec->nests,
 		.temporary_bytes = (int64_t)limits_temporary_bytes(limits),

@@ -8,13 +8,13 @@
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
 #include "core/sandbox/namespace/trap/thread.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
-#include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/process.h"
 #include "core/util/table.h"

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <linux/openat2.h>
 #include <seccomp.h>
 #include <stdio.h>
@@ -5,7 +6,6 @@
 #include "core/sandbox/namespace/trap/call.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/seccomp.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 
 enum write_call { OPEN, OPEN_HOW, UNLINK, RENAME, LINK, SYMLINK, MKDIR, MKNOD, CHMOD };
