@@ -75,6 +75,18 @@ static struct rating rate_impact(const struct journal_event *event)
 	return rate_network(event);
 }
 
+/* A failed attempt is rated too, with the impact of an attempt. */
+static struct risk risk_of_alert(const struct raised_alert *alert)
+{
+	static const struct risk by_severity[] = {
+		{ 2, 2, "it is behind a low alert", "it did no harm by itself" },
+		{ 4, 2, "it is behind a medium alert", "the jail contains it" },
+		{ 5, 3, "it is behind a high alert", "it aims beyond the jail" },
+	};
+
+	return by_severity[alert->severity];
+}
+
 static struct rating rate_likelihood(const struct journal_event *event,
 				     const struct timeline *timeline)
 {
@@ -104,18 +116,6 @@ struct risk risk_of(const struct journal_event *event, const struct timeline *ti
 			    impact = rate_impact(event);
 
 	return (struct risk){ likelihood.level, impact.level, likelihood.why, impact.why };
-}
-
-/* A failed attempt is rated too, with the impact of an attempt. */
-struct risk risk_of_alert(const struct raised_alert *alert)
-{
-	static const struct risk by_severity[] = {
-		{ 2, 2, "it is behind a low alert", "it did no harm by itself" },
-		{ 4, 2, "it is behind a medium alert", "the jail contains it" },
-		{ 5, 3, "it is behind a high alert", "it aims beyond the jail" },
-	};
-
-	return by_severity[alert->severity];
 }
 
 int risk_score(struct risk risk)

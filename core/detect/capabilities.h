@@ -15,7 +15,6 @@ struct risk {
 
 /* For an action or a prompt. The timeline knows which alerts touch it. */
 struct risk risk_of(const struct journal_event *, const struct timeline *);
-struct risk risk_of_alert(const struct raised_alert *);
 int risk_score(struct risk);
 const char *risk_level(struct risk); /* "low", "medium" or "high". */
 /* "low, 2 = likelihood 1 (why) x impact 2 (why)". */

@@ -37,7 +37,7 @@ const struct key_entry *criteria_match_command(const struct criteria *self, enum
 					       const struct action *action)
 {
 	for (size_t i = 0; i < self->keys[key].count; i++)
-		if (rule_matches_command(self->keys[key].items[i]->rule, action))
+		if (rule_matches(self->keys[key].items[i]->rule, action))
 			return self->keys[key].items[i];
 	return NULL;
 }

@@ -24,13 +24,8 @@ static const struct {
 struct repeats {
 	int64_t id, first_event, unpause_seq;
 	uint64_t count, reported;
+	size_t rank;	       /* It is the nth subject of its kind and severity. */
 	struct numbers events; /* The events behind the repeats that are not reported yet. */
-};
-
-/* The alerts of one kind and severity. */
-struct alert_group {
-	size_t subjects;
-	struct repeats *latest;
 };
 
 struct detectors {
@@ -40,7 +35,7 @@ struct detectors {
 	/* The rest is reset at the start of each run. */
 	void *states[ARRAY_SIZE(rows)];
 	struct table execs, execs_by_pid;
-	struct table repeats, groups;
+	struct table repeats, latest; /* By subject, and by kind and severity. */
 	int64_t unpause_seq;
 };
 
@@ -74,13 +69,11 @@ static void raise_or_repeat(struct detectors *self, const struct alert *alert, c
 {
 	scoped_free char *name = xasprintf("%s %d %zu", alert->kind, alert->severity, subjects_max);
 	scoped_free char *key = xasprintf("%s %.300s", name, subject);
-	struct alert_group *group = table_get(&self->groups, name);
-	struct repeats *repeats = table_get(&self->repeats, key);
+	struct repeats *latest = table_get(&self->latest, name),
+		       *repeats = table_get(&self->repeats, key);
 
-	if (!group)
-		table_put(&self->groups, name, group = xcalloc(1, sizeof(*group)));
-	if (!repeats && group->subjects >= subjects_max)
-		repeats = group->latest;
+	if (!repeats && latest && latest->rank >= subjects_max)
+		repeats = latest;
 	/* Unpausing accepts the rest of the command that caused the alert, but no other command. */
 	if (repeats && (repeats->unpause_seq == self->unpause_seq ||
 			repeats->first_event == alert->events[0])) {
@@ -90,12 +83,17 @@ static void raise_or_repeat(struct detectors *self, const struct alert *alert, c
 	if (repeats) {
 		report_repeats(self, repeats);
 	} else {
-		repeats = group->latest = xcalloc(1, sizeof(*repeats));
+		repeats = xcalloc(1, sizeof(*repeats));
+		repeats->rank = latest ? latest->rank + 1 : 1;
 		table_put(&self->repeats, key, repeats);
-		group->subjects++;
+		table_put(&self->latest, name, repeats);
 	}
-	*repeats = (struct repeats){ raise(self->hooks.context, alert), alert->events[0],
-				     self->unpause_seq, .count = 1, .reported = 1 };
+	*repeats = (struct repeats){ raise(self->hooks.context, alert),
+				     alert->events[0],
+				     self->unpause_seq,
+				     .count = 1,
+				     .reported = 1,
+				     .rank = repeats->rank };
 }
 
 void detectors_merge(struct detectors *self, const struct alert *alert, raise_fn *raise)
@@ -218,7 +216,7 @@ static void reset(struct detectors *self)
 	table_foreach(entry, &self->repeats)
 		free(((struct repeats *)entry->value)->events.items);
 	table_free(&self->repeats, free);
-	table_free(&self->groups, free);
+	table_free(&self->latest, NULL);
 	free(self->criteria.home);
 	free(self->criteria.workspace);
 	*self = (struct detectors){ self->hooks, .criteria = self->criteria };

@@ -32,25 +32,20 @@ struct learner {
 
 	/* A second pass turns the wanted actions into rules. */
 	struct strlist rules[SECTIONS];
-	struct table known;  /* Whether each pattern that was tried is safe. */
+	struct table known;  /* The patterns that were tried. A safe one has a value. */
 	struct table counts; /* The number of needed actions that each wide pattern covers. */
 	json_t *used_routes;
 };
-
-static char safe, unsafe;
 
 static bool is_flagged(const struct learner *self, int64_t seq, const struct action *action)
 {
 	if (timeline_alert_on(self->timeline, seq) ||
 	    (action_is_network(action) && table_has(&self->flagged_hosts, action->net.host)))
 		return true;
-	/*
-	 * Only an alert on a command counts. One on a shell or an assistant would flag everything
-	 * after it.
-	 */
-	for (const struct execution *run = timeline_execution(self->timeline, action->command);
-	     run && run->top; run = run->parent)
-		if (run->role == ROLE_COMMAND && timeline_alert_on(self->timeline, run->seq))
+	/* An alert on a shell or an assistant does not count: it would flag all that follows. */
+	for (const struct execution *exec = timeline_execution(self->timeline, action->command);
+	     exec && exec->top; exec = exec->parent)
+		if (exec->role == ROLE_COMMAND && timeline_alert_on(self->timeline, exec->seq))
 			return true;
 	return false;
 }
@@ -66,15 +61,6 @@ static void restore_context(struct action *action, const struct journal_event *e
 		action->type == ACTION_HTTP
 			? event->decision.by == BY_COVER
 			: parent && !action->by_assistant && (parent->top || parent->housekeeping);
-}
-
-static void note_file(struct learner *self, const struct action *action)
-{
-	if (action->write.op == OP_CREATE || action->write.op == OP_MKDIR)
-		table_put(&self->made, action->write.path, NULL);
-	if ((action->write.op == OP_DELETE || action->write.op == OP_RENAME) &&
-	    table_has(&self->made, action->write.path))
-		table_put(&self->gone, action->write.path, NULL);
 }
 
 /* Moves the action into the list, unless an equal one is already there. */
@@ -95,21 +81,21 @@ static void list_once(struct learner *self, struct action_list *list, struct act
 
 static void add_routes(struct learner *self, const json_t *policy)
 {
-	const json_t *layers = json_object_get(policy, "layers");
+	json_t *layer;
+	size_t index;
 
-	for (size_t i = 0; i < json_array_size(layers); i++)
-		if (!field_flag(json_array_get(layers, i), "untrusted"))
+	json_array_foreach(json_object_get(policy, "layers"), index, layer)
+		if (!field_flag(layer, "untrusted"))
 			json_object_update(
 				self->routes,
-				json_object_get(
-					json_object_get(json_array_get(layers, i), "network"),
-					"hosts"));
+				json_object_get(json_object_get(layer, "network"), "hosts"));
 }
 
 static void add_event(struct learner *self, const struct journal_event *event)
 {
 	scoped_action action = { 0 };
-	bool is_allowed = event->decision.verdict == RECORDED_ALLOW, would_pass;
+	bool is_allowed = event->decision.verdict == RECORDED_ALLOW;
+	const struct write_action *write = &action.write;
 
 	if (event->type == EVENT_START)
 		add_routes(self, event->start.policy);
@@ -118,13 +104,19 @@ static void add_event(struct learner *self, const struct journal_event *event)
 		return;
 	action = action_copy(&event->action);
 	restore_context(&action, event, self->timeline);
-	if (action.type == ACTION_WRITE && is_allowed)
-		note_file(self, &action);
-	would_pass = policy_decide(self->policy, &action).verdict == VERDICT_ALLOW;
-	if (!would_pass && (!is_allowed || is_flagged(self, event->seq, &action)))
-		list_once(self, &self->excluded, &action, is_allowed);
-	else if (!would_pass)
+	if (action.type == ACTION_WRITE && is_allowed) {
+		if (write->op == OP_CREATE || write->op == OP_MKDIR)
+			table_put(&self->made, write->path, NULL);
+		if ((write->op == OP_DELETE || write->op == OP_RENAME) &&
+		    table_has(&self->made, write->path))
+			table_put(&self->gone, write->path, NULL);
+	}
+	if (policy_decide(self->policy, &action).verdict == VERDICT_ALLOW)
+		return;
+	if (is_allowed && !is_flagged(self, event->seq, &action))
 		list_once(self, &self->wanted, &action, false);
+	else
+		list_once(self, &self->excluded, &action, is_allowed);
 }
 
 /* A host that is named by an alert is excluded even for the connections before that alert. */
@@ -173,9 +165,7 @@ static bool overrides_ask_rule(const struct learner *self, struct rule *rule)
 	return false;
 }
 
-/*
- * Adds the pattern if it allows nothing that must stay out. Returns whether it is among the rules.
- */
+/* Adds the pattern if it allows no excluded action. Returns whether it is among the rules. */
 static bool try_pattern(struct learner *self, enum action_type type, const char *pattern,
 			bool is_wide)
 {
@@ -186,7 +176,7 @@ static bool try_pattern(struct learner *self, enum action_type type, const char 
 	bool is_safe;
 
 	if (table_has(&self->known, key))
-		return table_get(&self->known, key) == &safe;
+		return table_get(&self->known, key) != NULL;
 	is_safe = rule_init(&rule, type, VERDICT_ALLOW, pattern, NULL, "", &ignored) == 0;
 	if (is_safe) {
 		is_safe = !is_wide || !overrides_ask_rule(self, &rule);
@@ -195,7 +185,7 @@ static bool try_pattern(struct learner *self, enum action_type type, const char 
 						       &excluded->items[i]);
 		rule_free(&rule);
 	}
-	table_put(&self->known, key, is_safe ? &safe : &unsafe);
+	table_put(&self->known, key, is_safe ? self : NULL);
 	if (is_safe)
 		strlist_add(&self->rules[rule_type_for(type)], pattern);
 	return is_safe;
@@ -215,10 +205,7 @@ static bool is_subcommand(const char *word)
 	return islower((unsigned char)*word) && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz-")];
 }
 
-/*
- * Returns a pattern such as "git add *". An interpreter or a downloader can do anything, so it gets
- * NULL.
- */
+/* Returns a pattern like "git add *", or NULL for a program that can run or fetch anything. */
 static char *wide_command(const struct learner *self, const struct action *action)
 {
 	const char *name = path_base(action->exec.path),
@@ -369,10 +356,7 @@ static void learn_action(struct learner *self, const struct action *action)
 		add_exact(self, action);
 }
 
-/*
- * Appends a YAML string. YAML cannot hold a byte that is not UTF-8, so that becomes the wildcard
- * `?`.
- */
+/* Appends a YAML string. A byte that is not UTF-8, which YAML cannot hold, becomes a `?` glob. */
 static void add_quoted(struct buffer *out, const char *text)
 {
 	buffer_add_byte(out, '"');

@@ -6,9 +6,7 @@
 #include "core/policy/policy.h"
 #include "core/secrets/redact.h"
 
-/*
- * Appends YAML, with the jail's text escaped, that allows what the policy would not have allowed.
- */
+/* Appends YAML, with the jail's text escaped, that allows what the policy would not have. */
 int learn_profile(struct buffer *out, int session_dir, const struct timeline *,
 		  const struct policy *, struct redactor *, struct error *);
 

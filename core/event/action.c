@@ -219,9 +219,9 @@ static void add_reason(struct buffer *out, const struct decision *decision)
 		buffer_printf(out, "no rule allows it (%s)", decision->origin);
 	if (decision->why && *decision->why)
 		buffer_printf(out, "%s%s",
-			      decision->by == BY_GUARD	? ""
-			      : decision->by == BY_USER ? ", with this note: "
-							: ": ",
+			      decision->by == BY_BUILTIN ? ""
+			      : decision->by == BY_USER	 ? ", with this note: "
+							 : ": ",
 			      decision->why);
 }
 

@@ -26,10 +26,10 @@ enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, O
 /* Zero denies, so a forgotten assignment fails closed. */
 enum verdict { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW };
 /*
- * What made a decision. BY_GUARD is a check built into fumehood, BY_DEFAULT applies when no rule
+ * What made a decision. BY_BUILTIN is a check built into fumehood, BY_DEFAULT applies when no rule
  * matches, BY_COVER is an allowed outer command or connection, and BY_UNATTENDED is the --ask mode.
  */
-enum decider { BY_GUARD, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED };
+enum decider { BY_BUILTIN, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED };
 
 enum severity { SEVERITY_LOW, SEVERITY_MEDIUM, SEVERITY_HIGH };
 enum turn_role { TURN_PROMPT, TURN_REPLY, TURN_CALL, TURN_RESULT };
@@ -114,7 +114,7 @@ struct decision {
 	enum verdict verdict;
 	enum decider by;
 	const char *rule, *origin; /* The pattern, and where it is written. */
-	const char *why;	   /* The rule's reason, the guard's, or the user's note. */
+	const char *why;	   /* The rule's reason, a built-in check's, or the user's note. */
 	int64_t prompt;
 	bool per_request; /* The connection is allowed only so that its requests can be judged. */
 	bool after_alert; /* It would be allowed, had there been no alert. */

@@ -46,11 +46,7 @@ int broker_receive(int socket, struct login_file_outcome *outcome, struct error 
 	F(TEXTS, keys) \
 	F(TEXTS, values)
 
-/* These two have only the members that the broker reads. */
-#define CREDENTIAL_SOURCE_FIELDS(F) \
-	F(TEXT, file, .optional = true) \
-	F(TEXT, command, .optional = true)
-
+/* It has only the members that the broker reads. */
 #define LOGIN_SOURCE_FIELDS(F) \
 	F(TEXT, name, .optional = true) \
 	F(TEXT, file, .optional = true) \
@@ -68,6 +64,5 @@ int broker_receive(int socket, struct login_file_outcome *outcome, struct error 
 	F(LOGINS, logins)
 
 static SCHEMA_DEFINE(text_map, TEXT_MAP_FIELDS)
-static SCHEMA_DEFINE(credential_source, CREDENTIAL_SOURCE_FIELDS)
 static SCHEMA_DEFINE(login_source, LOGIN_SOURCE_FIELDS)
 SCHEMA_DEFINE(broker_config, BROKER_CONFIG_FIELDS)

@@ -9,12 +9,12 @@
 /* The jail controls the script, and could craft one that makes a pattern backtrack. */
 #define MATCH_STEPS_MAX 1000000
 
-static bool has_run(const struct strlist *words, char *const *run, size_t length)
+static bool has_sequence(const struct strlist *words, char *const *wanted, size_t length)
 {
 	for (size_t start = 1; start + length <= words->count; start++) {
 		size_t same = 0;
 
-		while (same < length && text_equal(words->items[start + same], run[same]))
+		while (same < length && text_equal(words->items[start + same], wanted[same]))
 			same++;
 		if (same == length)
 			return true;
@@ -32,20 +32,25 @@ static void add_arguments(const struct policy *policy, enum key key, const struc
 	for (size_t start = 0, end = 1; start < words.count; start = end++) {
 		while (end < words.count && *words.items[end] != '-')
 			end++;
-		if (!has_run(given, words.items + start, end - start) &&
-		    !has_run(out, words.items + start, end - start))
+		if (!has_sequence(given, words.items + start, end - start) &&
+		    !has_sequence(out, words.items + start, end - start))
 			strlist_extend(out, &(struct strlist){ words.items + start, end - start });
 	}
+}
+
+bool assistant_is_program(const struct policy *policy, const char *path)
+{
+	policy_foreach(entry, policy, KEY_PROGRAMS)
+		if (text_equal(entry->text, path_base(path)))
+			return true;
+	return false;
 }
 
 void assistant_command(const struct policy *policy, const struct strlist *given, bool solo,
 		       struct strlist *out)
 {
-	scoped_strlist programs = { 0 };
-
-	policy_texts(policy, KEY_PROGRAMS, &programs);
 	strlist_add(out, given->items[0]);
-	if (strlist_has(&programs, path_base(given->items[0]))) {
+	if (assistant_is_program(policy, given->items[0])) {
 		add_arguments(policy, KEY_ARGUMENTS, given, out);
 		if (solo)
 			add_arguments(policy, KEY_SOLO_ARGUMENTS, given, out);
@@ -106,15 +111,6 @@ static char *unwrap(const pcre2_code *wrapper, const char *script)
 	return command;
 }
 
-static const struct rule *match_command(const struct policy *policy, enum key key,
-					const struct action *action)
-{
-	policy_foreach(entry, policy, key)
-		if (rule_matches_command(entry->rule, action))
-			return entry->rule;
-	return NULL;
-}
-
 void assistant_classify(const struct policy *policy, struct action *action)
 {
 	const char *script = command_line_script(action);
@@ -125,34 +121,7 @@ void assistant_classify(const struct policy *policy, struct action *action)
 		if (script && !action->exec.label)
 			action->exec.label = unwrap(entry->pattern, script);
 	action->housekeeping = !action->exec.label && action->exec.role != ROLE_ASSISTANT &&
-			       match_command(policy, KEY_HOUSEKEEPING, action);
-}
-
-static bool names_path(const struct policy *policy, const struct rule *rule, const char *path,
-		       bool is_dir)
-{
-	scoped_free char *directory = path_parent(path);
-
-	return rule_matches_path(rule, path, is_dir, policy->home) ||
-	       (*directory && *directory != '/' && names_path(policy, rule, directory, true));
-}
-
-const struct rule *assistant_rule(const struct policy *policy, const struct action *action,
-				  const char *path)
-{
-	if (action->type == ACTION_EXEC)
-		return match_command(policy, action->housekeeping ? KEY_HOUSEKEEPING : KEY_WRAPPING,
-				     action);
-	if (!action->by_assistant && !action->housekeeping)
-		return NULL;
-	policy_foreach(entry, policy, KEY_OWN_FILES)
-		if (action->type == ACTION_WRITE &&
-		    names_path(policy, entry->rule, path, action->write.is_dir))
-			return entry->rule;
-	policy_foreach(entry, policy, KEY_REFUSE)
-		if (action_is_network(action) && rule_matches(entry->rule, action))
-			return entry->rule;
-	return NULL;
+			       policy_match(policy, KEY_HOUSEKEEPING, action);
 }
 
 bool assistant_owns_host(const struct policy *policy, const struct action *action)
@@ -164,7 +133,7 @@ bool assistant_owns_host(const struct policy *policy, const struct action *actio
 			if (section->rules[i].verdict == VERDICT_ALLOW &&
 			    rule_matches_host(&section->rules[i], action->net.host,
 					      action->net.port) &&
-			    policy_last(&(struct policy){ NULL, layer, .count = 1 }, KEY_PROGRAMS))
+			    !layer->untrusted && profile_sets(layer, KEY_PROGRAMS))
 				return true;
 	}
 	return false;

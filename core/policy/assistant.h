@@ -8,17 +8,13 @@
 void assistant_command(const struct policy *, const struct strlist *given, bool solo,
 		       struct strlist *out);
 bool assistant_has_solo(const struct policy *);
+bool assistant_is_program(const struct policy *, const char *path); /* By `assistant.programs`. */
 
 /*
  * Classifies an exec that the assistant itself makes. If it wraps a command of the model, that
  * command becomes its label. If the profile lists it as housekeeping, it is marked as such.
  */
 void assistant_classify(const struct policy *, struct action *);
-
-/*
- * Returns the rule that applies to the assistant's own action when no other rule matches, or NULL.
- */
-const struct rule *assistant_rule(const struct policy *, const struct action *, const char *path);
 
 /* Whether the assistant's own profile allows the host. */
 bool assistant_owns_host(const struct policy *, const struct action *);

@@ -8,45 +8,42 @@
 
 #define REFRESH_MAX_S (INT32_MAX / 1000)
 
-enum member_shape { SHAPE_TEXT, SHAPE_LIST, SHAPE_MAP };
+SCHEMA_DEFINE(credential_source, CREDENTIAL_SOURCE_FIELDS)
 
-#define MEMBER(name, shape) #name, shape, offsetof(struct login_source, name)
+/* A field of a login is text, a list, or a text_map, which has the type SCHEMA_STRUCT here. */
+#define FIELD(kind, member)                                                                        \
+	{                                                                                          \
+		SCHEMA_##kind, #member, .offset = offsetof(struct login_source, member)            \
+	}
 
-static const struct member {
-	const char *key;
-	enum member_shape shape;
-	size_t offset;
-} members[] = {
-	{ MEMBER(name, SHAPE_TEXT) },	     { MEMBER(file, SHAPE_TEXT) },
-	{ MEMBER(each, SHAPE_TEXT) },	     { MEMBER(variable, SHAPE_TEXT) },
-	{ MEMBER(backups, SHAPE_LIST) },     { MEMBER(hosts, SHAPE_LIST) },
-	{ MEMBER(endpoints, SHAPE_LIST) },   { MEMBER(urls, SHAPE_LIST) },
-	{ MEMBER(expects, SHAPE_LIST) },     { MEMBER(fields, SHAPE_MAP) },
-	{ MEMBER(when, SHAPE_MAP) },	     { MEMBER(settings, SHAPE_MAP) },
-	{ MEMBER(settings_if, SHAPE_LIST) }, { MEMBER(settings_unless, SHAPE_LIST) },
+static const struct schema_field login_fields[] = {
+	FIELD(TEXT, name),	   FIELD(TEXT, file),
+	FIELD(TEXT, each),	   FIELD(TEXT, variable),
+	FIELD(TEXTS, backups),	   FIELD(TEXTS, hosts),
+	FIELD(TEXTS, endpoints),   FIELD(TEXTS, urls),
+	FIELD(TEXTS, expects),	   FIELD(STRUCT, fields),
+	FIELD(STRUCT, when),	   FIELD(STRUCT, settings),
+	FIELD(TEXTS, settings_if), FIELD(TEXTS, settings_unless),
 };
+static const struct schema login_schema = { sizeof(struct login_source), ARRAY_SIZE(login_fields),
+					    login_fields };
 
-/* Reads a list of host patterns, which may be NULL. A credential's hosts must be specific. */
-static int hosts_read(struct strlist *out, const struct node *list, bool for_credential,
-		      struct error *err)
+/* The hosts that get a secret must be specific. `list` may be NULL. */
+static int check_hosts(const struct node *list, struct error *err)
 {
-	if (list && node_expect_scalars(list, err) < 0)
-		return -1;
-	for (const struct node *item = list ? list->items : NULL;
-	     list && item < list->items + list->count; item++) {
-		struct endpoint endpoint;
-		struct error why;
+	for (size_t i = 0; list && i < list->count; i++) {
+		const struct node *item = &list->items[i];
+		struct endpoint at;
 
-		if (endpoint_parse(&endpoint, item->text, true, &why) < 0)
-			return node_error(item, err, "%s", why.message);
-		if (for_credential && strpbrk(endpoint.host, "*?") &&
-		    (!text_starts(endpoint.host, "*.") || strpbrk(endpoint.host + 1, "*?") ||
-		     !strchr(endpoint.host + 2, '.')))
+		if (endpoint_parse(&at, item->text, true, err) < 0)
+			return error_wrap(err, "%s:%d", item->file, item->line);
+		if (strpbrk(at.host, "*?") &&
+		    (!text_starts(at.host, "*.") || strpbrk(at.host + 1, "*?") ||
+		     !strchr(at.host + 2, '.')))
 			return node_error(item, err,
 					  "'%s' would give the credential to strangers; name a "
 					  "host, or *.example.org",
 					  item->text);
-		strlist_add(out, item->text);
 	}
 	return 0;
 }
@@ -66,29 +63,54 @@ static void merge_list(struct strlist *list, const struct strlist *more)
 		strlist_add_once(list, more->items[i]);
 }
 
-static void *member_of(const struct login_source *source, const struct member *member)
+static void *member_of(const void *record, const struct schema_field *field)
 {
-	return (char *)source + member->offset;
+	return (char *)record + field->offset;
 }
 
-static int read_member(void *place, enum member_shape shape, const struct node *node,
-		       struct error *err)
+/* The only number is a time in seconds. */
+static int read_field(void *place, enum schema_type type, const struct node *node,
+		      struct error *err)
 {
-	static const enum node_kind kinds[] = { NODE_SCALAR, NODE_LIST, NODE_MAP };
 	struct text_map *map = place;
+	uint64_t seconds;
 
-	if (node_expect(node, kinds[shape], err) < 0)
+	if (node_expect(node,
+			type == SCHEMA_TEXTS	? NODE_LIST
+			: type == SCHEMA_STRUCT ? NODE_MAP
+						: NODE_SCALAR,
+			err) < 0)
 		return -1;
-	if (shape == SHAPE_TEXT)
+	if (type == SCHEMA_TEXT)
 		*(char **)place = xstrdup(node->text);
+	if (type == SCHEMA_INT) {
+		if (units_parse_time(node->text, &seconds, err) < 0)
+			return error_wrap(err, "%s:%d", node->file, node->line);
+		*(int *)place = (int)MIN(seconds, REFRESH_MAX_S);
+	}
 	for (size_t i = 0; i < node->count; i++) {
 		if (node_expect(&node->items[i], NODE_SCALAR, err) < 0)
 			return -1;
-		if (shape == SHAPE_MAP)
+		if (type == SCHEMA_STRUCT)
 			strlist_add(&map->keys, node->items[i].key);
-		strlist_add(shape == SHAPE_MAP ? &map->values : place, node->items[i].text);
+		strlist_add(type == SCHEMA_STRUCT ? &map->values : place, node->items[i].text);
 	}
 	return 0;
+}
+
+/* Reads a credential or a login. `keys` are those of the schema that a profile may set. */
+static int read_record(void *record, const struct schema *schema, const char *const *keys,
+		       const struct node *map, struct error *err)
+{
+	if (node_expect_keys(map, keys, err) < 0)
+		return -1;
+	for (size_t i = 0; i < map->count; i++) {
+		const struct schema_field *field = schema_find(schema, map->items[i].key);
+
+		if (read_field(member_of(record, field), field->type, &map->items[i], err) < 0)
+			return -1;
+	}
+	return check_hosts(node_get(map, "hosts"), err);
 }
 
 static int check_endpoints(struct login_source *source, const struct node *list, struct error *err)
@@ -134,71 +156,57 @@ static int check_settings(const struct node *map, struct error *err)
 
 static int read_login(struct login_source *source, const struct node *node, struct error *err)
 {
-	const char *keys[ARRAY_SIZE(members) + 1] = { 0 };
-	scoped_strlist checked = { 0 };
+	const char *keys[ARRAY_SIZE(login_fields) + 1] = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		keys[i] = members[i].key;
-	if (node_expect_keys(node, keys, err) < 0)
+	for (size_t i = 0; i < ARRAY_SIZE(login_fields); i++)
+		keys[i] = login_fields[i].name;
+	if (read_record(source, &login_schema, keys, node, err) < 0)
 		return -1;
-	for (const struct member *member = members; member < members + ARRAY_SIZE(members);
-	     member++)
-		if (node_get(node, member->key) &&
-		    read_member(member_of(source, member), member->shape,
-				node_get(node, member->key), err) < 0)
-			return -1;
 	if (!source->name || !*source->name)
 		return node_error(node, err, "a login needs a 'name'");
 	if (source->fields.keys.count && !source->file)
-		return node_error(node, err, "'fields' needs the 'file' that has them");
+		return node_error(node, err, "a login with 'fields' needs a 'file'");
 	if (check_variable(node_get(node, "variable"), err) < 0)
 		return -1;
 	for (size_t i = 0; i < source->backups.count; i++)
 		if (check_file(source->backups.items[i], node_get(node, "backups"), err) < 0)
 			return -1;
-	if (hosts_read(&checked, node_get(node, "hosts"), true, err) < 0 ||
-	    check_file(source->file, node_get(node, "file"), err) < 0 ||
+	if (check_file(source->file, node_get(node, "file"), err) < 0 ||
 	    check_settings(node_get(node, "settings"), err) < 0)
 		return -1;
 	return check_endpoints(source, node_get(node, "endpoints"), err);
 }
 
-static void free_member(void *place, enum member_shape shape)
+static void free_member(void *place, enum schema_type type)
 {
-	if (shape == SHAPE_TEXT)
+	if (type == SCHEMA_TEXT)
 		free(*(char **)place);
 	else
 		strlist_free(place);
-	if (shape == SHAPE_MAP)
+	if (type == SCHEMA_STRUCT)
 		strlist_free(&((struct text_map *)place)->values);
 }
 
-static void merge_member(void *to, const void *from, enum member_shape shape)
+/* For two logins with the same name, lists are merged and other keys come from `higher`. */
+static void merge_login(struct login_sources *sources, const struct login_source *higher)
 {
-	const struct strlist *list = from;
+	const struct login_source *login = login_sources_find(sources, higher->name)
+						   ?: array_push(sources->items, sources->count);
 
-	if (shape == SHAPE_TEXT && *(char *const *)from) {
-		free_member(to, shape);
-		*(char **)to = xstrdup(*(char *const *)from);
-	} else if (shape == SHAPE_MAP && list->count) {
-		free_member(to, shape);
-		strlist_extend(to, list);
-		strlist_extend(&((struct text_map *)to)->values,
-			       &((const struct text_map *)from)->values);
-	} else if (shape == SHAPE_LIST) {
-		merge_list(to, list);
+	array_foreach(const struct schema_field, field, login_fields, ARRAY_SIZE(login_fields)) {
+		void *to = member_of(login, field), *from = member_of(higher, field);
+		struct text_map *to_map = to, *from_map = from;
+
+		if (field->type == SCHEMA_TEXTS) {
+			merge_list(to, from);
+		} else if (field->type == SCHEMA_TEXT && *(char **)from) {
+			schema_set_text(to, *(char **)from);
+		} else if (field->type == SCHEMA_STRUCT && from_map->keys.count) {
+			free_member(to, field->type);
+			strlist_extend(&to_map->keys, &from_map->keys);
+			strlist_extend(&to_map->values, &from_map->values);
+		}
 	}
-}
-
-/* For two logins with the same name, lists are merged and other keys come from `from`. */
-static void merge_login(struct login_sources *sources, const struct login_source *from)
-{
-	const struct login_source *to = login_sources_find(sources, from->name);
-
-	to = to ? to : array_push(sources->items, sources->count);
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		merge_member(member_of(to, &members[i]), member_of(from, &members[i]),
-			     members[i].shape);
 }
 
 const struct login_source *login_sources_find(const struct login_sources *sources, const char *name)
@@ -246,44 +254,6 @@ const struct login_source *login_of_any_server(const struct login_sources *sourc
 	return NULL;
 }
 
-static int read_ports(struct strlist *out, const struct node *list, struct error *err)
-{
-	if (list && node_expect_scalars(list, err) < 0)
-		return -1;
-	for (size_t i = 0; list && i < list->count; i++) {
-		uint64_t port;
-
-		if (!text_number(list->items[i].text, UINT16_MAX, &port) || !port)
-			return node_error(
-				&list->items[i], err,
-				"'%s' is not a port from 1 to 65535; it is the same on both "
-				"sides, on loopback",
-				list->items[i].text);
-		strlist_adopt(out, xasprintf("%d", (int)port));
-	}
-	return 0;
-}
-
-static int read_text(char **out, const struct node *node, struct error *err)
-{
-	if (node && node_expect(node, NODE_SCALAR, err) < 0)
-		return -1;
-	*out = node ? xstrdup(node->text) : NULL;
-	return 0;
-}
-
-static int read_refresh(int *seconds, const struct node *node, struct error *err)
-{
-	uint64_t count;
-
-	if (node_expect(node, NODE_SCALAR, err) < 0)
-		return -1;
-	if (units_parse_time(node->text, &count, err) < 0)
-		return error_wrap(err, "%s:%d", node->file, node->line);
-	*seconds = (int)(count < REFRESH_MAX_S ? count : REFRESH_MAX_S);
-	return 0;
-}
-
 static int read_credential(struct credential_source *source, const struct node *node,
 			   struct error *err)
 {
@@ -291,12 +261,7 @@ static int read_credential(struct credential_source *source, const struct node *
 	const struct node *refresh = node_get(node, "refresh");
 
 	source->refresh_s = CREDENTIAL_REFRESH_S;
-	if (node_expect_keys(node, keys, err) < 0 ||
-	    read_text(&source->name, node_get(node, "env"), err) < 0 ||
-	    read_text(&source->file, node_get(node, "file"), err) < 0 ||
-	    read_text(&source->command, node_get(node, "command"), err) < 0 ||
-	    hosts_read(&source->hosts, node_get(node, "hosts"), true, err) < 0 ||
-	    (refresh && read_refresh(&source->refresh_s, refresh, err) < 0) ||
+	if (read_record(source, credential_source_schema(), keys, node, err) < 0 ||
 	    check_variable(node_get(node, "env"), err) < 0)
 		return -1;
 	if (!source->name || !source->hosts.count)
@@ -315,14 +280,10 @@ static int read_credential(struct credential_source *source, const struct node *
 
 int gateway_keys_read(struct gateway_keys *keys, const struct node *profile, struct error *err)
 {
-	const struct node *network = node_get(profile, "network"),
-			  *logins = node_get(profile, "logins"),
+	const struct node *logins = node_get(profile, "logins"),
 			  *list = node_get(profile, "credentials");
 
-	if (hosts_read(&keys->inspect, node_get(network, "inspect"), false, err) < 0 ||
-	    read_ports(&keys->forward, node_get(network, "forward"), err) < 0 ||
-	    read_ports(&keys->publish, node_get(network, "publish"), err) < 0 ||
-	    (logins && node_expect(logins, NODE_LIST, err) < 0) ||
+	if ((logins && node_expect(logins, NODE_LIST, err) < 0) ||
 	    (list && node_expect(list, NODE_LIST, err) < 0))
 		return -1;
 	for (size_t i = 0; logins && i < logins->count; i++)
@@ -334,15 +295,6 @@ int gateway_keys_read(struct gateway_keys *keys, const struct node *profile, str
 				    &list->items[i], err) < 0)
 			return -1;
 	return 0;
-}
-
-static void source_free(struct credential_source *source)
-{
-	free(source->name);
-	free(source->file);
-	free(source->command);
-	free(source->value);
-	strlist_free(&source->hosts);
 }
 
 struct credential_source *gateway_keys_credential(const struct gateway_keys *keys, const char *name)
@@ -359,14 +311,8 @@ struct credential_source *gateway_keys_put(struct gateway_keys *keys,
 	struct credential_source *to = gateway_keys_credential(keys, from->name);
 
 	to = to ? to : array_push(keys->credentials, keys->credential_count);
-	source_free(to);
-	*to = (struct credential_source){ xstrdup(from->name),
-					  xstrdup_or_null(from->file),
-					  xstrdup_or_null(from->command),
-					  from->refresh_s,
-					  .value = xstrdup_or_null(from->value),
-					  .is_withheld = from->is_withheld };
-	strlist_extend(&to->hosts, &from->hosts);
+	schema_free(credential_source_schema(), to);
+	schema_copy(credential_source_schema(), to, from);
 	return to;
 }
 
@@ -374,18 +320,9 @@ void gateway_keys_merge(struct gateway_keys *keys, const struct gateway_keys *hi
 {
 	for (size_t i = 0; i < higher->logins.count; i++)
 		merge_login(&keys->logins, &higher->logins.items[i]);
-	merge_list(&keys->inspect, &higher->inspect);
-	merge_list(&keys->forward, &higher->forward);
-	merge_list(&keys->publish, &higher->publish);
 	merge_list(&keys->cleartext, &higher->cleartext);
 	for (size_t i = 0; i < higher->credential_count; i++)
 		gateway_keys_put(keys, &higher->credentials[i]);
-}
-
-static void add_to_network(json_t *profile, const char *key, const struct strlist *list)
-{
-	if (list->count)
-		field_set_list(field_child(profile, "network", json_object), key, list);
 }
 
 /* A credential's command is left out, because it may contain a secret. */
@@ -399,9 +336,6 @@ void gateway_keys_to_json(const struct gateway_keys *keys, json_t *profile)
 		field_set_list(item, "hosts", &keys->logins.items[i].hosts);
 		json_array_append_new(field_child(profile, "logins", json_array), item);
 	}
-	add_to_network(profile, "inspect", &keys->inspect);
-	add_to_network(profile, "forward", &keys->forward);
-	add_to_network(profile, "publish", &keys->publish);
 	for (size_t i = 0; i < keys->credential_count; i++) {
 		const struct credential_source *source = &keys->credentials[i];
 		json_t *item = json_pack("{ss ss}", "env", source->name, "source",
@@ -417,16 +351,17 @@ void gateway_keys_to_json(const struct gateway_keys *keys, json_t *profile)
 void gateway_keys_free(struct gateway_keys *keys)
 {
 	for (size_t i = 0; i < keys->logins.count; i++)
-		for (size_t j = 0; j < ARRAY_SIZE(members); j++)
-			free_member(member_of(&keys->logins.items[i], &members[j]),
-				    members[j].shape);
+		for (size_t j = 0; j < ARRAY_SIZE(login_fields); j++)
+			free_member(member_of(&keys->logins.items[i], &login_fields[j]),
+				    login_fields[j].type);
 	free(keys->logins.items);
 	strlist_free(&keys->inspect);
 	strlist_free(&keys->forward);
 	strlist_free(&keys->publish);
 	strlist_free(&keys->cleartext);
 	while (keys->credential_count)
-		source_free(&keys->credentials[--keys->credential_count]);
+		schema_free(credential_source_schema(),
+			    &keys->credentials[--keys->credential_count]);
 	free(keys->credentials);
 	*keys = (struct gateway_keys){ 0 };
 }

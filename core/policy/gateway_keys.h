@@ -1,9 +1,9 @@
-/* The keys of a profile that set the gateway up: credentials, logins, inspect, forward, publish. */
+/* The keys of a profile that set the gateway up: credentials and logins. */
 #ifndef CORE_POLICY_GATEWAY_KEYS_H
 #define CORE_POLICY_GATEWAY_KEYS_H
 
 #include "core/policy/host.h"
-#include "core/util/json.h"
+#include "core/util/schema.h"
 #include "core/util/yaml.h"
 
 #define CREDENTIALS_MAX 32
@@ -29,24 +29,26 @@ struct login_sources {
 	size_t count;
 };
 
-/* Where a credential comes from: a file, a command, or else the host's variable of its name. */
-struct credential_source {
-	char *name, *file, *command;
-	int refresh_s;
-	struct strlist hosts;
-	/* The remaining fields come from the assistant's own settings, never from a profile. */
-	char *value;	  /* It overrides the host's variable. May be NULL. */
-	bool is_withheld; /* It is not used in this run. */
-};
-
-struct credential_source_list {
-	struct credential_source *items;
-	size_t count;
-};
+/*
+ * Where a credential comes from: a file, a command, or else the host's variable of its name. The
+ * assistant's own settings, but no profile, can override the variable with `value`, or withhold the
+ * credential from this run.
+ */
+/* clang-format off */
+#define CREDENTIAL_SOURCE_FIELDS(F) \
+	F(TEXT, name, .key = "env", .optional = true) \
+	F(TEXT, file, .optional = true) \
+	F(TEXT, command, .optional = true) \
+	F(INT, refresh_s, .key = "refresh") \
+	F(TEXTS, hosts) \
+	F(TEXT, value, .optional = true) \
+	F(FLAG, is_withheld)
+/* clang-format on */
+SCHEMA_STRUCT(credential_source, CREDENTIAL_SOURCE_FIELDS);
 
 /* Every item has been validated. A zeroed struct is empty. */
 struct gateway_keys {
-	struct strlist inspect, forward, publish;
+	struct strlist inspect, forward, publish; /* Only policy_gateway_keys() fills these in. */
 	/* The providers whose URL starts with http://. A profile cannot set this. */
 	struct strlist cleartext;
 	struct credential_source *credentials;

@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "core/util/path.h"
-#include "core/util/text.h"
 
 static bool is_special(char c)
 {
@@ -30,6 +29,14 @@ bool glob_matches(const char *glob, const char *text)
 		if (text_end == at || *--text_end != *glob_end)
 			return false;
 	return fnmatch(glob, text, 0) == 0;
+}
+
+bool globs_match(const struct strlist *globs, const char *text)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (glob_matches(globs->items[i], text))
+			return true;
+	return false;
 }
 
 static bool is_escaped(const char *line, size_t at)

@@ -7,14 +7,12 @@
 
 #define LABEL_MAX 63
 
-struct address_range {
+/* From IANA's registries of special-purpose addresses. */
+static const struct {
 	const char *prefix;
 	int bits;
 	const char *kind;
-};
-
-/* From IANA's registries of special-purpose addresses. */
-static const struct address_range special_ranges[] = {
+} special_ranges[] = {
 	{ "0.0.0.0", 8, "loopback" },	     { "127.0.0.0", 8, "loopback" },
 	{ "10.0.0.0", 8, "private" },	     { "100.64.0.0", 10, "private" },
 	{ "172.16.0.0", 12, "private" },     { "192.168.0.0", 16, "private" },
@@ -28,9 +26,7 @@ static const struct address_range special_ranges[] = {
 
 struct in6_addr address_from_ipv4(uint32_t host_order)
 {
-	struct in6_addr address = { .s6_addr32 = { 0, 0, htonl(0xffff), htonl(host_order) } };
-
-	return address;
+	return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), htonl(host_order) } };
 }
 
 uint32_t address_ipv4(const struct in6_addr *address)
@@ -156,6 +152,13 @@ int endpoint_parse(struct endpoint *endpoint, const char *text, bool allow_globs
 				 text, allow_globs ? ", '*' for any part" : "");
 	endpoint->port = (int)port;
 	return 0;
+}
+
+char *endpoint_text(const struct endpoint *at)
+{
+	if (!at->port)
+		return xstrdup(at->host);
+	return xasprintf(strchr(at->host, ':') ? "[%s]:%d" : "%s:%d", at->host, at->port);
 }
 
 bool hosts_match(const struct strlist *patterns, const char *host, int port)

@@ -23,6 +23,8 @@ bool host_is_loopback(const char *host); /* localhost, or such an address. */
 /* Reads HOST, HOST:PORT or [ADDRESS]:PORT. */
 int endpoint_parse(struct endpoint *, const char *text, bool allow_globs, struct error *);
 
+char *endpoint_text(const struct endpoint *); /* As a profile spells it, to free. */
+
 /* Whether one of the patterns matches. A pattern without a port matches every port. */
 bool hosts_match(const struct strlist *patterns, const char *host, int port);
 

@@ -47,19 +47,16 @@ static int check_path(struct key_entry *entry, struct error *err)
 			 path);
 }
 
-static int check_in_home(const char *path, struct error *err)
+/* In a map, the path is the item's name. */
+static int check_home_path(struct key_entry *entry, struct error *err)
 {
+	const char *path = entry->name ?: entry->text;
 	scoped_free char *plain = *path == '~' ? path_normalise(path + 1) : NULL;
 
 	if (text_starts(path, "~/") && !path_has_component(path, "..") && !text_equal(plain, "/"))
 		return 0;
 	return error_set(err, "'%s' must name something in the home directory, like ~/.example",
 			 path);
-}
-
-static int check_home_path(struct key_entry *entry, struct error *err)
-{
-	return check_in_home(entry->name ? entry->name : entry->text, err);
 }
 
 static int check_decoy(struct key_entry *entry, struct error *err)
@@ -87,7 +84,7 @@ static int check_settings(struct key_entry *entry, struct error *err)
 
 	if (!json_is_object(json))
 		return error_set(err, "the value is not a JSON object: %s", problem.text);
-	return check_in_home(entry->name, err);
+	return check_home_path(entry, err);
 }
 
 static int check_name(struct key_entry *entry, struct error *err)
@@ -95,22 +92,24 @@ static int check_name(struct key_entry *entry, struct error *err)
 	if (*entry->text && !strchr(entry->text, '/') && !text_equal(entry->text, "..") &&
 	    !text_equal(entry->text, "."))
 		return 0;
-	return error_set(err, "'%s' must be a name alone, with no directory", entry->text);
+	return error_set(err, "'%s' must be a name with no directory", entry->text);
 }
 
-static bool is_none(const struct key_entry *entry)
+static bool is_none(const char *text)
 {
-	return strcasecmp(entry->text, "none") == 0 || strcasecmp(entry->text, "unlimited") == 0;
+	return strcasecmp(text, "none") == 0 || strcasecmp(text, "unlimited") == 0;
 }
 
 static int check_size(struct key_entry *entry, struct error *err)
 {
 	entry->is_share = units_parse_decimal(entry->text, "%", &entry->number);
+	if (entry->is_share && entry->key == KEY_MAX_COPY)
+		return error_set(err, "'%s' is a percentage; write a size, like 8G", entry->text);
 	if (entry->is_share)
 		return entry->number <= 100000 ? 0
 					       : error_set(err, "'%s' is over 100%%", entry->text);
 	entry->number = 0;
-	if (is_none(entry))
+	if (is_none(entry->text))
 		return 0;
 	if (units_parse_size(entry->text, &entry->number, err) < 0)
 		return -1;
@@ -119,31 +118,16 @@ static int check_size(struct key_entry *entry, struct error *err)
 		       : 0;
 }
 
-static int check_absolute_size(struct key_entry *entry, struct error *err)
-{
-	if (check_size(entry, err) < 0)
-		return -1;
-	return entry->is_share
-		       ? error_set(err, "'%s' is a percentage; write a size, like 8G", entry->text)
-		       : 0;
-}
-
-static int check_processes(struct key_entry *entry, struct error *err)
-{
-	if (is_none(entry) || (text_number(entry->text, PROCESSES_MAX, &entry->number) &&
-			       entry->number >= PROCESSES_MIN))
-		return 0;
-	return error_set(err, "'%s' is not a count from %d to %d; write digits alone, or none",
-			 entry->text, PROCESSES_MIN, PROCESSES_MAX);
-}
-
 static int check_count(struct key_entry *entry, struct error *err)
 {
-	if (is_none(entry) ||
-	    (text_number(entry->text, INT32_MAX, &entry->number) && entry->number))
+	uint64_t min = entry->key == KEY_PROCESSES ? PROCESSES_MIN : 1,
+		 max = entry->key == KEY_PROCESSES ? PROCESSES_MAX : INT32_MAX;
+
+	if (is_none(entry->text) ||
+	    (text_number(entry->text, max, &entry->number) && entry->number >= min))
 		return 0;
-	return error_set(err, "'%s' is not a count above 0; write digits alone, or none",
-			 entry->text);
+	return error_set(err, "'%s' is not a count from %ju to %ju; write a whole number, or none",
+			 entry->text, (uintmax_t)min, (uintmax_t)max);
 }
 
 static int choose(struct key_entry *entry, const char *const *choices, struct error *err)
@@ -174,7 +158,7 @@ static int check_severity(struct key_entry *entry, struct error *err)
 
 static int check_cpus(struct key_entry *entry, struct error *err)
 {
-	if (is_none(entry) ||
+	if (is_none(entry->text) ||
 	    (units_parse_decimal(entry->text, "", &entry->number) && entry->number <= 4096000))
 		return 0;
 	return error_set(err, "'%s' is not a number of CPUs; use one like 2 or 1.5, or none",
@@ -183,7 +167,7 @@ static int check_cpus(struct key_entry *entry, struct error *err)
 
 static int check_time(struct key_entry *entry, struct error *err)
 {
-	return is_none(entry) ? 0 : units_parse_time(entry->text, &entry->number, err);
+	return is_none(entry->text) ? 0 : units_parse_time(entry->text, &entry->number, err);
 }
 
 static int check_placeholders(struct key_entry *entry, struct error *err)
@@ -205,28 +189,19 @@ static int check_placeholders(struct key_entry *entry, struct error *err)
 static int make_rule(struct key_entry *entry, enum action_type type, enum verdict verdict,
 		     struct error *err)
 {
-	struct rule rule;
+	const char *why = verdict == VERDICT_DENY
+				  ? "the assistant contacts it by itself, and works without it"
+				  : NULL;
 
-	if (rule_init(&rule, type, verdict, entry->text,
-		      verdict == VERDICT_DENY
-			      ? "the assistant asks for it by itself, and works without it"
-			      : NULL,
-		      entry->origin, err) < 0)
-		return -1;
-	entry->rule = xcalloc(1, sizeof(rule));
-	*entry->rule = rule;
-	return 0;
+	entry->rule = xcalloc(1, sizeof(*entry->rule));
+	return rule_init(entry->rule, type, verdict, entry->text, why, entry->origin, err);
 }
 
+/* A detector's pattern is matched like an `ask` rule, so options may come before any word. */
 static int check_command(struct key_entry *entry, struct error *err)
 {
-	return make_rule(entry, ACTION_EXEC, VERDICT_ALLOW, err);
-}
-
-/* The pattern is matched like an `ask` rule, so options may come before any word. */
-static int check_detector_command(struct key_entry *entry, struct error *err)
-{
-	return make_rule(entry, ACTION_EXEC, VERDICT_ASK, err);
+	return make_rule(entry, ACTION_EXEC,
+			 entry->key >= KEY_SEVERITY ? VERDICT_ASK : VERDICT_ALLOW, err);
 }
 
 static int check_file(struct key_entry *entry, struct error *err)
@@ -234,7 +209,8 @@ static int check_file(struct key_entry *entry, struct error *err)
 	if (make_rule(entry, ACTION_WRITE, VERDICT_ALLOW, err) < 0)
 		return -1;
 	return entry->rule->in_home
-		       ? error_set(err, "'%s' is not in the workspace; mounts.hide is for the rest",
+		       ? error_set(err,
+				   "'%s' is not in the workspace; use mounts.hide for other paths",
 				   entry->text)
 		       : 0;
 }
@@ -243,6 +219,39 @@ static int check_host(struct key_entry *entry, struct error *err)
 {
 	return make_rule(entry, ACTION_CONNECT,
 			 entry->key == KEY_REFUSE ? VERDICT_DENY : VERDICT_ALLOW, err);
+}
+
+static int check_endpoint(struct key_entry *entry, struct error *err)
+{
+	return endpoint_parse(&(struct endpoint){ 0 }, entry->text, true, err);
+}
+
+/* The number is the port in the name, or 0 for any port. */
+static int check_route(struct key_entry *entry, struct error *err)
+{
+	struct endpoint from, to;
+
+	if (endpoint_parse(&from, entry->name, true, err) < 0 ||
+	    endpoint_parse(&to, entry->text, false, err) < 0)
+		return -1;
+	free(entry->name);
+	free(entry->text);
+	entry->name = endpoint_text(&from);
+	entry->text = endpoint_text(&to);
+	entry->number = (uint64_t)from.port;
+	return 0;
+}
+
+static int check_port(struct key_entry *entry, struct error *err)
+{
+	if (!text_number(entry->text, UINT16_MAX, &entry->number) || !entry->number)
+		return error_set(err,
+				 "'%s' is not a port from 1 to 65535; write only the number, which "
+				 "is used on loopback both inside and outside the jail",
+				 entry->text);
+	free(entry->text);
+	entry->text = xasprintf("%d", (int)entry->number);
+	return 0;
 }
 
 static int check_wrapper(struct key_entry *entry, struct error *err)
@@ -259,23 +268,22 @@ static int check_wrapper(struct key_entry *entry, struct error *err)
 		return error_set(err, "%s, at character %zu of the pattern", problem, offset + 1);
 	}
 	if (!strstr(entry->text, "(?<quoted>") && !strstr(entry->text, "(?<plain>"))
-		return error_set(
-			err, "a wrapper marks its command with (?<plain>...) or (?<quoted>...)");
+		return error_set(err, "the wrapper captures no command; add a group (?<plain>...) "
+				      "or (?<quoted>...)");
 	return 0;
 }
 
 static int check_moved(struct key_entry *entry, struct error *err)
 {
-	return check_in_home(entry->name, err) < 0 ? -1 : check_path(entry, err);
+	return check_home_path(entry, err) < 0 ? -1 : check_path(entry, err);
 }
 
 static int check_format(struct key_entry *entry, struct error *err)
 {
-	static const char *const names[] = { [FORMAT_JSON] = "json",
-					     [FORMAT_JSONC] = "jsonc",
-					     [FORMAT_TOML] = "toml",
-					     [FORMAT_DOTENV] = "dotenv",
-					     NULL };
+	static const char *const names[] = {
+		[FORMAT_JSON] = "json",	    [FORMAT_JSONC] = "jsonc",	    [FORMAT_TOML] = "toml",
+		[FORMAT_DOTENV] = "dotenv", [FORMAT_MARKDOWN] = "markdown", NULL
+	};
 
 	return choose(entry, names, err);
 }
@@ -284,7 +292,7 @@ static int check_setting(struct key_entry *entry, struct error *err)
 {
 	if (*entry->text == '.' && entry->text[1])
 		return 0;
-	return error_set(err, "'%s' is not a key of a setting; write it like .hooks.command",
+	return error_set(err, "'%s' is not a dotted key; write it like .hooks.command",
 			 entry->text);
 }
 
@@ -299,15 +307,17 @@ static int check_declined(struct key_entry *entry, struct error *err)
 	return check_variable(entry, err);
 }
 
-static const char *const provider_fields[] = { "name",	  "each",   "when",	     "unless",
-					       "url",	  "keys",   "key_variables", "key_commands",
-					       "headers", "logins", "needs",	     "advice",
-					       "id",	  "model",  "models",	     "detects",
-					       "exempt",  NULL };
+static const char *const provider_fields[] = {
+	"name",		"each",	   "when",   "unless",	"url",	    "keys", "key_variables",
+	"key_commands", "headers", "logins", "needs",	"advice",   "id",   "model",
+	"models",	"detects", "exempt", "enabled", "disabled", NULL
+};
+static const char *const keep_fields[] = { "path", "shared", "masked", NULL };
 static const char *const adjust_fields[] = { "key", "value", "arguments", NULL };
 
 /* The field names of the keys that are lists of records. */
 static const char *const *const key_fields[KEY_COUNT] = {
+	[KEY_KEEP] = keep_fields,
 	[KEY_PROVIDERS] = provider_fields,
 	[KEY_ADJUST] = adjust_fields,
 };
@@ -345,14 +355,6 @@ bool key_is_scalar(enum key key)
 	return key_table[key].shape == SHAPE_SCALAR;
 }
 
-/*
- * Variables are listed without their values, because they often hold keys and journals get shared.
- */
-static bool key_is_private(enum key key)
-{
-	return key == KEY_ENV_SET || key == KEY_SOLO_ENV;
-}
-
 struct key_reader {
 	struct key_entries *entries;
 	const char *layer;
@@ -375,32 +377,14 @@ static int read_entry(const struct key_reader *reader, const struct node *node, 
 	return 0;
 }
 
-static int read_flag(bool *flag, const struct node *map, const char *key, struct error *err)
+/* Reads a field that has at most one value, and is false without one. */
+static int read_flag(bool *flag, const struct strlist *field, struct error *err)
 {
-	const struct node *node = node_get(map, key);
-	struct key_entry entry = { .text = node && node->text ? node->text : "false" };
+	struct key_entry entry = { .text = field->count ? field->items[0] : "false" };
+	int result = check_switch(&entry, err);
 
-	if (check_switch(&entry, err) < 0)
-		return error_wrap(err, "%s:%d", map->file, map->line);
 	*flag = entry.number;
-	return 0;
-}
-
-static int read_kept(const struct key_reader *reader, const struct node *map, struct error *err)
-{
-	struct key_entry *entry;
-
-	if (node_expect_keys(map, (const char *const[]){ "path", "shared", "masked", NULL }, err) <
-	    0)
-		return -1;
-	if (!node_get(map, "path"))
-		return node_error(map, err, "an entry of mounts.keep needs a 'path'");
-	if (read_entry(reader, node_get(map, "path"), err) < 0)
-		return -1;
-	entry = &reader->entries->items[reader->entries->count - 1];
-	return read_flag(&entry->is_shared, map, "shared", err) < 0
-		       ? -1
-		       : read_flag(&entry->is_masked, map, "masked", err);
+	return result;
 }
 
 /* In a record's field, a scalar is read as a list of one item. */
@@ -413,7 +397,8 @@ static int read_record(const struct key_reader *reader, const struct node *map, 
 	if (node_expect_keys(map, names, err) < 0)
 		return -1;
 	if (!node_get(map, names[0]))
-		return node_error(map, err, "'%s' is missing", names[0]);
+		return node_error(map, err, "an entry of %s.%s needs a '%s'",
+				  key_section(reader->key), key_name(reader->key), names[0]);
 	if (read_entry(reader, node_get(map, names[0]), err) < 0)
 		return -1;
 	while (names[count])
@@ -430,6 +415,9 @@ static int read_record(const struct key_reader *reader, const struct node *map, 
 		for (size_t j = 0; field && j < field->count; j++)
 			strlist_add(&entry->fields[i], field->items[j].text);
 	}
+	if (reader->key == KEY_KEEP && (read_flag(&entry->is_shared, &entry->fields[1], err) < 0 ||
+					read_flag(&entry->is_masked, &entry->fields[2], err) < 0))
+		return error_wrap(err, "%s:%d", map->file, map->line);
 	if (reader->key == KEY_ADJUST && entry->fields[ADJUST_VALUE].count != 1)
 		return node_error(map, err, "an adjustment needs one 'value'");
 	return 0;
@@ -438,10 +426,9 @@ static int read_record(const struct key_reader *reader, const struct node *map, 
 static int read_value(struct key_reader reader, enum key_shape shape, const struct node *node,
 		      struct error *err)
 {
-	if (shape == SHAPE_SCALAR && key_fields[reader.key])
+	if (shape == SHAPE_SCALAR && key_fields[reader.key] &&
+	    (reader.key != KEY_KEEP || node->kind == NODE_MAP))
 		return read_record(&reader, node, err);
-	if (shape == SHAPE_SCALAR && reader.key == KEY_KEEP && node->kind == NODE_MAP)
-		return read_kept(&reader, node, err);
 	if (shape == SHAPE_SCALAR)
 		return read_entry(&reader, node, err);
 	if (node_expect(node, shape == SHAPE_LIST ? NODE_LIST : NODE_MAP, err) < 0)
@@ -476,9 +463,12 @@ void entries_to_json(const struct key_entries *entries, json_t *profile)
 		const char *name = key_table[entry->key].name;
 		enum key_shape shape = key_table[entry->key].shape;
 
+		/* Variables are listed without their values, which may be keys: journals get
+		 * shared. */
 		if (shape == SHAPE_SCALAR)
 			field_set_text(section, name, entry->text);
-		else if (shape == SHAPE_LIST || key_is_private(entry->key))
+		else if (shape == SHAPE_LIST || entry->key == KEY_ENV_SET ||
+			 entry->key == KEY_SOLO_ENV)
 			json_array_append_new(field_child(section, name, json_array),
 					      json_string(entry->name ? entry->name : entry->text));
 		else if (shape == SHAPE_MAP)

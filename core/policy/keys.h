@@ -15,7 +15,11 @@
 	K(KEY_FILES_GATE, "files", "gate", SHAPE_SCALAR, check_switch) \
 	K(KEY_HARD_LINKS, "snapshot", "hard_links", SHAPE_SCALAR, check_switch) \
 	K(KEY_MAX_FILES, "snapshot", "max_files", SHAPE_SCALAR, check_count) \
-	K(KEY_MAX_COPY, "snapshot", "max_copy", SHAPE_SCALAR, check_absolute_size) \
+	K(KEY_MAX_COPY, "snapshot", "max_copy", SHAPE_SCALAR, check_size) \
+	K(KEY_ROUTES, "network", "hosts", SHAPE_MAP, check_route) \
+	K(KEY_INSPECT, "network", "inspect", SHAPE_LIST, check_endpoint) \
+	K(KEY_FORWARD, "network", "forward", SHAPE_LIST, check_port) \
+	K(KEY_PUBLISH, "network", "publish", SHAPE_LIST, check_port) \
 	K(KEY_REGISTRIES, "network", "registries", SHAPE_MAP_OF_LISTS, check_host) \
 	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
 	K(KEY_ENV_PASS, "env", "pass", SHAPE_LIST, check_variable) \
@@ -32,7 +36,7 @@
 	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
 	K(KEY_USER_NAMESPACES, "jail", "user_namespaces", SHAPE_SCALAR, check_switch) \
 	K(KEY_MEMORY, "limits", "memory", SHAPE_SCALAR, check_size) \
-	K(KEY_PROCESSES, "limits", "processes", SHAPE_SCALAR, check_processes) \
+	K(KEY_PROCESSES, "limits", "processes", SHAPE_SCALAR, check_count) \
 	K(KEY_CPUS, "limits", "cpus", SHAPE_SCALAR, check_cpus) \
 	K(KEY_DISK, "limits", "disk", SHAPE_SCALAR, check_size) \
 	K(KEY_TIME, "limits", "time", SHAPE_SCALAR, check_time) \
@@ -82,15 +86,15 @@
 	K(KEY_STARTUP_FILES, "detectors", "startup_files", SHAPE_LIST, NULL) \
 	K(KEY_ORDINARY_DIRECTORIES, "detectors", "ordinary_folders", SHAPE_LIST, NULL) \
 	K(KEY_ORDINARY_CALLS, "detectors", "ordinary_calls", SHAPE_LIST, NULL) \
-	K(KEY_RELAYS, "detectors", "relays", SHAPE_LIST, check_detector_command) \
-	K(KEY_STARTUP_COMMANDS, "detectors", "startup_commands", SHAPE_LIST, check_detector_command) \
-	K(KEY_ORDINARY, "detectors", "ordinary", SHAPE_LIST, check_detector_command) \
-	K(KEY_INSTALLERS, "detectors", "installers", SHAPE_MAP_OF_LISTS, check_detector_command) \
+	K(KEY_RELAYS, "detectors", "relays", SHAPE_LIST, check_command) \
+	K(KEY_STARTUP_COMMANDS, "detectors", "startup_commands", SHAPE_LIST, check_command) \
+	K(KEY_ORDINARY, "detectors", "ordinary", SHAPE_LIST, check_command) \
+	K(KEY_INSTALLERS, "detectors", "installers", SHAPE_MAP_OF_LISTS, check_command) \
 	K(KEY_PACKAGES, "detectors", "packages", SHAPE_MAP_OF_LISTS, NULL)
 /* clang-format on */
 
 #define KEY_ENUMERATOR(key, ...) key,
-enum key { PROFILE_KEYS(KEY_ENUMERATOR) KEY_COUNT };
+enum key { PROFILE_KEYS(KEY_ENUMERATOR) KEY_COUNT, KEY_ANY = KEY_COUNT };
 
 enum provider_field {
 	PROVIDER_NAME,
@@ -110,6 +114,8 @@ enum provider_field {
 	PROVIDER_MODELS,
 	PROVIDER_DETECTS,
 	PROVIDER_EXEMPT,
+	PROVIDER_ENABLED,
+	PROVIDER_DISABLED,
 };
 
 enum adjust_field { ADJUST_KEY, ADJUST_VALUE, ADJUST_ARGUMENTS };
@@ -120,6 +126,7 @@ struct key_entry {
 	char *name; /* The item's key, in a map. */
 	char *text, *origin;
 	uint64_t number; /* A switch is 0 or 1, CPUs are thousandths, and a limit of `none` is 0. */
+	bool is_default; /* It comes from the default profile, or one that it extends. */
 	bool is_share;	 /* The number is in 100,000ths of what the machine has. */
 	bool is_shared, is_masked; /* These are for `mounts.keep`. */
 	struct strlist *fields;	   /* A record's fields. `text` is the first of them. */
@@ -138,7 +145,8 @@ const char *key_section(enum key);
 const char *key_name(enum key);
 bool key_is_scalar(enum key);
 
-/* `layer` names the profile in origins. Free the entries even after a failure. */
+/* Adds the entries in the order of the keys. `layer` names the profile in origins. Always free
+ * them. */
 int entries_read(struct key_entries *, const struct node *root, const char *layer, struct error *);
 void entries_to_json(const struct key_entries *, json_t *profile);
 void entries_free(struct key_entries *);

@@ -1,6 +1,5 @@
 #include "core/policy/layers.h"
 
-#include "core/policy/rule.h"
 #include "core/store/directories.h"
 #include "core/store/trust.h"
 #include "core/util/file.h"
@@ -12,7 +11,9 @@ struct layer_loader {
 	struct policy *policy;
 	const char *shipped, *settings, *repository;
 	bool in_default;
-	struct strlist open; /* The files being loaded, to detect a cycle of `extends`. */
+	const char
+		*open[LAYERS_MAX + 1]; /* The files being loaded, to detect a cycle of `extends`. */
+	size_t depth;
 };
 
 bool layers_is_file(const char *profile)
@@ -137,22 +138,20 @@ static int load_document(struct layer_loader *loader, const char *path, const st
 
 	if (yaml_file_parse(&root, path, buffer_text(text), text->length, err) < 0)
 		return -1;
-	if (real && strlist_has(&loader->open, real))
+	if (text_index(loader->open, real) >= 0)
 		return error_set(err, "%s extends itself", path);
-	if (policy->count + loader->open.count >= LAYERS_MAX)
-		return error_set(err, "more than %d profiles are stacked", LAYERS_MAX);
-	strlist_add(&loader->open, real ? real : path);
+	if (policy->count + loader->depth >= LAYERS_MAX)
+		return error_set(err, "more than %d profiles are stacked; merge some of them",
+				 LAYERS_MAX);
+	loader->open[loader->depth++] = real ?: path;
 	if (node_get(&root, "extends"))
 		result = load_bases(loader, node_get(&root, "extends"), untrusted, err);
-	free(loader->open.items[--loader->open.count]);
-	loader->open.items[loader->open.count] = NULL;
+	loader->open[--loader->depth] = NULL;
 	if (result < 0)
 		return -1;
 	profile = array_push(policy->layers, policy->count);
-	profile->name = xstrdup(name);
-	profile->untrusted = untrusted;
-	profile->is_default = loader->in_default;
-	profile->file = xstrdup(path);
+	*profile = (struct profile){ xstrdup(name), xstrdup(path), .is_default = loader->in_default,
+				     .untrusted = untrusted };
 	buffer_add(&profile->source, buffer_text(text), text->length);
 	return profile_read(profile, &root, err);
 }
@@ -183,8 +182,6 @@ static int load_repository(struct layer_loader *loader, const char *workspace, s
 	scoped_buffer text = { 0 };
 	struct stat status;
 
-	if (!path)
-		return 0;
 	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_set(err, "%s is not a regular file; replace it with one", path);
 	if (yaml_file_read(&text, path, err) < 0)
@@ -194,70 +191,50 @@ static int load_repository(struct layer_loader *loader, const char *workspace, s
 			     !trust_is_pinned(workspace, &policy->repository), err);
 }
 
-static int load_all(struct layer_loader *loader, const char *workspace, const char *command,
-		    const struct strlist *profiles, struct error *err)
+int layers_load(struct policy *policy, const char *workspace, const char *command,
+		const struct strlist *profiles, struct error *err)
 {
 	const char *name = path_base(command);
-	scoped_free char *users = xasprintf("assistants/%s", name);
+	scoped_free char *shipped = directory_shipped("profiles", err);
+	scoped_free char *settings = shipped ? directory_settings(err) : NULL;
+	scoped_free char *repository = existing(path_join(workspace, REPOSITORY_PROFILE));
+	scoped_free char *assistant = xasprintf("assistants/%s", name);
+	struct layer_loader loader = { policy, shipped, settings, repository, .in_default = true };
 
-	if (load_reference(loader, "default", "", false, err) < 0)
+	policy->home = settings ? directory_home(err) : NULL;
+	if (!policy->home || load_reference(&loader, "default", "", false, err) < 0)
 		return -1;
-	loader->in_default = false;
-	if (load_if_there(loader, xasprintf("%s/%s.yaml", loader->shipped, users), name, err) < 0 ||
-	    load_if_there(loader, xasprintf("%s/profiles/%s.yaml", loader->settings, users), users,
+	loader.in_default = false;
+	if (load_if_there(&loader, xasprintf("%s/%s.yaml", shipped, assistant), name, err) < 0 ||
+	    load_if_there(&loader, xasprintf("%s/profiles/%s.yaml", settings, assistant), assistant,
 			  err) < 0 ||
-	    load_if_there(loader, path_join(loader->settings, "profile.yaml"), "profile.yaml",
-			  err) < 0 ||
-	    load_repository(loader, workspace, err) < 0)
+	    load_if_there(&loader, path_join(settings, "profile.yaml"), "profile.yaml", err) < 0 ||
+	    (repository && load_repository(&loader, workspace, err) < 0))
 		return -1;
 	for (size_t i = 0; i < profiles->count; i++)
-		if (load_reference(loader, profiles->items[i], "", false, err) < 0)
+		if (load_reference(&loader, profiles->items[i], "", false, err) < 0)
 			return -1;
 	return 0;
 }
 
-int layers_load(struct policy *policy, const char *workspace, const char *command,
-		const struct strlist *profiles, struct error *err)
-{
-	scoped_free char *shipped = directory_shipped("profiles", err);
-	scoped_free char *settings = shipped ? directory_settings(err) : NULL;
-	scoped_free char *repository = existing(path_join(workspace, REPOSITORY_PROFILE));
-	struct layer_loader loader = { policy, shipped, settings, repository, .in_default = true };
-	int result;
-
-	policy->home = settings ? directory_home(err) : NULL;
-	if (!policy->home)
-		return -1;
-	result = load_all(&loader, workspace, command, profiles, err);
-	strlist_free(&loader.open);
-	return result;
-}
-
 bool layers_await_trust(const struct policy *policy)
 {
+	bool is_looser = false;
+
 	array_foreach(const struct profile, layer, policy->layers, policy->count) {
-		scoped_json *json = layer->untrusted ? profile_to_json(layer) : NULL;
-
-		for (int type = 0; json && type < SECTIONS; type++) {
-			json_t *section = json_object_get(json, section_names[type]);
-
-			json_object_del(section, "ask");
-			json_object_del(section, "deny");
-			json_object_del(section, "hide");
-			if (!field_is(section, "default", "allow"))
-				json_object_del(section, "default");
-			if (!json_object_size(section))
-				json_object_del(json, section_names[type]);
+		if (!layer->untrusted)
+			continue;
+		is_looser |= layer->gateway.credential_count || layer->gateway.logins.count;
+		array_foreach(const struct section, section, layer->sections, SECTIONS) {
+			is_looser |= section->has_default && section->fallback == VERDICT_ALLOW;
+			for (size_t i = 0; i < section->count; i++)
+				is_looser |= section->rules[i].verdict == VERDICT_ALLOW;
 		}
-		for (size_t i = 0; json && i < layer->entries.count; i++)
-			if (layer->entries.items[i].key == KEY_FILES_HIDE &&
-			    *layer->entries.items[i].text == '!')
-				return true;
-		/* The two keys that remain are `name` and `untrusted`. */
-		if (json_object_size(json) > 2)
-			return true;
+		array_foreach(const struct key_entry, entry, layer->entries.items,
+			      layer->entries.count)
+			is_looser |= entry->key != KEY_FILES_HIDE || entry->rule->path.negated;
 	}
-	return false;
+	return is_looser;
 }
 
 /* Warns about a rule that was pasted from a word processor, or from an assistant's own settings. */
@@ -335,7 +312,7 @@ bool policy_lint(struct strlist *out, const struct policy *policy, const char *w
 	if (access(misnamed, F_OK) == 0)
 		strlist_add(out, ".fumehood.yml is not read; rename it to " REPOSITORY_PROFILE);
 	for (size_t i = 0; i < keys.publish.count; i++) {
-		if (!ports_have(&keys.forward, (int)strtol(keys.publish.items[i], NULL, 10)))
+		if (!strlist_has(&keys.forward, keys.publish.items[i]))
 			continue;
 		strlist_adopt(out,
 			      xasprintf("port %s is under network.forward and network.publish, "

@@ -1,7 +1,6 @@
 #include "core/policy/policy.h"
 
-#include "core/policy/assistant.h"
-#include "core/policy/glob.h"
+#include "core/util/path.h"
 
 /* An action, with one of its paths if it is a write. */
 struct policy_query {
@@ -45,16 +44,13 @@ static const struct rule *match(const struct profile *layer, enum verdict verdic
 	const struct section *section = &layer->sections[rule_type_for(action->type)];
 
 	/* The shipped rules are about the effects of writing, so they do not apply to reads. */
+	if (!section->count || (layer->is_default && action_is_read(action)))
+		return NULL;
 	if (action->type == ACTION_WRITE)
-		return section->count && !(layer->is_default && action->write.op == OP_READ)
-			       ? match_path(layer, verdict, query)
-			       : NULL;
-	for (size_t i = 0; i < section->count; i++) {
-		const struct rule *rule = &section->rules[i];
-
+		return match_path(layer, verdict, query);
+	array_foreach(const struct rule, rule, section->rules, section->count)
 		if (rule->verdict == verdict && rule_matches(rule, action))
 			return rule;
-	}
 	return NULL;
 }
 
@@ -73,6 +69,41 @@ static const struct rule *find_denial(const struct policy_query *query)
 	return rule;
 }
 
+const struct rule *policy_match(const struct policy *policy, enum key key,
+				const struct action *action)
+{
+	policy_foreach(entry, policy, key)
+		if (rule_matches(entry->rule, action))
+			return entry->rule;
+	return NULL;
+}
+
+static bool names_path(const struct policy *policy, const struct rule *rule, const char *path,
+		       bool is_dir)
+{
+	scoped_free char *directory = path_parent(path);
+
+	return rule_matches_path(rule, path, is_dir, policy->home) ||
+	       (*directory && *directory != '/' && names_path(policy, rule, directory, true));
+}
+
+/* The rule that applies to the assistant's own action when no other rule matches, or NULL. */
+static const struct rule *assistant_rule(const struct policy *policy, const struct action *action,
+					 const char *path)
+{
+	if (action->type == ACTION_EXEC)
+		return policy_match(policy, action->housekeeping ? KEY_HOUSEKEEPING : KEY_WRAPPING,
+				    action);
+	if (!action->by_assistant && !action->housekeeping)
+		return NULL;
+	if (action_is_network(action))
+		return policy_match(policy, KEY_REFUSE, action);
+	policy_foreach(entry, policy, KEY_OWN_FILES)
+		if (names_path(policy, entry->rule, path, action->write.is_dir))
+			return entry->rule;
+	return NULL;
+}
+
 static struct decision by_default(const struct policy_query *query, bool with_untrusted)
 {
 	const struct action *action = query->action;
@@ -82,9 +113,7 @@ static struct decision by_default(const struct policy_query *query, bool with_un
 		return query->fallback;
 	if (action->type == ACTION_EXEC && action->covered)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
-	/*
-	 * A shell's commands are judged one by one, and only writes to the workspace are exported.
-	 */
+	/* A shell's commands are judged one by one, and only workspace writes are exported. */
 	if ((action->type == ACTION_EXEC && action->exec.role == ROLE_SHELL) ||
 	    action_is_read(action) || *query->path == '/')
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
@@ -107,7 +136,7 @@ static struct decision by_default(const struct policy_query *query, bool with_un
 			.origin = section->fallback == VERDICT_ALLOW ? NULL : layer->name,
 		};
 	}
-	return (struct decision){ .by = BY_GUARD, .why = "no profile sets a default" };
+	return (struct decision){ .by = BY_BUILTIN, .why = "no profile sets a default" };
 }
 
 static struct decision by_layers(const struct policy_query *query, bool with_untrusted)
@@ -118,9 +147,7 @@ static struct decision by_layers(const struct policy_query *query, bool with_unt
 
 		if (layer->untrusted && !with_untrusted)
 			continue;
-		rule = match(layer, VERDICT_ASK, query);
-		if (!rule)
-			rule = match(layer, VERDICT_ALLOW, query);
+		rule = match(layer, VERDICT_ASK, query) ?: match(layer, VERDICT_ALLOW, query);
 		if (rule)
 			return by_rule(rule);
 	}
@@ -194,7 +221,7 @@ static struct decision decide_network(const struct policy *policy, const struct 
 	if (action->net.leak_is_decoy && !can_mask_decoy(action))
 		return (struct decision){ .why = "it is a decoy" };
 	if (action->net.leak)
-		return (struct decision){ VERDICT_ASK, .by = BY_GUARD };
+		return (struct decision){ VERDICT_ASK, .by = BY_BUILTIN };
 	if (action->type == ACTION_HTTP) {
 		if (action->covered || host.verdict == VERDICT_ALLOW)
 			host = (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
@@ -238,45 +265,40 @@ bool policy_rule_matches(const struct policy *policy, struct rule *rule, bool is
 	return match(&layer, rule->verdict, &query);
 }
 
+/* The highest layer with a match wins. In it, an entry that names the port comes first. */
 bool policy_route(const struct policy *policy, const char *host, int port, struct endpoint *out)
 {
-	for (size_t i = policy->count; i--;) {
-		const struct profile *layer = &policy->layers[i];
-		const struct route *best = NULL;
+	const struct key_entry *best = NULL;
+	struct error ignored;
 
-		for (size_t j = 0; !layer->untrusted && j < layer->route_count; j++) {
-			const struct route *route = &layer->routes[j];
+	for (size_t i = policy->count; !best && i--;) {
+		const struct policy layer = { policy->home, &policy->layers[i], .count = 1 };
 
-			if (glob_matches(route->from.host, host) &&
-			    (route->from.port
-				     ? route->from.port == port && !(best && best->from.port)
-				     : !best))
-				best = route;
-		}
-		if (best) {
-			*out = best->to;
-			out->port = out->port ? out->port : port;
-			return true;
-		}
+		policy_foreach(entry, &layer, KEY_ROUTES)
+			if ((!best || (entry->number && !best->number)) &&
+			    hosts_match(&(struct strlist){ (char *[]){ entry->name }, 1 }, host,
+					port))
+				best = entry;
 	}
-	*out = (struct endpoint){ .port = port };
-	memcpy(out->host, host, strnlen(host, HOST_MAX));
-	return false;
+	*out = (struct endpoint){ 0 };
+	if (best)
+		endpoint_parse(out, best->text, false, &ignored);
+	else
+		memcpy(out->host, host, strnlen(host, HOST_MAX));
+	out->port = out->port ?: port;
+	return best != NULL;
 }
 
 static bool names_address(const struct policy *policy, const char *address, int port)
 {
-	for (size_t i = 0; i < policy->count; i++) {
-		const struct section *section = &policy->layers[i].sections[ACTION_CONNECT];
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct section *section = &layer->sections[ACTION_CONNECT];
 
-		for (size_t j = 0; !policy->layers[i].untrusted && j < section->count; j++) {
-			const struct rule *rule = &section->rules[j];
-
-			if (rule->verdict == VERDICT_ALLOW &&
+		array_foreach(const struct rule, rule, section->rules, section->count)
+			if (!layer->untrusted && rule->verdict == VERDICT_ALLOW &&
 			    text_equal(rule->endpoint->host, address) &&
 			    rule_matches_host(rule, address, port))
 				return true;
-		}
 	}
 	return false;
 }
@@ -311,7 +333,102 @@ struct gateway_keys policy_gateway_keys(const struct policy *policy)
 	for (size_t i = 0; i < policy->count; i++)
 		if (!policy->layers[i].untrusted)
 			gateway_keys_merge(&all, &policy->layers[i].gateway);
+	policy_texts(policy, KEY_INSPECT, &all.inspect);
+	policy_texts(policy, KEY_FORWARD, &all.forward);
+	policy_texts(policy, KEY_PUBLISH, &all.publish);
 	return all;
+}
+
+/* An untrusted layer can only hide more files. */
+static bool is_in_force(const struct profile *layer, const struct key_entry *entry)
+{
+	return !layer->untrusted || (entry->key == KEY_FILES_HIDE && !entry->rule->path.negated);
+}
+
+const struct key_entry *policy_next(const struct policy *policy, enum key key,
+				    const struct key_entry *after)
+{
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct key_entry *entry = layer->entries.items,
+				       *end = entry + layer->entries.count;
+
+		if (after &&
+		    ((uintptr_t)after < (uintptr_t)entry || (uintptr_t)after >= (uintptr_t)end))
+			continue;
+		for (entry = after ? after + 1 : entry, after = NULL; entry < end; entry++)
+			if ((entry->key == key || key == KEY_ANY) && is_in_force(layer, entry))
+				return entry;
+	}
+	return NULL;
+}
+
+const struct key_entry *policy_last(const struct policy *policy, enum key key)
+{
+	const struct key_entry *last = NULL;
+
+	policy_foreach(entry, policy, key)
+		last = entry;
+	return last;
+}
+
+uint64_t policy_number(const struct policy *policy, enum key key, uint64_t otherwise)
+{
+	const struct key_entry *last = policy_last(policy, key);
+
+	return last ? last->number : otherwise;
+}
+
+void policy_texts(const struct policy *policy, enum key key, struct strlist *out)
+{
+	policy_foreach(entry, policy, key)
+		strlist_add_once(out, entry->text);
+}
+
+bool policy_is_chosen(const struct policy *policy, enum key key)
+{
+	const struct key_entry *last = policy_last(policy, key);
+
+	return last && !last->is_default;
+}
+
+char *policy_place(const struct policy *policy, const char *text)
+{
+	size_t length = strcspn(text, "/");
+	scoped_free char *first = xstrndup(text, length);
+	const char *start = *text == '~' ? policy->home : *text == '$' ? getenv(first + 1) : "/";
+	scoped_free char *full =
+		start && *start == '/' ? xasprintf("%s%s", start, text + length) : NULL;
+
+	return full ? path_normalise(full) : NULL;
+}
+
+void policy_environment(const struct policy *policy, char *const *host, struct strlist *out)
+{
+	policy_foreach(entry, policy, KEY_ANY) {
+		if (entry->key == KEY_ENV_SET)
+			strlist_adopt(out, xasprintf("%s=%s", entry->name, entry->text));
+		for (char *const *variable = host; entry->key == KEY_ENV_PASS && *variable;
+		     variable++) {
+			scoped_free char *name = xstrndup(*variable, strcspn(*variable, "="));
+
+			if (glob_matches(entry->text, name))
+				strlist_add(out, *variable);
+		}
+	}
+}
+
+const char *policy_registry(const struct policy *policy, const struct action *action,
+			    struct strlist *hosts)
+{
+	const char *name = NULL;
+
+	policy_foreach(entry, policy, KEY_REGISTRIES)
+		if (action->type == ACTION_CONNECT && rule_matches(entry->rule, action))
+			name = entry->name;
+	policy_foreach(entry, policy, KEY_REGISTRIES)
+		if (hosts && text_equal(entry->name, name))
+			strlist_add_once(hosts, entry->text);
+	return name;
 }
 
 json_t *policy_to_json(const struct policy *policy)

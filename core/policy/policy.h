@@ -36,7 +36,7 @@ void policy_environment(const struct policy *, char *const *host, struct strlist
 
 /*
  * Iterates over the entries of a key in all trusted layers, lowest first. An untrusted layer
- * contributes only to `files.hide`.
+ * contributes only to `files.hide`. KEY_ANY gives all entries, by layer and then by key.
  */
 const struct key_entry *policy_next(const struct policy *, enum key, const struct key_entry *after);
 #define policy_foreach(entry, policy, key)                                                         \
@@ -45,6 +45,8 @@ const struct key_entry *policy_next(const struct policy *, enum key, const struc
 const struct key_entry *policy_last(const struct policy *, enum key); /* The highest, or NULL. */
 uint64_t policy_number(const struct policy *, enum key, uint64_t otherwise);
 void policy_texts(const struct policy *, enum key, struct strlist *out); /* Each text once. */
+/* The first rule that matches, among the entries of a key of commands or hosts, or NULL. */
+const struct rule *policy_match(const struct policy *, enum key, const struct action *);
 bool policy_is_chosen(const struct policy *, enum key); /* Whether a layer above default sets it. */
 /* The absolute path that an entry names, to free, or NULL if its variable is not set. */
 char *policy_place(const struct policy *, const char *text);

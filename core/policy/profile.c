@@ -2,18 +2,12 @@
 
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-static int error_at(const struct node *node, struct error *err)
-{
-	return error_wrap(err, "%s:%d", node->file, node->line);
-}
-
 static int read_rule(struct profile *profile, enum action_type type, enum verdict verdict,
 		     const struct node *node, struct error *err)
 {
 	struct section *section = &profile->sections[type];
 	scoped_free char *origin = xasprintf("%s:%d", profile->name, node->line);
 	const struct node *match = node, *why = NULL;
-	struct rule rule;
 
 	if (node->kind == NODE_MAP) {
 		if (node_expect_keys(node, KEYS("match", "why"), err) < 0)
@@ -26,26 +20,9 @@ static int read_rule(struct profile *profile, enum action_type type, enum verdic
 	if (node_expect(match, NODE_SCALAR, err) < 0 ||
 	    (why && node_expect(why, NODE_SCALAR, err) < 0))
 		return -1;
-	if (rule_init(&rule, type, verdict, match->text, why ? why->text : NULL, origin, err) < 0)
-		return error_at(match, err);
-	*array_push(section->rules, section->count) = rule;
-	return 0;
-}
-
-static int read_routes(struct profile *profile, const struct node *map, struct error *err)
-{
-	if (node_expect(map, NODE_MAP, err) < 0)
-		return -1;
-	for (size_t i = 0; i < map->count; i++) {
-		const struct node *item = &map->items[i];
-		struct route *route = array_push(profile->routes, profile->route_count);
-
-		if (node_expect(item, NODE_SCALAR, err) < 0)
-			return -1;
-		if (endpoint_parse(&route->from, item->key, true, err) < 0 ||
-		    endpoint_parse(&route->to, item->text, false, err) < 0)
-			return error_at(item, err);
-	}
+	if (rule_init(array_push(section->rules, section->count), type, verdict, match->text,
+		      why ? why->text : NULL, origin, err) < 0)
+		return error_wrap(err, "%s:%d", match->file, match->line);
 	return 0;
 }
 
@@ -60,17 +37,16 @@ static int read_section(struct profile *profile, enum action_type type, const st
 	profile->sections[type].has_default = fallback != NULL;
 	profile->sections[type].default_line = fallback ? fallback->line : 0;
 	profile->sections[type].fallback = (enum verdict)choice;
-	for (int verdict = 0; verdict_names[verdict]; verdict++) {
+	for (enum verdict verdict = 0; verdict_names[verdict]; verdict++) {
 		const struct node *list = node_get(map, verdict_names[verdict]);
 
 		if (list && node_expect(list, NODE_LIST, err) < 0)
 			return -1;
 		for (size_t i = 0; list && i < list->count; i++)
-			if (read_rule(profile, type, (enum verdict)verdict, &list->items[i], err) <
-			    0)
+			if (read_rule(profile, type, verdict, &list->items[i], err) < 0)
 				return -1;
 	}
-	return node_get(map, "hosts") ? read_routes(profile, node_get(map, "hosts"), err) : 0;
+	return 0;
 }
 
 /* Rejects unknown keys. `section` is NULL for the top level. */
@@ -78,12 +54,11 @@ static int check_keys(const struct node *map, const char *section, struct error 
 {
 	static const char *const top_keys[] = { "version",     "description", "extends",
 						"credentials", "logins",      NULL };
-	const char *const *own =
-		!section			 ? top_keys
-		: text_equal(section, "network") ? KEYS("default", "allow", "ask", "deny", "hosts",
-							"inspect", "forward", "publish")
-		: text_index(section_names, section) >= 0 ? KEYS("default", "allow", "ask", "deny")
-							  : KEYS(NULL);
+	const char *const *own = !section ? top_keys
+
+				 : text_index(section_names, section) >= 0
+					 ? KEYS("default", "allow", "ask", "deny")
+					 : KEYS(NULL);
 	scoped_strlist known = { 0 };
 
 	while (*own)
@@ -110,9 +85,12 @@ int profile_read(struct profile *profile, const struct node *root, struct error 
 		if (map && read_section(profile, (enum action_type)type, map, err) < 0)
 			return -1;
 	}
-	if (gateway_keys_read(&profile->gateway, root, err) < 0)
+	if (gateway_keys_read(&profile->gateway, root, err) < 0 ||
+	    entries_read(&profile->entries, root, profile->name, err) < 0)
 		return -1;
-	return entries_read(&profile->entries, root, profile->name, err);
+	for (size_t i = 0; i < profile->entries.count; i++)
+		profile->entries.items[i].is_default = profile->is_default;
+	return 0;
 }
 
 int profile_parse(struct profile *profile, const char *file, const struct buffer *source,
@@ -144,17 +122,12 @@ static void section_to_json(const struct section *section, json_t *json, const c
 	}
 }
 
-char *endpoint_text(const struct endpoint *endpoint)
+bool profile_sets(const struct profile *profile, enum key key)
 {
-	const struct action action = { .type = ACTION_CONNECT,
-				       .net.host = endpoint->host,
-				       .net.port = endpoint->port };
-	struct buffer text = { 0 };
-
-	if (!endpoint->port)
-		return xstrdup(endpoint->host);
-	action_add_subject(&text, &action);
-	return buffer_take(&text);
+	for (size_t i = 0; i < profile->entries.count; i++)
+		if (profile->entries.items[i].key == key)
+			return true;
+	return false;
 }
 
 json_t *profile_to_json(const struct profile *profile)
@@ -166,14 +139,6 @@ json_t *profile_to_json(const struct profile *profile)
 		field_set_flag(json, "untrusted", true);
 	for (int type = 0; type < SECTIONS; type++)
 		section_to_json(&profile->sections[type], json, section_names[type]);
-	for (size_t i = 0; i < profile->route_count; i++) {
-		scoped_free char *from = endpoint_text(&profile->routes[i].from);
-		scoped_free char *to = endpoint_text(&profile->routes[i].to);
-
-		field_set_text(field_child(field_child(json, "network", json_object), "hosts",
-					   json_object),
-			       from, to);
-	}
 	gateway_keys_to_json(&profile->gateway, json);
 	entries_to_json(&profile->entries, json);
 	return json;
@@ -189,7 +154,6 @@ void profile_free(struct profile *profile)
 	free(profile->name);
 	free(profile->file);
 	buffer_free(&profile->source);
-	free(profile->routes);
 	gateway_keys_free(&profile->gateway);
 	entries_free(&profile->entries);
 	*profile = (struct profile){ 0 };

@@ -15,10 +15,6 @@ struct section {
 	size_t count;
 };
 
-struct route {
-	struct endpoint from, to; /* A port of 0 is any port, or the same port. */
-};
-
 struct profile {
 	char *name;
 	char *file;
@@ -30,19 +26,15 @@ struct profile {
 	bool remembered;
 	struct section sections[SECTIONS];
 	struct gateway_keys gateway;
-	struct route *routes;
-	size_t route_count;
 	struct key_entries entries;
 };
 
-/*
- * Reads every key except `extends`. Set the name first, and free the profile even after a failure.
- */
+/* Reads every key but `extends`. Set the name and flags first. Always free the profile. */
 int profile_read(struct profile *, const struct node *root, struct error *);
 /* The same from YAML text, which the profile keeps as its source. */
 int profile_parse(struct profile *, const char *file, const struct buffer *source, struct error *);
 json_t *profile_to_json(const struct profile *);
-char *endpoint_text(const struct endpoint *); /* As a profile would have it, to free. */
+bool profile_sets(const struct profile *, enum key);
 void profile_free(struct profile *);
 
 #endif

@@ -74,14 +74,13 @@ static int add_rule(struct profile *profile, const json_t *line, struct error *e
 	scoped_free char *pattern = field_bytes(line, "match");
 	scoped_free char *note = field_bytes(line, "note");
 	struct section *section = &profile->sections[rule_type_for((enum action_type)type)];
-	struct rule rule;
 
-	if (rule_init(&rule, (enum action_type)type, (enum verdict)verdict, pattern, note,
+	if (rule_init(array_push(section->rules, section->count), (enum action_type)type,
+		      (enum verdict)verdict, pattern, note,
 		      field_is(line, "scope", "always") ? "the user's answer, always"
 							: "the user's answer, this session",
 		      err) < 0)
 		return error_wrap(err, "read the remembered answers");
-	*array_push(section->rules, section->count) = rule;
 	return 0;
 }
 
@@ -116,10 +115,7 @@ int remembered_add(struct policy *policy, const struct session *session, enum sc
 		scoped_json *line = json_object();
 		struct rule rule;
 
-		/*
-		 * The pattern is validated first, because a bad line would make every later run
-		 * fail.
-		 */
+		/* A bad line would make every later run fail, so the pattern is checked first. */
 		if (rule_init(&rule, type, verdict, patterns->items[i], NULL, "", err) < 0)
 			return -1;
 		rule_free(&rule);

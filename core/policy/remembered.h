@@ -1,6 +1,4 @@
-/*
- * Answers that are remembered for a session or a workspace. They form the policy's highest layer.
- */
+/* Answers that are remembered for a session or a workspace, as the policy's highest layer. */
 #ifndef CORE_POLICY_REMEMBERED_H
 #define CORE_POLICY_REMEMBERED_H
 

@@ -4,8 +4,6 @@
 #include <fnmatch.h>
 #include <http_parser.h>
 
-#include "core/policy/glob.h"
-#include "core/util/buffer.h"
 #include "core/util/encoding.h"
 #include "core/util/path.h"
 
@@ -18,19 +16,16 @@ static int parse_methods(struct strlist *methods, const char *text, size_t lengt
 			 struct error *err)
 {
 	scoped_free char *list = xstrndup(text, length);
-	char *state;
 
 	for (char *at = list; *at; at++)
 		*at = (char)toupper((unsigned char)*at);
-	for (char *word = strtok_r(list, ",| ", &state); word;
-	     word = strtok_r(NULL, ",| ", &state)) {
-		if (text_index(known_methods, word) < 0)
+	strlist_split(methods, list, ",| ");
+	for (size_t i = 0; i < methods->count; i++)
+		if (text_index(known_methods, methods->items[i]) < 0)
 			return error_set(err,
-					 "'%s' is not an HTTP method; a rule reads like \"GET,HEAD "
+					 "'%s' is not an HTTP method; write a rule like \"GET,HEAD "
 					 "example.org/docs/*\"",
-					 word);
-		strlist_add(methods, word);
-	}
+					 methods->items[i]);
 	return 0;
 }
 
@@ -57,8 +52,7 @@ static int parse_network(struct rule *rule, const char *text, struct error *err)
 	if (*path && isdigit((unsigned char)path[1]) && !space &&
 	    address_parse(&(struct in6_addr){ 0 }, host))
 		return error_set(
-			err,
-			"'%s' reads like a range of addresses; write them with *, like 10.0.0.*",
+			err, "'%s' looks like a range of addresses; write it with *, like 10.0.0.*",
 			text);
 	if ((space && parse_methods(&rule->methods, text, (size_t)(space - text), err) < 0) ||
 	    endpoint_parse(rule->endpoint, host, true, err) < 0)
@@ -69,7 +63,8 @@ static int parse_network(struct rule *rule, const char *text, struct error *err)
 	return 0;
 }
 
-static char *decoded(const char *target, size_t path_length, bool with_query)
+/* Returns the target as a server may read it, to free. */
+static char *decode_target(const char *target, size_t path_length, bool with_query)
 {
 	scoped_buffer path = { 0 };
 	scoped_free char *plain = NULL;
@@ -99,7 +94,7 @@ static bool request_matches(const struct rule *rule, const char *method, const c
 	bool with_query = strchr(rule->target, '?') != NULL;
 	size_t path_length = strcspn(target, "?");
 	scoped_free char *as_sent = xstrndup(target, with_query ? strlen(target) : path_length);
-	scoped_free char *as_read = decoded(target, path_length, with_query);
+	scoped_free char *as_read = decode_target(target, path_length, with_query);
 
 	if (rule->methods.count && !strlist_has(&rule->methods, method) &&
 	    !strlist_has(&rule->methods, "*"))
@@ -114,7 +109,7 @@ static bool request_matches(const struct rule *rule, const char *method, const c
 	       fnmatch(rule->target, as_read, FNM_CASEFOLD) == 0;
 }
 
-bool rule_matches_command(const struct rule *rule, const struct action *action)
+static bool command_matches(const struct rule *rule, const struct action *action)
 {
 	bool restricts = rule->verdict != VERDICT_ALLOW;
 
@@ -136,8 +131,10 @@ bool rule_matches_host(const struct rule *rule, const char *host, int port)
 	return glob_matches(rule->endpoint->host, host);
 }
 
-bool rule_matches_network(const struct rule *rule, const struct action *action)
+bool rule_matches(const struct rule *rule, const struct action *action)
 {
+	if (rule->type == ACTION_EXEC)
+		return command_matches(rule, action);
 	if ((action->type == ACTION_HTTP) != (rule->target != NULL) ||
 	    !rule_matches_host(rule, action->net.host, action->net.port))
 		return false;
@@ -158,28 +155,6 @@ const char *rule_other_path(const struct action *action)
 {
 	return action->write.op == OP_RENAME || action->write.is_hard_link ? action->write.to
 									   : NULL;
-}
-
-/* What differs between the kinds of action in a profile's rules. */
-struct rule_kind {
-	int (*parse)(struct rule *, const char *pattern, struct error *);
-	/* It is NULL for writes, where the rules of a list decide together, as in gitignore. */
-	bool (*matches)(const struct rule *, const struct action *);
-	void (*add_exact)(struct strlist *, const struct action *, const char *home);
-};
-
-static int parse_command(struct rule *rule, const char *pattern, struct error *err)
-{
-	return command_pattern_parse(&rule->words, pattern, err);
-}
-
-static void add_exact_command(struct strlist *out, const struct action *action,
-			      const char *home UNUSED)
-{
-	struct buffer pattern = { 0 };
-
-	command_pattern_add_exact(&pattern, path_base(action->exec.path), &action->exec.argv);
-	strlist_adopt(out, buffer_take(&pattern));
 }
 
 static int parse_path(struct rule *rule, const char *pattern, struct error *err)
@@ -211,47 +186,50 @@ static char *exact_path(const char *path, const char *home)
 	return buffer_take(&pattern);
 }
 
-static void add_exact_paths(struct strlist *out, const struct action *action, const char *home)
-{
-	strlist_adopt(out, exact_path(action->write.path, home));
-	if (rule_other_path(action))
-		strlist_adopt(out, exact_path(action->write.to, home));
-}
-
-static void add_exact_network(struct strlist *out, const struct action *action,
-			      const char *home UNUSED)
+void rule_exact_patterns(struct strlist *out, const struct action *action, const char *home)
 {
 	struct action without_path = *action;
 	struct buffer pattern = { 0 };
 
-	without_path.net.path = "";
-	without_path.net.path_is_secret = false;
-	action_add_subject(&pattern, &without_path);
-	if (action->type == ACTION_HTTP)
-		glob_add_literal(&pattern, action_shown_path(action));
+	switch (action->type) {
+	case ACTION_WRITE:
+		strlist_adopt(out, exact_path(action->write.path, home));
+		if (rule_other_path(action))
+			strlist_adopt(out, exact_path(action->write.to, home));
+		return;
+	case ACTION_EXEC:
+		command_pattern_add_exact(&pattern, path_base(action->exec.path),
+					  &action->exec.argv);
+		break;
+	case ACTION_CONNECT:
+	case ACTION_HTTP:
+		without_path.net.path = "";
+		without_path.net.path_is_secret = false;
+		action_add_subject(&pattern, &without_path);
+		glob_add_literal(&pattern,
+				 action->type == ACTION_HTTP ? action_shown_path(action) : "");
+		break;
+	}
 	strlist_adopt(out, buffer_take(&pattern));
 }
 
-static const struct rule_kind kinds[] = {
-	[ACTION_EXEC] = { parse_command, rule_matches_command, add_exact_command },
-	[ACTION_WRITE] = { parse_path, NULL, add_exact_paths },
-	[ACTION_CONNECT] = { parse_network, rule_matches_network, add_exact_network },
-};
-
 const char *const section_names[] = { "commands", "files", "network", NULL };
 
-_Static_assert(ARRAY_SIZE(kinds) == SECTIONS && ARRAY_SIZE(section_names) == SECTIONS + 1,
-	       "each kind of action with a section needs a row and a name");
+_Static_assert(ARRAY_SIZE(section_names) == SECTIONS + 1, "each section needs a name");
 
 int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, const char *pattern,
 	      const char *why, const char *origin, struct error *err)
 {
+	int result;
+
 	*rule = (struct rule){ rule_type_for(type), verdict, xstrdup(pattern), xstrdup(origin),
 			       .why = xstrdup_or_null(why) };
-	if (kinds[rule->type].parse(rule, pattern, err) == 0)
-		return 0;
-	rule_free(rule);
-	return -1;
+	result = type == ACTION_EXEC	? command_pattern_parse(&rule->words, pattern, err)
+		 : type == ACTION_WRITE ? parse_path(rule, pattern, err)
+					: parse_network(rule, pattern, err);
+	if (result < 0)
+		rule_free(rule);
+	return result;
 }
 
 void rule_free(struct rule *rule)
@@ -264,16 +242,7 @@ void rule_free(struct rule *rule)
 	free(rule->pattern);
 	free(rule->why);
 	free(rule->origin);
-}
-
-bool rule_matches(const struct rule *rule, const struct action *action)
-{
-	return kinds[rule->type].matches(rule, action);
-}
-
-void rule_exact_patterns(struct strlist *out, const struct action *action, const char *home)
-{
-	kinds[rule_type_for(action->type)].add_exact(out, action, home);
+	*rule = (struct rule){ 0 };
 }
 
 int command_pattern_parse(struct strlist *words, const char *pattern, struct error *err)

@@ -29,16 +29,13 @@ int rule_init(struct rule *, enum action_type, enum verdict, const char *pattern
 	      const char *origin, struct error *);
 void rule_free(struct rule *);
 
-/* The action must belong to the rule's section. For a write, use rule_matches_path(). */
-bool rule_matches(const struct rule *, const struct action *);
-bool rule_matches_command(const struct rule *, const struct action *);
-bool rule_matches_host(const struct rule *, const char *host, int port);
-/* A rule with a method or a path matches only HTTP requests. Any other matches only connections. */
-bool rule_matches_network(const struct rule *, const struct action *);
 /*
- * `path` is relative inside the workspace, and absolute elsewhere. The caller has to try its
- * parents.
+ * The action must belong to the rule's section. For a write, use rule_matches_path(). A network
+ * rule with a method or a path matches only HTTP requests, and any other only connections.
  */
+bool rule_matches(const struct rule *, const struct action *);
+bool rule_matches_host(const struct rule *, const char *host, int port);
+/* `path` is relative in the workspace, else absolute. The caller has to try its parents. */
 bool rule_matches_path(const struct rule *, const char *path, bool is_dir, const char *home);
 /* Adds the patterns that match exactly this action. A rename or a hard link has two. */
 void rule_exact_patterns(struct strlist *out, const struct action *, const char *home);

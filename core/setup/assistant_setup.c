@@ -3,11 +3,10 @@
 #include <ctype.h>
 
 #include "core/git/repo.h"
-#include "core/policy/assistant_config.h"
-#include "core/policy/provider_routes.h"
 #include "core/sandbox/planner.h"
 #include "core/secrets/scanner.h"
-#include "core/setup/persistent_paths.h"
+#include "core/setup/assistant_config.h"
+#include "core/setup/provider_routes.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
@@ -130,8 +129,8 @@ static void grant_mentioned(struct script_finder *self, const char *directory, c
 				grant_mentioned(self, path, text, false);
 		} else if (is_named_like_secrets(names.items[i])) {
 			report(self, path,
-			       "by way of a script, may hold secrets and is left out; "
-			       "list it under mounts.read to grant it");
+			       "is used by that script but left out, because its name suggests "
+			       "secrets; list it under mounts.read to grant it");
 		} else {
 			grant_script(self, path);
 		}
@@ -155,7 +154,8 @@ static void grant_script(struct script_finder *self, const char *path)
 		return;
 	file_read(AT_FDCWD, real, &text, SCRIPT_BYTES_MAX);
 	if (self->seen.count > SCRIPTS_MAX)
-		report(self, "a script", "is left out, since 256 is the most; use mounts.read");
+		report(self, "a script",
+		       "is left out, because the limit is 256 scripts; list it under mounts.read");
 	else if (has_secret(self, buffer_text(&text)))
 		strlist_add(self->copies, path);
 	else if (grants_add(self->plan, MOUNT_READ, path, &err) < 0)
@@ -193,14 +193,15 @@ static void check_path(struct script_finder *self, const char *path, bool is_pro
 		   !is_in_own_directory(config->policy, path)) {
 		if (!plan_shows(self->plan, path))
 			report(self, path,
-			       "is left out, since a repository chooses no grant; list it "
+			       "is left out, because a repository cannot grant your files; list it "
 			       "under mounts.read to grant it");
 	} else if (is_script(path) || (is_program && status.st_mode & S_IXUSR &&
 				       self->setting->file->origin != CONFIG_PROJECT)) {
 		grant_script(self, path);
 	} else if (!plan_shows(self->plan, path)) {
 		report(self, path,
-		       "is no script and is left out; list it under mounts.read to grant it");
+		       "is left out, because it is not a script; list it under mounts.read to "
+		       "grant it");
 	}
 }
 
@@ -255,8 +256,7 @@ static void check_word(struct script_finder *self, const char *word, bool is_pro
 		       : path_join(config->cwd, word);
 	path = path_normalise(full);
 	if (strchr(word, ' ') && access(path, F_OK) < 0 && self->depth < DEPTH_MAX)
-		check_command_line(self, word,
-				   false); /* The word is a command line, as after sh -c. */
+		check_command_line(self, word, false); /* As after sh -c. */
 	else if (!strpbrk(word, "*?=$:") || access(path, F_OK) == 0)
 		check_path(self, path, is_program);
 	else if (*word == '$' && has_script_name(word))
@@ -307,9 +307,8 @@ static int scripts_grant(struct config *config, struct mount_plan *plan, struct 
 		config_find(config, entry->text, NULL, &found);
 	if (found.count && secrets_load_shipped(&self.scanner, err) < 0)
 		return -1;
-	for (self.setting = found.items; found.count && self.setting < found.items + found.count;
-	     self.setting++) {
-		const struct setting *setting = self.setting;
+	for (size_t i = 0; i < found.count; i++) {
+		const struct setting *setting = self.setting = &found.items[i];
 
 		if (!setting->file || !json_is_string(setting->value))
 			continue;
@@ -322,34 +321,6 @@ static int scripts_grant(struct config *config, struct mount_plan *plan, struct 
 	secrets_free(self.scanner);
 	table_free(&self.seen, NULL);
 	return 0;
-}
-
-static enum config_access find_access(const void *context, const char *path)
-{
-	const struct mount_plan *plan = context;
-	scoped_free char *real = file_real_path(path);
-
-	if (real && plan_hides(plan, real))
-		return CONFIG_HIDDEN;
-	return plan_shows(plan, path) ? CONFIG_GRANTED : CONFIG_ABSENT;
-}
-
-static bool has_login(const struct config *config, const char *file)
-{
-	policy_foreach(entry, config->policy, KEY_KEEP) {
-		scoped_persistent_path paths = { 0 };
-		scoped_json *logins = NULL;
-		struct error ignored;
-
-		if (text_equal(entry->text, file) &&
-		    persistent_path_locate(&paths, config->policy, entry, config->workspace,
-					   &ignored) == 0 &&
-		    paths.is_file)
-			logins = json_read(AT_FDCWD, paths.stored, &ignored);
-		if (json_object_size(logins))
-			return true;
-	}
-	return false;
 }
 
 /*
@@ -424,11 +395,10 @@ int assistant_setup(struct layout *layout, struct policy *policy, const char *cw
 	scoped_json *json = json_object();
 	scoped_strlist arguments = { 0 };
 
-	*config = (struct config){ policy, workspace,
+	*config = (struct config){ policy, &layout->plan, workspace,
 				   cwd && path_beneath(cwd, workspace) ? cwd : workspace,
 				   .argv = argv };
-	if (config_load(config, find_access, &layout->plan, err) < 0 ||
-	    providers_route(config, json, &credentials, has_login, err) < 0 ||
+	if (config_load(config, err) < 0 || providers_route(config, json, &credentials, err) < 0 ||
 	    check_files(layout, err) < 0 ||
 	    scripts_grant(config, &layout->plan, &layout->copies, err) < 0)
 		return -1;

@@ -7,16 +7,6 @@
 #include "core/util/encoding.h"
 
 /* clang-format off */
-#define CREDENTIAL_SOURCE_FIELDS(F) \
-	F(TEXT, name) \
-	F(TEXT, file, .optional = true) \
-	F(TEXT, command, .optional = true) \
-	F(TEXT, value, .optional = true) \
-	F(INT, refresh_s) \
-	F(TEXTS, hosts) \
-	F(FLAG, is_withheld)
-
-static SCHEMA_DEFINE(credential_source, CREDENTIAL_SOURCE_FIELDS)
 HELPER_PAYLOADS(SCHEMA_DEFINE)
 
 #define ROW_WITH(TYPE, name, payload) payload##_schema,

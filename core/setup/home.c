@@ -30,7 +30,7 @@ static void write_file(const struct home_builder *self, const char *path,
 	if (!path_beneath(path, self->spec->session->workspace) &&
 	    home_write(self->spec->root, path, content, mode, &err) < 0)
 		strlist_adopt(self->notices,
-			      xasprintf("%s did not come into the jail: %s", path, err.message));
+			      xasprintf("%s was not copied into the jail: %s", path, err.message));
 }
 
 static void fill_markers(const struct home_spec *spec, struct buffer *content)
@@ -62,11 +62,10 @@ static int write_scrubbed(struct home_builder *self, const char *path, struct bu
 		return -1;
 	secret = scrub_secrets(self->scanner, content);
 	if (secret)
-		strlist_adopt(
-			self->notices,
-			xasprintf("%s came into the jail without its secret (%s); to use that, "
-				  "name it under credentials in a profile",
-				  path, secret));
+		strlist_adopt(self->notices,
+			      xasprintf("%s came into the jail without its secret (%s); to use the "
+					"secret, list it under credentials in a profile",
+					path, secret));
 	fill_markers(self->spec, content);
 	write_file(self, path, content, mode);
 	return secret != NULL;
@@ -103,8 +102,8 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 	if (++self->files > FILES_MAX || depth > DEPTH_MAX ||
 	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
 		strlist_adopt(self->notices,
-			      xasprintf("%s is left out: mounts.copy takes %d files, %d MiB and %d "
-					"levels; use mounts.read",
+			      xasprintf("%s is left out, because mounts.copy takes at most %d "
+					"files, %d MiB and %d levels; use mounts.read",
 					path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX));
 		return 0;
 	}
@@ -184,9 +183,7 @@ static int copy_git_settings(struct home_builder *self, struct error *err)
 	return config.length && write_scrubbed(self, config_path, &config, 0600, err) < 0 ? -1 : 0;
 }
 
-/*
- * Puts each line of mounts.lines at the top of its file, so that the user's own lines override it.
- */
+/* Puts each line of mounts.lines at the top of its file, so that the user's lines override it. */
 static void add_lines(const struct home_builder *self)
 {
 	const struct policy *policy = self->spec->policy;

@@ -1,7 +1,4 @@
-/*
- * Fills the jail's private home directory with copies of the user's settings, without their
- * secrets.
- */
+/* Fills the jail's home directory with copies of the user's settings, without their secrets. */
 #ifndef CORE_SETUP_HOME_H
 #define CORE_SETUP_HOME_H
 

@@ -5,62 +5,7 @@
 #include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-
-struct path_grant {
-	char *path;
-	const struct key_entry *entry;
-	size_t layer;
-};
-
-struct path_grants {
-	struct path_grant *items;
-	size_t count;
-};
-
-/* Sorts parents before their children. For one path, the highest layer comes first. */
-static int compare_grants(const void *a, const void *b)
-{
-	const struct path_grant *left = a, *right = b;
-	int order = strcmp(left->path, right->path);
-
-	if (order)
-		return order;
-	return left->layer != right->layer ? (int)right->layer - (int)left->layer
-					   : (int)right->entry->key - (int)left->entry->key;
-}
-
-static void path_grants_free(struct path_grants *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		free(list->items[i].path);
-	free(list->items);
-}
-
-/* The highest layer's entry for a path wins, so a profile can grant a file that `default` hides. */
-static void collect_grants(struct path_grants *list, const struct policy *policy)
-{
-	static const enum key keys[] = { KEY_READ, KEY_SCRATCH, KEY_HIDE };
-
-	for (size_t layer = 0; layer < policy->count; layer++) {
-		const struct policy alone = { policy->home, &policy->layers[layer], .count = 1 };
-
-		for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-			policy_foreach(entry, &alone, keys[i]) {
-				char *path = policy_place(policy, entry->text);
-
-				if (path)
-					*array_push(list->items, list->count) =
-						(struct path_grant){ path, entry, layer };
-			}
-		}
-	}
-	array_sort(list->items, list->count, sizeof(*list->items), compare_grants);
-}
-
-static bool is_overruled(const struct path_grants *list, const struct path_grant *grant)
-{
-	return grant > list->items && text_equal(grant[-1].path, grant->path);
-}
+#include "core/util/table.h"
 
 static void hide_path(struct mount_plan *plan, const char *path)
 {
@@ -76,44 +21,38 @@ static void hide_path(struct mount_plan *plan, const char *path)
 		plan_override(plan, real, NULL);
 }
 
+/* The highest layer's entry for a path wins, so a profile can grant a file that `default` hides. */
 static int add_grants(struct mount_plan *plan, const struct policy *policy, struct error *err)
 {
-	scoped(path_grants_free) struct path_grants list = { 0 };
+	scoped_table winners = { 0 };
+	scoped_strlist paths = { 0 };
 
-	collect_grants(&list, policy);
-	array_foreach(const struct path_grant, grant, list.items, list.count)
-		if (grant->entry->key == KEY_HIDE && !is_overruled(&list, grant))
-			hide_path(plan, grant->path);
-	array_foreach(const struct path_grant, grant, list.items, list.count) {
-		const struct key_entry *entry = grant->entry;
-		bool is_default = policy->layers[grant->layer].is_default;
+	policy_foreach(entry, policy, KEY_ANY) {
+		bool is_grant = entry->key == KEY_READ || entry->key == KEY_SCRATCH ||
+				entry->key == KEY_HIDE;
+		scoped_free char *path = is_grant ? policy_place(policy, entry->text) : NULL;
 
-		if (entry->key == KEY_HIDE || is_overruled(&list, grant) ||
-		    (is_default && path_beneath(grant->path, plan->places.workspace)))
+		if (path && !table_put(&winners, path, (void *)entry))
+			strlist_add(&paths, path);
+	}
+	strlist_sort(&paths); /* Parents come before their children. */
+	for (size_t i = 0; i < paths.count; i++)
+		if (((const struct key_entry *)table_get(&winners, paths.items[i]))->key ==
+		    KEY_HIDE)
+			hide_path(plan, paths.items[i]);
+	for (size_t i = 0; i < paths.count; i++) {
+		const char *path = paths.items[i];
+		const struct key_entry *entry = table_get(&winners, path);
+
+		if (entry->key == KEY_HIDE ||
+		    (entry->is_default && path_beneath(path, plan->places.workspace)))
 			continue;
-		/*
-		 * A failed mount from the default profile does not stop the run: the user did not
-		 * ask for it.
-		 */
-		if (grants_add(plan, entry->key == KEY_READ ? MOUNT_READ : MOUNT_SCRATCH,
-			       grant->path, err) < 0 &&
-		    !is_default)
+		/* The user did not ask for the default profile's mounts, so they may fail. */
+		if (grants_add(plan, entry->key == KEY_READ ? MOUNT_READ : MOUNT_SCRATCH, path,
+			       err) < 0 &&
+		    !entry->is_default)
 			return error_wrap(err, "mounts.%s (%s)", key_name(entry->key),
 					  entry->origin);
-	}
-	return 0;
-}
-
-static int add_persistent_directories(struct mount_plan *plan, const struct policy *policy,
-				      struct error *err)
-{
-	policy_foreach(entry, policy, KEY_KEEP) {
-		scoped_persistent_path paths = { 0 };
-
-		if (persistent_path_locate(&paths, policy, entry, plan->places.workspace, err) < 0)
-			return -1;
-		if (paths.inside && !paths.is_file)
-			plan_add(plan, MOUNT_KEEP, paths.inside, paths.stored);
 	}
 	return 0;
 }
@@ -147,8 +86,16 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 	if (home && *home == '/')
 		free(grants_add_links(plan, home));
 
-	if (add_grants(plan, policy, err) < 0 || add_persistent_directories(plan, policy, err) < 0)
+	if (add_grants(plan, policy, err) < 0)
 		return -1;
+	policy_foreach(entry, policy, KEY_KEEP) {
+		scoped_persistent_path paths = { 0 };
+
+		if (persistent_path_locate(&paths, policy, entry, plan->places.workspace, err) < 0)
+			return -1;
+		if (paths.inside && !paths.is_file)
+			plan_add(plan, MOUNT_KEEP, paths.inside, paths.stored);
+	}
 	policy_texts(policy, KEY_BESIDE, &beside);
 	if (policy_number(policy, KEY_PATH, false))
 		tools_add(plan, path, command, &beside);

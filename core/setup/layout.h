@@ -2,8 +2,8 @@
 #ifndef CORE_SETUP_LAYOUT_H
 #define CORE_SETUP_LAYOUT_H
 
-#include "core/policy/assistant_config.h"
 #include "core/sandbox/plan.h"
+#include "core/setup/assistant_config.h"
 
 struct layout {
 	char *state, *settings; /* fumehood's own directories. */

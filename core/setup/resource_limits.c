@@ -29,10 +29,10 @@ static int cannot_enforce(const struct policy *policy, enum key key, const struc
 {
 	const struct key_entry *entry = policy_last(policy, key);
 
-	return error_set(err, "limits.%s: %s (%s) cannot be held without a cgroup, and %s; %s",
-			 key_name(key), entry->text, entry->origin,
-			 cgroup->path ? "yours lacks that controller" : cgroup->why_not.message,
-			 fix);
+	return error_set(
+		err, "limits.%s: %s (%s) cannot be enforced without a cgroup, and %s; %s",
+		key_name(key), entry->text, entry->origin,
+		cgroup->path ? "your cgroup lacks that controller" : cgroup->why_not.message, fix);
 }
 
 int resource_limits_resolve(struct limits *limits, struct cgroup *cgroup,

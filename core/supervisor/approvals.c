@@ -32,7 +32,7 @@ struct approvals {
 static void refuse(const struct approval_request *request, const char *why, int64_t prompt)
 {
 	request->reply(request->context,
-		       &(struct decision){ .by = BY_GUARD, .why = why, .prompt = prompt });
+		       &(struct decision){ .by = BY_BUILTIN, .why = why, .prompt = prompt });
 }
 
 static struct decision decide(const struct approvals *approvals,

@@ -154,7 +154,7 @@ struct decision verdicts_decide(struct verdicts *verdicts, const struct action *
 
 	if (decision.verdict == VERDICT_ALLOW && is_distrusted(verdicts, action))
 		decision = (struct decision){
-			VERDICT_ASK, BY_GUARD,
+			VERDICT_ASK, BY_BUILTIN,
 			.why = "a decoy credential was read, so this host is asked about again",
 			.after_alert = true
 		};

@@ -36,20 +36,6 @@ int channel_send(int channel, const void *message, size_t size, const int *fds, 
 											      : 0;
 }
 
-/*
- * If the peer exits with a message unread, the kernel reports ECONNRESET once, ahead of anything
- * that the peer sent. Its last message, which often says why it exited, is still queued.
- */
-static ssize_t receive_packet(int channel, struct msghdr *packet)
-{
-	ssize_t length;
-
-	do
-		length = recvmsg(channel, packet, MSG_CMSG_CLOEXEC);
-	while (length < 0 && (errno == EINTR || errno == ECONNRESET));
-	return length;
-}
-
 int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd_count)
 {
 	union rights rights;
@@ -60,10 +46,18 @@ int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd
 		.msg_control = &rights,
 		.msg_controllen = sizeof(rights),
 	};
-	ssize_t length = receive_packet(channel, &packet);
-	bool whole = (size_t)length == size && !(packet.msg_flags & MSG_TRUNC);
 	size_t received = 0;
+	ssize_t length;
+	bool whole;
 
+	/*
+	 * If the peer exits with a message unread, the kernel reports ECONNRESET once, ahead of
+	 * anything that the peer sent. Its last message, which often says why, is still queued.
+	 */
+	do
+		length = recvmsg(channel, &packet, MSG_CMSG_CLOEXEC);
+	while (length < 0 && (errno == EINTR || errno == ECONNRESET));
+	whole = (size_t)length == size && !(packet.msg_flags & MSG_TRUNC);
 	for (size_t i = 0; i < fd_count; i++)
 		fds[i] = -1;
 	if (length < 0)

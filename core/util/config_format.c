@@ -6,6 +6,7 @@
 
 #include "core/util/encoding.h"
 #include "core/util/utf8.h"
+#include "core/util/yaml.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
@@ -17,7 +18,7 @@ struct toml_parser {
 	const char *problem; /* The first one. */
 };
 
-static void *refuse(struct toml_parser *self, const char *problem)
+static void *fail(struct toml_parser *self, const char *problem)
 {
 	self->problem = self->problem ? self->problem : problem;
 	return NULL;
@@ -80,10 +81,10 @@ static json_t *read_string(struct toml_parser *self)
 		char byte = *self->at;
 
 		if (!byte || (byte == '\n' && !is_long))
-			return refuse(self, "a string has no closing quote");
+			return fail(self, "a string has no closing quote");
 		self->at++;
 		if (byte == '\\' && *quote == '"' && !read_escape(self, &text, is_long))
-			return refuse(
+			return fail(
 				self,
 				"a backslash starts no escape; write two, or use 'single quotes'");
 		if ((byte != '\\' || *quote != '"') && (byte != '\r' || *self->at != '\n'))
@@ -91,7 +92,7 @@ static json_t *read_string(struct toml_parser *self)
 	}
 	self->at += fence;
 	string = json_stringn(buffer_text(&text), text.length);
-	return string ? string : refuse(self, "a string is not UTF-8");
+	return string ? string : fail(self, "a string is not UTF-8");
 }
 
 static char *read_name(struct toml_parser *self)
@@ -106,7 +107,7 @@ static char *read_name(struct toml_parser *self)
 	}
 	length = strspn(self->at, BARE);
 	self->at += length;
-	return length ? xstrndup(self->at - length, length) : refuse(self, "a key is missing");
+	return length ? xstrndup(self->at - length, length) : fail(self, "a key is missing");
 }
 
 /* The table of that name, or the last in its array. It is made if it is missing. */
@@ -116,14 +117,14 @@ static json_t *enter(struct toml_parser *self, json_t *table, const char *name)
 
 	if (json_is_array(child))
 		child = json_array_get(child, json_array_size(child) - 1);
-	return json_is_object(child) ? child : refuse(self, "the key has a value already");
+	return json_is_object(child) ? child : fail(self, "the key has a value already");
 }
 
 /* Returns the table that holds the key's last name, which is the caller's to free. */
 static json_t *read_key(struct toml_parser *self, json_t *table, char **name, int *depth)
 {
 	while (table && (*name = read_name(self)) && take(self, ".")) {
-		table = ++*depth > DEPTH_MAX ? refuse(self, "it is nested too deeply")
+		table = ++*depth > DEPTH_MAX ? fail(self, "it is nested too deeply")
 					     : enter(self, table, *name);
 		free(*name);
 		*name = NULL;
@@ -148,7 +149,7 @@ static json_t *read_word(struct toml_parser *self)
 		return json_boolean(*word == 't');
 	if (!isdigit((unsigned char)word[*word == '+' || *word == '-']) &&
 	    !text_ends(word, "inf") && !text_ends(word, "nan"))
-		return refuse(self, "a value is missing, or is text without straight quotes");
+		return fail(self, "a value is missing, or is text without straight quotes");
 	text_replace(&word, "_", "");
 	base = text_starts(word, "0x")	 ? 16
 	       : text_starts(word, "0o") ? 8
@@ -170,9 +171,9 @@ static bool read_pair(struct toml_parser *self, json_t *table, int depth)
 
 	table = read_key(self, table, &name, &depth);
 	if (table && json_object_get(table, name))
-		return refuse(self, "the key has a value already");
+		return fail(self, "the key has a value already");
 	if (!table || !take(self, "="))
-		return refuse(self, "'=' is missing after a key");
+		return fail(self, "'=' is missing after a key");
 	value = read_value(self, depth + 1);
 	return value && json_object_set_new(table, name, value) == 0;
 }
@@ -186,10 +187,10 @@ static json_t *read_value(struct toml_parser *self, int depth)
 	if (!all)
 		return *self->at == '"' || *self->at == '\'' ? read_string(self) : read_word(self);
 	if (depth > DEPTH_MAX)
-		return refuse(self, "it is nested too deeply");
+		return fail(self, "it is nested too deeply");
 	for (skip_lines(self); !take(self, closer); skip_lines(self)) {
 		if (!may_go_on)
-			return refuse(self, "a comma or a closing bracket is missing");
+			return fail(self, "a comma or a closing bracket is missing");
 		if (json_is_array(all) ? json_array_append_new(all, read_value(self, depth + 1)) < 0
 				       : !read_pair(self, all, depth))
 			return NULL;
@@ -207,10 +208,10 @@ static json_t *read_header(struct toml_parser *self, json_t *root)
 	json_t *table = read_key(self, root, &name, &(int){ 0 });
 
 	if (!table || !take(self, is_item ? "]]" : "]"))
-		return refuse(self, "a closing bracket is missing");
+		return fail(self, "a closing bracket is missing");
 	if (is_item &&
 	    json_array_append_new(field_child(table, name, json_array), json_object()) < 0)
-		return refuse(self, "the key has a value already");
+		return fail(self, "the key has a value already");
 	return enter(self, table, name);
 }
 
@@ -227,7 +228,7 @@ json_t *toml_parse(const char *name, const char *text, struct error *err)
 		else
 			read_pair(&self, table, 0);
 		if (!strchr("#\n", self.at[strspn(self.at, " \t\r")]))
-			refuse(&self, "the line goes on after its value");
+			fail(&self, "there is more text after the value");
 		if (self.problem)
 			break;
 	}
@@ -354,9 +355,7 @@ static json_t *parse_json(const char *name, const char *text, bool has_comments,
 	if (json_is_object(root))
 		return json_incref(root);
 	lenient = json_loads(plain, JSON_ALLOW_NUL, NULL);
-	/*
-	 * Jansson quotes the text near the error, which could be a secret, so that part is cut off.
-	 */
+	/* Jansson quotes the text near the error, which could be a secret. */
 	quoted = strstr(problem.text, " near ");
 	if (root)
 		error_set(err, "%s:1: it is a list, and has to be an object in braces", name);
@@ -397,16 +396,41 @@ static json_t *parse_dotenv(const char *text)
 	return root;
 }
 
+/*
+ * Each key is parsed separately, and skipped if it is invalid, because assistants accept values
+ * that YAML does not, such as a description with a colon in it.
+ */
+static json_t *parse_front_matter(const char *text)
+{
+	const char *at = text_starts(text, "---") ? strchrnul(text, '\n') : "";
+	json_t *root = json_object();
+
+	while (*at && !text_starts(at, "\n---")) {
+		const char *start = ++at;
+		scoped_yaml_file pair = { 0 };
+		struct error ignored;
+
+		while (*(at = strchrnul(at, '\n')) && is_one_of(at[1], BLANKS))
+			at++;
+		if (yaml_file_parse(&pair, "", start, (size_t)(at - start), &ignored) == 0 &&
+		    pair.kind == NODE_MAP && pair.count)
+			field_set_text(root, pair.items[0].key, pair.items[0].text);
+	}
+	return root;
+}
+
 json_t *config_format_parse(enum config_format format, const char *name, const struct buffer *text,
 			    struct error *err)
 {
 	const char *start = buffer_text(text);
 
-	if (strlen(start) != text->length) {
+	if (strlen(start) != text->length && format != FORMAT_MARKDOWN) {
 		error_set(err, "%s has NUL bytes, as UTF-16 does; save it as UTF-8", name);
 		return NULL;
 	}
 	start += text_starts(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	if (format == FORMAT_MARKDOWN)
+		return parse_front_matter(start);
 	if (format == FORMAT_DOTENV)
 		return parse_dotenv(start);
 	return format == FORMAT_TOML ? toml_parse(name, start, err)

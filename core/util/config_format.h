@@ -6,9 +6,10 @@
 
 enum config_format {
 	FORMAT_JSON,
-	FORMAT_JSONC,  /* With comments, and commas before a closing bracket. */
-	FORMAT_TOML,   /* Version 1.1. Dates, times, inf and nan become strings. */
-	FORMAT_DOTENV, /* NAME=VALUE on each line. */
+	FORMAT_JSONC,	 /* With comments, and commas before a closing bracket. */
+	FORMAT_TOML,	 /* Version 1.1. Dates, times, inf and nan become strings. */
+	FORMAT_DOTENV,	 /* NAME=VALUE on each line. */
+	FORMAT_MARKDOWN, /* The single values at the top level of its YAML front matter. */
 };
 
 /* Accepts a byte order mark, CRLF and an empty text. An error starts with `name`. */
@@ -16,6 +17,6 @@ json_t *config_format_parse(enum config_format, const char *name, const struct b
 			    struct error *);
 /* Like config_format_parse(), from a string. An error starts with `name` and the line. */
 json_t *toml_parse(const char *name, const char *text, struct error *);
-void config_format_write(enum config_format, struct buffer *, json_t *); /* Not for dotenv. */
+void config_format_write(enum config_format, struct buffer *, json_t *); /* As TOML or JSON. */
 
 #endif

@@ -5,20 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-static void add_text(struct error *err, const char *text)
-{
-	size_t used = strlen(err->message);
-	size_t length = strnlen(text, sizeof(err->message) - used - 1);
-
-	memcpy(err->message + used, text, length);
-	err->message[used + length] = '\0';
-}
-
-PRINTF_LIKE(2, 0) static void add_format(struct error *err, const char *format, va_list args)
+/* What does not fit is cut off. */
+static void add_text(struct error *err, const char *separator, const char *text)
 {
 	size_t used = strlen(err->message);
 
-	vsnprintf(err->message + used, sizeof(err->message) - used, format, args);
+	if (snprintf(err->message + used, sizeof(err->message) - used, "%s%s", separator, text) < 0)
+		err->message[used] = '\0';
 }
 
 void error_describe(struct error *err, int code, const char *format, ...)
@@ -26,9 +19,8 @@ void error_describe(struct error *err, int code, const char *format, ...)
 	va_list args;
 
 	err->code = code;
-	err->message[0] = '\0';
 	va_start(args, format);
-	add_format(err, format, args);
+	vsnprintf(err->message, sizeof(err->message), format, args);
 	va_end(args);
 }
 
@@ -37,12 +29,10 @@ void error_describe_errno(struct error *err, const char *format, ...)
 	va_list args;
 
 	err->code = errno;
-	err->message[0] = '\0';
 	va_start(args, format);
-	add_format(err, format, args);
+	vsnprintf(err->message, sizeof(err->message), format, args);
 	va_end(args);
-	add_text(err, ": ");
-	add_text(err, strerror(err->code));
+	add_text(err, ": ", strerror(err->code));
 }
 
 void error_prepend(struct error *err, const char *format, ...)
@@ -50,20 +40,19 @@ void error_prepend(struct error *err, const char *format, ...)
 	const struct error inner = *err;
 	va_list args;
 
-	err->message[0] = '\0';
 	va_start(args, format);
-	add_format(err, format, args);
+	vsnprintf(err->message, sizeof(err->message), format, args);
 	va_end(args);
-	add_text(err, ": ");
-	add_text(err, inner.message);
+	add_text(err, ": ", inner.message);
 }
 
 void error_append(struct error *err, const char *format, ...)
 {
+	char hint[sizeof(err->message)];
 	va_list args;
 
-	add_text(err, "; ");
 	va_start(args, format);
-	add_format(err, format, args);
+	vsnprintf(hint, sizeof(hint), format, args);
 	va_end(args);
+	add_text(err, "; ", hint);
 }

@@ -261,47 +261,38 @@ static int open_for_removal(int dir, const char *name)
 	return fd < 0 || chmod(FD_PATH(fd), 0700) < 0 ? -1 : take_fd(&fd);
 }
 
+static int move_into(int top, int dir, const char *name, unsigned long *serial)
+{
+	char spare[32];
+
+	do
+		snprintf(spare, sizeof(spare), "removing-%lu", ++*serial);
+	while (faccessat(top, spare, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+	return renameat(dir, name, top, spare);
+}
+
 /*
- * Empties `dir` by deleting its files and moving its subdirectories into `top`. A tree of any depth
- * can thus be removed without recursion or a descriptor for each level.
+ * Removes the entries of `dir`, but moves directories that are two levels below `top` into `top`,
+ * for a later call. A tree of any depth can thus be removed without a descriptor for each level.
  */
-static int flatten_into(int top, int dir, unsigned long *serial)
+static int remove_entries(int top, int dir, unsigned long *serial)
 {
 	scoped_strlist names = { 0 };
+	int result = file_list(dir, "", &names);
 
-	if (file_list(dir, "", &names) < 0)
-		return -1;
-	for (size_t i = 0; i < names.count; i++) {
+	for (size_t i = 0; result == 0 && i < names.count; i++) {
 		scoped_fd int child = -1;
-		char spare[32];
 
 		if (unlinkat(dir, names.items[i], 0) == 0 || errno == ENOENT)
 			continue;
-		child = errno == EISDIR ? open_for_removal(dir, names.items[i]) : -1;
-		if (child < 0)
+		if (errno != EISDIR || (child = open_for_removal(dir, names.items[i])) < 0)
 			return -1;
-		do
-			snprintf(spare, sizeof(spare), "removing-%lu", ++*serial);
-		while (faccessat(top, spare, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
-		if (renameat(dir, names.items[i], top, spare) < 0)
-			return -1;
+		if (dir != top)
+			result = move_into(top, dir, names.items[i], serial);
+		else if ((result = remove_entries(top, child, serial)) == 0)
+			result = unlinkat(top, names.items[i], AT_REMOVEDIR);
 	}
-	return 0;
-}
-
-static int remove_entries(int top, const struct strlist *names, unsigned long *serial)
-{
-	for (size_t i = 0; i < names->count; i++) {
-		scoped_fd int child = -1;
-
-		if (unlinkat(top, names->items[i], 0) == 0 || errno == ENOENT)
-			continue;
-		if (errno != EISDIR || (child = open_for_removal(top, names->items[i])) < 0 ||
-		    flatten_into(top, child, serial) < 0 ||
-		    unlinkat(top, names->items[i], AT_REMOVEDIR) < 0)
-			return -1;
-	}
-	return 0;
+	return result;
 }
 
 int file_remove_tree(int dir, const char *name, struct error *err)
@@ -313,12 +304,8 @@ int file_remove_tree(int dir, const char *name, struct error *err)
 		return 0;
 	if (errno != EISDIR || (top = open_for_removal(dir, name)) < 0)
 		return error_errno(err, "remove %s", name);
-	while (unlinkat(dir, name, AT_REMOVEDIR) < 0) {
-		scoped_strlist names = { 0 };
-
-		if (errno != ENOTEMPTY || file_list(top, "", &names) < 0 ||
-		    remove_entries(top, &names, &serial) < 0)
+	while (unlinkat(dir, name, AT_REMOVEDIR) < 0)
+		if (errno != ENOTEMPTY || remove_entries(top, top, &serial) < 0)
 			return error_errno(err, "remove %s", name);
-	}
 	return 0;
 }

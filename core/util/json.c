@@ -94,9 +94,7 @@ json_t *field_child(json_t *object, const char *key, json_t *(*make)(void))
 
 const char *field_text(const json_t *object, const char *key)
 {
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
+	return json_string_value(json_object_get(object, key)) ?: "";
 }
 
 char *field_bytes(const json_t *object, const char *key)
@@ -109,9 +107,7 @@ char *field_bytes(const json_t *object, const char *key)
 
 char *field_bytes_or_empty(const json_t *object, const char *key)
 {
-	char *bytes = field_bytes(object, key);
-
-	return bytes ? bytes : xstrdup("");
+	return field_bytes(object, key) ?: xstrdup("");
 }
 
 void field_list(const json_t *object, const char *key, struct strlist *out)

@@ -55,12 +55,10 @@ static bool is_zero(const struct schema_field *field, const void *member)
 	case SCHEMA_STRUCT:
 		break;
 	}
-	for (size_t i = 0; i < field->nested()->count; i++) {
-		const struct schema_field *inner = &field->nested()->fields[i];
-
+	array_foreach(const struct schema_field, inner, field->nested()->fields,
+		      field->nested()->count)
 		if (!is_zero(inner, member_of(inner, member)))
 			return false;
-	}
 	return true;
 }
 
@@ -125,9 +123,7 @@ static void write_field(const struct schema_field *field, const void *member, js
 
 json_t *schema_to_json(const struct schema *schema, const void *value, json_t *object)
 {
-	for (size_t i = 0; i < schema->count; i++) {
-		const struct schema_field *field = &schema->fields[i];
-
+	array_foreach(const struct schema_field, field, schema->fields, schema->count) {
 		if (field->internal)
 			continue;
 		if (field->always || !is_zero(field, member_of(field, value)) ||
@@ -176,9 +172,7 @@ static void read_field(const struct schema_field *field, void *member, const jso
 			(struct nullable){ json_is_integer(value), json_integer_value(value) };
 		break;
 	case SCHEMA_ENUM:
-		for (int i = 0; json_is_string(value) && field->names[i]; i++)
-			if (text_equal(field->names[i], json_string_value(value)))
-				*(int *)member = i;
+		*(int *)member = MAX(0, text_index(field->names, json_string_value(value)));
 		break;
 	case SCHEMA_STRUCT:
 		schema_from_json(field->nested(), member, value);
@@ -240,12 +234,7 @@ static void copy_field(const struct schema_field *field, void *member, const voi
 	case SCHEMA_JSON:
 		json_incref(*(json_t **)member);
 		break;
-	case SCHEMA_FLAG:
-	case SCHEMA_INT:
-	case SCHEMA_NUMBER:
-	case SCHEMA_REAL:
-	case SCHEMA_NULLABLE:
-	case SCHEMA_ENUM:
+	default: /* It points to nothing. */
 		break;
 	}
 }
@@ -253,11 +242,8 @@ static void copy_field(const struct schema_field *field, void *member, const voi
 void schema_copy(const struct schema *schema, void *out, const void *value)
 {
 	memcpy(out, value, schema->size);
-	for (size_t i = 0; i < schema->count; i++) {
-		const struct schema_field *field = &schema->fields[i];
-
+	array_foreach(const struct schema_field, field, schema->fields, schema->count)
 		copy_field(field, member_of(field, out), member_of(field, value));
-	}
 }
 
 const struct schema_field *schema_find(const struct schema *schema, const char *key)
@@ -303,12 +289,7 @@ static void free_field(const struct schema_field *field, void *member)
 	case SCHEMA_JSON:
 		json_decref(*(json_t **)member);
 		break;
-	case SCHEMA_FLAG:
-	case SCHEMA_INT:
-	case SCHEMA_NUMBER:
-	case SCHEMA_REAL:
-	case SCHEMA_NULLABLE:
-	case SCHEMA_ENUM:
+	default: /* It points to nothing. */
 		break;
 	}
 }

@@ -10,7 +10,7 @@ __attribute__((constructor)) static void choose_seed(void)
 {
 	uint64_t halves[2];
 
-	/* libc takes its stack canary from one half and its pointer guard from the other. */
+	/* libc takes its stack canary from one half and a second secret from the other. */
 	memcpy(halves, (const void *)getauxval(AT_RANDOM), sizeof(halves));
 	seed = halves[0] ^ halves[1];
 }
@@ -40,14 +40,10 @@ static void grow(struct table *table)
 	size_t size = table->size ? table->size * 2 : 16;
 	struct table_entry **buckets = xcalloc(size, sizeof(struct table_entry *));
 
-	for (size_t i = 0; i < table->size; i++) {
-		struct table_entry *next;
-
-		for (struct table_entry *entry = table->buckets[i]; entry; entry = next) {
-			next = entry->next;
-			entry->next = buckets[entry->hash & (size - 1)];
-			buckets[entry->hash & (size - 1)] = entry;
-		}
+	for (struct table_entry *entry = table_next(table, NULL), *next; entry; entry = next) {
+		next = table_next(table, entry);
+		entry->next = buckets[entry->hash & (size - 1)];
+		buckets[entry->hash & (size - 1)] = entry;
 	}
 	free(table->buckets);
 	table->buckets = buckets;
@@ -115,15 +111,11 @@ struct table_entry *table_next(const struct table *table, const struct table_ent
 
 void table_free(struct table *table, void (*release)(void *))
 {
-	for (size_t i = 0; i < table->size; i++) {
-		struct table_entry *next;
-
-		for (struct table_entry *entry = table->buckets[i]; entry; entry = next) {
-			next = entry->next;
-			if (release)
-				release(entry->value);
-			free(entry);
-		}
+	for (struct table_entry *entry = table_next(table, NULL), *next; entry; entry = next) {
+		next = table_next(table, entry);
+		if (release)
+			release(entry->value);
+		free(entry);
 	}
 	free(table->buckets);
 	*table = (struct table){ 0 };

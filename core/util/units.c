@@ -86,8 +86,9 @@ int units_parse_size(const char *text, uint64_t *bytes, struct error *err)
 	*bytes = 0;
 	if (read_amount(&at, sizes, bytes) && !*at && *bytes)
 		return 0;
-	return error_set(
-		err, "'%s' is no size; give a number above 0 and a unit, like 512M or 1.5G", text);
+	return error_set(err,
+			 "'%s' is not a size; give a number above 0 and a unit, like 512M or 1.5G",
+			 text);
 }
 
 int units_parse_time(const char *text, uint64_t *seconds, struct error *err)
@@ -99,7 +100,7 @@ int units_parse_time(const char *text, uint64_t *seconds, struct error *err)
 		if (!*at && *seconds && *seconds <= INT32_MAX)
 			return 0;
 	return error_set(
-		err, "'%s' is no time; give a number above 0 and a unit, like 90s, 45m or 1h30m",
+		err, "'%s' is not a time; give a number above 0 and a unit, like 90s, 45m or 1h30m",
 		text);
 }
 

@@ -16,7 +16,7 @@ struct worker_job {
 	void (*work)(void *);
 	void (*done)(void *);
 	void *context;
-	int report;
+	int report; /* The pipe to the loop, or -1. */
 	pthread_t thread;
 };
 
@@ -33,19 +33,19 @@ static void *run_job(void *context)
 	struct worker_job *job = context;
 
 	job->work(job->context);
-	if (write(job->report, &context, sizeof(context)) != sizeof(context))
+	if (job->report >= 0 && write(job->report, &context, sizeof(context)) != sizeof(context))
 		abort();
 	return NULL;
 }
 
-static bool start_thread(struct worker_job *job, void *(*run)(void *))
+static bool start_thread(struct worker_job *job)
 {
 	sigset_t all, old;
 	bool started;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	started = pthread_create(&job->thread, NULL, run, job) == 0;
+	started = pthread_create(&job->thread, NULL, run_job, job) == 0;
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return started;
 }
@@ -57,7 +57,7 @@ static void start_waiting(struct workers *workers)
 	while (workers->running < workers->threads && (job = TAILQ_FIRST(&workers->waiting))) {
 		TAILQ_REMOVE(&workers->waiting, job, link);
 		workers->running++;
-		if (!start_thread(job, run_job)) {
+		if (!start_thread(job)) {
 			job->thread = pthread_self();
 			run_job(job);
 		}
@@ -121,14 +121,6 @@ void workers_free(struct workers *workers)
 	free(workers);
 }
 
-static void *run_share(void *context)
-{
-	const struct worker_job *job = context;
-
-	job->work(job->context);
-	return NULL;
-}
-
 void workers_spread(size_t count, size_t share, void (*work)(void *), void *context)
 {
 	struct worker_job others[SPREAD_MAX - 1];
@@ -138,8 +130,9 @@ void workers_spread(size_t count, size_t share, void (*work)(void *), void *cont
 	if (wanted > 1 && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
 		wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
 	for (; started + 1 < wanted; started++) {
-		others[started] = (struct worker_job){ .work = work, .context = context };
-		if (!start_thread(&others[started], run_share))
+		others[started] =
+			(struct worker_job){ .work = work, .context = context, .report = -1 };
+		if (!start_thread(&others[started]))
 			break;
 	}
 	work(context);

@@ -68,7 +68,8 @@ static int advance(struct yaml_reader *parser, struct error *err)
 	return yaml_parser_parse(&parser->yaml, &parser->event) ? 0 : syntax_error(parser, err);
 }
 
-static int charge(struct yaml_reader *parser, const struct node *node, int depth, struct error *err)
+static int check_limits(struct yaml_reader *parser, const struct node *node, int depth,
+			struct error *err)
 {
 	parser->text_bytes += node->text ? strlen(node->text) : 0;
 	if (depth > DOCUMENT_DEPTH_MAX)
@@ -84,7 +85,7 @@ static int copy_value(struct yaml_reader *parser, struct node *to, const struct 
 {
 	to->kind = from->kind;
 	to->text = xstrdup_or_null(from->text);
-	if (charge(parser, to, depth, err) < 0)
+	if (check_limits(parser, to, depth, err) < 0)
 		return -1;
 	for (size_t i = 0; i < from->count; i++) {
 		struct node *item = array_push(to->items, to->count);
@@ -154,14 +155,6 @@ static int read_items(struct yaml_reader *parser, struct node *node, int depth, 
 	return -1;
 }
 
-static int read_content(struct yaml_reader *parser, struct node *node, int depth, struct error *err)
-{
-	if (parser->event.type == YAML_SCALAR_EVENT)
-		return read_scalar(parser, node, err) < 0 ? -1 : charge(parser, node, depth, err);
-	node->kind = parser->event.type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST;
-	return charge(parser, node, depth, err) < 0 ? -1 : read_items(parser, node, depth, err);
-}
-
 static int read_value(struct yaml_reader *parser, struct node *node, int depth, struct error *err)
 {
 	/* Every kind of event that starts a value has its anchor first. */
@@ -176,7 +169,12 @@ static int read_value(struct yaml_reader *parser, struct node *node, int depth, 
 				"unknown alias; put quotes around a value that starts with *");
 		return copy_value(parser, node, named, depth, err);
 	}
-	if (read_content(parser, node, depth, err) < 0)
+	if (parser->event.type != YAML_SCALAR_EVENT)
+		node->kind = parser->event.type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST;
+	else if (read_scalar(parser, node, err) < 0)
+		return -1;
+	if (check_limits(parser, node, depth, err) < 0 ||
+	    (node->kind >= NODE_LIST && read_items(parser, node, depth, err) < 0))
 		return -1;
 	if (!anchor)
 		return 0;
@@ -335,6 +333,6 @@ int node_expect_version(const struct node *root, struct error *err)
 	const struct node *version = node_get(root, "version");
 
 	if (version && !text_equal(version->text, "1"))
-		return node_error(version, err, "this release reads version 1 alone");
+		return node_error(version, err, "this release reads only version 1");
 	return 0;
 }

@@ -15,10 +15,24 @@ assistant:
     ${OPENCODE_CONFIG}: jsonc
     opencode.json: jsonc
     opencode.jsonc: jsonc
+    ~/.config/opencode/command: markdown
+    ~/.config/opencode/agent: markdown
+    ~/.config/opencode/mode: markdown
     .opencode/opencode.json: jsonc
     .opencode/opencode.jsonc: jsonc
+    .opencode/command: markdown
+    .opencode/agent: markdown
+    .opencode/mode: markdown
+    ~/.opencode/opencode.json: jsonc
+    ~/.opencode/opencode.jsonc: jsonc
+    ~/.opencode/command: markdown
+    ~/.opencode/agent: markdown
+    ~/.opencode/mode: markdown
     ${OPENCODE_CONFIG_DIR}/opencode.json: jsonc
     ${OPENCODE_CONFIG_DIR}/opencode.jsonc: jsonc
+    ${OPENCODE_CONFIG_DIR}/command: markdown
+    ${OPENCODE_CONFIG_DIR}/agent: markdown
+    ${OPENCODE_CONFIG_DIR}/mode: markdown
     ${OPENCODE_CONFIG_CONTENT}: jsonc
   scripts: [.plugin, .formatter.*.command, .lsp.*.command]
   providers:
@@ -65,7 +79,9 @@ assistant:
              .provider.google.options.apiKey]
       url: ["${.provider.google.options.baseURL}", https://generativelanguage.googleapis.com]
     - name: opencode
-      keys: [OPENCODE_API_KEY, .provider.opencode.options.apiKey]
+      id: [opencode, opencode-go]
+      when: &opencode [OPENCODE_API_KEY, .provider.opencode.options.apiKey]
+      keys: *opencode
       url: ["${.provider.opencode.options.baseURL}", https://opencode.ai]
     - name: openrouter
       keys: [OPENROUTER_API_KEY, .provider.openrouter.options.apiKey]
@@ -95,6 +111,7 @@ assistant:
       keys: *groq
       url: ["${.provider.groq.options.baseURL}", https://api.groq.com]
     - name: minimax
+      id: [minimax, minimax-coding-plan]
       when: &minimax [MINIMAX_API_KEY, .provider.minimax.options.apiKey]
       keys: *minimax
       url: ["${.provider.minimax.options.baseURL}", https://api.minimax.io]
@@ -123,6 +140,7 @@ assistant:
       keys: *xai
       url: ["${.provider.xai.options.baseURL}", https://api.x.ai]
     - name: zai
+      id: [zai, zai-coding-plan]
       when: &zai [ZHIPU_API_KEY, .provider.zai.options.apiKey]
       keys: *zai
       url: ["${.provider.zai.options.baseURL}", https://api.z.ai]
@@ -130,62 +148,95 @@ assistant:
     - name: github-copilot
       id: github-copilot
       when: .provider.github-copilot.options.apiKey
-      unless: .disabled_providers=github-copilot
       keys: [GITHUB_TOKEN, .provider.github-copilot.options.apiKey]
       url: ["${.provider.github-copilot.options.baseURL}", https://api.githubcopilot.com]
     - name: huggingface
       id: huggingface
       when: .provider.huggingface.options.apiKey
-      unless: .disabled_providers=huggingface
       keys: [HF_TOKEN, .provider.huggingface.options.apiKey]
       url: ["${.provider.huggingface.options.baseURL}", https://router.huggingface.co]
     - name: any other
       model: ["${--model}", "${-m}", "${.model}"]
       models: [.small_model, .agent.*.model, .mode.*.model, .command.*.model]
+      enabled: .enabled_providers
+      disabled: .disabled_providers
       exempt: [auth, providers, models, mcp, session, stats, export, import, db, completion, --help, -h, --version, -v]
-      # The key variables in the catalogue that opencode last fetched on the host, then those in its built-in one.
+      # The key variables in the catalogue that opencode last fetched on the host, then those in its built-in one,
+      # each with the provider that it chooses.
       detects: [~/.cache/opencode/models.json .*.env, $XDG_CACHE_HOME/opencode/models.json .*.env,
-                302AI_API_KEY, ABACUS_API_KEY, ABLIT_KEY, ABOVE_API_KEY, AGENTROUTER_API_KEY, AGNES_API_KEY,
-                AI21_API_KEY, AIAND_API_KEY, AICORE_SERVICE_KEY, AIHUBMIX_API_KEY, AIMLAPI_API_KEY, AINETCAFE_API_KEY,
-                AIXY_API_KEY, AI_GATEWAY_API_KEY, AI_ROUTER_API_KEY, AKI_IO_API_KEY, ALIBABA_CODING_PLAN_API_KEY,
-                ALIBABA_TOKEN_PLAN_API_KEY, AMBIENT_API_KEY, AMD_API_KEY, ANTHROPIC_API_KEY, ANYAPI_API_KEY,
-                ARCEE_API_KEY, ARK_API_KEY, ARK_CODING_PLAN_API_KEY, ATOMIC_CHAT_API_KEY, AURIKO_API_KEY,
-                AWS_ACCESS_KEY_ID, AZURE_API_KEY, AZURE_COGNITIVE_SERVICES_API_KEY, BAILING_API_TOKEN,
-                BASETEN_API_KEY, BEE_API_KEY, BERGET_API_KEY, BLUECLAW_API_KEY, BOTHUB_API_KEY, BOUNDLESS_API_KEY,
-                CEREBRAS_API_KEY, CHUTES_API_KEY, CLARIFAI_PAT, CLAUDINIO_API_KEY, CLINE_API_KEY,
-                CLOUDFERRO_SHERLOCK_API_KEY, CLOUDFLARE_API_KEY, CLOUDFLARE_API_TOKEN, CMD_API_KEY, COHERE_API_KEY,
-                CORAL_API_KEY, CORTECS_API_KEY, CROSSMODEL_API_KEY, CRUSOE_API_KEY, DAOXE_API_KEY, DASHSCOPE_API_KEY,
-                DATABRICKS_TOKEN, DEEPINFRA_API_KEY, DEEPSEEK_API_KEY, DIGITALOCEAN_ACCESS_TOKEN, DINFERENCE_API_KEY,
-                DRUN_API_KEY, EBCLOUD_API_KEY, ECHO_API_KEY, EDENAI_API_KEY, EMPIRIOLABS_API_KEY, ENGY_API_KEY,
-                EVROC_API_KEY, FASTROUTER_API_KEY, FIREWORKS_API_KEY, FREEMODEL_API_KEY, FRIENDLI_TOKEN,
-                FROGBOT_API_KEY, GEMINI_API_KEY, GITHUB_TOKEN, GITLAB_TOKEN, GMICLOUD_API_KEY, GOOGLE_API_KEY,
-                GOOGLE_APPLICATION_CREDENTIALS, GOOGLE_GENERATIVE_AI_API_KEY, GREENPT_API_KEY, GROQ_API_KEY,
-                HELICONE_API_KEY, HETZNER_API_KEY, HF_TOKEN, HPC_AI_API_KEY, HYPER_API_KEY, IMPOSSIBL_API_KEY,
-                INCEPTION_API_KEY, INCEPTRON_API_KEY, INCO_API_KEY, INFERENCE_API_KEY, INFERX_API_KEY, INFER_API_KEY,
-                INFOMANIAK_API_KEY, IOINTELLIGENCE_API_KEY, ITERACOMPUTE_API_KEY, JALAPENO_API_KEY, JIEKOU_API_KEY,
-                KENARI_API_KEY, KILO_API_KEY, KIMI_API_KEY, KLOKINTEGRATION_API_KEY, KOSMIK_API_KEY, KUAE_API_KEY,
-                LILAC_API_KEY, LIQUID_API_KEY, LLMGATEWAY_API_KEY, LLMTECH_API_KEY, LLMTR_API_KEY, LMSTUDIO_API_KEY,
-                LONGCAT_API_KEY, LOWROUTER_API_KEY, LUCIDQUERY_API_KEY, LYNKR_API_KEY, MEGANOVA_API_KEY,
-                MELIOUS_API_KEY, MERGE_GATEWAY_API_KEY, META_MODEL_API_KEY, MINIMAX_API_KEY, MISTRAL_API_KEY,
-                MIXLAYER_API_KEY, MOARK_API_KEY, MODAL_PROXY_TOKEN, MODELIS_API_KEY, MODELSCOPE_API_KEY,
-                MODEL_ORACLE_API_KEY, MODULAR_API_KEY, MOONSHOT_API_KEY, MORPH_API_KEY, MUNITO_API_KEY,
-                NANO_GPT_API_KEY, NAN_API_KEY, NEARAI_API_KEY, NEBIUS_API_KEY, NEON_AI_GATEWAY_TOKEN,
-                NEOSMITH_API_KEY, NEURALWATT_API_KEY, NOVA_API_KEY, NOVITA_API_KEY, NVIDIA_API_KEY, OCI_GENAI_API_KEY,
-                OFOX_API_KEY, OLLAMA_API_KEY, OPENAI_API_KEY, OPENCODE_API_KEY, OPENREASON_API_KEY,
-                OPENROUTER_API_KEY, OPPER_API_KEY, ORCAROUTER_API_KEY, OVHCLOUD_API_KEY, PARETO_API_KEY,
-                PENDRA_API_KEY, PERPLEXITY_API_KEY, PIONEER_API_KEY, POE_API_KEY, POOLSIDE_API_KEY, PRIME_API_KEY,
-                PRIVATEMODE_API_KEY, QIHANG_API_KEY, QINIU_API_KEY, QVAC_API_KEY, REFLECTION_API_KEY, REGOLO_API_KEY,
-                REQUESTY_API_KEY, ROUTING_RUN_API_KEY, RUNINFRA_GATEWAY_KEY, SAKANA_API_KEY, SALAD_CLOUD_API_KEY,
-                SAMBANOVA_API_KEY, SARVAM_API_KEY, SCALEWAY_API_KEY, SCNET_API_KEY, SCX_API_KEY, SENSENOVA_API_KEY,
-                SILICONFLOW_API_KEY, SILICONFLOW_CN_API_KEY, SNOWFLAKE_CORTEX_PAT, STACKIT_API_KEY,
-                STANDARDCOMPUTE_API_KEY, STEPFUN_API_KEY, SUBCONSCIOUS_API_KEY, SUBMODEL_INSTAGEN_ACCESS_KEY,
-                SYNTHETIC_API_KEY, TEMPR_API_KEY, TENCENT_CODING_PLAN_API_KEY, TENCENT_TOKENHUB_API_KEY,
-                TENCENT_TOKEN_PLAN_API_KEY, TENSORX_API_KEY, THEGRID_API_KEY, TINFOIL_API_KEY, TINKER_API_KEY,
-                TOGETHER_API_KEY, TOKENGO_API_KEY, TOKENROUTER_API_KEY, TRUSTEDROUTER_API_KEY, UMANS_AI_API_KEY,
-                UMANS_AI_CODING_PLAN_API_KEY, UNOROUTER_API_KEY, UPSTAGE_API_KEY, VANCINE_API_KEY, VENICE_API_KEY,
-                VISPARK_LAB_API_KEY, VIVGRID_API_KEY, VULTR_API_KEY, WAFER_API_KEY, WALLABY_API_KEY, WANDB_API_KEY,
-                WATSONX_AI_APIKEY, XAI_API_KEY, XIAOMI_API_KEY, XPERSONA_API_KEY, ZELDOC_API_KEY, ZENIFRA_AI_KEY,
-                ZENMUX_API_KEY, ZHIPU_API_KEY]
+                302AI_API_KEY=302ai, ABACUS_API_KEY=abacus, ABLIT_KEY=abliteration-ai, ABOVE_API_KEY=above,
+                AGENTROUTER_API_KEY=agentrouter, AGNES_API_KEY=agnes, AI21_API_KEY=ai21, AIAND_API_KEY=aiand,
+                AICORE_SERVICE_KEY=sap-ai-core, AIHUBMIX_API_KEY=aihubmix, AIMLAPI_API_KEY=aimlapi,
+                AINETCAFE_API_KEY=ainetcafe, AIXY_API_KEY=aixy, AI_GATEWAY_API_KEY=vercel, AI_ROUTER_API_KEY=ai-router,
+                AKI_IO_API_KEY=aki-io, ALIBABA_CODING_PLAN_API_KEY=alibaba-coding-plan,
+                ALIBABA_CODING_PLAN_API_KEY=alibaba-coding-plan-cn, ALIBABA_TOKEN_PLAN_API_KEY=alibaba-token-plan,
+                ALIBABA_TOKEN_PLAN_API_KEY=alibaba-token-plan-cn, AMBIENT_API_KEY=ambient, AMD_API_KEY=amd,
+                ANTHROPIC_API_KEY=anthropic, ANYAPI_API_KEY=anyapi, ARCEE_API_KEY=arcee, ARK_API_KEY=volcengine,
+                ARK_CODING_PLAN_API_KEY=volcengine-coding-plan, ATOMIC_CHAT_API_KEY=atomic-chat, AURIKO_API_KEY=auriko,
+                AWS_ACCESS_KEY_ID=amazon-bedrock, AZURE_API_KEY=azure,
+                AZURE_COGNITIVE_SERVICES_API_KEY=azure-cognitive-services, BAILING_API_TOKEN=bailing,
+                BASETEN_API_KEY=baseten, BEE_API_KEY=bee, BERGET_API_KEY=berget, BLUECLAW_API_KEY=blueclaw,
+                BOTHUB_API_KEY=bothub, BOUNDLESS_API_KEY=boundless, CEREBRAS_API_KEY=cerebras, CHUTES_API_KEY=chutes,
+                CLARIFAI_PAT=clarifai, CLAUDINIO_API_KEY=claudinio, CLINE_API_KEY=cline-pass,
+                CLOUDFERRO_SHERLOCK_API_KEY=cloudferro-sherlock, CLOUDFLARE_API_KEY=cloudflare-workers-ai,
+                CLOUDFLARE_API_TOKEN=cloudflare-ai-gateway, CMD_API_KEY=commandcode, COHERE_API_KEY=cohere,
+                CORAL_API_KEY=coralbricks, CORTECS_API_KEY=cortecs, CROSSMODEL_API_KEY=crossmodel,
+                CRUSOE_API_KEY=crusoe, DAOXE_API_KEY=daoxe, DASHSCOPE_API_KEY=alibaba, DASHSCOPE_API_KEY=alibaba-cn,
+                DATABRICKS_TOKEN=databricks, DEEPINFRA_API_KEY=deepinfra, DEEPSEEK_API_KEY=deepseek,
+                DIGITALOCEAN_ACCESS_TOKEN=digitalocean, DINFERENCE_API_KEY=dinference, DRUN_API_KEY=drun,
+                EBCLOUD_API_KEY=ebcloud, ECHO_API_KEY=echo, EDENAI_API_KEY=edenai, EMPIRIOLABS_API_KEY=empiriolabs,
+                ENGY_API_KEY=engy, EVROC_API_KEY=evroc, FASTROUTER_API_KEY=fastrouter, FIREWORKS_API_KEY=fireworks-ai,
+                FREEMODEL_API_KEY=freemodel, FRIENDLI_TOKEN=friendli, FROGBOT_API_KEY=frogbot, GEMINI_API_KEY=google,
+                GITHUB_TOKEN=github-copilot, GITLAB_TOKEN=gitlab, GMICLOUD_API_KEY=gmicloud, GOOGLE_API_KEY=google,
+                GOOGLE_APPLICATION_CREDENTIALS=google-vertex, GOOGLE_APPLICATION_CREDENTIALS=google-vertex-anthropic,
+                GOOGLE_GENERATIVE_AI_API_KEY=google, GREENPT_API_KEY=greenpt, GROQ_API_KEY=groq,
+                HELICONE_API_KEY=helicone, HETZNER_API_KEY=hetzner, HF_TOKEN=huggingface, HPC_AI_API_KEY=hpc-ai,
+                HYPER_API_KEY=hyper, IMPOSSIBL_API_KEY=impossibl, INCEPTION_API_KEY=inception,
+                INCEPTRON_API_KEY=inceptron, INCO_API_KEY=inco, INFERENCE_API_KEY=inference, INFERX_API_KEY=inferx,
+                INFER_API_KEY=infer, INFOMANIAK_API_KEY=infomaniak, IOINTELLIGENCE_API_KEY=io-net,
+                ITERACOMPUTE_API_KEY=iteracompute, JALAPENO_API_KEY=jalapeno, JIEKOU_API_KEY=jiekou,
+                KENARI_API_KEY=kenari, KILO_API_KEY=kilo, KIMI_API_KEY=kimi-code-plan-cn,
+                KIMI_API_KEY=kimi-code-plan-global, KLOKINTEGRATION_API_KEY=klokintegration, KOSMIK_API_KEY=kosmik,
+                KUAE_API_KEY=kuae-cloud-coding-plan, LILAC_API_KEY=lilac, LIQUID_API_KEY=liquid,
+                LLMGATEWAY_API_KEY=llmgateway, LLMGATEWAY_API_KEY=llmgateway-providers, LLMTECH_API_KEY=llmtech,
+                LLMTR_API_KEY=llmtr, LMSTUDIO_API_KEY=lmstudio, LONGCAT_API_KEY=longcat, LOWROUTER_API_KEY=lowrouter,
+                LUCIDQUERY_API_KEY=lucidquery, LYNKR_API_KEY=lynkr, MEGANOVA_API_KEY=meganova, MELIOUS_API_KEY=melious,
+                MERGE_GATEWAY_API_KEY=merge-gateway, META_MODEL_API_KEY=meta, MINIMAX_API_KEY=minimax,
+                MINIMAX_API_KEY=minimax-cn, MINIMAX_API_KEY=minimax-cn-coding-plan, MINIMAX_API_KEY=minimax-coding-plan,
+                MISTRAL_API_KEY=mistral, MIXLAYER_API_KEY=mixlayer, MOARK_API_KEY=moark, MODAL_PROXY_TOKEN=modal,
+                MODELIS_API_KEY=modelis, MODELSCOPE_API_KEY=modelscope, MODEL_ORACLE_API_KEY=model-oracle-ai,
+                MODULAR_API_KEY=modular, MOONSHOT_API_KEY=moonshotai, MOONSHOT_API_KEY=moonshotai-cn,
+                MORPH_API_KEY=morph, MUNITO_API_KEY=munito, MUNITO_API_KEY=munito-eu, NANO_GPT_API_KEY=nano-gpt,
+                NAN_API_KEY=nan, NEARAI_API_KEY=nearai, NEBIUS_API_KEY=nebius, NEON_AI_GATEWAY_TOKEN=neon,
+                NEOSMITH_API_KEY=neosmith, NEURALWATT_API_KEY=neuralwatt, NOVA_API_KEY=nova, NOVITA_API_KEY=novita-ai,
+                NVIDIA_API_KEY=nvidia, OCI_GENAI_API_KEY=oci, OFOX_API_KEY=ofox, OLLAMA_API_KEY=ollama-cloud,
+                OPENAI_API_KEY=openai, OPENCODE_API_KEY=opencode, OPENCODE_API_KEY=opencode-go,
+                OPENREASON_API_KEY=openreason, OPENROUTER_API_KEY=openrouter, OPPER_API_KEY=opper,
+                ORCAROUTER_API_KEY=orcarouter, OVHCLOUD_API_KEY=ovhcloud, PARETO_API_KEY=pareto, PENDRA_API_KEY=pendra,
+                PERPLEXITY_API_KEY=perplexity, PERPLEXITY_API_KEY=perplexity-agent, PIONEER_API_KEY=pioneer,
+                POE_API_KEY=poe, POOLSIDE_API_KEY=poolside, PRIME_API_KEY=prime, PRIVATEMODE_API_KEY=privatemode-ai,
+                QIHANG_API_KEY=qihang-ai, QINIU_API_KEY=qiniu-ai, QVAC_API_KEY=qvac, REFLECTION_API_KEY=reflection,
+                REGOLO_API_KEY=regolo-ai, REQUESTY_API_KEY=requesty, ROUTING_RUN_API_KEY=routing-run,
+                RUNINFRA_GATEWAY_KEY=runinfra, SAKANA_API_KEY=sakana, SALAD_CLOUD_API_KEY=salad-cloud,
+                SAMBANOVA_API_KEY=sambanova, SARVAM_API_KEY=sarvam, SCALEWAY_API_KEY=scaleway,
+                SCNET_API_KEY=scnet-token-plan, SCX_API_KEY=scx-ai, SENSENOVA_API_KEY=sensenova,
+                SILICONFLOW_API_KEY=siliconflow, SILICONFLOW_CN_API_KEY=siliconflow-cn,
+                SNOWFLAKE_CORTEX_PAT=snowflake-cortex, STACKIT_API_KEY=stackit, STANDARDCOMPUTE_API_KEY=standardcompute,
+                STEPFUN_API_KEY=stepfun, STEPFUN_API_KEY=stepfun-ai, STEPFUN_API_KEY=stepfun-ai-step-plan,
+                STEPFUN_API_KEY=stepfun-step-plan, SUBCONSCIOUS_API_KEY=subconscious,
+                SUBMODEL_INSTAGEN_ACCESS_KEY=submodel, SYNTHETIC_API_KEY=synthetic, TEMPR_API_KEY=tempr,
+                TENCENT_CODING_PLAN_API_KEY=tencent-coding-plan, TENCENT_TOKENHUB_API_KEY=tencent-tokenhub,
+                TENCENT_TOKEN_PLAN_API_KEY=tencent-token-plan, TENSORX_API_KEY=tensorx, THEGRID_API_KEY=the-grid-ai,
+                TINFOIL_API_KEY=tinfoil, TINKER_API_KEY=thinkingmachines, TOGETHER_API_KEY=togetherai,
+                TOKENGO_API_KEY=tokengo, TOKENROUTER_API_KEY=tokenrouter, TRUSTEDROUTER_API_KEY=trustedrouter,
+                UMANS_AI_API_KEY=umans-ai, UMANS_AI_CODING_PLAN_API_KEY=umans-ai-coding-plan,
+                UNOROUTER_API_KEY=unorouter, UPSTAGE_API_KEY=upstage, VANCINE_API_KEY=vancine, VENICE_API_KEY=venice,
+                VISPARK_LAB_API_KEY=vispark, VIVGRID_API_KEY=vivgrid, VULTR_API_KEY=vultr, WAFER_API_KEY=wafer.ai,
+                WALLABY_API_KEY=wallaby, WANDB_API_KEY=wandb, WATSONX_AI_APIKEY=watsonx, XAI_API_KEY=xai,
+                XIAOMI_API_KEY=xiaomi, XIAOMI_API_KEY=xiaomi-token-plan-ams, XIAOMI_API_KEY=xiaomi-token-plan-cn,
+                XIAOMI_API_KEY=xiaomi-token-plan-sgp, XPERSONA_API_KEY=xpersona, ZELDOC_API_KEY=zeldoc,
+                ZENIFRA_AI_KEY=zenifra, ZENMUX_API_KEY=zenmux, ZHIPU_API_KEY=zai, ZHIPU_API_KEY=zai-coding-plan,
+                ZHIPU_API_KEY=zhipuai, ZHIPU_API_KEY=zhipuai-coding-plan]
       logins: opencode
       advice: >-
         set "model": "ID/MODEL" in ~/.config/opencode/opencode.json, and for an ID with no known URL

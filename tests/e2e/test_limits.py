@@ -109,7 +109,7 @@ def test_cpus_are_limited(box, holder):
 
 def test_a_share_of_a_cpu_needs_a_cgroup(box, holder):
     done = box("run", *box.profile("limits: {cpus: 0.5}"), "true", status=0 if holder == "cgroup" else 125)
-    assert ("cannot be held without a cgroup" in done.stderr) == (holder != "cgroup")
+    assert ("cannot be enforced without a cgroup" in done.stderr) == (holder != "cgroup")
 
 
 def test_a_shell_outlives_the_child_that_filled_the_disk(box):

@@ -1,4 +1,4 @@
-"""Code and keys go to the provider that the assistant's settings name, and its guards come along."""
+"""Code and keys go to the provider that the assistant's settings name, and its hooks come along."""
 
 import json
 import tomllib
@@ -364,6 +364,64 @@ def test_opencodes_other_models_count_as_the_main_one_does(box, key):
     assert derived(box, "opencode", GITHUB_TOKEN=REAL)["credentials"] == ["GITHUB_TOKEN for api.githubcopilot.com:443"]
 
 
+def front_matter(model, extra=""):
+    return f"---\ndescription: Reviews: code\n{extra}model: '{model}' # Mine\ntools:\n  model: a/b\n---\nmodel: c/d\n"
+
+
+@pytest.mark.parametrize("directory", ["agent", "agents/team", "command", "commands", "modes"])
+def test_opencodes_markdown_files_choose_models(box, directory):
+    name = f".config/opencode/{directory}/a.md"
+    for model, cause in ("alibaba/q", "alibaba"), ("google-vertex/g", "Vertex"):
+        settings(box, name, "\ufeff" + front_matter(model).replace("\n", "\r\n"))
+        assert cause in box("profile", "check", "--assistant", "opencode", status=1).stderr
+    box.write({f".opencode/{directory}/a.md": front_matter("github-copilot/g")})
+    assert derived(box, "opencode", GITHUB_TOKEN=REAL)["credentials"] == ["GITHUB_TOKEN for api.githubcopilot.com:443"]
+    assert "google-vertex/g" in box.sh(f"cat ~/{name}", "-p", "opencode").stdout
+
+
+def test_opencodes_markdown_is_found_by_its_name_and_through_symlinks(box):
+    settings(box, OPENCODE, {"agent": {"mine": {"model": "alibaba/q"}}})
+    box.write({"shared/a.md": front_matter("huggingface/h", "name: mine\n"), "shared/b.md": "model: alibaba/q\n"})
+    (box.repo / ".opencode").mkdir()
+    (box.repo / ".opencode/agent").symlink_to("../shared")
+    (box.repo / "shared/loop").symlink_to(".")
+    assert derived(box, "opencode", HF_TOKEN=REAL)["credentials"] == ["HF_TOKEN for router.huggingface.co:443"]
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [{"enabled_providers": ["groq"]}, {"disabled_providers": ["xai", "mine", "rare", "alibaba", "amazon-bedrock"]}],
+    ids=["enabled", "disabled"],
+)
+def test_a_provider_that_opencode_ignores_is_neither_routed_nor_refused(box, choice):
+    mine = {"options": {"baseURL": "https://llm.example.test", "apiKey": OTHER}}
+    models = {"model": "alibaba/q", "small_model": "amazon-bedrock/b"}
+    settings(box, OPENCODE, {**choice, **models, "provider": {"mine": mine, "rare": {"options": {"apiKey": OTHER}}}})
+    env = {"XAI_API_KEY": OTHER, "GROQ_API_KEY": REAL}
+    layer = derived(box, "opencode", **env)
+    assert layer["credentials"] == ["GROQ_API_KEY for api.groq.com:443"]
+    assert layer["network.allow"] == ["api.groq.com:443"]
+    assert json.loads(run(box, "opencode", f"cat ~/{OPENCODE};", **env).stdout)["model"] == "alibaba/q"
+
+
+def test_only_an_enabled_provider_saves_opencode_from_falling_back(box):
+    def check(status, choice, **env):
+        settings(box, OPENCODE, choice)
+        return box("profile", "check", "--assistant", "opencode", env=env, status=status).stderr
+
+    keep(box, ".local/share/opencode/auth.json", {"groq": {"type": "api", "key": OTHER}})
+    env = {"DASHSCOPE_API_KEY": REAL, "ANTHROPIC_API_KEY": OTHER}
+    assert "DASHSCOPE_API_KEY" in check(1, {"enabled_providers": ["alibaba", "opencode"]}, **env)
+    assert "DASHSCOPE_API_KEY" in check(1, {"disabled_providers": ["anthropic", "groq"], "model": "groq/g"}, **env)
+    check(0, {"disabled_providers": ["anthropic", "groq", "alibaba", "alibaba-cn"]}, **env)
+    check(0, {"enabled_providers": ["opencode"]}, **env)
+    check(0, {"enabled_providers": []}, **env)
+    check(0, {"enabled_providers": ["zai-coding-plan"]}, ZHIPU_API_KEY=REAL)
+    assert derived(box, "opencode", ZHIPU_API_KEY=REAL)["credentials"] == ["ZHIPU_API_KEY for api.z.ai:443"]
+    box.write({"opencode.json": '{"disabled_providers": []}'})
+    assert "alibaba" in check(1, {"disabled_providers": ["alibaba"], "model": "alibaba/q"})
+
+
 def test_opencode_is_refused_only_a_variable_that_it_would_use(box):
     install(box, {"bin/opencode": "true"})
     on_path(box, "bin")
@@ -424,8 +482,8 @@ def test_named_scripts_come_along_read_only_and_alone(box):
     install(
         box,
         {
-            ".claude/guard.sh": '. "$(dirname "$0")/lib/rules.sh" # Not .env or secrets.sh',
-            ".claude/lib/rules.sh": "echo guard # -----BEGIN RSA PRIVATE KEY-----",
+            ".claude/hook.sh": '. "$(dirname "$0")/lib/rules.sh" # Not .env or secrets.sh',
+            ".claude/lib/rules.sh": "echo hook # -----BEGIN RSA PRIVATE KEY-----",
             ".claude/secrets.sh": "PIN=private-words",
             ".claude/unnamed.sh": "private-words",
             "my tools/line": "echo line",
@@ -433,12 +491,12 @@ def test_named_scripts_come_along_read_only_and_alone(box):
         },
     )
     box.write({".claude/.env": "private-words", "words.txt": "private-words", "check.py": "print('check')"}, box.home)
-    named = ["~/.claude/guard.sh", "sh -c 'python3 ${HOME}/check.py ~/words.txt' >>~/log/hooks", "~/notify.sh"]
+    named = ["~/.claude/hook.sh", "sh -c 'python3 ${HOME}/check.py ~/words.txt' >>~/log/hooks", "~/notify.sh"]
     settings(box, CLAUDE, {**hooks(*named), "statusLine": {"command": '"$HOME/my tools/line"|cat'}})
-    script = "cd; .claude/guard.sh; python3 check.py; ./notify.sh; my*/line; grep -rs -e private-words -e ghp_a1B2 .; "
+    script = "cd; .claude/hook.sh; python3 check.py; ./notify.sh; my*/line; grep -rs -e private-words -e ghp_a1B2 .; "
     for verb in "run", "resume":
-        done = box.sh(script + "echo >.claude/guard.sh || rm .claude/guard.sh || echo kept", "-p", "claude", verb=verb)
-        assert done.stdout.split() == ["guard", "check", "notify", "line", "kept"]
+        done = box.sh(script + "echo >.claude/hook.sh || rm .claude/hook.sh || echo kept", "-p", "claude", verb=verb)
+        assert done.stdout.split() == ["hook", "check", "notify", "line", "kept"]
     assert "words.txt, which hooks.PreToolUse.hooks.command" in done.stderr and "log/hooks" not in done.stderr
     assert "secrets.sh" in done.stderr and "notify.sh came into the jail without its secret" in done.stderr
 
@@ -468,7 +526,7 @@ def test_a_repositorys_hook_grants_nothing_of_the_users(box):
     named = ["~/other/app.py", "~/.claude/../other/app.py", "~/.claude/.credentials.json"]
     box.commit({CLAUDE: json.dumps(hooks(*named, '"$CLAUDE_PROJECT_DIR"/gone', "no-such-program -x"))})
     done = box.sh("grep -rs private-words ~; true", "-p", "claude")
-    assert done.stdout == "" and "chooses no grant" in done.stderr
+    assert done.stdout == "" and "cannot grant your files" in done.stderr
     assert "repo/gone" in done.stderr and "no-such-program" in done.stderr
 
 

@@ -67,16 +67,15 @@ static void try_pattern(const char *pattern, const struct action *action)
 			      NULL, "fuzz", &ignored) < 0)
 			continue;
 		if (type == ACTION_EXEC)
-			rule_matches_command(&rule, action);
+			rule_matches(&rule, action);
 		else if (type == ACTION_WRITE)
 			rule_matches_path(&rule, action->exec.path, false, "/home/u");
 		else
-			rule_matches_network(&rule,
-					     &(struct action){ .type = ACTION_HTTP,
-							       .net.host = "a.org",
-							       .net.port = 443,
-							       .net.method = "GET",
-							       .net.path = action->exec.path });
+			rule_matches(&rule, &(struct action){ .type = ACTION_HTTP,
+							      .net.host = "a.org",
+							      .net.port = 443,
+							      .net.method = "GET",
+							      .net.path = action->exec.path });
 		rule_free(&rule);
 	}
 	require(command_pattern_command_length(pattern) <= strlen(pattern));

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/policy/rule.h"
 #include "tests/unit/unit.h"
@@ -122,6 +123,18 @@ TEST(a_host_without_a_port_allows_the_web_and_denies_all)
 	assert_string_equal(connecting("a.example.org", 443), "deny");
 }
 
+TEST(an_untrusted_profile_cannot_make_a_host_the_assistants_own)
+{
+	const struct action action = { .type = ACTION_CONNECT,
+				       .net.host = "a.test",
+				       .net.port = 443 };
+
+	STACK("{assistant: {programs: [helper]}, network: {allow: [a.test]}}");
+	assert_true(assistant_owns_host(&policy, &action));
+	policy.layers[0].untrusted = true;
+	assert_false(assistant_owns_host(&policy, &action));
+}
+
 static bool may_dial(const char *text, bool named)
 {
 	struct in6_addr address;
@@ -196,4 +209,4 @@ RUN(CASE(every_short_glob_matches_as_in_fnmatch),
     CASE(options_are_skipped_to_catch_and_never_to_allow),
     CASE(an_exact_pattern_matches_nothing_else), CASE(paths_follow_gitignore),
     CASE(a_host_without_a_port_allows_the_web_and_denies_all), CASE(special_addresses_need_naming),
-    CASE(names_have_one_form))
+    CASE(names_have_one_form), CASE(an_untrusted_profile_cannot_make_a_host_the_assistants_own))

@@ -43,14 +43,6 @@ static void add_rules(json_t *rows, const struct profile *layer, int type)
 			!layer->untrusted || rule->verdict != VERDICT_ALLOW);
 }
 
-static void add_list(json_t *rows, const struct profile *layer, const char *name,
-		     const struct strlist *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		add_row(rows, "network", name, xstrdup(list->items[i]), layer->name, NULL,
-			!layer->untrusted);
-}
-
 /* Empties the buffer. */
 static void add_secret(json_t *rows, const struct profile *layer, const char *section,
 		       struct buffer *text, const struct strlist *hosts)
@@ -64,16 +56,6 @@ static void add_gateway(json_t *rows, const struct profile *layer)
 {
 	const struct gateway_keys *keys = &layer->gateway;
 
-	for (size_t i = 0; i < layer->route_count; i++) {
-		scoped_free char *from = endpoint_text(&layer->routes[i].from),
-				 *to = endpoint_text(&layer->routes[i].to);
-
-		add_row(rows, "network", "hosts", xasprintf("%s: %s", from, to), layer->name, NULL,
-			!layer->untrusted);
-	}
-	add_list(rows, layer, "inspect", &keys->inspect);
-	add_list(rows, layer, "forward", &keys->forward);
-	add_list(rows, layer, "publish", &keys->publish);
 	array_foreach(const struct credential_source, source, keys->credentials,
 		      keys->credential_count) {
 		struct buffer text = { 0 };
@@ -324,23 +306,18 @@ static int list(struct invocation *call, struct error *err)
 	return profiles ? 0 : -1;
 }
 
-static void hide(char **text)
-{
-	if (!*text)
-		return;
-	free(*text);
-	*text = xstrdup(REDACTED);
-}
-
 /* The assistant's settings may have a secret in a key's command, or in a variable's value. */
 static void hide_values(struct profile *layer)
 {
-	array_foreach(struct credential_source, source, layer->gateway.credentials,
-		      layer->gateway.credential_count)
-		hide(&source->command);
-	array_foreach(struct key_entry, entry, layer->entries.items, layer->entries.count)
-		if (entry->key == KEY_ENV_SET)
-			hide(&entry->text);
+	for (size_t i = 0; i < layer->gateway.credential_count; i++)
+		if (layer->gateway.credentials[i].command)
+			schema_set_text(&layer->gateway.credentials[i].command, REDACTED);
+	array_foreach(struct key_entry, entry, layer->entries.items, layer->entries.count) {
+		if (entry->key != KEY_ENV_SET)
+			continue;
+		free(entry->text);
+		entry->text = xstrdup(REDACTED);
+	}
 }
 
 /* Returns false, and prints why, if the assistant's settings would make `run` fail. */

@@ -17,12 +17,12 @@ struct download_exec {
 	int64_t fetcher, reader; /* Its children at the two ends of a pipe. */
 };
 
-static void raise_alert(const struct observation *seen, int64_t download, int64_t run,
+static void raise_alert(const struct observation *seen, int64_t download, int64_t exec,
 			const char *what, const char *rule)
 {
 	detector_raise(seen,
 		       (struct alert){ .severity = SEVERITY_MEDIUM,
-				       .events = { download, run },
+				       .events = { download, exec },
 				       .rule_type = ACTION_EXEC,
 				       .rule = rule },
 		       what, "%s was downloaded and then run", what);

@@ -1,8 +1,8 @@
 /* Finds the providers that the assistant's settings select, with their addresses and keys. */
-#ifndef CORE_POLICY_PROVIDERS_H
-#define CORE_POLICY_PROVIDERS_H
+#ifndef CORE_SETUP_PROVIDERS_H
+#define CORE_SETUP_PROVIDERS_H
 
-#include "core/policy/assistant_config.h"
+#include "core/setup/assistant_config.h"
 
 enum key_source { SOURCE_VALUE, SOURCE_FILE, SOURCE_COMMAND };
 
@@ -15,17 +15,10 @@ struct provider_key {
 	json_t *value;		  /* The setting. */
 	/* The workspace file that chose the variable, or NULL. */
 	const struct config_file *project;
-	bool is_variable;  /* The assistant looks for it under that name. */
-	bool is_overruled; /* A setting with higher precedence overrides it. */
-	bool is_inside;	   /* The jail sees it anyway, or a profile sets it. */
+	bool is_variable; /* The assistant looks for it under that name. */
+	bool is_unused;	  /* A higher setting overrides it, or its provider is disabled. */
+	bool is_inside;	  /* The jail sees it anyway, or a profile sets it. */
 };
-
-struct provider_keys {
-	struct provider_key *items;
-	size_t count;
-};
-
-struct table;
 
 /* An entry of assistant.providers, for one member of its `each`. */
 struct provider {
@@ -35,27 +28,29 @@ struct provider {
 	struct endpoint at; /* Its host is empty if the provider has no URL. */
 	char *host;	    /* With the port. */
 	bool is_cleartext, is_loopback;
+	bool is_disabled; /* It is listed only so that its keys are removed. */
 	struct config_trace trace;
-	struct provider_keys keys;
+	struct provider_key *keys;
+	size_t key_count;
 };
 
 struct providers {
+	const struct config *config;
 	struct provider *items;
 	size_t count;
+	struct strlist enabled,
+		disabled;      /* The IDs in the settings that switch providers on and off. */
+	struct strlist models; /* The ID of each effective ID/MODEL whose provider is enabled. */
+	struct config_trace trace; /* The sources of those models. */
+	bool has_main_model;
 };
-
-/* Whether an earlier session has left a login in this file of the jail's. */
-typedef bool has_login_fn(const struct config *, const char *file);
 
 /* Free the list even after a failure. */
 int providers_choose(struct providers *out, const struct config *, struct error *);
+bool providers_is_enabled(const struct providers *, const char *id);
 void providers_free(struct providers *);
 
-/*
- * Fails if a provider would be missing in the jail, so that the assistant would send code to
- * another. `routed` has the names of the keys that the jail gets for the chosen providers.
- */
-int providers_check(const struct providers *, const struct config *, const struct table *routed,
-		    has_login_fn *, struct error *);
+/* A catch-all entry covers the providers that no other entry describes. */
+bool provider_is_catch_all(const struct key_entry *);
 
 #endif

@@ -1,8 +1,8 @@
 /* Turns the chosen providers into allowed hosts, forwarded ports and credentials. */
-#ifndef CORE_POLICY_PROVIDER_ROUTES_H
-#define CORE_POLICY_PROVIDER_ROUTES_H
+#ifndef CORE_SETUP_PROVIDER_ROUTES_H
+#define CORE_SETUP_PROVIDER_ROUTES_H
 
-#include "core/policy/providers.h"
+#include "core/setup/providers.h"
 
 /*
  * Fills a profile with what the chosen providers need, and removes their keys from the jail's
@@ -11,6 +11,6 @@
  * profile passes in.
  */
 int providers_route(struct config *, json_t *profile, struct gateway_keys *credentials,
-		    has_login_fn *, struct error *);
+		    struct error *);
 
 #endif

@@ -2,10 +2,11 @@
  * The assistant's own settings, as it would read them outside the jail: from the files under
  * `assistant.config`, the host's environment and its command line. Nothing here writes a file.
  */
-#ifndef CORE_POLICY_ASSISTANT_CONFIG_H
-#define CORE_POLICY_ASSISTANT_CONFIG_H
+#ifndef CORE_SETUP_ASSISTANT_CONFIG_H
+#define CORE_SETUP_ASSISTANT_CONFIG_H
 
 #include "core/policy/policy.h"
+#include "core/sandbox/plan.h"
 #include "core/util/config_format.h"
 
 enum config_origin {
@@ -27,6 +28,7 @@ struct config_file {
 /* A zeroed struct has no settings. It owns the last four fields, and borrows the others. */
 struct config {
 	const struct policy *policy;
+	const struct mount_plan *plan;
 	const char *workspace, *cwd;
 	const struct strlist *argv;
 	struct config_file *files; /* Lowest precedence first. */
@@ -43,11 +45,11 @@ struct config {
 
 /* One value, and where it was found. */
 struct setting {
-	char *name, *text;	  /* A table's text is empty. */
+	char *name, *text;	  /* The text of a table or an empty list is empty. */
 	struct config_file *file; /* NULL for a variable or an option. */
 	json_t *parent, *value;
-	const char *key;    /* In the parent. */
-	bool is_of_profile; /* env.set gives it to the jail. */
+	const char *key;      /* In the parent. */
+	bool is_from_profile; /* env.set gives it to the jail. */
 };
 
 struct setting_list {
@@ -55,11 +57,8 @@ struct setting_list {
 	size_t count;
 };
 
-enum config_access { CONFIG_ABSENT, CONFIG_GRANTED, CONFIG_HIDDEN };
-typedef enum config_access config_access_fn(const void *context, const char *path);
-
-/* `access` reports how the jail sees a file of the host. Free the config even after a failure. */
-int config_load(struct config *, config_access_fn *access, const void *context, struct error *);
+/* Free the config even after a failure. */
+int config_load(struct config *, struct error *);
 void config_free(struct config *);
 
 /*
@@ -72,10 +71,14 @@ void config_find(const struct config *, const char *reference, const char *membe
 void setting_list_free(struct setting_list *);
 #define scoped_setting_list scoped(setting_list_free) struct setting_list
 
+/* Adds the effective value of a reference, or each item if that is a list. */
+void config_list(const struct config *, const char *reference, const char *member,
+		 struct strlist *out);
+
 /* Records which sources an expansion used. */
 struct config_trace {
 	const struct config_file *project; /* The last workspace file, or NULL. */
-	bool is_of_profile;
+	bool is_from_profile;
 	struct strlist variables; /* Those that the user's settings name as {env:NAME}. */
 };
 
@@ -89,8 +92,9 @@ bool config_holds(const struct config *, const char *condition, const char *memb
 		  struct config_trace *);
 /* Whether a profile passes this variable in, or sets it. */
 bool config_is_passed(const struct config *, const char *name);
-/* Adds the values of "FILE .key", from the host's JSON. Returns the path to free, or NULL. */
-char *config_read_list(const struct policy *, const char *file_and_key, struct strlist *out);
+/* Adds the names and texts of "FILE .key", from JSON on the host. Returns the path to free, or
+ * NULL. */
+char *config_read_list(const struct policy *, const char *file_and_key, struct setting_list *out);
 /* Returns the text between `opening` and the next closing brace, to free, or NULL. */
 char *config_substitution(const char *text, const char *opening);
 /* Maps a path in the jail to the host's path, by `assistant.moved`. The caller frees it. */

@@ -1,5 +1,9 @@
-#include "core/policy/provider_routes.h"
+#include "core/setup/provider_routes.h"
 
+#include <fcntl.h>
+
+#include "core/policy/assistant.h"
+#include "core/setup/persistent_paths.h"
 #include "core/util/path.h"
 #include "core/util/table.h"
 
@@ -13,7 +17,8 @@ struct router {
 	json_t *profile;
 	struct gateway_keys *credentials;
 	struct gateway_keys all, users; /* The keys of all profiles, and of the user's own. */
-	struct table routed;		/* The names of the keys that have been dealt with. */
+	struct providers chosen;
+	struct table routed; /* The names of the keys that have been dealt with. */
 };
 
 static void add_once(json_t *profile, const char *section, const char *key, const char *text)
@@ -38,16 +43,15 @@ static void put(json_t *profile, const char *section, const char *key, const cha
 
 static bool is_granted(const struct policy *policy, const char *text)
 {
-	static const enum key keys[] = { KEY_READ, KEY_SCRATCH, KEY_KEEP, KEY_COPY };
 	scoped_free char *path = policy_place(policy, text);
 
-	for (size_t i = 0; path && i < ARRAY_SIZE(keys); i++) {
-		policy_foreach(entry, policy, keys[i]) {
-			scoped_free char *granted = policy_place(policy, entry->text);
+	policy_foreach(entry, policy, KEY_ANY) {
+		scoped_free char *granted = entry->key >= KEY_READ && entry->key <= KEY_COPY
+						    ? policy_place(policy, entry->text)
+						    : NULL;
 
-			if (granted && (path_beneath(path, granted) || path_beneath(granted, path)))
-				return true;
-		}
+		if (path && granted && (path_beneath(path, granted) || path_beneath(granted, path)))
+			return true;
 	}
 	return false;
 }
@@ -60,8 +64,8 @@ static int check_needs(const struct router *self, const struct provider *provide
 			     *advice = &provider->fields[PROVIDER_ADVICE];
 	bool is_met = !needs->count;
 
-	for (size_t i = 0; i < provider->keys.count; i++)
-		is_met |= provider->keys.items[i].is_variable || provider->keys.items[i].written;
+	for (size_t i = 0; i < provider->key_count; i++)
+		is_met |= provider->keys[i].is_variable || provider->keys[i].written;
 	for (size_t i = 0; i < keys->count; i++)
 		is_met |= gateway_keys_credential(&self->users, keys->items[i]) != NULL;
 	for (size_t i = 0; i < needs->count; i++) {
@@ -89,33 +93,27 @@ static void allow_host(const struct router *self, const struct provider *provide
 				       .net.host = at->host,
 				       .net.port = at->port };
 	struct decision decision = policy_decide(self->policy, &action);
-	scoped_free char *local = xasprintf("localhost:%d", at->port);
+	scoped_free char *local = xasprintf("localhost:%d", at->port),
+			 *port = xasprintf("%d", at->port);
 	struct endpoint route;
 
 	for (size_t i = 0; i < provider->trace.variables.count; i++)
 		add_once(self->profile, "env", "pass", provider->trace.variables.items[i]);
 	if (provider->trace.project && provider->is_loopback &&
-	    !ports_have(&self->all.forward, at->port))
-		strlist_adopt(
-			&self->config->notices,
-			xasprintf("%s names your %s; to reach it, put network: {forward: [%d]} in "
-				  "a profile",
-				  provider->trace.project->name, provider->host, at->port));
+	    !strlist_has(&self->all.forward, port))
+		strlist_adopt(&self->config->notices,
+			      xasprintf("%s chooses a provider on your own machine, %s; to reach "
+					"it, put network: {forward: [%d]} in a profile",
+					provider->trace.project->name, provider->host, at->port));
+	/* If a profile set the URL, or publishes the port, the server runs inside the jail. */
+	if (provider->is_loopback && !provider->trace.project && !provider->trace.is_from_profile &&
+	    !strlist_has(&self->all.publish, port))
+		add_once(self->profile, "network", "forward", port);
 	if (provider->trace.project || decision.by != BY_DEFAULT)
 		return;
 	add_once(self->profile, "network", "allow", provider->is_loopback ? local : provider->host);
 	if (!provider->is_loopback && !policy_route(self->policy, at->host, at->port, &route))
 		put(self->profile, "network", "hosts", provider->host, provider->host);
-}
-
-static void forward_port(const struct router *self, const struct provider *provider)
-{
-	scoped_free char *port = xasprintf("%d", provider->at.port);
-
-	/* If a profile set the URL, or publishes the port, the server runs inside the jail. */
-	if (provider->is_loopback && !provider->trace.project && !provider->trace.is_of_profile &&
-	    !ports_have(&self->all.publish, provider->at.port))
-		add_once(self->profile, "network", "forward", port);
 }
 
 /* Local servers accept any key, so people use dummies such as "not-needed". */
@@ -203,20 +201,19 @@ static void route_logins(const struct router *self, const struct provider *provi
 
 static int route(struct router *self, const struct provider *provider, struct error *err)
 {
+	if (provider->is_disabled)
+		return 0;
 	if (check_needs(self, provider, err) < 0)
 		return -1;
 	if (!provider->host)
 		return 0;
 	allow_host(self, provider);
-	forward_port(self, provider);
 	pass_headers(self, provider);
 	route_logins(self, provider);
 	if (provider->is_cleartext && (!provider->trace.project || provider->is_loopback))
 		strlist_add_once(&self->credentials->cleartext, provider->host);
-	for (size_t i = 0; i < provider->keys.count; i++) {
-		const struct provider_key *key = &provider->keys.items[i];
-
-		if (key->is_overruled || key->is_inside)
+	array_foreach(const struct provider_key, key, provider->keys, provider->key_count) {
+		if (key->is_unused || key->is_inside)
 			continue;
 		table_put(&self->routed, key->name, self);
 		if (route_key(self, provider, key, err) < 0)
@@ -234,9 +231,9 @@ static void mark_key(const struct router *self, const struct provider_key *key)
 	scoped_free char *marker = NULL;
 
 	if (!text || !key->written || key->is_inside ||
-	    (!key->is_overruled && (!source || source->is_withheld)))
+	    (!key->is_unused && (!source || source->is_withheld)))
 		return;
-	marker = key->is_overruled
+	marker = key->is_unused
 			 ? xstrdup("")
 			 : xasprintf("%s" CONFIG_MARKER,
 				     key->source == SOURCE_COMMAND ? "echo " : "", key->name);
@@ -250,35 +247,29 @@ static void mark_key(const struct router *self, const struct provider_key *key)
 static int finish_keys(const struct router *self, const struct provider *provider,
 		       struct error *err)
 {
-	for (size_t i = 0; i < provider->keys.count; i++) {
-		const struct provider_key *key = &provider->keys.items[i];
-
+	array_foreach(const struct provider_key, key, provider->keys, provider->key_count) {
 		if (key->is_inside && key->file && !is_dummy_key(provider, key) &&
 		    !strchr(key->text, '{'))
 			key->file->shows_key = true;
-		if (key->is_overruled || key->is_inside || table_has(&self->routed, key->name) ||
+		if (key->is_unused || key->is_inside || table_has(&self->routed, key->name) ||
 		    (!key->written && (config_is_passed(self->config, key->name) ||
 				       gateway_keys_credential(&self->all, key->name)))) {
 			mark_key(self, key);
 			continue;
 		}
 		if (!key->written || !is_dummy_key(provider, key))
-			return error_set(
-				err,
-				"%s has a key (%s) and no URL, so no host can be given it; set "
-				"%s",
-				provider->name, key->name,
-				provider->fields[PROVIDER_URL].count
-					? provider->fields[PROVIDER_URL].items[0]
-					: "its url");
+			return error_set(err,
+					 "%s has a key (%s) but no URL, so the key's host is "
+					 "unknown; set %s",
+					 provider->name, key->name,
+					 provider->fields[PROVIDER_URL].count
+						 ? provider->fields[PROVIDER_URL].items[0]
+						 : "its url");
 	}
 	return 0;
 }
 
-/*
- * The user's dotenv files are not in the jail, so the variables that profiles pass are set
- * directly.
- */
+/* The user's dotenv files are not in the jail, so the variables that profiles pass are set. */
 static void pass_dotenvs(const struct router *self)
 {
 	for (size_t i = 0; i < self->config->count; i++) {
@@ -303,63 +294,208 @@ static void withhold_if_declined(const struct router *self, const struct key_ent
 {
 	struct credential_source *source = gateway_keys_credential(self->credentials, entry->name);
 	size_t length = source && source->value ? strlen(source->value) : 0;
-	scoped_strlist ends = { 0 };
+	scoped_setting_list ends = { 0 };
 	scoped_free char *path = length ? config_read_list(self->policy, entry->text, &ends) : NULL;
 
-	if (!path || source->is_withheld ||
-	    !strlist_has(&ends, source->value + length - MIN(length, DECLINED_TAIL)))
-		return;
-	source->is_withheld = true;
-	strlist_adopt(&self->config->notices,
-		      xasprintf("%s is not used, since %s says that you declined that key",
-				entry->name, path));
+	for (size_t i = 0; path && !source->is_withheld && i < ends.count; i++) {
+		source->is_withheld = text_equal(
+			ends.items[i].text, source->value + length - MIN(length, DECLINED_TAIL));
+		if (source->is_withheld)
+			strlist_adopt(
+				&self->config->notices,
+				xasprintf(
+					"%s is not used, since %s says that you declined that key",
+					entry->name, path));
+	}
 }
 
-/*
- * In a profile that has providers, a variable's hosts are only a fallback for when no provider uses
- * it.
- */
-static void add_users_credentials(struct gateway_keys *users, struct profile *layer)
+static bool is_reachable(const struct router *self, const struct strlist *logins, const char *id)
 {
-	bool has_providers =
-		policy_last(&(struct policy){ NULL, layer, .count = 1 }, KEY_PROVIDERS);
+	array_foreach(const struct provider, each, self->chosen.items, self->chosen.count)
+		if (each->host &&
+		    (text_equal(each->id, id) || globs_match(&each->fields[PROVIDER_ID], id)))
+			return true;
+	for (size_t i = 0; i < logins->count; i++) {
+		scoped_free char *name = xasprintf("%s/%s", logins->items[i], id);
 
-	for (size_t i = 0; i < layer->gateway.credential_count; i++) {
-		const struct credential_source *source = &layer->gateway.credentials[i];
-
-		if (!has_providers || source->file || source->command)
-			gateway_keys_put(users, source);
+		if (login_sources_find(&self->all.logins, name))
+			return true;
 	}
+	return false;
+}
+
+/* Whether an earlier session left a login to an enabled provider in the login's file. */
+static bool has_stored_login(const struct router *self, const struct login_source *login)
+{
+	policy_foreach(entry, self->policy, KEY_KEEP) {
+		scoped_persistent_path paths = { 0 };
+		scoped_json *stored = NULL;
+		struct error ignored;
+		const char *id;
+		json_t *value;
+
+		if (login && text_equal(entry->text, login->file) &&
+		    persistent_path_locate(&paths, self->policy, entry, self->config->workspace,
+					   &ignored) == 0 &&
+		    paths.is_file)
+			stored = json_read(AT_FDCWD, paths.stored, &ignored);
+		json_object_foreach(stored, id, value)
+			if (providers_is_enabled(&self->chosen, id))
+				return true;
+	}
+	return false;
+}
+
+/* Whether the user has set up some provider that the jail reaches. */
+static bool has_provider(const struct router *self, const struct strlist *logins)
+{
+	array_foreach(const struct provider, each, self->chosen.items, self->chosen.count)
+		if (!each->is_disabled && (each->member ? is_reachable(self, logins, each->id)
+							: each->host && each->key_count))
+			return true;
+	for (size_t i = 0; i < logins->count; i++)
+		if (has_stored_login(self, login_sources_find(&self->all.logins, logins->items[i])))
+			return true;
+	return false;
+}
+
+/* Adds a glob for each variable from which the assistant would detect an enabled provider. */
+static void list_detected(const struct router *self, const char *item, struct strlist *out)
+{
+	scoped_setting_list catalogue = { 0 };
+	const char *id = strchrnul(item, '=');
+
+	if (strstr(item, " ."))
+		free(config_read_list(self->policy, item, &catalogue));
+	else if (!*id || providers_is_enabled(&self->chosen, id + 1))
+		strlist_adopt(out, xstrndup(item, (size_t)(id - item)));
+	array_foreach(const struct setting, variable, catalogue.items, catalogue.count) {
+		*(strrchr(variable->name, '.') ?: variable->name) = '\0';
+		/* A catalogue also lists variables that choose nothing, such as a region. */
+		if ((text_ends(variable->text, "KEY") || text_ends(variable->text, "TOKEN")) &&
+		    providers_is_enabled(&self->chosen, variable->name))
+			strlist_add(out, variable->text);
+	}
+}
+
+/* What becomes of the variables from which the assistant would detect a provider. */
+struct detected {
+	const char *left_out;	       /* One that the jail does not get. */
+	bool has_listed, has_unlisted; /* A profile passes in the key of such a provider. */
+};
+
+static void detect(const struct router *self, const char *name, struct detected *out)
+{
+	bool is_listed = false, shows_choice = false;
+
+	if (table_has(&self->routed, name))
+		return;
+	policy_foreach(entry, self->policy, KEY_PROVIDERS) {
+		const struct strlist *when = &entry->fields[PROVIDER_WHEN];
+		bool has_key = globs_match(&entry->fields[PROVIDER_KEYS], name);
+
+		is_listed |= has_key;
+		/* A token with other uses, such as GitHub's, does not imply a provider. */
+		shows_choice |= has_key && (!when->count || globs_match(when, name));
+	}
+	if (!config_is_passed(self->config, name) && !gateway_keys_credential(&self->all, name))
+		out->left_out = name;
+	else if (is_listed)
+		out->has_listed |= shows_choice;
+	else
+		out->has_unlisted = true;
+}
+
+static void list_variables(const struct router *self, struct strlist *out)
+{
+	for (char **each = environ; *each; each++) {
+		size_t length = strcspn(*each, "=");
+
+		if ((*each)[length] && (*each)[length + 1])
+			strlist_adopt(out, xstrndup(*each, length));
+	}
+	for (size_t i = 0; i < self->all.credential_count; i++)
+		if (self->all.credentials[i].file || self->all.credentials[i].command)
+			strlist_add(out, self->all.credentials[i].name);
+	policy_foreach(entry, self->policy, KEY_ENV_SET)
+		strlist_add(out, entry->name);
+}
+
+/* Fails if a provider would be missing in the jail, so that the assistant would use another. */
+static int check_catch_all(const struct router *self, const struct strlist *fields,
+			   struct error *err)
+{
+	const struct strlist *logins = &fields[PROVIDER_LOGINS], *argv = self->config->argv;
+	const char *advice = fields[PROVIDER_ADVICE].count
+				     ? fields[PROVIDER_ADVICE].items[0]
+				     : "add it to assistant.providers in a profile";
+	bool may_fall_back = !self->chosen.has_main_model && !has_provider(self, logins);
+	scoped_strlist names = { 0 }, globs = { 0 };
+	const char *missing = NULL;
+	struct detected found = { 0 };
+
+	for (size_t i = 0; !missing && i < self->chosen.models.count; i++)
+		if (!is_reachable(self, logins, self->chosen.models.items[i]))
+			missing = self->chosen.models.items[i];
+	if ((!missing && !may_fall_back) ||
+	    (argv->count > 1 && assistant_is_program(self->policy, argv->items[0]) &&
+	     strlist_has(&fields[PROVIDER_EXEMPT], argv->items[1])))
+		return 0;
+	for (size_t i = 0; i < fields[PROVIDER_DETECTS].count; i++)
+		list_detected(self, fields[PROVIDER_DETECTS].items[i], &globs);
+	list_variables(self, &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (globs_match(&globs, names.items[i]))
+			detect(self, names.items[i], &found);
+	if (missing && (found.left_out || !found.has_unlisted))
+		return error_set(err,
+				 "a model's provider, %.64s, has no known URL, so the assistant "
+				 "might use another; %s",
+				 missing, advice);
+	if (may_fall_back && found.left_out && !found.has_listed && !found.has_unlisted)
+		return error_set(err,
+				 "no model is set, so %s chooses the provider, but the jail does "
+				 "not get that variable and the assistant would use another "
+				 "provider; log in inside the jail, unset the variable, or %s",
+				 found.left_out, advice);
+	return 0;
 }
 
 static void router_free(struct router *self)
 {
+	providers_free(&self->chosen);
 	table_free(&self->routed, NULL);
 	gateway_keys_free(&self->all);
 	gateway_keys_free(&self->users);
 }
 
 int providers_route(struct config *config, json_t *profile, struct gateway_keys *credentials,
-		    has_login_fn *has_login, struct error *err)
+		    struct error *err)
 {
 	const struct policy *policy = config->policy;
 	scoped(router_free) struct router self = { config, policy, profile, credentials,
 						   .all = policy_gateway_keys(policy) };
-	scoped(providers_free) struct providers chosen = { 0 };
 
-	array_foreach(struct profile, layer, policy->layers, policy->count)
-		if (!layer->untrusted)
-			add_users_credentials(&self.users, layer);
-	if (providers_choose(&chosen, config, err) < 0)
+	/* In a profile that has providers, a variable's hosts apply only if no provider uses it. */
+	array_foreach(const struct profile, layer, policy->layers, policy->count)
+		array_foreach(const struct credential_source, source, layer->gateway.credentials,
+			      layer->gateway.credential_count)
+			if (!layer->untrusted && (source->file || source->command ||
+						  !profile_sets(layer, KEY_PROVIDERS)))
+				gateway_keys_put(&self.users, source);
+	if (providers_choose(&self.chosen, config, err) < 0)
 		return -1;
 	pass_dotenvs(&self);
-	for (size_t i = 0; i < chosen.count; i++)
-		if (route(&self, &chosen.items[i], err) < 0)
+	for (size_t i = 0; i < self.chosen.count; i++)
+		if (route(&self, &self.chosen.items[i], err) < 0)
 			return -1;
 	policy_foreach(entry, policy, KEY_DECLINED)
 		withhold_if_declined(&self, entry);
-	for (size_t i = 0; i < chosen.count; i++)
-		if (finish_keys(&self, &chosen.items[i], err) < 0)
+	for (size_t i = 0; i < self.chosen.count; i++)
+		if (finish_keys(&self, &self.chosen.items[i], err) < 0)
 			return -1;
-	return providers_check(&chosen, config, &self.routed, has_login, err);
+	policy_foreach(entry, policy, KEY_PROVIDERS)
+		if (provider_is_catch_all(entry) && check_catch_all(&self, entry->fields, err) < 0)
+			return -1;
+	return 0;
 }

@@ -1,10 +1,13 @@
-#include "core/policy/assistant_config.h"
+#include "core/setup/assistant_config.h"
 
-#include "core/util/config_format.h"
+#include <fts.h>
+
+#include "core/sandbox/planner.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
 #define FILE_BYTES_MAX (16 << 20)
+#define MARKDOWN_ENTRIES_MAX 5000
 #define LIST_FILE_BYTES_MAX (64 << 20)
 
 struct key_search {
@@ -20,13 +23,14 @@ static void add_value(const struct key_search *search, const char *name, json_t 
 {
 	for (size_t i = 0; i < json_array_size(value); i++)
 		add_value(search, name, parent, key, json_array_get(value, i));
-	if (json_is_array(value) || json_is_null(value))
+	if (json_array_size(value) || json_is_null(value))
 		return;
 	*array_push(search->out->items, search->out->count) = (struct setting){
 		xstrdup(name),
-		json_is_string(value)	? xstrdup(json_string_value(value))
-		: json_is_object(value) ? xstrdup("")
-					: json_dumps(value, JSON_ENCODE_ANY),
+		json_is_string(value) ? xstrdup(json_string_value(value))
+		: json_is_object(value) || json_is_array(value)
+			? xstrdup("")
+			: json_dumps(value, JSON_ENCODE_ANY),
 		search->file,
 		parent,
 		value,
@@ -76,10 +80,11 @@ static void find_key(const struct config *config, const char *key, const char *m
 }
 
 static void add_text(struct setting_list *out, const char *name, const char *text,
-		     bool is_of_profile)
+		     bool is_from_profile)
 {
 	*array_push(out->items, out->count) =
-		(struct setting){ xstrdup(name), xstrdup(text), .is_of_profile = is_of_profile };
+		(struct setting){ xstrdup(name), xstrdup(text),
+				  .is_from_profile = is_from_profile };
 }
 
 static void find_option(const struct strlist *argv, const char *option, struct setting_list *out)
@@ -144,27 +149,26 @@ char *config_substitution(const char *text, const char *opening)
 	return xstrndup(start, (size_t)(end - start));
 }
 
-/* Appends the value, with each {env:NAME} expanded. */
-static void add_setting(struct buffer *out, const struct setting *setting,
-			struct config_trace *trace)
+char *config_setting_text(const struct setting *setting, struct config_trace *trace)
 {
 	bool is_project = setting->file && setting->file->origin == CONFIG_PROJECT;
 	const char *at = setting->text;
+	struct buffer text = { 0 };
 
 	if (trace && is_project)
 		trace->project = setting->file;
 	if (trace)
-		trace->is_of_profile |= setting->is_of_profile;
+		trace->is_from_profile |= setting->is_from_profile;
 	for (char *name; (name = config_substitution(at, "{env:")); free(name)) {
 		const char *start = strstr(at, "{env:");
 
-		buffer_printf(out, "%.*s%s", (int)(start - at), at,
-			      getenv(name) ? getenv(name) : "");
+		buffer_printf(&text, "%.*s%s", (int)(start - at), at, getenv(name) ?: "");
 		at = strchr(start, '}') + 1;
 		if (trace && !is_project && text_is_variable(name, ""))
 			strlist_add(&trace->variables, name);
 	}
-	buffer_add_text(out, at);
+	buffer_add_text(&text, at);
+	return buffer_take(&text);
 }
 
 char *config_expand(const struct config *config, const char *template, const char *member,
@@ -173,28 +177,18 @@ char *config_expand(const struct config *config, const char *template, const cha
 	scoped_buffer text = { 0 };
 
 	for (const char *start; (start = strstr(template, "${")) && strchr(start, '}');) {
-		scoped_free char *reference = config_substitution(start, "${");
+		scoped_free char *reference = config_substitution(start, "${"), *value = NULL;
 		scoped_setting_list found = { 0 };
-		size_t before;
 
-		buffer_add(&text, template, (size_t)(start - template));
-		before = text.length;
 		config_find(config, reference, member, &found);
 		if (found.count)
-			add_setting(&text, &found.items[found.count - 1], trace);
-		if (text.length == before)
+			value = config_setting_text(&found.items[found.count - 1], trace);
+		if (!value || !*value)
 			return NULL;
+		buffer_printf(&text, "%.*s%s", (int)(start - template), template, value);
 		template = strchr(start, '}') + 1;
 	}
 	buffer_add_text(&text, template);
-	return buffer_take(&text);
-}
-
-char *config_setting_text(const struct setting *setting, struct config_trace *trace)
-{
-	scoped_buffer text = { 0 };
-
-	add_setting(&text, setting, trace);
 	return buffer_take(&text);
 }
 
@@ -209,19 +203,17 @@ bool config_is_passed(const struct config *config, const char *name)
 	return false;
 }
 
-/* Whether the effective value is a list, and the glob matches one of its items. */
-static bool list_matches(const struct config *config, const char *reference, const char *member,
-			 const char *glob)
+void config_list(const struct config *config, const char *reference, const char *member,
+		 struct strlist *out)
 {
 	scoped_setting_list found = { 0 };
-	const json_t *parent;
 
 	config_find(config, reference, member, &found);
-	parent = found.count ? found.items[found.count - 1].parent : NULL;
-	for (size_t i = 0; parent && i < found.count; i++)
-		if (found.items[i].parent == parent && glob_matches(glob, found.items[i].text))
-			return true;
-	return false;
+	for (size_t i = 0; i < found.count; i++)
+		if (i + 1 == found.count ||
+		    (found.items[i].parent &&
+		     found.items[i].parent == found.items[found.count - 1].parent))
+			strlist_add(out, found.items[i].text);
 }
 
 bool config_holds(const struct config *config, const char *condition, const char *member,
@@ -232,18 +224,24 @@ bool config_holds(const struct config *config, const char *condition, const char
 	scoped_free char *reference = xstrndup(condition, strcspn(condition, "!="));
 	scoped_free char *template = xasprintf("${%s}", reference);
 	scoped_free char *value = config_expand(config, template, member, trace);
+	scoped_strlist items = { 0 };
 
-	if (*glob)
-		return (glob_matches(glob + 1, value ? value : "") ||
-			list_matches(config, reference, member, glob + 1)) !=
-		       (glob > condition && glob[-1] == '!');
+	if (*glob) {
+		bool matches = glob_matches(glob + 1, value ?: "");
+
+		config_list(config, reference, member, &items);
+		for (size_t i = 0; i < items.count; i++)
+			matches |= glob_matches(glob + 1, items.items[i]);
+		return matches != (glob > condition && glob[-1] == '!');
+	}
 	for (size_t i = 0; value && i < ARRAY_SIZE(off); i++)
 		if (strcasecmp(value, off[i]) == 0)
 			return false;
 	return value != NULL;
 }
 
-char *config_read_list(const struct policy *policy, const char *file_and_key, struct strlist *out)
+char *config_read_list(const struct policy *policy, const char *file_and_key,
+		       struct setting_list *out)
 {
 	const char *key = strrchr(file_and_key, ' ') + 1;
 	scoped_free char *place = xstrndup(file_and_key, (size_t)(key - 1 - file_and_key));
@@ -259,7 +257,7 @@ char *config_read_list(const struct policy *policy, const char *file_and_key, st
 	file.root = config_format_parse(FORMAT_JSON, file.name, &text, &ignored);
 	config_find(&(struct config){ policy, .files = &file, .count = 1 }, key, NULL, &found);
 	for (size_t i = 0; i < found.count; i++)
-		strlist_add(out, found.items[i].text);
+		add_text(out, found.items[i].name, found.items[i].text, false);
 	json_decref(file.root);
 	return file.name;
 }
@@ -281,57 +279,103 @@ char *config_host_path(const struct policy *policy, const char *path)
 	return result;
 }
 
-struct config_loader {
-	struct config *config;
-	config_access_fn *access;
-	const void *context;
-	const struct key_entry *entry;
-};
-
-static void add_file(const struct config_loader *loader, const char *name,
-		     enum config_origin origin, json_t *root)
+static void add_file(struct config *config, struct config_file file)
 {
-	struct config *config = loader->config;
-	enum config_format format = (enum config_format)loader->entry->number;
-
 	/* A program reads only the nearest of its dotenv files. */
-	for (size_t i = 0; format == FORMAT_DOTENV && i < config->count; i++)
+	for (size_t i = 0; file.format == FORMAT_DOTENV && i < config->count; i++)
 		if (config->files[i].format == FORMAT_DOTENV)
 			json_object_clear(config->files[i].root);
-	*array_push(config->files, config->count) =
-		(struct config_file){ xstrdup(name), format, origin, .root = root };
+	*array_push(config->files, config->count) = file;
 }
 
-static int load_file(const struct config_loader *loader, const char *given, struct error *err)
+/* `path` is normalised, and is the path in the jail. A missing or hidden file is skipped. */
+static int load_file(struct config *config, enum config_format format, const char *path,
+		     struct error *err)
 {
-	struct config *config = loader->config;
-	scoped_free char *path = path_normalise(given);
-	scoped_free char *source = config_host_path(config->policy, path);
-	enum config_access access = loader->access(loader->context, path);
+	scoped_free char *source = config_host_path(config->policy, path),
+			 *real = file_real_path(path);
 	enum config_origin origin = path_beneath(path, config->workspace) ? CONFIG_PROJECT
-				    : access == CONFIG_GRANTED		  ? CONFIG_FIXED
+				    : plan_shows(config->plan, path)	  ? CONFIG_FIXED
 									  : CONFIG_USER;
-	enum config_format format = (enum config_format)loader->entry->number;
 	scoped_buffer text = { 0 };
 	struct stat status;
 	json_t *root = NULL;
 
-	if (access == CONFIG_HIDDEN || stat(source, &status) < 0 || !S_ISREG(status.st_mode))
+	if ((real && plan_hides(config->plan, real)) || stat(source, &status) < 0 ||
+	    !S_ISREG(status.st_mode))
 		return 0;
 	if (file_read(AT_FDCWD, source, &text, FILE_BYTES_MAX) < 0)
 		error_errno(err, "read %s", source);
 	else
 		root = config_format_parse(format, source, &text, err);
 	if (root)
-		add_file(loader, path, origin, root);
-	else if (origin == CONFIG_USER && format != FORMAT_DOTENV)
+		add_file(config,
+			 (struct config_file){ xstrdup(path), format, origin, .root = root });
+	else if (origin == CONFIG_USER && format != FORMAT_DOTENV && format != FORMAT_MARKDOWN)
 		return error_hint(err,
 				  "correct the file, since it may choose the model's provider");
 	else
 		strlist_adopt(
 			&config->notices,
-			xasprintf("%s; so its providers and scripts are not set up", err->message));
+			xasprintf("%s; its providers and scripts are not set up", err->message));
 	return 0;
+}
+
+/* Loads the front matter of DIRECTORY/FILE as the settings under .KEY.NAME. */
+static int load_front_matter(struct config *config, const char *directory, const char *file,
+			     const char *key, struct error *err)
+{
+	scoped_free char *path = path_join(directory, file),
+			 *name = xstrndup(file, strlen(file) - strlen(".md"));
+	size_t index = config->count;
+	int result = load_file(config, FORMAT_MARKDOWN, path, err);
+
+	if (config->count > index) {
+		json_t *own = config->files[index].root,
+		       *root = config->files[index].root = json_object();
+
+		json_object_set_new_nocheck(
+			field_child(root, key, json_object),
+			*field_text(own, "name") ? field_text(own, "name") : name, own);
+	}
+	return result;
+}
+
+/* The walk follows symlinks, as the assistant does, so it has to be bounded. */
+static int load_markdown(struct config *config, const char *directory, const char *key,
+			 struct error *err)
+{
+	scoped_free char *source = config_host_path(config->policy, directory);
+	FTS *walk = fts_open((char *[]){ source, NULL }, FTS_LOGICAL, NULL);
+	const FTSENT *entry;
+	int result = 0;
+
+	if (!walk)
+		return error_errno(err, "read %s", source);
+	for (size_t count = 0; result == 0 && (entry = fts_read(walk)); count++) {
+		if (count > MARKDOWN_ENTRIES_MAX)
+			result = error_set(
+				err,
+				"%s is too large to search for models; keep it under %d entries",
+				source, MARKDOWN_ENTRIES_MAX);
+		else if (entry->fts_level && text_ends(entry->fts_name, ".md"))
+			result = load_front_matter(config, directory,
+						   path_beneath(entry->fts_path, source), key, err);
+	}
+	fts_close(walk);
+	return result;
+}
+
+static int load_path(struct config *config, enum config_format format, const char *given,
+		     struct error *err)
+{
+	scoped_free char *path = path_normalise(given), *plural = xasprintf("%ss", path);
+
+	if (format != FORMAT_MARKDOWN)
+		return load_file(config, format, path, err);
+	if (load_markdown(config, path, path_base(path), err) < 0)
+		return -1;
+	return load_markdown(config, plural, path_base(path), err);
 }
 
 /* Parses KEY=VALUE. A value that is not valid TOML is taken as a string. */
@@ -347,54 +391,56 @@ static json_t *parse_assignment(const char *text)
 }
 
 /* `text` is a path, or the settings themselves if they come from a variable or an option. */
-static int load_source(const struct config_loader *loader, const char *text, struct error *err)
+static int load_source(struct config *config, const struct key_entry *entry, const char *text,
+		       struct error *err)
 {
-	const struct config *config = loader->config;
-	const char *name = loader->entry->name;
-	bool is_option = *name == '-', is_toml = loader->entry->number == FORMAT_TOML;
-	scoped_free char *path = NULL, *nearer = NULL;
-	scoped_buffer content = { 0 };
-	json_t *root;
+	enum config_format format = (enum config_format)entry->number;
+	bool is_option = *entry->name == '-', is_toml = format == FORMAT_TOML;
 
 	if (text[strspn(text, " \t\r\n")] == '{' || (is_option && is_toml)) {
-		buffer_add_text(&content, text);
-		root = is_toml ? parse_assignment(text)
-			       : config_format_parse((enum config_format)loader->entry->number,
-						     name, &content, err);
+		const struct buffer content = { (char *)text, .length = strlen(text) };
+		json_t *root = is_toml ? parse_assignment(text)
+				       : config_format_parse(format, entry->name, &content, err);
+
 		if (root)
-			add_file(loader, name, is_option ? CONFIG_FIXED : CONFIG_VARIABLE, root);
+			add_file(config,
+				 (struct config_file){ xstrdup(entry->name), format,
+						       is_option ? CONFIG_FIXED : CONFIG_VARIABLE,
+						       .root = root });
 		return root || is_toml ? 0 : -1;
 	}
 	if (*text == '/' || text_starts(text, "~/")) {
-		path = policy_place(config->policy, text);
-		return load_file(loader, path, err);
+		scoped_free char *path = policy_place(config->policy, text);
+
+		return load_path(config, format, path, err);
 	}
-	path = path_join(config->workspace, text);
-	nearer = path_join(config->cwd, text);
-	if (load_file(loader, path, err) < 0)
-		return -1;
-	return text_equal(path, nearer) ? 0 : load_file(loader, nearer, err);
+	/* A relative path is tried in each directory from the workspace down to the current one. */
+	for (const char *end = config->cwd + strlen(config->workspace);;
+	     end = strchrnul(end + 1, '/')) {
+		scoped_free char *path =
+			xasprintf("%.*s/%s", (int)(end - config->cwd), config->cwd, text);
+		int result = load_path(config, format, path, err);
+
+		if (result < 0 || !*end)
+			return result;
+	}
 }
 
-int config_load(struct config *config, config_access_fn *access, const void *context,
-		struct error *err)
+int config_load(struct config *config, struct error *err)
 {
+	/* Paths are expanded without the files, so that no file can choose which files are read. */
+	const struct config bare = { config->policy, .argv = config->argv };
+
 	policy_foreach(entry, config->policy, KEY_CONFIG) {
-		const struct config_loader loader = { config, access, context, entry };
-		/*
-		 * The paths are expanded without the files, so that no file can choose which files
-		 * are read.
-		 */
-		const struct config bare = { config->policy, .argv = config->argv };
 		scoped_free char *text = config_expand(&bare, entry->name, NULL, NULL);
 		scoped_setting_list options = { 0 };
 
 		if (*entry->name == '-')
 			find_option(config->argv, entry->name, &options);
-		else if (text && load_source(&loader, text, err) < 0)
+		else if (text && load_source(config, entry, text, err) < 0)
 			return -1;
 		for (size_t i = 0; i < options.count; i++)
-			if (load_source(&loader, options.items[i].text, err) < 0)
+			if (load_source(config, entry, options.items[i].text, err) < 0)
 				return -1;
 	}
 	return 0;
