@@ -193,30 +193,25 @@ static void mask_compressed(struct outgoing *self)
 	self->ready = self->scanned = self->held.length;
 }
 
-static void detect_coding(struct outgoing *self)
+static enum outgoing_coding detect_coding(const struct outgoing *self)
 {
-	static const char *const magics[] = {
-		[OUTGOING_GZIP] = GZIP_MAGIC, [OUTGOING_ZSTD] = ZSTD_MAGIC
-	};
 	const char *start = buffer_text(&self->held);
+	bool is_undecided =
+		!self->has_ended && (strncmp(start, GZIP_MAGIC, self->held.length) == 0 ||
+				     strncmp(start, ZSTD_MAGIC, self->held.length) == 0);
 
-	for (enum outgoing_coding coding = 0; coding < ARRAY_SIZE(magics); coding++) {
-		if (!magics[coding])
-			continue;
-		if (text_starts(start, magics[coding]))
-			self->coding = coding;
-		if (self->coding ||
-		    (!self->has_ended && strncmp(start, magics[coding], self->held.length) == 0))
-			return;
-	}
-	self->coding = OUTGOING_PLAIN;
+	if (text_starts(start, GZIP_MAGIC))
+		return OUTGOING_GZIP;
+	if (text_starts(start, ZSTD_MAGIC))
+		return OUTGOING_ZSTD;
+	return is_undecided ? OUTGOING_UNKNOWN : OUTGOING_PLAIN;
 }
 
 void outgoing_scan(struct outgoing *self, enum outgoing_pace pace)
 {
 	self->has_ended = pace == OUTGOING_END;
 	if (self->coding == OUTGOING_UNKNOWN)
-		detect_coding(self);
+		self->coding = detect_coding(self);
 	if (self->coding == OUTGOING_PLAIN)
 		scan_plain(self, pace);
 	else if (self->coding != OUTGOING_UNKNOWN)

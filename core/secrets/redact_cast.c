@@ -9,8 +9,9 @@
 #define CONTEXT_BYTES 512 /* How much of the line is kept before the undecided text. */
 
 struct held_event {
-	struct cast_event event; /* The text of an output event is in `output`. */
-	char *text;		 /* The text of any other event. */
+	struct cast_event event;
+	char *text;   /* NULL for output, whose text is in the redactor's `output`. */
+	uint64_t end; /* The position in the stream after this event. */
 };
 
 struct cast_redactor {
@@ -59,12 +60,10 @@ static bool overwrite_secret(struct cast_redactor *self, const struct terminal_t
 
 static int64_t time_of(const struct cast_redactor *self, uint64_t position)
 {
-	uint64_t end = self->written;
 	size_t i = 0;
 
-	for (; i + 1 < self->count; i++)
-		if (!self->events[i].text && (end += self->events[i].event.length) > position)
-			break;
+	while (i + 1 < self->count && self->events[i].end <= position)
+		i++;
 	return self->events[i].event.ms;
 }
 
@@ -129,6 +128,24 @@ static uint64_t held_line_start(const struct terminal_text *terminal)
 		   terminal->position - MIN(terminal->position, HELD_LINE_MAX));
 }
 
+/*
+ * Returns a held event with its output from *at up to `limit`, and advances *at. Its text must be
+ * valid UTF-8, so an incomplete last character is left for the next event.
+ */
+static struct cast_event next_event(const struct cast_redactor *self, const struct held_event *held,
+				    size_t *at, size_t limit)
+{
+	const char *text = buffer_text(&self->output) + *at;
+	size_t length = MIN(held->end - self->written, limit) - *at;
+
+	if (held->text)
+		return held->event;
+	if (*at + length < self->output.length)
+		length -= utf8_unfinished(text, length);
+	*at += length;
+	return (struct cast_event){ held->event.ms, 'o', text, length };
+}
+
 /* Writes the events in the first `limit` bytes of output, and splits one that crosses that. */
 static int write_until(struct cast_redactor *self, size_t limit, struct error *err)
 {
@@ -136,19 +153,13 @@ static int write_until(struct cast_redactor *self, size_t limit, struct error *e
 	int result = 0;
 
 	for (; done < self->count && result == 0; done++) {
-		struct held_event *held = &self->events[done];
-		struct cast_event event = held->event;
+		const struct cast_event event = next_event(self, &self->events[done], &at, limit);
 
-		event.text = held->text ?: buffer_text(&self->output) + at;
-		if (!held->text) {
-			event.length = MIN(event.length, limit - at);
-			at += event.length;
-		}
 		if (event.length)
 			result = self->sink.write(self->sink.context, &event, err);
-		if ((held->event.length -= event.length))
+		if (self->events[done].end > self->written + limit)
 			break;
-		free(held->text);
+		free(self->events[done].text);
 	}
 	buffer_consume(&self->output, at);
 	self->written += at;
@@ -189,41 +200,21 @@ int cast_redactor_flush(struct cast_redactor *self, bool is_end, struct error *e
 	return write_until(self, limit, err);
 }
 
-/*
- * An event's text must be valid UTF-8, so an incomplete last character moves to the next event.
- * Returns its length.
- */
-static size_t release_unfinished(struct cast_redactor *self)
-{
-	size_t unfinished = utf8_unfinished(buffer_text(&self->output), self->output.length);
-
-	for (size_t i = self->count; unfinished && i--;) {
-		if (self->events[i].text)
-			continue;
-		unfinished = MIN(unfinished, self->events[i].event.length);
-		self->events[i].event.length -= unfinished;
-		return unfinished;
-	}
-	return 0;
-}
-
 int cast_redactor_add(struct cast_redactor *self, const struct cast_event *event, struct error *err)
 {
-	size_t taken_over = event->code == 'o' ? release_unfinished(self) : 0;
 	struct held_event *held = array_push(self->events, self->count);
 	int rows;
 
 	held->event = *event;
 	if (event->code == 'o') {
-		held->event.length += taken_over;
 		buffer_add(&self->output, event->text, event->length);
 		terminal_text_feed(&self->terminal, event->text, event->length);
 	} else {
-		held->text = xstrndup(event->text, event->length);
-		held->event.text = held->text;
+		held->event.text = held->text = xstrndup(event->text, event->length);
 		held->event.length = strlen(held->text);
 		cast_size(&held->event, &self->terminal.columns, &rows);
 	}
+	held->end = self->terminal.position;
 	self->fresh_bytes += event->length + sizeof(*held);
 	return self->fresh_bytes < BATCH_BYTES ? 0 : cast_redactor_flush(self, false, err);
 }
@@ -232,10 +223,8 @@ void cast_redactor_peek(const struct cast_redactor *self,
 			void (*visit)(void *context, const struct cast_event *), void *context)
 {
 	for (size_t i = 0, at = 0; i < self->count; i++) {
-		struct cast_event event = self->events[i].event;
+		const struct cast_event event = next_event(self, &self->events[i], &at, SIZE_MAX);
 
-		event.text = self->events[i].text ?: buffer_text(&self->output) + at;
-		at += self->events[i].text ? 0 : event.length;
 		visit(context, &event);
 	}
 }

@@ -159,11 +159,14 @@ static void make_text(struct buffer *log)
 		log->data[i] = (char)(log->data[i] ?: '\n');
 }
 
-static bool is_unchanged(const struct stat *now, const struct stat *then)
+/* Returns whether the file has changed since `last` was taken, and updates that. */
+static bool has_changed(int fd, mode_t type, struct stat *last)
 {
-	return now->st_ino == then->st_ino && now->st_size == then->st_size &&
-	       now->st_ctim.tv_sec == then->st_ctim.tv_sec &&
-	       now->st_ctim.tv_nsec == then->st_ctim.tv_nsec;
+	const struct stat then = *last;
+
+	return fstat(fd, last) == 0 && (last->st_mode & S_IFMT) == type &&
+	       (last->st_ino != then.st_ino || last->st_size != then.st_size ||
+		memcmp(&last->st_ctim, &then.st_ctim, sizeof(then.st_ctim)) != 0);
 }
 
 /* Symlinks are followed outside the workspace, because the user's dotfiles are often symlinks. */
@@ -177,13 +180,9 @@ static void read_file(const struct source_pass *pass, const char *path, struct s
 {
 	scoped_fd int fd = open_listed(pass, path, O_PATH);
 	scoped_buffer text = { 0 };
-	struct stat now;
 
-	if (fd < 0 || fstat(fd, &now) < 0 || !S_ISREG(now.st_mode) ||
-	    is_unchanged(&now, &file->read))
-		return;
-	file->read = now;
-	if (file_read(AT_FDCWD, FD_PATH(fd), &text,
+	if (fd < 0 || !has_changed(fd, S_IFREG, &file->read) ||
+	    file_read(AT_FDCWD, FD_PATH(fd), &text,
 		      file->kind < SECRET_SOURCE_HIDDEN ? TEXT_BYTES_MAX : SETTINGS_BYTES_MAX) < 0)
 		return;
 	if (file->kind == SECRET_SOURCE_LOGS)
@@ -223,12 +222,9 @@ static void read_directories(struct source_pass *pass, enum secret_source_kind k
 static void add_new_dotenvs(struct secret_sources_reader *self, int workspace)
 {
 	scoped_strlist names = { 0 };
-	struct stat now;
 
-	if (fstat(workspace, &now) < 0 || is_unchanged(&now, &self->top))
-		return;
-	self->top = now;
-	file_list(workspace, "", &names);
+	if (has_changed(workspace, S_IFDIR, &self->top))
+		file_list(workspace, "", &names);
 	for (size_t i = 0; i < names.count; i++)
 		if (known_values_is_dotenv(names.items[i]) &&
 		    !table_has(&self->files, names.items[i]))

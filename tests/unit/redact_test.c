@@ -1,6 +1,7 @@
 #include "core/secrets/fingerprints.h"
 #include "core/secrets/known_values.h"
 #include "core/secrets/redact_cast.h"
+#include "core/util/utf8.h"
 #include "tests/unit/unit.h"
 
 /* In parts, so that this file holds nothing that looks like a secret. */
@@ -236,6 +237,7 @@ TEST(a_value_that_is_added_later_is_masked)
 
 static int collect(void *out, const struct cast_event *event, struct error *err UNUSED)
 {
+	assert_int_equal(utf8_unfinished(event->text, event->length), 0);
 	if (event->code == 'o')
 		buffer_add(out, event->text, event->length);
 	return 0;
