@@ -12,7 +12,6 @@
 #include "core/session/launch.h"
 #include "core/session/migrate.h"
 #include "core/store/directories.h"
-#include "core/store/trash.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -232,7 +231,7 @@ static void collect_in(const char *state, const char *name, struct strlist *note
 		const char *entry = names.items[i];
 		struct error err;
 
-		if ((trash_has_name(entry) && trash_collect(dir, entry, &err) < 0) ||
+		if (session_finish_removal(dir, entry, &err) < 0 ||
 		    (session_is_id(entry) && collect_unfinished(dir, entry, &err) < 0))
 			strlist_adopt(notes,
 				      xasprintf("%s/%s is left over, and you can delete it: %s",

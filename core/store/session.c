@@ -5,7 +5,6 @@
 #include <sys/file.h>
 
 #include "core/store/directories.h"
-#include "core/store/trash.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
@@ -15,6 +14,7 @@
 #define USED "used" /* An empty file, whose modification time is that of the last use. */
 /* An empty file in the state directory, with a byte-range lock for each workspace. */
 #define STARTS "starts"
+#define TRASH_PREFIX "discarded."
 #define NAME_LENGTH_MAX 64
 
 bool session_is_id(const char *text)
@@ -419,10 +419,14 @@ static struct flock lock_range(enum session_lock which, short type)
 	return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = which, .l_len = 1 };
 }
 
+/* The directory is renamed first, so that an interruption never leaves part of it under its name.
+ */
 int session_remove(struct session *session, struct error *err)
 {
 	scoped_free char *parent = path_parent(session->path);
-	scoped_fd int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC), lock = -1;
+	const char *name = path_base(session->path);
+	scoped_free char *trash = xasprintf(TRASH_PREFIX "%s.%d", name, getpid());
 	struct flock shared = lock_range(SESSION_RUNNING, F_RDLCK);
 
 	if (dir < 0)
@@ -434,7 +438,25 @@ int session_remove(struct session *session, struct error *err)
 	if (fcntl(session->locks, F_OFD_SETLK, &shared) < 0)
 		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
 				 session->id, session->id);
-	return trash_remove(dir, path_base(session->path), err);
+	if ((lock = directory_lock(dir, name, LOCK_EX)) >= 0 &&
+	    renameat(dir, name, dir, trash) == 0)
+		return file_remove_tree(dir, trash, err);
+	/* On a full disk the rename can fail, and the user may be deleting this to free space. */
+	return lock >= 0 && (errno == ENOSPC || errno == EDQUOT)
+		       ? file_remove_tree(dir, name, err)
+		       : error_errno(err, "remove %s", name);
+}
+
+int session_finish_removal(int parent, const char *name, struct error *err)
+{
+	scoped_fd int lock = -1;
+
+	if (!text_starts(name, TRASH_PREFIX))
+		return 0;
+	/* The process that is still deleting it holds the lock. */
+	if ((lock = directory_lock(parent, name, LOCK_EX | LOCK_NB)) >= 0)
+		return file_remove_tree(parent, name, err);
+	return errno == EWOULDBLOCK || errno == ENOENT ? 0 : error_errno(err, "remove %s", name);
 }
 
 static int find_selected(struct session **out, const struct session_list *list,

@@ -67,8 +67,11 @@ int session_open_unpacked(struct session **out, const char *pack, const char *cl
 /* Opens a session whose description is damaged or missing. Returns false for any other session. */
 bool session_open_damaged(struct session **out, const char *id);
 json_t *session_to_json(const struct session *);
-int session_remove(struct session *, struct error *); /* Refuses while it runs. */
-void session_free(struct session *);		      /* Drops its locks. Accepts NULL. */
+/* Refuses while it runs. Fails with code ENOENT if another process has removed it. */
+int session_remove(struct session *, struct error *);
+/* Deletes this entry of a directory if it was left by an interrupted session_remove. */
+int session_finish_removal(int parent, const char *name, struct error *);
+void session_free(struct session *); /* Drops its locks. Accepts NULL. */
 
 bool session_is_id(const char *text);
 /* Waits until no session_create is between making a directory and locking it. Sets errno. */
