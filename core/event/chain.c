@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "core/event/journal.h"
 #include "core/util/progress.h"
 
 struct chain_link {

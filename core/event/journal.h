@@ -32,8 +32,8 @@ int journal_reader_open(struct journal_reader *, int session_dir, struct error *
  */
 int journal_read(struct journal_reader *, struct journal_event **event, const char **line,
 		 struct error *);
-struct journal_event *journal_find(int session_dir, int64_t seq,
-				   struct error *); /* One event, or NULL. */
+/* Returns one event, which the caller owns, or NULL. */
+struct journal_event *journal_find(int session_dir, int64_t seq, struct error *);
 void journal_reader_close(struct journal_reader *);
 
 #define scoped_journal_reader scoped(journal_reader_close) struct journal_reader

@@ -9,7 +9,6 @@
 #include "core/event/journal.h"
 #include "core/util/buffer.h"
 #include "core/util/error.h"
-#include "core/util/json.h"
 
 #define RECORDING_FILE "terminal.cast"
 #define CAST_LINE_MAX (4 << 20)

@@ -60,6 +60,7 @@ static void add_moment(struct timeline *timeline, const struct journal_event *ev
 				   exec,
 				   (uint32_t)timeline->seq,
 				   kind,
+				   event->type,
 				   .op = kind == MOMENT_WRITE ? event->action.write.op : OP_CREATE,
 				   .denied = kind != MOMENT_REMARK && is_denied(event),
 				   .asked = event->decision.prompt != 0 };

@@ -66,6 +66,7 @@ struct moment {
 	const struct execution *exec; /* The exec itself, or the one behind it. */
 	uint32_t seq;
 	enum moment_kind kind : 8;
+	enum event_type type : 8;
 	enum write_op op : 8;
 	bool denied, asked;
 	bool is_routine; /* It only reports that a saved file was synced. */

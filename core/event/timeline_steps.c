@@ -312,19 +312,15 @@ int64_t timeline_next_change(const struct timeline *timeline)
 
 int64_t timeline_next_alert_or_denial(const struct timeline *timeline, bool forward)
 {
-	const struct timeline_totals totals = timeline_totals(timeline);
-	size_t moment = timeline->moment_count - !forward, alert = timeline->alert_count - !forward;
-	size_t step = forward ? 1 : SIZE_MAX;
-	int64_t denial, raised;
+	size_t total = timeline_totals(timeline).moments;
 
-	while (moment < totals.moments && (!timeline->moments[moment].denied ||
-					   timeline->moments[moment].seq == timeline->seq))
-		moment += step;
-	if (alert < totals.alerts && timeline->alerts[alert].seq == timeline->seq)
-		alert += step;
-	denial = moment < totals.moments ? timeline->moments[moment].seq : 0;
-	raised = alert < totals.alerts ? timeline->alerts[alert].seq : 0;
-	return forward && denial && raised ? MIN(denial, raised) : MAX(denial, raised);
+	for (size_t i = timeline->moment_count - !forward; i < total; i = forward ? i + 1 : i - 1) {
+		const struct moment *moment = &timeline->moments[i];
+
+		if ((moment->denied || moment->type == EVENT_ALERT) && moment->seq != timeline->seq)
+			return moment->seq;
+	}
+	return 0;
 }
 
 int64_t timeline_last_write(const struct timeline *timeline, const char *path, int64_t checkpoint)

@@ -14,6 +14,7 @@
 #include "tui/lesson/scratch.h"
 #include "tui/lesson/script.h"
 #include "tui/output/output.h"
+#include "tui/panes/pane_group.h"
 #include "tui/screens/workbench.h"
 
 #define SESSION_NAME "demo"
@@ -85,7 +86,7 @@ static int set_up(struct play *play, struct error *err)
 					 program->text, SCRATCH_PATH);
 	if (settings_load(&settings, err) < 0 ||
 	    script_write(&script, &play->lesson, &settings.keymap,
-			 play->rehearsal ? page_columns() : workbench_pane_size().ws_col,
+			 play->rehearsal ? page_columns() : pane_group_first_size().ws_col,
 			 err) < 0 ||
 	    scratch_enter(&play->scratch, &play->lesson, &settings, script.data, err) < 0)
 		return -1;

@@ -19,6 +19,7 @@
 #include "tui/cli/headless.h"
 #include "tui/config/settings.h"
 #include "tui/output/output.h"
+#include "tui/panes/pane_group.h"
 #include "tui/screens/workbench.h"
 
 struct foreground {
@@ -64,7 +65,7 @@ static int foreground_prepare(struct foreground *self, bool interactive, struct 
 	if (settings_load(&self->settings, err) < 0 || (interactive && screen_check(err) < 0))
 		return -1;
 	if (interactive)
-		self->size = workbench_pane_size();
+		self->size = pane_group_first_size();
 	return 0;
 }
 

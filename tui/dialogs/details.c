@@ -8,7 +8,6 @@
 #include "core/session/client.h"
 #include "core/util/clock.h"
 #include "tui/output/format.h"
-#include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
 #define DIFF_LINES_MAX 100000

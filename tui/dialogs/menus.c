@@ -7,7 +7,6 @@
 #include "core/session/view.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/rewind.h"
-#include "tui/model/model.h"
 #include "tui/output/format.h"
 #include "tui/widgets/dialog.h"
 

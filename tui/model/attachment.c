@@ -58,7 +58,7 @@ void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_u
 	if (from < to && play(self, from, to, skim_until, &err) < 0)
 		app_message(self->model->app, LOOK_WARNING, "%s", err.message);
 	buffer_free(&self->emulator->replies);
-	engine_take_bell(self->emulator->engine);
+	self->emulator->grid.bell = false;
 }
 
 static void on_usage(struct attachment *self, const struct ipc_usage *usage)
@@ -125,11 +125,11 @@ static void after_output(struct attachment *self, bool was_in_frame)
 		wire_add(&self->wire, FRAME_INPUT, replies->data, replies->length);
 	buffer_truncate(replies, 0);
 	flush(self);
-	if (engine_take_bell(self->emulator->engine) && app->settings->bell &&
-	    now - self->rang_ms > BELL_GAP_MS) {
+	if (self->emulator->grid.bell && app->settings->bell && now - self->rang_ms > BELL_GAP_MS) {
 		self->rang_ms = now;
 		screen_ring();
 	}
+	self->emulator->grid.bell = false;
 	if (!self->emulator->modes.synchronised)
 		app->hold_until_ms = 0;
 	else if (!was_in_frame)

@@ -9,50 +9,46 @@
 #define LISTS_WIDTH_MIN 44
 #define LISTS_WIDTH_MAX 90
 
-static bool pane_is_terminal(enum pane_id place)
+static bool pane_is_terminal(enum pane_id id)
 {
-	return place == PANE_ASSISTANT || place == PANE_SHELL;
+	return id == PANE_ASSISTANT || id == PANE_SHELL;
 }
 
-static void split_column(struct pane_layout *layout, struct rect column)
+/* Divides the screen between the terminal, whose box it returns, and the lists. */
+static struct rect divide(int width, int height, struct rect *lists)
+{
+	struct rect terminal = *lists = (struct rect){ 0, 1, width, height - 3 };
+
+	if (width < SIDE_BY_SIDE_FROM) {
+		lists->height = MAX(terminal.height * 3 / 10, 4);
+		terminal.height -= lists->height;
+		lists->y += terminal.height;
+	} else {
+		lists->width = MIN(MAX(width * 42 / 100, LISTS_WIDTH_MIN), LISTS_WIDTH_MAX);
+		lists->x = terminal.width -= lists->width;
+	}
+	return terminal;
+}
+
+struct winsize pane_group_first_size(void)
+{
+	const struct winsize size = screen_size();
+	struct rect lists, box = divide(MAX(size.ws_col, APP_COLUMNS_MIN),
+					MAX(size.ws_row, APP_ROWS_MIN), &lists);
+
+	return (struct winsize){ .ws_col = (unsigned short)(box.width - 2),
+				 .ws_row = (unsigned short)(box.height - 2) };
+}
+
+static void split_column(struct rect *boxes, struct rect column)
 {
 	int network = MAX(column.height / 4, 4), files = MAX(column.height * 3 / 10, 4),
 	    commands = column.height - files - network;
 
-	layout->boxes[PANE_COMMANDS] = (struct rect){ column.x, column.y, column.width, commands };
-	layout->boxes[PANE_FILES] =
-		(struct rect){ column.x, column.y + commands, column.width, files };
-	layout->boxes[PANE_NETWORK] =
+	boxes[PANE_COMMANDS] = (struct rect){ column.x, column.y, column.width, commands };
+	boxes[PANE_FILES] = (struct rect){ column.x, column.y + commands, column.width, files };
+	boxes[PANE_NETWORK] =
 		(struct rect){ column.x, column.y + commands + files, column.width, network };
-}
-
-struct pane_layout layout_workbench(int width, int height, const struct arrangement *arrangement)
-{
-	const struct rect all = { 0, 1, width, height - 3 };
-	struct pane_layout layout = { .terminal = all, .stacked = width < SIDE_BY_SIDE_FROM };
-	struct rect lists = all;
-
-	if (layout.stacked) {
-		lists.height = MAX(all.height * 3 / 10, 4);
-		layout.terminal.height -= lists.height;
-		lists.y += layout.terminal.height;
-	} else {
-		lists.width = MIN(MAX(width * 42 / 100, LISTS_WIDTH_MIN), LISTS_WIDTH_MAX);
-		lists.x = layout.terminal.width -= lists.width;
-	}
-	if (arrangement->zoomed) {
-		layout.terminal = pane_is_terminal(arrangement->focus) ? all : layout.terminal;
-		layout.boxes[arrangement->focus] = all;
-		return layout;
-	}
-	layout.boxes[arrangement->terminal] = layout.terminal;
-	if (layout.stacked)
-		layout.boxes[arrangement->list] = lists;
-	else if (arrangement->focus >= PANE_TIMELINE && arrangement->focus != PANE_SHELL)
-		layout.boxes[arrangement->focus] = lists;
-	else
-		split_column(&layout, lists);
-	return layout;
 }
 
 static void draw_totals(struct row_writer *out, const struct model *model)
@@ -147,9 +143,9 @@ static void header_draw(const struct model *model, const struct attachment *atta
 			   : "default");
 }
 
-#define foreach_list(place)                                                                        \
-	for (enum pane_id place = PANE_COMMANDS; (place) < PANE_COUNT;                             \
-	     (place) += 1 + ((place) + 1 == PANE_SHELL))
+#define foreach_list(id)                                                                           \
+	for (enum pane_id id = PANE_COMMANDS; (id) < PANE_COUNT;                                   \
+	     (id) += 1 + ((id) + 1 == PANE_SHELL))
 
 void pane_group_init(struct pane_group *self, struct model *model)
 {
@@ -159,69 +155,76 @@ void pane_group_init(struct pane_group *self, struct model *model)
 		[PANE_ALERTS] = &alerts_pane,	  [PANE_CONVERSATION] = &conversation_pane,
 	};
 
-	*self = (struct pane_group){ .model = model, .arrangement.list = PANE_TIMELINE };
-	foreach_list(place)
-		self->lists[place] = (struct pane){ kinds[place], model, .list.follow = true };
+	*self = (struct pane_group){ .model = model, .last_list = PANE_TIMELINE };
+	foreach_list(id)
+		self->lists[id] = (struct pane){ kinds[id], model, .list.follow = true };
 }
 
-static struct terminal_pane *terminal_at(struct pane_group *self, enum pane_id place)
+static struct terminal_pane *terminal_at(struct pane_group *self, enum pane_id id)
 {
-	return place == PANE_SHELL ? &self->shell : &self->assistant;
+	return id == PANE_SHELL ? &self->shell : &self->assistant;
 }
 
 struct terminal_pane *pane_group_terminal(struct pane_group *self)
 {
-	return pane_is_terminal(self->arrangement.focus)
-		       ? terminal_at(self, self->arrangement.focus)
-		       : NULL;
+	return pane_is_terminal(self->focus) ? terminal_at(self, self->focus) : NULL;
 }
 
 struct pane *pane_group_list(struct pane_group *self)
 {
-	return pane_group_terminal(self) ? NULL : &self->lists[self->arrangement.focus];
+	return pane_group_terminal(self) ? NULL : &self->lists[self->focus];
 }
 
 void pane_group_arrange(struct pane_group *self)
 {
 	const struct app *app = self->model->app;
-	struct terminal_pane *terminal = terminal_at(self, self->arrangement.terminal);
-	struct rect box;
+	struct terminal_pane *terminal = terminal_at(self, self->last_terminal);
+	struct rect box, lists;
 
 	if (!terminal->attachment || app->width < APP_COLUMNS_MIN || app->height < APP_ROWS_MIN)
 		return;
-	self->layout = layout_workbench(app->width, app->height, &self->arrangement);
-	box = self->layout.terminal;
+	box = divide(app->width, app->height, &lists);
+	memset(self->boxes, 0, sizeof(self->boxes));
+	self->boxes[self->last_terminal] = self->zoomed ? (struct rect){ 0 } : box;
+	if (self->zoomed)
+		self->boxes[self->focus] = (struct rect){ 0, 1, app->width, app->height - 3 };
+	else if (app->width < SIDE_BY_SIDE_FROM ||
+		 (self->focus == self->last_list && self->focus >= PANE_TIMELINE))
+		self->boxes[self->last_list] = lists;
+	else
+		split_column(self->boxes, lists);
+	/* A hidden terminal keeps its usual size. */
+	box = self->focus == self->last_terminal ? self->boxes[self->focus] : box;
 	terminal->inside = (struct rect){ box.x + 1, box.y + 1, box.width - 2, box.height - 2 };
 	attachment_resize(terminal->attachment, terminal->inside.width, terminal->inside.height);
-	foreach_list(place)
-		self->lists[place].box = self->layout.boxes[place];
+	foreach_list(id)
+		self->lists[id].box = self->boxes[id];
 }
 
-void pane_group_focus(struct pane_group *self, enum pane_id place)
+void pane_group_focus(struct pane_group *self, enum pane_id id)
 {
-	self->arrangement.focus = place;
-	*(pane_is_terminal(place) ? &self->arrangement.terminal : &self->arrangement.list) = place;
+	self->focus = id;
+	*(pane_is_terminal(id) ? &self->last_terminal : &self->last_list) = id;
 	pane_group_arrange(self);
 	app_redraw(self->model->app);
 }
 
-static void draw_terminal(struct pane_group *self, enum pane_id place)
+static void draw_terminal(struct pane_group *self, enum pane_id id)
 {
-	struct terminal_pane *terminal = terminal_at(self, place);
+	struct terminal_pane *terminal = terminal_at(self, id);
 	const struct grid *grid = &terminal->attachment->emulator->grid;
-	bool focused = self->arrangement.focus == place;
+	bool focused = self->focus == id;
 	scoped_free char *name =
-		place == PANE_SHELL
+		id == PANE_SHELL
 			? xstrdup("6 Your shell")
 			: xasprintf("1 %s",
 				    self->is_exec ? "Your command"
 						  : path_base(self->model->session->argv.items[0]));
 	struct row_writer title;
 
-	frame_draw(&self->model->app->canvas, self->layout.boxes[place], name, focused, &title);
+	frame_draw(&self->model->app->canvas, self->boxes[id], name, focused, &title);
 	if (self->shell.attachment)
-		row_text(&title, LOOK_FAINT,
-			 place == PANE_SHELL ? " 1 Assistant " : " 6 Your shell ");
+		row_text(&title, LOOK_FAINT, id == PANE_SHELL ? " 1 Assistant " : " 6 Your shell ");
 	if (terminal->scrolling)
 		row_right(&title, LOOK_WARNING, 0, " scrollback %jd/%d ",
 			  (intmax_t)MAX(grid->scrolled - terminal->top, 0), grid->history_count);
@@ -241,9 +244,9 @@ static void draw_tabs(const struct pane_group *self, struct rect box)
 {
 	struct row_writer out = frame_lower_edge(&self->model->app->canvas, box);
 
-	foreach_list(place)
-		row_printf(&out, place == self->arrangement.list ? LOOK_STRONG : LOOK_FAINT,
-			   " %d %s ", place + 1, self->lists[place].ops->title);
+	foreach_list(id)
+		row_printf(&out, id == self->last_list ? LOOK_STRONG : LOOK_FAINT, " %d %s ",
+			   id + 1, self->lists[id].ops->title);
 }
 
 void pane_group_draw(struct pane_group *self, struct rect area)
@@ -251,48 +254,48 @@ void pane_group_draw(struct pane_group *self, struct rect area)
 	if (!self->assistant.attachment)
 		return;
 	header_draw(self->model, self->assistant.attachment, area);
-	for (enum pane_id place = 0; place < PANE_COUNT; place++) {
-		if (!self->layout.boxes[place].width)
+	for (enum pane_id id = 0; id < PANE_COUNT; id++) {
+		if (!self->boxes[id].width)
 			continue;
-		if (pane_is_terminal(place))
-			draw_terminal(self, place);
+		if (pane_is_terminal(id))
+			draw_terminal(self, id);
 		else
-			pane_draw(&self->lists[place], (int)place + 1,
-				  self->arrangement.focus == place);
-		if (!pane_is_terminal(place) && (self->layout.stacked || self->arrangement.zoomed))
-			draw_tabs(self, self->layout.boxes[place]);
+			pane_draw(&self->lists[id], (int)id + 1, self->focus == id);
+		if (!pane_is_terminal(id) &&
+		    (self->model->app->width < SIDE_BY_SIDE_FROM || self->zoomed))
+			draw_tabs(self, self->boxes[id]);
 	}
 }
 
 void pane_group_draw_output(struct pane_group *self)
 {
-	enum pane_id place = self->arrangement.terminal;
+	enum pane_id id = self->last_terminal;
 
-	if (self->layout.boxes[place].width)
-		terminal_draw(terminal_at(self, place), self->arrangement.focus == place, true);
+	if (self->boxes[id].width)
+		terminal_draw(terminal_at(self, id), self->focus == id, true);
 }
 
 static void cycle(struct pane_group *self, int step)
 {
-	enum pane_id place = self->arrangement.focus;
+	enum pane_id id = self->focus;
 
 	do
-		place = (enum pane_id)(((int)place + step + PANE_COUNT) % PANE_COUNT);
-	while (place == PANE_SHELL && !self->shell.attachment);
-	pane_group_focus(self, place);
+		id = (enum pane_id)(((int)id + step + PANE_COUNT) % PANE_COUNT);
+	while (id == PANE_SHELL && !self->shell.attachment);
+	pane_group_focus(self, id);
 }
 
 void pane_group_show(struct pane_group *self, enum act act)
 {
-	struct terminal_pane *terminal = terminal_at(self, self->arrangement.terminal);
+	struct terminal_pane *terminal = terminal_at(self, self->last_terminal);
 
 	if (act == ACT_NEXT_PANE || act == ACT_PREVIOUS_PANE) {
 		cycle(self, act == ACT_NEXT_PANE ? 1 : -1);
 	} else if (act == ACT_ZOOM) {
-		self->arrangement.zoomed = !self->arrangement.zoomed;
+		self->zoomed = !self->zoomed;
 		pane_group_arrange(self);
 	} else if (act == ACT_SCROLL) {
-		pane_group_focus(self, self->arrangement.terminal);
+		pane_group_focus(self, self->last_terminal);
 		terminal->by_mouse = false;
 		terminal_scroll_back(terminal);
 	} else if (act == ACT_LINKS) {
@@ -305,19 +308,18 @@ void pane_group_show(struct pane_group *self, enum act act)
 static void on_mouse(struct pane_group *self, const struct input *input)
 {
 	bool dragging = input->button & MOUSE_MOVED || !input->on;
-	enum pane_id place = dragging ? self->arrangement.focus : 0;
+	enum pane_id id = dragging ? self->focus : 0;
 
-	while (!dragging && place < PANE_COUNT &&
-	       !rect_holds(self->layout.boxes[place], input->x, input->y))
-		place++;
-	if (place == PANE_COUNT)
+	while (!dragging && id < PANE_COUNT && !rect_holds(self->boxes[id], input->x, input->y))
+		id++;
+	if (id == PANE_COUNT)
 		return;
 	if (input->button == 0 && input->on)
-		pane_group_focus(self, place);
-	if (pane_is_terminal(place)) {
-		terminal_input(terminal_at(self, place), input);
+		pane_group_focus(self, id);
+	if (pane_is_terminal(id)) {
+		terminal_input(terminal_at(self, id), input);
 	} else {
-		pane_mouse(&self->lists[place], input);
+		pane_mouse(&self->lists[id], input);
 		app_redraw(self->model->app);
 	}
 }
@@ -358,6 +360,6 @@ void pane_group_free(struct pane_group *self)
 {
 	terminal_close(&self->assistant);
 	terminal_close(&self->shell);
-	foreach_list(place)
-		pane_free(&self->lists[place]);
+	foreach_list(id)
+		pane_free(&self->lists[id]);
 }

@@ -19,29 +19,18 @@ enum pane_id {
 	PANE_COUNT
 };
 
-struct pane_layout {
-	struct rect terminal;	       /* The terminal keeps this size while it is hidden. */
-	struct rect boxes[PANE_COUNT]; /* They include the frames. A hidden pane's is empty. */
-	bool stacked;		       /* One list at a time, below the terminal. */
-};
-
-struct arrangement {
-	/* The last two are the most recently focused of their kind. */
-	enum pane_id focus, terminal, list;
-	bool zoomed;
-};
-
-struct pane_layout layout_workbench(int width, int height, const struct arrangement *);
-
 struct pane_group {
 	struct model *model;
 	struct terminal_pane assistant, shell; /* Without an assistant, nothing is drawn. */
 	struct pane lists[PANE_COUNT];
-	struct arrangement arrangement;
-	struct pane_layout layout;
-	bool is_exec; /* `exec` started the command in the assistant's pane. */
+	/* The last two are the most recently focused of their kind. */
+	enum pane_id focus, last_terminal, last_list;
+	bool zoomed;
+	struct rect boxes[PANE_COUNT]; /* They include the frames. A hidden pane's is empty. */
+	bool is_exec;		       /* `exec` started the command in the assistant's pane. */
 };
 
+struct winsize pane_group_first_size(void); /* The size that a new command's terminal gets. */
 void pane_group_init(struct pane_group *, struct model *);
 void pane_group_arrange(struct pane_group *); /* Lays the panes out for the screen's size. */
 void pane_group_focus(struct pane_group *, enum pane_id);

@@ -54,7 +54,7 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 	if (notes_are_on(&pane->model->timeline, moment->seq))
 		row_right(out, LOOK_WAITING, 8, " noted");
 	if (moment->kind == MOMENT_REMARK) {
-		row_text(out, text_starts(moment->subject, "alert") ? LOOK_DENIED : LOOK_FAINT,
+		row_text(out, moment->type == EVENT_ALERT ? LOOK_DENIED : LOOK_FAINT,
 			 moment->subject);
 		return;
 	}

@@ -162,7 +162,7 @@ static void update_caption(struct replay *self)
 static void draw_caption(struct replay *self)
 {
 	const struct timeline *timeline = &self->model.timeline;
-	const struct rect box = self->panes.layout.boxes[PANE_ASSISTANT];
+	const struct rect box = self->panes.boxes[PANE_ASSISTANT];
 	struct row_writer out = frame_lower_edge(&self->view.app->canvas, box);
 
 	if (!box.width)

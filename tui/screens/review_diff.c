@@ -6,16 +6,12 @@
 #include <string.h>
 
 #include "core/review/flags.h"
+#include "core/workspace/text_diff.h"
 #include "tui/output/format.h"
 #include "tui/screens/review_tree.h"
 
 #define TOKENS_MAX 256
 #define ALIKE_PERCENT 40
-
-struct tokens {
-	const char *text;
-	size_t starts[TOKENS_MAX + 1], count, non_blank;
-};
 
 static int class_of(char byte)
 {
@@ -24,64 +20,47 @@ static int class_of(char byte)
 									  : 0;
 }
 
-static bool split_tokens(struct tokens *tokens, const char *text, size_t length)
+/* Puts each word, each stretch of blanks and each other character on a line of its own. */
+static void split_tokens(struct text *tokens, const char *text, size_t length)
 {
-	tokens->text = text;
-	tokens->count = tokens->non_blank = 0;
 	for (size_t at = 0; at < length; at++) {
-		tokens->non_blank += class_of(text[at]) != 2;
-		if (at && class_of(text[at]) && class_of(text[at]) == class_of(text[at - 1]))
-			continue;
-		if (tokens->count == TOKENS_MAX)
-			return false;
-		tokens->starts[tokens->count++] = at;
+		buffer_add_byte(&tokens->bytes, text[at]);
+		if (at + 1 == length || !class_of(text[at]) ||
+		    class_of(text[at]) != class_of(text[at + 1]))
+			buffer_add_byte(&tokens->bytes, '\n');
 	}
-	tokens->starts[tokens->count] = length;
-	return true;
-}
-
-static size_t token_size(const struct tokens *tokens, size_t index)
-{
-	return tokens->starts[index + 1] - tokens->starts[index];
-}
-
-static bool same_token(const struct tokens *a, size_t i, const struct tokens *b, size_t j)
-{
-	return token_size(a, i) == token_size(b, j) &&
-	       memcmp(a->text + a->starts[i], b->text + b->starts[j], token_size(a, i)) == 0;
+	text_split(tokens);
 }
 
 bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length, const char *other,
 		   size_t other_length)
 {
-	struct tokens a, b;
-	scoped_free uint16_t(*common)[TOKENS_MAX + 1] = NULL; /* This is the LCS table. */
-	size_t shared = 0;
+	scoped_text ours = { 0 }, theirs = { 0 };
+	scoped_edits edits = { 0 };
+	size_t shared = 0, total = 0;
+	struct error ignored;
 
-	if (length > WORDS_LINE_MAX || other_length > WORDS_LINE_MAX ||
-	    !split_tokens(&a, line, length) || !split_tokens(&b, other, other_length))
+	if (length > WORDS_LINE_MAX || other_length > WORDS_LINE_MAX)
 		return false;
-	common = xcalloc(a.count + 1, sizeof(*common));
-	for (size_t i = a.count; i--;)
-		for (size_t j = b.count; j--;)
-			common[i][j] =
-				(uint16_t)(same_token(&a, i, &b, j)
-						   ? common[i + 1][j + 1] + token_size(&a, i)
-						   : MAX(common[i + 1][j], common[i][j + 1]));
-	memset(changed, true, length);
-	for (size_t i = 0, j = 0; i < a.count && j < b.count;) {
-		if (same_token(&a, i, &b, j)) {
-			memset(changed + a.starts[i], false, token_size(&a, i));
-			shared += class_of(line[a.starts[i]]) != 2 ? token_size(&a, i) : 0;
-			i++;
-			j++;
-		} else if (common[i + 1][j] >= common[i][j + 1]) {
-			i++;
-		} else {
-			j++;
-		}
+	split_tokens(&ours, line, length);
+	split_tokens(&theirs, other, other_length);
+	if (MAX(ours.count, theirs.count) > TOKENS_MAX ||
+	    text_diff(&edits, &ours, &theirs, &ignored) < 0)
+		return false;
+	memset(changed, false, length);
+	/* A token's offset in the line is its offset among the tokens, less one newline for each.
+	 */
+	array_foreach(const struct edit, edit, edits.items, edits.count)
+		for (size_t i = edit->old_start; i < edit->old_start + edit->old_count; i++)
+			memset(changed + ours.starts[i] - i, true,
+			       ours.starts[i + 1] - ours.starts[i] - 1);
+	for (size_t at = 0; at < length; at++) {
+		total += !isblank((unsigned char)line[at]);
+		shared += !isblank((unsigned char)line[at]) && !changed[at];
 	}
-	return 2 * shared * 100 >= (a.non_blank + b.non_blank) * ALIKE_PERCENT;
+	for (size_t at = 0; at < other_length; at++)
+		total += !isblank((unsigned char)other[at]);
+	return 2 * shared * 100 >= total * ALIKE_PERCENT;
 }
 
 static const struct diff_cell no_cell = { 0, 0, 0, 0, -1, -1 };

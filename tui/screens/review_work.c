@@ -9,7 +9,6 @@
 #include "core/session/client.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
-#include "tui/model/model.h"
 #include "tui/output/format.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"

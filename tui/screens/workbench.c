@@ -201,7 +201,7 @@ static void act(struct ui_view *view, enum act act)
 	else if (act == ACT_QUIT && (is_over(self) || self->panes.assistant.attachment->pipes))
 		app_quit(view->app);
 	else if (act == ACT_QUIT || (act == ACT_BACK && !(pane && pane->filter)))
-		pane_group_focus(&self->panes, self->panes.arrangement.terminal);
+		pane_group_focus(&self->panes, self->panes.last_terminal);
 	else if (pane)
 		pane_act(pane, act);
 }
@@ -243,10 +243,9 @@ static void on_follow_up(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 
 	if (self->panes.shell.attachment && self->panes.shell.attachment->closed) {
 		terminal_close(&self->panes.shell);
-		self->panes.arrangement.terminal = PANE_ASSISTANT;
-		pane_group_focus(&self->panes, self->panes.arrangement.focus == PANE_SHELL
-						       ? PANE_ASSISTANT
-						       : self->panes.arrangement.focus);
+		self->panes.last_terminal = PANE_ASSISTANT;
+		pane_group_focus(&self->panes, self->panes.focus == PANE_SHELL ? PANE_ASSISTANT
+									       : self->panes.focus);
 	}
 	if (!self->panes.assistant.attachment || !is_over(self) || self->concluded)
 		return;
@@ -271,15 +270,13 @@ static void update(struct ui_view *view)
 		model_read_soon(&self->model);
 	}
 	for (; self->moments_told < timeline->moment_count; self->moments_told++) {
-		const char *remark = timeline->moments[self->moments_told].subject;
+		const struct moment *moment = &timeline->moments[self->moments_told];
 
-		if (timeline->moments[self->moments_told].kind != MOMENT_REMARK)
-			continue;
-		if (text_starts(remark, "alert") || text_starts(remark, "notice") ||
-		    text_starts(remark, "relax"))
-			app_message(view->app, *remark == 'a' ? LOOK_DENIED : LOOK_WAITING, "%s",
-				    remark);
-		else if (text_starts(remark, "pause")) /* The pause bar gives the reason. */
+		if (moment->type == EVENT_ALERT)
+			app_message(view->app, LOOK_DENIED, "%s", moment->subject);
+		else if (moment->type == EVENT_NOTICE || moment->type == EVENT_RELAX)
+			app_message(view->app, LOOK_WAITING, "%s", moment->subject);
+		else if (moment->type == EVENT_PAUSE) /* The pause bar gives the reason. */
 			app_clear_message(view->app);
 	}
 	self->ports_told = MIN(self->ports_told, timeline->port_count);
@@ -340,17 +337,6 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	self->follow_up = evtimer_new(app->loop, on_follow_up, self);
 	app_push(app, &self->view, &ops);
 	return model_open(&self->model, app, session, err) < 0 ? NULL : self;
-}
-
-struct winsize workbench_pane_size(void)
-{
-	const struct winsize size = screen_size();
-	const struct pane_layout layout =
-		layout_workbench(MAX(size.ws_col, APP_COLUMNS_MIN), MAX(size.ws_row, APP_ROWS_MIN),
-				 &(struct arrangement){ .list = PANE_TIMELINE });
-
-	return (struct winsize){ .ws_col = (unsigned short)(layout.terminal.width - 2),
-				 .ws_row = (unsigned short)(layout.terminal.height - 2) };
 }
 
 int workbench_run(const struct workbench_start *start, struct ipc_notice *last, bool *hung_up,

@@ -6,7 +6,6 @@
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
 #include "tui/config/settings.h"
-#include "tui/terminal/screen.h"
 
 struct workbench_start {
 	const struct settings *settings;
@@ -16,7 +15,6 @@ struct workbench_start {
 	bool pipes;	   /* It has no terminal. */
 };
 
-struct winsize workbench_pane_size(void); /* Returns the size that a command's pane would have. */
 /*
  * Fills `last` with the exit or end notice, which the caller frees, or with NOTICE_NONE if the user
  * left earlier. Sets `hung_up` if the terminal was lost.

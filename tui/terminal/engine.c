@@ -23,7 +23,7 @@ struct engine {
 	struct cell pen;
 	uint32_t last_character;
 	struct position last, main_cursor;
-	bool at_edge, bell;
+	bool at_edge;
 };
 
 int character_width(uint32_t character)
@@ -121,7 +121,7 @@ static int on_pen(VTermAttr attribute, VTermValue *value, void *context)
 
 static int on_bell(void *context)
 {
-	((struct engine *)context)->bell = true;
+	((struct engine *)context)->grid->bell = true;
 	return 1;
 }
 
@@ -288,12 +288,4 @@ void engine_resize(struct engine *engine, int columns, int rows)
 		    engine->grid->alternate ? &engine->main_cursor : &cursor);
 	vterm_set_size(engine->vterm, rows, columns);
 	move_to(engine, cursor);
-}
-
-bool engine_take_bell(struct engine *engine)
-{
-	bool rang = engine->bell;
-
-	engine->bell = false;
-	return rang;
 }

@@ -21,7 +21,6 @@ void engine_use_alternate(struct engine *, bool alternate, bool with_cursor);
 void engine_reset(struct engine *);
 void engine_resize(struct engine *, int columns, int rows);
 struct position engine_flush(struct engine *); /* Brings the grid up to date. Returns the cursor. */
-bool engine_take_bell(struct engine *);
-int character_width(uint32_t); /* As wcwidth, whatever the locale. */
+int character_width(uint32_t);		       /* As wcwidth, whatever the locale. */
 
 #endif

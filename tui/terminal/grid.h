@@ -40,6 +40,7 @@ struct grid {
 	int columns, rows;
 	struct grid_line *lines, *hidden; /* The screen in use, and the other one. */
 	bool alternate;
+	bool bell;		   /* The program has rung it. The owner clears this. */
 	struct grid_line *history; /* A ring. */
 	int history_start, history_count;
 	int64_t scrolled; /* How many lines have ever left the top. */
