@@ -189,19 +189,15 @@ static void redact_source(struct redaction *self, const struct login_source *sou
 
 static bool names_a_secret(const char *key)
 {
-	static const char *const endings[] = {
-		"token",  "secret",    "secrets",    "password",
-		"apikey", "accesskey", "privatekey", "authorization"
-	};
+	static const char *const endings[] = { "token",	     "secret",	      "secrets",
+					       "password",   "apikey",	      "accesskey",
+					       "privatekey", "authorization", NULL };
 	scoped_buffer letters = { 0 };
 
 	for (; *key; key++)
 		if (isalnum((unsigned char)*key))
-			buffer_add_byte(&letters, tolower((unsigned char)*key));
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (text_ends(buffer_text(&letters), endings[i]))
-			return true;
-	return false;
+			buffer_add_byte(&letters, *key);
+	return text_ends_any(buffer_text(&letters), endings);
 }
 
 static bool is_credential_placeholder(const struct keyring *keyring, const char *placeholder)

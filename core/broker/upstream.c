@@ -13,7 +13,7 @@
 
 struct token_call {
 	const struct upstream_route *route;
-	const struct upstream_settings *settings;
+	const struct broker *broker;
 	struct http_message request, response;
 };
 
@@ -48,13 +48,13 @@ static int read_message(int socket, SSL *tls, enum http_parser_type type,
 	return result < 0 ? error_set(err, "%s", message->problem) : 0;
 }
 
-static int open_tunnel(int socket, const struct connection_plan *plan,
-		       const struct upstream_settings *settings, struct error *err)
+static int open_tunnel(int socket, const struct connection_plan *plan, const struct broker *broker,
+		       struct error *err)
 {
 	scoped(http_clear) struct http_message reply = { .bodiless = true };
 	scoped_buffer text = { 0 };
 
-	proxy_add_connect(&text, settings->proxies.items[plan->proxy - 1].authorization,
+	proxy_add_connect(&text, broker->proxies.items[plan->proxy - 1].authorization,
 			  &plan->proxy_target);
 	if (file_write_all(socket, text.data, text.length) < 0)
 		return error_errno(err, "write to the proxy");
@@ -82,7 +82,7 @@ static int post(void *context, struct buffer *body, struct error *err)
 {
 	struct token_call *call = context;
 	const struct upstream_route *route = call->route;
-	const struct upstream_settings *settings = call->settings;
+	const struct broker *broker = call->broker;
 	struct http_message *request = &call->request;
 	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	scoped_fd int fd = socket(route->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -93,9 +93,9 @@ static int post(void *context, struct buffer *body, struct error *err)
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(fd, (const struct sockaddr *)&route->address, sizeof(route->address)) < 0)
 		return error_errno(err, "connect");
-	if (route->plan.proxy && open_tunnel(fd, &route->plan, settings, err) < 0)
+	if (route->plan.proxy && open_tunnel(fd, &route->plan, broker, err) < 0)
 		return -1;
-	tls = tls_new_client(tls_new_verifier(buffer_text(&settings->trusted_pem)), fd,
+	tls = tls_new_client(tls_new_verifier(buffer_text(&broker->trusted_pem)), fd,
 			     route->plan.allowed.host);
 	if (!tls || SSL_do_handshake(tls) != 1) {
 		scoped_free char *problem =
@@ -117,11 +117,10 @@ static int post(void *context, struct buffer *body, struct error *err)
 	return (int)call->response.parser.status_code;
 }
 
-int upstream_answer(int client, const struct broker_request *order,
-		    const struct upstream_settings *settings, const struct login_sources *logins,
+int upstream_answer(const struct broker *broker, int client, const struct broker_request *order,
 		    struct buffer *response, struct error *err)
 {
-	struct token_call call = { &order->route, .settings = settings };
+	struct token_call call = { &order->route, .broker = broker };
 	scoped_buffer body = { 0 };
 	const char *type;
 	int status;
@@ -130,8 +129,8 @@ int upstream_answer(int client, const struct broker_request *order,
 		return -1;
 	type = http_header(&call.request, "Content-Type");
 	status = (call.request.parser.method == HTTP_GET ? oauth_discover : oauth_call)(
-		&(struct oauth_call){ BROKER_VAULT_FD, logins, &order->route.plan.allowed,
-				      buffer_text(&call.request.line),
+		&(struct oauth_call){ BROKER_VAULT_FD, &broker->config.logins,
+				      &order->route.plan.allowed, buffer_text(&call.request.line),
 				      type && strcasestr(type, "urlencoded"), order->by_assistant,
 				      order->seen, post, &call },
 		&body, err);

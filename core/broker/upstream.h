@@ -5,14 +5,15 @@
 #include "core/net/broker_protocol.h"
 #include "core/net/proxy.h"
 
-/* The host's settings for outgoing connections. */
-struct upstream_settings {
+/* What the broker knows from its start. */
+struct broker {
+	struct broker_config config;
 	struct buffer trusted_pem;
 	struct proxies proxies;
 };
 
 /* Reads a request for a token endpoint from `client`, makes it, and appends the response. */
-int upstream_answer(int client, const struct broker_request *, const struct upstream_settings *,
-		    const struct login_sources *, struct buffer *response, struct error *);
+int upstream_answer(const struct broker *, int client, const struct broker_request *,
+		    struct buffer *response, struct error *);
 
 #endif

@@ -75,17 +75,6 @@ static void add_strings(struct buffer *out, const json_t *value, int depth)
 			add_strings(out, item, depth + 1);
 }
 
-static void add_text(struct gateway_report *report, const struct service *service, const char *text)
-{
-	scoped_buffer clean = { 0 };
-
-	redact_start(service->redactor, &clean, text, strlen(text), RECORDED_BYTES_MAX,
-		     *report->turn.command.hex ? REDACT_SCRIPT : REDACT_TEXT);
-	buffer_truncate(&clean, RECORDED_BYTES_MAX);
-	buffer_truncate(&clean, clean.length - utf8_unfinished(buffer_text(&clean), clean.length));
-	memcpy(report->text, buffer_text(&clean), clean.length + 1);
-}
-
 static void report_turn(const struct conversation *self, struct turn turn, const char *name,
 			const char *text)
 {
@@ -93,11 +82,16 @@ static void report_turn(const struct conversation *self, struct turn turn, const
 	struct gateway_report report = { .kind = REPORT_TURN,
 					 .id = self->connection->id,
 					 .turn = turn };
+	scoped_buffer clean = { 0 };
 
 	report.turn.length = strlen(text);
 	snprintf(report.name, sizeof(report.name), "%s", name);
 	if (service->config->records_text)
-		add_text(&report, service, text);
+		redact_start(service->redactor, &clean, text, strlen(text), RECORDED_BYTES_MAX,
+			     *turn.command.hex ? REDACT_SCRIPT : REDACT_TEXT);
+	buffer_truncate(&clean, RECORDED_BYTES_MAX);
+	memcpy(report.text, buffer_text(&clean),
+	       clean.length - utf8_unfinished(buffer_text(&clean), clean.length));
 	service_report(service, &report);
 }
 

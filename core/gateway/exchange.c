@@ -24,32 +24,29 @@ static void finish(struct exchange *self)
 	free(self);
 }
 
+/* Some programs check a certificate only after the handshake, and then disconnect. */
 static void check_client(struct exchange *self)
 {
-	if (!self->client.problem || link_is_ready(&self->client) ||
-	    self->request_side == PHASE_CLOSED)
-		return;
-	exchange_fail(self, 502, "inspection",
-		      "this program cannot be inspected on its way to %s (%s). It has to speak "
-		      "HTTP/1.1, and to trust "
-		      "the certificates in $SSL_CERT_FILE; or else take the host out of "
-		      "network.inspect and credentials",
-		      self->connection->plan.allowed.host, self->client.problem);
-}
+	const char *host = self->connection->plan.allowed.host;
 
-/* Some programs check a certificate only after the handshake, and then disconnect. */
-static void check_early_disconnect(struct exchange *self)
-{
 	if (self->client.in.length || self->request_side == PHASE_CLOSED)
 		self->opened_ms = 0;
-	if (self->opened_ms && self->client.ended &&
-	    clock_steady_ms() - self->opened_ms < REJECTION_MS)
+	if (!self->opened_ms)
+		return;
+	if (self->client.problem && !link_is_ready(&self->client))
+		exchange_fail(
+			self, 502, "inspection",
+			"this program cannot be inspected on its way to %s (%s). It has to speak "
+			"HTTP/1.1, and to trust the certificates in $SSL_CERT_FILE; or else take "
+			"the host out of network.inspect and credentials",
+			host, self->client.problem);
+	else if (self->client.ended && clock_steady_ms() - self->opened_ms < REJECTION_MS)
 		exchange_fail(
 			self, 502, "inspection",
 			"a program hung up on %s without a request. If it rejected the "
 			"certificate, it cannot be inspected: have it trust $SSL_CERT_FILE, or "
 			"take the host out of network.inspect and credentials",
-			self->connection->plan.allowed.host);
+			host);
 }
 
 /* A refused client's input is drained, because closing with unread bytes would reset the reply. */
@@ -64,12 +61,10 @@ static bool is_over(struct exchange *self)
 		if (!self->server.out.length)
 			gateway_connection_stop_sending(self->connection);
 	}
-	if (self->response_side != PHASE_CLOSED && self->client.write_closed &&
-	    self->client.ended && !self->server.out.length && self->request_side >= PHASE_DONE)
-		return true;
 	return self->failed ||
-	       (self->response_side == PHASE_CLOSED && self->request_side == PHASE_CLOSED &&
-		self->client.write_closed && self->client.ended && !self->server.out.length);
+	       (self->client.write_closed && self->client.ended && !self->server.out.length &&
+		self->request_side >=
+			(self->response_side == PHASE_CLOSED ? PHASE_CLOSED : PHASE_DONE));
 }
 
 /* A half-close or a reset is passed on after the bytes that came before it. */
@@ -88,7 +83,6 @@ static bool take_turn(struct exchange *self)
 	bool stepped;
 
 	check_client(self);
-	check_early_disconnect(self);
 	stepped = self->is_relay ? relay(self, &self->client, &self->server)
 				 : http_request_step(self);
 	stepped |= self->is_relay ? relay(self, &self->server, &self->client)

@@ -52,13 +52,6 @@ static struct gateway_connection *release(struct protocol_sniff *sniff)
 	return connection;
 }
 
-static void start_forwarding(struct protocol_sniff *sniff)
-{
-	enum exchange_mode mode = sniff->mode;
-
-	exchange_start(release(sniff), mode);
-}
-
 static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 {
 	struct protocol_sniff *sniff = context;
@@ -74,8 +67,10 @@ static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 	}
 	if (end && text_starts(reply, "HTTP/1.") && text_starts(reply + 8, " 2") &&
 	    recv(server, reply, (size_t)(end + 4 - reply), 0) > 0) {
+		enum exchange_mode mode = sniff->mode;
+
 		sniff->connection->plan.proxy = 0;
-		start_forwarding(sniff);
+		exchange_start(release(sniff), mode);
 		return;
 	}
 	gateway_connection_refuse(release(sniff), 502, "proxy",
@@ -93,7 +88,7 @@ static void on_protocol_known(struct protocol_sniff *sniff, enum exchange_mode m
 
 	sniff->mode = mode;
 	if (!connection->plan.proxy || mode == EXCHANGE_HTTP) {
-		start_forwarding(sniff);
+		exchange_start(release(sniff), mode);
 		return;
 	}
 	stop_watching(sniff);
@@ -172,9 +167,9 @@ static void on_client(evutil_socket_t client, short what, void *context)
 			set_low_water_mark(client, sniff->peeked = length);
 		return;
 	}
-	protocol = length == PEEK_BYTES_MAX && !classify_text(data, length)
-			   ? PROTOCOL_HTTP
-			   : classify_text(data, length);
+	protocol = classify_text(data, length);
+	if (!protocol && length == PEEK_BYTES_MAX)
+		protocol = PROTOCOL_HTTP;
 	/* While the client is silent, only a proxied connection goes on, because its tunnel has to
 	 * be open before the server can speak first. */
 	if (!protocol && !is_all && (what & EV_READ || !(length || plan->proxy)))

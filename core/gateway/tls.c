@@ -132,7 +132,7 @@ static X509 *certificate_for(struct ca *ca, const char *host)
 }
 
 /* The extension holds the list's length, the type 0, the name's length, and the name. Any other
- * content gives the name "?". */
+ * content gives the name "?". Only a handshake that merely reads the hello has `name`. */
 static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
 {
 	char *name = SSL_get_app_data(tls);
@@ -184,29 +184,24 @@ static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsign
 	return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-static SSL_CTX *new_inspecting_context(void)
-{
-	SSL_CTX *context = new_context(TLS_server_method());
-
-	SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
-	SSL_CTX_set_num_tickets(context, 0);
-	/* This side never leaves the machine, so a few fast algorithms are enough. */
-	SSL_CTX_set1_groups_list(context, "X25519:P-256");
-	SSL_CTX_set1_sigalgs_list(context, "ECDSA+SHA256:ECDSA+SHA384");
-	SSL_CTX_set_cipher_list(context, "ECDHE+ECDSA+AES:ECDHE+ECDSA+CHACHA20");
-	SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
-	SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
-	SSL_CTX_set_client_hello_cb(context, on_hello, NULL);
-	return context;
-}
-
 /* Returns a TLS server that has not begun its handshake. */
 static SSL *new_server(struct service *service)
 {
 	SSL *tls;
 
-	if (!service->towards_client)
-		service->towards_client = new_inspecting_context();
+	if (!service->towards_client) {
+		SSL_CTX *context = service->towards_client = new_context(TLS_server_method());
+
+		SSL_CTX_set_client_hello_cb(context, on_hello, NULL);
+		SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+		SSL_CTX_set_num_tickets(context, 0);
+		/* This side never leaves the machine, so a few fast algorithms are enough. */
+		SSL_CTX_set1_groups_list(context, "X25519:P-256");
+		SSL_CTX_set1_sigalgs_list(context, "ECDSA+SHA256:ECDSA+SHA384");
+		SSL_CTX_set_cipher_list(context, "ECDHE+ECDSA+AES:ECDHE+ECDSA+CHACHA20");
+		SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
+		SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
+	}
 	tls = SSL_new(service->towards_client);
 	if (!tls)
 		abort();

@@ -28,11 +28,6 @@
 #define COMMAND_TIMEOUT_MS 30000
 #define OUTPUT_BYTES_MAX (2 * (size_t)CREDENTIAL_LENGTH_MAX)
 
-struct broker {
-	struct broker_config config;
-	struct upstream_settings upstream;
-};
-
 /* One request, with the descriptors that came with it. */
 struct job {
 	const struct broker *broker;
@@ -196,14 +191,13 @@ static int serve_call(struct job *job, struct error *err)
 	char byte;
 
 	if ((route->address.ss_family != AF_INET && route->address.ss_family != AF_INET6) ||
-	    (size_t)route->plan.proxy > ARRAY_SIZE(job->broker->upstream.proxies.items))
+	    (size_t)route->plan.proxy > ARRAY_SIZE(job->broker->proxies.items))
 		return error_set(err, "the broker has no route to the server");
 	if (children_started - children_reaped >= CALLS_MAX)
 		return error_set(err, "%d login requests are already under way", CALLS_MAX);
 	signal(SIGTERM, SIG_IGN);
 	send_reply(job, NULL);
-	if (upstream_answer(job->fds[0], &job->request, &job->broker->upstream,
-			    &job->broker->config.logins, &response, err) < 0) {
+	if (upstream_answer(job->broker, job->fds[0], &job->request, &response, err) < 0) {
 		error_wrap(err, "fumehood: the login request to %s failed",
 			   route->plan.allowed.host);
 		refusal_compose(&response, "GET ", strlen("GET "), HTTP_BAD_GATEWAY, err->message);
@@ -213,7 +207,7 @@ static int serve_call(struct job *job, struct error *err)
 	      file_write_all(job->fds[0], response.data, response.length) < 0);
 }
 
-static const struct request_handler {
+static const struct {
 	int (*serve)(struct job *, struct error *);
 	int fd_count; /* Besides the reply socket. */
 	bool is_confined;
@@ -240,32 +234,26 @@ static int confine(struct error *err)
 	return privileges_limit_writes((int[]){ BROKER_VAULT_FD }, 1, err);
 }
 
-static _Noreturn void run_child(struct job *job, const struct request_handler *handler)
-{
-	struct error err;
-	bool has_failed;
-
-	close(BROKER_CHANNEL_FD);
-	signal(SIGCHLD, SIG_DFL);
-	has_failed = (handler->is_confined && confine(&err) < 0) || handler->serve(job, &err) < 0;
-	send_reply(job, has_failed ? &err : NULL);
-	_exit(has_failed);
-}
-
 /* Returns 0 once a child has the request. */
 static int dispatch(struct job *job, struct error *err)
 {
 	size_t kind = job->request.kind;
+	bool has_failed;
 	pid_t child;
 
 	if (kind >= ARRAY_SIZE(handlers) ||
 	    handlers[kind].fd_count != (job->fds[0] >= 0) + (job->fds[1] >= 0) + (job->fds[2] >= 0))
 		return error_set(err, "the broker refused a request that it does not know");
 	child = fork();
-	if (child == 0)
-		run_child(job, &handlers[kind]);
 	children_started += child > 0;
-	return child < 0 ? error_errno(err, "start a process in the broker") : 0;
+	if (child != 0)
+		return child < 0 ? error_errno(err, "start a process in the broker") : 0;
+	close(BROKER_CHANNEL_FD);
+	signal(SIGCHLD, SIG_DFL);
+	has_failed = (handlers[kind].is_confined && confine(err) < 0) ||
+		     handlers[kind].serve(job, err) < 0;
+	send_reply(job, has_failed ? err : NULL);
+	_exit(has_failed);
 }
 
 static void reap_children(int number UNUSED)
@@ -286,9 +274,9 @@ static int set_up(struct broker *broker, struct error *err)
 	if (setsid() < 0 || setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 ||
 	    payload_read(broker_config_schema(), &broker->config, config) < 0)
 		return error_errno(err, "start the broker");
-	if (broker->config.logins.count && ca_bundle_read(&broker->upstream.trusted_pem, err) < 0)
+	if (broker->config.logins.count && ca_bundle_read(&broker->trusted_pem, err) < 0)
 		return -1;
-	return proxies_read(&broker->upstream.proxies, err);
+	return proxies_read(&broker->proxies, err);
 }
 
 int main(void)

@@ -62,18 +62,13 @@ int proxies_read(struct proxies *proxies, struct error *err)
 static bool is_in_range(char *range, const char *host)
 {
 	char *slash = strchr(range, '/');
-	struct in6_addr start, address;
+	struct in6_addr address;
 	uint64_t bits;
 
 	*slash = '\0';
-	if (!address_parse(&start, range) || !address_parse(&address, host) ||
-	    !text_number(slash + 1, 128, &bits))
-		return false;
-	bits = MIN(bits + (strchr(range, ':') ? 0 : 96), 128);
-	for (unsigned int bit = 0; bit < bits; bit++)
-		if ((start.s6_addr[bit / 8] ^ address.s6_addr[bit / 8]) & 0x80 >> bit % 8)
-			return false;
-	return true;
+	return address_parse(&address, host) &&
+	       text_number(slash + 1, strchr(range, ':') ? 128 : 32, &bits) &&
+	       address_is_within(&address, range, (int)bits);
 }
 
 static bool excepts(char *entry, const struct endpoint *to)

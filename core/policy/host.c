@@ -52,13 +52,13 @@ void address_format(char out[HOST_MAX + 1], const struct in6_addr *address)
 		inet_ntop(AF_INET6, address, out, HOST_MAX + 1);
 }
 
-static bool is_within(const struct in6_addr *address, const char *prefix, int bits)
+bool address_is_within(const struct in6_addr *address, const char *prefix, int bits)
 {
 	struct in6_addr start;
 
 	if (!address_parse(&start, prefix))
-		abort();
-	bits += IN6_IS_ADDR_V4MAPPED(&start) ? 96 : 0;
+		return false;
+	bits += strchr(prefix, ':') ? 0 : 96;
 	for (int i = 0; i < bits; i++)
 		if ((address->s6_addr[i / 8] ^ start.s6_addr[i / 8]) & (0x80 >> i % 8))
 			return false;
@@ -77,13 +77,13 @@ const char *address_special_kind(const struct in6_addr *address)
 	struct in6_addr inner = *address;
 
 	/* NAT64 and 6to4 carry an IPv4 address, which is where the packets end up. */
-	if (is_within(address, "64:ff9b::", 96))
+	if (address_is_within(address, "64:ff9b::", 96))
 		inner = address_from_ipv4(address_ipv4(address));
-	else if (is_within(address, "2002::", 16))
+	else if (address_is_within(address, "2002::", 16))
 		inner = address_from_ipv4((uint32_t)ntohs(address->s6_addr16[1]) << 16 |
 					  ntohs(address->s6_addr16[2]));
 	for (size_t i = 0; i < ARRAY_SIZE(special_ranges); i++)
-		if (is_within(&inner, special_ranges[i].prefix, special_ranges[i].bits))
+		if (address_is_within(&inner, special_ranges[i].prefix, special_ranges[i].bits))
 			return special_ranges[i].kind;
 	return NULL;
 }

@@ -33,6 +33,8 @@ bool address_parse(struct in6_addr *, const char *text);
 void address_format(char out[HOST_MAX + 1], const struct in6_addr *);
 struct in6_addr address_from_ipv4(uint32_t host_order);
 uint32_t address_ipv4(const struct in6_addr *); /* The last four bytes, in host order. */
+/* `bits` is at most 32 for a prefix that is written as IPv4, and otherwise 128. */
+bool address_is_within(const struct in6_addr *, const char *prefix, int bits);
 /* It includes the unspecified address, which also reaches loopback. */
 bool address_is_loopback(const struct in6_addr *);
 /* "loopback", "link-local", "private" or "reserved"; NULL for an address of the internet. */

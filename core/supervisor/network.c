@@ -88,12 +88,10 @@ static void on_gateway_state(void *context, enum gateway_state state)
 }
 
 /* The broker never writes to its channel, so the channel is readable only once it has died. */
-static void on_broker_exit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_broker_exit(evutil_socket_t fd UNUSED, short what UNUSED, void *alerts)
 {
-	struct network *self = context;
-
 	alerts_raise(
-		self->runtime.alerts,
+		alerts,
 		&ALERT_OF_FAILURE("credential", SEVERITY_MEDIUM,
 				  "the broker died, so logins and credentials are not refreshed or "
 				  "saved; stop and resume the session to start it again"));
@@ -394,7 +392,8 @@ int network_begin(struct network *self, struct network_runtime runtime, struct e
 			     err) < 0)
 		return -1;
 	if (self->broker >= 0)
-		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, self, NULL);
+		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, runtime.alerts,
+				NULL);
 	credentials_begin(self->credentials, runtime.alerts);
 	for (size_t i = 0; i < self->keys.publish.count; i++)
 		if (network_publish(self, (int)strtol(self->keys.publish.items[i], NULL, 10), err) <
