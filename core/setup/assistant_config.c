@@ -7,6 +7,8 @@
 #include "core/util/path.h"
 
 #define FILE_BYTES_MAX (16 << 20)
+#define MARKDOWN_BYTES_MAX                                                                         \
+	(64 << 10) /* The front matter is at the start, so the rest is not read. */
 #define MARKDOWN_ENTRIES_MAX 5000
 #define LIST_FILE_BYTES_MAX (64 << 20)
 
@@ -297,6 +299,7 @@ static int load_file(struct config *config, enum config_format format, const cha
 	enum config_origin origin = path_beneath(path, config->workspace) ? CONFIG_PROJECT
 				    : plan_shows(config->plan, path)	  ? CONFIG_FIXED
 									  : CONFIG_USER;
+	bool is_markdown = format == FORMAT_MARKDOWN;
 	scoped_buffer text = { 0 };
 	struct stat status;
 	json_t *root = NULL;
@@ -304,14 +307,16 @@ static int load_file(struct config *config, enum config_format format, const cha
 	if ((real && plan_hides(config->plan, real)) || stat(source, &status) < 0 ||
 	    !S_ISREG(status.st_mode))
 		return 0;
-	if (file_read(AT_FDCWD, source, &text, FILE_BYTES_MAX) < 0)
+	if (file_read(AT_FDCWD, source, &text, is_markdown ? MARKDOWN_BYTES_MAX : FILE_BYTES_MAX) <
+		    0 &&
+	    !(is_markdown && errno == EFBIG))
 		error_errno(err, "read %s", source);
 	else
 		root = config_format_parse(format, source, &text, err);
 	if (root)
 		add_file(config,
 			 (struct config_file){ xstrdup(path), format, origin, .root = root });
-	else if (origin == CONFIG_USER && format != FORMAT_DOTENV && format != FORMAT_MARKDOWN)
+	else if (origin == CONFIG_USER && format != FORMAT_DOTENV && !is_markdown)
 		return error_hint(err,
 				  "correct the file, since it may choose the model's provider");
 	else

@@ -43,9 +43,8 @@ static bool has_script_name(const char *path)
 	static const char *const extensions[] = { ".sh",  ".bash", ".zsh", ".fish", ".py",  ".js",
 						  ".mjs", ".cjs",  ".ts",  ".mts",  ".rb",  ".pl",
 						  ".php", ".lua",  ".awk", ".jq",   ".ps1", NULL };
-	const char *dot = strrchr(path_base(path), '.');
 
-	return dot && text_index(extensions, dot) >= 0;
+	return text_index(extensions, strrchr(path_base(path), '.')) >= 0;
 }
 
 /* The execute bits are ignored, because on some file systems every file has them. */

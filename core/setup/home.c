@@ -136,36 +136,6 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 					err);
 }
 
-static int copy_all(struct home_builder *self, enum key key, struct error *err)
-{
-	const struct policy *policy = self->spec->policy;
-
-	policy_foreach(entry, policy, key) {
-		scoped_free char *path = policy_place(policy, entry->text);
-
-		if (copy_path(self, path, key == KEY_SCRUB, 0, err) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-static int copy_assistant_files(struct home_builder *self, struct error *err)
-{
-	const struct layout *layout = self->spec->layout;
-
-	for (size_t i = 0; i < layout->config.count; i++) {
-		const struct config_file *file = &layout->config.files[i];
-
-		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&
-		    copy_path(self, file->name, false, 0, err) < 0)
-			return -1;
-	}
-	for (size_t i = 0; i < layout->copies.count; i++)
-		if (copy_path(self, layout->copies.items[i], false, 0, err) < 0)
-			return -1;
-	return 0;
-}
-
 /* The settings go under ~/.config/git, so that a profile can still grant ~/.gitconfig on top. */
 static int copy_git_settings(struct home_builder *self, struct error *err)
 {
@@ -199,6 +169,37 @@ static void add_lines(const struct home_builder *self)
 		    !strstr(content.data + length, entry->text))
 			write_file(self, path, &content, 0600);
 	}
+}
+
+static void add_places(struct strlist *out, const struct policy *policy, enum key key)
+{
+	policy_foreach(entry, policy, key) {
+		char *path = policy_place(policy, entry->text);
+
+		if (path)
+			strlist_adopt(out, path);
+	}
+}
+
+/* A file is copied only once, so the ones to scrub come first. */
+static int copy_all(struct home_builder *self, struct error *err)
+{
+	const struct layout *layout = self->spec->layout;
+	const struct policy *policy = self->spec->policy;
+	scoped_strlist paths = { 0 };
+	size_t scrubbed;
+
+	add_places(&paths, policy, KEY_SCRUB);
+	scrubbed = paths.count;
+	array_foreach(const struct config_file, file, layout->config.files, layout->config.count)
+		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV)
+			strlist_add(&paths, file->name);
+	strlist_extend(&paths, &layout->copies);
+	add_places(&paths, policy, KEY_COPY);
+	for (size_t i = 0; i < paths.count; i++)
+		if (copy_path(self, paths.items[i], i < scrubbed, 0, err) < 0)
+			return -1;
+	return copy_git_settings(self, err);
 }
 
 static void substitute(char **text, const char *name, const char *value)
@@ -263,16 +264,8 @@ int home_populate(const struct home_spec *spec, struct buffer *copies, struct st
 	struct home_builder self = { spec, copies, .notices = notices };
 	int result;
 
-	policy_foreach(entry, spec->policy, KEY_HIDE) {
-		char *path = policy_place(spec->policy, entry->text);
-
-		if (path)
-			strlist_adopt(&self.hidden, path);
-	}
-	result = copy_all(&self, KEY_SCRUB, err) < 0 || copy_assistant_files(&self, err) < 0 ||
-				 copy_all(&self, KEY_COPY, err) < 0
-			 ? -1
-			 : copy_git_settings(&self, err);
+	add_places(&self.hidden, spec->policy, KEY_HIDE);
+	result = copy_all(&self, err);
 	add_lines(&self);
 	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
 	if (spec->solo)

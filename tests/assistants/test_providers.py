@@ -1,4 +1,4 @@
-"""Real assistants reach the provider that their own settings name, and run the user's guards."""
+"""Real assistants reach the provider that their own settings name, and run the user's hooks."""
 
 import json
 import mmap
@@ -66,7 +66,7 @@ def keys_heard(box):
 
 
 @pytest.mark.parametrize("assistant", [claude, codex, gemini, opencode])
-def test_the_users_provider_and_guard_work_with_no_profile(box, model, assistant):
+def test_the_users_provider_and_hook_work_with_no_profile(box, model, assistant):
     port = model("env >variables; grep -rs sk-test- ~/.claude ~/.codex ~/.gemini ~/.config >settings")
     install(box, {"scripts/guard.sh": f"touch {box.repo}/guarded"})
     done = box("run", "--solo", *assistant(box, f"http://127.0.0.1:{port}"))

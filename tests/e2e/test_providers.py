@@ -381,7 +381,8 @@ def test_opencodes_markdown_files_choose_models(box, directory):
 
 def test_opencodes_markdown_is_found_by_its_name_and_through_symlinks(box):
     settings(box, OPENCODE, {"agent": {"mine": {"model": "alibaba/q"}}})
-    box.write({"shared/a.md": front_matter("huggingface/h", "name: mine\n"), "shared/b.md": "model: alibaba/q\n"})
+    long = front_matter("huggingface/h", "name: mine\n") + "A long prompt.\n" * 10000
+    box.write({"shared/a.md": long, "shared/b.md": "model: alibaba/q\n"})
     (box.repo / ".opencode").mkdir()
     (box.repo / ".opencode/agent").symlink_to("../shared")
     (box.repo / "shared/loop").symlink_to(".")
