@@ -12,6 +12,8 @@
 #include "core/workspace/secret_sources.h"
 
 #define NOTE_BYTES_MAX 4096
+#define TIMEOUT_MS 30000
+#define RETRY_US 5000
 
 static const int interrupts[] = { SIGINT, SIGTERM, SIGHUP };
 static struct sigaction earlier_actions[ARRAY_SIZE(interrupts)];
@@ -46,14 +48,14 @@ static int await_frame(struct wire *wire, struct frame *frame, int timeout_ms, s
 					(short)(POLLIN | (wire->out.length ? POLLOUT : 0)), 0 };
 
 		if (TEMP_FAILURE_RETRY(poll(&state, 1, timeout_ms)) == 0)
-			return error_set(err,
-					 "the supervisor does not answer; is its process stopped?");
+			return error_set(err, "the session's supervisor does not answer; check "
+					      "whether its process is suspended");
 		if (wire_flush(wire) < 0 || wire_fill(wire) < 0)
 			break;
 	}
 	if (more > 0 && frame->type == FRAME_MESSAGE)
 		return 0;
-	error_describe(err, ESRCH, "the supervisor is gone");
+	error_describe(err, ESRCH, "the session's supervisor has exited");
 	return -1;
 }
 
@@ -111,7 +113,7 @@ int client_request(const struct session *session, const struct ipc_request *requ
 	struct frame frame;
 
 	if (client_attach(&wire, session, request, err) < 0 ||
-	    await_frame(&wire, &frame, CLIENT_TIMEOUT_MS, err) < 0)
+	    await_frame(&wire, &frame, TIMEOUT_MS, err) < 0)
 		return -1;
 	return read_reply(&frame, reply, err);
 }
@@ -120,6 +122,25 @@ int client_send(const struct session *session, enum ipc_request_type type, struc
 		struct error *err)
 {
 	return client_request(session, &(struct ipc_request){ .type = type }, reply, err);
+}
+
+/* A supervisor that is starting or ending holds its locks but does not listen, so this retries. */
+int client_lock_or_request(const struct session *session, enum session_lock lock,
+			   const struct ipc_request *request, struct ipc_reply *reply,
+			   struct error *err)
+{
+	for (int64_t until = clock_steady_ms() + TIMEOUT_MS; clock_steady_ms() < until;
+	     usleep(RETRY_US)) {
+		if (session_lock(session, lock, false, err) == 0)
+			return 1;
+		if (client_request(session, request, reply, err) == 0)
+			return 0;
+		if (err->code != ESRCH)
+			return -1;
+	}
+	return error_set(err,
+			 "another command is changing session %s; try again when it has finished",
+			 session->id);
 }
 
 int client_stop(const struct session *session, struct error *err)
@@ -146,11 +167,8 @@ static int record_directly(const struct session *session, const struct journal_e
 	return result;
 }
 
-/*
- * If the journal is not locked, no supervisor has read the host's files yet, so there is nothing to
- * ask.
- */
-static int ask_to_learn(const struct session *session, struct error *err)
+/* A supervisor locks the journal before it reads any secret, so without one nothing is stale. */
+static int reload_secrets(const struct session *session, struct error *err)
 {
 	if (session_lock(session, SESSION_JOURNAL, false, err) == 0) {
 		session_unlock(session, SESSION_JOURNAL);
@@ -166,9 +184,10 @@ int client_record(const struct session *session, const struct journal_event *giv
 	scoped_redactor *redactor = NULL;
 	scoped_event *event = NULL;
 	scoped_json *fields = NULL;
+	int result;
 
 	if (!given)
-		return ask_to_learn(session, err);
+		return reload_secrets(session, err);
 	if (secret_sources_new_redactor(&redactor, session, err) < 0)
 		return -1;
 	event = redact_event(redactor, given) ?: journal_event_copy(given);
@@ -177,16 +196,8 @@ int client_record(const struct session *session, const struct journal_event *giv
 		return -1;
 	fields = journal_event_fields(event);
 	request.record = (struct ipc_record){ journal_event_name(event), fields };
-	for (int64_t until = clock_steady_ms() + CLIENT_TIMEOUT_MS; clock_steady_ms() < until;
-	     usleep(CLIENT_RETRY_US)) {
-		if (session_lock(session, SESSION_JOURNAL, false, err) == 0)
-			return record_directly(session, event, err);
-		if (client_request(session, &request, NULL, err) == 0)
-			return 0;
-		if (err->code != ESRCH)
-			return -1;
-	}
-	return error_set(err, "another process holds the journal of session %s", session->id);
+	result = client_lock_or_request(session, SESSION_JOURNAL, &request, NULL, err);
+	return result > 0 ? record_directly(session, event, err) : result;
 }
 
 int client_leave_note(const struct session *session, struct note_event about, const char *text,
@@ -195,7 +206,7 @@ int client_leave_note(const struct session *session, struct note_event about, co
 	scoped_free char *person = receipt_person(session);
 
 	if (!*text || strlen(text) > NOTE_BYTES_MAX)
-		return error_set(err, "a note has from 1 to %d bytes", NOTE_BYTES_MAX);
+		return error_set(err, "a note must have from 1 to %d bytes", NOTE_BYTES_MAX);
 	about.text = text;
 	about.author = person;
 	return client_record(session, EVENT_OF(EVENT_NOTE, .note = about), err);
@@ -240,7 +251,7 @@ int client_adopt_rule(const struct session *session, const struct journal_event 
 	if (type < 0 || !*alert->alert.deny)
 		return error_set(
 			err,
-			"event %jd is no alert that offers a rule; 'fumehood alerts' lists them",
+			"event %jd is not an alert that suggests a rule; see 'fumehood alerts'",
 			(intmax_t)alert->seq);
 	pattern = xstrdup(alert->alert.deny);
 	note = xasprintf("it raised the alert '%s'", alert->alert.kind);

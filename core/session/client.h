@@ -7,10 +7,6 @@
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
 
-/* A supervisor that is starting or ending holds its locks but does not listen, so clients retry. */
-#define CLIENT_TIMEOUT_MS 30000
-#define CLIENT_RETRY_US 5000
-
 /*
  * Sends a request and waits for the reply, which the caller frees. `reply` may be NULL, and is
  * untouched on failure. The error's code is ESRCH if the session is not running.
@@ -20,6 +16,12 @@ int client_request(const struct session *, const struct ipc_request *, struct ip
 /* The same for a request without fields. */
 int client_send(const struct session *, enum ipc_request_type, struct ipc_reply *reply,
 		struct error *);
+/*
+ * Takes one of the session's locks and returns 1, or else sends the request to the supervisor that
+ * holds it and returns 0.
+ */
+int client_lock_or_request(const struct session *, enum session_lock, const struct ipc_request *,
+			   struct ipc_reply *reply, struct error *);
 /* Connects and queues an attach or exec request. */
 int client_attach(struct wire *, const struct session *, const struct ipc_request *,
 		  struct error *);

@@ -44,7 +44,8 @@ static enum outcome try_namespaces(const char *workspace UNUSED, struct error *e
 	if (namespaces_enter(0, err) < 0 || namespaces_separate(err) < 0 ||
 	    loopback_set_up(&dns, &listener, &icmp, err) < 0)
 		return namespaces_blame_apparmor(err);
-	return found(OUTCOME_OK, err, "made as user %u, with a network of their own", geteuid());
+	return found(OUTCOME_OK, err, "user %u can create them, with a separate network",
+		     geteuid());
 }
 
 static enum outcome try_filter(const char *workspace UNUSED, struct error *err)
@@ -57,7 +58,7 @@ static enum outcome try_filter(const char *workspace UNUSED, struct error *err)
 		return error_errno(err, "set no_new_privs");
 	if (seccomp_filter_listen(&allow_all, err) < 0)
 		return OUTCOME_FAILED;
-	return found(OUTCOME_OK, err, "system calls can be filtered and held");
+	return found(OUTCOME_OK, err, "system calls can be filtered and trapped");
 }
 
 static enum outcome try_landlock(const char *workspace UNUSED, struct error *err)
@@ -66,8 +67,8 @@ static enum outcome try_landlock(const char *workspace UNUSED, struct error *err
 
 	if (abi < 2)
 		return found(OUTCOME_WEAKER, err,
-			     "it is off, so the jail lacks its second layer; add landlock to lsm= "
-			     "on the kernel's command line");
+			     "Landlock is off, so only the jail's mounts protect your files; add "
+			     "landlock to lsm= on the kernel's command line");
 	return found(OUTCOME_OK, err, "version %ld", abi);
 }
 
@@ -96,7 +97,7 @@ static enum outcome try_profiles(const char *workspace, struct error *err)
 		return OUTCOME_FAILED;
 	if (layers_await_trust(&policy))
 		return found(OUTCOME_WEAKER, err, "%s", LAYERS_AWAIT_TRUST);
-	return found(OUTCOME_OK, err, "all that apply here can be read");
+	return found(OUTCOME_OK, err, "the profiles for this directory are valid");
 }
 
 /* doctor can be run anywhere, so a directory that cannot be a workspace is only a warning. */
@@ -140,8 +141,8 @@ static enum outcome try_limits(const char *workspace, struct error *err)
 	if (cgroup.path)
 		return found(OUTCOME_OK, err, "%s", in_force->limits.message);
 	return found(OUTCOME_WEAKER, err,
-		     "%s; %s, so memory can overshoot for a moment; for a cgroup, log in through "
-		     "systemd",
+		     "%s; %s, so the memory limit can be exceeded briefly; to get a cgroup, log in "
+		     "through systemd",
 		     in_force->limits.message, cgroup.why_not.message);
 }
 
@@ -161,7 +162,7 @@ static int check_journal(const struct session *session, struct error *err)
 		has_bash |= text_starts(timeline.executions[i]->line, ": >");
 	if (!timeline.execution_count && file_read(AT_FDCWD, YAMA_SCOPE, &scope, 8) == 0 &&
 	    *buffer_text(&scope) == '3')
-		return error_set(err, "Yama forbids reading the jail's calls; set "
+		return error_set(err, "Yama forbids tracing the jail's processes; set "
 				      "kernel.yama.ptrace_scope to 2 or less, and reboot");
 	if (!timeline.execution_count || timeline.status)
 		return error_set(err,
@@ -173,8 +174,8 @@ static int check_journal(const struct session *session, struct error *err)
 		return error_set(err, "a write did not reach the upper layer; set XDG_STATE_HOME "
 				      "to a directory on ext4, XFS or Btrfs");
 	if (has_bash && !table_has(&timeline.host_index, "doctor.invalid:80"))
-		return error_set(err, "a connection was not seen; a security module may forbid "
-				      "pidfd_getfd, so check its log");
+		return error_set(err, "a connection was not recorded; check whether a security "
+				      "module forbids pidfd_getfd");
 	return 0;
 }
 
@@ -228,8 +229,8 @@ static enum outcome try_session(const char *users_workspace UNUSED, struct error
 	rmdir(top);
 	return result < 0 ? OUTCOME_FAILED
 			  : found(OUTCOME_OK, err,
-				  "a command, a write, a directory's rename and a connection were "
-				  "each seen and judged");
+				  "a test session recorded a command, a write, a rename and a "
+				  "connection");
 }
 
 const struct doctor_check doctor_checks[] = {
@@ -252,7 +253,7 @@ enum outcome doctor_check_run(const struct doctor_check *check, const char *work
 	struct {
 		enum outcome outcome;
 		struct error error;
-	} report = { OUTCOME_FAILED, { .message = "the process that tried it died" } };
+	} report = { OUTCOME_FAILED, { .message = "the check crashed" } };
 	int ends[2];
 	pid_t child;
 

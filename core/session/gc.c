@@ -59,8 +59,8 @@ static void recover(const char *id, struct strlist *notes)
 		return;
 	recovery = lock < 0 ? RECOVERY_FAILED : recover_export(session, &err);
 	if (recovery == RECOVERY_FAILED)
-		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and is "
-					       "still unfinished: %s",
+		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and could "
+					       "not be recovered: %s",
 					       id, err.message));
 	else if (recovery != RECOVERY_NOT_NEEDED)
 		strlist_adopt(
@@ -120,11 +120,27 @@ static void add_unapplied(struct strlist *losses, const char *kind, const struct
 	strlist_adopt(losses, buffer_take(&phrase));
 }
 
-static void add_work(struct strlist *losses, const struct review *review)
+void gc_list_losses(const struct session *session, struct strlist *losses)
 {
+	scoped_strlist changed = { 0 }, ignored = { 0 };
+	scoped_review *review = NULL;
 	scoped_work work = { 0 };
+	struct error unused;
 
-	work_open(&work, review);
+	if (session->pack) {
+		strlist_add(losses, "any notes that you added, which are not in the pack file");
+		return;
+	}
+	if (session->is_damaged || open_review(&review, session, &unused) < 0)
+		strlist_add(losses, "files that could not be compared with the workspace");
+	else
+		list_unapplied(review, &changed, &ignored);
+	if (session->is_damaged && has_pending_export(session))
+		strlist_add(losses, "the files needed to roll back an interrupted export");
+	add_unapplied(losses, "changed", &changed);
+	add_unapplied(losses, "ignored", &ignored);
+	if (review)
+		work_open(&work, review);
 	for (size_t i = 0; i < MIN(work.count, WORK_NAMED_MAX); i++) {
 		struct buffer phrase = { 0 };
 
@@ -133,30 +149,6 @@ static void add_work(struct strlist *losses, const struct review *review)
 	}
 	if (work.count > WORK_NAMED_MAX)
 		strlist_add(losses, "more work that 'fumehood changes' lists");
-}
-
-void gc_list_losses(const struct session *session, struct strlist *losses)
-{
-	scoped_strlist changed = { 0 };
-	scoped_strlist ignored = { 0 };
-	scoped_review *review = NULL;
-	struct error unused;
-
-	if (session->pack) {
-		strlist_add(losses,
-			    "any notes that you left on it, which the pack's file does not have");
-		return;
-	}
-	if (session->is_damaged || open_review(&review, session, &unused) < 0)
-		strlist_add(losses, "files that could not be compared with the workspace");
-	else
-		list_unapplied(review, &changed, &ignored);
-	if (session->is_damaged && has_pending_export(session))
-		strlist_add(losses, "the means to roll back an interrupted export");
-	add_unapplied(losses, "changed", &changed);
-	add_unapplied(losses, "ignored", &ignored);
-	if (review)
-		add_work(losses, review);
 }
 
 static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -172,15 +164,6 @@ uint64_t gc_disk_bytes(const struct session *session)
 
 	tree_walk(session->dir, "", add_size, &bytes, &ignored);
 	return bytes;
-}
-
-static int64_t last_event_time(const struct session *session)
-{
-	struct stat status;
-
-	return fstatat(session->dir, JOURNAL_FILE, &status, 0) < 0
-		       ? session->created
-		       : clock_from_timespec(status.st_mtim);
 }
 
 int gc_discard(struct session *session, struct error *err)
@@ -233,12 +216,13 @@ static void collect_in(const char *state, const char *name, struct strlist *note
 
 		if (session_finish_removal(dir, entry, &err) < 0 ||
 		    (session_is_id(entry) && collect_unfinished(dir, entry, &err) < 0))
-			strlist_adopt(notes,
-				      xasprintf("%s/%s is left over, and you can delete it: %s",
-						path, entry, err.message));
+			strlist_adopt(
+				notes,
+				xasprintf("could not clean up %s/%s, which is safe to delete: %s",
+					  path, entry, err.message));
 		if (session_is_id(entry) && migrate_logins(dir, entry, &err) < 0)
 			strlist_adopt(notes,
-				      xasprintf("session %s may still have a login's tokens: %s",
+				      xasprintf("could not remove login tokens from session %s: %s",
 						entry, err.message));
 	}
 }
@@ -255,17 +239,24 @@ void gc_collect(struct strlist *notes)
 	snapshot_collect();
 }
 
+/* Returns the whole days since a file was modified, or since `otherwise` if it is missing. */
+static int64_t age_in_days(int dir, const char *path, int64_t otherwise)
+{
+	struct stat status;
+	bool exists = fstatat(dir, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+
+	return (clock_now() - (exists ? clock_from_timespec(status.st_mtim) : otherwise)) /
+	       NS_PER_DAY;
+}
+
 static bool is_due(void)
 {
 	struct error ignored;
 	scoped_free char *state = directory_state(&ignored);
 	scoped_free char *stamp = state ? path_join(state, "pruned") : NULL;
-	struct stat status;
 
-	if (!stamp || (stat(stamp, &status) == 0 &&
-		       llabs(clock_now() - clock_from_timespec(status.st_mtim)) < NS_PER_DAY))
-		return false;
-	return file_write(AT_FDCWD, stamp, "\n", 0600) == 0;
+	return stamp && age_in_days(AT_FDCWD, stamp, 0) != 0 &&
+	       file_write(AT_FDCWD, stamp, "\n", 0600) == 0;
 }
 
 static bool has_additions(int packs, const char *pack)
@@ -291,11 +282,8 @@ static void prune_packs(int days)
 	file_list(packs, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		bool is_temporary = text_starts(names.items[i], UNPACKED_TEMP_PREFIX);
-		struct stat status;
 
-		if (file_stat_beneath(packs, names.items[i], &status) == 0 &&
-		    (clock_now() - clock_from_timespec(status.st_mtim)) / NS_PER_DAY >=
-			    (is_temporary ? 1 : days) &&
+		if (age_in_days(packs, names.items[i], clock_now()) >= (is_temporary ? 1 : days) &&
 		    (is_temporary || !has_additions(packs, names.items[i])))
 			file_remove_tree(packs, names.items[i], &ignored);
 	}
@@ -313,7 +301,7 @@ void gc_prune(int days)
 		scoped_strlist losses = { 0 };
 
 		if (session_open(&session, list.items[i]->id, &err) < 0 ||
-		    (clock_now() - last_event_time(session)) / NS_PER_DAY < days ||
+		    age_in_days(session->dir, JOURNAL_FILE, session->created) < days ||
 		    session_is_running(session))
 			continue;
 		gc_list_losses(session, &losses);

@@ -74,7 +74,7 @@ static int clone_entry(void *context, const struct tree_entry *entry, struct err
 				 ? copy_entry(from, name, to, name)
 				 : linkat(from, name, to, name, 0);
 	}
-	return result < 0 ? error_errno(err, "keep %s", entry->path) : 1;
+	return result < 0 ? error_errno(err, "copy %s", entry->path) : 1;
 }
 
 static int clone_tree(const struct migration *self, const char *from, int dir, const char *to,
@@ -84,7 +84,7 @@ static int clone_tree(const struct migration *self, const char *from, int dir, c
 	scoped_fd int target = source < 0 ? -1 : file_make_dirs(dir, to, 0755);
 
 	if (target < 0)
-		return source < 0 && file_is_missing(errno) ? 0 : error_errno(err, "keep %s", from);
+		return source < 0 && file_is_missing(errno) ? 0 : error_errno(err, "copy %s", from);
 	return tree_walk(source, "", clone_entry, &(struct tree_clone){ source, target, skipped },
 			 err);
 }
@@ -128,7 +128,7 @@ static int upgrade_base(json_t *records, const struct overlay *overlay, const ch
 	if (base->exported && file_state_has_content(&base->state) && jail.kind) {
 		parent = file_make_parent(overlay->upper, path, 0755);
 		return parent < 0 || mknodat(parent, path_base(path), S_IFCHR, 0) < 0
-			       ? error_errno(err, "keep %s deleted", path)
+			       ? error_errno(err, "mark %s as deleted", path)
 			       : 0;
 	}
 	if (jail.kind || !base->exported)
@@ -141,26 +141,23 @@ struct base_upgrade {
 	json_t *records;
 };
 
-/*
- * For a path with no recorded base, the snapshot's file is the base only if it is older than the
- * session.
- */
+/* Without a recorded base, the snapshot's file is the base only if it predates the session. */
 static int guess_base(void *context, const char *path, const struct file_state *jail,
 		      struct error *err UNUSED)
 {
 	const struct base_upgrade *base_upgrade = context;
 	const struct overlay *overlay = base_upgrade->overlay;
 	const struct manifest_entry *lower = snapshot_find(&overlay->snapshot, path);
-	const struct base unknown = { .state.kind = KIND_FILE, .source = BASE_IN_WORKSPACE };
+	const struct base absent = { 0 },
+			  unknown = { .state.kind = KIND_FILE, .source = BASE_IN_WORKSPACE };
 
 	if (tree_is_reserved(path))
 		return 0;
 	if (lower && !S_ISDIR(lower->mode) && !bases_get(&overlay->bases, path) &&
 	    (lower->flags & ENTRY_LARGE ? lower->mtime : lower->ctime) > overlay->session->created)
-		json_array_append_new(base_upgrade->records,
-				      base_to_json(path, file_state_has_content(jail)
-								 ? &unknown
-								 : &(struct base){ 0 }));
+		json_array_append_new(
+			base_upgrade->records,
+			base_to_json(path, file_state_has_content(jail) ? &unknown : &absent));
 	return 1;
 }
 
@@ -210,18 +207,19 @@ static int repair_index(const struct repo *jail, const struct repo *host,
 	scoped_strlist ids = { 0 }, on_host = { 0 };
 	scoped_buffer updates = { 0 };
 
-	table_foreach(entry, &now->staged)
-		if (*((const struct tree_change *)entry->value)->after)
-			strlist_add(&ids,
-				    strchr(((const struct tree_change *)entry->value)->after, ' ') +
-					    1);
+	table_foreach(entry, &now->staged) {
+		const struct tree_change *change = entry->value;
+
+		if (*change->after)
+			strlist_add(&ids, repo_entry_id(change->after));
+	}
 	if (repo_filter_present(&on_host, host, &ids, err) < 0)
 		return -1;
 	table_foreach(entry, &now->staged) {
 		const struct tree_change *change = entry->value;
 
 		if (!*change->after || text_starts(change->after, MODE_GITLINK) ||
-		    strlist_has(&on_host, strchr(change->after, ' ') + 1))
+		    strlist_has(&on_host, repo_entry_id(change->after)))
 			index_add_update(&updates, entry->key, change->before, now->head);
 	}
 	return !updates.length || !*now->head
@@ -348,20 +346,19 @@ static int read_rules(struct migration *self, struct error *err)
 {
 	const struct session *old = self->old;
 	const char *command = old->argv.items[0];
-	scoped_policy policy = { 0 }, usual = { 0 };
-	const struct policy *found = &policy;
+	scoped_policy policy = { 0 };
 	scoped_layout layout = { 0 };
 	char *beside;
 
 	if (layers_load(&policy, old->workspace, path_base(command), &old->profiles, err) < 0) {
-		found = &usual;
-		if (layers_load(&usual, old->workspace, path_base(command), &(struct strlist){ 0 },
+		policy_free(&policy);
+		if (layers_load(&policy, old->workspace, path_base(command), &(struct strlist){ 0 },
 				err) < 0)
 			return -1;
 	}
-	snapshot_rules_from_policy(&self->setup.rules, found);
+	snapshot_rules_from_policy(&self->setup.rules, &policy);
 	if (migrate_all_logins(old, err) < 0 ||
-	    layout_plan(&layout, found, old->workspace, command, err) < 0)
+	    layout_plan(&layout, &policy, old->workspace, command, err) < 0)
 		return -1;
 	if ((beside = plan_beside_directory(&layout.plan)))
 		strlist_adopt(&self->setup.beside, beside);
@@ -419,29 +416,30 @@ static int move_into_place(const struct session *session, struct error *err)
 	return 0;
 }
 
+static void migration_free(struct migration *self)
+{
+	host_scan_free(&self->host_scan);
+	setup_record_free(&self->setup);
+	close_fd(&self->upper);
+	close_fd(&self->draft.dir);
+}
+
 static int make_draft(const struct session *session, struct error *err)
 {
-	struct migration self = { session, *session, .upper = -1 };
+	scoped_free char *path = path_join(session->path, DRAFT);
+	scoped(migration_free) struct migration self = { session, *session, .upper = -1 };
 	struct error later;
-	int result;
 
-	self.draft.path = path_join(session->path, DRAFT);
+	self.draft.path = path;
 	self.draft.dir = -1;
-	result = read_rules(&self, err) < 0 || open_draft(&self, err) < 0 ||
-				 workspace_attach(&self.draft, &self.setup, &self.host_scan, err) <
-					 0 ||
-				 clone_layers(&self, err) < 0 || upgrade_bases(&self, err) < 0 ||
-				 repair_repositories(&self, err) < 0
-			 ? -1
-			 : verify(&self, err);
-	if (result < 0)
+	if (read_rules(&self, err) < 0 || open_draft(&self, err) < 0 ||
+	    workspace_attach(&self.draft, &self.setup, &self.host_scan, err) < 0 ||
+	    clone_layers(&self, err) < 0 || upgrade_bases(&self, err) < 0 ||
+	    repair_repositories(&self, err) < 0 || verify(&self, err) < 0) {
 		file_remove_tree(session->dir, DRAFT, &later);
-	host_scan_free(&self.host_scan);
-	setup_record_free(&self.setup);
-	close_fd(&self.upper);
-	close_fd(&self.draft.dir);
-	free(self.draft.path);
-	return result;
+		return -1;
+	}
+	return 0;
 }
 
 /*

@@ -11,6 +11,7 @@
 #include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
+#include "core/util/lines.h"
 #include "core/util/process.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/hidden.h"
@@ -55,27 +56,20 @@ static bool is_lost(int dir, const struct file_state *state)
 /* Truncates the log at the first checkpoint that has lost a blob. Returns how many remain. */
 static int64_t drop_damaged_checkpoints(const struct session *session, struct error *err)
 {
-	scoped_lines lines = { .fd = file_open_beneath(session->dir, CHECKPOINTS_LOG, O_RDWR, 0),
-			       .limit = SIZE_MAX };
+	scoped_fd int log = file_open_beneath(session->dir, CHECKPOINTS_LOG, O_RDWR, 0);
 	scoped_checkpoints all = { 0 };
-	const char *line;
-	size_t length, whole = 0;
-	off_t end = 0;
 
 	if (checkpoints_read(&all, session, err) < 0)
 		return -1;
-	for (bool lost = false; whole < all.count && !lost; whole += !lost) {
-		const struct checkpoint *checkpoint = &all.items[whole];
-
-		for (size_t i = 0; i < checkpoint->count + checkpoint->git_count; i++)
-			lost |= is_lost(session->dir, &checkpoint->files[i].before) ||
-				is_lost(session->dir, &checkpoint->files[i].after);
-		if (!lost && lines_next(&lines, &line, &length) > 0)
-			end += (off_t)length + 1;
-	}
-	return lines.fd >= 0 && ftruncate(lines.fd, end) < 0
-		       ? error_errno(err, "cut " CHECKPOINTS_LOG " short")
-		       : (int64_t)whole;
+	array_foreach(const struct checkpoint, checkpoint, all.items, all.count)
+		array_foreach(const struct saved_file, file, checkpoint->files,
+			      checkpoint->count + checkpoint->git_count)
+			if (is_lost(session->dir, &file->before) ||
+			    is_lost(session->dir, &file->after))
+				return ftruncate(log, checkpoint->offset) < 0
+					       ? error_errno(err, "truncate " CHECKPOINTS_LOG)
+					       : checkpoint->id - 1;
+	return (int64_t)all.count;
 }
 
 /* A base whose blob is lost falls back to the workspace's file, if that has not changed since. */
@@ -153,19 +147,20 @@ static int repair(struct session *session, struct buffer *message, struct error 
 	    rewind_to(&jail_fs, last, &result, err) < 0)
 		return -1;
 	buffer_printf(message,
-		      "the machine went down before session %s was all on the disk, so its files ",
+		      "the machine went down before session %s was fully written to disk, so its "
+		      "files were restored to ",
 		      session->id);
 	if (last)
-		buffer_printf(message, "are as at its last checkpoint, number %jd", (intmax_t)last);
+		buffer_printf(message, "its last checkpoint, number %jd", (intmax_t)last);
 	else
-		buffer_add_text(message, "are as at its start, since no checkpoint was saved");
+		buffer_add_text(message, "its start, as no checkpoint was saved");
 	if (result.changed)
 		buffer_printf(
 			message,
-			"; 'fumehood rewind %jd' shows what the disk had, which may be damaged",
+			"; 'fumehood rewind %jd' brings back the later files, which may be damaged",
 			(intmax_t)result.undo_checkpoint);
-	buffer_add_text(message, ". Its ignored files, files over 256 MiB and home directory are "
-				 "in no checkpoint, and may be damaged");
+	buffer_add_text(message, ". Checkpoints do not cover ignored files, files over 256 MiB or "
+				 "the home directory, so those may be damaged");
 	strlist_free(&result.notices);
 	return 0;
 }

@@ -34,16 +34,6 @@ struct watcher {
 
 static int channel; /* To the supervisor. A recorder_fn has no context that could hold it. */
 
-static int send_event(const struct journal_event *event, struct error *err)
-{
-	scoped_json *fields = journal_event_fields(event);
-	const struct ipc_record record = { journal_event_name(event), fields };
-
-	return helper_send(channel, HELPER_MESSAGE(HELPER_EVENT, .event = record)) < 0
-		       ? error_errno(err, "send an event to the supervisor")
-		       : 0;
-}
-
 /* Returns once the supervisor and the gateway know the secrets that the host's files have now. */
 static int await_barrier(struct error *err)
 {
@@ -59,7 +49,14 @@ static int await_barrier(struct error *err)
 static int record(const struct session *session UNUSED, const struct journal_event *event,
 		  struct error *err)
 {
-	return event ? send_event(event, err) : await_barrier(err);
+	scoped_json *fields = event ? journal_event_fields(event) : NULL;
+
+	if (!event)
+		return await_barrier(err);
+	if (helper_send(channel, HELPER_MESSAGE(HELPER_EVENT, .event = { journal_event_name(event),
+									 fields })) < 0)
+		return error_errno(err, "send an event to the supervisor");
+	return 0;
 }
 
 static void cancel_on_shutdown(void *context UNUSED, const char *what UNUSED, uint64_t done UNUSED,
@@ -118,7 +115,7 @@ static bool watch_all(struct watcher *watcher, const struct strlist *directories
 			"longer to arrive; raise fs.inotify.max_user_watches with sysctl";
 
 		close_fd(&watcher->inotify);
-		send_event(EVENT_OF(EVENT_NOTICE, .notice.message = message), &ignored);
+		record(NULL, EVENT_OF(EVENT_NOTICE, .notice.message = message), &ignored);
 	}
 	return watcher->last_watch > last_before;
 }

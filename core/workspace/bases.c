@@ -1,6 +1,5 @@
 #include "core/workspace/bases.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
 
 #include "core/store/directories.h"

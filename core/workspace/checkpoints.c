@@ -14,64 +14,73 @@ static struct author author_from_json(const json_t *object)
 				field_bytes_or_empty(object, "command_line") };
 }
 
-static void author_to_json(const struct author *author, json_t *object)
+static void author_to_json(json_t *object, int64_t seq, const char *line)
 {
-	json_object_set_new(object, "command",
-			    author->seq ? json_integer(author->seq) : json_null());
-	field_set_text(object, "command_line", author->line);
+	json_object_set_new(object, "command", seq ? json_integer(seq) : json_null());
+	field_set_text(object, "command_line", line);
 }
 
-static void read_file(struct saved_file *file, struct table *latest, const json_t *item,
-		      const json_t *record)
+static struct base_move *base_move_new(struct base before, struct base after)
 {
-	const json_t *move = json_object_get(item, "base");
+	struct base_move *move = xcalloc(1, sizeof(*move));
 
-	file->author = author_from_json(json_object_get(item, "command_line") ? item : record);
-	file->previous = table_put(latest, file->path, file);
-	file->before = file->previous ? file->previous->after
-				      : file_state_from_json(json_object_get(item, "before"));
-	file->after = file_state_from_json(item);
-	if (!move)
-		return;
-	file->move = xcalloc(1, sizeof(*file->move));
-	*file->move = (struct base_move){ base_from_json(json_object_get(move, "before")),
-					  base_from_json(json_object_get(move, "after")) };
+	*move = (struct base_move){ before, after };
+	return move;
+}
+
+/* Appends to the checkpoint either git's own files or the others, and counts them in *count. */
+static int read_files(struct checkpoint *checkpoint, size_t *count, struct table *latest,
+		      const json_t *record, bool is_git, struct error *err)
+{
+	const json_t *files = json_object_get(record, "files");
+
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		const json_t *item = json_array_get(files, i),
+			     *move = json_object_get(item, "base");
+		struct saved_file *file =
+			&checkpoint->files[checkpoint->count + checkpoint->git_count];
+
+		if (git_path_is_inside(field_text(item, "path")) != is_git)
+			continue;
+		if (!(file->path = field_bytes(item, "path")))
+			return error_set(err, "a file has no path");
+		++*count;
+		file->checkpoint = checkpoint->id;
+		file->author =
+			author_from_json(json_object_get(item, "command_line") ? item : record);
+		file->previous = table_put(latest, file->path, file);
+		file->before = file->previous
+				       ? file->previous->after
+				       : file_state_from_json(json_object_get(item, "before"));
+		file->after = file_state_from_json(item);
+		checkpoint->too_large += !is_git && !file_state_is_saved(&file->after);
+		if (move)
+			file->move = base_move_new(base_from_json(json_object_get(move, "before")),
+						   base_from_json(json_object_get(move, "after")));
+	}
+	return 0;
 }
 
 static int read_checkpoint(void *context, const json_t *record, struct error *err)
 {
 	struct checkpoints *all = context;
-	const json_t *files = json_object_get(record, "files");
 	const json_t *followed = json_object_get(record, "followed");
 	struct checkpoint *checkpoint = array_push(all->items, all->count);
-	size_t total = json_array_size(files);
 
 	*checkpoint = (struct checkpoint){
 		.id = (int64_t)all->count,
 		.time = clock_parse(field_text(record, "time")),
+		.offset = all->offset,
 		.author = author_from_json(record),
-		.files = xcalloc(total + 1, sizeof(struct saved_file)),
+		.files = xcalloc(json_array_size(json_object_get(record, "files")) + 1,
+				 sizeof(struct saved_file)),
 		.followed = { digest_from_json(followed, "before"),
 			      digest_from_json(followed, "after") },
 		.ignored = (size_t)field_number(record, "ignored"),
 	};
-	for (size_t i = 0; i < 2 * total; i++) {
-		const json_t *item = json_array_get(files, i < total ? i : i - total);
-		struct saved_file *file =
-			&checkpoint->files[checkpoint->count + checkpoint->git_count];
-		bool is_git = git_path_is_inside(field_text(item, "path"));
-
-		if (is_git != (i >= total))
-			continue;
-		*file = (struct saved_file){ field_bytes(item, "path"),
-					     .checkpoint = checkpoint->id };
-		if (!file->path)
-			return error_set(err, "a file has no path");
-		++*(is_git ? &checkpoint->git_count : &checkpoint->count);
-		read_file(file, is_git ? &all->latest_git : &all->latest, item, record);
-		checkpoint->too_large += !is_git && !file_state_is_saved(&file->after);
-	}
-	return 0;
+	if (read_files(checkpoint, &checkpoint->count, &all->latest, record, false, err) < 0)
+		return -1;
+	return read_files(checkpoint, &checkpoint->git_count, &all->latest_git, record, true, err);
 }
 
 const struct saved_file *checkpoints_latest(const struct checkpoints *all, const char *path)
@@ -118,81 +127,55 @@ bool file_state_is_saved(const struct file_state *state)
 #define FILES_END "]}"
 #define WRITE_BYTES 65536
 
-/* A reference-counted author, shared by many files. */
-struct shared_author {
-	struct author author;
-	size_t references;
-};
-
 struct latest_file {
 	struct file_state state;
-	struct shared_author *shared;
+	int64_t author_seq;
+	json_t *author_line; /* A JSON string, because many files share it by reference count. */
 };
 
-static struct shared_author *shared_author_new(struct author taken)
-{
-	struct shared_author *shared = xcalloc(1, sizeof(*shared));
-
-	*shared = (struct shared_author){ taken, 1 };
-	return shared;
-}
-
-static void shared_author_unref(struct shared_author **shared)
-{
-	if (!*shared || --(*shared)->references)
-		return;
-	free((*shared)->author.line);
-	free(*shared);
-}
-
-#define scoped_shared_author scoped(shared_author_unref) struct shared_author
-
-static void remember(struct checkpoint_writer *self, const char *path,
-		     const struct file_state *state, struct shared_author *shared)
+static void remember(struct checkpoint_writer *self, const char *path, struct latest_file file)
 {
 	struct latest_file *latest = table_get(&self->latest, path);
 
 	if (!latest)
 		table_put(&self->latest, path, latest = xcalloc(1, sizeof(*latest)));
-	shared->references++;
-	shared_author_unref(&latest->shared);
-	*latest = (struct latest_file){ *state, shared };
+	json_incref(file.author_line);
+	json_decref(latest->author_line);
+	*latest = file;
 }
 
-/* Reads one file's object, and moves *at past it and the comma after it. */
-static bool catch_up_file(struct checkpoint_writer *self, const char **at, const char *end,
-			  struct shared_author *shared)
+static json_t *read_author_line(const json_t *object)
 {
-	json_error_t place;
-	scoped_json *item = json_loadb(*at, (size_t)(end - *at), JSON_DISABLE_EOF_CHECK, &place);
-	scoped_free char *path = field_bytes(item, "path");
-	scoped_shared_author *own = json_object_get(item, "command_line")
-					    ? shared_author_new(author_from_json(item))
-					    : NULL;
-	const struct file_state state = file_state_from_json(item);
+	scoped_free char *line = field_bytes(object, "command_line");
 
-	if (!path)
-		return false;
-	remember(self, path, &state, own ? own : shared);
-	*at += place.position;
-	*at += **at == ',';
-	return true;
+	return line ? json_string_nocheck(line) : NULL;
 }
 
 static bool read_line(struct checkpoint_writer *self, const char *line)
 {
-	const char *at = strstr(line, FILES_START);
-	scoped_free char *head = at ? xasprintf("%.*s}", (int)(at - line), line) : NULL;
-	scoped_json *record = head ? json_loads(head, 0, NULL) : NULL;
-	scoped_shared_author *shared = shared_author_new(author_from_json(record));
-	const char *end;
+	const char *at = strstr(line, FILES_START), *end = line + strlen(line);
+	scoped_free char *head_text = at ? xasprintf("%.*s}", (int)(at - line), line) : NULL;
+	scoped_json *head = at ? json_loads(head_text, 0, NULL) : NULL;
+	scoped_json *usual = read_author_line(head);
 
-	if (!at || !record || !text_ends(line, FILES_END))
+	if (!at || !head || !text_ends(line, FILES_END))
 		return false;
-	end = line + strlen(line) - strlen(FILES_END);
-	for (at += strlen(FILES_START); at < end;)
-		if (!catch_up_file(self, &at, end, shared))
+	end -= strlen(FILES_END);
+	for (at += strlen(FILES_START); at < end; at += *at == ',') {
+		json_error_t place;
+		scoped_json *item =
+			json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK, &place);
+		scoped_free char *path = field_bytes(item, "path");
+		scoped_json *own = read_author_line(item);
+
+		if (!path)
 			return false;
+		remember(self, path,
+			 (struct latest_file){ file_state_from_json(item),
+					       field_number(own ? item : head, "command"),
+					       own ?: usual });
+		at += place.position;
+	}
 	return true;
 }
 
@@ -232,20 +215,21 @@ static bool has_changed(const struct checkpoint_writer *self, const struct pendi
 	       (file_state_is_saved(&file->after) || !file_state_untouched(before, &file->after));
 }
 
-static struct shared_author *author_of(const struct checkpoint_writer *self,
-				       const struct pending_file *file, struct shared_author *usual)
+/* Returns the earlier version whose author a file keeps in place of the checkpoint's, or NULL. */
+static const struct latest_file *kept_author(const struct checkpoint_writer *self,
+					     const struct pending_file *file, int64_t usual_seq)
 {
 	const struct latest_file *latest =
 		file->observed ? table_get(&self->latest, file->path) : NULL;
 
-	return latest && latest->shared->author.seq != usual->author.seq ? latest->shared : usual;
+	return latest && latest->author_seq != usual_seq ? latest : NULL;
 }
 
 static void add_file(struct buffer *out, const struct checkpoint_writer *self,
-		     const struct pending_file *file, struct shared_author *usual)
+		     const struct pending_file *file, int64_t usual_seq)
 {
 	scoped_json *item = file_state_to_json(&file->after);
-	const struct shared_author *shared = author_of(self, file, usual);
+	const struct latest_file *kept = kept_author(self, file, usual_seq);
 
 	field_set_text(item, "path", file->path);
 	if (!table_has(&self->latest, file->path))
@@ -255,8 +239,8 @@ static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 				    json_pack("{soso}", "before",
 					      base_to_json(NULL, &file->move->before), "after",
 					      base_to_json(NULL, &file->move->after)));
-	if (shared != usual)
-		author_to_json(&shared->author, item);
+	if (kept)
+		author_to_json(item, kept->author_seq, json_string_value(kept->author_line) ?: "");
 	json_add_line(out, item);
 	buffer_truncate(out, out->length - 1);
 }
@@ -267,7 +251,7 @@ static void add_head(struct buffer *out, const struct pending_checkpoint *pendin
 	char time[32];
 
 	field_set_text(record, "time", clock_format(time, pending->time));
-	author_to_json(&pending->author, record);
+	author_to_json(record, pending->author.seq, pending->author.line);
 	field_set_number(record, "ignored", (int64_t)pending->ignored);
 	if (*pending->followed.after.hex)
 		json_object_set_new(record, "followed",
@@ -293,8 +277,7 @@ static int write_part(int fd, struct buffer *part, size_t *written, struct error
 
 /* Readers skip a line that has no newline yet, and the next writer truncates it. */
 static int write_line(struct checkpoint_writer *self, int session_dir,
-		      const struct pending_checkpoint *pending, struct shared_author *usual,
-		      struct error *err)
+		      const struct pending_checkpoint *pending, struct error *err)
 {
 	scoped_fd int fd = json_log_open(session_dir, CHECKPOINTS_LOG, err);
 	scoped_buffer part = { 0 };
@@ -308,7 +291,7 @@ static int write_line(struct checkpoint_writer *self, int session_dir,
 		if (pending->files[i].left_out)
 			continue;
 		buffer_add(&part, ",", listed++ > 0);
-		add_file(&part, self, &pending->files[i], usual);
+		add_file(&part, self, &pending->files[i], pending->author.seq);
 		if (part.length >= WRITE_BYTES)
 			result = write_part(fd, &part, &written, err);
 	}
@@ -342,8 +325,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 			  const struct snapshot *snapshot, struct pending_checkpoint *pending,
 			  struct checkpoint_event *event, struct error *err)
 {
-	scoped_shared_author *usual = shared_author_new(
-		(struct author){ pending->author.seq, xstrdup(pending->author.line) });
+	scoped_json *line = json_string_nocheck(pending->author.line);
 	int64_t changed = 0, too_large = 0;
 	bool has_git = false;
 
@@ -366,11 +348,17 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 	}
 	if (!changed && !has_git && !*pending->followed.after.hex)
 		return 0;
-	if (write_line(self, session_dir, pending, usual, err) < 0)
+	if (write_line(self, session_dir, pending, err) < 0)
 		return -1;
-	array_foreach(struct pending_file, file, pending->files, pending->count)
+	array_foreach(struct pending_file, file, pending->files, pending->count) {
+		const struct latest_file *kept = kept_author(self, file, pending->author.seq);
+
 		if (!file->left_out)
-			remember(self, file->path, &file->after, author_of(self, file, usual));
+			remember(self, file->path,
+				 (struct latest_file){
+					 file->after, kept ? kept->author_seq : pending->author.seq,
+					 kept ? kept->author_line : line });
+	}
 	*event = (struct checkpoint_event){ .id = ++self->count,
 					    .command = pending->author.seq,
 					    .command_line = pending->author.line,
@@ -383,7 +371,7 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 
 static void latest_free(void *latest)
 {
-	shared_author_unref(&((struct latest_file *)latest)->shared);
+	json_decref(((struct latest_file *)latest)->author_line);
 	free(latest);
 }
 
@@ -433,10 +421,7 @@ struct pending_file *pending_checkpoint_add(struct pending_checkpoint *pending, 
 void pending_checkpoint_move_base(struct pending_checkpoint *pending, const char *path,
 				  const struct base *before, const struct base *after)
 {
-	struct base_move *move = xcalloc(1, sizeof(*move));
-
-	*move = (struct base_move){ *before, *after };
-	pending_checkpoint_add(pending, path)->move = move;
+	pending_checkpoint_add(pending, path)->move = base_move_new(*before, *after);
 }
 
 void pending_checkpoint_free(struct pending_checkpoint *pending)

@@ -20,9 +20,7 @@
 #define LABEL_LATEST "(latest changes)"
 #define LABEL_SYNC "(sync)"
 
-/*
- * The top-level command that wrote a file, or else the shell or assistant. seq is 0 for the user.
- */
+/* The top-level command, shell or assistant that wrote a file. seq is 0 for the user. */
 struct author {
 	int64_t seq;
 	char *line;
@@ -44,6 +42,7 @@ struct saved_file {
 
 struct checkpoint {
 	int64_t id, time;
+	off_t offset; /* Where its line starts in the log. */
 	struct author author;
 	struct saved_file *files;
 	size_t count, too_large;

@@ -35,27 +35,6 @@ struct file_state file_state_from_status(const struct stat *status)
 	};
 }
 
-static int look(struct file_state *state, int *handle, int dir, const char *path, struct error *err)
-{
-	struct stat status;
-
-	*state = (struct file_state){ 0 };
-	*handle = tree_find(dir, path);
-	if (*handle < 0 && file_is_missing(errno))
-		return 0;
-	if (*handle < 0 || fstat(*handle, &status) < 0)
-		return error_errno(err, "stat %s", path);
-	*state = file_state_from_status(&status);
-	return 0;
-}
-
-int file_state_stat(struct file_state *state, int dir, const char *path, struct error *err)
-{
-	scoped_fd int handle = -1;
-
-	return look(state, &handle, dir, path, err);
-}
-
 static int open_link_text(int handle)
 {
 	scoped_free char *text = file_read_link(handle, "");
@@ -63,17 +42,35 @@ static int open_link_text(int handle)
 	return text ? file_from_bytes(text, strlen(text)) : -1;
 }
 
+int file_open_content(int dir, const char *path, bool is_symlink)
+{
+	scoped_fd int handle = is_symlink ? file_open_beneath(dir, path, O_PATH, 0) : -1;
+
+	if (!is_symlink)
+		return file_open_regular(dir, path);
+	return handle < 0 ? -1 : open_link_text(handle);
+}
+
 int file_state_open(struct file_state *state, int *fd, int dir, const char *path, struct error *err)
 {
-	scoped_fd int handle = -1;
+	scoped_fd int handle = tree_find(dir, path);
+	struct stat status;
 
-	*fd = -1;
-	if (look(state, &handle, dir, path, err) < 0)
-		return -1;
-	if (!file_state_has_content(state))
+	*state = (struct file_state){ 0 };
+	if (fd)
+		*fd = -1;
+	if (handle < 0 || fstat(handle, &status) < 0)
+		return file_is_missing(errno) ? 0 : error_errno(err, "stat %s", path);
+	*state = file_state_from_status(&status);
+	if (!fd || !file_state_has_content(state))
 		return 0;
 	*fd = state->kind == KIND_SYMLINK ? open_link_text(handle) : tree_read(handle);
 	return *fd < 0 ? error_errno(err, "read %s", path) : 0;
+}
+
+int file_state_stat(struct file_state *state, int dir, const char *path, struct error *err)
+{
+	return file_state_open(state, NULL, dir, path, err);
 }
 
 int file_state_hash(struct file_state *state, int dir, const char *path, struct error *err)
@@ -115,6 +112,15 @@ bool file_state_same(const struct file_state *a, const struct file_state *b)
 bool file_state_same_content(const struct file_state *a, const struct file_state *b)
 {
 	return file_state_has_content(a) ? file_state_same(a, b) : !file_state_has_content(b);
+}
+
+bool file_state_is_at(const struct file_state *expected, int dir, const char *path)
+{
+	struct file_state found;
+	struct error unused;
+
+	return file_state_hash(&found, dir, path, &unused) == 0 &&
+	       file_state_same(&found, expected);
 }
 
 bool file_state_untouched(const struct file_state *a, const struct file_state *b)

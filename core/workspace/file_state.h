@@ -49,6 +49,8 @@ struct file_state file_state_from_status(const struct stat *); /* A whiteout is 
 int file_state_stat(struct file_state *, int dir, const char *path, struct error *);
 /* Like file_state_stat, and also opens the content. *fd is -1 if there is none. */
 int file_state_open(struct file_state *, int *fd, int dir, const char *path, struct error *);
+/* Opens a regular file, or else a copy of a symlink's target. It changes no mode. Sets errno. */
+int file_open_content(int dir, const char *path, bool is_symlink);
 int file_state_hash(struct file_state *, int dir, const char *path, struct error *);
 /* Like file_state_hash, and also stores the content as a blob. */
 int file_state_store(struct file_state *, int dir, const char *path, int session_dir,
@@ -62,6 +64,8 @@ int file_state_store_bytes(struct file_state *, int session_dir, const struct bu
 bool file_state_same(const struct file_state *, const struct file_state *);
 /* Like file_state_same, but a directory or a special file counts as absent. */
 bool file_state_same_content(const struct file_state *, const struct file_state *);
+/* Whether the file at a path is the same in that sense. It is not if it cannot be read. */
+bool file_state_is_at(const struct file_state *, int dir, const char *path);
 /* Compares the kinds, the sizes and the timestamps. */
 bool file_state_untouched(const struct file_state *, const struct file_state *);
 struct digest digest_from_json(const json_t *, const char *key); /* Empty unless it is valid. */

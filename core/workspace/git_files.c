@@ -12,9 +12,7 @@
 #define REWRITTEN_BYTES_MAX (256 << 20)
 #define TEXT_BYTES_MAX (1 << 20) /* Of a file that is not known to be text. */
 
-/*
- * A copy has different inodes and ctimes from those in the index, so git would reread every file.
- */
+/* Without these, git rereads every file, as its inode and ctime differ from the index. */
 #define COPY_SETTINGS "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
 
 /* How the jail's copy of a file differs. */
@@ -151,11 +149,8 @@ int git_files_open(const struct host_scan *host_scan, const struct manifest_entr
 {
 	const char *within, *path = manifest_path(&host_scan->manifest, entry);
 	int dir = host_scan_locate(host_scan, entry, &within);
-	scoped_fd int fd = S_ISLNK(entry->mode) ? file_open_beneath(dir, within, O_PATH, 0)
-						: file_open_regular(dir, within);
-	scoped_free char *target = fd >= 0 && S_ISLNK(entry->mode) ? file_read_link(fd, "") : NULL;
+	scoped_fd int fd = file_open_content(dir, within, S_ISLNK(entry->mode));
 
-	if (fd < 0 || S_ISLNK(entry->mode))
-		return target ? file_from_bytes(target, strlen(target)) : -1;
-	return git_files_is_rewritten(path, entry) ? open_rewritten(fd, path, entry) : take_fd(&fd);
+	return fd >= 0 && git_files_is_rewritten(path, entry) ? open_rewritten(fd, path, entry)
+							      : take_fd(&fd);
 }

@@ -4,9 +4,7 @@
 
 #include "core/workspace/host_scan.h"
 
-/*
- * Whether the jail's copy differs from the host's file, and so cannot be a hard link or a reflink.
- */
+/* Whether the jail's copy differs from the host's file, and so cannot share its data. */
 bool git_files_is_rewritten(const char *path, const struct manifest_entry *);
 /* Lists the host's files from which credentials are removed, and the directories of reflogs. */
 void git_files_list_scrubbed(struct strlist *settings, struct strlist *texts, struct strlist *logs,

@@ -1,6 +1,7 @@
 #include "core/workspace/hidden.h"
 
 #include "core/util/json.h"
+#include "core/workspace/tree.h"
 
 static int read_line(void *paths, const json_t *line, struct error *err)
 {
@@ -40,8 +41,8 @@ char *hidden_find(const struct table *paths, const char *path)
 {
 	char *part = paths->count ? xstrdup(path) : NULL;
 
-	for (char *slash; part && !table_has(paths, part); *slash = '\0') {
-		if (!(slash = strrchr(part, '/'))) {
+	while (part && !table_has(paths, part)) {
+		if (!tree_go_up(part)) {
 			free(part);
 			return NULL;
 		}

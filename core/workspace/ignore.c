@@ -89,11 +89,9 @@ int ignore_load(struct ignore *self, const struct session *session, struct error
 	field_list(record, "repositories", &self->repos);
 	field_list(record, "tracked", &tracked);
 	for (size_t i = 0; i < tracked.count; i++) {
-		for (char *end = strchr(tracked.items[i], '\0'); end;
-		     end = strrchr(tracked.items[i], '/')) {
-			*end = '\0';
+		do
 			table_put(&self->tracked, tracked.items[i], NULL);
-		}
+		while (tree_go_up(tracked.items[i]));
 	}
 	for (size_t i = 0; i < self->repos.count; i++) {
 		scoped_free char *copies =

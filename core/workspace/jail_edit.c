@@ -57,11 +57,9 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 	struct overlay *overlay = search->jail_edit->overlay;
 	bool is_git = git_path_is_inside(path);
 
-	if (!is_git && search->only_git && jail->kind != KIND_DIRECTORY)
-		return 0;
-	if (text_starts(path, STAGING_PREFIX) || hidden_covers(&overlay->hidden, path))
-		return 0;
-	if (checkpoint_leaves_out(&overlay->ignore, path, jail->kind == KIND_DIRECTORY))
+	if ((!is_git && search->only_git && jail->kind != KIND_DIRECTORY) ||
+	    text_starts(path, STAGING_PREFIX) || hidden_covers(&overlay->hidden, path) ||
+	    checkpoint_leaves_out(&overlay->ignore, path, jail->kind == KIND_DIRECTORY))
 		return 0;
 	if (is_git || !search->only_git)
 		consider(search, path, jail);
@@ -84,8 +82,8 @@ static int consider_saved(struct unsaved_search *search, const struct table *lat
 	return 0;
 }
 
-int jail_edit_find_unsaved(struct jail_edit *self, struct pending_checkpoint *pending,
-			   bool only_git, struct error *err)
+static int find_unsaved(struct jail_edit *self, struct pending_checkpoint *pending, bool only_git,
+			struct error *err)
 {
 	struct unsaved_search search = { self, .pending = pending, .only_git = only_git };
 	int result;
@@ -102,12 +100,16 @@ int jail_edit_find_unsaved(struct jail_edit *self, struct pending_checkpoint *pe
 }
 
 int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pending,
-			 const char *label, struct error *err)
+			 enum unsaved unsaved, const char *label, struct error *err)
 {
 	const struct session *session = self->jail_fs->session;
+	scoped_pending_checkpoint empty = { 0 };
 	struct journal_event event = { .type = EVENT_CHECKPOINT };
 	int added;
 
+	pending = pending ?: &empty;
+	if (unsaved != UNSAVED_NONE && find_unsaved(self, pending, unsaved == UNSAVED_GIT, err) < 0)
+		return -1;
 	pending->time = clock_now();
 	pending->author.line = xstrdup(label);
 	/* A file that is about to be replaced is stored whatever its size. */
@@ -125,11 +127,7 @@ int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pend
 /* The latest writes may have no checkpoint yet, and never get one if the supervisor was killed. */
 int jail_edit_save_all(struct jail_edit *self, struct error *err)
 {
-	scoped_pending_checkpoint pending = { 0 };
-
-	return jail_edit_find_unsaved(self, &pending, false, err) < 0
-		       ? -1
-		       : jail_edit_checkpoint(self, &pending, LABEL_LATEST, err);
+	return jail_edit_checkpoint(self, NULL, UNSAVED_ALL, LABEL_LATEST, err);
 }
 
 int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
@@ -158,5 +156,5 @@ int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
 	}
 	return transaction_clean_up(transaction, err) < 0
 		       ? -1
-		       : jail_edit_checkpoint(self, pending, label, err);
+		       : jail_edit_checkpoint(self, pending, UNSAVED_NONE, label, err);
 }

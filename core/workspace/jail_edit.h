@@ -42,14 +42,13 @@ struct jail_edit {
 int jail_edit_begin(struct jail_edit *, const struct jail_fs *, struct overlay *, struct error *);
 void jail_edit_end(struct jail_edit *); /* Accepts a zeroed struct. */
 
-/* Adds the files that changed since their last checkpoint, or with `only_git` just git's own. */
-int jail_edit_find_unsaved(struct jail_edit *, struct pending_checkpoint *, bool only_git,
-			   struct error *);
-/* Stores the pending files, and adds a checkpoint if any has changed. */
-int jail_edit_checkpoint(struct jail_edit *, struct pending_checkpoint *, const char *label,
-			 struct error *);
-/* Adds a checkpoint of every unsaved file. */
-int jail_edit_save_all(struct jail_edit *, struct error *);
+/* Which of the files that changed since their last checkpoint are added to the pending ones. */
+enum unsaved { UNSAVED_NONE, UNSAVED_GIT, UNSAVED_ALL };
+
+/* Stores the pending files, and adds a checkpoint if any has changed. `pending` may be NULL. */
+int jail_edit_checkpoint(struct jail_edit *, struct pending_checkpoint *pending, enum unsaved,
+			 const char *label, struct error *);
+int jail_edit_save_all(struct jail_edit *, struct error *); /* Checkpoints every unsaved file. */
 /* Runs a transaction on the jail's workspace, updates the pending bases, and adds a checkpoint. */
 int jail_edit_commit(struct jail_edit *, struct transaction *, struct pending_checkpoint *,
 		     const char *label, struct error *);

@@ -7,25 +7,25 @@
 
 #include <sys/stat.h>
 
-#include "core/util/json.h"
+#include "core/util/schema.h"
 
 #define METADATA_ANY_ID ((uid_t)-1) /* Leaves the owner or group that a new file gets. */
 
-struct xattr {
-	char *name;
-	struct buffer value;
-	bool is_unreadable;
-};
+/* clang-format off */
+#define XATTR_FIELDS(F) \
+	F(TEXT, name) \
+	F(TEXT, base64, .optional = true) /* The value, or NULL if it could not be read. */
+SCHEMA_STRUCT(xattr, XATTR_FIELDS);
 
-struct metadata {
-	uid_t uid;
-	gid_t gid;
-	mode_t special_bits;	  /* Set-id and sticky. */
-	unsigned int inode_flags; /* The chattr(1) flags that an owner can set. */
-	nlink_t other_links;	  /* The number of other hard links, which a copy cannot keep. */
-	struct xattr *xattrs;	  /* ACLs are among them. */
-	size_t xattr_count;
-};
+#define METADATA_FIELDS(F) \
+	F(NUMBER, uid, .always = true) \
+	F(NUMBER, gid, .always = true) \
+	F(INT, special_bits) /* Set-id and sticky. */ \
+	F(INT, inode_flags) /* The chattr(1) flags that an owner can set. */ \
+	F(NUMBER, other_links) /* The number of other hard links, which a copy cannot keep. */ \
+	F(STRUCTS(xattr), xattrs) /* ACLs are among them. */
+SCHEMA_STRUCT(metadata, METADATA_FIELDS);
+/* clang-format on */
 
 struct metadata *metadata_new(void); /* Metadata that changes nothing. */
 struct metadata *metadata_read(int dir, const char *path, struct error *); /* Or NULL. */
@@ -53,14 +53,11 @@ struct metadata_target {
 
 /* Call this before writing the content, because some flags only take effect on an empty file. */
 void metadata_write_flags(const struct metadata *, const struct metadata_target *);
-/*
- * Sets the other metadata and the mode, with fewer rights if the group or ACL is lost. Sets errno.
- */
+/* Sets the rest and the mode, with fewer rights if the group or ACL is lost. Sets errno. */
 int metadata_write(const struct metadata *, const struct metadata_target *, mode_t);
 void metadata_notice(struct strlist *notices, const char *path, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
-json_t *metadata_to_json(const struct metadata *);
 struct metadata *metadata_from_json(const json_t *); /* NULL unless it is an object. */
 
 static inline void metadata_release(struct metadata **metadata)

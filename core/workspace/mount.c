@@ -82,7 +82,7 @@ int workspace_mount(struct jail_fs *out, const struct session *session, bool is_
 	}
 	close(ends[1]);
 	if (channel_receive(ends[0], err, sizeof(*err), fds, ARRAY_SIZE(fds)) <= 0)
-		error_set(err, "the helper that mounts the workspace died");
+		error_set(err, "the process that mounts the workspace crashed");
 	close(ends[0]);
 	if (helper > 0)
 		TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));

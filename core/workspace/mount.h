@@ -2,7 +2,6 @@
 #ifndef CORE_WORKSPACE_MOUNT_H
 #define CORE_WORKSPACE_MOUNT_H
 
-#include "core/sandbox/plan.h"
 #include "core/workspace/jail_edit.h"
 
 /*

@@ -54,12 +54,9 @@ int overlay_open_beside(struct overlay *overlay, const struct session *session, 
 		if (found >= 0)
 			overlay->upper = tree_find(session->dir, overlay->setup.beside.items[i]);
 	}
-	/*
-	 * Dotfiles of the private home directory are never exported, because the host would obey
-	 * them.
-	 */
+	/* Dotfiles in the jail's HOME are never exported, because the host would obey them. */
 	if (overlay->upper < 0 || *name == '.' || text_equal(name, path_base(session->workspace)))
-		return error_set(err, "the jail made no " BESIDE_PREFIX "%s", name);
+		return error_set(err, "the jail did not create " BESIDE_PREFIX "%s", name);
 	return bases_read(&overlay->bases, err);
 }
 
@@ -117,16 +114,13 @@ static int open_in_workspace(const struct overlay *overlay, const char *path,
 int overlay_open_base(const struct overlay *overlay, const char *path, const struct base *base,
 		      struct error *err)
 {
-	int fd = -1;
+	int fd;
 
-	switch (base->source) {
-	case BASE_IN_SNAPSHOT:
+	if (base->source == BASE_IN_SNAPSHOT)
 		return snapshot_open_file(&overlay->snapshot, path, err);
-	case BASE_IN_WORKSPACE:
+	if (base->source == BASE_IN_WORKSPACE)
 		return open_in_workspace(overlay, path, base, err);
-	case BASE_IN_BLOBS:
-		fd = blob_open(overlay->session->dir, &base->state.digest, err);
-	}
+	fd = blob_open(overlay->session->dir, &base->state.digest, err);
 	return fd < 0 ? error_wrap(err, "%s", path) : fd;
 }
 
@@ -246,10 +240,7 @@ static int visit_all_missing(struct overlay_visitor *walk, const char *top, stru
 		if (text_starts(entry->key, BESIDE_PREFIX) != walk->overlay->is_beside ||
 		    !file_state_has_content(&base->state) || !path_beneath(path, top))
 			continue;
-		/*
-		 * Paths beside the workspace have no lower layer, so the walk has visited all that
-		 * exist.
-		 */
+		/* There is no lower layer beside the workspace, so the walk saw every file. */
 		if (walk->overlay->is_beside &&
 		    file_stat_beneath(walk->overlay->upper, path, &(struct stat){ 0 }) == 0)
 			continue;
@@ -263,8 +254,14 @@ int overlay_walk(const struct overlay *overlay, const char *top, overlay_visit_f
 		 void *context, struct error *err)
 {
 	struct overlay_visitor walk = { overlay, .visit = visit, .context = context };
-	int result = tree_walk_from(overlay->upper, top, visit_upper, &walk, err);
+	struct tree_entry first = { .path = top, .dir = overlay->upper, .name = top };
+	scoped_fd int handle = *top ? tree_find(overlay->upper, top) : -1;
+	int result = handle >= 0 && fstat(handle, &first.status) == 0
+			     ? visit_upper(&walk, &first, err)
+			     : 1;
 
+	if (result > 0)
+		result = tree_walk(overlay->upper, top, visit_upper, &walk, err);
 	if (result == 0)
 		result = visit_all_missing(&walk, top, err);
 	table_free(&walk.seen, NULL);

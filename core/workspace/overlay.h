@@ -39,9 +39,7 @@ int overlay_hash_base(const struct overlay *, const char *path, struct base *, s
 
 /* Stats the jail's file. Returns 1 if it comes from the snapshot, or 0 if not. */
 int overlay_stat(const struct overlay *, const char *path, struct file_state *, struct error *);
-/*
- * Returns 1 if a result of overlay_stat differs from a base. It fills in the digests that it needs.
- */
+/* Returns 1 if the jail's file differs from a base. Fills in the digests that it needs. */
 int overlay_differs(const struct overlay *, const char *path, struct base *,
 		    struct file_state *jail, struct error *);
 

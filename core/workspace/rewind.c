@@ -5,6 +5,7 @@
 #include "core/util/path.h"
 #include "core/workspace/sync_state.h"
 #include "core/workspace/text_diff.h"
+#include "core/workspace/tree.h"
 
 static int revert_lines(struct base *base, const struct overlay *overlay, const char *path,
 			const struct base_move *move, struct error *err)
@@ -27,7 +28,6 @@ static int revert_lines(struct base *base, const struct overlay *overlay, const 
 		base->state.mode = move->before.state.mode;
 	}
 	base->source = BASE_IN_BLOBS;
-
 	base->state.mtime = base->state.ctime = base->written = 0;
 	base->synced = false;
 	return file_state_store_bytes(&base->state, overlay->session->dir, &merged, err) < 0 ? -1
@@ -63,10 +63,7 @@ static void rewind_job_free(struct rewind_job *self)
 	pending_checkpoint_free(&self->pending);
 }
 
-/*
- * Finds a file's state at the target, which may be the snapshot's. Returns 0 if the content is
- * lost.
- */
+/* Finds a file's state at the target checkpoint. Returns 0 if that content is lost. */
 static int find_wanted(struct rewind_job *self, const struct saved_file *file,
 		       struct file_state *wanted, struct error *err)
 {
@@ -188,27 +185,21 @@ static void note_orphaned_worktrees(const struct rewind_job *self)
 }
 
 /* Checkpoints do not record empty directories, but git needs these two. */
-static void create_git_directories(const struct rewind_job *self)
+static void create_git_directories(int view, const char *restored)
 {
-	static const char *const needed[] = { "objects", "refs" };
-	int view = self->jail_edit.jail_fs->view;
+	scoped_free char *git_dir = xstrdup(restored);
 
-	for (size_t i = 0; i < self->transaction.count; i++) {
-		scoped_free char *git_dir = path_parent(self->transaction.steps[i]->path);
+	while (tree_go_up(git_dir) && strstr(git_dir, ".git")) {
+		scoped_fd int dir =
+			strstr(git_dir, "/objects/")
+				? -1
+				: file_open_beneath(view, git_dir, O_PATH | O_DIRECTORY, 0);
+		struct stat status;
 
-		for (; *git_dir && strstr(git_dir, ".git");
-		     *(strrchr(git_dir, '/') ?: git_dir) = '\0') {
-			scoped_free char *config = path_join(git_dir, "config");
-			scoped_free char *head = path_join(git_dir, "HEAD");
-
-			if (strstr(git_dir, "/objects/") ||
-			    file_stat_beneath(view, config, &(struct stat){ 0 }) < 0 ||
-			    file_stat_beneath(view, head, &(struct stat){ 0 }) < 0)
-				continue;
-			for (size_t j = 0; j < ARRAY_SIZE(needed); j++) {
-				scoped_free char *path = path_join(git_dir, needed[j]);
-				scoped_fd int made UNUSED = file_make_dirs(view, path, 0755);
-			}
+		if (dir >= 0 && file_stat_beneath(dir, "config", &status) == 0 &&
+		    file_stat_beneath(dir, "HEAD", &status) == 0) {
+			mkdirat(dir, "objects", 0755);
+			mkdirat(dir, "refs", 0755);
 		}
 	}
 }
@@ -244,7 +235,8 @@ int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_r
 	result->is_behind = *self.pending.followed.after.hex;
 	if (jail_edit_commit(&self.jail_edit, &self.transaction, &self.pending, label, err) < 0)
 		return -1;
-	create_git_directories(&self);
+	for (size_t i = 0; i < self.transaction.count; i++)
+		create_git_directories(jail_fs->view, self.transaction.steps[i]->path);
 	return !result->is_behind ? 0
 				  : sync_state_rewind(jail_fs, &self.pending.followed.after, err);
 }

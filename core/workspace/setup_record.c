@@ -77,11 +77,10 @@ int setup_record_load(struct setup_record *record, const struct session *session
 	scoped_json *object = json_read(session->dir, SETUP_RECORD, err);
 
 	if (!object && err->code == ENOENT)
-		return error_set(
-			err,
-			"session %s is of an earlier release, and cannot be upgraded while "
-			"it runs; end it with 'fumehood stop -s %s'",
-			session->id, session->id);
+		return error_set(err,
+				 "session %s was started by an earlier release, and cannot be "
+				 "upgraded while it runs; end it with 'fumehood stop -s %s'",
+				 session->id, session->id);
 	if (!object)
 		return error_wrap(err, "session %s", session->id);
 	schema_from_json(setup_record_schema(), record, object);

@@ -60,9 +60,7 @@ int snapshot_tree(const struct snapshot *self, const struct manifest_entry *entr
 	return self->trees[self->full && !(entry->flags & ENTRY_IN_DELTA)];
 }
 
-/*
- * Some of git's files are rewritten when they are copied, so their sizes differ from the manifest.
- */
+/* Git's own files may have been rewritten, so they only have to be non-empty. */
 static bool has_its_size(const struct manifest_entry *entry, const struct stat *status)
 {
 	return (entry->flags & (ENTRY_GIT | ENTRY_GIT_OBJECT)) == ENTRY_GIT
@@ -73,28 +71,19 @@ static bool has_its_size(const struct manifest_entry *entry, const struct stat *
 int snapshot_open_file(const struct snapshot *self, const char *path, struct error *err)
 {
 	const struct manifest_entry *entry = snapshot_find(self, path);
-	scoped_free char *target = NULL;
 	scoped_fd int fd = -1;
 	struct stat status;
 
 	if (!entry)
 		return error_set(err, "the snapshot has no %s", path);
-	if (S_ISLNK(entry->mode)) {
-		fd = file_open_beneath(snapshot_tree(self, entry), path, O_PATH, 0);
-		target = fd < 0 ? NULL : file_read_link(fd, "");
-		close_fd(&fd);
-		fd = target ? file_from_bytes(target, strlen(target)) : -1;
-	} else {
-		fd = file_open_regular(snapshot_tree(self, entry), path);
-	}
+	fd = file_open_content(snapshot_tree(self, entry), path, S_ISLNK(entry->mode));
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return error_errno(err, "read %s from the snapshot %s", path, self->id);
 	if ((entry->flags & (ENTRY_LINKED | ENTRY_GIT_OBJECT)) == ENTRY_LINKED &&
 	    (status.st_size != entry->size ||
 	     clock_from_timespec(status.st_mtim) != entry->mtime)) {
 		error_describe(err, ESTALE,
-			       "%s was rewritten in the workspace, and in the snapshot "
-			       "with it, which has a hard link to it",
+			       "the snapshot's %s is a hard link to your file, which has changed",
 			       path);
 		return -1;
 	}

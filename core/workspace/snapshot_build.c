@@ -1,6 +1,5 @@
 #include "core/workspace/snapshot_build.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "core/util/clock.h"

@@ -16,6 +16,7 @@
 #include "core/workspace/sync_state.h"
 
 #define BUILDING "draft"
+#define KEY_LENGTH 32
 #define ATTEMPTS_MAX 50
 #define LOCK_RETRY_US 20000
 #define ENTRY_COST_BYTES 4096
@@ -23,7 +24,7 @@
 
 /* A workspace's directory in SNAPSHOTS. It is locked while a snapshot is added or removed. */
 struct cache {
-	char key[33];
+	const char *key;
 	int dir;
 	json_t *rules;
 };
@@ -37,15 +38,14 @@ static int lock_cache(const char *key, struct error *err)
 	while (all >= 0) {
 		scoped_fd int dir = -1;
 
-		mkdirat(all, key, 0700);
+		if (mkdirat(all, key, 0700) < 0 && errno != EEXIST)
+			return error_errno(err, "make its directory");
 		dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
 		if (dir < 0 && errno != ENOENT)
 			return error_errno(err, "open its directory");
 		if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && fstat(dir, &status) == 0 &&
 		    status.st_nlink)
 			return take_fd(&dir);
-		if (dir < 0 && mkdirat(all, key, 0700) < 0 && errno != EEXIST)
-			return error_errno(err, "make its directory");
 		progress_report("waiting for another snapshot of this workspace", 0, 0);
 		if (progress_is_cancelled())
 			return error_set(err, "it was interrupted");
@@ -118,8 +118,9 @@ static int publish(const struct cache *cache, const struct host_scan *host_scan,
 		    0 ||
 	    json_save(cache->dir, BUILDING "/" SNAPSHOT_DESCRIPTION, description, err) < 0)
 		return -1;
-	return renameat(cache->dir, BUILDING, cache->dir, name) < 0 ? error_errno(err, "store it")
-								    : 0;
+	return renameat(cache->dir, BUILDING, cache->dir, name) < 0
+		       ? error_errno(err, "rename it into place")
+		       : 0;
 }
 
 /* Replaces `newest` with a snapshot of the scan. Returns the same values as snapshot_build. */
@@ -151,7 +152,10 @@ static int add_snapshot(struct snapshot *newest, const struct cache *cache,
 	return snapshot_open(newest, id, err) < 0 ? -1 : result;
 }
 
-/* If git wrote meanwhile, the next attempt adds a small delta to what the last one stored. */
+/*
+ * Finds or creates a snapshot of the workspace as it is now, with the scan that matches it. If git
+ * wrote meanwhile, the next attempt adds a small delta to what the last one stored.
+ */
 static int take(struct snapshot *out, struct host_scan *host_scan, const struct cache *cache,
 		const char *workspace, const struct snapshot_rules *rules, struct error *err)
 {
@@ -172,36 +176,23 @@ static int take(struct snapshot *out, struct host_scan *host_scan, const struct 
 	return error_set(err, "git keeps changing the repository; try again when it has finished");
 }
 
-/*
- * Finds or creates a snapshot of the workspace as it is now, and returns the scan that it matches.
- * The snapshot is safe from garbage collection until *lock is closed, or while a session uses it.
- */
-static int snapshot_take(struct snapshot *out, struct host_scan *host_scan, int *lock,
-			 const char *workspace, const struct snapshot_rules *rules,
-			 struct error *err)
-{
-	scoped_json *rules_json = schema_to_json(snapshot_rules_schema(), rules, json_object());
-	struct cache cache = { .rules = rules_json };
-
-	snprintf(cache.key, sizeof(cache.key), "%.32s",
-		 hash_bytes(workspace, strlen(workspace)).hex);
-	*lock = cache.dir = lock_cache(cache.key, err);
-	if (cache.dir >= 0 && take(out, host_scan, &cache, workspace, rules, err) == 0)
-		return 0;
-	if (err->code == ENOSPC || err->code == EDQUOT)
-		error_hint(err, "make room in the state directory, or set XDG_STATE_HOME");
-	return error_wrap(err, "take a snapshot of the workspace");
-}
-
 int workspace_attach(const struct session *session, struct setup_record *setup,
 		     struct host_scan *host_scan, struct error *err)
 {
+	const char *workspace = session->workspace;
+	scoped_json *rules = schema_to_json(snapshot_rules_schema(), &setup->rules, json_object());
+	scoped_free char *key = xstrndup(hash_bytes(workspace, strlen(workspace)).hex, KEY_LENGTH);
+	/* The lock keeps garbage collection away until the setup record names the snapshot. */
+	scoped_fd int lock = lock_cache(key, err);
 	scoped_snapshot snapshot = { 0 };
 	scoped_sync_state followed = { 0 };
-	scoped_fd int lock = -1;
 
-	if (snapshot_take(&snapshot, host_scan, &lock, session->workspace, &setup->rules, err) < 0)
-		return -1;
+	if (lock < 0 || take(&snapshot, host_scan, &(struct cache){ key, lock, rules }, workspace,
+			     &setup->rules, err) < 0) {
+		if (err->code == ENOSPC || err->code == EDQUOT)
+			error_hint(err, "make room in the state directory, or set XDG_STATE_HOME");
+		return error_wrap(err, "take a snapshot of the workspace");
+	}
 	schema_set_text(&setup->snapshot, snapshot.id);
 	for (size_t i = 0; i < host_scan->repo_count; i++)
 		if (!host_scan->repos[i]->is_plain)
@@ -289,10 +280,7 @@ void snapshot_collect(void)
 	scoped_strlist keys = { 0 };
 	scoped_table needed = { 0 };
 
-	/*
-	 * This first pass takes no lock, and only selects the caches to check again under their
-	 * locks.
-	 */
+	/* This pass takes no lock. It only selects the caches to check again with one. */
 	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
 		for (size_t i = 0; i < keys.count; i++)
 			if (has_unneeded(all, keys.items[i], &needed))

@@ -4,7 +4,6 @@
 
 #include "core/workspace/host_scan.h"
 #include "core/workspace/setup_record.h"
-#include "core/workspace/snapshot.h"
 
 /*
  * Takes a session's snapshot, and saves the rules and the git state that belong to it. It reads the

@@ -29,12 +29,10 @@ static int add_parents(struct transaction *transaction, const char *path, struct
 {
 	scoped_free char *directory = xstrdup(path);
 
-	for (char *slash; (slash = strrchr(directory, '/'));) {
-		struct step *step;
+	while (tree_go_up(directory)) {
+		struct step *step = table_get(&transaction->by_path, directory);
 		struct file_state there;
 
-		*slash = '\0';
-		step = table_get(&transaction->by_path, directory);
 		if (step && step->after.kind == KIND_ABSENT)
 			step->after = new_directory;
 		if (step)
@@ -74,86 +72,61 @@ static int stop_at_remaining_file(void *context, const struct tree_entry *entry,
 	return 1;
 }
 
-/* Whether the steps leave no file beneath `top`. If so, `directories` gets its whole tree. */
-static bool is_emptied(const struct transaction *transaction, const char *top,
-		       struct strlist *directories)
-{
-	struct error ignored;
-	struct stat status;
-
-	strlist_add(directories, top);
-	return file_stat_beneath(transaction->root, top, &status) == 0 && S_ISDIR(status.st_mode) &&
-	       tree_walk_as_is(transaction->root, top, stop_at_remaining_file,
-			       &(struct emptying){ transaction, directories }, &ignored) == 0;
-}
-
-static int remove_directories(struct transaction *transaction, const struct strlist *directories,
-			      struct error *err)
-{
-	for (size_t i = 0; i < directories->count; i++) {
-		struct step *step = table_get(&transaction->by_path, directories->items[i]);
-		struct file_state there;
-
-		if (file_state_stat(&there, transaction->root, directories->items[i], err) < 0)
-			return -1;
-		if (step)
-			step->before = there;
-		else
-			transaction_add(transaction, directories->items[i], &there, &absent);
-	}
-	return 0;
-}
-
-static int make_room(struct transaction *transaction, const struct step *step, struct error *err)
+/* Removes the tree at `top` and returns 1, if the steps leave no file in it. */
+static int remove_if_emptied(struct transaction *transaction, const char *top, struct error *err)
 {
 	scoped_strlist directories = { 0 };
-	struct file_state there;
+	struct stat status;
 
-	if (file_state_stat(&there, transaction->root, step->path, err) < 0)
-		return -1;
-	if (there.kind != KIND_DIRECTORY)
+	strlist_add(&directories, top);
+	if (file_stat_beneath(transaction->root, top, &status) < 0 || !S_ISDIR(status.st_mode) ||
+	    tree_walk_as_is(transaction->root, top, stop_at_remaining_file,
+			    &(struct emptying){ transaction, &directories }, err) < 0)
 		return 0;
-	if (!is_emptied(transaction, step->path, &directories))
+	for (size_t i = 0; i < directories.count; i++) {
+		struct step *step = table_get(&transaction->by_path, directories.items[i]);
+
+		if (!step)
+			step = transaction_add(transaction, directories.items[i], &absent, &absent);
+		if (file_state_stat(&step->before, transaction->root, step->path, err) < 0)
+			return -1;
+	}
+	return 1;
+}
+
+static int make_room(struct transaction *transaction, const char *path, struct error *err)
+{
+	struct file_state there;
+	int result = file_state_stat(&there, transaction->root, path, err);
+
+	if (result == 0 && there.kind == KIND_DIRECTORY &&
+	    !(result = remove_if_emptied(transaction, path, err)))
 		return error_set(err,
 				 "%s is a directory that would still hold files; include their "
 				 "deletion, or move them away",
-				 step->path);
-	return remove_directories(transaction, &directories, err);
+				 path);
+	return MIN(result, 0);
 }
 
+/* `decided` has the directories that must stay, and those that were already examined. */
 static int drop_emptied_parents(struct transaction *transaction, const char *path, int keeper,
-				struct table *tried, struct error *err)
+				struct table *decided, struct error *err)
 {
 	scoped_free char *directory = xstrdup(path);
+	int result = 1;
 
-	for (char *slash; (slash = strrchr(directory, '/'));) {
-		scoped_strlist directories = { 0 };
+	while (result > 0 && tree_go_up(directory) && !table_has(decided, directory) &&
+	       !table_has(&transaction->by_path, directory)) {
 		struct file_state kept;
 
-		*slash = '\0';
-		if (table_has(tried, directory) || table_has(&transaction->by_path, directory))
-			return 0;
-		table_put(tried, directory, NULL);
+		table_put(decided, directory, NULL);
 		if (file_state_stat(&kept, keeper, directory, err) < 0)
 			return -1;
-		if (kept.kind == KIND_DIRECTORY ||
-		    !is_emptied(transaction, directory, &directories))
-			return 0;
-		if (remove_directories(transaction, &directories, err) < 0)
-			return -1;
+		result = kept.kind == KIND_DIRECTORY
+				 ? 0
+				 : remove_if_emptied(transaction, directory, err);
 	}
-	return 0;
-}
-
-/* A directory that receives a new file must stay, even if all its present files are deleted. */
-static void keep_parents(struct table *tried, const char *path)
-{
-	scoped_free char *directory = xstrdup(path);
-
-	for (char *slash; (slash = strrchr(directory, '/'));) {
-		*slash = '\0';
-		table_put(tried, directory, NULL);
-	}
+	return MIN(result, 0);
 }
 
 static int by_path(const void *a, const void *b)
@@ -164,21 +137,25 @@ static int by_path(const void *a, const void *b)
 int transaction_prepare(struct transaction *transaction, int keeper, struct error *err)
 {
 	size_t given = transaction->count;
-	scoped_table tried = { 0 };
+	scoped_table decided = { 0 };
 
 	for (size_t i = 0; i < given; i++) {
 		const struct step *step = transaction->steps[i];
+		scoped_free char *above = xstrdup(step->path);
 
 		if (step->after.kind == KIND_ABSENT)
 			continue;
-		keep_parents(&tried, step->path);
+		/* A directory that gets a new file stays, even if it loses all the others. */
+		while (tree_go_up(above))
+			table_put(&decided, above, NULL);
 		if (add_parents(transaction, step->path, err) < 0 ||
-		    (file_state_has_content(&step->after) && make_room(transaction, step, err) < 0))
+		    (file_state_has_content(&step->after) &&
+		     make_room(transaction, step->path, err) < 0))
 			return -1;
 	}
 	for (size_t i = 0; keeper >= 0 && i < given; i++)
 		if (transaction->steps[i]->after.kind == KIND_ABSENT &&
-		    drop_emptied_parents(transaction, transaction->steps[i]->path, keeper, &tried,
+		    drop_emptied_parents(transaction, transaction->steps[i]->path, keeper, &decided,
 					 err) < 0)
 			return -1;
 	array_sort(transaction->steps, transaction->count, sizeof(struct step *), by_path);
@@ -196,7 +173,9 @@ void transaction_to_json(const struct transaction *transaction, json_t *object)
 
 		field_set_text(item, "path", step->path);
 		if (step->old_metadata)
-			json_object_set_new(item, "metadata", metadata_to_json(step->old_metadata));
+			json_object_set_new(item, "metadata",
+					    schema_to_json(metadata_schema(), step->old_metadata,
+							   json_object()));
 		json_array_append_new(steps, item);
 	}
 	field_set_text(object, "id", transaction->id);
@@ -243,10 +222,7 @@ static bool makes_directory(const struct step *step)
 	return step && step->after.kind == KIND_DIRECTORY && step->before.kind != KIND_DIRECTORY;
 }
 
-/*
- * New directories above a renamed file copy the metadata of the old ones, if the jail removed
- * those.
- */
+/* If the jail has renamed a directory, the new one gets the metadata of the old one. */
 static int follow_directories(struct transaction *transaction, const struct step *moved, int keeper,
 			      struct error *err)
 {
@@ -254,12 +230,10 @@ static int follow_directories(struct transaction *transaction, const struct step
 
 	if (!text_equal(path_base(to), path_base(from)))
 		return 0;
-	while (strchr(to, '/') && strchr(from, '/')) {
+	while (tree_go_up(to) && tree_go_up(from)) {
+		struct step *step = table_get(&transaction->by_path, to);
 		struct file_state kept, old;
-		struct step *step;
 
-		*strrchr(to, '/') = *strrchr(from, '/') = '\0';
-		step = table_get(&transaction->by_path, to);
 		if (!makes_directory(step) || step->new_metadata)
 			return 0;
 		if (file_state_stat(&kept, keeper, from, err) < 0 ||
@@ -281,7 +255,7 @@ static void carry_over(struct transaction *transaction, struct step *step,
 	scoped_metadata *recorded = step->new_metadata;
 
 	step->new_metadata = metadata_copy(source->old_metadata);
-	if (!text_equal(source->before.digest.hex, step->after.digest.hex) &&
+	if (!file_state_same_digest(&source->before, &step->after) &&
 	    metadata_drop_privileges(step->new_metadata))
 		metadata_notice(
 			transaction->notices, step->path,
@@ -299,11 +273,9 @@ static struct metadata *read_parent(const struct transaction *transaction, const
 {
 	scoped_free char *parent = xstrdup(path);
 
-	for (char *slash; (slash = strrchr(parent, '/'));) {
-		const struct step *step;
+	while (tree_go_up(parent)) {
+		const struct step *step = table_get(&transaction->by_path, parent);
 
-		*slash = '\0';
-		step = table_get(&transaction->by_path, parent);
 		if (!makes_directory(step))
 			return metadata_read(transaction->root, parent, err);
 		if (step->new_metadata)
@@ -312,9 +284,7 @@ static struct metadata *read_parent(const struct transaction *transaction, const
 	return metadata_read(transaction->root, "", err);
 }
 
-/*
- * The file is created in the staging directory, so the kernel would inherit from the wrong parent.
- */
+/* Left to the kernel, a new file would inherit from the staging directory. */
 static int inherit(struct transaction *transaction, struct step *step, const struct metadata *root,
 		   mode_t mask, struct error *err)
 {
@@ -328,28 +298,23 @@ static int inherit(struct transaction *transaction, struct step *step, const str
 	return 0;
 }
 
-static bool replaces_same_type(const struct step *step, const struct step *source)
-{
-	return source && file_state_has_content(&source->before) &&
-	       file_state_is_file(&source->before) == file_state_is_file(&step->after);
-}
-
 static int plan_content(struct transaction *transaction, struct step *step,
 			const struct metadata *root, mode_t mask, struct error *err)
 {
 	const struct step *source =
 		step->moved_from ? table_get(&transaction->by_path, step->moved_from) : step;
-	nlink_t links;
+	size_t links;
 
-	if (replaces_same_type(step, source))
+	if (source && file_state_has_content(&source->before) &&
+	    file_state_is_file(&source->before) == file_state_is_file(&step->after))
 		carry_over(transaction, step, source);
 	else if (!step->new_metadata && file_state_is_file(&step->after))
 		return inherit(transaction, step, root, mask, err);
-	links = step->new_metadata ? step->new_metadata->other_links : 0;
+	links = step->new_metadata ? (size_t)step->new_metadata->other_links : 0;
 	if (links)
 		metadata_notice(transaction->notices, step->path,
-				"it is a separate file now, no longer a hard link to %ju other%s",
-				(uintmax_t)links, plural(links));
+				"it is a separate file now, no longer a hard link to %zu other%s",
+				links, plural(links));
 	return 0;
 }
 

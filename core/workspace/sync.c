@@ -152,16 +152,6 @@ static bool has_file_work(const struct sync *self)
 	return false;
 }
 
-/* Checkpoints the fetched objects, which the jail can use even if the sync does not go ahead. */
-static int save_new_objects(struct sync *self, struct error *err)
-{
-	scoped_pending_checkpoint pending = { 0 };
-
-	return jail_edit_find_unsaved(&self->jail_edit, &pending, true, err) < 0
-		       ? -1
-		       : jail_edit_checkpoint(&self->jail_edit, &pending, LABEL_LATEST, err);
-}
-
 static int plan_repo(struct sync *self, const struct host_scan_repo *host, struct error *err)
 {
 	struct followed_repo *last =
@@ -169,10 +159,7 @@ static int plan_repo(struct sync *self, const struct host_scan_repo *host, struc
 	bool moves = last && !repo_state_equal(&last->state, &host->state);
 	struct repo_move *move;
 
-	/*
-	 * The jail may have deleted its repository. The record stays, because a rewind can restore
-	 * it.
-	 */
+	/* If the jail has deleted the repository, its record stays for a rewind to use. */
 	if (!last || !jail_has(self, last->git_dir, "HEAD") || !jail_has(self, last->path, ".git"))
 		return 0;
 	if (moves || has_file_work(self))
@@ -180,15 +167,13 @@ static int plan_repo(struct sync *self, const struct host_scan_repo *host, struc
 	if (!moves || self->result->status.reason || self->result->needs_retry)
 		return 0;
 	move = array_push(self->moves, self->move_count);
-	*move = (struct repo_move){
-		&self->files, host, last,
-		.may_rebase =
-			sync_decide(self->mode, &(struct sync_facts){ .needs_rebase = true }) ==
-			OUTCOME_REBASE
-	};
+	*move = (struct repo_move){ &self->files, host, last,
+				    .may_rebase = self->mode != SYNC_FOLLOW };
+	/* Fetched objects get a checkpoint now, as the jail has them even if the sync stops. */
 	if (jail_edit_begin(&self->jail_edit, self->jail_fs, &self->overlay, err) < 0 ||
 	    repo_move_plan(move, err) < 0 ||
-	    (move->has_new_objects && save_new_objects(self, err) < 0))
+	    (move->has_new_objects &&
+	     jail_edit_checkpoint(&self->jail_edit, NULL, UNSAVED_GIT, LABEL_LATEST, err) < 0))
 		return error_wrap(err, "the jail's repository%s%s", *host->path ? " " : "",
 				  host->path);
 	self->facts.head_moved |= !text_equal(last->state.head, host->state.head);
@@ -226,16 +211,14 @@ static int save_before(struct sync *self, struct error *err)
 
 	if (jail_edit_begin(&self->jail_edit, self->jail_fs, &self->overlay, err) < 0)
 		return -1;
-	for (size_t i = 0; i < self->files.count; i++)
-		if (is_checkpointed(&self->files.steps[i]) &&
-		    !git_path_is_inside(self->files.steps[i].path) &&
-		    (checkpoints_latest(&self->jail_edit.checkpoints, self->files.steps[i].path) ||
-		     self->files.steps[i].action != FILE_COPY))
-			pending_checkpoint_add(&pending, self->files.steps[i].path);
-
-	return self->move_count && jail_edit_find_unsaved(&self->jail_edit, &pending, true, err) < 0
-		       ? -1
-		       : jail_edit_checkpoint(&self->jail_edit, &pending, LABEL_LATEST, err);
+	array_foreach(const struct file_step, step, self->files.steps, self->files.count)
+		if (is_checkpointed(step) && !git_path_is_inside(step->path) &&
+		    (step->action != FILE_COPY ||
+		     checkpoints_latest(&self->jail_edit.checkpoints, step->path)))
+			pending_checkpoint_add(&pending, step->path);
+	return jail_edit_checkpoint(&self->jail_edit, &pending,
+				    self->move_count ? UNSAVED_GIT : UNSAVED_NONE, LABEL_LATEST,
+				    err);
 }
 
 static int advance_bases(struct sync *self, struct pending_checkpoint *pending, struct error *err)
@@ -323,10 +306,7 @@ static int execute_plan(struct sync *self, struct error *err)
 	scoped_fd int lock = -1;
 	int result;
 
-	/*
-	 * The session reloads its secrets first, so it knows any secret in the files that the plan
-	 * has read.
-	 */
+	/* The session first reloads its secrets, so that it knows those in the planned files. */
 	if (has_work &&
 	    (self->jail_fs->recorder(session, NULL, err) < 0 || save_before(self, err) < 0 ||
 	     sync_state_store(&self->followed, session, &followed.before, err) < 0))
@@ -344,15 +324,15 @@ static int execute_plan(struct sync *self, struct error *err)
 		result = move_repositories(self, err);
 	then = result < 0 ? &later : err;
 	if (sync_state_save(&self->followed, session, then) < 0 ||
-	    sync_state_store(&self->followed, session, &followed.after, then) < 0 ||
-	    (self->move_count &&
-	     jail_edit_find_unsaved(&self->jail_edit, &pending, true, then) < 0))
+	    sync_state_store(&self->followed, session, &followed.after, then) < 0)
 		return -1;
 	if (pending.count || !text_equal(followed.before.hex, followed.after.hex))
 		pending.followed = followed;
-	return jail_edit_checkpoint(&self->jail_edit, &pending, LABEL_SYNC, then) < 0
-		       ? -1
-		       : MIN(result, 0);
+	if (jail_edit_checkpoint(&self->jail_edit, &pending,
+				 self->move_count ? UNSAVED_GIT : UNSAVED_NONE, LABEL_SYNC,
+				 then) < 0)
+		return -1;
+	return MIN(result, 0);
 }
 
 static int plan(struct sync *self, struct error *err)

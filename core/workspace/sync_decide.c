@@ -21,23 +21,3 @@ enum checkout_change sync_decide_checkout(const struct repo_state *last, const c
 		return CHECKOUT_SAME;
 	return *branch && !table_has(&last->refs, branch) ? CHECKOUT_NEW_BRANCH : CHECKOUT_SWITCH;
 }
-
-enum file_outcome sync_decide_file(const struct file_state *base, const struct file_state *host,
-				   const struct file_state *jail)
-{
-	if (file_state_same_content(host, jail))
-		return FILE_ALREADY_EQUAL;
-	if (!base || file_state_same_content(base, jail))
-		return FILE_TAKE_HOST;
-	if (!file_state_has_content(host))
-		return FILE_CONFLICT_HOST_DELETED;
-	if (!file_state_has_content(jail))
-		return FILE_CONFLICT_JAIL_DELETED;
-	if (!file_state_is_file(host) || !file_state_is_file(jail) || base->kind == KIND_SYMLINK)
-		return FILE_CONFLICT_SYMLINK;
-	if (file_state_same_digest(jail, base))
-		return FILE_HOST_CONTENT;
-	if (file_state_same_digest(host, base) || file_state_same_digest(host, jail))
-		return FILE_JAIL_CONTENT;
-	return FILE_MERGE_LINES;
-}

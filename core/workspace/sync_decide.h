@@ -3,7 +3,6 @@
 #define CORE_WORKSPACE_SYNC_DECIDE_H
 
 #include "core/git/state.h"
-#include "core/workspace/file_state.h"
 
 enum sync_mode {
 	SYNC_FOLLOW, /* Automatic, while the jail runs. It never rewrites commits. */
@@ -40,23 +39,5 @@ enum checkout_change {
 
 enum checkout_change sync_decide_checkout(const struct repo_state *last, const char *branch,
 					  const char *head);
-
-enum file_outcome {
-	FILE_ALREADY_EQUAL,
-	FILE_TAKE_HOST,	   /* The jail has not changed the file. */
-	FILE_HOST_CONTENT, /* The jail has changed only the mode. */
-	FILE_JAIL_CONTENT, /* The user has changed only the mode, or wrote the same content. */
-	FILE_MERGE_LINES,
-	FILE_CONFLICT_HOST_DELETED,
-	FILE_CONFLICT_JAIL_DELETED,
-	FILE_CONFLICT_SYMLINK,
-};
-
-/*
- * The three-way decision for a file that the user has changed. A NULL base means that the jail is
- * known to have the base still. A directory or a special file counts as absent.
- */
-enum file_outcome sync_decide_file(const struct file_state *base, const struct file_state *host,
-				   const struct file_state *jail);
 
 #endif

@@ -17,6 +17,13 @@ struct planning {
 	bool knows_edits;
 };
 
+static void planning_free(struct planning *planning)
+{
+	table_free(&planning->merged, free);
+	table_free(&planning->skipped, NULL);
+	table_free(&planning->hiding, NULL);
+}
+
 struct edit_search {
 	struct overlay *overlay;
 	bool skips_ignored, has_found;
@@ -26,15 +33,13 @@ static int find_edit(void *context, const char *path, const struct file_state *f
 		     struct error *err)
 {
 	struct edit_search *search = context;
-
 	struct base base = overlay_base(search->overlay, path);
 	struct file_state jail = *found;
 	int result = 0;
 
-	if (search->has_found || tree_is_reserved(path))
-		return 0;
-	if (search->skips_ignored &&
-	    ignore_matches(&search->overlay->ignore, path, jail.kind == KIND_DIRECTORY))
+	if (search->has_found || tree_is_reserved(path) ||
+	    (search->skips_ignored &&
+	     ignore_matches(&search->overlay->ignore, path, jail.kind == KIND_DIRECTORY)))
 		return 0;
 	if ((result = overlay_differs(search->overlay, path, &base, &jail, err)) < 0)
 		return -1;
@@ -147,8 +152,7 @@ static bool follows_git_file(const struct file_plan *plan, const char *path,
 		}
 	}
 	if (!rest || is_new)
-		return host ? is_new || host->flags & ENTRY_IGNORED || text_ends(path, "/.git")
-			    : false;
+		return host && (is_new || host->flags & ENTRY_IGNORED || text_ends(path, "/.git"));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (text_ends(names[i], "/") ? text_starts(rest, names[i])
 					     : text_equal(rest, names[i]))
@@ -156,10 +160,7 @@ static bool follows_git_file(const struct file_plan *plan, const char *path,
 	return false;
 }
 
-/*
- * Whether this is the .git file of a submodule in which the jail has no commit, stash or staged
- * work.
- */
+/* Whether this is a submodule's .git file, and the jail has no commit, stash or staged work. */
 static bool is_unused_gitfile(const struct file_plan *plan, const char *path)
 {
 	scoped_free char *top = path_parent(path), *stash = NULL;
@@ -179,9 +180,7 @@ static bool is_unused_gitfile(const struct file_plan *plan, const char *path)
 	       repo_read_state(&now, &jail, &unused) == 0 && repo_state_equal(&now, &last->state);
 }
 
-/*
- * Hashes the host's file, and stores it as a blob if review may show it. Returns 0 if it is gone.
- */
+/* Hashes the host's file, and stores it if review may show it. Returns 0 if it is gone. */
 static int read_host(const struct file_plan *plan, struct file_step *step, struct error *err)
 {
 	struct base *host = &step->base.after;
@@ -275,10 +274,7 @@ static int consider(struct planning *planning, const char *path, const struct ma
 	return 0;
 }
 
-/*
- * Considers every path in the scan, the snapshot, the bases and the merged commits. Both manifests
- * are sorted.
- */
+/* Considers each path of the scan, the snapshot, the bases and the merged commits once. */
 static int consider_all(struct planning *planning, struct error *err)
 {
 	const struct file_plan *plan = planning->plan;
@@ -335,11 +331,9 @@ static bool has_obstacle(struct file_plan *plan, const struct file_step *step)
 		return tree_walk_as_is(view, step->path, find_leftover, plan, &ignored) < 0;
 	if (step->jail.kind == KIND_SPECIAL)
 		return true;
-	for (char *slash; (slash = strrchr(above, '/'));) {
-		*slash = '\0';
+	while (tree_go_up(above))
 		if (file_stat_beneath(view, above, &status) == 0)
 			return !S_ISDIR(status.st_mode) && !is_cleared(plan, above);
-	}
 	return false;
 }
 
@@ -362,28 +356,18 @@ static int by_path(const void *a, const void *b)
 
 int file_plan_make(struct file_plan *plan, struct error *err)
 {
-	struct planning planning = { .plan = plan };
+	scoped(planning_free) struct planning planning = { .plan = plan };
 	int result;
 
 	for (size_t i = 0; i < plan->host_scan->hidden.count; i++)
 		table_put(&planning.hiding, plan->host_scan->hidden.items[i], NULL);
-	result = sync_find_merged(&planning.merged, plan, err) < 0 ||
-				 find_skipped(&planning, &plan->host_scan->manifest, true, err) <
-					 0 ||
-				 find_skipped(&planning, &plan->overlay->snapshot.manifest, false,
-					      err) < 0
-			 ? -1
-			 : consider_all(&planning, err);
-	table_free(&planning.merged, free);
-	table_free(&planning.skipped, NULL);
-	table_free(&planning.hiding, NULL);
-	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);
-	if (result < 0)
+	if (sync_find_merged(&planning.merged, plan, err) < 0 ||
+	    find_skipped(&planning, &plan->host_scan->manifest, true, err) < 0 ||
+	    find_skipped(&planning, &plan->overlay->snapshot.manifest, false, err) < 0 ||
+	    consider_all(&planning, err) < 0)
 		return -1;
-	/*
-	 * Obstacles come first, because edits can only follow a rename to a path that will be
-	 * written.
-	 */
+	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);
+	/* This comes first, because edits must not follow a rename to a path that is blocked. */
 	mark_obstacles(plan);
 	result = sync_follow_renames(plan, err);
 	array_sort(plan->steps, plan->count, sizeof(*plan->steps), by_path);

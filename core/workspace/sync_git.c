@@ -51,9 +51,7 @@ static int open_scratch(struct repo_move *self, struct repo *scratch, struct err
 	return 0;
 }
 
-/*
- * Fast-forwards or rebases a jail tip onto the host's new HEAD. Returns the id, to free, or NULL.
- */
+/* Fast-forwards or rebases a tip onto the host's new HEAD. Returns its id, to free, or NULL. */
 static char *move_tip(struct repo_move *self, const char *tip, struct error *err)
 {
 	char *old = self->last->state.head, *new = self->host->state.head;
@@ -81,9 +79,7 @@ static char *move_tip(struct repo_move *self, const char *tip, struct error *err
 		       : sync_rebase_commits(self, &scratch, &commits, tip, err);
 }
 
-/*
- * Returns 0 if the jail's HEAD must stay: on another host branch, or on a branch started from one.
- */
+/* Returns 0 if the jail is on another of the host's branches, or on a branch made from one. */
 static int follows_head(const struct repo_move *self, struct error *err)
 {
 	const struct repo_state *last = &self->last->state, *now = &self->now;
@@ -231,9 +227,7 @@ static int move_refs(const struct repo_move *self, struct error *err)
 				  NULL, err);
 }
 
-/*
- * The index is updated first, because the old index on the new HEAD would revert the user's commit.
- */
+/* The index moves first, because the old index on the new HEAD would revert the user's commit. */
 int repo_move_run(struct repo_move *self, struct error *err)
 {
 	scoped_strlist known = { 0 };
@@ -249,10 +243,7 @@ int repo_move_run(struct repo_move *self, struct error *err)
 	if ((self->follows_head && sync_rebase_index(self, err) < 0) || move_refs(self, err) < 0)
 		return -1;
 	strlist_extend(&self->last->own_refs, &self->own_refs);
-	/*
-	 * After a conflict, only the old commits may have the jail's side, so they stay listed as
-	 * work.
-	 */
+	/* After a conflict, the old commits stay listed: only they may have the jail's side. */
 	if (!self->conflicts.count && !self->lost_to_conflict)
 		strlist_extend(&self->last->superseded, &self->superseded);
 	return 0;

@@ -23,9 +23,7 @@ struct repo_move {
 	/* A rebased commit has lost lines that remain only in a conflicted file. */
 	bool lost_to_conflict;
 	bool has_new_objects;
-	/*
-	 * The jail's index entries that the user's replace, and whose content exists nowhere else.
-	 */
+	/* The jail's index entries that get replaced, and whose content exists nowhere else. */
 	struct buffer displaced;
 	char *displaced_commit; /* The commit that preserves them, or NULL. */
 	size_t replayed, dropped;
@@ -34,9 +32,7 @@ struct repo_move {
 
 /* Fetches the host's objects and plans the update. It changes no ref, index or file. */
 int repo_move_plan(struct repo_move *, struct error *);
-/*
- * Call this after writing the files. It fails, losing nothing, if the jail has committed meanwhile.
- */
+/* Follows the writing of the files. Fails, losing nothing, if the jail has committed since. */
 int repo_move_run(struct repo_move *, struct error *);
 void repo_move_free(struct repo_move *);
 

@@ -1,7 +1,6 @@
 #include "core/workspace/sync_merge.h"
 
 #include "core/util/path.h"
-#include "core/workspace/sync_decide.h"
 #include "core/workspace/text_diff.h"
 #include "core/workspace/tree.h"
 
@@ -40,7 +39,6 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 	     file = file->previous, tried++) {
 		const struct base saved = { .state = file->after };
 		scoped_text ancestor = { 0 };
-		scoped_buffer both = { 0 };
 		int result = file_state_is_file(&file->after) && file_state_is_saved(&file->after)
 				     ? overlay_read_base(&ancestor, plan->overlay, step->path,
 							 &saved, err)
@@ -49,15 +47,9 @@ static int merge_from_checkpoint(struct buffer *out, struct file_plan *plan,
 		/* This also matches if the user has added lines next to the jail's. */
 		if (result > 0)
 			result = text_contains_edits(base, &ancestor, host, err);
-		if (result > 0) {
-			result = text_merge(&both, &ancestor.bytes, &host->bytes, &jail->bytes,
-					    FAVOUR_NONE, err);
-			if (result > 0) {
-				buffer_truncate(out, 0);
-				buffer_add(out, buffer_text(&both), both.length);
-			}
-			return result;
-		}
+		if (result > 0)
+			return text_merge(out, &ancestor.bytes, &host->bytes, &jail->bytes,
+					  FAVOUR_NONE, err);
 		if (result < 0 || file->move)
 			return result;
 	}
@@ -75,7 +67,8 @@ static int store_merged(const struct file_plan *plan, struct file_step *step,
 static int merge_texts(struct file_plan *plan, struct file_step *step, struct error *err)
 {
 	scoped_text base = { 0 }, host = { 0 }, jail = { 0 };
-	scoped_buffer merged = { 0 };
+	scoped_buffer merged = { 0 }, remerged = { 0 };
+	const struct buffer *content = &merged;
 	int result = overlay_read_base(&base, plan->overlay, step->path, &step->ancestor, err);
 
 	if (result > 0)
@@ -88,83 +81,87 @@ static int merge_texts(struct file_plan *plan, struct file_step *step, struct er
 	if (result <= 0)
 		return result;
 	result = text_merge(&merged, &base.bytes, &host.bytes, &jail.bytes, FAVOUR_NONE, err);
-	if (result == 0) {
-		result = merge_from_checkpoint(&merged, plan, step, &base, &host, &jail, err);
-		step->is_in_host = result > 0;
+	if (result == 0 &&
+	    (result = merge_from_checkpoint(&remerged, plan, step, &base, &host, &jail, err)) > 0) {
+		content = &remerged;
+		step->is_in_host = true;
 	}
 	if (result == 0)
 		step->conflict = step->ancestor.state.kind == KIND_ABSENT
 					 ? "you made a file of that name too"
 					 : "you changed the same lines";
-	if (result > 0 && buffer_equal(&merged, &jail.bytes) &&
+	if (result > 0 && buffer_equal(content, &jail.bytes) &&
 	    step->wanted.kind == step->jail.kind) {
 		step->is_in_host = true;
 		return 0;
 	}
-	return result < 0 ? -1 : store_merged(plan, step, &merged, err);
+	return result < 0 ? -1 : store_merged(plan, step, content, err);
 }
 
-static int merge_both_changes(struct file_plan *plan, struct file_step *step,
-			      enum file_outcome outcome, struct error *err)
+/* Plans a file that both sides have changed, in different ways. */
+static int merge_both_changes(struct file_plan *plan, struct file_step *step, struct error *err)
 {
-	const struct file_state *host = &step->base.after.state;
+	const struct file_state *base = &step->ancestor.state, *host = &step->base.after.state;
+	struct file_state *jail = &step->jail;
 
-	if (step->jail.kind == step->ancestor.state.kind) {
+	step->wanted = *jail;
+	if (!file_state_has_content(host))
+		step->conflict = "you deleted it, and the jail changed it";
+	else if (!file_state_has_content(jail))
+		step->conflict = "you changed it, and the jail deleted it";
+	else if (host->kind == KIND_SYMLINK || jail->kind == KIND_SYMLINK ||
+		 base->kind == KIND_SYMLINK)
+		step->conflict = "you changed it too, and a symlink cannot be merged";
+	if (step->conflict)
+		return 0;
+	if (jail->kind == base->kind) {
 		step->wanted.kind = host->kind;
 		step->wanted.mode = host->mode;
 	}
-	if (outcome == FILE_MERGE_LINES)
+	if (file_state_same_digest(jail, base)) {
+		step->wanted.digest = host->digest;
+	} else if (file_state_same_digest(host, base) || file_state_same_digest(host, jail)) {
+		if (file_state_store(jail, plan->jail_fs->view, step->path,
+				     plan->overlay->session->dir, err) < 0)
+			return -1;
+		step->wanted.digest = jail->digest;
+	} else {
 		return merge_texts(plan, step, err);
+	}
 	step->action = FILE_MERGED;
-	if (outcome == FILE_JAIL_CONTENT &&
-	    file_state_store(&step->jail, plan->jail_fs->view, step->path,
-			     plan->overlay->session->dir, err) < 0)
-		return -1;
-	step->wanted.digest = outcome == FILE_JAIL_CONTENT ? step->jail.digest : host->digest;
 	return 0;
 }
 
 int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error *err)
 {
-	static const char *const conflicts[] = {
-		[FILE_CONFLICT_HOST_DELETED] = "you deleted it, and the jail changed it",
-		[FILE_CONFLICT_JAIL_DELETED] = "you changed it, and the jail deleted it",
-		[FILE_CONFLICT_SYMLINK] = "you changed it too, and a symlink cannot be merged",
-	};
 	const struct file_state *host = &step->base.after.state;
 	struct file_state unused;
-	enum file_outcome outcome;
 	int in_snapshot;
 
 	/* In the other order, a write between the two would pass for the snapshot's content. */
 	if (file_state_hash(&step->jail, plan->jail_fs->view, step->path, err) < 0 ||
 	    (in_snapshot = overlay_stat(plan->overlay, step->path, &unused, err)) < 0)
 		return -1;
-	outcome = sync_decide_file(in_snapshot && step->ancestor.source == BASE_IN_SNAPSHOT
-					   ? NULL
-					   : &step->ancestor.state,
-				   host, &step->jail);
 	step->wanted = *host;
-	step->is_in_host = outcome == FILE_ALREADY_EQUAL;
-	if (outcome == FILE_TAKE_HOST)
-		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
-	if (outcome == FILE_ALREADY_EQUAL || outcome == FILE_TAKE_HOST)
+	step->is_in_host = file_state_same_content(host, &step->jail);
+	if (step->is_in_host)
 		return 1;
+	if ((in_snapshot && step->ancestor.source == BASE_IN_SNAPSHOT) ||
+	    file_state_same_content(&step->ancestor.state, &step->jail)) {
+		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
+		return 1;
+	}
 	/* Build output and git's settings are not merged, and their conflicts block nothing. */
 	if (step->is_ignored || git_path_is_inside(step->path))
 		return 0;
-	step->wanted = step->jail;
-	step->conflict = conflicts[outcome];
-	if (!step->conflict && merge_both_changes(plan, step, outcome, err) < 0)
+	if (merge_both_changes(plan, step, err) < 0)
 		return -1;
 	/* Conflict markers cannot show such a conflict, so review has to flag the jail's file. */
 	step->base.after.host_changed = step->conflict && step->action == FILE_KEEP;
 	return 1;
 }
 
-/*
- * Sets *merged to the newest jail commit that is an ancestor of the host's HEAD, if there is one.
- */
+/* Sets *merged to the newest of the jail's commits that the host's HEAD contains, if any. */
 static int find_commit(char **merged, const struct repo *jail, const struct host_scan_repo *host,
 		       char *last_head, struct error *err)
 {
@@ -199,21 +196,21 @@ static int read_entry(struct text *text, struct file_state *state, const struct 
 	const char *id = strchr(entry, ' ');
 	scoped_free char *size = NULL;
 
-	if (id && !text_starts(entry, "100"))
+	if (!id)
+		return 1;
+	if (!text_starts(entry, "100"))
 		return 0;
-	if (id && !(size = repo_line(repo, GIT("cat-file", "-s", id + 1), NULL, err)))
+	if (!(size = repo_line(repo, GIT("cat-file", "-s", id + 1), NULL, err)))
 		return -1;
-	if (id && strtoull(size, NULL, 10) > TEXT_SIZE_MAX)
+	if (strtoull(size, NULL, 10) > TEXT_SIZE_MAX)
 		return 0;
-	if (id && repo_run(repo, GIT("cat-file", "blob", id + 1), NULL, &text->bytes, err) < 0)
+	if (repo_run(repo, GIT("cat-file", "blob", id + 1), NULL, &text->bytes, err) < 0)
 		return -1;
 	text_split(text);
-	if (id) {
-		state->kind = text_starts(entry, "100755") ? KIND_EXECUTABLE : KIND_FILE;
-		state->mode = state->kind == KIND_EXECUTABLE ? 0755 : 0644;
-		state->size = (off_t)text->bytes.length;
-		state->digest = hash_bytes(buffer_text(&text->bytes), text->bytes.length);
-	}
+	state->kind = file_kind_from_git(entry);
+	state->mode = state->kind == KIND_EXECUTABLE ? 0755 : 0644;
+	state->size = (off_t)text->bytes.length;
+	state->digest = hash_bytes(buffer_text(&text->bytes), text->bytes.length);
 	return 1;
 }
 
@@ -248,7 +245,6 @@ static int add_file(struct table *out, const struct file_plan *plan, const struc
 	const struct manifest_entry *host = manifest_find(&plan->host_scan->manifest, path);
 	struct base merged = { .source = BASE_IN_BLOBS }, *kept;
 	struct file_state on_host = { 0 }, in_jail;
-
 	scoped_text text = { 0 };
 	int result;
 
@@ -309,12 +305,20 @@ static int similarity(const struct text *old, const struct text *new, struct err
 {
 	scoped_edits edits = { 0 };
 	size_t all = old->count + new->count, changed = 0;
-	int result = text_diff(&edits, old, new, err);
 
+	if (text_diff(&edits, old, new, err) < 0)
+		return -1;
 	for (size_t i = 0; i < edits.count; i++)
 		changed += edits.items[i].old_count + edits.items[i].new_count;
+	return all ? (int)(100 * (all - changed) / all) : 0;
+}
 
-	return result < 0 ? -1 : !all ? 0 : (int)(100 * (all - changed) / all);
+/* Reads the user's or the jail's version of a step's file. Returns the same as text_read. */
+static int read_side(struct text *text, const struct file_plan *plan, const struct file_step *step,
+		     bool is_host, struct error *err)
+{
+	return is_host ? overlay_read_base(text, plan->overlay, step->path, &step->base.after, err)
+		       : read_jail(text, plan, step->path, err);
 }
 
 static bool is_new_on_host(const struct file_step *step)
@@ -324,163 +328,114 @@ static bool is_new_on_host(const struct file_step *step)
 	       !file_state_has_content(&step->base.before.state);
 }
 
-static int find_new_name(struct file_step **best, const struct file_plan *plan,
-			 const struct file_step *old, const struct text *base, struct error *err)
+/*
+ * Finds the new file that one side has renamed `old` to, among the steps of `candidates`, and plans
+ * to write both sides' edits there, if they merge.
+ */
+static int merge_renamed(const struct file_plan *candidates, struct file_step *old, bool by_host,
+			 struct error *err)
 {
+	const struct file_state *edited_state = by_host ? &old->jail : &old->base.after.state;
+	scoped_text base = { 0 }, edited = { 0 }, renamed = { 0 };
+	scoped_buffer merged = { 0 };
+	struct file_step *best = NULL;
 	int best_score = SIMILAR_PERCENT - 1;
+	int result =
+		overlay_read_base(&base, candidates->overlay, old->path, &old->base.before, err);
 	size_t tried = 0;
 
-	array_foreach(struct file_step, step, plan->steps, plan->count) {
+	if (result <= 0 || (result = read_side(&edited, candidates, old, !by_host, err)) <= 0)
+		return result;
+	array_foreach(struct file_step, step, candidates->steps, candidates->count) {
 		bool has_name = text_equal(path_base(step->path), path_base(old->path));
-		scoped_text host = { 0 };
+		bool is_copy = by_host && file_state_same_digest(&step->base.after.state,
+								 &old->base.before.state);
+		scoped_text text = { 0 };
 		int score;
 
-		if (!is_new_on_host(step) || (!has_name &&
-					      !text_equal(step->base.after.state.digest.hex,
-							  old->base.before.state.digest.hex) &&
-					      tried++ >= RENAME_CANDIDATES_MAX))
+		if ((by_host ? !is_new_on_host(step) : step->action != FILE_KEEP) ||
+		    (!has_name && !is_copy && tried++ >= RENAME_CANDIDATES_MAX))
 			continue;
-		score = overlay_read_base(&host, plan->overlay, step->path, &step->base.after, err);
-		if (score < 0 || (score && (score = similarity(base, &host, err)) < 0))
+		score = read_side(&text, candidates, step, by_host, err);
+		if (score < 0 || (score && (score = similarity(&base, &text, err)) < 0))
 			return -1;
 		if (score + has_name > best_score) {
 			best_score = score + has_name;
-			*best = step;
+			best = step;
 		}
 	}
-	return 0;
-}
-
-static int follow_users_rename(struct file_plan *plan, struct file_step *old, struct error *err)
-{
-	scoped_text base = { 0 }, host = { 0 }, jail = { 0 };
-	scoped_buffer merged = { 0 };
-	struct file_step *new = NULL;
-	int result = overlay_read_base(&base, plan->overlay, old->path, &old->base.before, err);
-
-	if (result > 0)
-		result = read_jail(&jail, plan, old->path, err);
-	if (result <= 0 || (result = find_new_name(&new, plan, old, &base, err)) < 0 || !new)
-		return MIN(result, 0);
-	if (overlay_read_base(&host, plan->overlay, new->path, &new->base.after, err) < 0 ||
-	    (result = text_merge(&merged, &base.bytes, &host.bytes, &jail.bytes, FAVOUR_NONE,
-				 err)) <= 0)
-		return -(result < 0 || !host.starts);
-	if (old->jail.kind != old->base.before.state.kind) {
-		new->wanted.kind = old->jail.kind;
-		new->wanted.mode = old->jail.mode;
-	}
-	new->renamed_from = old->path;
-	old->conflict = NULL;
-	old->action = FILE_DELETE;
-	old->carries_edits = true;
-	old->base.after.host_changed = false;
-	return store_merged(plan, new, &merged, err);
-}
-
-/* The files that exist only in the jail. */
-struct jail_files {
-	struct file_plan *plan;
-	struct strlist paths;
-	bool are_listed;
-};
-
-static int note_new_file(void *context, const char *path, const struct file_state *jail,
-			 struct error *err UNUSED)
-{
-	struct jail_files *files = context;
-	struct overlay *overlay = files->plan->overlay;
-
-	if (tree_is_reserved(path) ||
-	    checkpoint_leaves_out(&overlay->ignore, path, jail->kind == KIND_DIRECTORY))
+	if (!best)
 		return 0;
-	if (file_state_is_file(jail) && !overlay_base(overlay, path).state.kind &&
-	    !manifest_find(&files->plan->host_scan->manifest, path))
-		strlist_add(&files->paths, path);
-	return 1;
-}
-
-static int find_jails_name(char **best, struct jail_files *files, const char *old_path,
-			   const struct text *base, struct error *err)
-{
-	int best_score = SIMILAR_PERCENT - 1;
-	size_t tried = 0;
-
-	if (!files->are_listed &&
-	    overlay_walk(files->plan->overlay, "", note_new_file, files, err) < 0)
+	/* The hash comes before the read, so that sync_write notices any write after it. */
+	if (!by_host &&
+	    file_state_hash(&best->jail, candidates->jail_fs->view, best->path, err) < 0)
 		return -1;
-	files->are_listed = true;
-	for (size_t i = 0; i < files->paths.count; i++) {
-		char *path = files->paths.items[i];
-		bool has_name = text_equal(path_base(path), path_base(old_path));
-		scoped_text jail = { 0 };
-		int score;
-
-		if (!*path || (!has_name && tried++ >= RENAME_CANDIDATES_MAX))
-			continue;
-		score = read_jail(&jail, files->plan, path, err);
-		if (score < 0 || (score && (score = similarity(base, &jail, err)) < 0))
-			return -1;
-		if (score + has_name > best_score) {
-			best_score = score + has_name;
-			*best = path;
-		}
-	}
-	return 0;
-}
-
-/* Fills in the step that writes the user's edits under the jail's new name. Returns 1 if it did. */
-static int follow_jails_rename(struct file_step *new, struct jail_files *files,
-			       struct file_step *old, struct error *err)
-{
-	struct file_plan *plan = files->plan;
-	const struct file_state *users = &old->base.after.state;
-	scoped_text base = { 0 }, host = { 0 }, jail = { 0 };
-	scoped_buffer merged = { 0 };
-	char *name = NULL;
-	int result = overlay_read_base(&base, plan->overlay, old->path, &old->base.before, err);
-
-	if (result > 0)
-		result = overlay_read_base(&host, plan->overlay, old->path, &old->base.after, err);
-	if (result <= 0 || (result = find_jails_name(&name, files, old->path, &base, err)) < 0 ||
-	    !name)
-		return MIN(result, 0);
-	if (file_state_hash(&new->jail, plan->jail_fs->view, name, err) < 0)
-		return -1;
-	if ((result = read_jail(&jail, plan, name, err)) <= 0 ||
-	    (result = text_merge(&merged, &base.bytes, &host.bytes, &jail.bytes, FAVOUR_NONE,
+	if ((result = read_side(&renamed, candidates, best, by_host, err)) <= 0 ||
+	    (result = text_merge(&merged, &base.bytes, &edited.bytes, &renamed.bytes, FAVOUR_NONE,
 				 err)) <= 0)
 		return result;
-	new->wanted = users->kind == old->base.before.state.kind ? new->jail : *users;
-	if (store_merged(plan, new, &merged, err) < 0)
-		return -1;
-	new->path = xstrdup(name);
-	new->base.before = new->base.after = overlay_base(plan->overlay, name);
-	new->base.after.synced = false;
-	*name = '\0'; /* Each new file can be the target of only one rename. */
+	if (by_host) {
+		best->renamed_from = old->path;
+		old->action = FILE_DELETE;
+	} else {
+		best->wanted = best->jail;
+		best->base.after.synced = false;
+	}
+	if (edited_state->kind != old->base.before.state.kind) {
+		best->wanted.kind = edited_state->kind;
+		best->wanted.mode = edited_state->mode;
+	}
 	old->conflict = NULL;
 	old->carries_edits = true;
 	old->base.after.host_changed = false;
+	return store_merged(candidates, best, &merged, err);
+}
+
+/* Adds a step for each file that only the jail has. */
+static int add_jail_file(void *context, const char *path, const struct file_state *jail,
+			 struct error *err UNUSED)
+{
+	struct file_plan *files = context;
+	struct base base = overlay_base(files->overlay, path);
+
+	if (tree_is_reserved(path) ||
+	    checkpoint_leaves_out(&files->overlay->ignore, path, jail->kind == KIND_DIRECTORY))
+		return 0;
+	if (file_state_is_file(jail) && !base.state.kind &&
+	    !manifest_find(&files->host_scan->manifest, path))
+		*array_push(files->steps, files->count) =
+			(struct file_step){ xstrdup(path), .base = { base, base } };
 	return 1;
 }
 
 int sync_follow_renames(struct file_plan *plan, struct error *err)
 {
-	struct jail_files files = { .plan = plan };
+	struct file_plan jail_files = { .jail_fs = plan->jail_fs,
+					.overlay = plan->overlay,
+					.host_scan = plan->host_scan };
+	bool are_listed = false;
 	int result = 0;
 
-	for (size_t i = 0, count = plan->count; result >= 0 && i < count; i++) {
-		struct file_step *step = &plan->steps[i], new = { 0 };
+	for (size_t i = 0; result == 0 && i < plan->count; i++) {
+		struct file_step *old = &plan->steps[i];
+		bool by_host = !old->base.after.state.kind && file_state_is_file(&old->jail);
+		bool by_jail = !old->jail.kind && file_state_is_file(&old->base.after.state);
 
-		if (!step->conflict || !file_state_is_file(&step->base.before.state))
+		if (!old->conflict || !file_state_is_file(&old->base.before.state) ||
+		    (!by_host && !by_jail))
 			continue;
-		if (step->base.after.state.kind == KIND_ABSENT && file_state_is_file(&step->jail))
-			result = follow_users_rename(plan, step, err);
-		else if (step->jail.kind == KIND_ABSENT &&
-			 file_state_is_file(&step->base.after.state) &&
-			 (result = follow_jails_rename(&new, &files, step, err)) > 0)
-			*array_push(plan->steps, plan->count) = new;
+		if (by_jail && !are_listed)
+			result = overlay_walk(plan->overlay, "", add_jail_file, &jail_files, err);
+		are_listed |= by_jail;
+		if (result == 0)
+			result = merge_renamed(by_host ? plan : &jail_files, old, by_host, err);
 	}
-	strlist_free(&files.paths);
-	return MIN(result, 0);
+	array_foreach(struct file_step, step, jail_files.steps, jail_files.count) {
+		if (step->action == FILE_MERGED)
+			*array_push(plan->steps, plan->count) = *step;
+		else
+			free(step->path);
+	}
+	free(jail_files.steps);
+	return result;
 }

@@ -85,10 +85,7 @@ static int write_entry(char entry[72], const struct repo *repo, const char *mode
 	return id ? 0 : -1;
 }
 
-/*
- * Returns the digest of the jail's file after the sync, or an empty one after a conflict or
- * deletion.
- */
+/* The digest of the jail's file after the sync. It is empty after a conflict or deletion. */
 static struct digest working_digest(const struct file_plan *files, const char *path)
 {
 	const struct file_step *step = file_plan_find(files, path);
@@ -192,7 +189,6 @@ static int merge_entries(const struct repo *repo, const char *const entries[3],
 {
 	scoped(sides_free) struct sides sides = { 0 };
 	scoped_buffer merged = { 0 };
-	scoped_free char *mode = xstrdup(entries[1]);
 	int result;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sides.ids); i++) {
@@ -205,12 +201,10 @@ static int merge_entries(const struct repo *repo, const char *const entries[3],
 	if ((result = merge_sides(&merged, &sides, FAVOUR_NONE, err)) < 0 ||
 	    (!result && merge_sides(&merged, &sides, FAVOUR_OURS, err) < 0))
 		return -1;
-	return write_entry(merged_entry, repo, mode, &merged, err) < 0 ? -1 : result;
+	return write_entry(merged_entry, repo, entries[1], &merged, err) < 0 ? -1 : result;
 }
 
-/*
- * Returns 1 if the staged content is also in the user's repository or in the jail's working file.
- */
+/* Returns 1 if the user's repository or the jail's working file has the staged content too. */
 static int is_elsewhere(const struct repo_move *self, const char *path, const char *staged,
 			struct error *err)
 {
@@ -226,19 +220,6 @@ static int is_elsewhere(const struct repo_move *self, const char *path, const ch
 	    (on_host = repo_has_object(&self->host->host, sides.ids[0], err)) < 0)
 		return -1;
 	return on_host || text_equal(working.hex, digest_of_first(&sides).hex);
-}
-
-/* Merges what the jail has staged into `entry`. All three are "MODE ID" or "". */
-static int merge_staged(struct repo_move *self, const char *path, const char *base,
-			const char *staged, char entry[72], struct error *err)
-{
-	int is_kept =
-		merge_entries(&self->jail, (const char *[]){ base, entry, staged }, entry, err);
-
-	if (is_kept == 0 && *staged && !text_starts(staged, MODE_GITLINK) &&
-	    (is_kept = is_elsewhere(self, path, staged, err)) == 0)
-		index_add_update(&self->displaced, path, staged, "");
-	return MIN(is_kept, 0);
 }
 
 /* Applies index updates to a tree, in a scratch index. Returns the new id, to free, or NULL. */
@@ -269,29 +250,17 @@ static int commit_displaced(struct repo_move *self, struct error *err)
 }
 
 struct commit {
-	struct buffer text;
-	char *tree, *parent; /* The parent is NULL for a root commit. */
+	char tree[65], parent[65]; /* The parent is empty for a root commit. */
 };
 
-static void commit_free(struct commit *commit)
+static int read_commit(struct commit *commit, struct buffer *text, const struct repo *repo,
+		       const char *id, struct error *err)
 {
-	buffer_free(&commit->text);
-	free(commit->tree);
-	free(commit->parent);
-}
-
-static int read_commit(struct commit *commit, const struct repo *repo, const char *id,
-		       struct error *err)
-{
-	char tree[65] = "", parent[65] = "";
-
-	if (repo_run(repo, GIT("cat-file", "commit", id), NULL, &commit->text, err) < 0)
+	if (repo_run(repo, GIT("cat-file", "commit", id), NULL, text, err) < 0)
 		return -1;
-	if (sscanf(buffer_text(&commit->text), "tree %64s\nparent %64s", tree, parent) < 1 ||
-	    !repo_is_id(tree) || (*parent && !repo_is_id(parent)))
+	if (sscanf(buffer_text(text), "tree %64s\nparent %64s", commit->tree, commit->parent) < 1 ||
+	    !repo_is_id(commit->tree) || (*commit->parent && !repo_is_id(commit->parent)))
 		return error_set(err, "commit %.10s is damaged", id);
-	commit->tree = xstrdup(tree);
-	commit->parent = *parent ? xstrdup(parent) : NULL;
 	return 0;
 }
 
@@ -299,10 +268,10 @@ static int read_commit(struct commit *commit, const struct repo *repo, const cha
  * Copies a commit with its author, committer, message and further parents. A signature would no
  * longer be valid, so it is dropped.
  */
-static char *write_copy(const struct repo *repo, const struct commit *commit, const char *tree,
+static char *write_copy(const struct repo *repo, const struct buffer *commit, const char *tree,
 			const char *parent, struct error *err)
 {
-	const char *line = commit->text.data, *end = line + commit->text.length;
+	const char *line = commit->data, *end = line + commit->length;
 	scoped_buffer text = { 0 };
 	bool is_kept = false;
 	size_t parents = 0;
@@ -378,13 +347,15 @@ static char *merge(const struct rebase *rebase, const char *id, const struct com
 
 static int replay(struct rebase *rebase, const char *id, char **tip, struct error *err)
 {
-	scoped(commit_free) struct commit commit = { 0 }, onto = { 0 }, parent = { 0 };
+	struct commit commit = { 0 }, onto = { 0 }, parent = { 0 };
+	scoped_buffer text = { 0 }, unused = { 0 };
 	scoped_free char *tree = NULL;
 	char *copy;
 
-	if (read_commit(&commit, rebase->repo, id, err) < 0 ||
-	    read_commit(&onto, rebase->repo, *tip, err) < 0 ||
-	    (commit.parent && read_commit(&parent, rebase->repo, commit.parent, err) < 0) ||
+	if (read_commit(&commit, &text, rebase->repo, id, err) < 0 ||
+	    read_commit(&onto, &unused, rebase->repo, *tip, err) < 0 ||
+	    (*commit.parent &&
+	     read_commit(&parent, &unused, rebase->repo, commit.parent, err) < 0) ||
 	    !(tree = merge(rebase, id, &commit, onto.tree, err)))
 		return -1;
 	/* A commit that was already empty is kept, as git rebase does. */
@@ -392,7 +363,7 @@ static int replay(struct rebase *rebase, const char *id, char **tip, struct erro
 		rebase->dropped++;
 		return 0;
 	}
-	if (!(copy = write_copy(rebase->repo, &commit, tree, *tip, err)))
+	if (!(copy = write_copy(rebase->repo, &text, tree, *tip, err)))
 		return -1;
 	free(*tip);
 	*tip = copy;
@@ -420,13 +391,6 @@ char *sync_rebase_commits(struct repo_move *move, const struct repo *scratch,
 	return new_tip;
 }
 
-struct index_update {
-	struct repo_move *move;
-	struct table moved; /* The diff from the jail's HEAD to its new HEAD. */
-	struct table own;   /* The diff from the host's HEAD to the jail's new HEAD. */
-	struct buffer updates;
-};
-
 static const char *after_in(const struct table *changes, const char *path)
 {
 	const struct tree_change *change = table_get(changes, path);
@@ -434,14 +398,17 @@ static const char *after_in(const struct table *changes, const char *path)
 	return change ? change->after : NULL;
 }
 
-static int follow_path(struct index_update *self, const char *path, struct error *err)
+/*
+ * Plans the index entry of one path. `moved` is the diff from the jail's HEAD to its new HEAD, and
+ * `own` the diff from the host's HEAD to that new HEAD.
+ */
+static int follow_path(struct buffer *updates, struct repo_move *move, const struct table *moved,
+		       const struct table *own, const char *path, struct error *err)
 {
-	struct repo_move *move = self->move;
 	const struct tree_change *staged = table_get(&move->now.staged, path);
-	const char *committed = after_in(&self->moved, path);
+	const char *committed = after_in(moved, path);
 	const char *users_before = after_in(&move->last->state.staged, path);
-	const char *users =
-		table_has(&self->own, path) ? NULL : after_in(&move->host->state.staged, path);
+	const char *users = table_has(own, path) ? NULL : after_in(&move->host->state.staged, path);
 	const char *wanted = users ? users : committed ? committed : staged ? staged->before : NULL;
 	char merged[72];
 
@@ -451,14 +418,20 @@ static int follow_path(struct index_update *self, const char *path, struct error
 		return 0;
 	if (committed && staged && !text_equal(staged->after, users_before) &&
 	    !text_equal(staged->after, wanted)) {
+		const char *entries[] = { users_before ?: staged->before, wanted, staged->after };
+		int is_kept;
+
 		snprintf(merged, sizeof(merged), "%s", wanted);
-		if (merge_staged(move, path, users_before ? users_before : staged->before,
-				 staged->after, merged, err) < 0)
+		is_kept = merge_entries(&move->jail, entries, merged, err);
+		if (is_kept == 0 && *staged->after && !text_starts(staged->after, MODE_GITLINK) &&
+		    (is_kept = is_elsewhere(move, path, staged->after, err)) == 0)
+			index_add_update(&move->displaced, path, staged->after, "");
+		if (is_kept < 0)
 			return -1;
 		wanted = merged;
 	}
 	if (wanted && !(staged && text_equal(wanted, staged->after)))
-		index_add_update(&self->updates, path, wanted,
+		index_add_update(updates, path, wanted,
 				 *move->head || *wanted || !staged ? move->head
 								   : repo_entry_id(staged->after));
 	return 0;
@@ -466,31 +439,26 @@ static int follow_path(struct index_update *self, const char *path, struct error
 
 int sync_rebase_index(struct repo_move *move, struct error *err)
 {
-	struct index_update self = { .move = move };
-	int result = 0;
+	const struct repo_state *host = &move->host->state;
+	scoped_owning_table moved = { 0 }, own = { 0 };
+	const struct table *changes[] = { &moved, &move->now.staged, &host->staged };
+	scoped_table seen = { 0 };
+	scoped_buffer updates = { 0 };
 
-	if (!text_equal(move->now.head, move->head))
-		result = repo_diff(&self.moved, &move->jail, move->now.head, move->head, err);
-	if (result == 0 && move->host->state.staged.count &&
-	    !text_equal(move->host->state.head, move->head))
-		result = repo_diff(&self.own, &move->jail, move->host->state.head, move->head, err);
-	table_foreach(entry, &self.moved)
-		if (result == 0)
-			result = follow_path(&self, entry->key, err);
-	table_foreach(entry, &move->now.staged)
-		if (result == 0 && !table_has(&self.moved, entry->key))
-			result = follow_path(&self, entry->key, err);
-	table_foreach(entry, &move->host->state.staged)
-		if (result == 0 && !table_has(&self.moved, entry->key) &&
-		    !table_has(&move->now.staged, entry->key))
-			result = follow_path(&self, entry->key, err);
-	if (result == 0 && self.updates.length && move->displaced.length)
-		result = commit_displaced(move, err);
-	if (result == 0 && self.updates.length)
-		result = repo_run(&move->jail, GIT("update-index", "-z", "--index-info"),
-				  &self.updates, NULL, err);
-	table_free(&self.moved, free);
-	table_free(&self.own, free);
-	buffer_free(&self.updates);
-	return result;
+	if ((!text_equal(move->now.head, move->head) &&
+	     repo_diff(&moved, &move->jail, move->now.head, move->head, err) < 0) ||
+	    (host->staged.count && !text_equal(host->head, move->head) &&
+	     repo_diff(&own, &move->jail, host->head, move->head, err) < 0))
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
+		table_foreach(entry, changes[i])
+			if (!table_put(&seen, entry->key, &seen) &&
+			    follow_path(&updates, move, &moved, &own, entry->key, err) < 0)
+				return -1;
+	if (!updates.length)
+		return 0;
+	if (move->displaced.length && commit_displaced(move, err) < 0)
+		return -1;
+	return repo_run(&move->jail, GIT("update-index", "-z", "--index-info"), &updates, NULL,
+			err);
 }

@@ -14,9 +14,7 @@
  */
 char *sync_rebase_commits(struct repo_move *, const struct repo *scratch,
 			  const struct strlist *commits, const char *tip, struct error *);
-/*
- * Changes that the jail staged are kept, and merged with the new HEAD's changes to the same paths.
- */
+/* Keeps what the jail has staged, merged with the new HEAD's changes to the same paths. */
 int sync_rebase_index(struct repo_move *, struct error *);
 
 #endif

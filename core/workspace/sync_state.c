@@ -78,7 +78,7 @@ struct followed_repo *sync_state_find(const struct sync_state *self, const char 
 	return NULL;
 }
 
-struct followed_repo *sync_state_update(struct sync_state *self, const struct host_scan_repo *host)
+void sync_state_update(struct sync_state *self, const struct host_scan_repo *host)
 {
 	struct followed_repo *repo = sync_state_find(self, host->path);
 	scoped_json *copy = json_object();
@@ -92,7 +92,6 @@ struct followed_repo *sync_state_update(struct sync_state *self, const struct ho
 	repo_state_to_json(&host->state, copy);
 	repo_state_free(&repo->state);
 	repo_state_from_json(&repo->state, copy);
-	return repo;
 }
 
 void sync_state_remove(struct sync_state *self, size_t index)
@@ -132,10 +131,7 @@ int sync_state_rewind(const struct jail_fs *jail_fs, const struct digest *digest
 		       : sync_status_record(&status, jail_fs, (struct sync_event){ 0 }, err);
 }
 
-/*
- * This is the same lock as an export's. It is polled, so that the session's end can cancel the
- * wait.
- */
+/* Exports take this lock too. It is polled, so that the session's end can cancel the wait. */
 int sync_state_lock(const struct session *session, struct error *err)
 {
 	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);

@@ -1,6 +1,4 @@
-/*
- * The state of the host's repositories as of the last sync, and the reason if a session is behind.
- */
+/* The state of the host's repositories at the last sync, and why a session is behind. */
 #ifndef CORE_WORKSPACE_SYNC_STATE_H
 #define CORE_WORKSPACE_SYNC_STATE_H
 
@@ -37,7 +35,7 @@ int sync_state_store(const struct sync_state *, const struct session *, struct d
 		     struct error *);
 struct followed_repo *sync_state_find(const struct sync_state *, const char *path); /* Or NULL. */
 /* Records a repository's state from a host scan. */
-struct followed_repo *sync_state_update(struct sync_state *, const struct host_scan_repo *);
+void sync_state_update(struct sync_state *, const struct host_scan_repo *);
 void sync_state_remove(struct sync_state *, size_t index);
 void sync_state_free(struct sync_state *);
 /* Restores a stored state, and marks the session as behind. */

@@ -46,9 +46,7 @@ static int set_time(const struct sync_writer *writer, const struct file_step *st
 	return futimens(fd, (struct timespec[]){ time, time });
 }
 
-/*
- * Writes the new content to the staging directory. Returns 0 if the host's file has changed since.
- */
+/* Writes the new content to the staging directory. Returns 0 if the host's has changed again. */
 static int stage(struct sync_writer *writer, const struct file_step *step, struct error *err)
 {
 	bool is_stored = step->action == FILE_MERGED || step->base.after.source == BASE_IN_BLOBS;
@@ -91,12 +89,8 @@ static bool keep_writers_out(const struct sync_writer *writer, const char *path,
 static bool is_as_planned(const struct sync_writer *writer, const struct file_step *step,
 			  const char *path, int *lease)
 {
-	struct file_state found;
-	struct error unused;
-
 	return keep_writers_out(writer, path, lease) &&
-	       file_state_hash(&found, writer->view, path, &unused) == 0 &&
-	       file_state_same(&found, &step->jail);
+	       file_state_is_at(&step->jail, writer->view, path);
 }
 
 static int list_directory(void *directories, const struct tree_entry *entry,
@@ -182,18 +176,15 @@ static int take_step(struct sync_writer *writer, struct file_step *step, struct 
 	return 1;
 }
 
-static bool removes(const struct file_step *step)
-{
-	return step->action == FILE_DELETE || step->action == FILE_REMOVE_DIRECTORY;
-}
-
 /*
  * Removals come first, deepest first, because they can make room for new files. The old name of a
  * renamed file is removed last, so that a failure in between cannot lose its edits.
  */
 static int pass_of(const struct file_step *step)
 {
-	return step->carries_edits ? 2 : !removes(step);
+	if (step->carries_edits)
+		return 2;
+	return step->action == FILE_DELETE || step->action == FILE_REMOVE_DIRECTORY ? 0 : 1;
 }
 
 int sync_write(struct file_plan *plan, bool with_conflicts, struct error *err)

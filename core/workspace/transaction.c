@@ -17,17 +17,18 @@
 #define NAME_MAX_BYTES 48
 #define SYNC_EACH_MAX 64  /* With more files, one sync of the file system is faster. */
 #define STAGED "complete" /* Created once every new file is staged. */
-#define NEW_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "new", index)
-#define OLD_SLOT(index) slot_name((char[NAME_MAX_BYTES]){ 0 }, "old", index)
 #define STAGING(transaction) staging_name((char[NAME_MAX_BYTES]){ 0 }, transaction)
-#define TARGET(transaction, step, fd)                                                              \
-	(&(struct metadata_target){ fd, (step)->path, (transaction)->notices })
+#define TARGET(run, fd)                                                                            \
+	(&(struct metadata_target){ fd, (run)->step->path, (run)->transaction->notices })
 
-static const char *slot_name(char out[NAME_MAX_BYTES], const char *which, size_t index)
-{
-	snprintf(out, NAME_MAX_BYTES, "%s-%zu", which, index);
-	return out;
-}
+/* A step that is being run or rolled back. */
+struct step_run {
+	const struct transaction *transaction;
+	const struct step *step;
+	const char *name; /* The last part of its path. */
+	int staging;
+	char new_slot[NAME_MAX_BYTES], old_slot[NAME_MAX_BYTES]; /* Names in `staging`. */
+};
 
 static const char *staging_name(char out[NAME_MAX_BYTES], const struct transaction *transaction)
 {
@@ -69,52 +70,31 @@ static char *staging_for(const struct transaction *transaction, size_t index)
 	return path_join(top, STAGING(transaction));
 }
 
-/* The directories whose entries a transaction changes. */
-struct directories {
-	struct strlist staging, changed;
-};
-
-static void directories_free(struct directories *directories)
+/* The root's staging directory comes first. */
+static struct strlist list_staging(const struct transaction *transaction)
 {
-	strlist_free(&directories->staging);
-	strlist_free(&directories->changed);
-}
-
-#define scoped_directories scoped(directories_free) struct directories
-
-static struct directories list_directories(const struct transaction *transaction)
-{
-	struct directories found = { 0 };
+	struct strlist found = { 0 };
 	scoped_table parents = { 0 };
 
-	strlist_add(&found.staging, STAGING(transaction));
+	strlist_add(&found, STAGING(transaction));
 	for (size_t i = 0; i < transaction->count; i++) {
 		scoped_free char *parent = path_parent(transaction->steps[i]->path);
-		scoped_free char *staging = NULL;
+		scoped_free char *staging =
+			table_put(&parents, parent, &parents) ? NULL : staging_for(transaction, i);
 
-		if (table_put(&parents, parent, &parents))
-			continue;
-		strlist_add(&found.changed, parent);
-		staging = staging_for(transaction, i);
-		if (!strlist_has(&found.staging, staging))
-			strlist_add(&found.staging, staging);
-	}
-	for (size_t i = 0; i < transaction->count; i++) {
-		const struct step *step = transaction->steps[i];
-
-		if ((step->before.kind == KIND_DIRECTORY || step->after.kind == KIND_DIRECTORY) &&
-		    !table_has(&parents, step->path))
-			strlist_add(&found.changed, step->path);
+		if (staging)
+			strlist_add_once(&found, staging);
 	}
 	return found;
 }
 
 /* Syncs each staging directory that exists and the one above it, or their whole file systems. */
-static int sync_staging(const struct transaction *transaction,
-			const struct directories *directories, bool whole, struct error *err)
+static int sync_staging(const struct transaction *transaction, bool whole, struct error *err)
 {
-	for (size_t i = 0; i < directories->staging.count; i++) {
-		const char *path = directories->staging.items[i];
+	scoped_strlist staging = list_staging(transaction);
+
+	for (size_t i = 0; i < staging.count; i++) {
+		const char *path = staging.items[i];
 		scoped_free char *top = path_parent(path);
 
 		if (whole ? file_sync_system(transaction->root, top) < 0
@@ -125,34 +105,45 @@ static int sync_staging(const struct transaction *transaction,
 	return 0;
 }
 
-static int sync_changes(const struct transaction *transaction,
-			const struct directories *directories, struct error *err)
+/* Syncs every directory that the steps create, remove or change an entry of. */
+static int sync_changes(const struct transaction *transaction, struct error *err)
 {
-	bool whole = directories->changed.count > SYNC_EACH_MAX;
+	scoped_table changed = { 0 };
 
-	for (size_t i = 0; !whole && i < directories->changed.count; i++) {
-		const char *path = directories->changed.items[i];
+	for (size_t i = 0; i < transaction->count; i++) {
+		const struct step *step = transaction->steps[i];
+		scoped_free char *parent = path_parent(step->path);
 
-		if (file_sync(transaction->root, path) == 0 || file_is_missing(errno))
+		table_put(&changed, parent, NULL);
+		if (step->before.kind == KIND_DIRECTORY || step->after.kind == KIND_DIRECTORY)
+			table_put(&changed, step->path, NULL);
+	}
+	if (changed.count > SYNC_EACH_MAX)
+		return sync_staging(transaction, true, err);
+	table_foreach(entry, &changed) {
+		if (file_sync(transaction->root, entry->key) == 0 || file_is_missing(errno))
 			continue;
 		/* A directory can be writable and yet not readable. */
-		if (errno != EACCES)
-			return error_errno(err, "sync the directory %s", *path ? path : ".");
-		whole = true;
+		return errno == EACCES ? sync_staging(transaction, true, err)
+				       : error_errno(err, "sync the directory %s",
+						     *entry->key ? entry->key : ".");
 	}
-	return sync_staging(transaction, directories, whole, err);
+	return sync_staging(transaction, false, err);
 }
 
-typedef int step_fn(const struct transaction *, int staging, size_t index, struct error *);
-
-static int take_step(step_fn *step, const struct transaction *transaction, size_t index,
-		     struct error *err)
+static int take_step(int (*phase)(const struct step_run *, struct error *),
+		     const struct transaction *transaction, size_t index, struct error *err)
 {
+	const struct step *step = transaction->steps[index];
 	scoped_free char *path = staging_for(transaction, index);
 	scoped_fd int staging = file_make_dirs(transaction->root, path, 0700);
+	struct step_run run = { transaction, step, path_base(step->path), .staging = staging };
 
-	return staging < 0 ? error_errno(err, "make the staging directory %s", path)
-			   : step(transaction, staging, index, err);
+	if (staging < 0)
+		return error_errno(err, "make the staging directory %s", path);
+	snprintf(run.new_slot, sizeof(run.new_slot), "new-%zu", index);
+	snprintf(run.old_slot, sizeof(run.old_slot), "old-%zu", index);
+	return phase(&run, err);
 }
 
 /* Some file systems lack RENAME_NOREPLACE. */
@@ -168,56 +159,45 @@ static int move_to_free_name(int from_dir, const char *from, int to_dir, const c
 	return -1;
 }
 
-static int stage_symlink(const struct transaction *transaction, int staging, size_t index,
-			 struct error *err)
+static int stage_symlink(const struct step_run *run, struct error *err)
 {
-	const struct step *step = transaction->steps[index];
-	scoped_fd int blob = blob_open(transaction->session_dir, &step->after.digest, err);
+	const struct step *step = run->step;
+	scoped_fd int blob = blob_open(run->transaction->session_dir, &step->after.digest, err);
 	scoped_buffer text = { 0 };
 	scoped_fd int fd = -1;
 
 	if (blob < 0)
 		return error_wrap(err, "%s", step->path);
 	if (file_read_all(blob, &text, PATH_MAX) < 0 ||
-	    symlinkat(buffer_text(&text), staging, NEW_SLOT(index)) < 0)
+	    symlinkat(buffer_text(&text), run->staging, run->new_slot) < 0)
 		return error_errno(err, "write %s", step->path);
 	if (step->new_metadata &&
-	    ((fd = file_open_beneath(staging, NEW_SLOT(index), O_PATH, 0)) < 0 ||
-	     metadata_write(step->new_metadata, TARGET(transaction, step, fd), 0) < 0))
+	    ((fd = file_open_beneath(run->staging, run->new_slot, O_PATH, 0)) < 0 ||
+	     metadata_write(step->new_metadata, TARGET(run, fd), 0) < 0))
 		return error_errno(err, "write %s", step->path);
 	return 0;
 }
 
-static int stage(const struct transaction *transaction, int staging, size_t index,
-		 struct error *err)
+static int stage(const struct step_run *run, struct error *err)
 {
-	const struct step *step = transaction->steps[index];
+	const struct step *step = run->step;
 	scoped_fd int fd = -1;
 
 	if (step->after.kind == KIND_SYMLINK)
-		return stage_symlink(transaction, staging, index, err);
-	fd = file_open_beneath(staging, NEW_SLOT(index), O_WRONLY | O_CREAT | O_EXCL, 0600);
+		return stage_symlink(run, err);
+	fd = file_open_beneath(run->staging, run->new_slot, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	if (fd < 0)
 		return error_errno(err, "write %s", step->path);
 	if (step->new_metadata)
-		metadata_write_flags(step->new_metadata, TARGET(transaction, step, fd));
-	if (blob_copy(transaction->session_dir, &step->after.digest, fd, err) < 0)
+		metadata_write_flags(step->new_metadata, TARGET(run, fd));
+	if (blob_copy(run->transaction->session_dir, &step->after.digest, fd, err) < 0)
 		return error_wrap(err, "write %s", step->path);
-	if ((step->new_metadata ? metadata_write(step->new_metadata, TARGET(transaction, step, fd),
-						 step->after.mode)
-				: fchmod(fd, step->after.mode & 0777)) < 0 ||
-	    (transaction->count <= SYNC_EACH_MAX && fsync(fd) < 0) || close(take_fd(&fd)) < 0)
+	if ((step->new_metadata
+		     ? metadata_write(step->new_metadata, TARGET(run, fd), step->after.mode)
+		     : fchmod(fd, step->after.mode & 0777)) < 0 ||
+	    (run->transaction->count <= SYNC_EACH_MAX && fsync(fd) < 0) || close(take_fd(&fd)) < 0)
 		return error_errno(err, "write %s", step->path);
 	return 0;
-}
-
-static bool holds(int dir, const char *path, const struct file_state *expected)
-{
-	struct file_state found;
-	struct error unused;
-
-	return file_state_hash(&found, dir, path, &unused) == 0 &&
-	       file_state_same(&found, expected);
 }
 
 static int changed_meanwhile(const struct step *step, struct error *err)
@@ -226,36 +206,35 @@ static int changed_meanwhile(const struct step *step, struct error *err)
 }
 
 /* The file is checked after it was moved away, so that a concurrent save is never lost. */
-static int move_old_out(const struct transaction *transaction, int staging, size_t index,
-			struct error *err)
+static int move_old_out(const struct step_run *run, struct error *err)
 {
-	const struct step *step = transaction->steps[index];
-	scoped_fd int parent = file_open_parent(transaction->root, step->path);
-	const char *name = path_base(step->path);
+	const struct step *step = run->step;
+	scoped_fd int parent = file_open_parent(run->transaction->root, step->path);
 
 	if (step->before.kind == KIND_DIRECTORY) {
 		if (step->after.kind == KIND_DIRECTORY ||
-		    (parent >= 0 && unlinkat(parent, name, AT_REMOVEDIR) == 0) ||
+		    (parent >= 0 && unlinkat(parent, run->name, AT_REMOVEDIR) == 0) ||
 		    step->after.kind == KIND_ABSENT)
 			return 0;
 		return error_errno(err, "remove the directory %s", step->path);
 	}
-	if (parent < 0 || renameat(parent, name, staging, OLD_SLOT(index)) < 0)
+	if (parent < 0 || renameat(parent, run->name, run->staging, run->old_slot) < 0)
 		return file_is_missing(errno) ? changed_meanwhile(step, err)
 					      : error_errno(err, "replace %s", step->path);
-	return holds(staging, OLD_SLOT(index), &step->before) ? 0 : changed_meanwhile(step, err);
+	return file_state_is_at(&step->before, run->staging, run->old_slot)
+		       ? 0
+		       : changed_meanwhile(step, err);
 }
 
 /* Creates the step's directory with its new metadata, or for a rollback with its old metadata. */
-static int make_directory(const struct transaction *transaction, const struct step *step,
-			  int parent, bool as_before)
+static int make_directory(const struct step_run *run, int parent, bool as_before)
 {
+	const struct step *step = run->step;
 	const struct metadata *metadata = as_before ? step->old_metadata : step->new_metadata;
 	mode_t mode = as_before ? step->before.mode : step->after.mode;
-	const char *name = path_base(step->path);
 	scoped_fd int made = -1;
 
-	if (mkdirat(parent, name, metadata ? 0700 : 0777) < 0) {
+	if (mkdirat(parent, run->name, metadata ? 0700 : 0777) < 0) {
 		if (errno != EEXIST)
 			return -1;
 		/* A rollback may have been interrupted right after it created the directory. */
@@ -264,44 +243,41 @@ static int make_directory(const struct transaction *transaction, const struct st
 	}
 	if (!mode)
 		return 0;
-	made = file_open_beneath(parent, name, O_RDONLY | O_DIRECTORY, 0);
+	made = file_open_beneath(parent, run->name, O_RDONLY | O_DIRECTORY, 0);
 	if (made < 0)
 		return as_before && file_is_missing(errno) ? 0 : -1;
 	if (!metadata)
 		return fchmod(made, mode | S_IRWXU);
-	metadata_write_flags(metadata, TARGET(transaction, step, made));
+	metadata_write_flags(metadata, TARGET(run, made));
 	/* A directory that was never removed may belong to another user. */
-	return metadata_write(metadata, TARGET(transaction, step, made), mode | S_IRWXU) == 0 ||
+	return metadata_write(metadata, TARGET(run, made), mode | S_IRWXU) == 0 ||
 			       (as_before && errno == EPERM)
 		       ? 0
 		       : -1;
 }
 
-static int move_new_in(const struct transaction *transaction, int staging, size_t index,
-		       struct error *err)
+static int move_new_in(const struct step_run *run, struct error *err)
 {
-	const struct step *step = transaction->steps[index];
-	scoped_fd int parent = file_open_parent(transaction->root, step->path);
-	const char *name = path_base(step->path);
+	const struct step *step = run->step;
+	scoped_fd int parent = file_open_parent(run->transaction->root, step->path);
 
 	if (parent >= 0 &&
 	    (step->after.kind == KIND_DIRECTORY
-		     ? make_directory(transaction, step, parent, false)
-		     : move_to_free_name(staging, NEW_SLOT(index), parent, name)) == 0)
+		     ? make_directory(run, parent, false)
+		     : move_to_free_name(run->staging, run->new_slot, parent, run->name)) == 0)
 		return 0;
 	return errno == EEXIST ? changed_meanwhile(step, err)
 			       : error_errno(err, "write %s", step->path);
 }
 
-static int stage_all(const struct transaction *transaction, const struct directories *directories,
-		     struct error *err)
+static int stage_all(const struct transaction *transaction, struct error *err)
 {
+	scoped_strlist staging = list_staging(transaction);
 	scoped_free char *mark = path_join(STAGING(transaction), STAGED);
 	scoped_fd int marked = -1;
 
-	for (size_t i = 0; i < directories->staging.count; i++) {
-		scoped_fd int top =
-			file_open_parent(transaction->root, directories->staging.items[i]);
+	for (size_t i = 0; i < staging.count; i++) {
+		scoped_fd int top = file_open_parent(transaction->root, staging.items[i]);
 
 		if (top < 0 || mkdirat(top, STAGING(transaction), 0700) < 0)
 			return error_errno(err, "make a staging directory in the workspace");
@@ -312,7 +288,7 @@ static int stage_all(const struct transaction *transaction, const struct directo
 		    take_step(stage, transaction, i, err) < 0)
 			return -1;
 	}
-	if (sync_staging(transaction, directories, transaction->count > SYNC_EACH_MAX, err) < 0)
+	if (sync_staging(transaction, transaction->count > SYNC_EACH_MAX, err) < 0)
 		return -1;
 	marked = file_open_beneath(transaction->root, mark, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	if (marked < 0 || fsync(marked) < 0 ||
@@ -323,10 +299,9 @@ static int stage_all(const struct transaction *transaction, const struct directo
 
 int transaction_run(const struct transaction *transaction, struct error *err)
 {
-	scoped_directories directories = list_directories(transaction);
 	size_t count = transaction->count;
 
-	if (stage_all(transaction, &directories, err) < 0)
+	if (stage_all(transaction, err) < 0)
 		return -1;
 	for (size_t i = count; i--;) {
 		progress_report("replacing files", count - i, count);
@@ -338,16 +313,14 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 		if (transaction->steps[i]->after.kind != KIND_ABSENT &&
 		    take_step(move_new_in, transaction, i, err) < 0)
 			return -1;
-	return sync_changes(transaction, &directories, err);
+	return sync_changes(transaction, err);
 }
 
 /* Moves a new file back to the staging directory, unless the user has edited it since. */
-static int move_new_out(const struct transaction *transaction, int staging, size_t index,
-			struct error *err)
+static int move_new_out(const struct step_run *run, struct error *err)
 {
-	const struct step *step = transaction->steps[index];
-	scoped_fd int parent = file_open_parent(transaction->root, step->path);
-	const char *name = path_base(step->path);
+	const struct step *step = run->step;
+	scoped_fd int parent = file_open_parent(run->transaction->root, step->path);
 	struct file_state found;
 
 	if (parent < 0)
@@ -355,38 +328,35 @@ static int move_new_out(const struct transaction *transaction, int staging, size
 			       ? 0
 			       : error_errno(err, "open the directory of %s", step->path);
 	if (step->after.kind == KIND_DIRECTORY && step->before.kind != KIND_DIRECTORY)
-		unlinkat(parent, name, AT_REMOVEDIR);
-	if (!file_state_has_content(&step->after) || exists(staging, NEW_SLOT(index)))
+		unlinkat(parent, run->name, AT_REMOVEDIR);
+	if (!file_state_has_content(&step->after) || exists(run->staging, run->new_slot))
 		return 0;
-	/* A file that may not be read was changed by the user. After any other error, it is
-	 * unknown. */
-	if (file_state_hash(&found, parent, name, err) < 0)
+	/* Only EACCES shows that the user has changed the file. Other errors stop the rollback. */
+	if (file_state_hash(&found, parent, run->name, err) < 0)
 		return err->code == EACCES ? 0 : error_wrap(err, "roll back %s", step->path);
 	if (file_state_same(&found, &step->after) &&
-	    renameat(parent, name, staging, NEW_SLOT(index)) < 0)
+	    renameat(parent, run->name, run->staging, run->new_slot) < 0)
 		return error_errno(err, "roll back %s", step->path);
 	return 0;
 }
 
-static int restore(const struct transaction *transaction, int staging, size_t index,
-		   struct error *err)
+static int restore(const struct step_run *run, struct error *err)
 {
-	const struct step *step = transaction->steps[index];
+	const struct step *step = run->step;
 	scoped_free char *directory = path_parent(step->path);
-	scoped_free char *spare =
-		xasprintf("%.200s.before-%s", path_base(step->path), transaction->id);
+	scoped_free char *spare = xasprintf("%.200s.before-%s", run->name, run->transaction->id);
 	scoped_fd int parent = -1;
-	const char *name = path_base(step->path);
 
-	if (step->before.kind != KIND_DIRECTORY && !exists(staging, OLD_SLOT(index)))
+	if (step->before.kind != KIND_DIRECTORY && !exists(run->staging, run->old_slot))
 		return 0;
-	parent = file_make_dirs(transaction->root, directory, 0777);
+	parent = file_make_dirs(run->transaction->root, directory, 0777);
 	if (parent >= 0 && step->before.kind == KIND_DIRECTORY &&
-	    make_directory(transaction, step, parent, true) == 0)
+	    make_directory(run, parent, true) == 0)
 		return 0;
 	if (parent >= 0 && step->before.kind != KIND_DIRECTORY &&
-	    (move_to_free_name(staging, OLD_SLOT(index), parent, name) == 0 ||
-	     (errno == EEXIST && move_to_free_name(staging, OLD_SLOT(index), parent, spare) == 0)))
+	    (move_to_free_name(run->staging, run->old_slot, parent, run->name) == 0 ||
+	     (errno == EEXIST &&
+	      move_to_free_name(run->staging, run->old_slot, parent, spare) == 0)))
 		return 0;
 	return error_errno(err, "restore %s", step->path);
 }
@@ -395,7 +365,6 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 {
 	scoped_fd int staging =
 		file_open_beneath(transaction->root, STAGING(transaction), O_PATH | O_DIRECTORY, 0);
-	scoped_directories directories = { 0 };
 
 	if (staging < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "open %s", STAGING(transaction));
@@ -407,8 +376,7 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 	for (size_t i = 0; i < transaction->count; i++)
 		if (take_step(restore, transaction, i, err) < 0)
 			return -1;
-	directories = list_directories(transaction);
-	if (sync_changes(transaction, &directories, err) < 0)
+	if (sync_changes(transaction, err) < 0)
 		return -1;
 	if (unlinkat(staging, STAGED, 0) < 0 || file_sync(staging, "") < 0)
 		return error_errno(err, "empty %s", STAGING(transaction));
@@ -418,14 +386,13 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 /* The root's staging directory goes last, since a roll-back does nothing without it. */
 int transaction_clean_up(const struct transaction *transaction, struct error *err)
 {
-	scoped_directories directories = list_directories(transaction);
+	scoped_strlist staging = list_staging(transaction);
 
-	for (size_t i = directories.staging.count; i--;) {
-		scoped_fd int top =
-			file_open_parent(transaction->root, directories.staging.items[i]);
+	for (size_t i = staging.count; i--;) {
+		scoped_fd int top = file_open_parent(transaction->root, staging.items[i]);
 
 		if (top >= 0 && file_remove_tree(top, STAGING(transaction), err) < 0)
 			return -1;
 	}
-	return sync_staging(transaction, &directories, false, err);
+	return sync_staging(transaction, false, err);
 }

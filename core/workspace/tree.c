@@ -7,9 +7,7 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 
-/*
- * Held while a mode is changed, so that one thread cannot remove a permission that another needs.
- */
+/* Keeps one thread from removing a temporary permission that another still needs. */
 static pthread_mutex_t mode_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 struct mode_override {
@@ -104,17 +102,14 @@ struct tree_walker {
 	bool may_chmod;		    /* Whether missing permissions may be added temporarily. */
 	struct strlist directories; /* The directories that are still to be entered. */
 	uint64_t seen;
-	bool is_incomplete;
-	struct error why_incomplete;
+	struct error unreadable; /* The first failure. Its code is 0 if there was none. */
 };
 
 /* Records the error in errno. An entry that has vanished is not an error. */
 static void note_unreadable(struct tree_walker *walk, const char *path)
 {
-	if (file_is_missing(errno) || walk->is_incomplete)
-		return;
-	error_errno(&walk->why_incomplete, "read %s", path);
-	walk->is_incomplete = true;
+	if (!file_is_missing(errno) && !walk->unreadable.code)
+		error_errno(&walk->unreadable, "read %s", path);
 }
 
 static int visit_entries(struct tree_walker *walk, int dir, const char *directory,
@@ -169,9 +164,9 @@ static int run_walk(struct tree_walker *walk, int root, const char *top, struct 
 	for (size_t next = 0; result == 0 && next < walk->directories.count; next++)
 		result = visit_directory(walk, root, walk->directories.items[next], err);
 	strlist_free(&walk->directories);
-	if (result < 0 || !walk->is_incomplete)
+	if (result < 0 || !walk->unreadable.code)
 		return result;
-	*err = walk->why_incomplete;
+	*err = walk->unreadable;
 	return -1;
 }
 
@@ -186,26 +181,22 @@ int tree_walk_as_is(int dir, const char *top, tree_visit_fn *visit, void *contex
 	return run_walk(&(struct tree_walker){ visit, context, .may_chmod = false }, dir, top, err);
 }
 
-int tree_walk_from(int dir, const char *top, tree_visit_fn *visit, void *context, struct error *err)
+bool tree_go_up(char *path)
 {
-	scoped_fd int handle = *top ? tree_find(dir, top) : -1;
-	struct tree_entry entry = { .path = top, .dir = dir, .name = top };
-	int result = 1;
+	char *slash = strrchr(path, '/');
 
-	if (handle >= 0 && fstat(handle, &entry.status) == 0)
-		result = visit(context, &entry, err);
-	return result <= 0 ? result : tree_walk(dir, top, visit, context, err);
+	if (slash)
+		*slash = '\0';
+	return slash != NULL;
 }
 
 bool tree_is_opaque_above(int dir, const char *path)
 {
 	scoped_free char *above = xstrdup(path);
 
-	for (char *slash; (slash = strrchr(above, '/'));) {
-		*slash = '\0';
+	while (tree_go_up(above))
 		if (tree_is_opaque(dir, above))
 			return true;
-	}
 	return false;
 }
 

@@ -11,9 +11,7 @@
 #include "core/util/memory.h"
 #include "core/util/text.h"
 
-/*
- * The name prefix of the directories in which files are staged before they are renamed into place.
- */
+/* New files are written in a directory with this prefix, and then renamed into place. */
 #define STAGING_PREFIX ".fumehood-staging-"
 
 struct tree_entry {
@@ -33,16 +31,14 @@ int tree_read(int handle);		  /* Reopens a file or a directory for reading. */
  * cannot be read, the walk visits the rest and then fails.
  */
 int tree_walk(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
-/*
- * Like tree_walk, but never changes a mode. Use it for the user's files and for a mounted overlay.
- */
+/* Like tree_walk, but never changes a mode: for the user's files and for a mounted overlay. */
 int tree_walk_as_is(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
-/* Like tree_walk, but it visits `top` itself first, unless that is "". */
-int tree_walk_from(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
 /* Whether the directory, or a parent of the path, is an opaque directory of an upper layer. */
 bool tree_is_opaque(int dir, const char *path);
 bool tree_is_opaque_above(int dir, const char *path);
 
+/* Cuts the last name off a relative path. Returns false, and leaves it, if it is the only one. */
+bool tree_go_up(char *path);
 /* Whether a path is never exported, because it is in a .git or in a staging directory. */
 bool tree_is_reserved(const char *path);
 
