@@ -17,6 +17,7 @@ struct sync {
 	const struct jail_fs *jail_fs;
 	enum sync_mode mode;
 	struct sync_result *result;
+	struct strlist *earlier_conflicts; /* Those that attempts before a retry have written. */
 	struct overlay overlay;
 	struct sync_state followed;
 	struct host_scan host_scan;
@@ -233,6 +234,9 @@ static int advance_bases(struct sync *self, struct pending_checkpoint *pending, 
 		record = base_to_json(step->path, &step->base.after);
 		field_set_text(record, "renamed_from", step->renamed_from);
 		json_array_append_new(records, record);
+		if (step->conflict && self->result->needs_retry)
+			strlist_adopt(self->earlier_conflicts,
+				      xasprintf("%s: %s", step->path, step->conflict));
 		if (is_checkpointed(step))
 			pending_checkpoint_move_base(pending, step->path, &step->base.before,
 						     &step->base.after);
@@ -376,11 +380,12 @@ static int plan_hiding_only(struct sync *self, struct error *err)
 }
 
 static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, struct sync_result *result,
-		   struct error *err)
+		   struct strlist *earlier_conflicts, struct error *err)
 {
 	const struct session *session = jail_fs->session;
 	scoped_fd int lock = sync_state_lock(session, err);
-	scoped(sync_free) struct sync self = { jail_fs, mode, result, .overlay = OVERLAY_INIT };
+	scoped(sync_free) struct sync self = { jail_fs, mode, result, earlier_conflicts,
+					       .overlay = OVERLAY_INIT };
 	struct error later;
 
 	if (lock < 0)
@@ -420,20 +425,23 @@ int sync_run(const struct jail_fs *jail_fs, enum sync_mode mode, struct sync_res
 	     struct error *err)
 {
 	int64_t until = clock_steady_ms() + 2L * STUCK_LOCK_MS;
+	scoped_strlist earlier_conflicts = { 0 };
 
 	for (;;) {
 		sync_status_free(&result->status);
 		result->needs_retry = false;
-		if (attempt(jail_fs, mode, result, err) < 0)
+		if (attempt(jail_fs, mode, result, &earlier_conflicts, err) < 0)
 			return error_wrap(err, "sync");
 		if (!result->needs_retry || mode == SYNC_FOLLOW)
-			return 0;
+			break;
 		if (clock_steady_ms() > until)
-			return error_set(err,
-					 "sync: git keeps writing, or the jail has a file open for "
-					 "writing that you changed; try again when that has ended");
+			return error_set(
+				err, "sync: git is still busy, or a file that you changed is open "
+				     "for writing in the jail; try again when that has ended");
 		usleep(RETRY_US);
 	}
+	strlist_extend(&result->status.conflicts, &earlier_conflicts);
+	return 0;
 }
 
 void sync_result_free(struct sync_result *result)

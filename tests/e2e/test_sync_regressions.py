@@ -489,3 +489,14 @@ def test_a_commit_made_while_the_user_had_stashed_a_file_is_held_once_they_commi
     session.commit({})
     session("sync")
     assert "held: mine (host-changed)" in session("apply", "--branch", "work", status=1).stderr
+
+
+@races_the_clock
+def test_a_sync_that_has_to_retry_still_reports_the_markers_that_it_left(box):
+    box.commit({"f": "old\n", "busy": "old\n"})
+    jailed = box.start("echo jail >f; exec 3>>busy; echo; until grep -q '<<<' f; do sleep 0.05; done; exec 3>&-; cat")
+    assert jailed.stdout.readline() == "\n"
+    box.write({"f": "host\n", "busy": "new\n"})
+    assert "left 1 conflict" in box("sync", "--keep-conflicts", status=None).stdout
+    assert box("exec", "cat", "busy").stdout == "new\n"
+    jailed.communicate()
