@@ -35,6 +35,14 @@ def test_a_prompt_rings_and_never_takes_the_keyboard(box):
     assert b"\a" in raw and b"\033]9;fumehood: waiting to run git push" in raw
 
 
+def test_a_long_prompt_takes_more_rows(box):
+    words = [f"branch-{n}" for n in range(25)]
+    terminal = agent(box, f"git push origin {' '.join(words)} --force-with-lease", size=(80, 24))
+    terminal.see("WAITING 1/1")
+    bar = terminal.screen().partition("WAITING 1/1")[2].partition("why:")[0]
+    assert bar.split() == ["run", "git", "push", "origin", *words, "--force-with-lease"]
+
+
 def test_a_prompt_that_has_just_come_ignores_allow_keys(box):
     terminal = agent(box, "git push a & git push b; wait")
     terminal.see("WAITING 1/2")

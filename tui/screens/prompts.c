@@ -10,6 +10,7 @@
 #define ANNOUNCE_GAP_MS 2000
 #define PATTERN_LABEL "Pattern (* matches):"
 #define REASON_ROWS_MAX 3
+#define PHRASE_ROWS_MAX 6
 #define PAUSE_TITLE " PAUSED  "
 
 static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
@@ -135,31 +136,56 @@ static void draw_facts(const struct prompt_bar *bar, struct row_writer *out,
 				  : "this and any other secret, all session");
 }
 
-void prompts_draw(struct prompt_bar *bar, struct rect screen)
-{
-	const struct waiting_prompt *prompt = shown_prompt(bar);
-	const struct app *app = bar->model->app;
-	scoped_buffer phrase = { 0 };
-	struct row_writer out;
+/* A title and a text that wraps beside it. */
+struct bar_text {
+	const char *title, *text;
+	enum look look;
+	int rows_max;
+	bool keeps_end; /* If the text does not fit, its last row is cut at the start. */
+};
 
-	if (!prompt)
-		return;
-	bar->shown_ms = bar->shown_ms ? bar->shown_ms : clock_steady_ms();
-	action_add_phrase(&phrase, &model_unmasked(bar->model, prompt->event)->action);
-	out = row_start(&app->canvas, screen, screen.height - 3, LOOK_PROMPT);
-	row_printf(&out, LOOK_STRONG, " WAITING %zu/%zu  ",
-		   (size_t)(prompt - bar->model->timeline.prompts) + 1,
-		   bar->model->timeline.prompt_count);
-	/* Cut the start of a host name or a path, because its end matters most. */
-	(prompt->event->action.type == ACTION_EXEC || prompt->event->action.type == ACTION_HTTP
-		 ? row_text
-		 : row_path)(&out, LOOK_STRONG, phrase.data);
-	if (app->message && app->message_look != LOOK_TEXT && !bar->model->go_to) {
-		out = app_row(app, screen.height - 4);
-		row_text(&out, app->message_look, app->message);
+/* Draws the text so that it ends on the row `bottom`, and returns the row on which it starts. */
+static int draw_wrapped(const struct canvas *canvas, struct rect screen, int bottom,
+			struct bar_text bar)
+{
+	const int indent = (int)strlen(bar.title);
+	size_t lengths[PHRASE_ROWS_MAX];
+	int rows = 0;
+
+	for (const char *at = bar.text; *at && rows < bar.rows_max; at += lengths[rows++])
+		lengths[rows] = text_fit_words(canvas, at, strlen(at), screen.width - indent - 1);
+	for (int row = 0; row < rows; bar.text += lengths[row++]) {
+		struct row_writer out =
+			row_start(canvas, screen, bottom + 1 - rows + row, LOOK_PROMPT);
+
+		row_printf(&out, LOOK_STRONG, "%*s", indent, row ? "" : bar.title);
+		if (row + 1 < rows)
+			row_bytes(&out, bar.look, bar.text, lengths[row]);
+		else
+			(bar.keeps_end ? row_path : row_text)(&out, bar.look, bar.text);
 	}
-	out = row_start(&app->canvas, screen, screen.height - 2, LOOK_PROMPT);
+	return bottom + 1 - rows;
+}
+
+/* Returns the bar's top row. */
+static int draw_prompt(struct prompt_bar *bar, struct rect screen,
+		       const struct waiting_prompt *prompt)
+{
+	const struct canvas *canvas = &bar->model->app->canvas;
+	const enum action_type type = prompt->event->action.type;
+	scoped_free char *title =
+		xasprintf(" WAITING %zu/%zu  ", (size_t)(prompt - bar->model->timeline.prompts) + 1,
+			  bar->model->timeline.prompt_count);
+	struct row_writer out = row_start(canvas, screen, screen.height - 2, LOOK_PROMPT);
+	scoped_buffer phrase = { 0 };
+
+	bar->shown_ms = bar->shown_ms ?: clock_steady_ms();
 	draw_facts(bar, &out, prompt);
+	action_add_phrase(&phrase, &model_unmasked(bar->model, prompt->event)->action);
+	return draw_wrapped(canvas, screen, screen.height - 3,
+			    (struct bar_text){ title, phrase.data, LOOK_STRONG,
+					       prompts_show_details(bar) ? 1 : PHRASE_ROWS_MAX,
+					       type != ACTION_EXEC && type != ACTION_HTTP });
 }
 
 void prompts_hint(const struct prompt_bar *bar, struct row_writer *out)
@@ -332,55 +358,42 @@ static char *describe_cause(const struct raised_alert *alert, size_t count)
 				     alert->message);
 }
 
-/* Returns the top row. A long reason is cut here, and shown in full in the Alerts pane. */
-static int draw_full_pause(const struct prompt_bar *bar, struct rect screen, int bottom,
-			   const char *why)
+/* Returns the bar's top row. A long reason is cut here, and shown in full in the Alerts pane. */
+static int draw_pause(struct prompt_bar *bar, struct rect screen, int bottom, bool brief)
 {
 	const struct canvas *canvas = &bar->model->app->canvas;
-	const int indent = (int)strlen(PAUSE_TITLE);
-	size_t lengths[REASON_ROWS_MAX];
-	int rows = 0;
-	struct row_writer out;
-
-	for (const char *at = why; *at && rows < REASON_ROWS_MAX; at += lengths[rows++])
-		lengths[rows] =
-			rows + 1 == REASON_ROWS_MAX
-				? strlen(at)
-				: text_fit_words(canvas, at, strlen(at), screen.width - indent - 1);
-	for (int row = 0; row < rows; why += lengths[row++]) {
-		out = row_start(canvas, screen, bottom - rows + row, LOOK_PROMPT);
-		row_printf(&out, LOOK_STRONG, "%*s", indent, row ? "" : PAUSE_TITLE);
-		row_bytes(&out, LOOK_TEXT, why, lengths[row]);
-	}
-	out = row_start(canvas, screen, bottom, LOOK_PROMPT);
-	out.x += indent;
-	draw_pause_keys(bar, &out, false);
-	return bottom - rows;
-}
-
-void prompts_draw_pause(struct prompt_bar *bar, struct rect screen, bool brief)
-{
-	const struct app *app = bar->model->app;
 	size_t count;
 	const struct raised_alert *alert = timeline_pausing_alert(&bar->model->timeline, &count);
-	scoped_free char *why = NULL;
-	struct row_writer out;
-	int bottom = screen.height - (bar->shown ? 4 : 2), top = bottom;
+	scoped_free char *why = describe_cause(alert, count);
+	struct row_writer out = row_start(canvas, screen, bottom, LOOK_PROMPT);
 
-	if (!bar->model->timeline.paused)
-		return;
-	why = describe_cause(alert, count);
 	bar->pause_shown_ms = bar->pause_shown_ms ?: clock_steady_ms();
 	if (brief || !alert) {
-		out = row_start(&app->canvas, screen, bottom, LOOK_PROMPT);
 		row_text(&out, LOOK_STRONG, PAUSE_TITLE);
 		draw_pause_keys(bar, &out, true);
 		row_text(&out, LOOK_TEXT, why);
-	} else {
-		top = draw_full_pause(bar, screen, bottom, why);
+		return bottom;
 	}
-	if (app->message) {
-		out = app_row(app, top - 1);
+	out.x += (int)strlen(PAUSE_TITLE);
+	draw_pause_keys(bar, &out, false);
+	return draw_wrapped(
+		canvas, screen, bottom - 1,
+		(struct bar_text){ PAUSE_TITLE, why, LOOK_TEXT, .rows_max = REASON_ROWS_MAX });
+}
+
+void prompts_draw(struct prompt_bar *bar, struct rect screen, enum pause_bar pause_bar)
+{
+	const struct waiting_prompt *prompt = shown_prompt(bar);
+	const struct app *app = bar->model->app;
+	const bool is_paused = bar->model->timeline.paused && pause_bar != PAUSE_BAR_NONE;
+	int top = prompt ? draw_prompt(bar, screen, prompt) : screen.height - 1;
+
+	if (is_paused)
+		top = draw_pause(bar, screen, top - 1, pause_bar == PAUSE_BAR_BRIEF);
+	if (app->message &&
+	    (is_paused || (prompt && app->message_look != LOOK_TEXT && !bar->model->go_to))) {
+		struct row_writer out = app_row(app, top - 1);
+
 		row_text(&out, app->message_look, app->message);
 	}
 }

@@ -16,15 +16,15 @@ struct prompt_bar {
 	size_t pause_alerts; /* This many alerts keep the jail paused. */
 };
 
+/* How to say that the jail is paused. A brief bar has one row, and so covers no list or dialog. */
+enum pause_bar { PAUSE_BAR_NONE, PAUSE_BAR_BRIEF, PAUSE_BAR_FULL };
+
 void prompts_update(struct prompt_bar *);
-void prompts_draw(struct prompt_bar *, struct rect screen);
-/* Says why the jail is paused, if it is. A brief bar has one row, and so covers no list or dialog.
- */
-void prompts_draw_pause(struct prompt_bar *, struct rect screen, bool brief);
+void prompts_draw(struct prompt_bar *, struct rect screen, enum pause_bar);
 void prompts_hint(const struct prompt_bar *, struct row_writer *);
 bool prompts_show_details(const struct prompt_bar *); /* Returns whether that view is on top. */
 void prompts_act(struct prompt_bar *, enum act);
-void prompts_control(const struct prompt_bar *,
-		     enum act); /* Pauses, continues, relaxes or stops. */
+/* Pauses, continues, relaxes or stops. */
+void prompts_control(const struct prompt_bar *, enum act);
 
 #endif

@@ -194,7 +194,7 @@ static void draw(struct ui_view *view, struct rect area)
 	draw_caption(self);
 	self->prompts.shown = timeline->prompt_count ? timeline->prompts[0].id : 0;
 	area.height++;
-	prompts_draw(&self->prompts, area);
+	prompts_draw(&self->prompts, area, PAUSE_BAR_NONE);
 }
 
 static void overlay(struct ui_view *view, struct rect screen)

@@ -85,9 +85,9 @@ static void overlay(struct ui_view *view, struct rect screen)
 {
 	struct workbench *self = (struct workbench *)view;
 
-	prompts_draw(&self->prompts, screen);
-	prompts_draw_pause(&self->prompts, screen,
-			   view->app->top != view || !pane_group_terminal(&self->panes));
+	prompts_draw(&self->prompts, screen,
+		     view->app->top == view && pane_group_terminal(&self->panes) ? PAUSE_BAR_FULL
+										 : PAUSE_BAR_BRIEF);
 	if (view->app->prefixed || (self->prompts.shown && prompts_show_details(&self->prompts))) {
 		struct row_writer out = app_row(view->app, screen.height - 1);
 
