@@ -206,10 +206,7 @@ static bool plan_grant(const struct oauth_call *call, const json_t *fields,
 	login_add_host_of(&plan->hosts, field_text(fields, "resource"));
 	if (plan->hosts.count)
 		endpoint_parse(&server, *plan->hosts.items, false, &ignored);
-	if (plan->is_unbound
-		    ? !call->by_assistant
-		    : !plan->hosts.count || (!text_equal(server.host, call->server->host) &&
-					     (server.port ?: HTTPS_PORT) != HTTPS_PORT))
+	if (plan->is_unbound ? !call->by_assistant : !plan->hosts.count)
 		return false;
 	strlist_add_once(&plan->hosts, call->server->host);
 	plan->login = xasprintf("%s/%s", any->name, server.host);

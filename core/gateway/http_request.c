@@ -176,6 +176,7 @@ static void ask(struct exchange *self, enum report_kind kind, int flags, const c
 		const char *text)
 {
 	self->awaits_verdict = true;
+	flags |= self->client.tls ? QUESTION_TLS : 0;
 	gateway_connection_report(
 		self->connection, kind,
 		flags | (has_secret(&self->leaks, self->leaks_reported) ? QUESTION_HAS_NEXT : 0),

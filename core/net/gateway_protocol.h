@@ -15,7 +15,6 @@
 #include "core/util/hash.h"
 #include "core/util/program.h"
 
-#define HTTPS_PORT 443
 #define HTTP_UNAUTHORIZED 401
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502
@@ -108,6 +107,7 @@ enum question_flag {
 	QUESTION_FIRST_LEAK = 1 << 3,	 /* It is the first in its request or WebSocket message. */
 	QUESTION_IN_HEAD = 1 << 4,	 /* The secret is in the URL or a header. */
 	QUESTION_GRANT = 1 << 5,	 /* The request may ask for OAuth tokens. */
+	QUESTION_TLS = 1 << 6,		 /* The request came over TLS. */
 	QUESTION_TO_MODEL = 1 << 6,	 /* The request's path belongs to a model's API. */
 };
 

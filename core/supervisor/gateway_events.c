@@ -27,7 +27,7 @@ struct open_connection {
 	struct upstream_route route;
 	int64_t allowed_at;	 /* When its latest request was allowed. */
 	struct strlist injected; /* The credentials that go with the next request. */
-	bool may_be_grant;
+	int request_flags;	 /* The latest request's values of enum question_flag. */
 	bool masks_all; /* The user has chosen to mask the secrets of the current request. */
 	struct journal_event *unanswered; /* The event of a request that has no status yet. */
 };
@@ -199,9 +199,10 @@ static int route_request(struct gateway_events *self, struct open_connection *co
 	int broker = -1;
 
 	connection->allowed_at = clock_now();
-	self->assistant_trusts_ca |= action->by_assistant && action->net.port == HTTPS_PORT;
+	self->assistant_trusts_ca |=
+		action->by_assistant && connection->request_flags & QUESTION_TLS;
 	logins_update(self->spec.logins);
-	if (logins_divert(self->spec.logins, &connection->route, action, connection->may_be_grant,
+	if (logins_divert(self->spec.logins, &connection->route, action, connection->request_flags,
 			  &broker, &err) < 0) {
 		order->status = HTTP_BAD_GATEWAY;
 		snprintf(order->text, sizeof(order->text), "fumehood: %s", err.message);
@@ -280,11 +281,10 @@ static bool is_passed_secret(const struct gateway_events *self, const struct gat
 	return false;
 }
 
-/* Where only logins are inspected, the assistant also sends its own keys, as to a cloud provider.
- */
+/* Where TLS is inspected only for logins, the assistant may send its own keys, as to a cloud. */
 static bool is_exempt(const struct open_connection *connection, const struct gateway_report *report)
 {
-	return connection->route.plan.for_logins_only &&
+	return connection->route.plan.for_logins_only && report->status & QUESTION_TLS &&
 	       !text_starts(report->name, LOGIN_NAME_START) &&
 	       !text_starts(report->name, DECOY_NAME_START);
 }
@@ -310,7 +310,7 @@ static void request_verdict(struct gateway_events *self, struct open_connection 
 		schema_set_text(&latest->net.method, report->name);
 		schema_set_text(&latest->net.path, report->text);
 		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
-		connection->may_be_grant = report->status & QUESTION_GRANT;
+		connection->request_flags = report->status;
 	}
 	connection->question = copy_trap(connection->trap);
 	connection->has_next_question = report->status & QUESTION_HAS_NEXT;

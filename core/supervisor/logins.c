@@ -218,8 +218,8 @@ bool logins_have_host(const struct logins *self, const char *host, int port)
 
 bool logins_may_start(const struct logins *self, const struct action *action)
 {
-	return action->by_assistant && action->net.port == HTTPS_PORT &&
-	       !action->net.is_forwarded && login_of_any_server(self->sources) &&
+	return action->by_assistant && !action->net.is_forwarded &&
+	       login_of_any_server(self->sources) &&
 	       !assistant_owns_host(self->spec.policy, action);
 }
 
@@ -253,16 +253,17 @@ static bool is_oauth_discovery(const char *target)
 	       !strstr(target, "..") && !strpbrk(target, "%?;\\");
 }
 
-static bool is_for_broker(const struct logins *self, const struct action *action, bool may_be_grant)
+static bool is_for_broker(const struct logins *self, const struct action *action, int flags)
 {
 	scoped_free char *path = xstrndup(action->net.path, strcspn(action->net.path, "?"));
-	bool may_be_first_login = action->by_assistant && action->net.port == HTTPS_PORT;
+	bool may_be_first_login = action->by_assistant && flags & QUESTION_TLS;
 
 	if (text_equal(action->net.method, "GET"))
 		return is_oauth_discovery(action->net.path) && has_discovered_login(self, action);
 	return text_equal(action->net.method, "POST") &&
 	       (find_endpoint(self, action) ||
-		((may_be_grant || text_ends(path, "token") || text_ends(path, "token/")) &&
+		((flags & QUESTION_GRANT || text_ends(path, "token") ||
+		  text_ends(path, "token/")) &&
 		 (may_be_first_login || has_discovered_login(self, action))));
 }
 
@@ -280,7 +281,7 @@ static void on_tokens_stored(evutil_socket_t socket, short what UNUSED, void *co
 }
 
 int logins_divert(struct logins *self, const struct upstream_route *route,
-		  const struct action *action, bool may_be_grant, int *socket, struct error *err)
+		  const struct action *action, int question_flags, int *socket, struct error *err)
 {
 	const struct broker_request request = { BROKER_CALL, .seen = self->seen,
 						.by_assistant = action->by_assistant,
@@ -288,7 +289,7 @@ int logins_divert(struct logins *self, const struct upstream_route *route,
 	scoped_fd int stored = -1, accepted = -1;
 	int ends[2];
 
-	if (!self->sources->count || !is_for_broker(self, action, may_be_grant))
+	if (!self->sources->count || !is_for_broker(self, action, question_flags))
 		return 0;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "reach the broker");

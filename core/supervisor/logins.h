@@ -29,7 +29,7 @@ bool logins_have_host(const struct logins *, const char *host, int port);
 bool logins_may_start(const struct logins *, const struct action *);
 /* If the request is for a token endpoint, sets the socket on which the broker awaits it. */
 int logins_divert(struct logins *, const struct upstream_route *, const struct action *,
-		  bool may_be_grant, int *socket, struct error *);
+		  int question_flags, int *socket, struct error *);
 /* Whether a secret that the gateway found is a login's own, on its way to that login's host. */
 bool logins_expect(const struct logins *, const struct action *, const char *name,
 		   const char *hash);

@@ -254,6 +254,22 @@ call("https://{endpoint}", form={form}, grant_type="refresh_token", refresh_toke
     assert statuses(output) == [200] * 4 and provider.holders(output) == ["tokens.json"]
 
 
+def test_a_login_on_another_port_is_captured(box, provider):
+    script = """
+server = "https://a.example.test:8443"
+tokens = call("https://b.example.test:9443/token", grant_type="authorization_code", resource=f"{server}/mcp")
+call(f"{server}/whoami", tokens["access_token"])
+"""
+    ports = 'network: {allow: ["a.example.test:8443", "b.example.test:9443"]}'
+    output = run(box, script, *box.profile(AS_ASSISTANT), *box.profile(ports, "ports"))
+    assert statuses(output) == [200, 200] and provider.holders(output) == ["tokens.json"]
+
+
+def test_plain_http_gets_no_exemption_for_the_assistants_keys(box, provider):
+    script = "call('http://a.example.test/whoami', input())"
+    assert statuses(run(box, script, *box.profile(AS_ASSISTANT), input=provider.new_key())) == [403]
+
+
 DEVICE_CODE = "urn:ietf:params:oauth:grant-type:device_code"
 
 
