@@ -7,8 +7,8 @@ LIBRARIES = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jans
 	libgit2 libarchive libssl libcrypto sqlite3
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
-ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread $(HARDENING) $(CPPFLAGS) $(CFLAGS)
-ALL_LDFLAGS = -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed $(LDFLAGS)
+ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread -ffunction-sections -fdata-sections $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed,--gc-sections $(LDFLAGS)
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lhttp_parser -lm
 PARALLEL = --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
