@@ -1,6 +1,7 @@
 /*
- * fumehood-supervisor: the process behind a running session, which launch_start() starts. This file
- * creates the modules of core/supervisor, connects them, and passes them what the sandbox reports.
+ * fumehood-supervisor: the process behind a running session, which client_launch() starts. This
+ * file creates the modules of core/supervisor, connects them, and passes them what the sandbox
+ * reports.
  */
 #include <malloc.h>
 #include <signal.h>

@@ -1,11 +1,30 @@
 #include "core/policy/layers.h"
 
 #include "core/store/directories.h"
-#include "core/store/trust.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
+#define TRUST_FILE "trusted" /* In the workspace's state directory. */
 #define LAYERS_MAX 64
+
+static bool is_trusted(const char *workspace, const struct digest *digest)
+{
+	struct error ignored;
+	scoped_fd int dir = directory_open_workspace_state(workspace, &ignored);
+	scoped_buffer pin = { 0 };
+
+	return dir >= 0 && file_read(dir, TRUST_FILE, &pin, HASH_LENGTH) == 0 &&
+	       text_equal(pin.data, digest->hex);
+}
+
+int layers_trust(const char *workspace, const struct digest *digest, struct error *err)
+{
+	scoped_fd int dir = directory_open_workspace_state(workspace, err);
+
+	return dir < 0 ? -1
+		       : file_replace(dir, TRUST_FILE, digest ? digest->hex : "",
+				      digest ? HASH_LENGTH : 0, err);
+}
 
 struct layer_loader {
 	struct policy *policy;
@@ -188,7 +207,7 @@ static int load_repository(struct layer_loader *loader, const char *workspace, s
 		return -1;
 	policy->repository = hash_bytes(buffer_text(&text), text.length);
 	return load_document(loader, path, &text, REPOSITORY_PROFILE,
-			     !trust_is_pinned(workspace, &policy->repository), err);
+			     !is_trusted(workspace, &policy->repository), err);
 }
 
 int layers_load(struct policy *policy, const char *workspace, const char *command,

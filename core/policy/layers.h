@@ -20,6 +20,8 @@ int layers_load(struct policy *, const char *workspace, const char *command,
 
 /* Whether the repository's profile has settings that are ignored until it is trusted. */
 bool layers_await_trust(const struct policy *);
+/* Stores the digest of the repository's profile that the user trusts. NULL revokes the trust. */
+int layers_trust(const char *workspace, const struct digest *, struct error *);
 /* Every profile that has a name, as an array of `name`, `kind` and `path`, or NULL. */
 json_t *layers_list(struct error *);
 

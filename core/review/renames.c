@@ -1,6 +1,5 @@
 #include "core/review/renames.h"
 
-#include <git2.h>
 #include <git2/sys/hashsig.h>
 
 #include "core/event/journal.h"

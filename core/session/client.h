@@ -1,11 +1,24 @@
-/* Requests to a session from another process. Some also work when no supervisor runs. */
+/* Starts a session's supervisor, and sends it requests. Some also work when none runs. */
 #ifndef CORE_SESSION_CLIENT_H
 #define CORE_SESSION_CLIENT_H
 
 #include "core/event/event.h"
+#include "core/ipc/launch_message.h"
 #include "core/ipc/messages.h"
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
+
+/* Starts a supervisor, and connects the wire to its command. Call client_await_attached() next. */
+int client_launch(const struct launch *, struct wire *, struct error *);
+
+enum launch_outcome {
+	LAUNCH_RAN,	   /* This is also the result if the journal cannot be read. */
+	LAUNCH_DENIED,	   /* The policy or the user refused the command. */
+	LAUNCH_NOTHING_RAN /* The command does not exist, or cannot be executed. */
+};
+
+/* Reads the journal from this offset on, to tell whether any command ran. */
+enum launch_outcome client_launch_outcome(const struct session *, off_t journal_from);
 
 /*
  * Sends a request and waits for the reply, which the caller frees. `reply` may be NULL, and is

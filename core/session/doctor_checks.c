@@ -15,7 +15,6 @@
 #include "core/sandbox/seccomp_filter.h"
 #include "core/sandbox/stage.h"
 #include "core/session/client.h"
-#include "core/session/launch.h"
 #include "core/setup/layout.h"
 #include "core/setup/resource_limits.h"
 #include "core/store/directories.h"
@@ -190,7 +189,7 @@ static int run_in(const char *workspace, struct error *err)
 
 	launch.argv = (struct strlist){ (char *[]){ "/bin/sh", "-c", (char *)script, NULL }, 3 };
 	launch.profiles = (struct strlist){ (char *[]){ "offline", NULL }, 1 };
-	if (launch_start(&launch, &wire, err) < 0 ||
+	if (client_launch(&launch, &wire, err) < 0 ||
 	    client_await_attached(&wire, &notice, err) < 0 ||
 	    session_open(&session, notice.attached.session, err) < 0 ||
 	    session_lock(session, SESSION_RUNNING, true, err) < 0)

@@ -9,7 +9,6 @@
 #include "core/review/work.h"
 #include "core/sandbox/stage.h"
 #include "core/session/client.h"
-#include "core/session/launch.h"
 #include "core/session/migrate.h"
 #include "core/store/directories.h"
 #include "core/util/clock.h"
@@ -194,7 +193,7 @@ static int collect_unfinished(int sessions, const char *id, struct error *err)
 	if (session_await_creations(sessions) < 0)
 		return error_errno(err, "lock the sessions");
 	if (!session_open_damaged(&session, id) || session_is_running(session) ||
-	    launch_outcome(session, 0) != LAUNCH_NOTHING_RAN ||
+	    client_launch_outcome(session, 0) != LAUNCH_NOTHING_RAN ||
 	    session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return 0;
 	/* The session may have been saved, and have ended, since the first check. */

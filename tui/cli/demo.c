@@ -15,7 +15,6 @@
 #include "tui/lesson/script.h"
 #include "tui/output/output.h"
 #include "tui/panes/pane_group.h"
-#include "tui/screens/workbench.h"
 
 #define SESSION_NAME "demo"
 #define COLUMNS_MIN 40

@@ -6,7 +6,6 @@
 #include "core/policy/rule.h"
 #include "core/secrets/redact.h"
 #include "core/setup/assistant_setup.h"
-#include "core/store/trust.h"
 #include "core/util/path.h"
 #include "core/workspace/host_scan.h"
 #include "tui/cli/command.h"
@@ -386,12 +385,12 @@ static int trust(struct invocation *call, struct error *err)
 	size_t first = 0, count = 0;
 
 	if (cli_flag(call, "revoke"))
-		return trust_pin(call->workspace, NULL, err);
+		return layers_trust(call->workspace, NULL, err);
 	if (layers_load(&policy, call->workspace, "sh", &(struct strlist){ 0 }, err) < 0)
 		return -1;
 	if (!*policy.repository.hex)
 		return error_set(err, "%s has no " REPOSITORY_PROFILE, call->workspace);
-	if (trust_pin(call->workspace, &policy.repository, err) < 0)
+	if (layers_trust(call->workspace, &policy.repository, err) < 0)
 		return -1;
 	for (size_t i = 0; i < policy.count; i++) {
 		if (!policy.layers[i].untrusted && i + 1 < policy.count)

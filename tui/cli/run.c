@@ -10,7 +10,6 @@
 #include "core/secrets/redact.h"
 #include "core/session/client.h"
 #include "core/session/gc.h"
-#include "core/session/launch.h"
 #include "core/store/session.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
@@ -135,7 +134,7 @@ static int finish(const struct foreground *self, struct session *session,
 	int status = end->status;
 	bool may_not_have_run = last->type == NOTICE_END && (status == 126 || status == 127);
 	enum launch_outcome outcome =
-		may_not_have_run ? launch_outcome(session, self->journal_from) : LAUNCH_RAN;
+		may_not_have_run ? client_launch_outcome(session, self->journal_from) : LAUNCH_RAN;
 
 	if (*end->failure)
 		say("%s", end->failure);
@@ -270,7 +269,7 @@ static int start(struct invocation *call, struct error *err)
 	self.is_new = !earlier;
 	if (!earlier)
 		gc_prune(self.settings.prune_after_days);
-	return launch_start(&launch, &self.wire, err) < 0 ? -1 : foreground_run(&self, err);
+	return client_launch(&launch, &self.wire, err) < 0 ? -1 : foreground_run(&self, err);
 }
 
 static int run(struct invocation *call, struct error *err)
