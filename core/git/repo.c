@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -131,19 +130,14 @@ static void find_exec_path(void)
 {
 	scoped_fd int output = memfd_create("git", MFD_CLOEXEC);
 	scoped_buffer text = { 0 };
-	posix_spawn_file_actions_t actions;
-	pid_t child;
+	struct error unused;
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	if (posix_spawnp(&child, "git", &actions, NULL, (char *[]){ "git", "--exec-path", NULL },
-			 environ) == 0) {
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-		if (lseek(output, 0, SEEK_SET) == 0 &&
-		    file_read_all(output, &text, PATH_MAX) == 0 && *buffer_text(&text) == '/')
-			exec_path = xstrndup(text.data, strcspn(text.data, "\n"));
-	}
-	posix_spawn_file_actions_destroy(&actions);
+	if (output < 0)
+		return;
+	process_call_with((char *[]){ "git", "--exec-path", NULL }, (int[]){ -1, output, -1 },
+			  &unused);
+	if (file_read_from_start(output, &text, PATH_MAX) == 0 && *buffer_text(&text) == '/')
+		exec_path = xstrndup(text.data, strcspn(text.data, "\n"));
 }
 
 const char *repo_exec_path(void)
@@ -278,8 +272,7 @@ static void describe_failure(const struct repo_process *process, int status, str
 	scoped_buffer text = { 0 };
 	const char *message;
 
-	if (lseek(process->errors, 0, SEEK_SET) == 0)
-		file_read_all(process->errors, &text, 1 << 20);
+	file_read_from_start(process->errors, &text, 1 << 20);
 	message = strstr(buffer_text(&text), "error: ");
 	message = message ? message : strstr(buffer_text(&text), "fatal: ");
 	message = message ? message + strlen("error: ") : buffer_text(&text);
@@ -313,8 +306,7 @@ static int wait_for_git(struct repo_process *process, int highest, struct buffer
 	}
 	if (output) {
 		buffer_truncate(output, 0);
-		if (lseek(own.output, 0, SEEK_SET) < 0 ||
-		    file_read_all(own.output, output, REPO_OUTPUT_MAX) < 0)
+		if (file_read_from_start(own.output, output, REPO_OUTPUT_MAX) < 0)
 			return error_errno(err, "read what git %s printed", own.command);
 	}
 	return WEXITSTATUS(status);

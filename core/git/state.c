@@ -139,14 +139,13 @@ void repo_state_from_json(struct repo_state *state, const json_t *object)
 	for (size_t i = 0; i < staged.count; i++) {
 		char *path = staged.items[i];
 		const char *before = strsep(&path, ","), *after = strsep(&path, ",");
-		struct tree_change *change;
+		struct tree_change change = { 0 };
 
 		if (!path)
 			continue;
-		change = xcalloc(1, sizeof(*change));
-		snprintf(change->before, sizeof(change->before), "%s", before);
-		snprintf(change->after, sizeof(change->after), "%s", after);
-		free(table_put(&state->staged, path, change));
+		snprintf(change.before, sizeof(change.before), "%s", before);
+		snprintf(change.after, sizeof(change.after), "%s", after);
+		put_change(&state->staged, path, &change);
 	}
 }
 

@@ -179,9 +179,8 @@ static int directory_of(const struct packing *packing, const char *name)
 	bool is_blob = manifest_names_blob(name, &digest);
 
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-		if (directories[i] >= 0 &&
-		    (is_blob ? blob_is_listed(directories[i], &digest)
-			     : faccessat(directories[i], name, F_OK, AT_SYMLINK_NOFOLLOW) == 0))
+		if (directories[i] >= 0 && (is_blob ? blob_is_listed(directories[i], &digest)
+						    : file_exists(directories[i], name)))
 			return directories[i];
 	return -1;
 }

@@ -1,9 +1,7 @@
 #include "core/pack/signature.h"
 
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "core/pack/archive.h"
 #include "core/util/file.h"
@@ -19,26 +17,17 @@ static int keygen(struct buffer *printed, struct buffer *complaints, int dir,
 	scoped_fd int manifest = file_open_regular(dir, PACK_MANIFEST);
 	scoped_fd int output = memfd_create("output", MFD_CLOEXEC);
 	scoped_fd int errors = memfd_create("errors", MFD_CLOEXEC);
-	posix_spawn_file_actions_t actions;
 	int status;
-	pid_t child;
 
 	if (manifest < 0 || output < 0 || errors < 0)
 		return error_errno(err, "prepare to run ssh-keygen");
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, manifest, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-	status = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	if (status != 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+	status = process_call_with((char *const *)argv, (int[]){ manifest, output, errors }, err);
+	if (status < 0)
 		return error_set(err, "signatures need ssh-keygen; install OpenSSH's client");
-	lseek(output, 0, SEEK_SET);
-	lseek(errors, 0, SEEK_SET);
-	file_read_all(output, printed, OUTPUT_BYTES_MAX);
+	file_read_from_start(output, printed, OUTPUT_BYTES_MAX);
 	if (complaints)
-		file_read_all(errors, complaints, OUTPUT_BYTES_MAX);
-	return process_exit_code(status);
+		file_read_from_start(errors, complaints, OUTPUT_BYTES_MAX);
+	return status;
 }
 
 int signature_make(int dir, const char *key, struct error *err)

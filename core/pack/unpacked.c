@@ -70,12 +70,10 @@ static bool is_clone(int pack, const char *directory)
 	scoped_json *manifest = json_read(pack, PACK_MANIFEST, &unused);
 	scoped_free char *commit = field_bytes_or_empty(manifest, "commit");
 	scoped_repo clone = repo_on_host(directory, "");
-	scoped_strlist present = { 0 };
 
 	/* The command only reads, and a reviewer's machine may lack user namespaces. */
 	clone.is_writable = true;
-	repo_filter_present(&present, &clone, &(struct strlist){ &commit, 1 }, &unused);
-	return present.count;
+	return repo_has_object(&clone, commit, &unused) > 0;
 }
 
 int unpacked_open(struct session **out, const char *file, const char *nearby, bool chosen,

@@ -7,6 +7,7 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/util/table.h"
+#include "core/workspace/tree.h"
 
 #define RENAME_MARK "\"op\":\"rename\""
 #define SIMILAR_PERCENT 50
@@ -61,16 +62,6 @@ static void rename_history_read(struct table *history, int session_dir)
 	}
 }
 
-/* Cuts off the last name. Returns false if there is only one. */
-static bool go_up(char *path)
-{
-	char *slash = strrchr(path, '/');
-
-	if (slash)
-		*slash = '\0';
-	return slash != NULL;
-}
-
 /* Returns the number, from 1, of the last rename of the path or of a parent directory, or 0. */
 static size_t rename_history_last(const struct table *history, const char *path)
 {
@@ -82,7 +73,7 @@ static size_t rename_history_last(const struct table *history, const char *path)
 
 		if (renames)
 			last = MAX(last, renames->items[renames->count - 1].number);
-	} while (go_up(prefix));
+	} while (tree_go_up(prefix));
 	return last;
 }
 
@@ -119,7 +110,7 @@ static char *rename_history_follow(const struct table *history, const char *path
 			first = rename;
 			rest = path + strlen(prefix);
 		}
-	} while (go_up(prefix));
+	} while (tree_go_up(prefix));
 	if (!first)
 		return NULL;
 	*number = first->number + 1;

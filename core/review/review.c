@@ -151,10 +151,10 @@ static int visit_reserved(struct review *review, const char *path, const struct 
 static bool is_new_worktree(const struct overlay *overlay, const char *directory)
 {
 	scoped_free char *path = path_join(directory, ".git");
-	scoped_fd int fd = file_open_regular(overlay->upper, path);
 	scoped_buffer text = { 0 };
 
-	return fd >= 0 && !overlay->is_beside && file_read_all(fd, &text, PATH_MAX) == 0 &&
+	return !overlay->is_beside &&
+	       file_read_regular(overlay->upper, path, &text, PATH_MAX) == 0 &&
 	       text_starts(buffer_text(&text), "gitdir: ") &&
 	       strstr(text.data, ".git/worktrees/") && !overlay_base(overlay, directory).state.kind;
 }

@@ -7,9 +7,7 @@
 
 int home_read(int root, const char *path, struct buffer *out, size_t limit)
 {
-	scoped_fd int fd = file_open_regular(root, path + 1);
-
-	return fd < 0 ? -1 : file_read_all(fd, out, limit);
+	return file_read_regular(root, path + 1, out, limit);
 }
 
 bool home_is_granted(int root, const char *path)

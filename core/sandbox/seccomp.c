@@ -52,8 +52,8 @@ int syscall_rules_compile(struct syscall_rules *rules, struct seccomp_filter *fi
 		rules->result = fd < 0 ? -errno : seccomp_export_bpf(rules->filter, fd);
 	seccomp_release(rules->filter);
 	errno = -rules->result;
-	if (rules->result < 0 || lseek(fd, 0, SEEK_SET) < 0 ||
-	    file_read_all(fd, &program, sizeof(filter->code) - filter->length * size) < 0)
+	if (rules->result < 0 ||
+	    file_read_from_start(fd, &program, sizeof(filter->code) - filter->length * size) < 0)
 		return error_errno(err, "compile the system call filter");
 	memcpy(filter->code + filter->length, buffer_text(&program), program.length);
 	filter->length += (unsigned short)(program.length / size);

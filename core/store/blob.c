@@ -94,11 +94,6 @@ static int replace(int dir, const char *path, const void *data, size_t length, s
 	return store_failed(err);
 }
 
-static bool has_file(int dir, const char *path)
-{
-	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 static int store_chunked(int dir, const struct chunk_source *source, struct digest *digest,
 			 off_t *size, struct error *err)
 {
@@ -108,7 +103,7 @@ static int store_chunked(int dir, const struct chunk_source *source, struct dige
 
 	if (blobs < 0 || chunks_write(blobs, source, &root, digest, size) < 0)
 		return store_failed(err);
-	has_plain = has_file(dir, PLAIN_PATH(digest));
+	has_plain = file_exists(dir, PLAIN_PATH(digest));
 	if (!has_plain && store_in_place(dir, ROOT_PATH(digest), root.data, root.length))
 		return 0;
 	/*
@@ -181,9 +176,7 @@ static off_t copy_plain(int fd, const struct digest *digest, int copy)
 
 static int read_root(int dir, const struct digest *digest, struct buffer *root)
 {
-	scoped_fd int fd = file_open_regular(dir, ROOT_PATH(digest));
-
-	if (fd >= 0 && file_read_all(fd, root, CHUNKS_ROOT_MAX) == 0)
+	if (file_read_regular(dir, ROOT_PATH(digest), root, CHUNKS_ROOT_MAX) == 0)
 		return 0;
 	errno = errno == EFBIG ? EBADMSG : errno;
 	return -1;
@@ -242,7 +235,7 @@ bool blob_exists(int dir, const struct digest *digest)
 
 bool blob_is_listed(int dir, const struct digest *digest)
 {
-	return has_file(dir, PLAIN_PATH(digest)) || has_file(dir, ROOT_PATH(digest));
+	return file_exists(dir, PLAIN_PATH(digest)) || file_exists(dir, ROOT_PATH(digest));
 }
 
 /* Returns whether the file is there, and notes a failure in *code. */

@@ -101,11 +101,6 @@ static int merge_log(int from, int to, const char *name, struct error *err)
 	return file_replace(to, name, older.data, older.length, err);
 }
 
-static bool exists(int dir, const char *name)
-{
-	return faccessat(dir, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 /* The jail wrote these files, so each is renamed as a whole and never opened. */
 static int merge_persistent_files(int from, int to, const char *to_path, struct strlist *notes,
 				  struct error *err)
@@ -117,7 +112,7 @@ static int merge_persistent_files(int from, int to, const char *to_path, struct 
 	for (size_t i = 0; i < names.count; i++) {
 		scoped_free char *name = path_join(PERSISTENT_FILES, names.items[i]);
 		scoped_free char *target = NULL;
-		bool is_taken = unlinkat(to, name, AT_REMOVEDIR) < 0 && exists(to, name);
+		bool is_taken = unlinkat(to, name, AT_REMOVEDIR) < 0 && file_exists(to, name);
 		char suffix[9];
 
 		hash_random(suffix, sizeof(suffix) - 1);
@@ -157,11 +152,11 @@ static int merge_state(const char *old, const char *workspace, struct strlist *n
 
 		if (text_equal(name, GIT_CACHE) || text_ends(name, ".new"))
 			unlinkat(from, name, 0);
-		if (text_equal(name, RECORD) || !exists(from, name))
+		if (text_equal(name, RECORD) || !file_exists(from, name))
 			continue;
-		if (!exists(to, name) && renameat(from, name, to, name) < 0)
+		if (!file_exists(to, name) && renameat(from, name, to, name) < 0)
 			return error_errno(err, "move %s/%s", old, name);
-		if (!exists(from, name))
+		if (!file_exists(from, name))
 			continue;
 		if ((text_ends(name, ".jsonl") && merge_log(from, to, name, err) < 0) ||
 		    (text_equal(name, PERSISTENT_FILES) &&

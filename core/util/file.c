@@ -98,6 +98,11 @@ int file_make_parent(int dir, const char *path, mode_t mode)
 	return file_make_dirs(dir, parent, mode);
 }
 
+bool file_exists(int dir, const char *path)
+{
+	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 bool file_is_missing(int code)
 {
 	return code == ENOENT || code == ENOTDIR || code == ELOOP;
@@ -151,6 +156,18 @@ int file_read_all(int fd, struct buffer *out, size_t limit)
 		buffer_add(out, chunk, (size_t)length);
 	}
 	return (int)length;
+}
+
+int file_read_from_start(int fd, struct buffer *out, size_t limit)
+{
+	return lseek(fd, 0, SEEK_SET) < 0 ? -1 : file_read_all(fd, out, limit);
+}
+
+int file_read_regular(int dir, const char *path, struct buffer *out, size_t limit)
+{
+	scoped_fd int fd = file_open_regular(dir, path);
+
+	return fd < 0 ? -1 : file_read_all(fd, out, limit);
 }
 
 int file_read(int dir, const char *path, struct buffer *out, size_t limit)

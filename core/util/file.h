@@ -25,6 +25,7 @@ int file_stat_beneath(int dir, const char *path, struct stat *);
 /* Opens the directory at path as O_PATH, making what is missing and following no link. */
 int file_make_dirs(int dir, const char *path, mode_t mode);
 int file_make_parent(int dir, const char *path, mode_t);
+bool file_exists(int dir, const char *path); /* A dangling symlink exists too. */
 /* Whether errno means that the path is missing, or leads through a file or a symlink. */
 bool file_is_missing(int code);
 /* Returns the target of a symlink, to free, or NULL. */
@@ -34,6 +35,9 @@ char *file_real_path(const char *path); /* Like realpath, but usually with one s
 int file_write_all(int fd, const void *data, size_t length);
 /* Appends the rest of fd to out. Fails with EFBIG past limit. */
 int file_read_all(int fd, struct buffer *out, size_t limit);
+int file_read_from_start(int fd, struct buffer *out, size_t limit);
+/* Reads a file that it opens with file_open_regular. */
+int file_read_regular(int dir, const char *path, struct buffer *out, size_t limit);
 /* Reads a file whose path is trusted, so links are followed. */
 int file_read(int dir, const char *path, struct buffer *out, size_t limit);
 /* Creates or overwrites a file in place. */

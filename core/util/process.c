@@ -96,15 +96,27 @@ bool process_is_installed(const char *program, const char *search_path)
 	return found;
 }
 
-int process_call(char *const *argv, struct error *err)
+int process_call_with(char *const *argv, const int streams[3], struct error *err)
 {
-	int status;
+	posix_spawn_file_actions_t actions;
+	int code, status;
 	pid_t child;
 
-	errno = posix_spawnp(&child, argv[0], NULL, NULL, argv, environ);
-	if (errno || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+	posix_spawn_file_actions_init(&actions);
+	for (int i = 0; i < 3; i++)
+		if (streams[i] >= 0)
+			posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+	code = posix_spawnp(&child, argv[0], &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	errno = code;
+	if (code || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		return error_errno(err, "run %s", argv[0]);
 	return process_exit_code(status);
+}
+
+int process_call(char *const *argv, struct error *err)
+{
+	return process_call_with(argv, (int[]){ -1, -1, -1 }, err);
 }
 
 char *process_boot_id(void)

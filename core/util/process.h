@@ -40,5 +40,7 @@ int process_exit_code(int wait_status);
 bool process_is_installed(const char *program, const char *search_path); /* Accepts a NULL path. */
 /* Runs a program, from PATH if it has no slash, and returns such a code once it has ended. */
 int process_call(char *const *argv, struct error *);
+/* The same, with these as its standard streams. It inherits those that are -1. */
+int process_call_with(char *const *argv, const int streams[3], struct error *);
 
 #endif

@@ -39,15 +39,12 @@ int hidden_change(const struct session *session, const struct strlist *more,
 
 char *hidden_find(const struct table *paths, const char *path)
 {
-	char *part = paths->count ? xstrdup(path) : NULL;
+	scoped_free char *part = paths->count ? xstrdup(path) : NULL;
 
-	while (part && !table_has(paths, part)) {
-		if (!tree_go_up(part)) {
-			free(part);
+	while (part && !table_has(paths, part))
+		if (!tree_go_up(part))
 			return NULL;
-		}
-	}
-	return part;
+	return xstrdup_or_null(part);
 }
 
 bool hidden_covers(const struct table *paths, const char *path)

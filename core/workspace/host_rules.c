@@ -57,16 +57,14 @@ static void gather(struct table *files, const struct host_scan *host_scan)
 			      !entry_is_in_large_directory(manifest, entry);
 		scoped_free char *file = NULL;
 		scoped_buffer text = { 0 };
-		scoped_fd int fd = -1;
 		size_t repo;
 
 		if (!is_top && (entry->flags & (ENTRY_LARGE | ENTRY_GIT) ||
 				!text_equal(path_base(path), ".gitignore")))
 			continue;
 		file = is_top ? path_join(path, ".gitignore") : xstrdup(path);
-		fd = file_open_regular(host_scan->sources->dir, file);
 		repo = nearest_repo(host_scan, file);
-		if (fd >= 0 && file_read_all(fd, &text, IGNORE_FILE_MAX) == 0)
+		if (file_read_regular(host_scan->sources->dir, file, &text, IGNORE_FILE_MAX) == 0)
 			add_file(files, repo, path_beneath(file, host_scan->repos[repo]->path),
 				 &text);
 	}

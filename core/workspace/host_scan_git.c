@@ -451,34 +451,19 @@ int host_scan_add_git_dirs(struct host_scan *host_scan, const struct strlist *ot
 	return result;
 }
 
-struct watched {
-	struct strlist *out;
-	const char *top;
-};
-
-static int add_watched(void *context, const struct tree_entry *entry, struct error *err UNUSED)
-{
-	const struct watched *watched = context;
-
-	if (S_ISDIR(entry->status.st_mode))
-		strlist_adopt(watched->out, path_join(watched->top, entry->path));
-	return 1;
-}
-
 void host_scan_list_git_dirs(struct strlist *out, const struct host_scan_repo *repo)
 {
 	static const char *const parts[] = { "refs", "reftable", "info", "hooks" };
 	const char *const tops[] = { repo->own, repo->common };
-	struct error ignored;
 
 	for (size_t i = text_equal(repo->own, repo->common); i < ARRAY_SIZE(tops); i++) {
 		scoped_fd int dir = open(tops[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
+		scoped_strlist directories = { 0 };
 
 		strlist_add(out, tops[i]);
-		for (size_t j = 0; j < ARRAY_SIZE(parts); j++) {
-			strlist_adopt(out, path_join(tops[i], parts[j]));
-			tree_walk_as_is(dir, parts[j], add_watched,
-					&(struct watched){ out, tops[i] }, &ignored);
-		}
+		for (size_t j = 0; j < ARRAY_SIZE(parts); j++)
+			tree_list_directories(&directories, dir, parts[j]);
+		for (size_t j = 0; j < directories.count; j++)
+			strlist_adopt(out, path_join(tops[i], directories.items[j]));
 	}
 }

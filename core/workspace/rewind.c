@@ -167,11 +167,11 @@ static void note_orphaned_worktrees(const struct rewind_job *self)
 		const struct step *step = self->transaction.steps[i];
 		bool is_dropped = !step->after.kind && strstr(step->path, ".git/worktrees/") &&
 				  text_equal(path_base(step->path), "gitdir");
-		scoped_fd int fd = is_dropped ? file_open_regular(jail_fs->view, step->path) : -1;
 		scoped_buffer dot_git = { 0 };
 		scoped_free char *worktree = NULL;
 
-		if (fd < 0 || file_read_all(fd, &dot_git, PATH_MAX) < 0 ||
+		if (!is_dropped ||
+		    file_read_regular(jail_fs->view, step->path, &dot_git, PATH_MAX) < 0 ||
 		    *buffer_text(&dot_git) != '/')
 			continue;
 		worktree = path_parent(dot_git.data);

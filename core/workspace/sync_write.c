@@ -93,14 +93,6 @@ static bool is_as_planned(const struct sync_writer *writer, const struct file_st
 	       file_state_is_at(&step->jail, writer->view, path);
 }
 
-static int list_directory(void *directories, const struct tree_entry *entry,
-			  struct error *err UNUSED)
-{
-	if (S_ISDIR(entry->status.st_mode))
-		strlist_add(directories, entry->path);
-	return 1;
-}
-
 static void remove_if_empty(int view, const char *path)
 {
 	scoped_fd int parent = file_open_parent(view, path);
@@ -111,10 +103,8 @@ static void remove_if_empty(int view, const char *path)
 static void remove_empty_tree(int view, const char *top)
 {
 	scoped_strlist directories = { 0 };
-	struct error ignored;
 
-	strlist_add(&directories, top);
-	tree_walk_as_is(view, top, list_directory, &directories, &ignored);
+	tree_list_directories(&directories, view, top);
 	for (size_t i = directories.count; i--;)
 		remove_if_empty(view, directories.items[i]);
 }

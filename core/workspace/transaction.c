@@ -36,11 +36,6 @@ static const char *staging_name(char out[NAME_MAX_BYTES], const struct transacti
 	return out;
 }
 
-static bool exists(int dir, const char *name)
-{
-	return faccessat(dir, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 static uint64_t mount_of(int dir, const char *path)
 {
 	scoped_fd int fd = file_open_beneath(dir, path, O_PATH | O_DIRECTORY, 0);
@@ -153,7 +148,7 @@ static int move_to_free_name(int from_dir, const char *from, int to_dir, const c
 		return 0;
 	if (errno != EINVAL)
 		return -1;
-	if (!exists(to_dir, to))
+	if (!file_exists(to_dir, to))
 		return renameat(from_dir, from, to_dir, to);
 	errno = EEXIST;
 	return -1;
@@ -329,7 +324,7 @@ static int move_new_out(const struct step_run *run, struct error *err)
 			       : error_errno(err, "open the directory of %s", step->path);
 	if (step->after.kind == KIND_DIRECTORY && step->before.kind != KIND_DIRECTORY)
 		unlinkat(parent, run->name, AT_REMOVEDIR);
-	if (!file_state_has_content(&step->after) || exists(run->staging, run->new_slot))
+	if (!file_state_has_content(&step->after) || file_exists(run->staging, run->new_slot))
 		return 0;
 	/* Only EACCES shows that the user has changed the file. Other errors stop the rollback. */
 	if (file_state_hash(&found, parent, run->name, err) < 0)
@@ -347,7 +342,7 @@ static int restore(const struct step_run *run, struct error *err)
 	scoped_free char *spare = xasprintf("%.200s.before-%s", run->name, run->transaction->id);
 	scoped_fd int parent = -1;
 
-	if (step->before.kind != KIND_DIRECTORY && !exists(run->staging, run->old_slot))
+	if (step->before.kind != KIND_DIRECTORY && !file_exists(run->staging, run->old_slot))
 		return 0;
 	parent = file_make_dirs(run->transaction->root, directory, 0777);
 	if (parent >= 0 && step->before.kind == KIND_DIRECTORY &&
@@ -368,7 +363,7 @@ int transaction_roll_back(const struct transaction *transaction, struct error *e
 
 	if (staging < 0)
 		return errno == ENOENT ? 0 : error_errno(err, "open %s", STAGING(transaction));
-	if (!exists(staging, STAGED))
+	if (!file_exists(staging, STAGED))
 		return transaction_clean_up(transaction, err);
 	for (size_t i = transaction->count; i--;)
 		if (take_step(move_new_out, transaction, i, err) < 0)

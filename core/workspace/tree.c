@@ -181,6 +181,21 @@ int tree_walk_as_is(int dir, const char *top, tree_visit_fn *visit, void *contex
 	return run_walk(&(struct tree_walker){ visit, context, .may_chmod = false }, dir, top, err);
 }
 
+static int add_directory(void *out, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	if (S_ISDIR(entry->status.st_mode))
+		strlist_add(out, entry->path);
+	return 1;
+}
+
+void tree_list_directories(struct strlist *out, int dir, const char *top)
+{
+	struct error ignored;
+
+	strlist_add(out, top);
+	tree_walk_as_is(dir, top, add_directory, out, &ignored);
+}
+
 bool tree_go_up(char *path)
 {
 	char *slash = strrchr(path, '/');

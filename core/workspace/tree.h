@@ -33,6 +33,8 @@ int tree_read(int handle);		  /* Reopens a file or a directory for reading. */
 int tree_walk(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
 /* Like tree_walk, but never changes a mode: for the user's files and for a mounted overlay. */
 int tree_walk_as_is(int dir, const char *top, tree_visit_fn *, void *context, struct error *);
+/* Adds `top` and the directories that tree_walk_as_is can reach beneath it. */
+void tree_list_directories(struct strlist *out, int dir, const char *top);
 /* Whether the directory, or a parent of the path, is an opaque directory of an upper layer. */
 bool tree_is_opaque(int dir, const char *path);
 bool tree_is_opaque_above(int dir, const char *path);

@@ -76,15 +76,14 @@ static int count_changes(struct lesson *lesson, const struct session *session, s
 /* A file that is too large to read has a path and no text. */
 static int count_file(void *lesson, const struct tree_entry *entry, struct error *err UNUSED)
 {
-	scoped_fd int fd =
-		S_ISREG(entry->status.st_mode) ? file_open_regular(entry->dir, entry->name) : -1;
 	scoped_buffer text = { 0 };
 	scoped_json *record = json_object();
 
 	if (S_ISDIR(entry->status.st_mode))
 		return !text_equal(entry->name, ".git");
 	field_set_text(record, "path", entry->path);
-	if (fd >= 0 && file_read_all(fd, &text, FILE_BYTES_MAX) == 0)
+	if (S_ISREG(entry->status.st_mode) &&
+	    file_read_regular(entry->dir, entry->name, &text, FILE_BYTES_MAX) == 0)
 		field_set_text(record, "text", buffer_text(&text));
 	facts_count(lesson, "file", record);
 	return 0;

@@ -51,9 +51,7 @@ int lesson_list(struct strlist *directories, struct error *err)
 /* Refuse a symlink. It could lead to one of the user's files, which an error would quote. */
 static int read_file(struct buffer *text, int dir, const char *path, struct error *err)
 {
-	scoped_fd int fd = file_open_regular(dir, path_base(path));
-
-	if (fd >= 0 && file_read_all(fd, text, FILE_BYTES_MAX) == 0)
+	if (file_read_regular(dir, path_base(path), text, FILE_BYTES_MAX) == 0)
 		return 0;
 	if (errno == ELOOP || errno == EINVAL)
 		return error_set(err, "%s is not a regular file; replace it with one", path);
