@@ -21,7 +21,6 @@
 #include "core/supervisor/console.h"
 #include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
-#include "core/supervisor/logins.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/startup.h"
 #include "core/supervisor/watchdog.h"
@@ -163,28 +162,17 @@ static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *ru
 	run_handle(run, RUN_ON_STOP);
 }
 
-static void reload_or_notify(struct supervisor *self, const struct journal_event *event)
+static void on_synced(void *context, const struct journal_event *event)
 {
+	struct supervisor *self = context;
 	struct error err;
 
+	if (event)
+		recorder_add(self->recorder, event);
+	else
+		network_learn_values(self->network, true);
 	if (writes_reload(self->writes, event, &err) < 0)
 		recorder_notice(self->recorder, "%s", err.message);
-}
-
-static void on_sync_event(void *context, const struct journal_event *event)
-{
-	struct supervisor *self = context;
-
-	recorder_add(self->recorder, event);
-	reload_or_notify(self, event);
-}
-
-static void on_sync_barrier(void *context)
-{
-	struct supervisor *self = context;
-
-	network_learn_values(self->network, true);
-	reload_or_notify(self, NULL);
 }
 
 static void on_helper_died(void *context, const struct error *why)
@@ -200,7 +188,10 @@ static void on_trapped(void *context, struct trap *trap)
 {
 	struct supervisor *self = context;
 
-	/* A decoy that was just read changes the verdict, and a new token has to be redacted. */
+	/*
+	 * A decoy that was just read changes the verdict. A login file that was just saved has
+	 * tokens to redact, and may name a host that is then inspected.
+	 */
 	if (trap->action.type != ACTION_WRITE) {
 		decoys_poll(self->decoys);
 		workspace_helper_check_logins(self->helper);
@@ -264,8 +255,7 @@ static void on_command_ended(void *context, int command, int status)
 
 static int prepare_session(struct supervisor *self, int client, struct error *err)
 {
-	const struct workspace_hooks hooks = { on_sync_event, on_sync_barrier, on_helper_died,
-					       self };
+	const struct workspace_hooks hooks = { on_synced, on_helper_died, self };
 	const struct account *account;
 
 	if (workspace_helper_start(&self->helper, self->launch, self->recorder, hooks, err) < 0)
@@ -313,21 +303,21 @@ static int build_jail(struct supervisor *self, struct error *err)
 	if (network_start(&self->network,
 			  (struct network_spec){ self->loop, &self->policy, self->session,
 						 self->sandbox, self->helper, self->recorder,
-						 &self->values },
+						 self->redactor, &self->values, variables },
 			  err) < 0)
 		return -1;
 	/* Every other process has been started by now, and no command runs in the jail yet. */
 	if (confine_supervisor(err) < 0 ||
 	    decoys_plant(&self->decoys, &self->policy, &self->plan, self->session->dir,
 			 &self->values, err) < 0 ||
-	    network_configure(self->network, variables, err) < 0)
+	    network_configure(self->network, err) < 0)
 		return -1;
 	recorder_attach(self->recorder, self->journal, self->redactor);
 	self->alerts = alerts_new(&self->policy, self->redactor, self->recorder, &self->run,
 				  self->launch->ask);
 	self->recorded_policy = policy_to_json(&self->policy);
 	if (sandbox_await_root(self->sandbox, err) < 0 ||
-	    network_populate(self->network, variables, err) < 0)
+	    network_install_ca(self->network, err) < 0)
 		return -1;
 	decoys_add_variables(self->decoys, variables);
 	startup_sort_variables(variables);
@@ -335,27 +325,8 @@ static int build_jail(struct supervisor *self, struct error *err)
 	return self->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
 }
 
-static int populate_home(struct supervisor *self, struct error *err)
-{
-	const struct credential_list *credentials = &network_keyring(self->network)->credentials;
-	scoped_strlist placeholders = { 0 };
-
-	for (size_t i = 0; i < credentials->count; i++) {
-		strlist_add(&self->credential_names, credentials->items[i].name);
-		strlist_add(&placeholders, credentials->items[i].placeholder);
-	}
-	if (workspace_helper_populate(
-		    self->helper,
-		    &(struct helper_populate){ self->environment, self->credential_names,
-					       placeholders },
-		    network_logins(self->network), self->sandbox->root, self->view, err) < 0)
-		return -1;
-	/* The files that were copied without their secrets are new sources of values. */
-	network_learn_values(self->network, false);
-	return 0;
-}
-
-static int open_checkpoints(struct supervisor *self, struct error *err)
+/* Creates the modules that give the jail's commands and writes their verdicts and checkpoints. */
+static int open_actions(struct supervisor *self, struct error *err)
 {
 	if (saver_open(&self->saver, self->loop,
 		       (struct saver_spec){ &self->overlay, self->view, self->recorder,
@@ -365,12 +336,6 @@ static int open_checkpoints(struct supervisor *self, struct error *err)
 	self->checkpointer =
 		checkpointer_new(self->loop, &self->overlay, self->redactor, self->saver,
 				 policy_number(&self->policy, KEY_FILES_GATE, true));
-	return 0;
-}
-
-/* Creates the modules that give the jail's commands and writes their verdicts. */
-static int open_actions(struct supervisor *self, struct error *err)
-{
 	self->verdicts =
 		verdicts_new(&self->policy, self->redactor, self->session, self->launch->ask);
 	self->approvals = approvals_new(self->loop, self->verdicts, self->recorder, self->redactor,
@@ -440,12 +405,12 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 	scoped_fd int starting UNUSED = session_mark_start(launch->workspace);
 
 	if (prepare_session(self, first->wire.fd, err) < 0 || build_jail(self, err) < 0 ||
-	    spawn_first_command(self, first, err) < 0 || populate_home(self, err) < 0 ||
+	    spawn_first_command(self, first, err) < 0 ||
+	    network_populate_home(self->network, self->view, &self->credential_names, err) < 0 ||
 	    workers_new(&self->workers, loop, WORKER_THREADS, err) < 0 ||
-	    open_checkpoints(self, err) < 0 || open_actions(self, err) < 0 ||
+	    open_actions(self, err) < 0 ||
 	    control_listen(self->control, self->session->dir, err) < 0)
 		return -1;
-	logins_populate(network_logins(self->network), self->sandbox->root, &self->environment);
 	self->watchdog = watchdog_new(
 		(struct watchdog_spec){ loop, self->sandbox, &self->limits, &self->cgroup,
 					self->recorder, self->alerts, &self->run, self->workers,
@@ -459,11 +424,7 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 	loop_on_signal(loop, SIGINT, on_signal, &self->run);
 	if (record_start(self, err) < 0 || workspace_helper_follow(self->helper, loop, err) < 0)
 		return -1;
-	return network_begin(self->network,
-			     (struct network_runtime){ self->approvals, self->alerts,
-						       self->redactor, self->decoys,
-						       &self->environment },
-			     err);
+	return network_begin(self->network, self->approvals, self->alerts, self->decoys, err);
 }
 
 static _Noreturn void abort_start(struct supervisor *self, int client, const struct error *why)
@@ -510,24 +471,6 @@ static void close_modules(struct supervisor *self)
 	file_remove_tree(self->session->dir, STAGE_SCRATCH, &ignored);
 }
 
-/* The kernel is slow to free what the overlays have cached, so the clients are told first. */
-static void unmount(struct supervisor *self)
-{
-	close_fd(&self->view);
-	sandbox_unmount(self->sandbox);
-	session_unlock(self->session, SESSION_MOUNTS);
-}
-
-static void record_end(struct supervisor *self)
-{
-	const struct session *session = self->session;
-
-	seal_add_whole_file(&self->seals, session->dir, BASES_LOG);
-	seal_add_whole_file(&self->seals, session->dir, CHECKPOINTS_LOG);
-	recorder_add(self->recorder, EVENT_OF(EVENT_END, .end = { session->status, self->seals }));
-	seals_free(&self->seals);
-}
-
 /*
  * Closes the journal and tells the clients. Returns whether a client of the first command was told.
  */
@@ -543,7 +486,10 @@ static bool finish_run(struct supervisor *self)
 									    : self->exit_status;
 	session->ended = true;
 	alerts_flush(self->alerts);
-	record_end(self);
+	seal_add_whole_file(&self->seals, session->dir, BASES_LOG);
+	seal_add_whole_file(&self->seals, session->dir, CHECKPOINTS_LOG);
+	recorder_add(self->recorder, EVENT_OF(EVENT_END, .end = { session->status, self->seals }));
+	seals_free(&self->seals);
 	head = *journal_head(self->journal);
 	end.failure = self->failure ?: recorder_failure(self->recorder);
 	if (journal_close(self->journal, &err) < 0 || session_save(session, &err) < 0)
@@ -603,7 +549,11 @@ int main(void)
 	event_base_dispatch(self.loop);
 	close_modules(&self);
 	has_client = finish_run(&self);
-	unmount(&self);
+	/* The kernel is slow to free what the overlays have cached, so the clients are told first.
+	 */
+	close_fd(&self.view);
+	sandbox_unmount(self.sandbox);
+	session_unlock(self.session, SESSION_MOUNTS);
 	/* With --rm, a client that is still there removes the session itself, after any review. */
 	may_stay = !launch.remove ||
 		   (has_client ? launch.terminal : !workspace_helper_discard(self.helper));

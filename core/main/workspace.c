@@ -236,13 +236,12 @@ static int fork_for_discard(struct helper *self, struct error *err)
 	release_jail(self);
 	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
 	if (WIFEXITED(status) && WEXITSTATUS(status) == STATUS_DISCARD)
-		helper_send(CHANNEL,
-			    HELPER_MESSAGE(HELPER_DONE, .done.is_discarded = discard(self)));
+		helper_send(CHANNEL, HELPER_MESSAGE(HELPER_DONE, .is_discarded = discard(self)));
 	_exit(0);
 }
 
-static int populate(struct helper *self, struct helper_message *request, struct helper_done *reply,
-		    struct error *err)
+static int populate(struct helper *self, struct helper_message *request,
+		    struct helper_message *reply, struct error *err)
 {
 	const struct home_spec home = { self->session,
 					&self->policy,
@@ -276,7 +275,7 @@ static void start_follower(struct helper *self, int channel)
 }
 
 /* Returns 0 or -1 for a request that needs a reply, and 1 for any other message. */
-static int serve(struct helper *self, struct helper_message *request, struct helper_done *reply,
+static int serve(struct helper *self, struct helper_message *request, struct helper_message *reply,
 		 struct error *err)
 {
 	switch (request->type) {
@@ -284,23 +283,20 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		schema_copy(launch_schema(), &self->launch, &request->launch);
 		return plan_run(self, err) < 0 ? -1 : 1;
 	case HELPER_PREPARE:
-		return prepare(self, request->prepare.session, err);
-	case HELPER_VALUES:
-		run_secrets_receive(&self->secrets, &request->values);
-		return 1;
+		return prepare(self, request->session, err);
 	case HELPER_READ_VALUES:
-		return run_secrets_read(&self->secrets, request->read_values.in_directories,
-					&reply->values, err);
+		return run_secrets_read(&self->secrets, request->in_directories, &reply->values,
+					err);
 	case HELPER_POPULATE:
 		return populate(self, request, reply, err);
 	case HELPER_FOLLOW:
 		start_follower(self, request->fds[0]);
 		return 1;
 	case HELPER_SAVE_FILES:
-		persistent_files_sync(self->files);
+		persistent_files_sync(self->files, PHASE_RUNNING);
 		return 0;
 	case HELPER_SAVE_LOGINS:
-		persistent_files_save_logins(self->files);
+		persistent_files_sync(self->files, PHASE_LOGINS_ONLY);
 		return 0;
 	case HELPER_FINISH:
 		persistent_files_close(self->files);
@@ -314,7 +310,6 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		return 0;
 	case HELPER_CANCEL: /* It came too late. */
 	case HELPER_NONE:
-	case HELPER_PLAN:
 	case HELPER_PROGRESS:
 	case HELPER_UPDATE_TOKENS:
 	case HELPER_REPLACE_TOKENS:
@@ -329,7 +324,7 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 int main(void)
 {
 	static const int ignored[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };
-	static struct helper self = { .root = -1, .view = -1 };
+	static struct helper self = { .secrets.channel = CHANNEL, .root = -1, .view = -1 };
 	scoped_helper_message request = { 0 };
 
 	program_begin(1);
@@ -339,22 +334,22 @@ int main(void)
 	/* A logout signals every process, and the supervisor still needs the files saved then. */
 	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
 		signal(ignored[i], SIG_IGN);
-	while (helper_receive(CHANNEL, &request) == 0) {
-		struct helper_message reply = { HELPER_DONE, .done = { 0 } };
+	while (run_secrets_receive(&self.secrets, &request) == 0) {
+		struct helper_message reply = { .type = HELPER_DONE };
 		struct error err;
-		int result = serve(&self, &request, &reply.done, &err);
+		int result = serve(&self, &request, &reply, &err);
 
 		if (result > 0)
 			continue;
-		reply.done.error = result < 0 ? err.message : NULL;
-		reply.done.notices = self.notices;
+		reply.error = result < 0 ? err.message : NULL;
+		reply.notices = self.notices;
 		if (helper_send(CHANNEL, &reply) < 0)
 			return EXIT_FAILURE;
 		strlist_free(&self.notices);
-		strlist_free(&reply.done.login_files);
+		strlist_free(&reply.login_files);
 		/* After the reply, so that the rules are compiled while the jail is built. */
 		if (request.type == HELPER_PREPARE && result == 0 &&
-		    run_secrets_open(&self.secrets, CHANNEL, &self.policy, self.session, &err) < 0)
+		    run_secrets_open(&self.secrets, &self.policy, self.session, &err) < 0)
 			return EXIT_FAILURE;
 	}
 	return 0;

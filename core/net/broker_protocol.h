@@ -61,11 +61,15 @@ struct broker_request {
 	struct upstream_route route;
 };
 
-struct login_file_outcome {
-	bool changes_vault;
-	bool has_unnamed; /* A new secret has no host, so its placeholder would not work. */
-	bool is_void;	  /* The file has only the placeholder of a variable that is not set. */
-};
+/* clang-format off */
+#define LOGIN_FILE_OUTCOME_FIELDS(F) \
+	F(FLAG, changes_vault) \
+	F(FLAG, has_unnamed)	/* A new secret has no host, so its placeholder would not work. */ \
+	F(FLAG, is_void)	/* The file has only the placeholder of a variable that is not set. */
+/* clang-format on */
+
+/* Its schema is in helper_protocol.c, because only the workspace helper gets it as JSON. */
+SCHEMA_STRUCT(login_file_outcome, LOGIN_FILE_OUTCOME_FIELDS);
 
 /* A reply that has not failed comes with a file that has its content. */
 struct broker_reply {

@@ -11,40 +11,38 @@
 
 #include "core/ipc/launch_message.h"
 #include "core/ipc/messages.h"
+#include "core/net/broker_protocol.h"
 #include "core/policy/policy.h"
 #include "core/sandbox/plan.h"
 #include "core/secrets/known_values.h"
 
 #define HELPER_FDS_MAX 2
 
+enum helper_message_type {
+	HELPER_NONE,
+	/* The supervisor's requests, in the order of a run. */
+	HELPER_LAUNCH,	/* Load the profiles and plan the mounts. */
+	HELPER_PREPARE, /* Take the snapshot, or sync a resumed session. */
+	HELPER_CANCEL,	/* Interrupt PREPARE. It gets no answer. */
+	HELPER_READ_VALUES,
+	HELPER_POPULATE,    /* Descriptors: the jail's root and workspace. */
+	HELPER_FOLLOW,	    /* Descriptor: the follower's channel. It gets no answer. */
+	HELPER_SAVE_FILES,  /* Sync the persistent files. */
+	HELPER_SAVE_LOGINS, /* Save the login files that have changed. */
+	HELPER_FINISH,	    /* Save everything. The jail has ended. */
+	HELPER_DISCARD,	    /* Discard a session that was started with --rm. */
+	HELPER_ABORT,	    /* Collect snapshots after a failed start. */
+	/* The helper's messages while it answers. */
+	HELPER_PROGRESS,
+	HELPER_UPDATE_TOKENS,  /* Learn the tokens that any session has stored. */
+	HELPER_REPLACE_TOKENS, /* Descriptors: the old and the new content. */
+	/* The follower's messages. */
+	HELPER_EVENT,	/* Record an event. It gets no answer. */
+	HELPER_BARRIER, /* Learn new values, and reload the overlay. */
+	HELPER_DONE,	/* Either side's answer. */
+};
+
 /* clang-format off */
-
-/* A row is WITH(TYPE, member of the union, payload) or BARE(TYPE). */
-#define HELPER_MESSAGES(WITH, BARE) \
-	/* The supervisor's requests, in the order of a run. */ \
-	WITH(LAUNCH, launch, launch)		/* Load the profiles and plan the mounts. */ \
-	WITH(PREPARE, prepare, helper_prepare)	/* Take the snapshot, or sync a resumed session. */ \
-	BARE(CANCEL)				/* Interrupt PREPARE. It gets no answer. */ \
-	WITH(READ_VALUES, read_values, helper_read_values) \
-	WITH(POPULATE, populate, helper_populate) /* Descriptors: the jail's root and workspace. */ \
-	BARE(FOLLOW)				/* Descriptor: the follower's channel. No answer. */ \
-	BARE(SAVE_FILES)			/* Sync the persistent files. */ \
-	BARE(SAVE_LOGINS)			/* Save the login files that have changed. */ \
-	BARE(FINISH)				/* Save everything. The jail has ended. */ \
-	BARE(DISCARD)				/* Discard a session that was started with --rm. */ \
-	BARE(ABORT)				/* Collect snapshots after a failed start. */ \
-	/* The helper's messages while it answers. */ \
-	WITH(PLAN, plan, helper_plan)		/* This takes the place of DONE for LAUNCH. */ \
-	WITH(PROGRESS, progress, ipc_progress) \
-	BARE(UPDATE_TOKENS)			/* Learn the tokens that any session has stored. */ \
-	WITH(REPLACE_TOKENS, login, helper_login) /* Descriptors: the old and the new content. */ \
-	/* The follower's messages. */ \
-	WITH(EVENT, event, ipc_record)		/* Record an event. It gets no answer. */ \
-	BARE(BARRIER)				/* Learn new values, and reload the overlay. */ \
-	/* Either side's. */ \
-	WITH(VALUES, values, helper_values)	/* The supervisor's new values. No answer. */ \
-	WITH(DONE, done, helper_done)
-
 #define HELPER_LAYER_FIELDS(F) \
 	F(TEXT, name) \
 	F(TEXT, file) \
@@ -60,57 +58,43 @@
 	F(TEXTS, cleartext) \
 	F(STRUCT(mount_plan), mounts)
 
-#define HELPER_PREPARE_FIELDS(F) F(TEXT, session)
-#define HELPER_READ_VALUES_FIELDS(F) F(FLAG, in_directories)
-#define HELPER_LOGIN_FIELDS(F) F(TEXT, path)
-
 #define HELPER_POPULATE_FIELDS(F) \
 	F(TEXTS, environment) \
 	F(TEXTS, credentials)			/* Their names. */ \
 	F(TEXTS, placeholders)			/* One for each of those names. */
 
-#define HELPER_VALUES_FIELDS(F) \
-	F(NUMBER, first)			/* The first one's index in the supervisor's list. */ \
-	F(STRUCTS(known_value), list)
-
-#define HELPER_DONE_FIELDS(F) \
+/* A message sets only the fields that belong to its type. */
+#define HELPER_MESSAGE_FIELDS(F) \
+	F(STRUCT(launch), launch) \
+	F(TEXT, session)			/* For PREPARE. */ \
+	F(FLAG, in_directories)			/* For READ_VALUES. */ \
+	F(STRUCT(helper_populate), populate) \
+	F(STRUCT(ipc_progress), progress) \
+	F(TEXT, login_file)			/* For REPLACE_TOKENS: its path in the jail. */ \
+	F(STRUCT(ipc_record), event) \
+	/* The sender's new secret values. Any request or answer can bring them. */ \
+	F(STRUCTS(known_value), values) \
+	F(NUMBER, first_value)			/* Its index in the supervisor's list. */ \
+	/* The rest are for DONE. */ \
 	F(TEXT, error, .optional = true)	/* NULL if the request succeeded. */ \
 	F(TEXTS, notices)			/* For the user. They are not escaped. */ \
-	F(STRUCTS(known_value), values)	/* For READ_VALUES: the new ones. */ \
-	F(FLAG, has_files)			/* For POPULATE: SAVE_FILES has work to do. */ \
-	F(TEXTS, login_files)			/* For POPULATE: their paths in the jail. */ \
-	F(FLAG, is_discarded)			/* For DISCARD. */ \
-	/* For REPLACE_TOKENS, with the content as a descriptor. See login_file_outcome. */ \
-	F(FLAG, changes_vault) \
-	F(FLAG, has_unnamed) \
-	F(FLAG, is_void)
+	F(STRUCT(helper_plan), plan)		/* After LAUNCH. */ \
+	F(FLAG, has_files)			/* After POPULATE: SAVE_FILES has work to do. */ \
+	F(TEXTS, login_files)			/* After POPULATE: their paths in the jail. */ \
+	F(FLAG, is_discarded)			/* After DISCARD. */ \
+	F(STRUCT(login_file_outcome), outcome)	/* After REPLACE_TOKENS. Descriptor: the content. */
+/* clang-format on */
 
-#define HELPER_PAYLOADS(P) \
-	P(helper_layer, HELPER_LAYER_FIELDS) \
-	P(helper_plan, HELPER_PLAN_FIELDS) \
-	P(helper_prepare, HELPER_PREPARE_FIELDS) \
-	P(helper_read_values, HELPER_READ_VALUES_FIELDS) \
-	P(helper_login, HELPER_LOGIN_FIELDS) \
-	P(helper_populate, HELPER_POPULATE_FIELDS) \
-	P(helper_values, HELPER_VALUES_FIELDS) \
-	P(helper_done, HELPER_DONE_FIELDS)
-
-#define HELPER_TYPE(TYPE) HELPER_##TYPE,
-#define HELPER_TYPE_WITH(TYPE, name, payload) HELPER_##TYPE,
-#define HELPER_NO_MEMBER(TYPE)
-
-HELPER_PAYLOADS(IPC_DECLARE)
-
-enum helper_message_type { HELPER_NONE, HELPER_MESSAGES(HELPER_TYPE_WITH, HELPER_TYPE) };
+SCHEMA_STRUCT(helper_layer, HELPER_LAYER_FIELDS);
+SCHEMA_STRUCT(helper_plan, HELPER_PLAN_FIELDS);
+SCHEMA_STRUCT(helper_populate, HELPER_POPULATE_FIELDS);
 
 struct helper_message {
 	enum helper_message_type type;
-	union { HELPER_MESSAGES(IPC_MEMBER, HELPER_NO_MEMBER) };
 	int fds[HELPER_FDS_MAX];
 	size_t fd_count;
+	HELPER_MESSAGE_FIELDS(SCHEMA_MEMBER)
 };
-
-/* clang-format on */
 
 #define HELPER_MESSAGE(...) (&(struct helper_message){ __VA_ARGS__ })
 
@@ -120,8 +104,10 @@ int helper_receive(int channel, struct helper_message *); /* Frees the earlier c
 void helper_message_free(struct helper_message *);
 #define scoped_helper_message scoped(helper_message_free) struct helper_message
 
+/* Answers HELPER_LAUNCH. */
 int helper_send_plan(int channel, const struct policy *, const struct mount_plan *);
 /* Parses the profiles again, and copies the mount plan. Always free the policy and the plan. */
-int helper_plan_unpack(struct helper_plan *, struct policy *, struct mount_plan *, struct error *);
+int helper_plan_unpack(const struct helper_plan *, struct policy *, struct mount_plan *,
+		       struct error *);
 
 #endif

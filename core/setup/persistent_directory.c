@@ -134,7 +134,7 @@ static int replace_tokens(struct database *self, const char *inside, const json_
 	json_add_line(&before, logins);
 	json_add_line(&content, tables);
 	if (run_secrets_replace_tokens(self->secrets, inside, &before, &content,
-				       &(struct token_replacement){ 0 }, self->err) < 0)
+				       &(struct login_file_outcome){ 0 }, self->err) < 0)
 		return -1;
 	replaced = json_loads(buffer_text(&content), 0, NULL);
 	json_object_foreach(replaced, table, rows) {

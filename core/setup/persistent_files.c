@@ -110,13 +110,6 @@ struct persistent_file {
 	bool needs_copy_in;		  /* The stored file has changes that the jail lacks. */
 };
 
-enum copy_phase {
-	PHASE_START,
-	PHASE_RUNNING,
-	PHASE_LOGINS_ONLY, /* The jail may be using its files, so none is copied in. */
-	PHASE_END,
-};
-
 struct persistent_files {
 	const struct session *session;
 	int root;
@@ -142,7 +135,7 @@ static int read_stored(const struct persistent_file *file, struct buffer *conten
 /* Stores `content` in place of `before`, after replacing its tokens or redacting it. */
 static int store_content(const struct persistent_files *self, struct persistent_file *file,
 			 int store, const struct buffer *before, struct buffer *content,
-			 struct token_replacement *outcome, struct error *err)
+			 struct login_file_outcome *outcome, struct error *err)
 {
 	const char *name = path_base(file->paths.stored);
 
@@ -173,7 +166,7 @@ static int copy_out(const struct persistent_files *self, struct persistent_file 
 		    enum copy_phase phase, struct error *err)
 {
 	scoped_buffer ours = { 0 }, stored = { 0 }, merged = { 0 };
-	struct token_replacement outcome = { 0 };
+	struct login_file_outcome outcome = { 0 };
 
 	if (home_read(self->root, file->paths.inside, &ours, PERSISTENT_FILE_BYTES_MAX) < 0 &&
 	    errno != ENOENT)
@@ -200,7 +193,7 @@ static int copy_in(const struct persistent_files *self, struct persistent_file *
 		   struct error *err)
 {
 	int root = self->root;
-	struct token_replacement outcome = { 0 };
+	struct login_file_outcome outcome = { 0 };
 	scoped_buffer stored = { 0 };
 	scoped_fd int parent = -1;
 	int result = read_stored(file, &stored, err);
@@ -265,7 +258,7 @@ static bool is_unsaved_login(const struct persistent_files *self,
 	       now.kind != KIND_ABSENT && !file_state_untouched(&now, &file->inside);
 }
 
-static void sync_all(struct persistent_files *self, enum copy_phase phase)
+void persistent_files_sync(struct persistent_files *self, enum copy_phase phase)
 {
 	array_foreach(struct persistent_file, file, self->files, self->count) {
 		struct error err;
@@ -278,16 +271,6 @@ static void sync_all(struct persistent_files *self, enum copy_phase phase)
 			      xasprintf("%s is not kept: %s", file->paths.inside, err.message));
 		self->has_reported_failure = true;
 	}
-}
-
-void persistent_files_sync(struct persistent_files *self)
-{
-	sync_all(self, PHASE_RUNNING);
-}
-
-void persistent_files_save_logins(struct persistent_files *self)
-{
-	sync_all(self, PHASE_LOGINS_ONLY);
 }
 
 bool persistent_files_list_logins(const struct persistent_files *self, struct strlist *paths)
@@ -321,7 +304,7 @@ int persistent_files_open(struct persistent_files **out, const struct session *s
 		if (result < 0)
 			return -1;
 	}
-	sync_all(self, PHASE_START);
+	persistent_files_sync(self, PHASE_START);
 	persistent_paths_remove_backups(session, &secrets->keys.logins);
 	for (size_t i = 0; i < self->directory_count; i++)
 		if (persistent_directory_open(&self->directories[i], secrets, notices, err) < 0)
@@ -331,7 +314,7 @@ int persistent_files_open(struct persistent_files **out, const struct session *s
 
 void persistent_files_close(struct persistent_files *self)
 {
-	sync_all(self, PHASE_END);
+	persistent_files_sync(self, PHASE_END);
 	persistent_paths_remove_backups(self->session, &self->secrets->keys.logins);
 	for (size_t i = 0; i < self->directory_count; i++)
 		persistent_directory_close(&self->directories[i], self->secrets, self->notices);

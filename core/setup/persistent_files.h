@@ -11,6 +11,13 @@
 
 struct persistent_files;
 
+enum copy_phase {
+	PHASE_START,
+	PHASE_RUNNING,	   /* Changes are copied in both directions. */
+	PHASE_LOGINS_ONLY, /* The jail may be using its files, so logins are only copied out. */
+	PHASE_END,
+};
+
 /*
  * Copies the files into the jail whose root directory is `root`. It borrows all of its arguments.
  * Now and in later calls, a file that cannot be saved adds a notice.
@@ -19,9 +26,7 @@ int persistent_files_open(struct persistent_files **out, const struct session *,
 			  struct run_secrets *, struct strlist *notices, struct error *);
 /* Lists the paths of the login files in the jail. Returns whether there is any file at all. */
 bool persistent_files_list_logins(const struct persistent_files *, struct strlist *paths);
-void persistent_files_sync(struct persistent_files *); /* Copies changes in both directions. */
-/* Copies out the login files that have changed, so that their tokens are redacted from now on. */
-void persistent_files_save_logins(struct persistent_files *);
+void persistent_files_sync(struct persistent_files *, enum copy_phase);
 void persistent_files_close(struct persistent_files *); /* Copies them out a last time. */
 
 /*

@@ -3,19 +3,25 @@
 #include "core/secrets/fingerprint_log.h"
 #include "core/util/file.h"
 
-int run_secrets_open(struct run_secrets *self, int channel, const struct policy *policy,
+int run_secrets_open(struct run_secrets *self, const struct policy *policy,
 		     const struct session *session, struct error *err)
 {
-	*self = (struct run_secrets){ channel, policy, policy_gateway_keys(policy),
+	*self = (struct run_secrets){ self->channel, policy, policy_gateway_keys(policy),
 				      .sources.session = session };
 	return redactor_open(&self->redactor, &self->values, err);
 }
 
 /* The supervisor may repeat values, because it does not know if a child process received them. */
-void run_secrets_receive(struct run_secrets *self, const struct helper_values *sent)
+int run_secrets_receive(struct run_secrets *self, struct helper_message *message)
 {
-	known_values_extend(&self->values, &sent->list, self->shared_count - (size_t)sent->first);
-	self->shared_count = (size_t)sent->first + sent->list.count;
+	if (helper_receive(self->channel, message) < 0)
+		return -1;
+	if (message->values.count) {
+		known_values_extend(&self->values, &message->values,
+				    self->shared_count - (size_t)message->first_value);
+		self->shared_count = (size_t)message->first_value + message->values.count;
+	}
+	return 0;
 }
 
 int run_secrets_read(struct run_secrets *self, bool in_directories, struct known_value_list *found,
@@ -52,11 +58,9 @@ static int ask_supervisor(struct run_secrets *self, const struct helper_message 
 {
 	if (helper_send(self->channel, request) < 0)
 		return error_errno(err, "send a request to the supervisor");
-	while (helper_receive(self->channel, reply) == 0 && reply->type == HELPER_VALUES)
-		run_secrets_receive(self, &reply->values);
-	if (reply->type != HELPER_DONE)
+	if (run_secrets_receive(self, reply) < 0 || reply->type != HELPER_DONE)
 		return error_set(err, "the supervisor is gone");
-	return reply->done.error ? error_set(err, "%s", reply->done.error) : 0;
+	return reply->error ? error_set(err, "%s", reply->error) : 0;
 }
 
 int run_secrets_update_tokens(struct run_secrets *self, struct error *err)
@@ -68,18 +72,17 @@ int run_secrets_update_tokens(struct run_secrets *self, struct error *err)
 
 int run_secrets_replace_tokens(struct run_secrets *self, const char *path,
 			       const struct buffer *before, struct buffer *content,
-			       struct token_replacement *outcome, struct error *err)
+			       struct login_file_outcome *outcome, struct error *err)
 {
 	scoped_fd int old = file_from_bytes(buffer_text(before), before->length);
 	scoped_fd int new = file_from_bytes(buffer_text(content), content->length);
-	const struct helper_message request = { HELPER_REPLACE_TOKENS, .login.path = path,
+	const struct helper_message request = { HELPER_REPLACE_TOKENS, .login_file = path,
 						.fds = { old, new }, .fd_count = 2 };
 	scoped_helper_message reply = { 0 };
 
 	if (ask_supervisor(self, &request, &reply, err) < 0)
 		return -1;
-	*outcome = (struct token_replacement){ reply.done.changes_vault, reply.done.has_unnamed,
-					       reply.done.is_void };
+	*outcome = reply.outcome;
 	buffer_truncate(content, 0);
 	return file_read_all(reply.fds[0], content, JSON_FILE_MAX) < 0
 		       ? error_errno(err, "read the supervisor's reply")

@@ -19,18 +19,12 @@ struct run_secrets {
 	bool has_fingerprints;
 };
 
-/* What replacing the tokens in a login file did. */
-struct token_replacement {
-	bool changes_vault;
-	bool has_unnamed; /* A new secret has no host, so its placeholder would not work. */
-	bool is_void;	  /* The file has only the placeholder of a variable that is not set. */
-};
+/* Borrows the policy and the session. The struct must be zero, apart from its channel. */
+int run_secrets_open(struct run_secrets *, const struct policy *, const struct session *,
+		     struct error *);
 
-/* Borrows the policy and the session. */
-int run_secrets_open(struct run_secrets *, int channel, const struct policy *,
-		     const struct session *, struct error *);
-
-void run_secrets_receive(struct run_secrets *, const struct helper_values *);
+/* Waits for the supervisor's next message, as helper_receive does, and learns its values. */
+int run_secrets_receive(struct run_secrets *, struct helper_message *);
 /* Reads the host's files. Even after a failure, `found` borrows the values that are new. */
 int run_secrets_read(struct run_secrets *, bool in_directories, struct known_value_list *found,
 		     struct error *);
@@ -44,6 +38,6 @@ int run_secrets_update_tokens(struct run_secrets *, struct error *);
  * `path`, and put placeholders there. On return, the supervisor and the gateway know the tokens.
  */
 int run_secrets_replace_tokens(struct run_secrets *, const char *path, const struct buffer *before,
-			       struct buffer *content, struct token_replacement *, struct error *);
+			       struct buffer *content, struct login_file_outcome *, struct error *);
 
 #endif

@@ -35,7 +35,7 @@ struct published {
 
 struct network {
 	struct network_spec spec;
-	struct network_runtime runtime;
+	struct alerts *alerts;
 	struct gateway_keys keys;
 	struct keyring keyring;
 	struct proxies proxies;
@@ -81,7 +81,7 @@ static void on_gateway_state(void *context, enum gateway_state state)
 	/* Once nobody has the DNS socket open, a lookup fails at once and does not time out. */
 	if (state == GATEWAY_GONE)
 		close_fd(&self->spec.sandbox->dns);
-	alerts_raise(self->runtime.alerts,
+	alerts_raise(self->alerts,
 		     &ALERT_OF_FAILURE("gateway",
 				       state == GATEWAY_RUNNING ? SEVERITY_LOW : SEVERITY_HIGH,
 				       messages[state]));
@@ -340,7 +340,7 @@ int network_start(struct network **out, struct network_spec spec, struct error *
 			     spec.sandbox->dns, spec.sandbox->icmp, err);
 }
 
-int network_configure(struct network *self, struct strlist *environment, struct error *err)
+int network_configure(struct network *self, struct error *err)
 {
 	const struct network_spec *spec = &self->spec;
 	const struct keyring_spec shared = { spec->policy,    &self->keys,   &self->keyring,
@@ -348,7 +348,7 @@ int network_configure(struct network *self, struct strlist *environment, struct 
 					     self->vault_dir, spec->loop,    spec->recorder };
 
 	/* Credentials come first, so that one that is also in a host's file keeps its own name. */
-	if (credentials_load(&self->credentials, shared, environment, err) < 0 ||
+	if (credentials_load(&self->credentials, shared, spec->environment, err) < 0 ||
 	    workspace_helper_read_values(spec->helper, spec->values, true, err) < 0 ||
 	    logins_open(&self->logins, shared, err) < 0 ||
 	    fingerprint_log_save(&self->fingerprints, spec->session, spec->values, err) < 0)
@@ -356,7 +356,7 @@ int network_configure(struct network *self, struct strlist *environment, struct 
 	return configure_gateway(self, err);
 }
 
-int network_populate(struct network *self, struct strlist *environment, struct error *err)
+int network_install_ca(struct network *self, struct error *err)
 {
 	scoped_buffer bundle = { 0 };
 
@@ -364,9 +364,30 @@ int network_populate(struct network *self, struct strlist *environment, struct e
 		return -1;
 	buffer_add_text(&bundle, buffer_text(&self->trusted_pem));
 	buffer_free(&self->trusted_pem);
-	return bundle.length
-		       ? ca_bundle_install(self->spec.sandbox->root, &bundle, environment, err)
-		       : 0;
+	return bundle.length ? ca_bundle_install(self->spec.sandbox->root, &bundle,
+						 self->spec.environment, err)
+			     : 0;
+}
+
+int network_populate_home(struct network *self, int view, struct strlist *names, struct error *err)
+{
+	const struct network_spec *spec = &self->spec;
+	const struct credential_list *credentials = &self->keyring.credentials;
+	scoped_strlist placeholders = { 0 };
+
+	for (size_t i = 0; i < credentials->count; i++) {
+		strlist_add(names, credentials->items[i].name);
+		strlist_add(&placeholders, credentials->items[i].placeholder);
+	}
+	if (workspace_helper_populate(
+		    spec->helper,
+		    &(struct helper_populate){ *spec->environment, *names, placeholders },
+		    self->logins, spec->sandbox->root, view, err) < 0)
+		return -1;
+	/* The files that were copied without their secrets are new sources of values. */
+	network_learn_values(self, false);
+	logins_populate(self->logins, spec->sandbox->root, spec->environment);
+	return 0;
 }
 
 static void before_connection(void *context)
@@ -374,27 +395,27 @@ static void before_connection(void *context)
 	network_learn_values(context, false);
 }
 
-int network_begin(struct network *self, struct network_runtime runtime, struct error *err)
+int network_begin(struct network *self, struct approvals *approvals, struct alerts *alerts,
+		  struct decoys *decoys, struct error *err)
 {
 	const struct network_spec *spec = &self->spec;
 
-	self->runtime = runtime;
+	self->alerts = alerts;
 	self->events = gateway_events_new((struct gateway_events_spec){
-		self->gateway, self->credentials, self->logins, runtime.approvals, spec->recorder,
-		runtime.alerts, runtime.redactor, spec->policy, runtime.environment, runtime.decoys,
-		spec->helper, before_connection, self });
+		self->gateway, self->credentials, self->logins, approvals, spec->recorder, alerts,
+		spec->redactor, spec->policy, spec->environment, decoys, spec->helper,
+		before_connection, self });
 
 	if (connections_open(&self->connections,
-			     (struct connections_spec){
-				     spec->loop, spec->policy, &self->keys, &self->keyring,
-				     &self->proxies, self->gateway, self->events, self->logins,
-				     runtime.approvals, spec->recorder, runtime.alerts },
+			     (struct connections_spec){ spec->loop, spec->policy, &self->keys,
+							&self->keyring, &self->proxies,
+							self->gateway, self->events, self->logins,
+							approvals, spec->recorder, alerts },
 			     err) < 0)
 		return -1;
 	if (self->broker >= 0)
-		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, runtime.alerts,
-				NULL);
-	credentials_begin(self->credentials, runtime.alerts);
+		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, alerts, NULL);
+	credentials_begin(self->credentials, alerts);
 	for (size_t i = 0; i < self->keys.publish.count; i++)
 		if (network_publish(self, (int)strtol(self->keys.publish.items[i], NULL, 10), err) <
 		    0)
@@ -402,25 +423,13 @@ int network_begin(struct network *self, struct network_runtime runtime, struct e
 	return 0;
 }
 
-const struct keyring *network_keyring(const struct network *self)
-{
-	return &self->keyring;
-}
-
 const struct strlist *network_forwarded_ports(const struct network *self)
 {
 	return &self->keys.forward;
 }
 
-struct logins *network_logins(const struct network *self)
-{
-	return self->logins;
-}
-
 void network_submit(struct network *self, struct trap *trap)
 {
-	/* A login file that was just saved may name this host, which is then inspected. */
-	workspace_helper_check_logins(self->spec.helper);
 	connections_submit(self->connections, trap);
 }
 

@@ -12,7 +12,7 @@ struct network;
 struct session;
 struct workspace_helper;
 
-/* The module borrows the members of both of these structs. */
+/* The module borrows all of these. */
 struct network_spec {
 	struct event_base *loop;
 	const struct policy *policy;
@@ -20,30 +20,25 @@ struct network_spec {
 	struct sandbox *sandbox;
 	struct workspace_helper *helper;
 	struct recorder *recorder;
-	struct known_values *values; /* The run's secret values, to which this module adds. */
-};
-
-/* The parts of the supervisor that exist only once the jail is built. */
-struct network_runtime {
-	struct approvals *approvals;
-	struct alerts *alerts;
 	struct redactor *redactor;
-	struct decoys *decoys;
-	const struct strlist *environment;
+	struct known_values *values; /* The run's secret values, to which this module adds. */
+	struct strlist *environment; /* The jail's. This module adds to it too. */
 };
 
-/* Starting takes four calls, in this order. The first starts the processes, and does not wait. */
+/* Starting takes five calls, in this order. The first starts the processes, and does not wait. */
 int network_start(struct network **out, struct network_spec, struct error *);
 /* Fetches the credentials, reads the secret values, and puts placeholders into the environment. */
-int network_configure(struct network *, struct strlist *environment, struct error *);
+int network_configure(struct network *, struct error *);
 /* Waits for the gateway, installs the CA bundle in the built jail, and adds variables for it. */
-int network_populate(struct network *, struct strlist *environment, struct error *);
+int network_install_ca(struct network *, struct error *);
+/* Has the jail's home directory filled, with placeholders and logins. Lists the credentials' names.
+ */
+int network_populate_home(struct network *, int view, struct strlist *names, struct error *);
 /* Begins to handle connections. It records events, so it follows the journal's `start`. */
-int network_begin(struct network *, struct network_runtime, struct error *);
+int network_begin(struct network *, struct approvals *, struct alerts *, struct decoys *,
+		  struct error *);
 
-const struct keyring *network_keyring(const struct network *);
 const struct strlist *network_forwarded_ports(const struct network *);
-struct logins *network_logins(const struct network *);
 
 void network_submit(struct network *, struct trap *); /* Takes over the trap of a connect. */
 void network_record_listener(struct network *, const struct trap *);

@@ -24,14 +24,13 @@ struct workspace_helper {
 	size_t shared_count; /* The helper has this many of the values. */
 	struct strlist login_files;
 	struct file_state *login_states; /* The state of each when it was last saved. */
-	bool has_files, is_running, is_waiting;
+	bool has_files, is_waiting;
 };
 
 static int on_death(struct workspace_helper *self, struct error *err)
 {
-	bool was_running = self->is_running;
+	bool was_running = self->exit_watch;
 
-	self->is_running = false;
 	loop_drop(&self->exit_watch);
 	loop_drop(&self->save_timer);
 	close_fd(&self->channel);
@@ -41,36 +40,31 @@ static int on_death(struct workspace_helper *self, struct error *err)
 	return -1;
 }
 
-static int send_new_values(const struct workspace_helper *self)
+/* Adds the values that the helper lacks to the message. */
+static int send_with_values(const struct workspace_helper *self, struct helper_message message)
 {
-	struct helper_values sent = { .first = (int64_t)self->shared_count };
-
-	if (!self->values || self->values->count == self->shared_count)
-		return 0;
-	sent.list = known_values_from(self->values, self->shared_count);
-	return helper_send(self->channel, HELPER_MESSAGE(HELPER_VALUES, .values = sent));
+	if (self->values)
+		message.values = known_values_from(self->values, self->shared_count);
+	message.first_value = (int64_t)self->shared_count;
+	return helper_send(self->channel, &message);
 }
 
 /* The request may come from a child of the helper, so the values do not count as shared yet. */
 static int serve_login_request(const struct workspace_helper *self,
 			       const struct helper_message *request)
 {
-	struct helper_message reply = { HELPER_DONE, .done = { 0 } };
-	struct login_file_outcome outcome = { 0 };
+	struct helper_message reply = { .type = HELPER_DONE };
 	scoped_fd int content = -1;
 	struct error err;
 
 	if (request->type == HELPER_UPDATE_TOKENS)
 		logins_update(self->logins);
-	else if ((content = logins_redact(self->logins, request->login.path, request->fds, &outcome,
-					  &err)) < 0)
-		reply.done.error = err.message;
-	reply.done.changes_vault = outcome.changes_vault;
-	reply.done.has_unnamed = outcome.has_unnamed;
-	reply.done.is_void = outcome.is_void;
+	else if ((content = logins_redact(self->logins, request->login_file, request->fds,
+					  &reply.outcome, &err)) < 0)
+		reply.error = err.message;
 	reply.fds[0] = content;
 	reply.fd_count = content >= 0;
-	return send_new_values(self) < 0 ? -1 : helper_send(self->channel, &reply);
+	return send_with_values(self, reply);
 }
 
 static bool has_hung_up(int client)
@@ -100,7 +94,7 @@ static int receive_answer(const struct workspace_helper *self, struct helper_mes
 				helper_send(self->channel, HELPER_MESSAGE(.type = HELPER_CANCEL));
 		} else if (answer->type != HELPER_UPDATE_TOKENS &&
 			   answer->type != HELPER_REPLACE_TOKENS) {
-			return answer->type == HELPER_DONE || answer->type == HELPER_PLAN ? 0 : -1;
+			return answer->type == HELPER_DONE ? 0 : -1;
 		} else if (serve_login_request(self, answer) < 0) {
 			break;
 		}
@@ -111,7 +105,7 @@ static int receive_answer(const struct workspace_helper *self, struct helper_mes
 static int send_request(struct workspace_helper *self, const struct helper_message *request,
 			struct error *err)
 {
-	if (send_new_values(self) < 0 || helper_send(self->channel, request) < 0)
+	if (send_with_values(self, *request) < 0)
 		return on_death(self, err);
 	self->shared_count = self->values ? self->values->count : 0;
 	return 0;
@@ -127,15 +121,13 @@ static int await_answer(struct workspace_helper *self, struct helper_message *an
 	self->is_waiting = false;
 	if (result < 0)
 		return on_death(self, err);
-	if (answer->type == HELPER_PLAN)
-		return 0;
-	if (answer->done.values.count) {
-		known_values_extend(self->values, &answer->done.values, 0);
+	if (answer->values.count) {
+		known_values_extend(self->values, &answer->values, 0);
 		self->shared_count = self->values->count;
 	}
-	for (size_t i = 0; i < answer->done.notices.count; i++)
-		recorder_notice(self->recorder, "%s", answer->done.notices.items[i]);
-	return answer->done.error ? error_set(err, "%s", answer->done.error) : 0;
+	for (size_t i = 0; i < answer->notices.count; i++)
+		recorder_notice(self->recorder, "%s", answer->notices.items[i]);
+	return answer->error ? error_set(err, "%s", answer->error) : 0;
 }
 
 static int call(struct workspace_helper *self, const struct helper_message *request,
@@ -181,8 +173,7 @@ int workspace_helper_prepare(struct workspace_helper *self, const char *session_
 	int result;
 
 	self->client = client;
-	if (send_request(self, HELPER_MESSAGE(HELPER_PREPARE, .prepare.session = session_id), err) <
-	    0)
+	if (send_request(self, HELPER_MESSAGE(HELPER_PREPARE, .session = session_id), err) < 0)
 		return -1;
 	result = helper_plan_unpack(&self->plan.plan, policy, plan, err);
 	if (await_answer(self, &answer, result < 0 ? &later : err) < 0 || result < 0)
@@ -195,7 +186,7 @@ int workspace_helper_read_values(struct workspace_helper *self, struct known_val
 				 bool in_directories, struct error *err)
 {
 	const struct helper_message request = { HELPER_READ_VALUES,
-						.read_values = { in_directories } };
+						.in_directories = in_directories };
 	scoped_helper_message answer = { 0 };
 
 	self->values = values;
@@ -214,8 +205,8 @@ int workspace_helper_populate(struct workspace_helper *self, const struct helper
 	if (call(self, &request, &answer, err) < 0)
 		return -1;
 	self->root = root;
-	self->has_files = answer.done.has_files;
-	strlist_extend(&self->login_files, &answer.done.login_files);
+	self->has_files = answer.has_files;
+	strlist_extend(&self->login_files, &answer.login_files);
 	self->login_states = xcalloc(self->login_files.count + 1, sizeof(*self->login_states));
 	return 0;
 }
@@ -231,14 +222,14 @@ static bool serve_follower(const struct workspace_helper *self)
 		scoped_event *event =
 			journal_event_from_json(message.event.type, message.event.fields);
 
-		self->hooks.record(self->hooks.context, event);
+		self->hooks.synced(self->hooks.context, event);
 		return true;
 	}
-	self->hooks.barrier(self->hooks.context);
+	self->hooks.synced(self->hooks.context, NULL);
 	/* Without the helper no new value was learned, so the follower must not write. */
 	if (self->channel < 0)
 		shutdown(self->follower, SHUT_WR);
-	helper_send(self->follower, HELPER_MESSAGE(HELPER_DONE, .done = { 0 }));
+	helper_send(self->follower, HELPER_MESSAGE(.type = HELPER_DONE));
 	return true;
 }
 
@@ -250,7 +241,7 @@ static void on_follower_readable(evutil_socket_t fd UNUSED, short what UNUSED, v
 	if (serve_follower(self))
 		return;
 	loop_drop(&self->follower_watch);
-	self->hooks.record(self->hooks.context, EVENT_OF(EVENT_SYNC, .sync.behind = why));
+	self->hooks.synced(self->hooks.context, EVENT_OF(EVENT_SYNC, .sync.behind = why));
 }
 
 /* The helper sends nothing between requests, so a readable channel may mean that it has exited. */
@@ -280,7 +271,6 @@ int workspace_helper_follow(struct workspace_helper *self, struct event_base *lo
 	close(ends[1]);
 	if (result < 0)
 		return -1;
-	self->is_running = true;
 	self->follower_watch = loop_on_readable(loop, self->follower, on_follower_readable, self);
 	self->exit_watch = loop_on_readable(loop, self->channel, on_helper_readable, self);
 	if (self->has_files)
@@ -338,15 +328,15 @@ bool workspace_helper_discard(struct workspace_helper *self)
 	scoped_helper_message answer = { 0 };
 	struct error ignored;
 
-	self->is_running = false;
+	loop_drop(&self->exit_watch);
 	return call(self, HELPER_MESSAGE(.type = HELPER_DISCARD), &answer, &ignored) == 0 &&
-	       answer.done.is_discarded;
+	       answer.is_discarded;
 }
 
 void workspace_helper_abort(struct workspace_helper *self)
 {
 	if (!self)
 		return;
-	self->is_running = false;
+	loop_drop(&self->exit_watch);
 	call_bare(self, HELPER_ABORT);
 }

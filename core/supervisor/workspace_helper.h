@@ -14,10 +14,11 @@ struct logins;
 struct workspace_helper;
 
 struct workspace_hooks {
-	/* The follower has an event for the journal. */
-	void (*record)(void *context, const struct journal_event *);
-	/* The follower is about to write, or has finished a sync, and waits for this to return. */
-	void (*barrier)(void *context);
+	/*
+	 * The follower has an event for the journal. Or, with NULL, it is about to write or has
+	 * finished a sync, and waits for this to return.
+	 */
+	void (*synced)(void *context, const struct journal_event *);
 	/*
 	 * The helper died during the run. New secrets would go unredacted, so the run has to end.
 	 */
