@@ -549,8 +549,7 @@ int main(void)
 	event_base_dispatch(self.loop);
 	close_modules(&self);
 	has_client = finish_run(&self);
-	/* The kernel is slow to free what the overlays have cached, so the clients are told first.
-	 */
+	/* The kernel is slow to free the overlays' caches, so the clients are told first. */
 	close_fd(&self.view);
 	sandbox_unmount(self.sandbox);
 	session_unlock(self.session, SESSION_MOUNTS);

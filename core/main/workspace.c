@@ -69,7 +69,7 @@ static int forbid_network(struct error *err)
  */
 static int limit_writes(const struct helper *self, struct error *err)
 {
-	scoped_fd int state_dir = open(self->layout.state, O_PATH | O_CLOEXEC);
+	scoped_fd int state_dir = open(self->layout.plan.places.state, O_PATH | O_CLOEXEC);
 	/* Each git process enters a user namespace, and writes its own id maps in /proc. */
 	scoped_fd int proc = open("/proc", O_PATH | O_CLOEXEC);
 	const int writable[] = { state_dir, self->session->dir, self->root, proc };

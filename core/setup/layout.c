@@ -72,15 +72,13 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 		const char *command, struct error *err)
 {
 	struct mount_plan *plan = &layout->plan;
-	scoped_free char *path = search_path(policy);
+	scoped_free char *path = search_path(policy), *state = directory_state(err);
+	scoped_free char *settings = state ? directory_settings(err) : NULL;
 	scoped_strlist beside = { 0 };
 	const char *home = getenv("HOME");
 
-	if (!(layout->state = directory_state(err)) ||
-	    !(layout->settings = directory_settings(err)) ||
-	    plan_begin(plan,
-		       &(struct jail_places){ workspace, policy->home, layout->state,
-					      layout->settings },
+	if (!settings ||
+	    plan_begin(plan, &(struct jail_places){ workspace, policy->home, state, settings },
 		       err) < 0)
 		return -1;
 	if (home && *home == '/')
@@ -105,9 +103,6 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 
 void layout_free(struct layout *layout)
 {
-	free(layout->state);
-	free(layout->settings);
-
 	plan_free(&layout->plan);
 	config_free(&layout->config);
 	strlist_free(&layout->copies);

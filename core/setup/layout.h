@@ -6,7 +6,6 @@
 #include "core/setup/assistant_config.h"
 
 struct layout {
-	char *state, *settings; /* fumehood's own directories. */
 	struct mount_plan plan;
 	struct config config;  /* The assistant's own settings. */
 	struct strlist copies; /* Scripts that get a redacted copy in place of a mount. */
