@@ -108,7 +108,7 @@ enum question_flag {
 	QUESTION_IN_HEAD = 1 << 4,	 /* The secret is in the URL or a header. */
 	QUESTION_GRANT = 1 << 5,	 /* The request may ask for OAuth tokens. */
 	QUESTION_TLS = 1 << 6,		 /* The request came over TLS. */
-	QUESTION_TO_MODEL = 1 << 6,	 /* The request's path belongs to a model's API. */
+	QUESTION_TO_MODEL = 1 << 7,	 /* The request's path belongs to a model's API. */
 };
 
 /* One turn of a conversation with a model. */
