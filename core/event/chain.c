@@ -126,8 +126,8 @@ static void check_tail(struct chain *chain, int fd)
 
 int chain_follow(struct chain *chain, int session_dir, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
 	scoped_json *saved = json_read(session_dir, JOURNAL_HEAD_FILE, err);
+	scoped_journal_walk walk = journal_walk(session_dir, err);
 	const char *line;
 	size_t length;
 	int more = 0;
@@ -136,14 +136,14 @@ int chain_follow(struct chain *chain, int session_dir, struct error *err)
 				 .saved = field_number(saved, "seq"),
 				 .policies = json_array() };
 	memset(chain->head.hex, '0', HASH_LENGTH);
-	if (journal_reader_open(&reader, session_dir, err) < 0)
+	if (walk.result < 0)
 		return -1;
-	while (!chain->problem && (more = lines_next(&reader.lines, &line, &length)) > 0) {
+	while (!chain->problem && (more = lines_next(&walk.lines, &line, &length)) > 0) {
 		const struct chain_link link = link_of(line, length);
 
 		progress_report("following the journal", (uint64_t)chain->events, 0);
 		if (link.seq != chain->events + 1 || !text_equal(link.prev.hex, chain->head.hex))
-			diagnose(chain, &link, &reader.lines);
+			diagnose(chain, &link, &walk.lines);
 		else if (link.seq == chain->saved && !field_is(saved, "hash", link.hash.hex))
 			set_problem(chain, link.seq,
 				    "does not have the hash that was saved: it was edited");
@@ -159,7 +159,7 @@ int chain_follow(struct chain *chain, int session_dir, struct error *err)
 	if (more < 0)
 		set_problem(chain, chain->events + 1, "is longer than any event can be");
 	else if (!chain->problem)
-		check_tail(chain, reader.lines.fd);
+		check_tail(chain, walk.lines.fd);
 	return 0;
 }
 

@@ -87,32 +87,6 @@ int journal_close(struct journal *journal, struct error *err)
 	return result;
 }
 
-int journal_reader_open(struct journal_reader *reader, int session_dir, struct error *err)
-{
-	*reader = (struct journal_reader){
-		.lines = { .fd = file_open_regular(session_dir, JOURNAL_FILE),
-			   .limit = EVENT_BYTES_MAX },
-	};
-	return reader->lines.fd < 0 ? error_errno(err, "open " JOURNAL_FILE) : 0;
-}
-
-int journal_read(struct journal_reader *reader, struct journal_event **event, const char **line,
-		 struct error *err)
-{
-	const char *text;
-	size_t length;
-	int more = lines_next(&reader->lines, &text, &length);
-
-	if (more <= 0)
-		return more < 0 ? error_errno(err, "read " JOURNAL_FILE) : 0;
-	reader->number++;
-	if (!(*event = journal_event_parse(text, length)))
-		return error_set(err, JOURNAL_FILE ": line %zu is damaged", reader->number);
-	if (line)
-		*line = text;
-	return 1;
-}
-
 struct journal_event *journal_find(int session_dir, int64_t seq, struct error *err)
 {
 	scoped_fd int fd = file_open_regular(session_dir, JOURNAL_FILE);
@@ -140,36 +114,46 @@ struct journal_event *journal_find(int session_dir, int64_t seq, struct error *e
 	return NULL;
 }
 
-void journal_reader_close(struct journal_reader *reader)
-{
-	lines_close(&reader->lines);
-}
-
 struct journal_walk journal_walk(int session_dir, struct error *err)
 {
-	struct journal_walk walk = { .err = err };
+	struct journal_walk walk = {
+		.lines = { .fd = file_open_regular(session_dir, JOURNAL_FILE),
+			   .limit = EVENT_BYTES_MAX },
+		.err = err,
+	};
 
-	walk.result = journal_reader_open(&walk.reader, session_dir, err);
+	if (walk.lines.fd < 0)
+		walk.result = error_errno(err, "open " JOURNAL_FILE);
 	return walk;
+}
+
+bool journal_next(struct journal_walk *walk)
+{
+	size_t length;
+	int more = walk->result < 0 ? 0 : lines_next(&walk->lines, &walk->line, &length);
+
+	if (more < 0)
+		walk->result = error_errno(walk->err, "read " JOURNAL_FILE);
+	if (more <= 0)
+		return false;
+	walk->count++;
+	journal_event_free(walk->event);
+	if (!(walk->event = journal_event_parse(walk->line, length)))
+		walk->result =
+			error_set(walk->err, JOURNAL_FILE ": line %zu is damaged", walk->count);
+	return walk->event != NULL;
 }
 
 bool journal_step(struct journal_walk *walk)
 {
-	int more;
-
-	journal_event_free(walk->event);
-	walk->event = NULL;
-	more = walk->result < 0 ? -1
-				: journal_read(&walk->reader, &walk->event, &walk->line, walk->err);
-	walk->result = more < 0 ? -1 : 0;
-	progress_report("reading the journal", walk->reader.number, 0);
-	return more > 0;
+	progress_report("reading the journal", walk->count, 0);
+	return journal_next(walk);
 }
 
 void journal_walk_close(struct journal_walk *walk)
 {
 	journal_event_free(walk->event);
-	journal_reader_close(&walk->reader);
+	lines_close(&walk->lines);
 }
 
 void seal_add(struct seal_list *seals, const char *file, off_t from, off_t to, struct digest digest)

@@ -20,31 +20,13 @@ const struct digest *journal_head(const struct journal *); /* The hash of the la
 /* Writes the last hash to journal.head, and frees the journal even if that fails. Accepts NULL. */
 int journal_close(struct journal *, struct error *);
 
-struct journal_reader {
-	struct lines lines;
-	size_t number;
-};
-
-int journal_reader_open(struct journal_reader *, int session_dir, struct error *);
-/*
- * Returns 1 with an event that the caller owns, 0 at the end for now, or -1. If `line` is not
- * NULL it gets the event's own text, valid until the next call.
- */
-int journal_read(struct journal_reader *, struct journal_event **event, const char **line,
-		 struct error *);
 /* Returns one event, which the caller owns, or NULL. */
 struct journal_event *journal_find(int session_dir, int64_t seq, struct error *);
-void journal_reader_close(struct journal_reader *);
 
-#define scoped_journal_reader scoped(journal_reader_close) struct journal_reader
-#define JOURNAL_READER_INIT                                                                        \
-	{                                                                                          \
-		.lines.fd = -1                                                                     \
-	}
-
-/* One pass over all events, which reports its progress. */
+/* One pass over the events of a journal, which may still be growing. */
 struct journal_walk {
-	struct journal_reader reader;
+	struct lines lines;
+	size_t count; /* The number of lines read. */
 	struct error *err;
 	struct journal_event *event; /* These two are valid until the next step. */
 	const char *line;
@@ -52,7 +34,8 @@ struct journal_walk {
 };
 
 struct journal_walk journal_walk(int session_dir, struct error *);
-bool journal_step(struct journal_walk *); /* False at the end, and on failure. */
+bool journal_next(struct journal_walk *); /* False at the end for now, and on failure. */
+bool journal_step(struct journal_walk *); /* The same, but it reports progress. */
 void journal_walk_close(struct journal_walk *);
 
 #define scoped_journal_walk scoped(journal_walk_close) struct journal_walk

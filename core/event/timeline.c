@@ -11,11 +11,6 @@
 
 #define STEP(timeline, ...) timeline_step(timeline, (struct timeline_step){ .type = __VA_ARGS__ })
 
-static bool is_denied(const struct journal_event *event)
-{
-	return !journal_event_is_allowed(event);
-}
-
 /* Makes the timeline free an allocation when it is freed itself. Returns the allocation. */
 static void *own(struct timeline *timeline, void *allocation)
 {
@@ -37,7 +32,7 @@ static const char *reason_of(struct timeline *timeline, const struct journal_eve
 		event->decision.by == BY_USER ? event->decision.note : event->decision.why;
 	scoped_free char *text = NULL;
 
-	if (!is_denied(event))
+	if (journal_event_is_allowed(event))
 		return intern(timeline, event->type == EVENT_CONNECT ? event->connect.error : NULL);
 	text = xasprintf("%sdenied by %s%s%s%s%s",
 			 event->type == EVENT_HTTP ? "a request was " : "", by, *rule ? " " : "",
@@ -62,7 +57,8 @@ static void add_moment(struct timeline *timeline, const struct journal_event *ev
 				   kind,
 				   event->type,
 				   .op = kind == MOMENT_WRITE ? event->action.write.op : OP_CREATE,
-				   .denied = kind != MOMENT_REMARK && is_denied(event),
+				   .denied = kind != MOMENT_REMARK &&
+					     !journal_event_is_allowed(event),
 				   .asked = event->decision.prompt != 0 };
 	timeline->denials += moment->denied;
 }
@@ -167,7 +163,7 @@ static void add_exec(struct timeline *timeline, const struct journal_event *even
 		.line = own(timeline, xstrndup(line.data, SUBJECT_MAX)),
 		.reason = reason_of(timeline, event),
 		.pid = action->pid,
-		.state = is_denied(event) ? EXECUTION_DENIED : EXECUTION_ACTIVE,
+		.state = journal_event_is_allowed(event) ? EXECUTION_ACTIVE : EXECUTION_DENIED,
 		.role = action->exec.role,
 		.asked = event->decision.prompt != 0,
 	};
@@ -281,7 +277,7 @@ static void add_action(struct timeline *timeline, const struct journal_event *ev
 	const struct action *action = &event->action;
 	struct timeline_step step = { .author = timeline_execution(timeline, action->command),
 				      .reason = reason_of(timeline, event),
-				      .denied = is_denied(event) };
+				      .denied = !journal_event_is_allowed(event) };
 
 	switch (action->type) {
 	case ACTION_EXEC:
@@ -480,29 +476,13 @@ void timeline_add(struct timeline *timeline, const struct journal_event *event)
 		timeline->run_periods[timeline->run_period_count - 1].ended = timeline->time;
 }
 
-long timeline_read(struct timeline *timeline, struct journal_reader *reader, long limit,
-		   struct error *err)
-{
-	long count = 0;
-
-	for (; !limit || count < limit; count++) {
-		scoped_event *event = NULL;
-		int more = journal_read(reader, &event, NULL, err);
-
-		if (more <= 0)
-			return more < 0 ? -1 : count;
-		timeline_add(timeline, event);
-	}
-	return count;
-}
-
 int timeline_load(struct timeline *timeline, int session_dir, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_journal_walk walk = journal_walk(session_dir, err);
 
-	if (journal_reader_open(&reader, session_dir, err) < 0)
-		return -1;
-	return timeline_read(timeline, &reader, 0, err) < 0 ? -1 : 0;
+	while (journal_next(&walk))
+		timeline_add(timeline, walk.event);
+	return walk.result;
 }
 
 void timeline_free(struct timeline *timeline)

@@ -162,8 +162,6 @@ struct timeline {
 };
 
 void timeline_add(struct timeline *, const struct journal_event *);
-/* Adds up to `limit` events, or all for 0. Returns how many, or -1. */
-long timeline_read(struct timeline *, struct journal_reader *, long limit, struct error *);
 int timeline_load(struct timeline *, int session_dir, struct error *); /* The whole journal. */
 /* Marks what was still running or waiting as gone, as the end of a run does. */
 void timeline_interrupt(struct timeline *, int64_t time);

@@ -533,39 +533,31 @@ void work_close(struct work *work)
 	*work = (struct work){ 0 };
 }
 
-void work_add_phrase(struct buffer *out, const struct work_item *item)
+char *work_phrase(const struct work_item *item)
 {
 	const char *s = plural(item->count);
 
 	switch (item->kind) {
 	case WORK_COMMITS:
-		buffer_printf(out, "%zu commit%s on %s", item->count, s, item->name);
-		break;
+		return xasprintf("%zu commit%s on %s", item->count, s, item->name);
 	case WORK_STASH:
-		buffer_printf(out, "the stash %s", item->name);
-		break;
+		return xasprintf("the stash %s", item->name);
 	case WORK_WORKTREE:
-		buffer_printf(out, "%zu uncommitted file%s in the worktree %s", item->count, s,
-			      item->name);
-		break;
+		return xasprintf("%zu uncommitted file%s in the worktree %s", item->count, s,
+				 item->name);
 	case WORK_STAGED:
-		buffer_printf(out, "%zu file%s whose staged content is nowhere else", item->count,
-			      s);
-		break;
+		return xasprintf("%zu file%s whose staged content is nowhere else", item->count, s);
 	case WORK_UNREFERENCED:
-		buffer_printf(out, "the commit %s, which no branch has", item->name);
-		break;
+		return xasprintf("the commit %s, which no branch has", item->name);
 	case WORK_BESIDE:
-		buffer_printf(out, "%zu file%s beside the workspace, in %s", item->count, s,
-			      item->name);
-		break;
+		return xasprintf("%zu file%s beside the workspace, in %s", item->count, s,
+				 item->name);
 	case WORK_REPOSITORY:
-		buffer_printf(out, "the history of a new repository, %s", item->name);
-		break;
+		return xasprintf("the history of a new repository, %s", item->name);
 	case WORK_UNREADABLE:
-		buffer_printf(out, "work in %s that could not be examined", item->name);
 		break;
 	}
+	return xasprintf("work in %s that could not be examined", item->name);
 }
 
 void work_add_command(struct buffer *out, const struct work_item *item)

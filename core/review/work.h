@@ -43,8 +43,8 @@ void work_close(struct work *);
 /* Opens one of the jail's repositories, with the temporary commits of its uncommitted work. */
 int work_repository(struct repo *out, struct work *, const char *path, struct error *);
 
-/* These append text that still has to be escaped. */
-void work_add_phrase(struct buffer *, const struct work_item *); /* "2 commits on main". */
+/* The text from these still has to be escaped. */
+char *work_phrase(const struct work_item *); /* "2 commits on main", to free. */
 /* Appends the command that exports the item, if there is one. */
 void work_add_command(struct buffer *, const struct work_item *);
 

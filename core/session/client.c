@@ -290,7 +290,7 @@ enum launch_outcome client_launch_outcome(const struct session *session, off_t j
 	size_t allowed = 0, unconfirmed = 0, denied = 0;
 
 	if (walk.result == 0)
-		lseek(walk.reader.lines.fd, journal_from, SEEK_SET);
+		lseek(walk.lines.fd, journal_from, SEEK_SET);
 	/* A `check` event follows only an exec that was not seen to succeed. */
 	while (journal_step(&walk)) {
 		if (walk.event->type == EVENT_EXEC)

@@ -140,12 +140,8 @@ void gc_list_losses(const struct session *session, struct strlist *losses)
 	add_unapplied(losses, "ignored", &ignored);
 	if (review)
 		work_open(&work, review);
-	for (size_t i = 0; i < MIN(work.count, WORK_NAMED_MAX); i++) {
-		struct buffer phrase = { 0 };
-
-		work_add_phrase(&phrase, &work.items[i]);
-		strlist_adopt(losses, buffer_take(&phrase));
-	}
+	for (size_t i = 0; i < MIN(work.count, WORK_NAMED_MAX); i++)
+		strlist_adopt(losses, work_phrase(&work.items[i]));
 	if (work.count > WORK_NAMED_MAX)
 		strlist_add(losses, "more work that 'fumehood changes' lists");
 }

@@ -50,18 +50,18 @@ static void fold(struct timeline *timeline)
 {
 	struct detectors *detectors = detectors_new(
 		&policy, (struct detector_hooks){ on_alert, on_repeat, .context = NULL });
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
+	scoped_journal_walk walk = journal_walk(session->dir, &ignored);
 	scoped_buffer text = { 0 };
-	struct journal_event *event;
 
-	require(journal_reader_open(&reader, session->dir, &ignored) == 0);
-	while (journal_read(&reader, &event, NULL, &ignored) > 0) {
+	require(walk.result == 0);
+	while (journal_next(&walk)) {
+		const struct journal_event *event = walk.event;
+
 		timeline_add(timeline, event);
 		event_describe(&text, event);
 		if (journal_event_has_action(event))
 			risk_add_text(&text, risk_of(event, timeline));
 		detectors_add(detectors, event);
-		journal_event_free(event);
 	}
 	detectors_flush(detectors);
 	detectors_free(detectors);

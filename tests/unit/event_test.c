@@ -107,7 +107,7 @@ static void assert_journal_is_understood(int dir)
 		}
 	}
 	assert_int_equal(walk.result, 0);
-	assert_true(walk.reader.number > 5);
+	assert_true(walk.count > 5);
 }
 
 TEST(the_journals_of_earlier_releases_lose_no_field)

@@ -39,13 +39,13 @@ static void print_work(struct review *review, struct work *work)
 		print_line("Other work:");
 	for (size_t i = 0; i < work->count; i++) {
 		const struct work_item *item = &work->items[i];
-		scoped_buffer phrase = { 0 }, command = { 0 };
+		scoped_free char *phrase = format_work(item);
+		scoped_buffer command = { 0 };
 		scoped_branch branch = { 0 };
 		struct error err;
 
-		format_work(&phrase, item);
 		work_add_command(&command, item);
-		print_line("  %s", phrase.data);
+		print_line("  %s", phrase);
 		if (item->kind == WORK_COMMITS &&
 		    branch_open(&branch, review, work, item->name, NULL, &err) < 0)
 			print_line("    %s", err.message);
@@ -223,10 +223,9 @@ static int changes(struct invocation *call, struct error *err)
 	if (!listing.as_json) {
 		print_work(listing.review, &listing.work);
 	} else if (listing.work.count) {
-		scoped_buffer phrase = { 0 };
+		scoped_free char *phrase = work_phrase(listing.work.items);
 
-		work_add_phrase(&phrase, listing.work.items);
-		say("the session also has %s%s; see 'fumehood changes --work'", phrase.data,
+		say("the session also has %s%s; see 'fumehood changes --work'", phrase,
 		    listing.work.count > 1 ? ", and more" : "");
 	}
 	warn_if_behind(call->session);

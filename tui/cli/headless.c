@@ -13,7 +13,7 @@
 struct stream_relay {
 	struct wire *wire;
 	const struct session *session;
-	struct journal_reader journal;
+	struct journal_walk journal;
 	bool input_wanted, closed[3], is_terminal[3];
 	struct buffer unfinished[3];
 	int interrupts;
@@ -211,17 +211,19 @@ int headless_relay(struct wire *wire, const struct session *session, off_t journ
 	struct stream_relay relay = {
 		.wire = wire,
 		.session = session,
-		.journal = JOURNAL_READER_INIT,
+		.journal.lines.fd = -1,
 		.input_wanted = true,
 		.is_terminal = { false, isatty(STDOUT_FILENO), isatty(STDERR_FILENO) },
 	};
 	scoped_fd int signals = watch_signals();
 
-	if (journal_from >= 0 && journal_reader_open(&relay.journal, session->dir, err) == 0)
+	if (journal_from >= 0)
+		relay.journal = journal_walk(session->dir, err);
+	if (relay.journal.lines.fd >= 0)
 		lseek(relay.journal.lines.fd, journal_from, SEEK_SET);
 	while (relay.last.type == NOTICE_NONE && step(&relay, signals) >= 0)
 		continue;
-	journal_reader_close(&relay.journal);
+	journal_walk_close(&relay.journal);
 	strlist_free(&relay.sync_messages);
 	for (int stream = 1; stream < 3; stream++) {
 		if (relay.is_terminal[stream])

@@ -19,53 +19,49 @@
 
 #define RECHECK_MS 250
 
-static int print_new(struct journal_reader *reader, bool as_json, struct error *err)
+static void print_event(const struct journal_event *event, const char *line, bool as_json)
 {
-	for (;;) {
-		scoped_event *event = NULL;
-		scoped_buffer text = { 0 };
-		const char *line;
-		char time[16];
-		int more = journal_read(reader, &event, &line, err);
+	scoped_buffer text = { 0 };
+	char time[16];
 
-		if (more <= 0)
-			return more;
-		if (as_json && isatty(STDOUT_FILENO)) {
-			print_json(event->json);
-		} else if (as_json) {
-			puts(line);
-		} else {
-			event_describe(&text, event);
-			print_line("%5jd %s %-10s %s", (intmax_t)event->seq,
-				   clock_of_day(time, event->time), journal_event_name(event),
-				   buffer_text(&text));
-		}
+	if (as_json && isatty(STDOUT_FILENO)) {
+		print_json(event->json);
+	} else if (as_json) {
+		puts(line);
+	} else {
+		event_describe(&text, event);
+		print_line("%5jd %s %-10s %s", (intmax_t)event->seq,
+			   clock_of_day(time, event->time), journal_event_name(event),
+			   buffer_text(&text));
+	}
+}
+
+static int print_log(const struct session *session, bool follows, bool as_json, struct error *err)
+{
+	scoped_fd int changes = follows ? inotify_init1(IN_CLOEXEC | IN_NONBLOCK) : -1;
+	scoped_journal_walk walk = journal_walk(session->dir, err);
+
+	if (changes >= 0 && walk.result == 0)
+		inotify_add_watch(changes, FD_PATH(walk.lines.fd), IN_MODIFY);
+	for (;;) {
+		bool more_to_come = follows && session_is_running(session);
+		char ignored[4096];
+
+		while (journal_next(&walk))
+			print_event(walk.event, walk.line, as_json);
+		if (walk.result < 0 || !more_to_come || fflush(stdout) != 0)
+			return walk.result;
+		if (poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, RECHECK_MS) > 0 &&
+		    read(changes, ignored, sizeof(ignored)) < 0)
+			return error_errno(err, "wait for the journal");
 	}
 }
 
 static int show_log(struct invocation *call, struct error *err)
 {
-	scoped_journal_reader reader = JOURNAL_READER_INIT;
-	scoped_fd int changes =
-		cli_flag(call, "follow") ? inotify_init1(IN_CLOEXEC | IN_NONBLOCK) : -1;
-
-	if (cli_open_session(call, false, err) < 0 ||
-	    journal_reader_open(&reader, call->session->dir, err) < 0)
+	if (cli_open_session(call, false, err) < 0)
 		return -1;
-	if (changes >= 0)
-		inotify_add_watch(changes, FD_PATH(reader.lines.fd), IN_MODIFY);
-	for (;;) {
-		bool more_to_come = cli_flag(call, "follow") && session_is_running(call->session);
-		char ignored[4096];
-
-		if (print_new(&reader, cli_flag(call, "json"), err) < 0)
-			return -1;
-		if (!more_to_come || fflush(stdout) != 0)
-			return 0;
-		if (poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, RECHECK_MS) > 0 &&
-		    read(changes, ignored, sizeof(ignored)) < 0)
-			return error_errno(err, "wait for the journal");
-	}
+	return print_log(call->session, cli_flag(call, "follow"), cli_flag(call, "json"), err);
 }
 
 const struct subcommand command_log = {

@@ -73,7 +73,7 @@ static void report_unapplied(const struct session *session)
 	long changes = gc_count_changes(session);
 	scoped_review *review = NULL;
 	scoped_work work = { 0 };
-	scoped_buffer phrase = { 0 };
+	scoped_free char *phrase = NULL;
 	struct error err;
 
 	if (changes > 0)
@@ -84,8 +84,8 @@ static void report_unapplied(const struct session *session)
 	work_open(&work, review);
 	if (!work.count)
 		return;
-	work_add_phrase(&phrase, work.items);
-	say("the session has %s%s; to see that: fumehood review -s %s", phrase.data,
+	phrase = work_phrase(work.items);
+	say("the session has %s%s; to see that: fumehood review -s %s", phrase,
 	    work.count > 1 ? ", and more work" : "", session->id);
 }
 

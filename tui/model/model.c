@@ -48,16 +48,11 @@ static void list_work(struct change_scan *scan, const struct session *session)
 	scoped_work work = { 0 };
 
 	work_open(&work, scan->review);
-	array_foreach(const struct work_item, item, work.items, work.count) {
-		struct buffer phrase = { 0 }, line = { 0 };
-
-		work_add_phrase(&phrase, item);
-		format_work(&line, item);
+	array_foreach(const struct work_item, item, work.items, work.count)
 		*array_push(scan->work, scan->work_count) =
 			(struct listed_work){ item->kind, xstrdup_or_null(item->name),
-					      buffer_take(&phrase), buffer_take(&line),
+					      work_phrase(item), format_work(item),
 					      item->tip || item->kind == WORK_BESIDE };
-	}
 	if ((scan->is_stopped = !session_is_running(session)))
 		scan->behind = sync_why_behind(session);
 }
@@ -160,28 +155,26 @@ static void on_rescan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 }
 
 /* Reads to the end of the journal, where new notes appear, and restores a replay's position. */
-static long read_more(struct model *model, struct error *err)
+static long read_more(struct model *model)
 {
 	int64_t seq = model->now ? model->timeline.seq : INT64_MAX;
-	long count;
+	long count = 0;
 
 	timeline_seek(&model->timeline, INT64_MAX);
-	count = timeline_read(&model->timeline, &model->reader, EVENTS_PER_TURN, err);
+	for (; count < EVENTS_PER_TURN && journal_next(&model->journal); count++)
+		timeline_add(&model->timeline, model->journal.event);
 	timeline_seek(&model->timeline, seq);
-	return count;
+	return model->journal.result < 0 ? -1 : count;
 }
 
 static void on_read_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct model *model = context;
 	bool was_caught_up = model->caught_up;
-	struct error err;
-	long count = model->broken ? 0 : read_more(model, &err);
+	long count = model->journal.result < 0 ? 0 : read_more(model);
 
-	if (count < 0) {
-		model->broken = true;
-		app_error(model->app, &err);
-	}
+	if (count < 0)
+		app_error(model->app, &model->journal_error);
 	model->caught_up = count < EVENTS_PER_TURN;
 	if (!model->caught_up)
 		model_read_soon(model);
@@ -197,13 +190,13 @@ int model_open(struct model *model, struct app *app, const struct session *sessi
 	*model = (struct model){
 		.app = app,
 		.session = session,
-		.reader = JOURNAL_READER_INIT,
+		.journal = journal_walk(session->dir, err),
 		.read_timer = evtimer_new(app->loop, on_read_due, model),
 		.rescan_timer = evtimer_new(app->loop, on_rescan_due, model),
 	};
 	model_read_soon(model);
-	return journal_reader_open(&model->reader, session->dir, err) < 0 ||
-			       workers_new(&model->task_worker, app->loop, 1, err) < 0
+	model->journal.err = &model->journal_error;
+	return model->journal.result < 0 || workers_new(&model->task_worker, app->loop, 1, err) < 0
 		       ? -1
 		       : workers_new(&model->worker, app->loop, 1, err);
 }
@@ -217,7 +210,7 @@ void model_close(struct model *model)
 	workers_free(model->worker);
 	loop_drop(&model->read_timer);
 	loop_drop(&model->rescan_timer);
-	journal_reader_close(&model->reader);
+	journal_walk_close(&model->journal);
 	timeline_free(&model->timeline);
 	change_scan_free(&model->scan);
 	strlist_free(&model->unseen_conflicts);

@@ -33,8 +33,9 @@ struct model {
 	struct app *app;
 	const struct session *session;
 	struct timeline timeline;
-	struct journal_reader reader;
-	bool caught_up, broken; /* These describe the journal reader. */
+	struct journal_walk journal;
+	struct error journal_error;
+	bool caught_up; /* Every event so far has been read. */
 	struct change_scan scan;
 	struct rescan_job *job;
 	int64_t not_before_ms;

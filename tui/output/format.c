@@ -156,11 +156,11 @@ void format_sync(struct buffer *out, const struct sync_result *result)
 			      plural(result->status.conflicts.count));
 }
 
-void format_work(struct buffer *out, const struct work_item *item)
+char *format_work(const struct work_item *item)
 {
-	work_add_phrase(out, item);
-	if (item->detail)
-		buffer_printf(out, ": %s", item->detail);
+	scoped_free char *phrase = work_phrase(item);
+
+	return item->detail ? xasprintf("%s: %s", phrase, item->detail) : xstrdup(phrase);
 }
 
 void format_checkpoint(struct buffer *out, const struct checkpoint *checkpoint)

@@ -17,13 +17,13 @@ const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uin
 char format_status(const struct change *); /* A, M, D, R or T. */
 enum look format_status_look(const struct change *);
 char *format_flag(const struct change *, unsigned int bit); /* The caller frees the result. */
+char *format_work(const struct work_item *); /* "2 commits on main: SUBJECT", to free. */
 enum look format_patch_look(enum patch_part);
 /* These append text that still has to be escaped. */
 void format_change_path(struct buffer *, const struct change *); /* "old -> new" for a rename. */
 void format_hunk(struct buffer *, const struct change *, const struct hunk *);
 void format_change_line(struct buffer *, const struct change *); /* "M path  +1 -2  [flags]". */
 void format_sync(struct buffer *, const struct sync_result *);
-void format_work(struct buffer *, const struct work_item *); /* "2 commits on main: SUBJECT". */
 void format_checkpoint(struct buffer *, const struct checkpoint *);
 void format_rule(struct buffer *, const json_t *remembered_rule);
 

@@ -133,12 +133,11 @@ static void write_changes(struct report_writer *out, const struct report_data *d
 
 static void write_work(struct report_writer *out, const struct report_data *data)
 {
-	scoped_buffer phrase = { 0 };
+	scoped_free char *phrase = data->work.count ? work_phrase(data->work.items) : NULL;
 
-	if (!data->work.count)
+	if (!phrase)
 		return;
-	work_add_phrase(&phrase, data->work.items);
-	writer_fact(out, "Other work|{prose:%s}", phrase.data);
+	writer_fact(out, "Other work|{prose:%s}", phrase);
 	if (data->work.count > 1)
 		writer_add(out, ", and %zu more", data->work.count - 1);
 	writer_add(out, "; the diff below has only the workspace's files");

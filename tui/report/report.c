@@ -174,11 +174,11 @@ static void section_work(struct report_writer *out, const struct report_data *da
 {
 	writer_table(out, COLUMNS({ "Work", COLUMN_TEXT }, { "To export it", COLUMN_TEXT }));
 	array_foreach(const struct work_item, item, data->work.items, data->work.count) {
-		scoped_buffer line = { 0 }, command = { 0 };
+		scoped_free char *line = format_work(item);
+		scoped_buffer command = { 0 };
 
-		format_work(&line, item);
 		work_add_command(&command, item);
-		writer_row(out, "{prose:%s}|{code:%s}%s", line.data, buffer_text(&command),
+		writer_row(out, "{prose:%s}|{code:%s}%s", line, buffer_text(&command),
 			   command.length ? "" : "not possible");
 	}
 }
