@@ -221,22 +221,6 @@ struct journal_event *journal_event_from_pending(const json_t *item)
 	return journal_event_from_json(event_kinds[EVENT_PROMPT].name, object);
 }
 
-size_t journal_event_parts(struct journal_event *event, struct event_part parts[EVENT_PARTS_MAX])
-{
-	size_t count = 0;
-
-	if (journal_event_has_action(event)) {
-		parts[count++] = (struct event_part){ action_schema(event->action.type),
-						      &event->action.exec };
-		parts[count++] =
-			(struct event_part){ recorded_decision_schema(), &event->decision };
-	}
-	if (payload_schema(event->type))
-		parts[count++] =
-			(struct event_part){ payload_schema(event->type), PAYLOAD_OF(event) };
-	return count;
-}
-
 struct journal_event *journal_event_copy(const struct journal_event *event)
 {
 	struct journal_event *copy = xcalloc(1, sizeof(*copy));
@@ -254,12 +238,14 @@ struct journal_event *journal_event_copy(const struct journal_event *event)
 
 void journal_event_free(struct journal_event *event)
 {
-	struct event_part parts[EVENT_PARTS_MAX];
-
 	if (!event)
 		return;
-	for (size_t i = journal_event_parts(event, parts); i--;)
-		schema_free(parts[i].schema, parts[i].value);
+	if (journal_event_has_action(event)) {
+		action_free(&event->action);
+		schema_free(recorded_decision_schema(), &event->decision);
+	}
+	if (payload_schema(event->type))
+		schema_free(payload_schema(event->type), PAYLOAD_OF(event));
 	json_decref(event->json);
 	free(event);
 }

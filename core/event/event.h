@@ -377,15 +377,6 @@ NEVER_NULL struct journal_event *journal_event_from_pending(const json_t *);
 NEVER_NULL struct journal_event *journal_event_copy(const struct journal_event *);
 void journal_event_free(struct journal_event *); /* Accepts NULL. */
 
-/* One of the structs that an event consists of: its action, its decision or its payload. */
-struct event_part {
-	const struct schema *schema;
-	void *value;
-};
-
-#define EVENT_PARTS_MAX 3
-size_t journal_event_parts(struct journal_event *, struct event_part parts[EVENT_PARTS_MAX]);
-
 enum event_type event_type_named(const char *name);
 /* The table's entry for a key of an event in JSON, or NULL. */
 const struct schema_field *event_field_of(const json_t *object, const char *key);
