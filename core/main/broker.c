@@ -12,7 +12,6 @@
 #include "core/broker/login_file.h"
 #include "core/broker/upstream.h"
 #include "core/gateway/refusal.h"
-#include "core/ipc/payload.h"
 #include "core/net/ca_bundle.h"
 #include "core/net/keyring.h"
 #include "core/policy/gateway_keys.h"

@@ -15,7 +15,6 @@
 #include "core/gateway/refusal.h"
 #include "core/gateway/tls.h"
 #include "core/gateway/udp.h"
-#include "core/ipc/payload.h"
 #include "core/sandbox/seccomp.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"

@@ -13,7 +13,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "core/ipc/payload.h"
 #include "core/sandbox/loopback.h"
 #include "core/sandbox/mounts.h"
 #include "core/sandbox/namespace/init_protocol.h"

@@ -9,7 +9,6 @@
 
 #include "core/event/journal.h"
 #include "core/ipc/launch_message.h"
-#include "core/ipc/payload.h"
 #include "core/policy/assistant.h"
 #include "core/policy/policy.h"
 #include "core/policy/remembered.h"
@@ -27,6 +26,7 @@
 #include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
 #include "core/util/account.h"
+#include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"

@@ -150,7 +150,7 @@ static int load_document(struct layer_loader *loader, const char *path, const st
 			 const char *name, bool untrusted, struct error *err)
 {
 	struct policy *policy = loader->policy;
-	scoped_free char *real = file_real_path(path);
+	scoped_free char *real = realpath(path, NULL);
 	scoped_yaml_file root = { 0 };
 	struct profile *profile;
 	int result = 0;

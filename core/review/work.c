@@ -1,7 +1,6 @@
 #include "core/review/work.h"
 
 #include "core/git/objects.h"
-#include "core/util/copy.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/path.h"

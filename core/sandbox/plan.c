@@ -1,7 +1,6 @@
 #include "core/sandbox/plan.h"
 
 #include "core/util/account.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 
 const char *const temporary_directories[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
@@ -24,7 +23,7 @@ void plan_override(struct mount_plan *plan, const char *path, char *content)
 /* The user's entry may come from a directory service, which the jail cannot reach. */
 void plan_add_account(struct mount_plan *plan, const struct account *user)
 {
-	scoped_free char *real = file_real_path("/etc");
+	scoped_free char *real = realpath("/etc", NULL);
 	scoped_free char *passwd = path_join(real ?: "/etc", "passwd");
 	scoped_free char *group = path_join(real ?: "/etc", "group");
 

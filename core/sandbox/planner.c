@@ -70,7 +70,7 @@ static void hide_private_files(struct mount_plan *plan, int root, const char *di
  */
 static void copy_ssh_includes(struct mount_plan *plan, const char *path, int depth)
 {
-	scoped_free char *real = file_real_path(path);
+	scoped_free char *real = realpath(path, NULL);
 	scoped_buffer text = { 0 };
 	struct stat status;
 	char *lines, *words;
@@ -108,7 +108,7 @@ static void add_etc(struct mount_plan *plan)
 		{ "hosts", "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 " JAIL_HOST_NAME "\n" },
 		{ "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n" },
 	};
-	scoped_free char *etc = file_real_path("/etc") ?: xstrdup("/etc");
+	scoped_free char *etc = realpath("/etc", NULL) ?: xstrdup("/etc");
 	scoped_fd int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -125,7 +125,7 @@ static void add_system(struct mount_plan *plan)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++) {
 		const char *path = system_directories[i];
-		scoped_free char *real = file_real_path(path);
+		scoped_free char *real = realpath(path, NULL);
 
 		if (real)
 			plan_add(plan, text_starts(real, "/usr/") ? MOUNT_LINK : MOUNT_READ, path,
@@ -199,7 +199,7 @@ char *grants_add_links(struct mount_plan *plan, const char *path)
 		bool in_home = path_beneath(done, plan->places.home);
 		scoped_free char *name =
 			xstrndup(path, in_home ? strlen(path) : strcspn(path, "/"));
-		char *next = path_join(done, name), *real = in_home ? NULL : file_real_path(next);
+		char *next = path_join(done, name), *real = in_home ? NULL : realpath(next, NULL);
 
 		path += strlen(name);
 		if (real && !text_equal(real, next) && !plan_shows(plan, next))
@@ -235,7 +235,7 @@ static int check_grant(const struct jail_places *places, const char *path, const
 
 int grants_add(struct mount_plan *plan, enum mount_kind kind, const char *path, struct error *err)
 {
-	scoped_free char *real = file_real_path(path);
+	scoped_free char *real = realpath(path, NULL);
 	scoped_free char *target = NULL;
 	const struct mount_step *shown;
 	struct stat status;
@@ -280,7 +280,7 @@ static bool is_off_limits(const struct mount_plan *plan, const char *real)
 
 static bool grant(const struct tools *tools, const char *path)
 {
-	scoped_free char *real = file_real_path(path);
+	scoped_free char *real = realpath(path, NULL);
 	struct error ignored;
 
 	/* A symlink in the workspace was chosen by the project's author, not by the user. */
@@ -314,7 +314,7 @@ static void add_program(struct tools *tools, const char *real)
 /* Symlinks are recreated as symlinks, because programs look for files beside their real path. */
 static void follow(struct tools *tools, const char *start)
 {
-	scoped_free char *real = file_real_path(start);
+	scoped_free char *real = realpath(start, NULL);
 	scoped_free char *at = xstrdup(start);
 	struct stat status;
 
@@ -369,7 +369,7 @@ static void add_contents(struct tools *tools, const char *real, bool on_path)
 
 static void add_directory(struct tools *tools, const char *directory, bool on_path)
 {
-	scoped_free char *real = file_real_path(directory);
+	scoped_free char *real = realpath(directory, NULL);
 	scoped_free char *prefix = real ? path_parent(real) : NULL;
 	scoped_free char *named_prefix = path_parent(directory);
 	const struct mount_step *shown = real ? plan_shows(tools->plan, real) : NULL;
@@ -384,7 +384,7 @@ static void add_directory(struct tools *tools, const char *directory, bool on_pa
 	     i++) {
 		scoped_free char *path = path_join(prefix, tools->beside->items[i]);
 		scoped_free char *named = path_join(named_prefix, tools->beside->items[i]);
-		scoped_free char *same = file_real_path(named);
+		scoped_free char *same = realpath(named, NULL);
 
 		grant(tools, text_equal(same, path) ? named : path);
 	}

@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 
 #include "core/event/journal.h"
-#include "core/ipc/payload.h"
 #include "core/policy/remembered.h"
 #include "core/review/receipt.h"
+#include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/progress.h"
 #include "core/workspace/secret_sources.h"

@@ -208,7 +208,7 @@ static enum outcome try_session(const char *users_workspace UNUSED, struct error
 	const char *temporary = getenv("TMPDIR");
 	scoped_free char *pattern = path_join(temporary && *temporary == '/' ? temporary : "/tmp",
 					      "fumehood-doctor-XXXXXX");
-	scoped_free char *top = mkdtemp(pattern) ? file_real_path(pattern) : NULL;
+	scoped_free char *top = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
 	scoped_fd int dir = top ? open(top, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_fd int directory = dir < 0 ? -1 : file_make_dirs(dir, "workspace/directory", 0700);
 	scoped_free char *workspace = top ? path_join(top, "workspace") : NULL, *state = NULL;

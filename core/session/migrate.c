@@ -13,7 +13,6 @@
 #include "core/setup/layout.h"
 #include "core/setup/persistent_paths.h"
 #include "core/store/blob.h"
-#include "core/util/copy.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/hidden.h"

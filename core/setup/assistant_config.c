@@ -295,7 +295,7 @@ static int load_file(struct config *config, enum config_format format, const cha
 		     struct error *err)
 {
 	scoped_free char *source = config_host_path(config->policy, path),
-			 *real = file_real_path(path);
+			 *real = realpath(path, NULL);
 	enum config_origin origin = path_beneath(path, config->workspace) ? CONFIG_PROJECT
 				    : plan_shows(config->plan, path)	  ? CONFIG_FIXED
 									  : CONFIG_USER;

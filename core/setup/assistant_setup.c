@@ -138,7 +138,7 @@ static void grant_mentioned(struct script_finder *self, const char *directory, c
 
 static void grant_script(struct script_finder *self, const char *path)
 {
-	scoped_free char *real = file_real_path(path), *directory = path_parent(path);
+	scoped_free char *real = realpath(path, NULL), *directory = path_parent(path);
 	scoped_free char *real_directory = real ? path_parent(real) : NULL;
 	scoped_buffer text = { 0 };
 	struct error err;

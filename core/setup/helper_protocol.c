@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "core/ipc/payload.h"
 #include "core/util/channel.h"
 #include "core/util/encoding.h"
 

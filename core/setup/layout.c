@@ -3,17 +3,16 @@
 #include "core/sandbox/planner.h"
 #include "core/setup/persistent_paths.h"
 #include "core/store/directories.h"
-#include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/table.h"
 
 static void hide_path(struct mount_plan *plan, const char *path)
 {
 	scoped_free char *directory = path_parent(path),
-			 *real_directory = file_real_path(directory);
+			 *real_directory = realpath(directory, NULL);
 	scoped_free char *in_real =
 		real_directory ? path_join(real_directory, path_base(path)) : NULL;
-	scoped_free char *real = in_real ? file_real_path(in_real) : NULL;
+	scoped_free char *real = in_real ? realpath(in_real, NULL) : NULL;
 
 	if (in_real)
 		plan_override(plan, in_real, NULL);

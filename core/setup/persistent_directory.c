@@ -354,7 +354,7 @@ static int redact_file(const struct redaction_job *self, const char *path, json_
 			       : error_set(err, "it cannot be read");
 	if ((size_t)length > sizeof(DATABASE_MAGIC) &&
 	    memcmp(start, DATABASE_MAGIC, sizeof(DATABASE_MAGIC)) == 0) {
-		scoped_free char *directory = file_real_path(self->paths->stored);
+		scoped_free char *directory = realpath(self->paths->stored, NULL);
 		scoped_free char *stored = path_join(directory ?: self->paths->stored, path);
 
 		return redact_database(

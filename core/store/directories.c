@@ -18,7 +18,7 @@ char *directory_home(struct error *err)
 		error_set(err, "cannot tell where your home directory is; set HOME");
 		return NULL;
 	}
-	real = file_real_path(home);
+	real = realpath(home, NULL);
 	return real ? real : path_normalise(home);
 }
 
@@ -70,7 +70,7 @@ char *directory_state(struct error *err)
 		error_hint(err, "set XDG_STATE_HOME to a directory of your own");
 		return NULL;
 	}
-	real = file_real_path(path);
+	real = realpath(path, NULL);
 	if (!real)
 		error_errno(err, "find the state directory %s", path);
 	return real;
@@ -103,14 +103,14 @@ char *directory_shipped(const char *name, struct error *err)
 	scoped_free char *directory = path_parent(program ? program : "/");
 	scoped_free char *installed = xasprintf("%s/../share/fumehood/%s", directory, name);
 	scoped_free char *checkout = xasprintf("%s/../%s", directory, name);
-	char *found = file_real_path(installed);
+	char *found = realpath(installed, NULL);
 
 	/*
 	 * If the program was copied to ~/bin, ~/profiles must not be taken for the shipped
 	 * profiles.
 	 */
 	if (!found && !text_equal(path_base(directory), "bin"))
-		found = file_real_path(checkout);
+		found = realpath(checkout, NULL);
 	if (!found)
 		error_set(err,
 			  "cannot find the shipped %s at %s; run fumehood from its build "
@@ -132,7 +132,7 @@ static char *enclosing_repository(const char *start)
 
 char *directory_workspace(const char *given, struct error *err)
 {
-	scoped_free char *real = file_real_path(given ? given : ".");
+	scoped_free char *real = realpath(given ? given : ".", NULL);
 	scoped_fd int fd = real ? open(real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 
 	if (fd < 0 || !real) {

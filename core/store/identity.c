@@ -59,7 +59,7 @@ enum presence identity_presence(const struct identity *identity, const char *pat
 	/* If stat fails for another reason, such as EACCES, the directory may still exist. */
 	if (stat(path, &status) < 0)
 		return file_is_missing(errno) ? PRESENCE_GONE : PRESENCE_THERE;
-	real = file_real_path(path);
+	real = realpath(path, NULL);
 	if (!S_ISDIR(status.st_mode) || (real && !text_equal(real, path)))
 		return PRESENCE_GONE;
 	found = identity_of(path);

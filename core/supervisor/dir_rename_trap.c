@@ -5,7 +5,6 @@
 
 #include "core/sandbox/stage.h"
 #include "core/supervisor/trap_request.h"
-#include "core/util/copy.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/path.h"

@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "core/ipc/payload.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"

@@ -1,9 +1,9 @@
 #include "core/supervisor/logins.h"
 
-#include "core/ipc/payload.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
 #include "core/sandbox/home_files.h"
+#include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"

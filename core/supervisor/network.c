@@ -3,7 +3,6 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "core/ipc/payload.h"
 #include "core/net/ca_bundle.h"
 #include "core/secrets/fingerprint_log.h"
 #include "core/secrets/fingerprints.h"

@@ -27,8 +27,7 @@ void buffer_add(struct buffer *buffer, const void *data, size_t length)
 
 	if (length)
 		memcpy(end, data, length);
-	end[length] = '\0';
-	buffer->length += length;
+	buffer_commit(buffer, length);
 }
 
 void buffer_add_text(struct buffer *buffer, const char *text)

@@ -30,7 +30,6 @@ bool file_exists(int dir, const char *path); /* A dangling symlink exists too. *
 bool file_is_missing(int code);
 /* Returns the target of a symlink, to free, or NULL. */
 char *file_read_link(int dir, const char *name);
-char *file_real_path(const char *path); /* Like realpath, but usually with one system call. */
 
 int file_write_all(int fd, const void *data, size_t length);
 /* Appends the rest of fd to out. Fails with EFBIG past limit. */
@@ -59,5 +58,13 @@ int file_from_bytes(const void *data, size_t length);
 int file_list(int dir, const char *path, struct strlist *names);
 /* Removes name and all beneath it, at any depth and whatever the modes. Follows no link. */
 int file_remove_tree(int dir, const char *name, struct error *);
+
+/* The caller owns each copy, whoever owned the original. */
+int copy_reflink(int from, int to);
+int copy_bytes(int from, int to); /* `to` must be empty. It uses a reflink if it can. */
+/* Copies a file or a symlink to a new name, with its mode and times. Other types are skipped. */
+int copy_entry(int from_dir, const char *from, int to_dir, const char *to);
+/* Sets a directory's mode and times from `struct stat`, but keeps it accessible to its owner. */
+int copy_directory_status(int dir, const char *path, const struct stat *);
 
 #endif

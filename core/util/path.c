@@ -8,17 +8,9 @@
 
 char *path_join(const char *dir, const char *name)
 {
-	size_t length = strlen(dir), size = strlen(name) + 1;
-	char *path, *end;
+	bool needs_slash = *dir && *name && dir[strlen(dir) - 1] != '/';
 
-	if (!length || !*name)
-		return xstrdup(length ? dir : name);
-	path = xrealloc(NULL, length + 1 + size, 1);
-	end = mempcpy(path, dir, length);
-	if (end[-1] != '/')
-		*end++ = '/';
-	memcpy(end, name, size);
-	return path;
+	return xasprintf("%s%s%s", dir, needs_slash ? "/" : "", name);
 }
 
 const char *path_base(const char *path)

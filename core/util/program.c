@@ -18,7 +18,7 @@ char *program_find(const char *name)
 		scoped_free char *path = xasprintf("%s/%s/%s", directory, places[i], name);
 
 		if (access(path, X_OK) == 0)
-			return file_real_path(path);
+			return realpath(path, NULL);
 	}
 	return NULL;
 }

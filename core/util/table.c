@@ -1,5 +1,6 @@
 #include "core/util/table.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -123,11 +124,6 @@ void table_free(struct table *table, void (*release)(void *))
 
 const char *table_number_key(char out[17], uint64_t number)
 {
-	size_t length = 0;
-
-	do
-		out[length++] = "0123456789abcdef"[number & 15];
-	while (number >>= 4);
-	out[length] = '\0';
+	snprintf(out, 17, "%jx", (uintmax_t)number);
 	return out;
 }

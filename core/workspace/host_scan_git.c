@@ -33,7 +33,7 @@ static char *real_path_from(const char *directory, const char *path)
 {
 	scoped_free char *joined = path_join(*path == '/' ? "" : directory, path);
 
-	return file_real_path(joined);
+	return realpath(joined, NULL);
 }
 
 static int find_directories(struct host_scan_repo *self, struct error *err)

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "core/util/clock.h"
-#include "core/util/copy.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"

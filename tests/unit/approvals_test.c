@@ -65,7 +65,7 @@ static void start(enum ask_mode ask, const char *yaml)
 	*f = (struct fixture){ event_base_new(), .session.dir = scratch_directory(),
 			       .policy.home = xstrdup("/home/u"), .run.apply = ignore_effect };
 	link = xasprintf("/proc/self/fd/%d", f->session.dir);
-	f->session.path = f->session.workspace = file_real_path(link);
+	f->session.path = f->session.workspace = realpath(link, NULL);
 	setenv("XDG_STATE_HOME", f->session.path, true);
 	profile = array_push(f->policy.layers, f->policy.count);
 	profile->name = xstrdup("test");

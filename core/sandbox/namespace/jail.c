@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <termios.h>
 
-#include "core/ipc/payload.h"
 #include "core/sandbox/backend.h"
 #include "core/sandbox/namespace/init_protocol.h"
 #include "core/sandbox/namespace/jail_filter.h"
