@@ -91,7 +91,6 @@ struct scan_view {
 	char *masked;
 	/* A copy with the matches so far blanked. It is made at the first match. */
 	struct buffer blanked;
-	size_t *starts, start_count; /* The offsets at which a secret may start. */
 	size_t waits_from;
 	/* If not NULL, it receives the name of a secret that the text ends inside. */
 	const char **unfinished;
@@ -283,17 +282,11 @@ static void try_rules(struct scan_view *view, size_t at, enum secret_kind kind)
 	}
 }
 
-static void add_start(void *context, size_t at)
-{
-	struct scan_view *view = context;
-
-	*array_push(view->starts, view->start_count) = at;
-}
-
 /* Known values come first and then tokens, so that `token=ghp_...` gets the most exact name. */
 static void scan_secrets(struct scan_view *view)
 {
 	const struct leak_scan *scan = view->scan;
+	struct secret_starts starts = { 0 };
 	bool has_short_value = false;
 
 	array_foreach(const struct known_value, known, scan->values->items, scan->values->count)
@@ -303,14 +296,15 @@ static void scan_secrets(struct scan_view *view)
 			has_short_value = true;
 	for (size_t at = 0; has_short_value && at < view->text.length; at++)
 		find_values(view, at);
-	secrets_locate(scan->scanner, view->text.data, view->text.length, add_start, view);
-	for (size_t i = 0; i < view->start_count; i++)
-		find_values(view, view->starts[i]);
-	for (size_t i = 0; i < view->start_count; i++)
-		try_rules(view, view->starts[i], SECRET_TOKEN);
-	for (size_t i = 0; i < view->start_count; i++)
-		try_rules(view, view->starts[i], SECRET_NAMED);
-	free(view->starts);
+	secrets_locate(scan->scanner, view->text.data, view->text.length, secret_starts_add,
+		       &starts);
+	for (size_t i = 0; i < starts.count; i++)
+		find_values(view, starts.offsets[i]);
+	for (size_t i = 0; i < starts.count; i++)
+		try_rules(view, starts.offsets[i], SECRET_TOKEN);
+	for (size_t i = 0; i < starts.count; i++)
+		try_rules(view, starts.offsets[i], SECRET_NAMED);
+	free(starts.offsets);
 	buffer_free(&view->blanked);
 }
 

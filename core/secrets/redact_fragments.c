@@ -215,13 +215,6 @@ void fragments_start_at(struct rows *self, size_t at)
 		follow_value(self, known, 0, at);
 }
 
-static bool ends_long_word(const char *text, size_t end)
-{
-	return end >= SECRET_START_LENGTH && !is_word_start(text, end) &&
-	       !is_word_start(text, end - 1) && !is_word_start(text, end - 2) &&
-	       !is_word_start(text, end - 3);
-}
-
 static void start_before(struct rows *self, size_t end, size_t reach)
 {
 	const char *text = self->search.text;
@@ -244,10 +237,8 @@ static size_t try_sample(struct rows *self, size_t at, size_t length_min)
 	const struct redactor *redactor = search->redactor;
 	size_t end = SIZE_MAX;
 
-	for (uint32_t number =
-		     redactor->gram_table
-			     ->buckets[index_hash_gram(search->text + at) % INDEX_GRAM_BUCKETS];
-	     number; number = redactor->grams[number - 1].next) {
+	for (uint32_t number = redactor->gram_buckets[index_hash_gram(search->text + at)]; number;
+	     number = redactor->grams[number - 1].next) {
 		const struct value_gram *gram = &redactor->grams[number - 1];
 		const char *value = gram->known->compact + gram->index;
 		size_t before = 0, after = common_length(search, at, value);
@@ -266,22 +257,18 @@ static size_t try_sample(struct rows *self, size_t at, size_t length_min)
 void fragments_find(struct rows *self)
 {
 	const struct terminal_text *terminal = self->terminal;
-	const struct gram_table *table = self->search.redactor->gram_table;
+	const uint32_t *buckets = self->search.redactor->gram_buckets;
 	const char *text = self->search.text;
 	size_t length = self->search.length;
 
-	for (size_t i = 0; i < terminal->break_count; i++) {
-		const struct text_break *cut = &terminal->breaks[i];
-
-		if (cut->goes_back || !ends_long_word(text, cut->offset))
-			start_before(self, cut->offset,
-				     cut->goes_back ? MISTYPED_MAX : SECRET_START_LENGTH - 1);
-	}
+	array_foreach(const struct text_break, cut, terminal->breaks, terminal->break_count)
+		start_before(self, cut->offset,
+			     cut->goes_back ? MISTYPED_MAX : SECRET_START_LENGTH - 1);
 	start_before(self, length, MISTYPED_MAX);
-	if (!table || length < INDEX_GRAM_LENGTH)
+	if (!buckets || length < INDEX_GRAM_LENGTH)
 		return;
 	for (size_t at = 0; at + INDEX_GRAM_LENGTH <= length; at += STRIDE)
-		if (table->has[index_hash_gram(text + at)])
+		if (buckets[index_hash_gram(text + at)])
 			at = try_sample(self, at, FRAGMENT_MIN);
 	try_sample(self, length - INDEX_GRAM_LENGTH, INDEX_GRAM_LENGTH);
 }

@@ -8,8 +8,7 @@
 static void index_grams(struct redactor *self, const struct indexed_value *item)
 {
 	for (uint32_t i = 0; i + INDEX_GRAM_LENGTH <= item->compact_length; i++) {
-		uint32_t hash = index_hash_gram(item->compact + i);
-		uint32_t *bucket = &self->gram_table->buckets[hash % INDEX_GRAM_BUCKETS];
+		uint32_t *bucket = &self->gram_buckets[index_hash_gram(item->compact + i)];
 		size_t depth = 0;
 
 		for (uint32_t n = *bucket; n; n = self->grams[n - 1].next)
@@ -19,7 +18,6 @@ static void index_grams(struct redactor *self, const struct indexed_value *item)
 		*array_push(self->grams, self->gram_count) =
 			(struct value_gram){ item, i, *bucket };
 		*bucket = (uint32_t)self->gram_count;
-		self->gram_table->has[hash] = true;
 	}
 }
 
@@ -53,8 +51,8 @@ static void index_add(struct redactor *self, const struct known_value *known)
 		compact.length, self->value_count++
 	};
 	*first = item;
-	if (!self->gram_table)
-		self->gram_table = xcalloc(1, sizeof(*self->gram_table));
+	if (!self->gram_buckets)
+		self->gram_buckets = xcalloc(1 << INDEX_GRAM_BITS, sizeof(*self->gram_buckets));
 	/* An uncertain value may be a host name or a path, whose parts appear everywhere. */
 	if (!known->is_uncertain)
 		index_grams(self, item);
@@ -120,7 +118,7 @@ void redactor_free(struct redactor *self)
 			free(item->compact);
 		}
 	}
-	free(self->gram_table);
+	free(self->gram_buckets);
 	free(self->grams);
 	known_values_free(&self->adopted);
 	strlist_free(&self->exempt);

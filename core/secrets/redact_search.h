@@ -6,8 +6,7 @@
 #include "core/secrets/shell_words.h"
 
 #define INDEX_GRAM_LENGTH 4
-#define INDEX_GRAM_BITS 18
-#define INDEX_GRAM_BUCKETS (1 << 16)
+#define INDEX_GRAM_BITS 16
 
 struct indexed_value {
 	struct indexed_value *next; /* The next value with the same first byte. */
@@ -24,17 +23,12 @@ struct value_gram {
 	uint32_t next; /* The next n-gram in its bucket, counted from 1. */
 };
 
-struct gram_table {
-	bool has[1 << INDEX_GRAM_BITS]; /* By hash. */
-	uint32_t buckets[INDEX_GRAM_BUCKETS];
-};
-
 struct redactor {
 	struct secret_scanner *scanner;
 	struct known_values *shared, adopted;
 	size_t shared_count; /* How many of the values are in the index. */
 	struct indexed_value *by_first_byte[256];
-	struct gram_table *gram_table; /* Or NULL. */
+	uint32_t *gram_buckets; /* The first n-gram for each hash, counted from 1. Or NULL. */
 	struct value_gram *grams;
 	size_t value_count, gram_count;
 	struct strlist exempt; /* Placeholders and decoys, which the index leaves out. */

@@ -12,10 +12,9 @@
 
 #define RULES_MAX 64
 #define GRAM_LENGTH 3
-#define GRAM_BITS 16 /* It fills one lane of the vectors in hash_chunk(). */
+#define GRAM_BITS 16 /* It fills one lane of the vectors in sample_block(). */
 #define START_BITS 10
 #define BLOCK_BYTES 16
-#define CHUNK_BYTES 2048
 /* A word also starts after an escape that ends in a letter: \n in a string, or a colour. */
 #define WORD_START "(?:\\b|(?<=\\\\[nrt]|\\[[Km]|[\\[;]\\dm|[\\[;]\\d{2}m|[\\[;]\\d{3}m))"
 
@@ -30,8 +29,7 @@ struct secret_rule {
 struct secret_scanner {
 	struct secret_rule *rules;
 	size_t count;
-	uint64_t leaks;	   /* A bit for each rule that is not among the `passwords`. */
-	uint64_t anchored; /* A bit for each rule that has `starts`. */
+	uint64_t anchored;		    /* A bit for each rule that has `starts`. */
 	uint64_t by_start[1 << START_BITS]; /* The rules that may match, by hash of 3 bytes. */
 	uint8_t is_gram[1 << GRAM_BITS];    /* By hash, the n-grams at offset 0 or 1 of a start. */
 	pcre2_code *placeholder;
@@ -135,7 +133,6 @@ static int read_rule(struct secret_scanner *scanner, const struct node *node, bo
 		rule->kind = match ? SECRET_PASSWORD : before ? SECRET_BEFORE : SECRET_OPTION;
 	else
 		rule->kind = groups ? SECRET_NAMED : SECRET_TOKEN;
-	scanner->leaks |= (uint64_t)!is_password << (scanner->count - 1);
 	return starts ? read_starts(scanner, starts, err) : 0;
 }
 
@@ -310,111 +307,41 @@ size_t secrets_match(struct secret_scanner *scanner, const struct secret_query *
 	return count;
 }
 
-struct first_match {
-	struct secret_scanner *scanner;
-	const char *data;
-	size_t length;
-	struct secret *found;
-	uint64_t wanted; /* A bit for each rule that comes before the best find so far. */
-};
-
-/* Returns the offset at which to try the rule again, or SIZE_MAX if there is no need. */
-static size_t try_rule(struct first_match *search, int index, size_t from)
+/*
+ * Returns a bit for each odd offset of a block whose n-gram is in some start. A start has two
+ * n-grams, so this misses none.
+ */
+static unsigned int sample_block(const struct secret_scanner *scanner, const char *block)
 {
-	struct secret_scanner *scanner = search->scanner;
-	struct secret_rule *rule = &scanner->rules[index];
-	int groups =
-		run_rule(scanner, rule,
-			 &(struct secret_query){ search->data, search->length, .at = from }, 0);
-	struct secret secret = { rule->name, from, 0 };
+	uint16_t __attribute__((vector_size(BLOCK_BYTES))) first, second, hashes;
+	unsigned int hits = 0;
 
-	if (groups == PCRE2_ERROR_NOMATCH)
-		return SIZE_MAX;
-	if (groups >= 0 && !take_match(scanner, rule, search->data, groups, &secret))
-		return MAX(pcre2_get_ovector_pointer(scanner->match)[1], from + 1);
-	*search->found = secret;
-	search->wanted &= (1ULL << index) - 1;
-	return SIZE_MAX;
-}
-
-/* Hashes the n-gram at each odd offset. */
-static void hash_chunk(uint16_t *hashes, const char *data, size_t length)
-{
-	for (size_t at = 0; at < length; at += BLOCK_BYTES) {
-		uint16_t __attribute__((vector_size(BLOCK_BYTES))) first, second;
-
-		memcpy(&first, data + at + 1, sizeof(first));
-		memcpy(&second, data + at + 2, sizeof(second));
-		first = HASH_PAIRS(first, second);
-		memcpy(hashes + at / 2, &first, sizeof(first));
-	}
-}
-
-/* Lists the blocks that may contain a start, without a branch that could be mispredicted. */
-static size_t sample(const struct secret_scanner *scanner, const uint16_t *hashes, size_t length,
-		     uint16_t *blocks)
-{
-	size_t count = 0;
-
-	for (size_t at = 0; at < length / 2; at += BLOCK_BYTES / 2) {
-		uint8_t any = 0;
-
-#pragma GCC unroll 8
-		for (size_t i = 0; i < BLOCK_BYTES / 2; i++)
-			any |= scanner->is_gram[hashes[at + i]];
-		blocks[count] = (uint16_t)at;
-		count += any;
-	}
-	return count;
-}
-
-static void try_at(void *context, size_t at)
-{
-	struct first_match *search = context;
-
-	for (uint64_t rules = search->scanner->by_start[hash_gram(search->data + at, START_BITS)];
-	     (rules &= search->wanted); rules &= rules - 1)
-		try_rule(search, __builtin_ctzll(rules), at);
-}
-
-static void try_block(const struct secret_scanner *scanner, const char *data, size_t block,
-		      const uint16_t *hashes, secret_start_fn *visit, void *context)
-{
-	const uint8_t *is_gram = scanner->is_gram;
-	unsigned int pairs = 0;
-
+	memcpy(&first, block + 1, sizeof(first));
+	memcpy(&second, block + 2, sizeof(second));
+	hashes = HASH_PAIRS(first, second);
 #pragma GCC unroll 8
 	for (int i = BLOCK_BYTES / 2 - 1; i >= 0; i--)
-		pairs = pairs * 2 + is_gram[hashes[i]];
-	for (; pairs; pairs &= pairs - 1) {
-		size_t at = block + 2 * (size_t)__builtin_ctz(pairs);
-
-		if (is_gram[hash_gram(data + at, GRAM_BITS)])
-			visit(context, at);
-		if (is_gram[hash_gram(data + at + 2, GRAM_BITS)])
-			visit(context, at + 1);
-	}
+		hits = hits * 2 + scanner->is_gram[hashes[i]];
+	return hits;
 }
 
 /* Visits each offset that may be the start of any rule, in one pass. */
-static void try_starts(const struct secret_scanner *scanner, const char *data, size_t total,
+static void try_starts(const struct secret_scanner *scanner, const char *data, size_t length,
 		       secret_start_fn *visit, void *context)
 {
 	size_t at = 0;
 
-	while (at + BLOCK_BYTES + GRAM_LENGTH < total) {
-		uint16_t hashes[CHUNK_BYTES / 2], blocks[CHUNK_BYTES / BLOCK_BYTES];
-		size_t left = total - at - GRAM_LENGTH - 1;
-		size_t length = MIN(left - left % BLOCK_BYTES, CHUNK_BYTES), count;
+	for (; at + BLOCK_BYTES + GRAM_LENGTH < length; at += BLOCK_BYTES) {
+		for (unsigned int hits = sample_block(scanner, data + at); hits; hits &= hits - 1) {
+			size_t even = at + 2 * (size_t)__builtin_ctz(hits);
 
-		hash_chunk(hashes, data + at, length);
-		count = sample(scanner, hashes, length, blocks);
-		for (size_t i = 0; i < count; i++)
-			try_block(scanner, data, at + 2 * (size_t)blocks[i], hashes + blocks[i],
-				  visit, context);
-		at += length;
+			if (scanner->is_gram[hash_gram(data + even, GRAM_BITS)])
+				visit(context, even);
+			if (scanner->is_gram[hash_gram(data + even + 2, GRAM_BITS)])
+				visit(context, even + 1);
+		}
 	}
-	for (; at + GRAM_LENGTH < total; at++)
+	for (; at + GRAM_LENGTH < length; at++)
 		if (secrets_may_start(scanner, data + at))
 			visit(context, at);
 }
@@ -429,17 +356,68 @@ void secrets_locate(const struct secret_scanner *scanner, const char *data, size
 			visit(context, at);
 }
 
+void secret_starts_add(void *context, size_t at)
+{
+	struct secret_starts *starts = context;
+
+	*array_push(starts->offsets, starts->count) = at;
+}
+
+/* A rule without `starts` is tried from offset 0, and PCRE2 searches on from there. */
+static bool visit_rule(struct secret_scanner *scanner, size_t index, struct secret_query query,
+		       secret_find_fn *visit, void *context)
+{
+	struct secret_rule *rule = &scanner->rules[index];
+
+	do {
+		int groups = run_rule(scanner, rule, &query, 0);
+		struct secret secret = { rule->name, query.at, 0 };
+
+		if (groups == PCRE2_ERROR_NOMATCH)
+			return false;
+		if (groups < 0)
+			return visit(context, &secret);
+		query.at = MAX(pcre2_get_ovector_pointer(scanner->match)[1], query.at + 1);
+		if (take_match(scanner, rule, query.data, groups, &secret) &&
+		    visit(context, &secret))
+			return true;
+	} while (!(scanner->anchored >> index & 1) && query.at < query.length);
+	return false;
+}
+
+bool secrets_visit(struct secret_scanner *scanner, const char *data, size_t length,
+		   secret_find_fn *visit, void *context)
+{
+	struct secret_starts starts = { 0 };
+	struct secret_query query = { data, .length = length };
+	bool is_done = false;
+
+	try_starts(scanner, data, length, secret_starts_add, &starts);
+	for (size_t i = 0; length && !is_done && i < scanner->count; i++) {
+		bool is_anchored = scanner->anchored >> i & 1;
+
+		if (scanner->rules[i].kind > SECRET_NAMED)
+			continue;
+		for (size_t n = 0; !is_done && n < (is_anchored ? starts.count : 1); n++) {
+			query.at = is_anchored ? starts.offsets[n] : 0;
+			is_done = rules_at(scanner, &query) >> i & 1 &&
+				  visit_rule(scanner, i, query, visit, context);
+		}
+	}
+	free(starts.offsets);
+	return is_done;
+}
+
+static bool take_first(void *found, const struct secret *secret)
+{
+	*(struct secret *)found = *secret;
+	return true;
+}
+
 int secrets_scan(struct secret_scanner *scanner, const char *data, size_t length,
 		 struct secret *found)
 {
-	struct first_match search = { scanner, data, length, found, scanner->leaks };
-
-	try_starts(scanner, data, length, try_at, &search);
-	for (size_t i = 0; i < scanner->count; i++)
-		for (size_t from = 0;
-		     (search.wanted & ~scanner->anchored) >> i & 1 && from < length;)
-			from = try_rule(&search, (int)i, from);
-	return search.wanted != scanner->leaks;
+	return secrets_visit(scanner, data, length, take_first, found);
 }
 
 void secrets_free(struct secret_scanner *scanner)

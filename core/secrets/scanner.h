@@ -45,11 +45,24 @@ struct secret_match {
 };
 
 typedef void secret_start_fn(void *context, size_t offset);
+typedef bool secret_find_fn(void *context, const struct secret *); /* True ends the search. */
+
+struct secret_starts {
+	size_t *offsets, count;
+};
+
+void secret_starts_add(void *starts, size_t offset); /* A secret_start_fn. */
 
 int secrets_load(struct secret_scanner **out, const char *path, struct error *);
 int secrets_load_shipped(struct secret_scanner **out, struct error *);
 int secrets_parse(struct secret_scanner **out, const char *rules, struct error *);
-/* Returns 1 with a match, or 0. Text on which PCRE2 hits a limit counts as a match. */
+/*
+ * Visits the tokens and named secrets, rule by rule, and returns whether the visitor ended the
+ * search. It may overwrite the data. Where PCRE2 hits a limit, it gets a secret of length 0.
+ */
+bool secrets_visit(struct secret_scanner *, const char *data, size_t length, secret_find_fn *,
+		   void *context);
+/* Returns 1 with the first secret that secrets_visit() finds, or 0. */
 int secrets_scan(struct secret_scanner *, const char *data, size_t length, struct secret *);
 
 /* Visits each offset at which a rule's match or a watched text may start, in order. */

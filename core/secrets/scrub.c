@@ -74,25 +74,31 @@ void scrub_settings(struct buffer *out, const char *text)
 	}
 }
 
+struct scrubbed_text {
+	char *data;
+	const char *last_name;
+};
+
+/*
+ * Returns true if the whole text has to be dropped: a private key's pattern covers only its first
+ * line, and a rule that hit a limit covers nothing.
+ */
+static bool overwrite(void *context, const struct secret *secret)
+{
+	struct scrubbed_text *text = context;
+
+	text->last_name = secret->name;
+	if (!secret->length || text_starts(text->data + secret->offset, "-----"))
+		return true;
+	memset(text->data + secret->offset, 'x', secret->length);
+	return false;
+}
+
 const char *scrub_secrets(struct secret_scanner *scanner, struct buffer *text)
 {
-	const char *name = NULL;
-	struct secret secret;
+	struct scrubbed_text scrubbed = { .data = text->data };
 
-	for (size_t finds = 0; secrets_scan(scanner, buffer_text(text), text->length, &secret);
-	     finds++) {
-		char *at = text->data + secret.offset;
-
-		name = secret.name;
-		/*
-		 * A private key's pattern covers only its first line, and a rule that hit a limit
-		 * covers nothing, so the whole text is dropped.
-		 */
-		if (!secret.length || text_starts(at, "-----") || finds > text->length) {
-			buffer_truncate(text, 0);
-			break;
-		}
-		memset(at, 'x', secret.length);
-	}
-	return name;
+	if (secrets_visit(scanner, text->data, text->length, overwrite, &scrubbed))
+		buffer_truncate(text, 0);
+	return scrubbed.last_name;
 }

@@ -2,6 +2,7 @@
 #include "core/secrets/encoding_layer.h"
 #include "core/secrets/leaks.h"
 #include "core/secrets/scanner.h"
+#include "core/secrets/scrub.h"
 #include "core/util/encoding.h"
 #include "tests/unit/unit.h"
 
@@ -191,6 +192,28 @@ TEST(a_secret_is_found_at_every_offset)
 	secrets_free(scanner);
 }
 
+TEST(scrubbing_overwrites_every_secret_or_drops_a_key)
+{
+	scoped_buffer text = { 0 }, expected = { 0 };
+	struct secret_scanner *scanner;
+	struct error err;
+
+	assert_int_equal(secrets_load(&scanner, "profiles/" SECRET_RULES, &err), 0);
+	for (int i = 0; i < 20000; i++) {
+		buffer_printf(&text, "token=AKIA%s https://me:%s@host\n", "Q3ZR7TWM5XKD2HVB",
+			      "q8Wz3RtY5p");
+		buffer_add_text(&expected,
+				"token=xxxxxxxxxxxxxxxxxxxx https://me:xxxxxxxxxx@host\n");
+	}
+	assert_string_equal(scrub_secrets(scanner, &text), "password in a URL");
+	assert_string_equal(text.data, expected.data);
+	assert_null(scrub_secrets(scanner, &text));
+	buffer_printf(&text, "-----BEGIN %s KEY-----\n", "PRIVATE");
+	assert_string_equal(scrub_secrets(scanner, &text), "private key");
+	assert_int_equal(text.length, 0);
+	secrets_free(scanner);
+}
+
 TEST(a_known_value_is_found_at_every_offset)
 {
 	static const char *const texts[] = { "a-long-value-of-thirty-letters", "of-fourteen-ch",
@@ -229,4 +252,5 @@ TEST(links_that_leave_or_reach_git_escape)
 RUN(CASE(credentials_are_found), CASE(every_start_leads_to_its_rule),
     CASE(encoded_text_and_gzip_are_decoded_wherever_they_stand), CASE(ordinary_text_is_not),
     CASE(the_first_long_run_of_digits_is_found), CASE(a_secret_is_found_at_every_offset),
+    CASE(scrubbing_overwrites_every_secret_or_drops_a_key),
     CASE(a_known_value_is_found_at_every_offset), CASE(links_that_leave_or_reach_git_escape))
