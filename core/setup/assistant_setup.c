@@ -70,18 +70,11 @@ static bool has_key_body(const char *text)
 	return false;
 }
 
-static bool has_secret(const struct script_finder *self, const char *text)
+static bool is_real_secret(void *text, const struct secret *secret)
 {
-	struct secret secret;
+	const char *start = (const char *)text + secret->offset;
 
-	for (size_t length = strlen(text); secrets_scan(self->scanner, text, length, &secret);) {
-		if (!secret.length || !text_starts(text + secret.offset, "-----") ||
-		    has_key_body(text + secret.offset))
-			return true;
-		text += secret.offset + secret.length;
-		length -= secret.offset + secret.length;
-	}
-	return false;
+	return !secret->length || !text_starts(start, "-----") || has_key_body(start);
 }
 
 static bool mentions(const char *text, const char *name)
@@ -155,7 +148,8 @@ static void grant_script(struct script_finder *self, const char *path)
 	if (self->seen.count > SCRIPTS_MAX)
 		report(self, "a script",
 		       "is left out, because the limit is 256 scripts; list it under mounts.read");
-	else if (has_secret(self, buffer_text(&text)))
+	else if (secrets_visit(self->scanner, text.data, strlen(buffer_text(&text)), is_real_secret,
+			       text.data))
 		strlist_add(self->copies, path);
 	else if (grants_add(self->plan, MOUNT_READ, path, &err) < 0)
 		report(self, path, err.message);

@@ -502,6 +502,13 @@ def test_named_scripts_come_along_read_only_and_alone(box):
     assert "secrets.sh" in done.stderr and "notify.sh came into the jail without its secret" in done.stderr
 
 
+def test_a_token_before_a_bare_key_header_stays_out_of_the_jail(box):
+    install(box, {"check.sh": f"echo {TOKEN}\ngrep -e '-----BEGIN RSA PRIVATE KEY-----' ."})
+    settings(box, CLAUDE, hooks("~/check.sh"))
+    done = box.sh("cat ~/check.sh", "-p", "claude")
+    assert TOKEN not in done.stdout and "check.sh came into the jail without its secret" in done.stderr
+
+
 @pytest.mark.parametrize(
     "assistant, name, content",
     [
