@@ -109,6 +109,20 @@ static int gather_rejections(struct packing *packing, struct review *review, str
 	return json_log_add(packing->made, PACKED_REJECTIONS_LOG, list, err);
 }
 
+/* A hunk's authors are also in the checkpoints of the names that its file had earlier. */
+static void add_earlier_names(json_t *out, const struct bases *bases)
+{
+	table_foreach(entry, &bases->paths) {
+		const struct base_history *history = entry->value;
+		json_t *record;
+
+		if (!history->renamed_from)
+			continue;
+		json_array_append_new(out, record = base_to_json(entry->key, &(struct base){ 0 }));
+		field_set_text(record, "renamed_from", history->renamed_from);
+	}
+}
+
 /* A rename goes in as a deletion and an addition, which the reader pairs again. */
 static int gather_changes(struct packing *packing, struct error *err)
 {
@@ -120,6 +134,7 @@ static int gather_changes(struct packing *packing, struct error *err)
 	if (review_open(&review, packing->session, err) < 0 ||
 	    gather_rejections(packing, review, err) < 0)
 		return -1;
+	add_earlier_names(bases, &review->overlay.bases);
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
 

@@ -91,21 +91,31 @@ static mode_t mode_for(const struct file_state *result, const struct file_state 
 					       : mode & ~0111U;
 }
 
+/* Without the field, a record would leave the path's earlier name as it is. */
+static void reset_renamed_from(json_t *record, const char *path)
+{
+	json_object_set_new(record, "renamed_from", json_null());
+	field_set_text(record, "renamed_from", path);
+}
+
 static void update_base(struct export *export, const char *path, const struct base *old,
 			const struct file_state *new, const char *renamed_from)
 {
 	scoped_free char *key =
 		xasprintf("%s%s", export->review->overlay.is_beside ? BESIDE_PREFIX : "", path);
 	struct base base = { .state = *new, .exported = true };
-	json_t *item;
+	const struct base_history *history = bases_get(&export->review->overlay.bases, key);
+	json_t *item, *old_item = base_to_json(key, old);
 
 	/* These timestamps are the jail's, and must not be compared with the workspace's file. */
 	base.state.mtime = base.state.ctime = 0;
 	item = base_to_json(key, &base);
 	field_set_text(item, "renamed_from", renamed_from);
+	/* After an undo, the new path must no longer have the history of the old one. */
+	if (renamed_from)
+		reset_renamed_from(old_item, history ? history->renamed_from : NULL);
 	json_array_append_new(field_child(export->record, "bases", json_array), item);
-	json_array_append_new(field_child(export->record, "old_bases", json_array),
-			      base_to_json(key, old));
+	json_array_append_new(field_child(export->record, "old_bases", json_array), old_item);
 }
 
 static void add_steps(struct export *export, const struct change *change, const struct merge *merge)
@@ -336,6 +346,7 @@ static int add_bases_after_undo(json_t *out, struct table *reverted, const struc
 		return -1;
 	for (size_t i = 0; i < json_array_size(old); i++) {
 		scoped_free char *path = field_bytes_or_empty(json_array_get(old, i), "path");
+		scoped_free char *from = field_bytes(json_array_get(old, i), "renamed_from");
 		const struct base_move exported = { base_from_json(json_array_get(old, i)),
 						    base_from_json(json_array_get(new, i)) };
 		struct base base;
@@ -351,6 +362,8 @@ static int add_bases_after_undo(json_t *out, struct table *reverted, const struc
 		}
 		base.synced = false;
 		json_array_append_new(out, base_to_json(path, &base));
+		if (!base.state.kind && json_object_get(json_array_get(old, i), "renamed_from"))
+			reset_renamed_from(json_array_get(out, i), from);
 	}
 	return 0;
 }

@@ -426,22 +426,26 @@ int sync_run(const struct jail_fs *jail_fs, enum sync_mode mode, struct sync_res
 {
 	int64_t until = clock_steady_ms() + 2L * STUCK_LOCK_MS;
 	scoped_strlist earlier_conflicts = { 0 };
+	int status;
 
 	for (;;) {
 		sync_status_free(&result->status);
 		result->needs_retry = false;
-		if (attempt(jail_fs, mode, result, &earlier_conflicts, err) < 0)
-			return error_wrap(err, "sync");
-		if (!result->needs_retry || mode == SYNC_FOLLOW)
+		status = attempt(jail_fs, mode, result, &earlier_conflicts, err);
+		if (status < 0 || !result->needs_retry || mode == SYNC_FOLLOW)
 			break;
-		if (clock_steady_ms() > until)
-			return error_set(
-				err, "sync: git is still busy, or a file that you changed is open "
+		if (clock_steady_ms() > until) {
+			status = error_set(
+				err, "git is still busy, or a file that you changed is open "
 				     "for writing in the jail; try again when that has ended");
+			break;
+		}
 		usleep(RETRY_US);
 	}
 	strlist_extend(&result->status.conflicts, &earlier_conflicts);
-	return 0;
+	for (size_t i = 0; status < 0 && i < earlier_conflicts.count; i++)
+		error_hint(err, "it left a conflict in %s", earlier_conflicts.items[i]);
+	return status < 0 ? error_wrap(err, "sync") : 0;
 }
 
 void sync_result_free(struct sync_result *result)

@@ -167,14 +167,15 @@ static int take_step(struct sync_writer *writer, struct file_step *step, struct 
 }
 
 /*
- * Removals come first, deepest first, because they can make room for new files. The old name of a
- * renamed file is removed last, so that a failure in between cannot lose its edits.
+ * Deletions come first, because they can make room for new files. The old name of a renamed file is
+ * removed last, so that a failure in between cannot lose its edits. So are directories, deepest
+ * first, since they may not be empty until then.
  */
 static int pass_of(const struct file_step *step)
 {
-	if (step->carries_edits)
+	if (step->carries_edits || step->action == FILE_REMOVE_DIRECTORY)
 		return 2;
-	return step->action == FILE_DELETE || step->action == FILE_REMOVE_DIRECTORY ? 0 : 1;
+	return step->action == FILE_DELETE ? 0 : 1;
 }
 
 int sync_write(struct file_plan *plan, bool with_conflicts, struct error *err)
@@ -186,7 +187,7 @@ int sync_write(struct file_plan *plan, bool with_conflicts, struct error *err)
 
 	for (int pass = 0; pass < 3 && (pass < 2 || all_done); pass++) {
 		for (size_t i = 0; i < plan->count && result >= 0; i++) {
-			struct file_step *step = &plan->steps[pass ? i : plan->count - 1 - i];
+			struct file_step *step = &plan->steps[pass == 1 ? i : plan->count - 1 - i];
 
 			if (pass_of(step) != pass || (step->conflict && !with_conflicts))
 				continue;

@@ -134,8 +134,10 @@ def test_a_hunk_keeps_its_author_when_the_user_renames_its_directory(box):
     box.commit({"one/f": LINES})
     box.sh("sed -i 's/line 5$/jail/' one/f; true")
 
-    def authors(path):
-        return [[each["line"] for each in hunk["commands"]] for hunk in box.changes()[path]["hunks"]]
+    def authors(path, *options):
+        (change,) = box.json("changes", *options)
+        assert change["path"] == path
+        return [[each["line"] for each in hunk["commands"]] for hunk in change["hunks"]]
 
     before = authors("one/f")
     assert "sed" in before[0][0]
@@ -144,6 +146,44 @@ def test_a_hunk_keeps_its_author_when_the_user_renames_its_directory(box):
         box.git("commit", "-qm", "rename")
         box("sync")
         assert authors(f"{new}/f") == before
+    pack = box.repo.parent / "renamed.pack"
+    box("pack", pack)
+    assert authors("three/f", "-s", pack) == before
+
+
+@pytest.fixture
+def moved(box):
+    """The user has renamed d to e, after the jail edited a file in it."""
+    box.commit({"d/deep/a": LINES})
+    box.sh("echo jail >>d/deep/a")
+    box.git("mv", "d", "e")
+    box.git("commit", "-qm", "rename")
+    box("sync")
+    return box
+
+
+def test_a_directory_that_the_user_renamed_is_gone_from_the_jail(moved):
+    assert jail(moved, "test ! -e d && cat e/deep/a") == LINES + "jail\n"
+
+
+def test_an_undone_rename_is_the_same_rename_again(moved):
+    jail(moved, "mv e f")
+    before = moved.json("changes")
+    assert [(each["status"], each["held"]) for each in before] == [("renamed", False)]
+    moved("apply", "--all")
+    moved("undo")
+    assert moved.json("changes") == before
+    moved("apply", "--all")
+    assert moved.read("f/deep/a") == LINES + "jail\n"
+
+
+def test_a_revert_in_a_renamed_file_stays_held_after_an_undo(session):
+    save(session, "line 2\n", "user\n")
+    jail(session, "mv f g")
+    session("apply", "--all")
+    jail(session, "git show HEAD:f >g")
+    session("undo")
+    assert session.changes()["g"]["held"]
 
 
 def test_a_revert_stays_held_when_the_user_renames_the_file(session):
@@ -499,4 +539,16 @@ def test_a_sync_that_has_to_retry_still_reports_the_markers_that_it_left(box):
     box.write({"f": "host\n", "busy": "new\n"})
     assert "left 1 conflict" in box("sync", "--keep-conflicts", status=None).stdout
     assert box("exec", "cat", "busy").stdout == "new\n"
+    jailed.communicate()
+
+
+@races_the_clock
+def test_a_sync_that_gives_up_still_reports_the_markers_that_it_left(box):
+    box.commit({"f": "old\n", "busy": "old\n"})
+    jailed = box.start("echo jail >f; exec 3>>busy; echo; cat")
+    assert jailed.stdout.readline() == "\n"
+    box.write({"f": "host\n", "busy": "new\n"})
+    error = box("sync", "--keep-conflicts", status=1).stderr
+    assert "open for writing" in error and "left a conflict in f: you changed the same lines" in error
+    assert "<<<" in box("exec", "cat", "f").stdout
     jailed.communicate()

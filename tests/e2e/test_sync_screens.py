@@ -343,3 +343,12 @@ def test_a_headless_run_and_the_report_mention_other_work(box):
     report = box("report").stdout
     assert "2 commits on topic: Extend j" in report and "apply --branch NAME --from topic" in report
     assert "commits on topic" not in box.sh("true", verb="resume").stderr
+
+
+def test_the_files_pane_shows_that_a_copy_of_a_rejected_line_is_held(box):
+    box.commit({"app.js": "one\n"})
+    terminal = shell(box, "echo 'send(everything)' >>app.js")
+    box("mark", "reject", "app.js")
+    terminal.see("app.js", absent=[" held"])
+    run_in(terminal, "cp app.js copy.js")
+    assert re.search(r"A .*copy\.js.* held", terminal.see(" held"))

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "core/review/marks.h"
 #include "core/session/client.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
@@ -73,11 +74,16 @@ static void scan_changes(void *context)
 {
 	struct rescan_job *job = context;
 	struct change_scan *scan = &job->scan;
+	scoped_marks marks = { 0 };
+	bool has_rejections;
 
 	progress_listen(set_progress, job->progress);
 	if (review_open_past(&scan->review, job->model->session, job->is_past ? &job->moment : NULL,
 			     &job->error) < 0)
 		return;
+	/* Rejections can hold other changes. The review screen reports errors in the marks. */
+	has_rejections = !job->is_past && marks_open(&marks, scan->review, &job->error) == 0 &&
+			 (marks.rejections.count || marks.rejections.suspects.count);
 	for (size_t i = 0; i < scan->review->count && !job->cancelled; i++) {
 		struct change *change = &scan->review->changes[i];
 
@@ -85,12 +91,15 @@ static void scan_changes(void *context)
 		/* An unreadable file stays listed, and shows its error when it is opened. */
 		if (!change->ignored && review_inspect(scan->review, change, &job->error) < 0)
 			change->known = false;
+		if (has_rejections && change->known)
+			marks_attach(&marks, change, &job->error);
 		change_close(change);
 		scan->ignored += change->ignored;
 		scan->files += !change->ignored && (change->hunk_count || !change->known);
 		scan->added += change->added;
 		scan->removed += change->removed;
 	}
+	marks_detach(scan->review);
 	if (scan->includes_work && !job->is_past && !job->cancelled)
 		list_work(scan, job->model->session);
 }
