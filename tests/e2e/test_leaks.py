@@ -166,7 +166,7 @@ def test_a_key_masks(box, sites, size):
     client = box.start(post(), *sites.profile(inspect=["*"]))
     box.prompts()
     terminal = box.terminal("fumehood attach", size)
-    terminal.see("x mask", "this and any other secret, all session", "n deny")
+    terminal.see("x mask", "the secrets in this request, all session", "n deny")
     terminal.settle()
     terminal.press(PREFIX, "x")
     assert json.loads(client.communicate()[0]) == {"text": MASKED}

@@ -133,7 +133,7 @@ static void draw_facts(const struct prompt_bar *bar, struct row_writer *out,
 		draw_fact(out, 1, "mask:",
 			  action->net.leak_is_unmaskable
 				  ? "not possible where this secret is"
-				  : "this and any other secret, all session");
+				  : "the secrets in this request, all session");
 }
 
 /* A title and a text that wraps beside it. */
