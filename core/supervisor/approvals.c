@@ -142,8 +142,8 @@ static void resolve(struct approvals *approvals, struct prompt **link, struct de
 
 static void withdraw(struct approvals *approvals, struct prompt **link)
 {
-	const char *why =
-		approvals->is_closed ? "the session is ending" : "nobody answered in time";
+	const char *why = approvals->is_closed ? "the session is ending"
+					       : "its process ended or stopped waiting";
 
 	resolve(approvals, link, (struct decision){ .why = why },
 		(struct answer_event){ .withdrawn = true });

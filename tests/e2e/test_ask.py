@@ -149,6 +149,7 @@ def test_identical_requests_merge_and_a_dead_process_withdraws_its_prompt(box):
     client.stdin.write("\n")
     client.stdin.flush()
     until(lambda: box.events("answer", withdrawn=True))
+    until(lambda: "its process ended or stopped waiting" in box("log").stdout)
     assert len(box.events("prompt")) == 1
     assert "not waiting" in box("answer", prompt["id"], "allow", status=1).stderr
 
