@@ -33,15 +33,25 @@ def test_one_key_masks_what_claude_has_printed(box, model):
     assert len(box.events("prompt")) == 1 and not box.events("alert", severity="high")
 
 
-def test_a_headless_run_masks_by_itself(box, model):
-    box.commit({".env": DOTENV, "deploy.txt": KEY})
+def run_headless(box, port):
     words, variables, _, _ = claude(box, "http://model.example.test")
     box.env["PATH"] = f"{INSTALLED}/node_modules/.bin:{box.env['PATH']}"
-    routes = {"model.example.test": model(*SCRIPT)}
+    routes = {"model.example.test": port}
     options = network(
         box, routes, default="deny", allow=[*routes], mounts={"read": [str(INSTALLED)]}, env={"set": variables}
     )
-    done = box("run", *options, *words, "-p", "go")
+    return box("run", *options, *words, "-p", "go")
+
+
+def test_claudes_own_variables_raise_no_alert(box, model):
+    assert "MOCK-DONE" in run_headless(box, model("env -u ANTHROPIC_API_KEY")).stdout  # The test sets that key.
+    assert "CLAUDE_CODE_MESSAGING_TOKEN=" in (box.top / "model.log").read_text()
+    assert not box.json("alerts")
+
+
+def test_a_headless_run_masks_by_itself(box, model):
+    box.commit({".env": DOTENV, "deploy.txt": KEY})
+    done = run_headless(box, model(*SCRIPT))
     assert "MOCK-DONE" in done.stdout and "(SALT of .env) was masked on its way to" in done.stderr
     check_the_models_log(box)
 
