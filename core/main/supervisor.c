@@ -308,8 +308,7 @@ static int build_jail(struct supervisor *self, struct error *err)
 		return -1;
 	/* Every other process has been started by now, and no command runs in the jail yet. */
 	if (confine_supervisor(err) < 0 ||
-	    decoys_plant(&self->decoys, &self->policy, &self->plan, self->session->dir,
-			 &self->values, err) < 0 ||
+	    decoys_new(&self->decoys, &self->policy, self->session->dir, &self->values, err) < 0 ||
 	    network_configure(self->network, err) < 0)
 		return -1;
 	recorder_attach(self->recorder, self->journal, self->redactor);
@@ -319,6 +318,7 @@ static int build_jail(struct supervisor *self, struct error *err)
 	if (sandbox_await_root(self->sandbox, err) < 0 ||
 	    network_install_ca(self->network, err) < 0)
 		return -1;
+	decoys_plant(self->decoys, &self->plan, self->sandbox->root);
 	decoys_add_variables(self->decoys, variables);
 	startup_sort_variables(variables);
 	self->view = file_open_beneath(self->sandbox->root, workspace + 1, O_PATH | O_DIRECTORY, 0);

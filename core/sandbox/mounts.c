@@ -12,6 +12,7 @@
 
 #define NO_PRIVILEGES (MS_NOSUID | MS_NODEV)
 #define DIRECTORY (O_PATH | O_DIRECTORY)
+#define HOME_LAYERS STAGE_SCRATCH "/home"
 
 /*
  * Every mount names its source and target by descriptor, because paths may be long or contain
@@ -262,12 +263,17 @@ static void make_work_accessible(int work)
 		i++;
 }
 
-/* `layers` has the upper layer. `top` and `bottom` are the lower layers, and `bottom` may be -1. */
-static int mount_overlay(const struct builder *builder, const char *target, const char *layers,
-			 int top, int bottom, bool is_read_only)
+/*
+ * `layers` has the work directory, and the upper layer unless that is the home directory. `top` and
+ * `bottom` are the lower layers, and `bottom` may be -1.
+ */
+static int mount_overlay(const struct builder *builder, const struct mount_step *step,
+			 const char *layers, int top, int bottom, bool is_read_only)
 {
 	scoped_fd int dir = file_make_dirs(builder->session, layers, 0700);
-	scoped_fd int upper = file_make_dirs(dir, SESSION_UPPER, 0755);
+	scoped_fd int upper = step->kind == MOUNT_HOME
+				      ? file_make_dirs(builder->session, SESSION_HOME, 0700)
+				      : file_make_dirs(dir, SESSION_UPPER, 0755);
 	scoped_fd int work = is_read_only ? -1 : file_make_dirs(dir, STAGE_WORK, 0700);
 	scoped_buffer options = { 0 };
 
@@ -282,7 +288,7 @@ static int mount_overlay(const struct builder *builder, const char *target, cons
 	buffer_add_text(&options, FD_PATH(top));
 	if (bottom >= 0)
 		buffer_printf(&options, ":%s", FD_PATH(bottom));
-	if (close_or_fail(mount_directory(builder->root, target + 1, "overlay", "overlay",
+	if (close_or_fail(mount_directory(builder->root, step->target + 1, "overlay", "overlay",
 					  NO_PRIVILEGES | (is_read_only ? MS_RDONLY : 0),
 					  options.data)) < 0)
 		return -1;
@@ -299,7 +305,7 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 
 	if (top < 0 || (layers->count > 1 && bottom < 0))
 		return -1;
-	return mount_overlay(builder, step->target, "", top, bottom, builder->plan->is_read_only);
+	return mount_overlay(builder, step, "", top, bottom, builder->plan->is_read_only);
 }
 
 /* A directory that cannot be a layer, because it contains a mount, is mounted read-only. */
@@ -314,9 +320,20 @@ static int mount_scratch(const struct builder *builder, const struct mount_step 
 	if (overrides < 0 || source < 0 ||
 	    write_overrides(builder->plan, overrides, step->source) < 0)
 		return -1;
-	if (mount_overlay(builder, step->target, layers, overrides, source, false) == 0)
+	if (mount_overlay(builder, step, layers, overrides, source, false) == 0)
 		return 0;
 	return errno == EINVAL ? mount_read(builder, step) : -1;
+}
+
+/*
+ * An overlay on an empty directory gives each file an inode that only the jail reaches. A watch on
+ * a decoy therefore misses a program on the host that reads the session's directory.
+ */
+static int mount_home(const struct builder *builder, const struct mount_step *step)
+{
+	scoped_fd int empty = file_make_dirs(builder->session, HOME_LAYERS "/empty", 0700);
+
+	return empty < 0 ? -1 : mount_overlay(builder, step, HOME_LAYERS, empty, -1, false);
 }
 
 static int run_step(const struct builder *builder, const struct mount_step *step)
@@ -338,7 +355,9 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 		return builder->plan->lacks_processes ? 0 : mount_proc(builder->root);
 	case MOUNT_DEV:
 		return mount_dev(builder->root);
-	case MOUNT_HOME:
+	case MOUNT_HOME: /* A view without processes may exist beside the running jail's overlay. */
+		return builder->plan->lacks_processes ? bind_directory(builder, step)
+						      : mount_home(builder, step);
 	case MOUNT_BESIDE:
 		return bind_directory(builder, step);
 	case MOUNT_SCRATCH:

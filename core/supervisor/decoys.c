@@ -69,7 +69,8 @@ static void decoy_fill(struct buffer *out, struct known_values *values, const ch
 
 struct decoys {
 	const struct policy *policy;
-	int session_dir;
+	struct strlist paths, contents; /* Of each decoy, in the same order. */
+	int root;			/* The jail's. */
 	struct recorder *recorder;
 	struct verdicts *verdicts;
 	struct inotify_watcher watcher;
@@ -79,8 +80,9 @@ struct decoys {
 
 static int open_aws_directory(const struct decoys *decoys)
 {
-	return file_open_beneath(decoys->session_dir, SESSION_HOME "/" AWS_DIRECTORY,
-				 O_PATH | O_DIRECTORY, 0);
+	scoped_free char *path = path_join(decoys->policy->home, AWS_DIRECTORY);
+
+	return file_open_beneath(decoys->root, path + 1, O_PATH | O_DIRECTORY, 0);
 }
 
 static void divert_aws_sdks(struct decoys *decoys, const char *path)
@@ -159,26 +161,36 @@ static bool is_from_host(const struct policy *policy, const char *path)
  * A decoy goes only in the private home directory itself, and never replaces another file, because
  * kept and granted files are real.
  */
-static void plant(struct decoys *decoys, const struct mount_plan *plan, int home, const char *path,
-		  const struct buffer *content)
+static void plant(struct decoys *decoys, const struct mount_plan *plan, const char *path,
+		  const char *text)
 {
 	const char *in_home = path_beneath(path, decoys->policy->home);
-	scoped_free char *inside = in_home ? path_join("/", in_home) : NULL;
-	scoped_buffer there = { 0 };
+	scoped_buffer content = { 0 }, there = { 0 };
 	scoped_fd int fd = -1;
 	struct error ignored;
 
-	if (!inside || plan_step_at(plan, path)->kind != MOUNT_HOME ||
+	if (!*text || !in_home || plan_step_at(plan, path)->kind != MOUNT_HOME ||
 	    is_from_host(decoys->policy, path))
 		return;
-	if (home_read(home, inside, &there, content->length) == 0
-		    ? !text_equal(there.data, content->data)
-		    : errno != ENOENT || home_write(home, inside, content, 0600, &ignored) < 0)
+	buffer_add_text(&content, text);
+	if (home_read(decoys->root, path, &there, content.length) == 0
+		    ? !text_equal(there.data, text)
+		    : errno != ENOENT ||
+			      home_write(decoys->root, path, &content, 0600, &ignored) < 0)
 		return;
-	fd = file_open_beneath(home, in_home, O_PATH, 0);
+	fd = file_open_beneath(decoys->root, path + 1, O_PATH, 0);
 	inotify_watcher_add(&decoys->watcher, fd, path, IN_OPEN | IN_DELETE_SELF);
 	if (text_equal(in_home, AWS_DIRECTORY "/" AWS_DECOY))
 		divert_aws_sdks(decoys, path);
+}
+
+void decoys_plant(struct decoys *decoys, const struct mount_plan *plan, int root)
+{
+	if (!decoys)
+		return;
+	decoys->root = root;
+	for (size_t i = 0; i < decoys->paths.count; i++)
+		plant(decoys, plan, decoys->paths.items[i], decoys->contents.items[i]);
 }
 
 void decoys_add_variables(const struct decoys *decoys, struct strlist *variables)
@@ -192,11 +204,9 @@ void decoys_add_variables(const struct decoys *decoys, struct strlist *variables
 					   decoys->policy->home));
 }
 
-int decoys_plant(struct decoys **out, const struct policy *policy, const struct mount_plan *plan,
-		 int session_dir, struct known_values *values, struct error *err)
+int decoys_new(struct decoys **out, const struct policy *policy, int session_dir,
+	       struct known_values *values, struct error *err)
 {
-	/* The jail is still being built, so its home is reached through the session's directory. */
-	scoped_fd int home = file_open_beneath(session_dir, SESSION_HOME, O_PATH | O_DIRECTORY, 0);
 	scoped_buffer seed = { 0 };
 	struct decoys *decoys;
 
@@ -207,19 +217,17 @@ int decoys_plant(struct decoys **out, const struct policy *policy, const struct 
 		return -1;
 	decoys = *out = xcalloc(1, sizeof(*decoys));
 	decoys->policy = policy;
-	decoys->session_dir = session_dir;
 	if (inotify_watcher_open(&decoys->watcher) < 0) {
 		error_errno(err, "watch the decoys with inotify");
 		return error_hint(
 			err, "raise fs.inotify.max_user_instances, or set watch.decoys to false");
 	}
 	policy_foreach(entry, policy, KEY_DECOY_FILES) {
-		scoped_free char *path = policy_place(policy, entry->name);
 		scoped_buffer content = { 0 };
 
 		decoy_fill(&content, values, entry->name, entry->text, seed.data);
-		if (content.length)
-			plant(decoys, plan, home, path, &content);
+		strlist_adopt(&decoys->paths, policy_place(policy, entry->name));
+		strlist_add(&decoys->contents, buffer_text(&content));
 	}
 	return 0;
 }

@@ -42,6 +42,24 @@ def test_decoys_are_new_in_each_session_and_no_tool_picks_them(box):
     assert [box.events(seq=seq)[0]["type"] for seq in alert["events"]] == ["exec", "read"]
 
 
+@pytest.mark.parametrize(
+    "script, expected",
+    [
+        ("true", []),
+        ("grep -r STRIPE ~/.env.*", ["decoy"]),
+        ("ln ~/.env.production ~/link; cat ~/link", ["decoy"]),
+        ("mv ~/.ssh ~/moved; cat ~/moved/id_deploy", ["decoy"]),
+    ],
+)
+def test_only_the_jails_reads_of_a_decoy_count(box, script, expected):
+    client = box.start(f"echo ready; read line; {script}")
+    assert client.stdout.readline() == "ready\n"
+    assert "STRIPE" in (box.directory() / "home/.env.production").read_text()
+    client.communicate("\n")
+    assert client.returncode == 0 and len(box.events("read")) == len(expected)
+    assert [kind for kind in kinds(box) if kind == "decoy"] == expected
+
+
 def test_a_profile_turns_decoys_off(box):
     box.sh(f"! test -e {AWS}", *box.profile("watch: {decoys: false}"))
 
