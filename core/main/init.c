@@ -115,7 +115,7 @@ static int confine(const struct init *init, struct error *err)
 
 	/* Landlock would forbid the mounts of a jail that nests. */
 	if (privileges_drop(err) < 0 ||
-	    (!init->spec.nests && privileges_limit_files(&init->spec.plan, err) < 0))
+	    (!init->spec.plan.nests && privileges_limit_files(&init->spec.plan, err) < 0))
 		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return error_errno(err, "protect init from tracing");
@@ -174,7 +174,7 @@ static int prepare_command(const struct init *init, struct error *err)
 	 * The process must be dumpable for the supervisor to read its exec. A Landlock domain of
 	 * its own keeps other commands from tracing it while it is still a copy of init.
 	 */
-	if (!init->spec.nests && privileges_isolate(err) < 0)
+	if (!init->spec.plan.nests && privileges_isolate(err) < 0)
 		return -1;
 	return prctl(PR_SET_DUMPABLE, 1) < 0 ? error_errno(err, "make the command traceable") : 0;
 }

@@ -272,6 +272,7 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 		return -1;
 	strlist_extend(&self->plan.layers, &self->overlay.snapshot.layers);
 	plan_add_account(&self->plan, account);
+	self->plan.nests = policy_number(&self->policy, KEY_USER_NAMESPACES, false);
 	return 0;
 }
 
@@ -285,7 +286,6 @@ static int build_jail(struct supervisor *self, struct error *err)
 		.cgroup = &self->cgroup,
 		.trap_writes = policy_number(&self->policy, KEY_FILES_GATE, true),
 		.trap_reads = policy_number(&self->policy, KEY_READS, false),
-		.nests = policy_number(&self->policy, KEY_USER_NAMESPACES, false),
 	};
 	struct strlist *variables = &self->environment;
 

@@ -327,12 +327,17 @@ static int mount_scratch(const struct builder *builder, const struct mount_step 
 
 /*
  * An overlay on an empty directory gives each file an inode that only the jail reaches. A watch on
- * a decoy therefore misses a program on the host that reads the session's directory.
+ * a decoy therefore misses a program on the host that reads the session's directory. There are
+ * two exceptions. A nested overlay, such as podman's, cannot keep its upper layer on an overlay.
+ * And a view without processes may exist beside the running jail's overlay.
  */
 static int mount_home(const struct builder *builder, const struct mount_step *step)
 {
-	scoped_fd int empty = file_make_dirs(builder->session, HOME_LAYERS "/empty", 0700);
+	scoped_fd int empty = -1;
 
+	if (builder->plan->nests || builder->plan->lacks_processes)
+		return bind_directory(builder, step);
+	empty = file_make_dirs(builder->session, HOME_LAYERS "/empty", 0700);
 	return empty < 0 ? -1 : mount_overlay(builder, step, HOME_LAYERS, empty, -1, false);
 }
 
@@ -355,9 +360,8 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 		return builder->plan->lacks_processes ? 0 : mount_proc(builder->root);
 	case MOUNT_DEV:
 		return mount_dev(builder->root);
-	case MOUNT_HOME: /* A view without processes may exist beside the running jail's overlay. */
-		return builder->plan->lacks_processes ? bind_directory(builder, step)
-						      : mount_home(builder, step);
+	case MOUNT_HOME:
+		return mount_home(builder, step);
 	case MOUNT_BESIDE:
 		return bind_directory(builder, step);
 	case MOUNT_SCRATCH:

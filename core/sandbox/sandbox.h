@@ -29,7 +29,6 @@ struct sandbox_spec {
 	struct limits limits;
 	const struct cgroup *cgroup;
 	bool trap_writes, trap_reads;
-	bool nests; /* The jail may create user namespaces and mount in them. */
 };
 
 /* The sandbox owns these descriptors. Each is -1 until the call that waits for it has returned. */

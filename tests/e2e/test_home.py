@@ -281,6 +281,14 @@ def test_a_debugger_and_sanitizers_work(box):
     assert "Breakpoint 1, main" in done.stdout and "heap-buffer-overflow" in done.stderr
 
 
+def test_a_nested_overlay_can_keep_its_upper_layer_in_home(box):
+    script = (
+        "cd; mkdir l u w m; mount -t overlay -o userxattr,lowerdir=l,upperdir=u,workdir=w o m; echo x >m/f; cat u/f"
+    )
+    options = box.profile("jail: {user_namespaces: true}")
+    assert box("run", *options, "unshare", "-Urm", "sh", "-ec", script).stdout == "x\n"
+
+
 def test_user_namespaces_can_be_granted(box):
     box.write({"tools/note": "granted\n"}, box.top)
     options = box.profile(

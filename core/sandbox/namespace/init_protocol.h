@@ -14,7 +14,6 @@
 	F(STRUCT(mount_plan), plan)                                                                \
 	F(TEXT, session_path)                                                                      \
 	F(TEXT, cwd)                                                                               \
-	F(FLAG, nests)                                                                             \
 	F(NUMBER, temporary_bytes)                                                                 \
 	F(NUMBER, pinned_cpus)                                                                     \
 	F(NUMBER, processes)                                                                       \

@@ -51,7 +51,6 @@ static int send_spec(struct jail *jail, const struct sandbox_spec *spec, struct 
 		.plan = *spec->plan,
 		.session_path = spec->session_path,
 		.cwd = spec->cwd,
-		.nests = spec->nests,
 		.temporary_bytes = (int64_t)limits_temporary_bytes(limits),
 		.pinned_cpus = limits_pin_cpus(limits) ? (int64_t)limits->milli_cpus / 1000 : 0,
 		/*
@@ -78,7 +77,7 @@ static int jail_start(struct sandbox *sandbox, const struct sandbox_spec *spec, 
 	struct jail *jail = (struct jail *)sandbox;
 	pid_t starter;
 
-	jail->nests = spec->nests;
+	jail->nests = spec->plan->nests;
 	starter = program_start_with_channel("fumehood-init", &jail->channel, NULL, 0,
 					     (char *[]){ NULL }, err);
 	if (starter < 0)

@@ -119,7 +119,7 @@ int jail_filter_compile(struct seccomp_filter *filter, const struct sandbox_spec
 	if (spec->trap_reads)
 		syscall_rules_add_all(&rules, SCMP_ACT_NOTIFY, (const int[]){ S(open), S(openat) },
 				      2);
-	if (!spec->nests)
+	if (!spec->plan->nests)
 		refuse_nesting(&rules);
 	if (limits_pin_cpus(&spec->limits))
 		syscall_rules_add(&rules, SCMP_ACT_ERRNO(EPERM), S(sched_setaffinity), 0, NULL);
