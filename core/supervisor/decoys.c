@@ -90,6 +90,7 @@ static void divert_aws_sdks(struct decoys *decoys, const char *path)
 	scoped_fd int dir = open_aws_directory(decoys);
 	struct stat status;
 
+	free(decoys->aws_path); /* Several profiles can name the decoy. */
 	decoys->aws_path = xstrdup(path);
 	if (fstatat(dir, AWS_SUBSTITUTE, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    S_ISLNK(status.st_mode))
