@@ -20,6 +20,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "core/net/gateway_protocol.h"
 #include "core/sandbox/seccomp.h"
@@ -98,6 +99,7 @@ RUNTIME_HOOK void __sanitizer_on_print(const char *text)
 #ifdef __SANITIZE_ADDRESS__
 #define CALLS_MAX 64
 #define CHECK_TIMEOUT_MS 5000
+#define CHECK_SECONDS_MAX 20
 
 static pid_t first_pid;
 
@@ -126,6 +128,20 @@ static bool is_follower(void)
 }
 
 /*
+ * The checker stops the process with SIGSTOP, and then waits forever if the SIGCONT of a closing
+ * terminal cancels that signal. It blocks every signal meanwhile, apart from SIGKILL.
+ */
+static void limit_check_time(void)
+{
+	struct sigevent kill_it = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+	timer_t timer;
+
+	if (timer_create(CLOCK_MONOTONIC, &kill_it, &timer) == 0)
+		timer_settime(timer, 0,
+			      &(struct itimerspec){ .it_value.tv_sec = CHECK_SECONDS_MAX }, NULL);
+}
+
+/*
  * Init is not checked, since it ends inside the jail, where it is shielded from tracing. Nor are
  * short-lived forked children. The gateway and the follower are forked too, but live long.
  */
@@ -137,6 +153,8 @@ static void check_leaks_at_exit(void)
 		is_checked = is_unconfined_gateway();
 	else if (is_program("fumehood-workspace"))
 		is_checked = is_follower();
+	else if (is_program("fumehood"))
+		limit_check_time();
 	if (is_checked)
 		__lsan_do_recoverable_leak_check();
 }

@@ -16,15 +16,15 @@
 
 static _Noreturn void run(int channel, char **argv)
 {
+	static const struct mount_plan plan;
 	struct seccomp_filter filter;
 	struct error err;
 	int traps;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	if (jail_filter_compile(&filter,
-				&(struct sandbox_spec){ .plan = &(struct mount_plan){ 0 },
-							.trap_writes = true },
-				false, &err) == 0 &&
+				&(struct sandbox_spec){ .plan = &plan, .trap_writes = true }, false,
+				&err) == 0 &&
 	    (traps = seccomp_filter_listen(&filter, &err)) >= 0) {
 		if (channel_send(channel, "", 1, &traps, 1) == 0)
 			execvp(*argv, argv);
