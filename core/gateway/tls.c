@@ -30,6 +30,12 @@ struct extension {
 	const char *value;
 };
 
+/* Otherwise OpenSSL's first use loads the system's settings, which a confined process cannot. */
+static void start_openssl(void)
+{
+	OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+}
+
 static bool add_extensions(X509 *certificate, X509 *issuer, const struct extension *extension)
 {
 	X509V3_CTX context = { 0 };
@@ -81,6 +87,7 @@ struct ca *ca_new(const char *name, struct error *err)
 	};
 	struct ca *ca = xcalloc(1, sizeof(*ca));
 
+	start_openssl();
 	ca->key = EVP_EC_gen("P-256");
 	ca->host_key = EVP_EC_gen("P-256");
 	if (ca->key && ca->host_key && (ca->certificate = issue(ca, ca->key, name, extensions)))
@@ -154,7 +161,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 {
 	SSL_CTX *context;
 
-	OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+	start_openssl();
 	context = SSL_CTX_new(method);
 	if (!context)
 		abort();
