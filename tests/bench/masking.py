@@ -6,10 +6,10 @@ import string
 import tempfile
 from pathlib import Path
 
-from tests.bench.speed import SPAWNS, Rivals
+from tests.bench.speed import SPAWNS, Rivals, supervisors
 from tests.bench.tools import Pty, interleaved, ratio
 from tests.bench.workbench import CAT_LOOP, cat, commit_sample
-from tests.harness import FUMEHOOD, ROOT
+from tests.harness import FUMEHOOD, ROOT, until
 
 TARGET = 1.05
 
@@ -41,15 +41,21 @@ def spawning(box):
     yield ratio("1,000 spawns / without masking", *interleaved(15, *runs), TARGET)
 
 
+def cat_in_a_new_session(box, program):
+    """Two clients of one build can differ by a fifth for as long as they live, so none is used twice."""
+    with Pty(box, program, "run", "sh", "-c", CAT_LOOP) as terminal:
+        terminal.see(b"~~~~")
+        spent = cat(terminal)
+        terminal.type(b"\x04")
+        until(lambda: terminal.idle(0.05) or not supervisors())
+    return spent
+
+
 def throughput(box):
     commit_sample(box)
     plant_secrets(box)
-    masked, unmasked = (Pty(box, program, "run", "sh", "-c", CAT_LOOP) for program in programs())
-    with masked, unmasked:
-        masked.see(b"~~~~")
-        unmasked.see(b"~~~~")
-        times = interleaved(9, lambda: cat(masked), lambda: cat(unmasked))
-    yield ratio("cat of 50 MB / without masking", *times, TARGET)
+    runs = (lambda program=program: cat_in_a_new_session(box, program) for program in programs())
+    yield ratio("cat of 50 MB / without masking", *interleaved(15, *runs), TARGET)
 
 
 MEASURES = [spawning, throughput]
