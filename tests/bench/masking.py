@@ -46,8 +46,8 @@ def cat_in_a_new_session(box, program):
     with Pty(box, program, "run", "sh", "-c", CAT_LOOP) as terminal:
         terminal.see(b"~~~~")
         spent = cat(terminal)
-        terminal.type(b"\x04")
-        until(lambda: terminal.idle(0.05) or not supervisors())
+    box("stop")
+    until(lambda: not supervisors())
     return spent
 
 
