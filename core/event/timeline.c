@@ -248,8 +248,8 @@ static void note_port(struct timeline *timeline, const struct journal_event *eve
 
 static void add_traffic(struct timeline *timeline, const struct traffic_event *traffic)
 {
-	struct contacted_host *host = find_host(
-		timeline, (struct network_action){ .host = traffic->host, .port = traffic->port });
+	const struct network_action server = { .host = traffic->host, .port = traffic->port };
+	struct contacted_host *host = find_host(timeline, server);
 
 	STEP(timeline, EVENT_TRAFFIC, .host = host, .sent = (uint64_t)traffic->sent.value,
 	     .received = (uint64_t)traffic->received.value);

@@ -351,7 +351,8 @@ static int load_markdown(struct config *config, const char *directory, const cha
 			 struct error *err)
 {
 	scoped_free char *source = config_host_path(config->policy, directory);
-	FTS *walk = fts_open((char *[]){ source, NULL }, FTS_LOGICAL, NULL);
+	char *const roots[] = { source, NULL };
+	FTS *walk = fts_open(roots, FTS_LOGICAL, NULL);
 	const FTSENT *entry;
 	int result = 0;
 

@@ -185,7 +185,8 @@ void pane_group_arrange(struct pane_group *self)
 		return;
 	box = divide(app->width, app->height, &lists);
 	memset(self->boxes, 0, sizeof(self->boxes));
-	self->boxes[self->last_terminal] = self->zoomed ? (struct rect){ 0 } : box;
+	if (!self->zoomed)
+		self->boxes[self->last_terminal] = box;
 	if (self->zoomed)
 		self->boxes[self->focus] = (struct rect){ 0, 1, app->width, app->height - 3 };
 	else if (app->width < SIDE_BY_SIDE_FROM ||

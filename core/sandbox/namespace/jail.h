@@ -27,9 +27,9 @@ struct jail {
 	struct processes *processes;
 	struct tracer *tracer; /* NULL again once the jail was killed and reaped. */
 	struct assistant assistant;
-	struct notification *current;	   /* The trap just received, until it is released. */
-	LIST_HEAD(, notification) delayed; /* The traps that were not answered at once. */
-	struct event *revisit;		   /* It looks at those again. */
+	struct notification *current; /* The trap just received, until it is released. */
+	LIST_HEAD(notifications, notification) delayed; /* Those not answered at once. */
+	struct event *revisit;				/* It looks at those again. */
 };
 
 #endif
