@@ -352,6 +352,7 @@ static int load_markdown(struct config *config, const char *directory, const cha
 {
 	scoped_free char *source = config_host_path(config->policy, directory);
 	char *const roots[] = { source, NULL };
+	/* cppcheck-suppress nullPointer ; The comparison function is optional. */
 	FTS *walk = fts_open(roots, FTS_LOGICAL, NULL);
 	const FTSENT *entry;
 	int result = 0;
