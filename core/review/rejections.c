@@ -438,16 +438,17 @@ static int find_elsewhere(struct rejections *self, struct match *match, enum cha
 {
 	const char *path = match->change->path,
 		   *slash = origin == OF_BESIDE ? strchr(path, '/') : NULL;
+	const char *inner_path = slash ? slash + 1 : path;
 	scoped(search_free) struct moved_line_search search = { self,
 								match,
 								origin,
-								slash ? slash + 1 : path,
+								inner_path,
 								json_object(),
 								json_object(),
 								.host_counts = json_object() };
 	const struct change *live = origin == OF_COMMIT ? review_find(self->review, path) : NULL;
 
-	search.old_copies[0] = json_object_get(self->old_copies, path_key(search.path).hex);
+	search.old_copies[0] = json_object_get(self->old_copies, path_key(inner_path).hex);
 	search.old_copies[1] =
 		json_object_get(self->old_copies, path_key(change_old_path(match->change)).hex);
 	if (live)

@@ -404,7 +404,8 @@ int session_create(struct session **out, const char *workspace, const char *name
 		return -1;
 	hash_random(id, SESSION_ID_LENGTH);
 	/* Until the session holds its own lock, this one keeps garbage collection away. */
-	if ((lock = directory_lock(all, ".", LOCK_SH)) < 0 || mkdirat(all, id, 0700) < 0)
+	lock = directory_lock(all, ".", LOCK_SH);
+	if (lock < 0 || mkdirat(all, id, 0700) < 0)
 		return error_errno(err, "make a session in the state directory");
 	if (session_open_unsaved(&session, id, workspace, err) < 0 ||
 	    session_lock(session, SESSION_RUNNING, false, err) < 0)
