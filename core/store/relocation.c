@@ -316,7 +316,8 @@ int relocation_follow(const char *workspace, bool starting, struct strlist *note
 	    (text_equal(recorded.inode, identity.inode) &&
 	     text_equal(recorded.file_system, identity.file_system)))
 		return 0;
-	if (!own || (lock = lock_relocations(err)) < 0)
+	lock = own ? lock_relocations(err) : -1;
+	if (lock < 0)
 		return -1;
 	while ((moved = follow_once(workspace, &identity, own, notes, err)) > 0)
 		continue;

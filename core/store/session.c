@@ -455,7 +455,8 @@ int session_finish_removal(int parent, const char *name, struct error *err)
 	if (!text_starts(name, TRASH_PREFIX))
 		return 0;
 	/* The process that is still deleting it holds the lock. */
-	if ((lock = directory_lock(parent, name, LOCK_EX | LOCK_NB)) >= 0)
+	lock = directory_lock(parent, name, LOCK_EX | LOCK_NB);
+	if (lock >= 0)
 		return file_remove_tree(parent, name, err);
 	return errno == EWOULDBLOCK || errno == ENOENT ? 0 : error_errno(err, "remove %s", name);
 }

@@ -189,9 +189,10 @@ static void add_part(struct diff_view *view, struct hunk_part part, size_t index
 		const struct reviewer_note *note = &view->timeline->notes[i];
 		scoped_free char *text = NULL;
 
-		if (text_equal(note->hunk, view->change->hunks[part.hunk].id))
-			add_note(view, LOOK_WAITING,
-				 text = xasprintf("Note by %s: %s", note->author, note->text));
+		if (!text_equal(note->hunk, view->change->hunks[part.hunk].id))
+			continue;
+		text = xasprintf("Note by %s: %s", note->author, note->text);
+		add_note(view, LOOK_WAITING, text);
 	}
 }
 

@@ -160,8 +160,9 @@ void review_offer_apply(struct model *model, struct marks *marks)
 		app_message(model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
-	dialog.title = title = xasprintf("Apply %zu file%s to %s?", count, plural(count),
-					 path_base(model->session->workspace));
+	title = xasprintf("Apply %zu file%s to %s?", count, plural(count),
+			  path_base(model->session->workspace));
+	dialog.title = title;
 	dialog_open(model->app, &dialog);
 }
 
