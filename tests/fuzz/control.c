@@ -55,7 +55,7 @@ void logins_update(struct logins *logins UNUSED) {}
 void logins_note_rejection(struct logins *logins UNUSED, int64_t sent UNUSED) {}
 bool logins_have_host(const struct logins *logins UNUSED, const char *host UNUSED, int port) { return port % 2; }
 bool logins_expect(const struct logins *logins UNUSED, const struct action *action UNUSED, const char *name, const char *hash UNUSED) { return strlen(name) % 2; }
-int logins_divert(struct logins *logins UNUSED, const struct upstream_route *route UNUSED, const struct action *action UNUSED, bool may_be_grant UNUSED, int *broker UNUSED, struct error *err UNUSED) { return 0; }
+int logins_divert(struct logins *logins UNUSED, const struct upstream_route *route UNUSED, const struct action *action UNUSED, int question_flags UNUSED, int *broker UNUSED, struct error *err UNUSED) { return 0; }
 bool trap_has_process(const struct trap *trap UNUSED) { return true; }
 static void ignore(void *context UNUSED) {}
 static void ignore_effect(void *context UNUSED, enum run_effect effect UNUSED) {}
