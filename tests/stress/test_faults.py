@@ -1,5 +1,6 @@
 """Kills at random moments, and a full disk."""
 
+import contextlib
 import os
 import random
 import signal
@@ -50,9 +51,15 @@ def kill_one(box, victim, client):
         "init": lambda: children(supervisor).get("fumehood-init"),
         "supervisor": lambda: supervisor,
     }
-    pid = until(finders[victim]) if victim in finders else client.pid
-    family = [supervisor, *descendants(supervisor)]
-    os.kill(pid, signal.SIGKILL)
+
+    def kill():
+        """The process that clones init has its name, and may exit between being found and being killed."""
+        pid = finders[victim]() if victim in finders else client.pid
+        family = [supervisor, *descendants(supervisor)]
+        with contextlib.suppress(ProcessLookupError):
+            return pid and not os.kill(pid, signal.SIGKILL) and family
+
+    family = until(kill)
     if victim == "gateway":
         until(lambda: client.poll() is not None or "has restarted" in box("log", status=None).stdout)
         box("stop", status=None)
