@@ -53,9 +53,18 @@ void event_describe_response(struct buffer *out, const struct journal_event *ale
 
 static void describe_note(struct buffer *out, const struct journal_event *event)
 {
+	const struct line_span *lines = &event->note.lines;
+
+	if (event->note.replaces)
+		buffer_printf(out,
+			      event->note.text && *event->note.text ? "replaces note %jd "
+								    : "removes note %jd",
+			      (intmax_t)event->note.replaces);
 	if (event->note.event)
 		buffer_printf(out, "on event %jd", (intmax_t)event->note.event);
 	add_if_set(out, "on ", event->note.path);
+	if (lines->new_count)
+		buffer_printf(out, ":%jd", (intmax_t)lines->new_line);
 	add_if_set(out, ": ", event->note.text);
 	add_if_set(out, "  by ", event->note.author);
 }
@@ -207,6 +216,11 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 	case EVENT_APPLY:
 	case EVENT_UNDO:
 		describe_export(out, &event->export, event->type == EVENT_UNDO);
+		break;
+	case EVENT_FEEDBACK:
+		add_count(out, event->feedback.pasted ? "pasted " : "passed on ",
+			  (int64_t)event->feedback.notes.count, "note");
+		add_count(out, " and ", (int64_t)event->feedback.rejections.count, "rejection");
 		break;
 	case EVENT_NOTE:
 		describe_note(out, event);

@@ -60,7 +60,15 @@ extern const char *const recorded_verdict_names[];
 	F(TEXT, hash, .tag = MASK_NEVER) \
 	F(FLAG, intact, .always = true)
 
+/* Lines count from 1. A side without lines has the number of the line that follows. */
+#define LINE_SPAN_FIELDS(F) \
+	F(NUMBER, old_line) \
+	F(NUMBER, old_count) \
+	F(NUMBER, new_line) \
+	F(NUMBER, new_count)
+
 #define EVENT_PARTS(PART) \
+	PART(line_span, LINE_SPAN_FIELDS) \
 	PART(recorded_decision, RECORDED_DECISION_FIELDS) \
 	PART(start_grant, GRANT_FIELDS) \
 	PART(limit, LIMIT_FIELDS) \
@@ -245,8 +253,22 @@ extern const char *const recorded_verdict_names[];
 	F(NUMBER, event) \
 	F(TEXT, hunk, .optional = true) \
 	F(TEXT, path, .optional = true, .tag = MASK_AS_PATH) \
+	F(TEXT, from, .tag = MASK_AS_PATH) \
+	F(TEXT, kind) \
+	F(TEXT, base, .tag = MASK_NEVER) \
+	F(TEXT, content, .tag = MASK_NEVER) \
+	F(STRUCT(line_span), place) /* The hunk's lines, without its context. */ \
+	F(STRUCT(line_span), lines) /* The selected lines. It is zero for a whole hunk. */ \
+	F(TEXT, quote) \
+	F(TEXT, context) \
+	F(NUMBER, replaces) /* The seq of a note. Without `text`, that note is only removed. */ \
 	F(TEXT, text) \
 	F(TEXT, author)
+
+#define FEEDBACK_FIELDS(F) \
+	F(NUMBERS, notes) \
+	F(TEXTS, rejections, .tag = MASK_NEVER) \
+	F(FLAG, pasted)
 
 #define REDACT_FIELDS(F) \
 	F(NUMBER, secrets, .always = true) \
@@ -261,6 +283,7 @@ extern const char *const recorded_verdict_names[];
 	P(answer, ANSWER_FIELDS)	P(revoke, REVOKE_FIELDS)	P(alert, ALERT_FIELDS) \
 	P(repeat, REPEAT_FIELDS)	P(refused, REFUSED_FIELDS)	P(usage, USAGE_FIELDS) \
 	P(message, MESSAGE_FIELDS)	P(sync, SYNC_FIELDS)		P(export, EXPORT_FIELDS) \
+	P(feedback, FEEDBACK_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
 	P(checkpoint, CHECKPOINT_FIELDS) P(decoy_read, DECOY_READ_FIELDS)
 
@@ -306,6 +329,7 @@ extern const char *const recorded_verdict_names[];
 	T(EVENT_SYNC,		"sync",		WITH(sync), .is_remark = true, .by_client = true) \
 	T(EVENT_APPLY,		"apply",	WITH(export), .is_remark = true, .by_client = true) \
 	T(EVENT_UNDO,		"undo",		WITH(export), .is_remark = true, .by_client = true) \
+	T(EVENT_FEEDBACK,	"feedback",	WITH(feedback), .is_remark = true, .by_client = true) \
 	T(EVENT_NOTE,		"note",		WITH(note), .is_remark = true, .by_client = true) \
 	T(EVENT_REDACT,		"redact",	WITH(redact), .is_remark = true)
 

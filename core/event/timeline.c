@@ -338,8 +338,48 @@ static void add_repeat(struct timeline *timeline, const struct journal_event *ev
 	STEP(timeline, EVENT_REPEAT, .alert = count - 1, .value = event->repeat.count);
 }
 
-static void add_note(struct timeline *timeline, const struct journal_event *event)
+static int by_note_seq(const void *seq, const void *note)
 {
+	int64_t wanted = *(const int64_t *)seq, found = ((const struct reviewer_note *)note)->seq;
+
+	return (wanted > found) - (wanted < found);
+}
+
+struct reviewer_note *timeline_note(const struct timeline *timeline, int64_t seq)
+{
+	return timeline->note_count ? bsearch(&seq, timeline->notes, timeline->note_count,
+					      sizeof(*timeline->notes), by_note_seq)
+				    : NULL;
+}
+
+static void add_feedback(struct timeline *timeline, const struct feedback_event *feedback)
+{
+	for (size_t i = 0; i < feedback->notes.count; i++) {
+		struct reviewer_note *note = timeline_note(timeline, feedback->notes.items[i]);
+
+		if (note)
+			note->is_sent = true;
+	}
+	for (size_t i = 0; i < feedback->rejections.count; i++)
+		table_put(&timeline->sent_rejections, feedback->rejections.items[i], NULL);
+	timeline->note_changes++;
+}
+
+static void add_note(struct timeline *timeline, const struct journal_event *given)
+{
+	struct reviewer_note *older = timeline_note(timeline, given->note.replaces);
+	struct journal_event *event;
+
+	timeline->note_changes++;
+	if (older) {
+		timeline->note_count--;
+		memmove(older, older + 1,
+			(size_t)(timeline->notes + timeline->note_count - older) * sizeof(*older));
+	}
+	if (given->note.replaces && !(given->note.text && *given->note.text))
+		return;
+	event = journal_event_copy(given);
+	*array_push(timeline->note_events, timeline->note_event_count) = event;
 	*array_push(timeline->notes, timeline->note_count) = (struct reviewer_note){
 		timeline->seq,
 		timeline->time,
@@ -348,6 +388,7 @@ static void add_note(struct timeline *timeline, const struct journal_event *even
 		intern(timeline, event->note.path),
 		intern(timeline, event->note.author),
 		intern(timeline, event->note.text),
+		.about = &event->note,
 	};
 }
 
@@ -439,6 +480,9 @@ static void add_other(struct timeline *timeline, const struct journal_event *eve
 	case EVENT_MESSAGE:
 		add_turn(timeline, event);
 		break;
+	case EVENT_FEEDBACK:
+		add_feedback(timeline, &event->feedback);
+		break;
 	case EVENT_NOTE:
 		add_note(timeline, event);
 		break;
@@ -504,6 +548,10 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->files);
 	free(timeline->hosts);
 	free(timeline->notes);
+	for (size_t i = 0; i < timeline->note_event_count; i++)
+		journal_event_free(timeline->note_events[i]);
+	free(timeline->note_events);
+	table_free(&timeline->sent_rejections, NULL);
 	free(timeline->run_periods);
 	free(timeline->moments);
 	free(timeline->ports);

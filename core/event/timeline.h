@@ -105,6 +105,8 @@ struct conversation_turn {
 struct reviewer_note {
 	int64_t seq, time, event;
 	const char *hunk, *path, *author, *text; /* The first two may be NULL. */
+	const struct note_event *about;		 /* It lives as long as the timeline. */
+	bool is_sent;				 /* It was part of some feedback. */
 };
 
 /* One run of the session, from its start to its end, or to the last event before a crash. */
@@ -150,7 +152,11 @@ struct timeline {
 	size_t owned_count;
 
 	/* Seeking leaves these as they are. */
-	struct reviewer_note *notes;
+	struct reviewer_note *notes; /* Oldest first, without those removed or replaced. */
+	struct journal_event **note_events;
+	size_t note_event_count;
+	uint64_t note_changes;	      /* Grows whenever a note is added, removed or sent. */
+	struct table sent_rejections; /* The keys that `feedback` events list. */
 	struct run_period *run_periods;
 	size_t note_count, run_period_count;
 
@@ -183,6 +189,7 @@ int64_t timeline_saved_ahead(const struct timeline *, struct table *paths);
 
 struct execution *timeline_execution(const struct timeline *, int64_t seq);	   /* Or NULL. */
 const struct waiting_prompt *timeline_prompt(const struct timeline *, int64_t id); /* Or NULL. */
+struct reviewer_note *timeline_note(const struct timeline *, int64_t seq);	   /* Or NULL. */
 /* Returns the most severe alert that names the event as a cause, or NULL. */
 const struct raised_alert *timeline_alert_on(const struct timeline *, int64_t seq);
 /* Counts the alerts that keep the jail paused. Returns the first of the most severe, or NULL. */

@@ -23,7 +23,7 @@
 struct seek_bar {
 	struct rect track;
 	char *marks; /* One for each column of the track. */
-	size_t note_count;
+	uint64_t note_changes;
 };
 
 /* A later mark covers an earlier one in the same column. */
@@ -50,7 +50,7 @@ static void place_marks(struct seek_bar *self, const struct player *player)
 
 	free(self->marks);
 	self->marks = xcalloc((size_t)self->track.width, 1);
-	self->note_count = timeline->note_count;
+	self->note_changes = timeline->note_changes;
 	for (size_t i = 0; i < timeline->note_count; i++)
 		self->marks[column_of(
 			self, player,
@@ -118,7 +118,7 @@ static void seek_bar_draw(struct seek_bar *self, const struct player *player,
 	if (out->right - out->x < 2)
 		return;
 	if (self->track.width != out->right - out->x ||
-	    self->note_count != player->model->timeline.note_count) {
+	    self->note_changes != player->model->timeline.note_changes) {
 		self->track.width = out->right - out->x;
 		place_marks(self, player);
 	}
