@@ -63,6 +63,7 @@ struct apply_state {
 	struct strlist held, rejected;
 	struct strlist choices;		   /* This owns the marks of partly applied hunks. */
 	struct digest of_all, of_selected; /* --expect may give either. */
+	bool by_marks;			   /* --accepted */
 };
 
 static void apply_state_free(struct apply_state *self)
@@ -170,6 +171,8 @@ static int choose_lines(struct apply_state *self, struct change *change, const s
 	struct hunk *end = change->hunks + change->hunk_count;
 	bool takes_rest = selected && is_exported(self, change, other);
 
+	if (self->by_marks)
+		return 0;
 	if (release_named(self, change, err) < 0 || marks_record(&self->marks, change, err) < 0)
 		return -1;
 	for (struct hunk *hunk = change->hunks; hunk < end; hunk++)
@@ -214,13 +217,17 @@ static int add_changes(struct apply_state *self, bool expecting, struct error *e
 
 	for (size_t i = 0; i < review->count && result == 0; i++) {
 		struct change *change = &review->changes[i];
-		enum selected selected = selection_matches(&self->selection, change);
+		enum selected selected =
+			self->by_marks ? SELECTED_NOT : selection_matches(&self->selection, change);
+		size_t applied = self->export.hunks.count;
 
 		progress_report("comparing files", i, review->count);
-		if (!selected && !selection_missing_hunk(&self->selection) &&
+		if (!selected && !self->by_marks && !selection_missing_hunk(&self->selection) &&
 		    (!expecting || change->ignored))
 			continue;
 		result = add_change(self, change, selected, err);
+		if (self->by_marks && self->export.hunks.count > applied)
+			selected = SELECTED_EXACTLY;
 		if (!change->ignored)
 			review_digest_add(all, change);
 		if (selected)
@@ -263,7 +270,9 @@ static int report(const struct apply_state *self)
 	if (self->held.count || self->rejected.count)
 		return EXIT_HELD;
 	if (!export->paths.count)
-		say("there is nothing to apply");
+		say("%s", self->by_marks ? "nothing is accepted; accept hunks in 'fumehood review' "
+					   "or with 'fumehood mark accept'"
+					 : "there is nothing to apply");
 	return 0;
 }
 
@@ -309,11 +318,13 @@ static int apply(struct invocation *call, struct error *err)
 	scoped(apply_state_free) struct apply_state self = { .export = EXPORT_INIT };
 	bool by_hunk = cli_flag(call, "hunk"), by_branch = cli_flag(call, "branch");
 
-	if (cli_flag(call, "all") + by_hunk + by_branch +
+	self.by_marks = cli_flag(call, "accepted");
+	if (cli_flag(call, "all") + self.by_marks + by_hunk + by_branch +
 		    (call->operands.count && !by_hunk && !by_branch) !=
 	    1)
-		return cli_usage_error(call, err,
-				       "give exactly one of --all, paths, --hunk and --branch");
+		return cli_usage_error(
+			call, err,
+			"give exactly one of --all, --accepted, paths, --hunk and --branch");
 	if (by_branch && cli_flag(call, "expect"))
 		return cli_usage_error(call, err, "--expect cannot be used with --branch");
 	if (!by_branch && cli_flag(call, "from"))
@@ -327,7 +338,8 @@ static int apply(struct invocation *call, struct error *err)
 
 const struct subcommand command_apply = {
 	.name = "apply",
-	.usage = "(--all | PATH... | --hunk ID... | --branch NAME [--from REF]) [--expect DIGEST]",
+	.usage = "(--all | --accepted | PATH... | --hunk ID... | --branch NAME [--from REF]) "
+		 "[--expect DIGEST]",
 	.summary = "Export changes to the workspace",
 	.details = "Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
 		   "applied\n"
@@ -336,6 +348,7 @@ const struct subcommand command_apply = {
 		   "hunk id. To apply a rejected one, give its hunk id.",
 	.options = OPTIONS(
 		{ "all", 0, NULL, "everything that is not ignored, held or rejected" },
+		{ "accepted", 0, NULL, "the hunks and lines that are marked as accepted" },
 		{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
 		{ "branch", 0, "NAME", "the jail's commits, as a new branch" },
 		{ "from", 0, "REF", "with --branch: a branch, stash or worktree of the jail" },
