@@ -169,17 +169,18 @@ static int take_side(struct branch *self, struct side *side, const char *entry,
  * The user's edits stay with a renamed file, so renames are detected first, on copies of the
  * changes.
  */
-static int find_reverts(struct branch_commit *commit, struct reverts *reverts, struct error *err)
+static int find_undone_edits(struct branch_commit *commit, struct undone_edits *undone,
+			     struct error *err)
 {
 	scoped_free struct change *copies = xcalloc(commit->count + 1, sizeof(*copies));
-	struct review paired = { *reverts->overlay, copies, commit->count, .is_past = true };
+	struct review paired = { *undone->overlay, copies, commit->count, .is_past = true };
 
 	for (size_t i = 0; i < commit->count; i++)
 		copies[i] = commit->changes[i];
 	if (renames_find(&paired, err) < 0)
 		return -1;
 	array_foreach(const struct change, change, copies, paired.count) {
-		int is_revert = reverts_check(reverts, change, err);
+		int is_revert = undone_edits_check(undone, change, err);
 
 		if (is_revert < 0)
 			return -1;
@@ -192,15 +193,15 @@ static int find_reverts(struct branch_commit *commit, struct reverts *reverts, s
 static int inspect_all(struct branch *self, struct error *err)
 {
 	const struct overlay *overlay = &self->review->overlay;
-	scoped(reverts_free) struct reverts reverts = { .are_commits = true };
+	scoped(undone_edits_free) struct undone_edits undone = { .are_commits = true };
 	scoped_strlist paths = { 0 };
 
 	for (size_t i = 0; i < self->count; i++)
 		for (size_t j = 0; j < self->commits[i].count; j++)
 			strlist_add(&paths, self->commits[i].changes[j].path);
-	review_load_committed(self->review, &reverts, &paths);
+	review_load_committed(self->review, &undone, &paths);
 	for (size_t i = 0; i < self->count; i++) {
-		if (find_reverts(&self->commits[i], &reverts, err) < 0)
+		if (find_undone_edits(&self->commits[i], &undone, err) < 0)
 			return -1;
 		array_foreach(struct change, change, self->commits[i].changes,
 			      self->commits[i].count) {

@@ -65,10 +65,10 @@ static int set_old_side(const struct overlay *overlay, struct change *change, st
 
 static int flag_if_reverting(struct review *review, struct change *change, struct error *err)
 {
-	int reverts = change->ignored ? 0 : reverts_check(&review->reverts, change, err);
+	int undoes = change->ignored ? 0 : undone_edits_check(&review->undone, change, err);
 
-	change->base.host_changed |= reverts > 0;
-	return MIN(reverts, 0);
+	change->base.host_changed |= undoes > 0;
+	return MIN(undoes, 0);
 }
 
 static size_t count_records(const struct overlay *overlay, const char *path)
@@ -176,12 +176,12 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 	return add_if_changed(review, path, *jail, err) < 0 ? -1 : 1;
 }
 
-void review_load_committed(struct review *review, struct reverts *reverts,
+void review_load_committed(struct review *review, struct undone_edits *undone,
 			   const struct strlist *paths)
 {
 	struct error err;
 
-	if (reverts_load(reverts, &review->overlay, paths, &err) < 0)
+	if (undone_edits_load(undone, &review->overlay, paths, &err) < 0)
 		warn(review, "git could not check which changes revert your work:", err.message);
 }
 
@@ -196,7 +196,7 @@ static int scan_changes(struct review *review, const char *top, struct error *er
 	for (size_t i = 0; i < review->count; i++)
 		if (!review->changes[i].ignored)
 			strlist_add(&paths, review->changes[i].path);
-	review_load_committed(review, &review->reverts, &paths);
+	review_load_committed(review, &review->undone, &paths);
 	for (size_t i = 0; i < review->count; i++)
 		if (review->changes[i].new.state.kind &&
 		    flag_if_reverting(review, &review->changes[i], err) < 0)
@@ -457,7 +457,7 @@ void review_free(struct review *review)
 	strlist_free(&review->nested);
 	strlist_free(&review->worktrees);
 	flagger_free(&review->flagger);
-	reverts_free(&review->reverts);
+	undone_edits_free(&review->undone);
 	overlay_close(&review->overlay);
 	free(review);
 }

@@ -3,7 +3,7 @@
 #define CORE_REVIEW_REVIEW_H
 
 #include "core/review/flags.h"
-#include "core/review/reverts.h"
+#include "core/review/undone_edits.h"
 
 #define SAVED_CHANGES_LOG "changes.jsonl" /* The changes of a pack. */
 
@@ -14,7 +14,7 @@ struct review {
 	struct strlist warnings; /* Unescaped messages about changes that are never applied. */
 	struct strlist nested, worktrees; /* The jail's new .git directories, and its worktrees. */
 	struct flagger flagger;
-	struct reverts reverts;
+	struct undone_edits undone;
 	bool is_past; /* It shows an earlier moment, so there is nothing to apply. */
 };
 
@@ -38,7 +38,7 @@ struct change *review_find(const struct review *, const char *path); /* Or NULL.
 void review_free(struct review *);				     /* Accepts NULL. */
 
 /* Asks git for the user's edits of these paths. A failure becomes a warning of the review. */
-void review_load_committed(struct review *, struct reverts *, const struct strlist *paths);
+void review_load_committed(struct review *, struct undone_edits *, const struct strlist *paths);
 
 /* Folds an inspected change into the digest that `apply --expect` checks. */
 void review_digest_add(struct hasher *, const struct change *);

@@ -3,13 +3,13 @@
  * back a file that it read before the user saved it. A change also counts if the user has already
  * committed and then reverted it.
  */
-#ifndef CORE_REVIEW_REVERTS_H
-#define CORE_REVIEW_REVERTS_H
+#ifndef CORE_REVIEW_UNDONE_EDITS_H
+#define CORE_REVIEW_UNDONE_EDITS_H
 
 #include "core/review/change.h"
 #include "core/workspace/checkpoints.h"
 
-struct reverts {
+struct undone_edits {
 	const struct overlay *overlay;
 	bool are_commits;		/* The changes are those of the jail's commits. */
 	struct table committed;		/* The user's edits that only git knows about, by path. */
@@ -17,10 +17,10 @@ struct reverts {
 };
 
 /* Call this first, to ask git about the paths that will be checked. Checks work after a failure. */
-int reverts_load(struct reverts *, const struct overlay *, const struct strlist *paths,
-		 struct error *);
+int undone_edits_load(struct undone_edits *, const struct overlay *, const struct strlist *paths,
+		      struct error *);
 /* Returns 1 or 0. It opens a copy of the change, and only if the user has edited that file. */
-int reverts_check(struct reverts *, const struct change *, struct error *);
-void reverts_free(struct reverts *);
+int undone_edits_check(struct undone_edits *, const struct change *, struct error *);
+void undone_edits_free(struct undone_edits *);
 
 #endif

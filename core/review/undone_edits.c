@@ -1,4 +1,4 @@
-#include "core/review/reverts.h"
+#include "core/review/undone_edits.h"
 
 #include "core/git/objects.h"
 #include "core/review/merge.h"
@@ -256,8 +256,8 @@ static int load_repository(struct table *out, const struct overlay *overlay,
 	return 0;
 }
 
-int reverts_load(struct reverts *self, const struct overlay *overlay, const struct strlist *paths,
-		 struct error *err)
+int undone_edits_load(struct undone_edits *self, const struct overlay *overlay,
+		      const struct strlist *paths, struct error *err)
 {
 	scoped_sync_state followed = { 0 };
 
@@ -286,7 +286,7 @@ struct user_edit {
 
 /* What the user has done to a file, under each name that it has had. */
 struct user_history {
-	struct reverts *reverts;
+	struct undone_edits *finder;
 	const char *names[NAMES_MAX]; /* Newest first. */
 	size_t name_count;
 	struct user_edit *edits;
@@ -304,7 +304,7 @@ static void user_history_free(struct user_history *user)
 static void add_edit(struct user_history *user, const char *path, const struct base *before,
 		     const struct base *after)
 {
-	const struct base snapshots = overlay_snapshot_base(user->reverts->overlay, path);
+	const struct base snapshots = overlay_snapshot_base(user->finder->overlay, path);
 
 	*array_push(user->edits, user->count) =
 		(struct user_edit){ path, before->source == BASE_IN_SNAPSHOT ? snapshots : *before,
@@ -316,9 +316,8 @@ static void add_edit(struct user_history *user, const char *path, const struct b
 static void collect_user_edits(struct user_history *user, const char *path)
 {
 	while (path && user->name_count < NAMES_MAX) {
-		const struct base_history *history =
-			bases_get(&user->reverts->overlay->bases, path);
-		const struct committed_file *committed = table_get(&user->reverts->committed, path);
+		const struct base_history *history = bases_get(&user->finder->overlay->bases, path);
+		const struct committed_file *committed = table_get(&user->finder->committed, path);
 
 		user->names[user->name_count++] = path;
 		for (size_t i = 0; committed && i < committed->edit_count; i++)
@@ -410,8 +409,8 @@ static int undoes_user_lines(struct user_history *user, const struct change *cha
 	for (size_t i = 0; i < user->count; i++) {
 		scoped_table reversed = { 0 };
 
-		if (add_keys_between(&reversed, user->reverts->overlay, &user->edits[i], "+-",
-				     err) < 0)
+		if (add_keys_between(&reversed, user->finder->overlay, &user->edits[i], "+-", err) <
+		    0)
 			return -1;
 		is_unknown |= !reversed.count;
 		table_foreach(entry, &reversed)
@@ -424,7 +423,7 @@ static int undoes_user_lines(struct user_history *user, const struct change *cha
 static int reverts_to_any(const struct user_history *user, const struct change *change,
 			  struct error *err)
 {
-	const struct overlay *overlay = user->reverts->overlay;
+	const struct overlay *overlay = user->finder->overlay;
 	int result = 0;
 
 	for (size_t i = 0; !result && i < user->count; i++) {
@@ -453,7 +452,7 @@ static int reverts_in_checkpoint(struct user_history *user, const struct saved_f
 
 	if (!file_state_is_saved(&file->before) || !file_state_is_saved(&file->after))
 		return 0;
-	if (change_open(&step, user->reverts->overlay, err) < 0)
+	if (change_open(&step, user->finder->overlay, err) < 0)
 		return -1;
 	add_keys(&keys, &step.edits, &step.old.text, &step.new.text, "-+");
 	table_foreach(entry, &keys)
@@ -470,10 +469,10 @@ static int reverts_in_checkpoint(struct user_history *user, const struct saved_f
 static int reverted_earlier(struct user_history *user, const struct change *change,
 			    struct error *err)
 {
-	struct checkpoints *checkpoints = &user->reverts->checkpoints;
+	struct checkpoints *checkpoints = &user->finder->checkpoints;
 	int result = 0;
 
-	if (checkpoints_read(checkpoints, user->reverts->overlay->session, err) < 0)
+	if (checkpoints_read(checkpoints, user->finder->overlay->session, err) < 0)
 		return -1;
 	for (size_t i = !change->from; i <= user->name_count; i++)
 		for (const struct saved_file *file =
@@ -536,12 +535,12 @@ static int was_reverted_in_commit(const struct change *change, const struct merg
 	return result;
 }
 
-int reverts_check(struct reverts *self, const struct change *change, struct error *err)
+int undone_edits_check(struct undone_edits *self, const struct change *change, struct error *err)
 {
 	const struct committed_file *committed = table_get(&self->committed, change->path);
 	scoped_change opened = { 0 };
 	scoped_merge merge = { 0 };
-	scoped(user_history_free) struct user_history user = { .reverts = self };
+	scoped(user_history_free) struct user_history user = { .finder = self };
 	bool is_applied; /* The workspace has the change already. */
 	int result;
 
@@ -562,7 +561,7 @@ int reverts_check(struct reverts *self, const struct change *change, struct erro
 	return was_reverted_in_commit(&opened, &merge, self->overlay, committed, err);
 }
 
-void reverts_free(struct reverts *self)
+void undone_edits_free(struct undone_edits *self)
 {
 	table_free(&self->committed, committed_file_free);
 	checkpoints_free(&self->checkpoints);
