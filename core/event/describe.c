@@ -113,6 +113,14 @@ static void describe_checkpoint(struct buffer *out, const struct journal_event *
 	}
 }
 
+static void describe_revert(struct buffer *out, const struct revert_event *revert)
+{
+	add_count(out, "the user took ", (int64_t)revert->hunks.count, "hunk");
+	buffer_add_text(out, revert->lines ? ", some lines only, out of " : " out of ");
+	add_paths(out, &revert->paths, 0);
+	buffer_printf(out, "; checkpoint %jd is the state before", (intmax_t)revert->checkpoint);
+}
+
 static void describe_export(struct buffer *out, const struct export_event *export, bool is_undo)
 {
 	if (*export->branch && is_undo) {
@@ -227,6 +235,9 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		break;
 	case EVENT_CHECKPOINT:
 		describe_checkpoint(out, event);
+		break;
+	case EVENT_REVERT:
+		describe_revert(out, &event->revert);
 		break;
 	case EVENT_SYNC:
 		describe_sync(out, event);

@@ -211,6 +211,12 @@ extern const char *const recorded_verdict_names[];
 	F(NULLABLE, input_tokens) \
 	F(NULLABLE, output_tokens)
 
+#define REVERT_FIELDS(F) \
+	F(NUMBER, checkpoint, .always = true) \
+	F(TEXTS, paths, .always = true, .tag = MASK_AS_PATH) \
+	F(TEXTS, hunks, .always = true) \
+	F(JSON, lines) /* An object whose keys are the ids of hunks. */
+
 #define CHECKPOINT_FIELDS(F) \
 	F(NUMBER, id, .always = true) \
 	F(NUMBER, command, .or_null = true) \
@@ -282,6 +288,7 @@ extern const char *const recorded_verdict_names[];
 	P(refresh, REFRESH_FIELDS)	P(traffic, TRAFFIC_FIELDS)	P(prompt, PROMPT_FIELDS) \
 	P(answer, ANSWER_FIELDS)	P(revoke, REVOKE_FIELDS)	P(alert, ALERT_FIELDS) \
 	P(repeat, REPEAT_FIELDS)	P(refused, REFUSED_FIELDS)	P(usage, USAGE_FIELDS) \
+	P(revert, REVERT_FIELDS) \
 	P(message, MESSAGE_FIELDS)	P(sync, SYNC_FIELDS)		P(export, EXPORT_FIELDS) \
 	P(feedback, FEEDBACK_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
@@ -326,6 +333,7 @@ extern const char *const recorded_verdict_names[];
 	T(EVENT_USAGE,		"usage",	WITH(usage)) \
 	T(EVENT_MESSAGE,	"message",	WITH(message)) \
 	T(EVENT_CHECKPOINT,	"checkpoint",	WITH(checkpoint), .by_client = true) \
+	T(EVENT_REVERT,		"revert",	WITH(revert), .is_remark = true, .by_client = true) \
 	T(EVENT_SYNC,		"sync",		WITH(sync), .is_remark = true, .by_client = true) \
 	T(EVENT_APPLY,		"apply",	WITH(export), .is_remark = true, .by_client = true) \
 	T(EVENT_UNDO,		"undo",		WITH(export), .is_remark = true, .by_client = true) \

@@ -154,6 +154,7 @@ int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
 		transaction_roll_back(transaction, &later);
 		return -1;
 	}
+	self->is_written = true;
 	return transaction_clean_up(transaction, err) < 0
 		       ? -1
 		       : jail_edit_checkpoint(self, pending, UNSAVED_NONE, label, err);

@@ -36,6 +36,7 @@ struct jail_edit {
 	struct overlay *overlay; /* Borrowed. */
 	struct checkpoints checkpoints;
 	struct checkpoint_writer writer;
+	bool is_written; /* jail_edit_commit has changed the files, even if it failed afterwards. */
 };
 
 /* Takes a zeroed struct, and does nothing if the edit has already begun. */

@@ -10,7 +10,8 @@ static const struct file_state absent, new_directory = { .kind = KIND_DIRECTORY 
 
 void transaction_init(struct transaction *transaction, int root, int session_dir)
 {
-	*transaction = (struct transaction){ .root = root, .session_dir = session_dir };
+	*transaction =
+		(struct transaction){ .root = root, .session_dir = session_dir, .upper = -1 };
 	hash_random(transaction->id, sizeof(transaction->id) - 1);
 }
 

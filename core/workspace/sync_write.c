@@ -1,7 +1,5 @@
 #include "core/workspace/sync_write.h"
 
-#include <signal.h>
-
 #include "core/store/blob.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -73,23 +71,10 @@ static int stage(struct sync_writer *writer, const struct file_step *step, struc
 	return text_equal(digest.hex, step->wanted.digest.hex);
 }
 
-/*
- * A process that has the old file open would lose its writes after the rename. A read lease fails
- * if there is such a writer, and blocks new ones until *lease is closed. Snapshot files have no
- * writers.
- */
-static bool keep_writers_out(const struct sync_writer *writer, const char *path, int *lease)
-{
-	*lease = file_open_regular(writer->plan->overlay->upper, path);
-	/* A new writer breaks the lease, and the default signal, SIGIO, would kill this process. */
-	return *lease < 0 || fcntl(*lease, F_SETSIG, SIGURG) < 0 ||
-	       fcntl(*lease, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN;
-}
-
 static bool is_as_planned(const struct sync_writer *writer, const struct file_step *step,
 			  const char *path, int *lease)
 {
-	return keep_writers_out(writer, path, lease) &&
+	return transaction_keep_writers_out(writer->plan->overlay->upper, path, lease) &&
 	       file_state_is_at(&step->jail, writer->view, path);
 }
 

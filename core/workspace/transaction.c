@@ -6,6 +6,7 @@
  */
 #include "core/workspace/transaction.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #include "core/store/blob.h"
@@ -26,6 +27,7 @@ struct step_run {
 	const struct transaction *transaction;
 	const struct step *step;
 	const char *name; /* The last part of its path. */
+	const char *staging_path;
 	int staging;
 	char new_slot[NAME_MAX_BYTES], old_slot[NAME_MAX_BYTES]; /* Names in `staging`. */
 };
@@ -132,7 +134,8 @@ static int take_step(int (*phase)(const struct step_run *, struct error *),
 	const struct step *step = transaction->steps[index];
 	scoped_free char *path = staging_for(transaction, index);
 	scoped_fd int staging = file_make_dirs(transaction->root, path, 0700);
-	struct step_run run = { transaction, step, path_base(step->path), .staging = staging };
+	struct step_run run = { transaction, step, path_base(step->path), path,
+				.staging = staging };
 
 	if (staging < 0)
 		return error_errno(err, "make the staging directory %s", path);
@@ -200,6 +203,23 @@ static int changed_meanwhile(const struct step *step, struct error *err)
 	return error_set(err, "%s changed while it was being replaced; try again", step->path);
 }
 
+bool transaction_keep_writers_out(int upper, const char *path, int *lease)
+{
+	*lease = file_open_regular(upper, path);
+	/* A new writer breaks the lease, and the default signal, SIGIO, would kill this process. */
+	return *lease < 0 || fcntl(*lease, F_SETSIG, SIGURG) < 0 ||
+	       fcntl(*lease, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN;
+}
+
+static bool is_old_in_use(const struct step_run *run)
+{
+	scoped_free char *path = path_join(run->staging_path, run->old_slot);
+	scoped_fd int lease = -1;
+
+	return run->transaction->upper >= 0 &&
+	       !transaction_keep_writers_out(run->transaction->upper, path, &lease);
+}
+
 /* The file is checked after it was moved away, so that a concurrent save is never lost. */
 static int move_old_out(const struct step_run *run, struct error *err)
 {
@@ -216,6 +236,11 @@ static int move_old_out(const struct step_run *run, struct error *err)
 	if (parent < 0 || renameat(parent, run->name, run->staging, run->old_slot) < 0)
 		return file_is_missing(errno) ? changed_meanwhile(step, err)
 					      : error_errno(err, "replace %s", step->path);
+	if (is_old_in_use(run))
+		return error_set(
+			err,
+			"a program in the jail has %s open for writing; end it, or try again later",
+			step->path);
 	return file_state_is_at(&step->before, run->staging, run->old_slot)
 		       ? 0
 		       : changed_meanwhile(step, err);

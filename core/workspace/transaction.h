@@ -17,7 +17,8 @@ struct step {
 
 struct transaction {
 	int root, session_dir; /* Borrowed. */
-	char id[13];	       /* Names the staging directory. */
+	int upper;   /* Borrowed, or -1. With the root's upper layer, files in use are refused. */
+	char id[13]; /* Names the staging directory. */
 	struct table by_path;
 	struct step **steps; /* Sorted, once it is prepared. */
 	size_t count;
@@ -47,6 +48,13 @@ int transaction_run(const struct transaction *, struct error *);
 int transaction_roll_back(const struct transaction *, struct error *);
 /* Deletes the old files, after which no rollback is possible. */
 int transaction_clean_up(const struct transaction *, struct error *);
+
+/*
+ * A process that has a file open would lose its writes if the file were replaced. Returns false if
+ * there is such a writer, and otherwise blocks new ones until *lease is closed. Snapshot files have
+ * no writers, so it takes the overlay's upper layer.
+ */
+bool transaction_keep_writers_out(int upper, const char *path, int *lease);
 
 void transaction_to_json(const struct transaction *, json_t *object);
 void transaction_from_json(struct transaction *, const json_t *object); /* After init. */

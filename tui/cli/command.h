@@ -54,6 +54,7 @@ struct subcommand {
 #define OPTION_JSON { "json", 0, NULL, "print one JSON object per line" }
 /* clang-format on */
 
+extern const struct subcommand command_revert;
 extern const struct subcommand command_picker, command_run, command_resume, command_attach,
 	command_exec, command_pause, command_unpause, command_stop, command_list, command_discard,
 	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,

@@ -186,6 +186,7 @@ static const struct choices all_choices[] = {
 	{ .value = "PATH", .kind = COMPLETE_FILES },
 	{ &command_apply, "ID", .add = add_hunks },
 	{ &command_mark, "ID", .add = add_hunks },
+	{ &command_revert, "ID", .add = add_hunks },
 	{ &command_note, "ID", .add = add_hunks },
 
 	{ &command_answer, .first = 1, .words = "allow|deny|mask" },
@@ -196,6 +197,7 @@ static const struct choices all_choices[] = {
 	{ &command_mark, .add = add_applicable },
 	{ &command_pack, .kind = COMPLETE_FILES },
 	{ &command_profile, .add = add_profiles, .kind_of_path = COMPLETE_FILES },
+	{ &command_revert, .add = add_changes },
 	{ &command_rewind, .add = add_checkpoints },
 };
 

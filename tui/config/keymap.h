@@ -95,6 +95,7 @@ enum key_group {
 	B(ACT_RESOLVE, GROUP_REVIEW, "resolve", "m", "resolve", "Resolve this file's conflict") \
 	B(ACT_APPLY, GROUP_REVIEW, "apply", "w", "apply", "Apply what is accepted, after a summary") \
 	B(ACT_UNDO, GROUP_REVIEW, "undo", "U", "undo", "Undo the last export") \
+	B(ACT_REVERT, GROUP_REVIEW, "revert", "R", "revert", "Take what is rejected out of the jail, after a summary") \
 	B(ACT_REWIND, GROUP_REVIEW, "checkpoints", "c", "rewind", "List checkpoints, to rewind") \
 	B(ACT_REVIEW_SYNC, GROUP_REVIEW, "sync", "S", "sync", "Bring your files and commits into the jail") \
 	B(ACT_WORK, GROUP_REVIEW, "work", "o", "other work", "List commits and other work, to read and export") \

@@ -82,6 +82,8 @@ static void add_event(struct report_data *data, const struct journal_event *even
 	} else if (event->type == EVENT_RELAX && data->timeline.tightened) {
 		table_put(&data->relaxed, NUMBER_KEY(data->tightening),
 			  (void *)(intptr_t)event->seq);
+	} else if (event->type == EVENT_REVERT) {
+		add_row(&data->reverts, event, NULL);
 	} else if (event->type == EVENT_APPLY || event->type == EVENT_UNDO) {
 		add_row(&data->receipts, event, NULL);
 		if (!*event->export.branch && !*event->export.pack)
@@ -254,6 +256,7 @@ void report_data_free(struct report_data *data)
 	capabilities_free(&data->capabilities);
 	journal_event_free(data->start);
 	rows_free(&data->receipts);
+	rows_free(&data->reverts);
 	verification_free(&data->verification);
 	free(data->riskiest);
 	rows_free(&data->denials);

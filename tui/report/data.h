@@ -32,6 +32,7 @@ struct report_data {
 	struct digest last_hash;
 	struct verification verification;
 	struct event_rows denials, decisions;
+	struct event_rows reverts;
 	struct event_rows receipts; /* The apply and undo events. */
 	struct event_rows syncs;    /* The events that did more than follow a save. */
 	struct table denial_index;  /* It maps a denial to its row's position, counted from 1. */

@@ -280,19 +280,30 @@ static void section_exports(struct report_writer *out, const struct report_data 
 	writer_omit(out, UNIT_ROW, data->receipts.dropped);
 }
 
-static void section_syncs(struct report_writer *out, const struct report_data *data)
+static void write_events(struct report_writer *out, const char *heading,
+			 const struct event_rows *rows)
 {
-	if (data->routine_syncs)
-		writer_paragraph(out, "%zu sync%s only brought in files that the user saved.",
-				 data->routine_syncs, plural(data->routine_syncs));
-	writer_table(out, COLUMNS({ "Sync", COLUMN_TEXT }, { "Event", COLUMN_NUMBER }));
-	array_foreach(const struct event_row, row, data->syncs.items, data->syncs.count) {
+	writer_table(out, COLUMNS({ heading, COLUMN_TEXT }, { "Event", COLUMN_NUMBER }));
+	array_foreach(const struct event_row, row, rows->items, rows->count) {
 		scoped_buffer text = { 0 };
 
 		event_describe(&text, row->event);
 		writer_row(out, "{prose:%s}|%jd", buffer_text(&text), (intmax_t)row->event->seq);
 	}
-	writer_omit(out, UNIT_ROW, data->syncs.dropped);
+	writer_omit(out, UNIT_ROW, rows->dropped);
+}
+
+static void section_reverts(struct report_writer *out, const struct report_data *data)
+{
+	write_events(out, "Revert", &data->reverts);
+}
+
+static void section_syncs(struct report_writer *out, const struct report_data *data)
+{
+	if (data->routine_syncs)
+		writer_paragraph(out, "%zu sync%s only brought in files that the user saved.",
+				 data->routine_syncs, plural(data->routine_syncs));
+	write_events(out, "Sync", &data->syncs);
 }
 
 static void write_change(struct report_writer *out, const struct change *change, bool is_applied)
@@ -522,6 +533,7 @@ static const struct {
 	{ { "Decisions", "log", false }, section_decisions },
 	{ { "Notes", "log", false }, section_notes },
 	{ { "Exports", "receipts", false }, section_exports },
+	{ { "Reverts", "log", false }, section_reverts },
 	{ { "Changed files", "changes", false }, section_changes },
 	{ { "Other work", "changes --work", false }, section_work },
 	{ { "Syncs", "log", true }, section_syncs },

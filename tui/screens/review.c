@@ -6,6 +6,7 @@
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
 #include "tui/screens/review_export.h"
+#include "tui/screens/review_revert.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_work.h"
 #include "tui/widgets/dialog.h"
@@ -393,6 +394,8 @@ static void act(struct ui_view *view, enum act act)
 		review_offer_apply(self->model, &self->marks);
 	else if (act == ACT_UNDO)
 		review_offer_undo(self->model);
+	else if (act == ACT_REVERT)
+		review_offer_revert(self->model, &self->marks);
 	else if (act == ACT_REWIND)
 		menu_checkpoints(self->model);
 	else if (act == ACT_REVIEW_SYNC)
