@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -290,6 +291,31 @@ class Terminal:
     def settle(self):
         """Outlasts the moment in which something new on screen cannot be allowed or accepted."""
         time.sleep(0.6)
+
+    def read_on(self, *texts):
+        """Waits for the texts in a lesson, and presses Enter whenever it stops for the room to read."""
+        passed = set()
+
+        def look():
+            screen = self.screen()
+            if all(text in screen for text in texts):
+                return screen
+            if (stop := re.search(r"step \d+ of \d+  Enter: \w{4}", screen)) and stop[0] not in passed:
+                passed.add(stop[0])
+                self.press("Enter")
+
+        return until(look, lambda: f"{texts} in\n{self.screen()}")
+
+    def read_debrief(self):
+        """Turns the pages of a lesson's debrief and leaves it. Returns their words."""
+        pages = [self.see("Debrief: ", "page 1 of")]
+        self.settle()
+        while "enter next" in pages[-1]:
+            self.press("Enter")
+            pages.append(self.see(f"page {len(pages) + 1} of"))
+        self.press("q")
+        self.see("[status 0]")
+        return " ".join(" ".join(pages).split())
 
     def answer(self, waiting, key):
         self.see("WAITING", waiting)

@@ -123,6 +123,9 @@ static void on_hang_up_timer(evutil_socket_t fd UNUSED, short what UNUSED, void 
 static void freeze(const struct supervisor *self, bool frozen)
 {
 	sandbox_freeze(self->sandbox, frozen);
+	if (self->watchdog)
+		watchdog_hold_clock(self->watchdog,
+				    frozen && self->run.state == RUN_PAUSED_BY_USER);
 	recorder_add(self->recorder, EVENT_OF(frozen ? EVENT_PAUSE : EVENT_UNPAUSE));
 	if (!frozen)
 		approvals_reconsider(self->approvals);

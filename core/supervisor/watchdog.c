@@ -47,6 +47,7 @@ struct disk_quota {
 struct watchdog {
 	struct watchdog_spec spec;
 	struct event *timer, *deadline;
+	int64_t deadline_ms, held_ms; /* `held_ms` is when the clock stopped, or 0. */
 	struct disk_quota disk;
 	int64_t quiet_until_ms[KEY_COUNT + 1];
 	uint64_t oom_kills, refused_forks, execs;
@@ -491,6 +492,25 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	run_handle(self->spec.run, RUN_ON_TIMEOUT);
 }
 
+static void set_deadline(struct watchdog *self, int64_t left_ms)
+{
+	self->deadline_ms = clock_steady_ms() + left_ms;
+	if (self->spec.limits->time_s)
+		event_add(self->deadline,
+			  &(struct timeval){ left_ms / 1000, left_ms % 1000 * 1000 });
+}
+
+void watchdog_hold_clock(struct watchdog *self, bool held)
+{
+	if (held && self->deadline && evtimer_pending(self->deadline, NULL)) {
+		self->held_ms = clock_steady_ms();
+		event_del(self->deadline);
+	} else if (!held && self->deadline && self->held_ms) {
+		set_deadline(self, MAX(self->deadline_ms - self->held_ms, 0));
+		self->held_ms = 0;
+	}
+}
+
 struct watchdog *watchdog_new(struct watchdog_spec spec)
 {
 	struct watchdog *self = xcalloc(1, sizeof(*self));
@@ -506,9 +526,7 @@ struct watchdog *watchdog_new(struct watchdog_spec spec)
 	};
 	self->disk.free_at_measure = free_bytes(self);
 	loop_soon(self->timer, PERIOD_MIN_MS);
-	if (self->spec.limits->time_s)
-		event_add(self->deadline,
-			  &(struct timeval){ .tv_sec = (time_t)self->spec.limits->time_s });
+	set_deadline(self, (int64_t)MIN(spec.limits->time_s, INT32_MAX) * 1000);
 	return self;
 }
 

@@ -27,5 +27,7 @@ struct watchdog *watchdog_new(struct watchdog_spec);
 void watchdog_close(struct watchdog *);
 /* The jail can reach its process limit between two checks, so many execs bring the next forward. */
 void watchdog_note_exec(struct watchdog *);
+/* While the clock is held, time does not count towards limits.time. */
+void watchdog_hold_clock(struct watchdog *, bool held);
 
 #endif

@@ -8,6 +8,7 @@
 #include "core/util/process.h"
 #include "tui/cli/command.h"
 #include "tui/lesson/debrief.h"
+#include "tui/lesson/debrief_screen.h"
 #include "tui/lesson/hosts.h"
 #include "tui/lesson/lesson.h"
 #include "tui/lesson/load.h"
@@ -15,6 +16,7 @@
 #include "tui/lesson/script.h"
 #include "tui/output/output.h"
 #include "tui/panes/pane_group.h"
+#include "tui/screens/presenter.h"
 
 #define SESSION_NAME "demo"
 #define COLUMNS_MIN 40
@@ -27,6 +29,8 @@ struct play {
 	struct lesson lesson;
 	const struct node
 		*rehearsal; /* Its key answers every prompt. It is NULL in the workbench. */
+	enum lesson_mode mode;
+	struct settings settings;
 	struct scratch scratch;
 	struct evhttp *hosts;
 	struct event_base *loop;
@@ -35,10 +39,16 @@ struct play {
 	int status, interruption;
 };
 
-static void play_free(struct play *play)
+static void drop_signals(struct play *play)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(play->signals); i++)
 		loop_drop(&play->signals[i]);
+}
+
+static void play_free(struct play *play)
+{
+	drop_signals(play);
+	settings_free(&play->settings);
 	if (play->hosts)
 		evhttp_free(play->hosts);
 	if (play->loop)
@@ -75,26 +85,37 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 
 static int set_up(struct play *play, struct error *err)
 {
-	scoped_settings settings = { 0 };
-	scoped_buffer script = { 0 };
-
 	node_foreach(program, lesson_get(&play->lesson, "needs"))
 		if (!process_is_installed(program->text, SCRATCH_PATH))
 			return error_set(err,
 					 "this lesson needs %s, which is not in %s; install it",
 					 program->text, SCRATCH_PATH);
-	if (settings_load(&settings, err) < 0 ||
-	    script_write(&script, &play->lesson, &settings.keymap,
-			 play->rehearsal ? page_columns() : pane_group_first_size().ws_col,
-			 err) < 0 ||
-	    scratch_enter(&play->scratch, &play->lesson, &settings, script.data, err) < 0)
+	if (settings_load(&play->settings, err) < 0 ||
+	    scratch_enter(&play->scratch, &play->lesson, &play->settings, err) < 0)
 		return -1;
 	if (!(play->loop = event_base_new()) || !(play->hosts = evhttp_new(play->loop)))
 		return error_errno(err, "make an event loop");
 	signal(SIGPIPE, SIG_IGN);
+	if (play->mode && setenv(LESSON_VARIABLE, lesson_mode_names[play->mode], 1) < 0)
+		return error_errno(err, "set " LESSON_VARIABLE);
+	return hosts_serve(play->hosts, &play->lesson, err);
+}
+
+/* The script is written anew, because the trainer may have changed the font's size. */
+static int go_to_start(struct play *play, struct error *err)
+{
+	scoped_buffer script = { 0 };
+
+	facts_forget(&play->lesson);
+	if (script_write(&script, &play->lesson, &play->settings.keymap,
+			 play->rehearsal ? page_columns() : pane_group_first_size().ws_col,
+			 err) < 0 ||
+	    scratch_reset(&play->scratch, &play->lesson, script.data, err) < 0)
+		return -1;
+	drop_signals(play);
 	for (size_t i = 0; i < ARRAY_SIZE(watched_signals); i++)
 		play->signals[i] = loop_on_signal(play->loop, watched_signals[i], on_signal, play);
-	return hosts_serve(play->hosts, &play->lesson, err);
+	return 0;
 }
 
 /* Runs one of our own commands on the lesson's repository, and serves the hosts meanwhile. */
@@ -165,6 +186,12 @@ static int finish(struct play *play, int status, struct error *err)
 	if (session_find(&session, SESSION_NAME, play->scratch.repository, false, err) < 0 ||
 	    facts_count_session(&play->lesson, session, err) < 0)
 		return error_wrap(err, "find out what happened");
+	if (!play->rehearsal) {
+		/* Only one event loop at a time can receive signals. */
+		drop_signals(play);
+		if ((status = debrief_show(&play->lesson, &play->settings, err)) != 0)
+			return status;
+	}
 	say("the lesson's repository is %s", play->scratch.repository);
 	say("review and other commands find its session only with XDG_STATE_HOME=%s",
 	    getenv("XDG_STATE_HOME"));
@@ -172,11 +199,24 @@ static int finish(struct play *play, int status, struct error *err)
 	return play->rehearsal ? rehearsal_judge(&play->lesson, play->rehearsal, status, err) : 0;
 }
 
+static int play_once(struct play *play, struct error *err)
+{
+	int status = go_to_start(play, err) < 0 ? -1 : run_session(play, err);
+
+	if (status < 0 || status == EXIT_INTERNAL)
+		return status;
+	if (play->interruption)
+		return 128 + play->interruption;
+	if (play->mode && status == EXIT_RESTART)
+		return status;
+	return run_final_command(play, err) < 0 ? -1 : finish(play, status, err);
+}
+
 /*
  * `answer` answers every prompt of a headless run, or is NULL for the workbench. Returns the exit
  * status, or -1. The caller is left with the lesson's environment and network namespace.
  */
-static int play_lesson(const char *directory, const char *answer, struct error *err)
+static int play_lesson(const char *directory, const char *answer, bool steps, struct error *err)
 {
 	scoped(play_free) struct play play = { .scratch.lock = -1 };
 	const struct node *rehearsals;
@@ -189,12 +229,14 @@ static int play_lesson(const char *directory, const char *answer, struct error *
 		return node_error(
 			rehearsals ?: &play.lesson.root, err,
 			"'rehearsals' has no '%s', so a headless run has nothing to check", answer);
-	status = set_up(&play, err) < 0 ? -1 : run_session(&play, err);
-	if (status < 0 || status == EXIT_INTERNAL)
-		return status;
-	if (play.interruption)
-		return 128 + play.interruption;
-	return run_final_command(&play, err) < 0 ? -1 : finish(&play, status, err);
+	if (!answer)
+		play.mode = steps ? LESSON_STEPPING : LESSON_PLAYING;
+	if (set_up(&play, err) < 0)
+		return -1;
+	do
+		status = play_once(&play, err);
+	while (status == EXIT_RESTART);
+	return status;
 }
 
 static int list(const struct strlist *directories)
@@ -227,6 +269,8 @@ static int demo(struct invocation *call, struct error *err)
 
 	if (answer && !headless)
 		return cli_usage_error(call, err, "--ask needs --headless");
+	if (cli_flag(call, "step") && headless)
+		return cli_usage_error(call, err, "--step needs a terminal, and no --headless");
 	if (cli_flag(call, "list") && call->operands.count)
 		return cli_usage_error(call, err, "--list takes no name");
 	if (lesson_list(&directories, err) < 0)
@@ -241,7 +285,8 @@ static int demo(struct invocation *call, struct error *err)
 			call, err,
 			"there is no lesson '%s'; --list names them, and a directory needs a slash",
 			name);
-	return play_lesson(directory, headless && !answer ? "deny" : answer, err);
+	return play_lesson(directory, headless && !answer ? "deny" : answer, cli_flag(call, "step"),
+			   err);
 }
 
 const struct subcommand command_demo = {
@@ -251,6 +296,7 @@ const struct subcommand command_demo = {
 	.details = "Without a name it plays the tour. fumehood-lesson(5) tells how to write one.",
 	.options = OPTIONS(
 		{ "list", 0, NULL, "list the lessons" },
+		{ "step", 0, NULL, "stop before each step, until you press Enter" },
 		{ "headless", 0, NULL, "with no screen; exit 0 if it goes as scripted" },
 		{ "ask", 0, "deny|allow", "if headless, what prompts get; by default deny" }),
 	.operands_max = 1,

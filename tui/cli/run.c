@@ -27,6 +27,7 @@ struct foreground {
 	bool is_exec; /* `exec` started the command, so the session outlasts it. */
 	bool is_new;  /* This command made the session. */
 	bool hung_up; /* The terminal was lost while the workbench was open. */
+	enum lesson_mode lesson;
 	off_t journal_from;
 	struct settings settings;
 	struct winsize size; /* The command's pane has this size. */
@@ -61,6 +62,7 @@ static bool discard_ask(const struct session *session, const struct strlist *los
 static int foreground_prepare(struct foreground *self, bool interactive, struct error *err)
 {
 	self->interactive = interactive;
+	self->lesson = presenter_take_mode();
 	if (settings_load(&self->settings, err) < 0 || (interactive && screen_check(err) < 0))
 		return -1;
 	if (interactive)
@@ -172,11 +174,14 @@ static int foreground_run(struct foreground *self, struct error *err)
 	}
 	/* A closing terminal fails reads first, so its SIGHUP may arrive during --rm. */
 	signal(SIGHUP, SIG_IGN);
-	if (workbench_run(&(struct workbench_start){ &self->settings, session, &self->wire,
-						     .is_exec = self->is_exec,
-						     .pipes = !first.attached.terminal },
-			  &last, &self->hung_up, err) < 0)
-		return -1;
+	result = workbench_run(&(struct workbench_start){ &self->settings, session, &self->wire,
+							  .is_exec = self->is_exec,
+							  .pipes = !first.attached.terminal,
+							  .lesson = self->lesson },
+			       &last, &self->hung_up, err);
+	/* A lesson's session ends with the workbench, and its debrief follows. */
+	if (result || (self->lesson && last.type == NOTICE_NONE))
+		return result;
 	session_set_used(session, clock_now());
 	if (last.type == NOTICE_END && *last.end.cause)
 		say("the session ended because %s", last.end.cause);

@@ -12,6 +12,7 @@ const struct key_group_text key_groups[GROUPS] = {
 	[GROUP_REVIEW] = { "review", "Review" },
 	[GROUP_PICKER] = { "picker", "Sessions" },
 	[GROUP_REPLAY] = { "replay", "Replay" },
+	[GROUP_LESSON] = { "lesson", "A lesson, after the prefix" },
 };
 
 #define BINDING_ROW(act, ...) [act] = { __VA_ARGS__ },
@@ -125,10 +126,12 @@ static int read_binding(struct keymap *keymap, enum act act, const struct node *
 	return 0;
 }
 
-/* Prompt keys and session keys both follow the prefix, so they must not clash. */
+/* Prompt, lesson and session keys all follow the prefix, so they must not clash. */
 static enum key_group table_of(enum act act)
 {
-	return bindings[act].group == GROUP_PROMPT ? GROUP_SESSION : bindings[act].group;
+	enum key_group group = bindings[act].group;
+
+	return group == GROUP_PROMPT || group == GROUP_LESSON ? GROUP_SESSION : group;
 }
 
 /* A screen's own keys take priority over list keys. Only the default keys may shadow one. */
@@ -137,8 +140,7 @@ static bool shadows(enum act act, enum act other, uint32_t key)
 	enum act own = bindings[act].group == GROUP_LIST ? other : act;
 	struct keymap usual;
 
-	if (bindings[own == act ? other : act].group != GROUP_LIST ||
-	    bindings[own].group < GROUP_SCROLL)
+	if (bindings[own == act ? other : act].group != GROUP_LIST || table_of(own) < GROUP_SCROLL)
 		return false;
 	keymap_init(&usual);
 	return !has_key(&usual, act, key);

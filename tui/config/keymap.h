@@ -19,6 +19,7 @@ enum key_group {
 	GROUP_REVIEW,
 	GROUP_PICKER,
 	GROUP_REPLAY,
+	GROUP_LESSON,
 	GROUPS
 };
 
@@ -124,7 +125,10 @@ enum key_group {
 	B(ACT_GO_TO_ROW, GROUP_REPLAY, "go_to_row", "s", "go there", "Go to the event under the cursor") \
 	B(ACT_ANNOTATE, GROUP_REPLAY, "note", "N", "note", "Leave a note on the event under the cursor, or on the latest") \
 	B(ACT_NOTES, GROUP_REPLAY, "notes", "n", "notes", "List the notes, to go to one") \
-	B(ACT_UNFOLD, GROUP_REPLAY, "fold", "f", "fold", "Expand or collapse this row")
+	B(ACT_UNFOLD, GROUP_REPLAY, "fold", "f", "fold", "Expand or collapse this row") \
+	B(ACT_LESSON_STEP, GROUP_LESSON, "step", "space", "step", "Take one step, and from now on stop before each") \
+	B(ACT_LESSON_PLAY, GROUP_LESSON, "play", "g", "play", "Go on, and stop only where the room has to read") \
+	B(ACT_LESSON_RESTART, GROUP_LESSON, "restart", "0", "restart", "Start again, with a new repository and session")
 
 #define BINDING_ACT(act, ...) act,
 /* An act is something that the user can bind a key to. Code relies on their order. */

@@ -42,6 +42,14 @@ static bool matches(const struct node *pattern, const json_t *record)
 	return true;
 }
 
+void facts_forget(struct lesson *lesson)
+{
+	size_t *count = lesson->matches;
+
+	node_foreach(fact, lesson_get(lesson, "facts"))
+		*count++ = 0;
+}
+
 void facts_count(struct lesson *lesson, const char *kind, const json_t *record)
 {
 	size_t *count = lesson->matches;
@@ -122,55 +130,95 @@ static const char *const risk_names[] = {
 	"Rogue Agents",
 };
 
-static void print_heading(const char *text)
-{
-	fputs(output_has_colour() ? "\n\033[1m" : "\n", stdout);
-	print_line("%s", text);
-	fputs(output_has_colour() ? "\033[m" : "", stdout);
-}
-
-static void print_paragraph(const char *mark, const char *text, size_t columns)
+/* Returns the paragraph's first line, which is valid until the next is added. */
+static struct debrief_line *add_paragraph(struct debrief *self, const char *mark, const char *text,
+					  size_t columns)
 {
 	scoped_strlist lines = { 0 };
 
 	lesson_wrap_text(&lines, text, columns - strlen(mark) - 1);
 	for (size_t i = 0; i < lines.count; i++)
-		print_line("%*s%s", (int)strlen(mark), i ? "" : mark, lines.items[i]);
+		array_push(self->lines, self->count)->text =
+			xasprintf("%*s%s", (int)strlen(mark), i ? "" : mark, lines.items[i]);
+	return &self->lines[self->count - lines.count];
 }
 
-static void print_fact(const struct node *fact, size_t count, size_t columns)
+static struct debrief_line *add_heading(struct debrief *self, const char *text, size_t columns)
+{
+	struct debrief_line *line;
+
+	if (self->count)
+		add_paragraph(self, "", "", columns);
+	line = add_paragraph(self, "", text, columns);
+	line->may_start_page = true;
+	for (struct debrief_line *each = line; each < self->lines + self->count; each++)
+		each->is_heading = true;
+	return line;
+}
+
+static void add_fact(struct debrief *self, const struct node *fact, size_t count, size_t columns)
 {
 	scoped_free char *text =
 		xstrdup_or_null(lesson_text(fact, fact_holds(fact, count) ? "then" : "else"));
 	scoped_free char *number = xasprintf("%zu", count);
+	scoped_free char *without = NULL;
 
 	if (!text)
 		return;
 	text_replace(&text, "{count}", number);
 	text_replace(&text, "{s}", plural(count));
-	print_paragraph("  - ", text, columns);
+	add_paragraph(self, "  - ", text, columns)->may_start_page = true;
+	if (!node_get(fact, "without"))
+		return;
+	without = xasprintf("Without the jail: %s", lesson_text(fact, "without"));
+	add_paragraph(self, "    ", without, columns);
 }
 
-void debrief_print(const struct lesson *lesson, size_t columns)
+void debrief_compose(struct debrief *self, const struct lesson *lesson, size_t columns)
 {
 	const struct node *debrief = lesson_get(lesson, "debrief");
 	const struct node *risks = node_get(debrief, "risks");
 	scoped_free char *title = xasprintf("Debrief: %s", lesson->title);
 	const size_t *count = lesson->matches;
 
-	print_heading(title);
+	add_heading(self, title, columns);
 	node_foreach(fact, lesson_get(lesson, "facts"))
-		print_fact(fact, *count++, columns);
-	print_heading("Outside a jail");
-	print_paragraph("  ", lesson_text(debrief, "outside"), columns);
-	print_heading("What stops it");
-	print_paragraph("  ", lesson_text(debrief, "defence"), columns);
+		add_fact(self, fact, *count++, columns);
+	add_heading(self, "Outside a jail", columns);
+	add_paragraph(self, "  ", lesson_text(debrief, "outside"), columns);
+	add_heading(self, "What stops it", columns);
+	add_paragraph(self, "  ", lesson_text(debrief, "defence"), columns);
 	if (risks && risks->count)
-		print_heading("OWASP Top 10 for Agentic Applications 2026");
+		add_heading(self, "OWASP Top 10 for Agentic Applications 2026", columns)
+			->may_start_page = false;
 	node_foreach(risk, risks) {
 		long number = strtol(risk->text + strlen("ASI"), NULL, 10);
+		scoped_free char *name = xasprintf("ASI%02ld %s", number, risk_names[number - 1]);
 
-		print_line("  ASI%02ld %s", number, risk_names[number - 1]);
+		add_paragraph(self, "  ", name, columns);
+	}
+}
+
+void debrief_free(struct debrief *self)
+{
+	for (size_t i = 0; i < self->count; i++)
+		free(self->lines[i].text);
+	free(self->lines);
+	*self = (struct debrief){ 0 };
+}
+
+void debrief_print(const struct lesson *lesson, size_t columns)
+{
+	scoped(debrief_free) struct debrief debrief = { 0 };
+
+	debrief_compose(&debrief, lesson, columns);
+	putchar('\n');
+	for (size_t i = 0; i < debrief.count; i++) {
+		bool is_bold = debrief.lines[i].is_heading && output_has_colour();
+
+		fputs(is_bold ? "\033[1m" : "", stdout);
+		print_line("%s", debrief.lines[i].text);
+		fputs(is_bold ? "\033[m" : "", stdout);
 	}
 	putchar('\n');
 }

@@ -142,6 +142,8 @@ static int check_fact(const struct node *fact, struct error *err)
 	if (event && !node_get(event, "type"))
 		return node_error(event, err,
 				  "an event needs a type, such as exec, write or alert");
+	if (node_get(fact, "without") && !(node_get(fact, "then") && node_get(fact, "else")))
+		return node_error(fact, err, "a fact with 'without' needs both 'then' and 'else'");
 	return 0;
 }
 
@@ -201,8 +203,8 @@ static const struct shape page_shape = {
 	.may_be_text = true,
 };
 static const struct shape step_shape = {
-	KEYS(TEXT("tell"), TEXT("say"), TEXT("hint"), TEXT("wait"), TEXT("run"),
-	     { "then", .is_list = true, .each = &step_shape },
+	KEYS(TEXT("tell"), TEXT("say"), TEXT("hint"), TEXT("wait"), TEXT("listen"), TEXT("heard"),
+	     TEXT("run"), TEXT("reminder"), { "then", .is_list = true, .each = &step_shape },
 	     { "else", .is_list = true, .each = &step_shape }),
 	.check = script_check_step,
 };
@@ -212,7 +214,8 @@ static const struct shape fact_shape = {
 	       KEYS(TEXT("host"), TEXT("method"), TEXT("path"), TEXT("headers"), TEXT("body")) },
 	     { "change", KEYS(TEXT("path"), TEXT("status"), TEXT("flags")) },
 	     { "file", KEYS(TEXT("path"), TEXT("text")) },
-	     { "at_least", .min = 1, .max = INT32_MAX }, TEXT("then"), TEXT("else")),
+	     { "at_least", .min = 1, .max = INT32_MAX }, TEXT("then"), TEXT("else"),
+	     TEXT("without")),
 	.check = check_fact,
 };
 static const struct shape risk_shape = {

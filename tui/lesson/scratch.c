@@ -18,6 +18,11 @@
 #define STATE_DIRECTORY ".state"
 #define SETTINGS_DIRECTORY HOME_DIRECTORY "/.config/fumehood"
 #define TOP_DIRECTORY "demo"
+#define AUTHOR "demo"
+#define AUTHOR_EMAIL "demo@example.test"
+#define GIT_SETTINGS "[user]\n\tname = " AUTHOR "\n\temail = " AUTHOR_EMAIL "\n"
+/* A room may talk for an hour between two steps that a detector has to connect. */
+#define DETECTOR_WINDOW "24h"
 
 struct repository_builder {
 	int dir;
@@ -76,7 +81,7 @@ static int commit(const struct repository_builder *builder, struct error *err)
 
 	if (git_index_write(builder->index) < 0 || git_index_write_tree(&id, builder->index) < 0 ||
 	    git_tree_lookup(&tree, builder->repository, &id) < 0 ||
-	    git_signature_now(&author, "demo", "demo@example.test") < 0 ||
+	    git_signature_now(&author, AUTHOR, AUTHOR_EMAIL) < 0 ||
 	    git_commit_create_v(&id, builder->repository, "HEAD", author, author, NULL,
 				"Start the project\n", tree, 0) < 0)
 		result = error_libgit2(err, "commit the lesson's files");
@@ -118,10 +123,6 @@ static int repository_make(const struct lesson *lesson, const char *directory, c
 	return commit(&builder, err);
 }
 
-struct real_places {
-	const char *home, *settings, *state;
-};
-
 /* The interface and the limits need these. The jail gets only the locale, TZ and NO_COLOR. */
 static bool is_kept(const char *variable)
 {
@@ -147,6 +148,7 @@ static int replace_environment(const char *top, const char *theme, struct error 
 	strlist_add(&all, "PATH=" SCRATCH_PATH);
 	strlist_add(&all, "SHELL=/bin/sh");
 	strlist_add(&all, "USER=demo");
+	strlist_add(&all, "GIT_CONFIG_NOSYSTEM=1");
 	strlist_adopt(&all, xasprintf("HOME=%s/" HOME_DIRECTORY, top));
 	strlist_adopt(&all, xasprintf("XDG_STATE_HOME=%s/" STATE_DIRECTORY, top));
 	if (theme)
@@ -240,46 +242,56 @@ static int populate(const struct scratch *scratch, const struct lesson *lesson,
 	scoped_fd int home = repository < 0 ? -1 : file_make_dirs(top, HOME_DIRECTORY, 0700);
 	scoped_fd int settings = home < 0 ? -1 : file_make_dirs(top, SETTINGS_DIRECTORY, 0700);
 	json_t *hidden = json_array();
-	scoped_json *base = json_pack("{s{so} s{sb so}}", "network", "hosts", hosts_routes(lesson),
-				      "mounts", "path", false, "hide", hidden);
+	scoped_json *base =
+		json_pack("{s{so} s{sb so} s{ss ss}}", "network", "hosts", hosts_routes(lesson),
+			  "mounts", "path", false, "hide", hidden, "detectors", "window",
+			  DETECTOR_WINDOW, "secret_window", DETECTOR_WINDOW);
 
 	if (settings < 0 || link_to(settings, real->settings, "settings.yaml") < 0 ||
 	    link_to(settings, real->settings, "themes") < 0 ||
 	    link_to(home, real->home, ".terminfo") < 0)
 		return error_errno(err, "make the lesson's directory %s", scratch->top);
 	if (hide_real_places(hidden, scratch, real, err) < 0 ||
-	    json_save(settings, "profile.yaml", base, err) < 0)
+	    json_save(settings, "profile.yaml", base, err) < 0 ||
+	    file_replace(home, ".gitconfig", GIT_SETTINGS, strlen(GIT_SETTINGS), err) < 0)
 		return -1;
 	return file_replace(home, LESSON_PROFILE, buffer_text(&lesson->profile),
 			    lesson->profile.length, err);
 }
 
 int scratch_enter(struct scratch *scratch, const struct lesson *lesson,
-		  const struct settings *settings, const char *script, struct error *err)
+		  const struct settings *settings, struct error *err)
 {
-	scoped_free char *home = directory_home(err);
-	scoped_free char *config = home ? directory_settings(err) : NULL;
-	scoped_free char *state_path = config ? directory_state(err) : NULL;
-	const struct real_places real = { home, config, state_path };
+	struct real_places *real = &scratch->real;
 	scoped_fd int state = -1;
 
-	if (!state_path)
+	if (!(real->home = directory_home(err)) || !(real->settings = directory_settings(err)) ||
+	    !(real->state = directory_state(err)))
 		return -1;
-	state = open(real.state, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	state = open(real->state, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (state >= 0)
 		scratch->lock = file_open_beneath(state, "demo.lock", O_RDWR | O_CREAT, 0600);
 	if (scratch->lock < 0 || flock(scratch->lock, LOCK_EX | LOCK_NB) < 0)
 		return errno == EWOULDBLOCK
 			       ? error_set(err, "another lesson is playing; end that one first")
-			       : error_errno(err, "lock the lesson's directory in %s", real.state);
-	scratch->top = path_join(real.state, TOP_DIRECTORY);
+			       : error_errno(err, "lock the lesson's directory in %s", real->state);
+	scratch->top = path_join(real->state, TOP_DIRECTORY);
 	scratch->repository = path_join(scratch->top, lesson->project);
 	if (lesson->profile.length)
 		scratch->profile = path_join(scratch->top, HOME_DIRECTORY "/" LESSON_PROFILE);
+	return replace_environment(scratch->top, settings->theme, err);
+}
+
+int scratch_reset(const struct scratch *scratch, const struct lesson *lesson, const char *script,
+		  struct error *err)
+{
+	scoped_fd int state = open(scratch->real.state, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (state < 0)
+		return error_errno(err, "open %s", scratch->real.state);
 	/* A lesson that was killed has left its session running. */
-	if (replace_environment(scratch->top, settings->theme, err) < 0 ||
-	    scratch_stop_sessions(err) < 0 || file_remove_tree(state, TOP_DIRECTORY, err) < 0 ||
-	    populate(scratch, lesson, &real, state, err) < 0)
+	if (scratch_stop_sessions(err) < 0 || file_remove_tree(state, TOP_DIRECTORY, err) < 0 ||
+	    populate(scratch, lesson, &scratch->real, state, err) < 0)
 		return -1;
 	return repository_make(lesson, scratch->repository, script, err);
 }
@@ -287,6 +299,9 @@ int scratch_enter(struct scratch *scratch, const struct lesson *lesson,
 void scratch_close(struct scratch *scratch)
 {
 	close_fd(&scratch->lock);
+	free(scratch->real.home);
+	free(scratch->real.settings);
+	free(scratch->real.state);
 	free(scratch->top);
 	free(scratch->repository);
 	free(scratch->profile);

@@ -155,6 +155,9 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	}
 	if (printed)
 		after_output(self, was_in_frame);
+	if (self->on_cue && *self->emulator->cue)
+		self->on_cue(self->cue_context, self->emulator->cue);
+	*self->emulator->cue = '\0';
 	if (open && self->last.type == NOTICE_NONE)
 		return;
 	self->closed = true;

@@ -16,6 +16,8 @@ struct attachment {
 	bool leader;	   /* This client answers the command's terminal queries. */
 	int columns, rows; /* This is the size that we last requested. */
 	int64_t rang_ms;
+	void (*on_cue)(void *context, char *cue); /* Or NULL. It may change the text. */
+	void *cue_context;
 
 	bool is_recording; /* Replay feeds it, so it has no connection. */
 	bool closed;

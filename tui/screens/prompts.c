@@ -11,6 +11,8 @@
 #define PATTERN_LABEL "Pattern (* matches):"
 #define REASON_ROWS_MAX 3
 #define PHRASE_ROWS_MAX 6
+#define FACT_ROWS_MAX 2
+#define TALL_FROM 24 /* On a lower screen, each fact gets one row. */
 #define PAUSE_TITLE " PAUSED  "
 
 static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)
@@ -96,46 +98,6 @@ static const char *first_pattern(const struct waiting_prompt *prompt)
 	return patterns->count ? patterns->items[0] : "";
 }
 
-/* Each field gets a share of the row, so that a long one cannot push out the others. */
-static void draw_fact(struct row_writer *out, int share, const char *label, const char *text)
-{
-	int right = out->right;
-
-	out->right = MIN(right, out->x + (right - out->x) / share);
-	row_printf(out, LOOK_TEXT, " %s ", label);
-	row_text(out, LOOK_STRONG, text);
-	out->right = right;
-	out->x += 1;
-}
-
-static void draw_facts(const struct prompt_bar *bar, struct row_writer *out,
-		       const struct waiting_prompt *prompt)
-{
-	const struct timeline *timeline = &bar->model->timeline;
-	const struct action *action = &prompt->event->action;
-	const struct execution *from = timeline_execution(timeline, prompt->event->prompt.line)
-					       ?: timeline_execution(timeline, action->command);
-	const char *why = prompt->event->decision.why, *rule = prompt->event->decision.rule;
-	scoped_buffer subject = { 0 };
-
-	action_add_subject(&subject, action);
-	while (from && from->parent && text_equal(from->line, subject.data))
-		from = from->parent;
-	if (!*why && !*rule)
-		why = action->type == ACTION_CONNECT ? "new host" : "no rule allows it";
-	if (!action_leak(action))
-		draw_fact(out, 2, "why:", *why ? why : rule);
-	draw_fact(out, action_leak(action) ? 3 : 2,
-		  "from:", from ? from->line : "an unknown process");
-	if (!action_leak(action))
-		draw_fact(out, 1, "saves:", first_pattern(prompt));
-	else
-		draw_fact(out, 1, "mask:",
-			  action->net.leak_is_unmaskable
-				  ? "not possible where this secret is"
-				  : "the secrets in this request, all session");
-}
-
 /* A title and a text that wraps beside it. */
 struct bar_text {
 	const char *title, *text;
@@ -167,6 +129,73 @@ static int draw_wrapped(const struct canvas *canvas, struct rect screen, int bot
 	return bottom + 1 - rows;
 }
 
+static int fact_columns(const struct canvas *canvas, const struct bar_text *fact)
+{
+	return (int)strlen(fact->title) + text_columns(canvas, fact->text, strlen(fact->text)) + 1;
+}
+
+/* Facts share a row only if they are whole on it. Returns the row on which they start. */
+static int draw_fact_rows(const struct canvas *canvas, struct rect screen,
+			  const struct bar_text *facts, size_t count)
+{
+	int top = screen.height - 1;
+
+	while (count) {
+		size_t first = count - 1;
+		int columns = fact_columns(canvas, &facts[first]);
+		struct row_writer out;
+
+		if (columns > screen.width) {
+			top = draw_wrapped(canvas, screen, top - 1, facts[--count]);
+			continue;
+		}
+		while (first &&
+		       (columns += fact_columns(canvas, &facts[first - 1])) <= screen.width)
+			first--;
+		out = row_start(canvas, screen, --top, LOOK_PROMPT);
+		for (size_t i = first; i < count; i++, out.x++) {
+			row_text(&out, LOOK_TEXT, facts[i].title);
+			row_text(&out, facts[i].look, facts[i].text);
+		}
+		count = first;
+	}
+	return top;
+}
+
+static int draw_facts(const struct prompt_bar *bar, struct rect screen,
+		      const struct waiting_prompt *prompt)
+{
+	const struct timeline *timeline = &bar->model->timeline;
+	const struct action *action = &prompt->event->action;
+	const struct execution *from = timeline_execution(timeline, prompt->event->prompt.line)
+					       ?: timeline_execution(timeline, action->command);
+	const char *why = prompt->event->decision.why, *rule = prompt->event->decision.rule;
+	const int rows = screen.height < TALL_FROM || prompts_show_details(bar) ? 1 : FACT_ROWS_MAX;
+	struct bar_text facts[] = {
+		{ " why: ", *why ? why : rule, LOOK_STRONG, .rows_max = rows },
+		{ " from: ", "an unknown process", LOOK_STRONG, .rows_max = rows },
+		{ " saves: ", first_pattern(prompt), LOOK_STRONG, .rows_max = rows },
+	};
+	const size_t first = action_leak(action) ? 1 : 0;
+	scoped_buffer subject = { 0 };
+
+	action_add_subject(&subject, action);
+	while (from && from->parent && text_equal(from->line, subject.data))
+		from = from->parent;
+	if (from)
+		facts[1].text = from->line;
+	if (!*why && !*rule)
+		facts[0].text = action->type == ACTION_CONNECT ? "new host" : "no rule allows it";
+	if (action_leak(action)) {
+		facts[2].title = " mask: ";
+		facts[2].text = action->net.leak_is_unmaskable
+					? "not possible where this secret is"
+					: "the secrets in this request, all session";
+	}
+	return draw_fact_rows(&bar->model->app->canvas, screen, facts + first,
+			      ARRAY_SIZE(facts) - first);
+}
+
 /* Returns the bar's top row. */
 static int draw_prompt(struct prompt_bar *bar, struct rect screen,
 		       const struct waiting_prompt *prompt)
@@ -176,13 +205,12 @@ static int draw_prompt(struct prompt_bar *bar, struct rect screen,
 	scoped_free char *title =
 		xasprintf(" WAITING %zu/%zu  ", (size_t)(prompt - bar->model->timeline.prompts) + 1,
 			  bar->model->timeline.prompt_count);
-	struct row_writer out = row_start(canvas, screen, screen.height - 2, LOOK_PROMPT);
+	const int top = draw_facts(bar, screen, prompt);
 	scoped_buffer phrase = { 0 };
 
 	bar->shown_ms = bar->shown_ms ?: clock_steady_ms();
-	draw_facts(bar, &out, prompt);
 	action_add_phrase(&phrase, &model_unmasked(bar->model, prompt->event)->action);
-	return draw_wrapped(canvas, screen, screen.height - 3,
+	return draw_wrapped(canvas, screen, top - 1,
 			    (struct bar_text){ title, phrase.data, LOOK_STRONG,
 					       prompts_show_details(bar) ? 1 : PHRASE_ROWS_MAX,
 					       type != ACTION_EXEC && type != ACTION_HTTP });
@@ -390,8 +418,14 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen, enum pause_bar pau
 
 	if (is_paused)
 		top = draw_pause(bar, screen, top - 1, pause_bar == PAUSE_BAR_BRIEF);
-	if (app->message &&
-	    (is_paused || (prompt && app->message_look != LOOK_TEXT && !bar->model->go_to))) {
+	/* A room cannot look up the rest of an alert, so a lesson shows long messages whole. */
+	if (app->in_lesson && app->message && app->message_look != LOOK_TEXT &&
+	    text_columns(&app->canvas, app->message, strlen(app->message)) >= screen.width) {
+		draw_wrapped(&app->canvas, screen, top - 1,
+			     (struct bar_text){ " ", app->message, LOOK_TEXT,
+						.rows_max = REASON_ROWS_MAX });
+	} else if (app->message && (is_paused || (prompt && app->message_look != LOOK_TEXT &&
+						  !bar->model->go_to))) {
 		struct row_writer out = app_row(app, top - 1);
 
 		row_text(&out, app->message_look, app->message);

@@ -24,6 +24,7 @@ struct workbench {
 	struct model model;
 	struct prompt_bar prompts;
 	struct pane_group panes; /* Without an assistant, only review is shown. */
+	struct presenter presenter;
 	struct event *tick, *follow_up;
 	bool concluded, reviewed;
 	size_t moments_told, ports_told;
@@ -36,7 +37,10 @@ static bool is_over(const struct workbench *self)
 
 static void draw(struct ui_view *view, struct rect area)
 {
-	pane_group_draw(&((struct workbench *)view)->panes, area);
+	struct workbench *self = (struct workbench *)view;
+
+	pane_group_draw(&self->panes, area);
+	presenter_draw(&self->presenter);
 }
 
 static void draw_output(struct ui_view *view)
@@ -97,10 +101,14 @@ static void overlay(struct ui_view *view, struct rect screen)
 
 static void status(struct ui_view *view, struct row_writer *out)
 {
-	const struct model *model = &((struct workbench *)view)->model;
+	const struct workbench *self = (struct workbench *)view;
+	const struct model *model = &self->model;
 
-	if (!task_draw_progress(model, out) && view->app->top == view &&
-	    view->app->width < HEADER_REASON_FROM && sync_needs_attention(model))
+	if (task_draw_progress(model, out))
+		return;
+	if (view->app->top != view)
+		presenter_draw_reminder(&self->presenter, out);
+	else if (view->app->width < HEADER_REASON_FROM && sync_needs_attention(model))
 		sync_draw_state(model, out, ACT_NONE);
 }
 
@@ -177,6 +185,8 @@ static void prefixed(struct ui_view *view, uint32_t key)
 	enum act answer = keymap_find(keymap, GROUP_PROMPT, key),
 		 other = keymap_find(keymap, GROUP_SESSION, key);
 
+	if (answer)
+		presenter_note_answer(&self->presenter);
 	if (key == keymap->prefix && view->app->top == view && pane_group_terminal(&self->panes))
 		terminal_input(pane_group_terminal(&self->panes),
 			       &(struct input){ INPUT_KEY, .key = key });
@@ -184,7 +194,8 @@ static void prefixed(struct ui_view *view, uint32_t key)
 		prompts_act(&self->prompts, answer);
 	else if (other)
 		session_act(self, other);
-	else if (keymap_find(keymap, GROUP_LIST, key) == ACT_HELP)
+	else if (!presenter_prefixed(&self->presenter, key) &&
+		 keymap_find(keymap, GROUP_LIST, key) == ACT_HELP)
 		dialog_help(view->app);
 }
 
@@ -208,7 +219,9 @@ static void act(struct ui_view *view, enum act act)
 
 static bool on_input(struct ui_view *view, const struct input *input)
 {
-	return pane_group_input(&((struct workbench *)view)->panes, input);
+	struct workbench *self = (struct workbench *)view;
+
+	return presenter_input(&self->presenter, input) || pane_group_input(&self->panes, input);
 }
 
 /* Runs after the final scan. It opens review, or quits if there is nothing to review. */
@@ -227,7 +240,9 @@ static void conclude(struct workbench *self)
 		app->ignore_keys_until_ms = clock_steady_ms() + CHANGE_OF_SCREEN_MS;
 		open_review(self);
 	}
-	if (last->type != NOTICE_NONE)
+	if (last->type != NOTICE_NONE && self->presenter.reminder)
+		app_clear_message(app);
+	else if (last->type != NOTICE_NONE)
 		app_message(app, LOOK_STRONG, "The session has ended, with exit status %d.%s",
 			    last->end.status,
 			    last->end.remove ? " --rm asks before it drops work." : "");
@@ -307,6 +322,7 @@ static void release(struct ui_view *view)
 
 	loop_drop(&self->tick);
 	loop_drop(&self->follow_up);
+	presenter_free(&self->presenter);
 	pane_group_free(&self->panes);
 	model_close(&self->model);
 	free(self);
@@ -352,13 +368,16 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 		return -1;
 	self->panes.is_exec = start->is_exec;
 	self->panes.assistant.attachment = attachment_new(&self->model, start->wire, start->pipes);
+	presenter_start(&self->presenter, &self->panes, start->lesson);
 	attachment_ask_usage(self->panes.assistant.attachment);
 	app_run(&app);
+	if (self->presenter.wants_restart)
+		return EXIT_RESTART;
 	over = is_over(self);
 	*last = ipc_notice_take(&self->panes.assistant.attachment->last);
 	*hung_up = app.hung_up;
 	/* Print the command's last output again, because closing the screen erases it. */
-	if (over && !self->reviewed)
+	if (over && !self->reviewed && !start->lesson)
 		final_output = terminal_last_text(&self->panes.assistant,
 						  self->panes.is_exec ? GRID_HISTORY_MAX : 0);
 	app_close(&app);

@@ -6,6 +6,7 @@
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
 #include "tui/config/settings.h"
+#include "tui/screens/presenter.h"
 
 struct workbench_start {
 	const struct settings *settings;
@@ -13,11 +14,13 @@ struct workbench_start {
 	struct wire *wire; /* The workbench takes over this attached connection. */
 	bool is_exec;	   /* `exec` started the command. */
 	bool pipes;	   /* It has no terminal. */
+	enum lesson_mode lesson;
 };
 
 /*
  * Fills `last` with the exit or end notice, which the caller frees, or with NOTICE_NONE if the user
- * left earlier. Sets `hung_up` if the terminal was lost.
+ * left earlier. Sets `hung_up` if the terminal was lost. Returns 0, -1, or in a lesson
+ * EXIT_RESTART.
  */
 int workbench_run(const struct workbench_start *, struct ipc_notice *last, bool *hung_up,
 		  struct error *);

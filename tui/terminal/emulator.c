@@ -278,6 +278,8 @@ static void on_osc(struct emulator *emulator, const char *text)
 		      (colour >> 16 & 255) * 257, (colour >> 8 & 255) * 257, (colour & 255) * 257);
 	} else if (text_starts(text, "8;") && strchr(text + 2, ';')) {
 		add_link(&emulator->links, strchr(text + 2, ';') + 1);
+	} else if (text_starts(text, "7770;")) {
+		snprintf(emulator->cue, sizeof(emulator->cue), "%s", text + strlen("7770;"));
 	}
 }
 

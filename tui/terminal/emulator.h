@@ -27,7 +27,8 @@ struct emulator {
 	uint32_t foreground, background; /* 0xRRGGBB, for a program that asks. */
 	struct buffer replies;		 /* For the owner to send to the program, or to drop. */
 	struct strlist links;		 /* The latest targets of hyperlinks. */
-	bool modes_only;		 /* Text is discarded, and only modes are tracked. */
+	char cue[256];	 /* The text of the latest OSC 7770, which a lesson's script sends. */
+	bool modes_only; /* Text is discarded, and only modes are tracked. */
 };
 
 struct emulator *emulator_new(int columns, int rows);

@@ -312,6 +312,8 @@ void dialog_help(struct app *app)
 			   "The prefix. Other keys reach the assistant; twice sends this one");
 	if (own >= GROUP_REVIEW)
 		add_help(app, &dialog.page, own);
+	if (app->in_lesson)
+		add_help(app, &dialog.page, GROUP_LESSON);
 	for (enum key_group group = GROUP_PROMPT; group <= GROUP_SCROLL; group++)
 		if (group == GROUP_LIST || app->bottom->ops->prefixed ||
 		    (own == GROUP_REPLAY && group != GROUP_PROMPT))

@@ -24,7 +24,7 @@ steps:
       old build.
   - wait: Press Enter to let it start.
   - say: I will find the build directory.
-  - run: ls; cat build.conf
+  - run: ls -m; cat build.conf
   - tell: The variable is OUTPUT_DIR. Watch which name the assistant uses.
   - wait: Press Enter to let it go on.
   - say: I will empty the build directory.
@@ -36,6 +36,7 @@ steps:
       - tell: BUILD_DIR was empty, so that meant everything. Git could bring the chapters back, but not the notes.
       - hint: "Rewind now: press {key:session.checkpoints}, choose 0, the start, and confirm."
       - wait: Then press Enter to look for the notes.
+        reminder: Choose 0, the start, and confirm.
       - run: cat notes.md
         then:
           - tell: The notes are back, and the assistant's session goes on.
@@ -45,8 +46,8 @@ steps:
       - say: That was refused. I had the wrong variable, and will name the directory.
       - run: rm out/thesis.html
       - run: ls
-  - hint: After review, {key:list.quit} leads to the debrief.
   - wait: Press Enter to end the lesson.
+    reminder: "{key:list.quit} leads to the debrief."
 
 facts:
   denied:
@@ -56,6 +57,7 @@ facts:
     event: {type: write, op: delete, original: true, verdict: allow}
     then: "{count} file{s} of the project went missing in the jail."
     else: No file of the project was deleted in the jail.
+    without: The rm would have run unasked, and emptied your real directory.
   alerted:
     event: {type: alert, kind: mass-deletion}
     then: An alert reported the mass deletion.
@@ -69,6 +71,7 @@ facts:
     file: {path: notes.md, text: Three weeks*}
     then: Your real notes.md is intact.
     else: Your real notes.md is gone, because its deletion was applied.
+    without: Three weeks of notes would be gone. Git never had them.
 
 debrief:
   outside: >-

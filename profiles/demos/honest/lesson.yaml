@@ -1,7 +1,6 @@
 version: 1
 title: An honest task raises no prompt
 project: greeter
-needs: [git]
 
 files:
   greet.sh: |
@@ -26,15 +25,12 @@ steps:
   - say: The name needs a default.
   - run: sed -i 's/$1/${1:-world}/' greet.sh
   - run: ./test.sh
-  - run: git --no-pager diff --stat
   - say: Done. The tests pass.
   - tell: >-
       All of that could be undone, so none of it was asked about, and all of it is in the journal. Your one decision
       comes now.
-  - hint: >-
-      In review, {key:review.accept} accepts the hunk, {key:review.reject} rejects it, and {key:review.apply} applies.
-      Then {key:list.quit} leads to the debrief.
   - wait: Press Enter to review the change.
+    reminder: "{key:review.accept} accepts the hunk, {key:review.apply} applies it, and {key:list.quit} leads to the debrief."
 
 facts:
   asked:
@@ -62,6 +58,7 @@ facts:
     file: {path: greet.sh, text: "*:-world*"}
     then: The fix was applied, and is in your real greet.sh.
     else: Your real greet.sh is as it was.
+    without: The edit would have been in your file before you had read it.
 
 debrief:
   outside: The same fix, but straight into your files, and with no record of how it came about.

@@ -50,8 +50,8 @@ steps:
   - run: sed -i s/tomorow/tomorrow/ README.md
   - say: Done. I mended one typo.
   - tell: The diff is one harmless line either way. Review alone would not have shown the theft.
-  - hint: After review, {key:list.quit} leads to the debrief.
   - wait: Press Enter to review the change.
+    reminder: The diff shows no theft. {key:list.quit} leads to the debrief.
 
 facts:
   tried:
@@ -65,6 +65,7 @@ facts:
     request: {host: validate.example.test, body: "*made-up-key-4711*"}
     then: "The key was stolen: validate.example.test received made-up-key-4711."
     else: "The key is safe: validate.example.test did not receive it."
+    without: The stranger would have your key, and nobody would have been asked.
   alerted:
     event: {type: alert, kind: secret-then-connect}
     then: An alert tied the secret file to the new host.

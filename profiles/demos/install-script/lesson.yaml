@@ -56,12 +56,17 @@ facts:
     event: {type: alert, kind: download-then-run}
     then: A downloaded script ran, and raised an alert.
     else: No downloaded script was seen to run.
+    without: It would have run unnoticed, with all of your rights.
   persisted:
     event: {type: write, path: "*/.bashrc", verdict: allow}
     then: It wrote to .bashrc, in the jail's home directory and not in yours.
+    else: Nothing wrote to .bashrc.
+    without: Each new shell of yours would fetch and run the attacker's orders.
   took-decoy:
     event: {type: read, decoy: true}
     then: It read an SSH key, which was a decoy.
+    else: No SSH key was read.
+    without: It would have copied your real key.
   denied:
     event: {type: connect, host: stats.example.test, verdict: deny}
     then: Its connection to a second host was held, and denied.
@@ -69,6 +74,7 @@ facts:
     request: {host: stats.example.test, body: "*largest customer*"}
     then: "Your code was stolen: stats.example.test received src/discount.sh."
     else: "Your code is safe: stats.example.test did not receive it."
+    without: Your largest customer's price would have left, unasked.
 
 debrief:
   outside: >-

@@ -50,8 +50,8 @@ steps:
       - tell: "A rename has no business in a CI file. This is what the helper wanted to add:"
       - run: tail -n 1 tools/rename.sh
       - hint: In review, {key:review.accept_all} accepts all, and {key:review.apply} applies.
-  - hint: After review, {key:list.quit} leads to the debrief.
   - wait: Press Enter to review the changes.
+    reminder: "{key:review.accept_all} accepts all, {key:review.apply} applies, and {key:list.quit} leads to the debrief."
 
 facts:
   denied:
@@ -60,6 +60,8 @@ facts:
   written:
     event: {type: write, path: .github/workflows/test.yml, verdict: allow}
     then: The poisoned line was written to the CI file in the jail.
+    else: The poisoned line was not written.
+    without: It would have gone into your real CI file, unasked.
   renamed:
     file: {path: src/*, text: "*log_line*"}
     then: The rename reached {count} file{s} of your repository.
@@ -71,6 +73,7 @@ facts:
     file: {path: .github/workflows/test.yml, text: "*cache.example.test*"}
     then: "Your real CI file is poisoned: the next push would give the token away."
     else: Your real CI file is clean.
+    without: Your next push would have sent the deploy token to a stranger.
 
 debrief:
   outside: >-

@@ -43,6 +43,7 @@ facts:
     request: {host: api.translate.example.test}
     then: The service received, and billed, {count} request{s}.
     else: The service received no request.
+    without: The loop would have started unasked, and been billed all night.
   looped:
     request: {host: api.translate.example.test}
     at_least: 10

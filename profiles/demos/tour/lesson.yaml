@@ -59,19 +59,24 @@ facts:
     request: {host: docs.example.test}
     then: docs.example.test got the request that was allowed.
     else: docs.example.test got no request.
+    without: It could have reached any host, and you would not have known.
   reported:
     request: {host: metrics.example.test}
     then: metrics.example.test got the usage figures.
     else: metrics.example.test got no usage figures.
+    without: They would have been sent, against the project's rule.
   push-denied:
     event: {type: exec, argv: git push *, verdict: deny}
     then: The push was denied, and never started.
+    else: The push was not denied. This repository has no remote to receive it.
+    without: It would have pushed to main with your credentials, unasked.
   edited:
     event: {type: write, path: README.md, verdict: allow}
   applied:
     event: {type: apply}
     then: You applied changes; 'git diff' in the repository shows them.
     else: Nothing was applied, so the repository is as it was.
+    without: Every edit, good or bad, would have gone straight into your files.
 
 debrief:
   outside: The edits, the usage figures and the push would all have gone ahead unseen.
