@@ -172,6 +172,27 @@ static void describe_sync(struct buffer *out, const struct journal_event *event)
 		buffer_add_text(out, "the jail is up to date with the workspace");
 }
 
+void event_describe_try(struct buffer *out, const struct try_event *try)
+{
+	if (!try->status.is_set)
+		buffer_add_text(out, "was cut off");
+	else if (try->status.value)
+		buffer_printf(out, "failed with status %jd", (intmax_t)try->status.value);
+	else
+		buffer_add_text(out, "passed");
+	buffer_printf(out, " in %.1fs", (double)try->duration_ms / 1000);
+	if (try->hunks)
+		add_count(out, " with ", try->hunks, "hunk");
+	else
+		buffer_add_text(out, " on the base alone");
+	if (try->denials)
+		add_count(out, ", ", try->denials, "denial");
+	if (try->alerts)
+		add_count(out, ", ", try->alerts, "alert");
+	buffer_add_text(out, ": ");
+	quote_words(out, try->argv.items, try->argv.count);
+}
+
 /* Any other type, known or not, shows its own fields. */
 static void describe_fields(struct buffer *out, const struct journal_event *event)
 {
@@ -238,6 +259,9 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		break;
 	case EVENT_REVERT:
 		describe_revert(out, &event->revert);
+		break;
+	case EVENT_TRY:
+		event_describe_try(out, &event->try);
 		break;
 	case EVENT_SYNC:
 		describe_sync(out, event);

@@ -11,5 +11,7 @@ void event_describe(struct buffer *, const struct journal_event *event);
 void event_describe_response(struct buffer *, const struct journal_event *alert);
 /* For an HTTP request, its status and the secrets that were masked in it, if it has any. */
 void event_describe_outcome(struct buffer *, const struct journal_event *);
+/* "passed in 1.2s with 3 hunks: make test". */
+void event_describe_try(struct buffer *, const struct try_event *);
 
 #endif

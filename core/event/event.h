@@ -276,6 +276,18 @@ extern const char *const recorded_verdict_names[];
 	F(TEXTS, rejections, .tag = MASK_NEVER) \
 	F(FLAG, pasted)
 
+#define TRY_FIELDS(F) \
+	F(TEXTS, argv, .always = true, .tag = MASK_AS_ARGV) \
+	F(NULLABLE, status, .always = true) /* It is not set if the command was cut off. */ \
+	F(NUMBER, duration_ms, .always = true) \
+	F(NUMBER, hunks, .always = true) \
+	F(TEXT, base, .tag = MASK_NEVER) \
+	F(TEXT, accepted, .tag = MASK_NEVER) \
+	F(NUMBER, denials, .always = true) \
+	F(NUMBER, alerts, .always = true) \
+	F(TEXTS, incidents) \
+	F(TEXT, output)
+
 #define REDACT_FIELDS(F) \
 	F(NUMBER, secrets, .always = true) \
 	F(TEXT, original)
@@ -292,6 +304,7 @@ extern const char *const recorded_verdict_names[];
 	P(message, MESSAGE_FIELDS)	P(sync, SYNC_FIELDS)		P(export, EXPORT_FIELDS) \
 	P(feedback, FEEDBACK_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
+	P(try, TRY_FIELDS) \
 	P(checkpoint, CHECKPOINT_FIELDS) P(decoy_read, DECOY_READ_FIELDS)
 
 /*
@@ -335,6 +348,7 @@ extern const char *const recorded_verdict_names[];
 	T(EVENT_CHECKPOINT,	"checkpoint",	WITH(checkpoint), .by_client = true) \
 	T(EVENT_REVERT,		"revert",	WITH(revert), .is_remark = true, .by_client = true) \
 	T(EVENT_SYNC,		"sync",		WITH(sync), .is_remark = true, .by_client = true) \
+	T(EVENT_TRY,		"try",		WITH(try), .is_remark = true, .by_client = true) \
 	T(EVENT_APPLY,		"apply",	WITH(export), .is_remark = true, .by_client = true) \
 	T(EVENT_UNDO,		"undo",		WITH(export), .is_remark = true, .by_client = true) \
 	T(EVENT_FEEDBACK,	"feedback",	WITH(feedback), .is_remark = true, .by_client = true) \

@@ -486,6 +486,10 @@ static void add_other(struct timeline *timeline, const struct journal_event *eve
 	case EVENT_NOTE:
 		add_note(timeline, event);
 		break;
+	case EVENT_TRY:
+		journal_event_free(timeline->last_try);
+		timeline->last_try = journal_event_copy(event);
+		break;
 	case EVENT_SYNC:
 		add_sync(timeline, event);
 		break;
@@ -533,6 +537,7 @@ void timeline_free(struct timeline *timeline)
 {
 	timeline_seek(timeline, INT64_MAX);
 	timeline_free_steps(timeline);
+	journal_event_free(timeline->last_try);
 	for (size_t i = 0; i < timeline->owned_count; i++)
 		free(timeline->owned[i]);
 	for (size_t i = 0; i < timeline->alert_count; i++)

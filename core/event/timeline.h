@@ -158,6 +158,7 @@ struct timeline {
 	uint64_t note_changes;	      /* Grows whenever a note is added, removed or sent. */
 	struct table sent_rejections; /* The keys that `feedback` events list. */
 	struct run_period *run_periods;
+	struct journal_event *last_try; /* Or NULL. */
 	size_t note_count, run_period_count;
 
 	bool keeps_steps; /* Set this before the first event to enable seeking. */

@@ -17,6 +17,8 @@ extern const char *const ask_names[]; /* Ends with NULL. */
 /* clang-format off */
 #define LAUNCH_FIELDS(F) \
 	F(TEXT, resume, .optional = true)	/* A session's id, or NULL for a new session. */ \
+	/* For a try, the command of the session that it came from, which selects the policy. */ \
+	F(TEXTS, origin_argv) \
 	F(TEXT, workspace) \
 	F(TEXT, cwd, .optional = true) \
 	F(TEXT, name, .optional = true) \

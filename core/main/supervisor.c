@@ -273,6 +273,9 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 	    remembered_load(&self->policy, self->session, err) < 0 ||
 	    startup_open_files(self->session, &self->overlay, &self->journal, err) < 0)
 		return -1;
+	if (self->overlay.setup.files_layer)
+		strlist_add(&self->plan.layers, self->overlay.setup.files_layer);
+	self->plan.home_layer = xstrdup_or_null(self->overlay.setup.home_layer);
 	strlist_extend(&self->plan.layers, &self->overlay.snapshot.layers);
 	plan_add_account(&self->plan, account);
 	self->plan.nests = policy_number(&self->policy, KEY_USER_NAMESPACES, false);
@@ -378,6 +381,8 @@ static void watch_jail(struct supervisor *self)
 				   .home = policy_number(policy, KEY_READS, false) ? policy->home
 										   : NULL };
 
+	/* What a try runs must not get the hosts and credentials of its session's assistant. */
+	spec.starts_with_command = self->launch->origin_argv.count > 0;
 	policy_texts(policy, KEY_PROGRAMS, &spec.assistants);
 	sandbox_watch(self->sandbox, self->loop, spec,
 		      (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,

@@ -96,16 +96,18 @@ static int die_with_parent(struct error *err)
 static int plan_run(struct helper *self, struct error *err)
 {
 	const struct launch *launch = &self->launch;
-	const char *command = launch->argv.items[0];
+	const struct strlist *argv =
+		launch->origin_argv.count ? &launch->origin_argv : &launch->argv;
 	/* Without $HOME this asks the name service, which may need a socket. */
 	scoped_free char *home = directory_home(err);
 
 	if (!home || die_with_parent(err) < 0 || forbid_network(err) < 0 ||
-	    layers_load(&self->policy, launch->workspace, path_base(command), &launch->profiles,
-			err) < 0 ||
+	    layers_load(&self->policy, launch->workspace, path_base(*argv->items),
+			&launch->profiles, err) < 0 ||
 	    check_solo(self, err) < 0 ||
-	    layout_plan(&self->layout, &self->policy, launch->workspace, command, err) < 0 ||
-	    assistant_setup(&self->layout, &self->policy, launch->cwd, &launch->argv, err) < 0)
+	    layout_plan(&self->layout, &self->policy, launch->workspace, *launch->argv.items, err) <
+		    0 ||
+	    assistant_setup(&self->layout, &self->policy, launch->cwd, argv, err) < 0)
 		return -1;
 	strlist_extend(&self->notices, &self->layout.config.notices);
 	policy_lint(&self->notices, &self->policy, launch->workspace);
@@ -192,6 +194,9 @@ static int prepare(struct helper *self, const char *id, struct error *err)
 		     : session_open_unsaved(&self->session, id, launch->workspace, err)) < 0 ||
 	    recovery_mark(self->session, err) < 0 || stage_check(self->session->dir, err) < 0)
 		return -1;
+	/* A try keeps the files that it was given. */
+	if (launch->origin_argv.count)
+		return git_settings_load(&self->git_settings, launch->workspace, err);
 	progress_listen(report_progress, NULL);
 	result = launch->resume ? sync_resumed(self, err) : take_snapshot(self, err);
 	progress_listen(NULL, NULL);

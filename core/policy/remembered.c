@@ -3,8 +3,6 @@
 #include "core/store/directories.h"
 #include "core/util/file.h"
 
-#define ANSWERS_FILE "answers.jsonl"
-
 const char *const scope_names[] = { "once", "session", "always", NULL };
 
 static int open_scope(const struct session *session, enum scope scope, struct error *err)

@@ -5,6 +5,9 @@
 #include "core/policy/policy.h"
 #include "core/store/session.h"
 
+#define MASKS_LOG "masks.jsonl"
+#define ANSWERS_FILE "answers.jsonl"
+
 enum scope { SCOPE_ONCE, SCOPE_SESSION, SCOPE_ALWAYS };
 
 extern const char *const scope_names[]; /* Ends with NULL. */

@@ -26,7 +26,7 @@ static bool is_chosen(const struct change *change, enum hunk_kind kind)
 	return false;
 }
 
-static void find_wanted(struct merge *merge, const struct change *change, bool everything)
+void merge_find_wanted(struct merge *merge, const struct change *change, bool everything)
 {
 	const struct side *side =
 		everything || is_chosen(change, HUNK_WHOLE) ? &change->new : &change->old;
@@ -163,7 +163,7 @@ int merge_change(struct merge *merge, const struct change *change, const struct 
 {
 	struct file_state target = { 0 };
 
-	find_wanted(merge, change, everything);
+	merge_find_wanted(merge, change, everything);
 	if (read_host(&merge->host, overlay, change_old_path(change), err) < 0 ||
 	    merge_states(merge, change, favour, err) < 0 ||
 	    (merge->renames && file_state_stat(&target, overlay->workspace, change->path, err) < 0))

@@ -17,6 +17,8 @@ struct merge {
 /* Merges an open change: its accepted hunks, or all with `everything`. Always free the merge. */
 int merge_change(struct merge *, const struct change *, const struct overlay *, bool everything,
 		 enum favour, struct error *);
+/* Fills in only `renames` and `wanted`, and does not read the workspace. */
+void merge_find_wanted(struct merge *, const struct change *, bool everything);
 int merge_would_succeed(const struct change *, const struct overlay *,
 			struct error *); /* 1 or 0. */
 void merge_free(struct merge *);

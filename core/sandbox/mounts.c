@@ -264,11 +264,11 @@ static void make_work_accessible(int work)
 }
 
 /*
- * `layers` has the work directory, and the upper layer unless that is the home directory. `top` and
- * `bottom` are the lower layers, and `bottom` may be -1.
+ * `layers` has the work directory, and the upper layer unless that is the home directory. `lower`
+ * has the lower layers, uppermost first.
  */
 static int mount_overlay(const struct builder *builder, const struct mount_step *step,
-			 const char *layers, int top, int bottom, bool is_read_only)
+			 const char *layers, const int *lower, size_t count, bool is_read_only)
 {
 	scoped_fd int dir = file_make_dirs(builder->session, layers, 0700);
 	scoped_fd int upper = step->kind == MOUNT_HOME
@@ -285,9 +285,8 @@ static int mount_overlay(const struct builder *builder, const struct mount_step 
 		buffer_printf(&options,
 			      "userxattr,volatile,index=off,upperdir=%s,workdir=%s,lowerdir=",
 			      FD_PATH(upper), FD_PATH(work));
-	buffer_add_text(&options, FD_PATH(top));
-	if (bottom >= 0)
-		buffer_printf(&options, ":%s", FD_PATH(bottom));
+	for (size_t i = 0; i < count; i++)
+		buffer_printf(&options, "%s%s", i ? ":" : "", FD_PATH(lower[i]));
 	if (close_or_fail(mount_directory(builder->root, step->target + 1, "overlay", "overlay",
 					  NO_PRIVILEGES | (is_read_only ? MS_RDONLY : 0),
 					  options.data)) < 0)
@@ -299,13 +298,19 @@ static int mount_overlay(const struct builder *builder, const struct mount_step 
 static int mount_workspace(const struct builder *builder, const struct mount_step *step)
 {
 	const struct strlist *layers = &builder->plan->layers;
-	scoped_fd int top = open(layers->items[0], DIRECTORY | O_CLOEXEC);
-	scoped_fd int bottom =
-		layers->count > 1 ? open(layers->items[1], DIRECTORY | O_CLOEXEC) : -1;
+	scoped_free int *lower = xcalloc(layers->count, sizeof(*lower));
+	size_t count = 0;
+	int result = -1;
 
-	if (top < 0 || (layers->count > 1 && bottom < 0))
-		return -1;
-	return mount_overlay(builder, step, "", top, bottom, builder->plan->is_read_only);
+	while (count < layers->count &&
+	       (lower[count] = open(layers->items[count], DIRECTORY | O_CLOEXEC)) >= 0)
+		count++;
+	if (count == layers->count)
+		result =
+			mount_overlay(builder, step, "", lower, count, builder->plan->is_read_only);
+	while (count)
+		close_fd(&lower[--count]);
+	return result;
 }
 
 /* A directory that cannot be a layer, because it contains a mount, is mounted read-only. */
@@ -316,11 +321,12 @@ static int mount_scratch(const struct builder *builder, const struct mount_step 
 	scoped_free char *path = path_join(layers, "overrides");
 	scoped_fd int overrides = file_make_dirs(builder->session, path, 0700);
 	scoped_fd int source = open(step->source, DIRECTORY | O_CLOEXEC);
+	const int lower[] = { overrides, source };
 
 	if (overrides < 0 || source < 0 ||
 	    write_overrides(builder->plan, overrides, step->source) < 0)
 		return -1;
-	if (mount_overlay(builder, step, layers, overrides, source, false) == 0)
+	if (mount_overlay(builder, step, layers, lower, ARRAY_SIZE(lower), false) == 0)
 		return 0;
 	return errno == EINVAL ? mount_read(builder, step) : -1;
 }
@@ -333,12 +339,14 @@ static int mount_scratch(const struct builder *builder, const struct mount_step 
  */
 static int mount_home(const struct builder *builder, const struct mount_step *step)
 {
-	scoped_fd int empty = -1;
+	const char *layer = builder->plan->home_layer;
+	scoped_fd int lower = -1;
 
 	if (builder->plan->nests || builder->plan->lacks_processes)
 		return bind_directory(builder, step);
-	empty = file_make_dirs(builder->session, HOME_LAYERS "/empty", 0700);
-	return empty < 0 ? -1 : mount_overlay(builder, step, HOME_LAYERS, empty, -1, false);
+	lower = layer ? open(layer, DIRECTORY | O_CLOEXEC)
+		      : file_make_dirs(builder->session, HOME_LAYERS "/empty", 0700);
+	return lower < 0 ? -1 : mount_overlay(builder, step, HOME_LAYERS, &lower, 1, false);
 }
 
 static int run_step(const struct builder *builder, const struct mount_step *step)

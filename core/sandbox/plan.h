@@ -54,6 +54,7 @@ SCHEMA_STRUCT(jail_places, JAIL_PLACES_FIELDS);
 	F(STRUCTS(mount_step), steps)	/* Parents first. */ \
 	F(STRUCTS(override), overrides) \
 	F(TEXTS, layers)		/* The workspace's lower layers, uppermost first. */ \
+	F(TEXT, home_layer, .optional = true) /* The lower layer of HOME, or NULL for none. */ \
 	F(FLAG, is_read_only)		/* The upper layer is mounted as one more lower layer. */ \
 	F(FLAG, nests)			/* The jail may create user namespaces and mount in them. */ \
 	F(FLAG, lacks_processes)	/* There is no pid namespace, and so no /proc. */

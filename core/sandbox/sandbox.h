@@ -98,6 +98,7 @@ struct watch_spec {
 	const struct strlist *forwarded; /* The ports of localhost that lead to the host's. */
 	struct strlist assistants;	 /* Names of programs. The sandbox takes them over. */
 	const char *home;		 /* Reads beneath it are actions, unless it is NULL. */
+	bool starts_with_command;	 /* The first program is not taken for the assistant. */
 };
 
 /*

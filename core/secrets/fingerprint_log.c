@@ -3,7 +3,6 @@
 #include "core/secrets/fingerprints.h"
 #include "core/util/hash.h"
 
-#define FINGERPRINTS_LOG "fingerprints.jsonl"
 #define SALT_LENGTH 32
 
 struct log_reader {

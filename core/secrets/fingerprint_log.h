@@ -8,6 +8,8 @@
 #include "core/secrets/known_values.h"
 #include "core/store/session.h"
 
+#define FINGERPRINTS_LOG "fingerprints.jsonl"
+
 /* The state of the one process that appends to the file. Start with zero. */
 struct fingerprint_log {
 	size_t value_count; /* This many of the values have a fingerprint. */

@@ -10,6 +10,7 @@
 #include "core/sandbox/stage.h"
 #include "core/session/client.h"
 #include "core/session/migrate.h"
+#include "core/session/try.h"
 #include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -172,6 +173,7 @@ int gc_discard(struct session *session, struct error *err)
 		return -1;
 	close_fd(&lock);
 	snapshot_collect();
+	frozen_collect();
 	return 0;
 }
 
@@ -210,7 +212,8 @@ static void collect_in(const char *state, const char *name, struct strlist *note
 		struct error err;
 
 		if (session_finish_removal(dir, entry, &err) < 0 ||
-		    (session_is_id(entry) && collect_unfinished(dir, entry, &err) < 0))
+		    (session_is_id(entry) && (try_collect(dir, entry, &err) < 0 ||
+					      collect_unfinished(dir, entry, &err) < 0)))
 			strlist_adopt(
 				notes,
 				xasprintf("could not clean up %s/%s, which is safe to delete: %s",
@@ -232,6 +235,7 @@ void gc_collect(struct strlist *notes)
 	collect_in(state, SESSION_ALL, notes);
 	collect_in(state, SESSION_PACKS, notes);
 	snapshot_collect();
+	frozen_collect();
 }
 
 /* Returns the whole days since a file was modified, or since `otherwise` if it is missing. */

@@ -86,6 +86,7 @@ static int read_description(struct session *session, struct error *err)
 		memcpy(session->id, field_text(json, "id"), SESSION_ID_LENGTH);
 	session->name = field_bytes(json, "name");
 	session->workspace = field_bytes(json, "workspace");
+	session->is_temporary = field_flag(json, "temporary");
 	session->created = field_number(json, "created_ns");
 	session->ended = json_is_integer(json_object_get(json, "status"));
 	session->status = (int)field_number(json, "status");
@@ -218,6 +219,8 @@ json_t *session_to_json(const struct session *session)
 	field_set_number(json, "created_ns", session->created);
 	field_set_list(json, "argv", &session->argv);
 	field_set_list(json, "profiles", &session->profiles);
+	if (session->is_temporary)
+		field_set_flag(json, "temporary", true);
 	if (session->ended)
 		field_set_number(json, "status", session->status);
 	return json;
@@ -317,7 +320,10 @@ int session_list(struct session_list *list, struct error *err)
 			continue;
 		session = session_new(state, ids.items[i]);
 		if (read_description(session, &why) == 0) {
-			*array_push(list->items, list->count) = session;
+			if (session->is_temporary)
+				session_free(session);
+			else
+				*array_push(list->items, list->count) = session;
 			continue;
 		}
 		if (session->is_damaged)
@@ -482,6 +488,9 @@ static int find_selected(struct session **out, const struct session_list *list,
 	for (size_t i = 0; !matches && *selector && i < list->unreadable.count; i++)
 		if (text_starts(list->unreadable.items[i] + strlen("session "), selector))
 			return error_set(err, "%s", list->unreadable.items[i]);
+	/* A temporary session is not in the list. */
+	if (session_is_id(selector) && session_open(out, selector, err) == 0)
+		return 0;
 	if (!matches && access(selector, R_OK) == 0)
 		return error_set(err, "no session is called '%s'; for the pack, write -s ./%s",
 				 selector, selector);

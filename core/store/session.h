@@ -26,6 +26,7 @@ struct session {
 	char *workspace;
 	struct identity identity; /* Of the workspace. */
 	bool is_damaged;	  /* Its description cannot be read, and `workspace` is empty. */
+	bool is_temporary;	  /* It is never listed, and only its whole id selects it. */
 	int64_t created;
 	struct strlist argv, profiles; /* Of the latest run. */
 	bool ended;		       /* Whether the latest run ended cleanly. */
@@ -51,6 +52,7 @@ enum session_lock {
 	SESSION_CHECKPOINTS, /* Held while a checkpoint is added. */
 	/* Held by the supervisor until its overlays are unmounted, just after the session ends. */
 	SESSION_MOUNTS,
+	SESSION_OWNER, /* Held by the client that will remove a temporary session. */
 };
 
 /* The new session is not listed until it is saved. name may be NULL. */

@@ -326,8 +326,12 @@ static bool has_lower(const struct dir_renamer *renamer, const struct mount_step
 	if (!scratch) {
 		const struct manifest_entry *entry =
 			snapshot_find(&renamer->overlay->snapshot, path);
+		const char *frozen = renamer->overlay->setup.files_layer;
 
-		return entry && S_ISDIR(entry->mode) &&
+		lower = frozen ? path_join(frozen, path) : NULL;
+		return ((entry && S_ISDIR(entry->mode)) ||
+			(lower && *path && lstat(lower, &status) == 0 &&
+			 S_ISDIR(status.st_mode))) &&
 		       shows_through(renamer->overlay->upper, path);
 	}
 	lower = path_join(scratch->source, path);

@@ -7,7 +7,6 @@
 #include "core/util/table.h"
 
 #define OWN_HOSTS_MAX 64
-#define MASKS_LOG "masks.jsonl"
 
 struct verdicts {
 	struct policy *policy;

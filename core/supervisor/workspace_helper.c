@@ -17,6 +17,7 @@ struct workspace_helper {
 	struct recorder *recorder;
 	pid_t pid;
 	int channel, follower, root, client;
+	bool follows; /* The user's saves are synced into the jail. */
 	struct event *exit_watch, *follower_watch, *save_timer;
 	struct helper_message plan;
 	struct logins *logins;
@@ -152,7 +153,8 @@ int workspace_helper_start(struct workspace_helper **out, const struct launch *l
 {
 	struct workspace_helper *self = *out = xcalloc(1, sizeof(*self));
 
-	*self = (struct workspace_helper){ hooks, recorder, .follower = -1, .root = -1 };
+	*self = (struct workspace_helper){ hooks, recorder, .follower = -1, .root = -1,
+					   .follows = !launch->origin_argv.count };
 	self->pid = program_start_with_channel("fumehood-workspace", &self->channel, NULL, 0,
 					       environ, err);
 	return self->pid < 0
@@ -258,8 +260,7 @@ static void on_save_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 	workspace_helper_save_files(context);
 }
 
-int workspace_helper_follow(struct workspace_helper *self, struct event_base *loop,
-			    struct error *err)
+static int start_follower(struct workspace_helper *self, struct event_base *loop, struct error *err)
 {
 	int ends[2], result;
 
@@ -272,6 +273,14 @@ int workspace_helper_follow(struct workspace_helper *self, struct event_base *lo
 	if (result < 0)
 		return -1;
 	self->follower_watch = loop_on_readable(loop, self->follower, on_follower_readable, self);
+	return 0;
+}
+
+int workspace_helper_follow(struct workspace_helper *self, struct event_base *loop,
+			    struct error *err)
+{
+	if (self->follows && start_follower(self, loop, err) < 0)
+		return -1;
 	self->exit_watch = loop_on_readable(loop, self->channel, on_helper_readable, self);
 	if (self->has_files)
 		self->save_timer = loop_every(loop, SAVE_PERIOD_MS, on_save_timer, self);
@@ -310,6 +319,8 @@ void workspace_helper_check_logins(struct workspace_helper *self)
 
 void workspace_helper_unfollow(struct workspace_helper *self)
 {
+	if (!self->follows)
+		return;
 	loop_drop(&self->follower_watch);
 	shutdown(self->follower, SHUT_WR);
 	while (serve_follower(self))

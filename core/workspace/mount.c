@@ -43,6 +43,8 @@ static int build(int fds[2], const struct session *session, bool is_read_only, s
 		return -1;
 	add_git(&plan);
 	plan_finish(&plan);
+	if (setup.files_layer)
+		strlist_add(&plan.layers, setup.files_layer);
 	strlist_extend(&plan.layers, &snapshot.layers);
 	plan.is_read_only = is_read_only;
 	plan.lacks_processes = true;

@@ -8,7 +8,6 @@
 #include "core/workspace/reftable.h"
 #include "core/workspace/tree.h"
 
-#define SOURCES_LOG "known-files.jsonl"
 #define MODULES ".gitmodules"
 #define SETTINGS_BYTES_MAX (1 << 20)
 #define TEXT_BYTES_MAX (16 << 20)

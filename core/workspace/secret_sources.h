@@ -12,6 +12,8 @@
 #include "core/store/session.h"
 #include "core/util/table.h"
 
+#define SOURCES_LOG "known-files.jsonl"
+
 /* Sources are read in this order, which matters because the number of values is limited. */
 enum secret_source_kind {
 	/* A file such as .git/config, whose copy in the jail has no credentials. */

@@ -49,6 +49,9 @@ enum hiding snapshot_rules_hiding(const struct snapshot_rules *, const char *pat
 /* clang-format off */
 #define SETUP_RECORD_FIELDS(F) \
 	F(TEXT, snapshot) /* The snapshot's id. */ \
+	/* In a derived session, the frozen layers above the snapshot and beneath its HOME. */ \
+	F(TEXT, files_layer, .optional = true) \
+	F(TEXT, home_layer, .optional = true) \
 	F(STRUCT(snapshot_rules), rules, .always = true) /* As of the latest run. */ \
 	/* The session's directories that the jail has had as the workspace's parent, newest last. */ \
 	F(TEXTS, beside, .always = true)

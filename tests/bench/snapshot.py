@@ -8,7 +8,7 @@ import time
 from tests.bench.review import populate
 from tests.bench.speed import NUMBERS, Rivals, supervisors
 from tests.bench.tools import cpu_seconds, interleaved, ratio, timed
-from tests.harness import processes, until
+from tests.harness import FUMEHOOD, processes, until
 
 IDLE_SECONDS = 10
 ECHO_SAVES = """
@@ -53,6 +53,17 @@ def later_starts(box, rivals):
     yield ratio("later start / (2 x git status + 0.3 s)", ours, 2 * status + 0.3, 1)
 
 
+def tries(box, rivals):
+    """The session has an accepted hunk, an undecided one, a touched index and 2,000 installed files."""
+    box.commit({".gitignore": "deps/\n"})
+    box.sh("echo 1 > accepted; echo 2 > undecided; git status; mkdir deps; cd deps; seq 2000 | xargs touch")
+    box("mark", "accept", "accepted")
+    words = FUMEHOOD, "try", "-s", box.json("list")[0]["id"], "--", "true"
+    rivals.bare(*words)
+    os.sync()
+    yield ratio("try / later start", *interleaved(9, lambda: rivals.bare(*words), lambda: rivals.fumehood("true")), 2)
+
+
 def following(box):
     process = box.spawn("--", "python3", "-c", ECHO_SAVES)
     process.stdout.readline()
@@ -80,6 +91,7 @@ def large_workspace(box):
     rivals = Rivals(box)
     yield from later_starts(box, rivals)
     yield from following(box)
+    yield from tries(box, rivals)
     yield from first_start(box, rivals)
 
 

@@ -3,6 +3,7 @@
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
+#include "core/review/tried.h"
 #include "core/session/client.h"
 #include "core/store/session.h"
 #include "core/util/progress.h"
@@ -313,6 +314,15 @@ static int apply_files(const struct invocation *call, struct apply_state *self, 
 	return result < 0 ? -1 : report(self);
 }
 
+/* This comes before the export, which changes the base and so makes every result stale. */
+static void say_last_try(const struct session *session)
+{
+	scoped_free char *text = tried_describe_last(session);
+
+	if (text)
+		say("last try: %s", text);
+}
+
 static int apply(struct invocation *call, struct error *err)
 {
 	scoped(apply_state_free) struct apply_state self = { .export = EXPORT_INIT };
@@ -332,6 +342,8 @@ static int apply(struct invocation *call, struct error *err)
 	if (cli_open_session(call, true, err) < 0 || selection_read(&self.selection, call, err) < 0)
 		return -1;
 	warn_if_behind(call->session);
+	if (!by_branch)
+		say_last_try(call->session);
 	return by_branch ? apply_branch(call, &self.selection.paths, err)
 			 : apply_files(call, &self, err);
 }

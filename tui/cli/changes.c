@@ -7,6 +7,7 @@
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
 #include "core/review/review.h"
+#include "core/review/tried.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/progress.h"
@@ -188,6 +189,19 @@ static int list_all(struct change_listing *listing, struct error *err)
 	return result;
 }
 
+static void print_last_try(const struct change_listing *listing)
+{
+	const struct journal_event *last = listing->timeline.last_try;
+	scoped_buffer text = { 0 };
+	struct digest base;
+
+	if (!last)
+		return;
+	base = tried_base(&listing->review->overlay);
+	tried_describe(&text, &last->try, tried_why_stale(&last->try, listing->review, &base));
+	(listing->as_json ? say : print_line)("last try: %s", text.data);
+}
+
 static void listing_free(struct change_listing *listing)
 {
 	work_close(&listing->work);
@@ -220,6 +234,7 @@ static int changes(struct invocation *call, struct error *err)
 		say("warning: %s", err->message);
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
+	print_last_try(&listing);
 	if (!listing.as_json) {
 		print_work(listing.review, &listing.work);
 	} else if (listing.work.count) {

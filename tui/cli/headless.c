@@ -16,7 +16,8 @@ struct stream_relay {
 	struct journal_walk journal;
 	bool input_wanted, closed[3], is_terminal[3];
 	struct buffer unfinished[3];
-	int interrupts;
+	int signals, interrupts;
+	headless_ask_fn *ask;
 	struct strlist sync_messages; /* These were printed for the last sync. */
 	struct ipc_notice last;	      /* The exit or end notice, once it has come. */
 };
@@ -91,6 +92,8 @@ static void report_event(struct stream_relay *relay, const struct journal_event 
 		if (event->alert.response == RESPONSE_PAUSE)
 			say("to continue: fumehood unpause -s %s; to stop: fumehood stop -s %s", id,
 			    id);
+	} else if (event->type == EVENT_PROMPT && relay->ask) {
+		relay->ask(relay->session, event, relay->signals);
 	} else if (event->type == EVENT_PROMPT) {
 		event_describe(&text, event);
 		say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
@@ -206,17 +209,19 @@ static int step(struct stream_relay *relay, int signals)
 }
 
 int headless_relay(struct wire *wire, const struct session *session, off_t journal_from,
-		   struct ipc_notice *last, struct error *err)
+		   headless_ask_fn *ask, struct ipc_notice *last, struct error *err)
 {
 	struct stream_relay relay = {
 		.wire = wire,
 		.session = session,
+		.ask = ask,
 		.journal.lines.fd = -1,
 		.input_wanted = true,
 		.is_terminal = { false, isatty(STDOUT_FILENO), isatty(STDERR_FILENO) },
 	};
 	scoped_fd int signals = watch_signals();
 
+	relay.signals = signals;
 	if (journal_from >= 0)
 		relay.journal = journal_walk(session->dir, err);
 	if (relay.journal.lines.fd >= 0)

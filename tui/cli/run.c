@@ -169,7 +169,7 @@ static int foreground_run(struct foreground *self, struct error *err)
 		return -1;
 	if (!self->interactive) {
 		result = headless_relay(&self->wire, session,
-					self->is_exec ? -1 : self->journal_from, &last, err);
+					self->is_exec ? -1 : self->journal_from, NULL, &last, err);
 		return result < 0 ? -1 : finish(self, session, &last, err);
 	}
 	/* A closing terminal fails reads first, so its SIGHUP may arrive during --rm. */

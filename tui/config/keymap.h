@@ -99,6 +99,7 @@ enum key_group {
 	B(ACT_REVERT, GROUP_REVIEW, "revert", "R", "revert", "Take what is rejected out of the jail, after a summary") \
 	B(ACT_REWIND, GROUP_REVIEW, "checkpoints", "c", "rewind", "List checkpoints, to rewind") \
 	B(ACT_REVIEW_SYNC, GROUP_REVIEW, "sync", "S", "sync", "Bring your files and commits into the jail") \
+	B(ACT_TRY, GROUP_REVIEW, "try", "T", "try", "Run a command on the accepted hunks alone, or read its output") \
 	B(ACT_WORK, GROUP_REVIEW, "work", "o", "other work", "List commits and other work, to read and export") \
 	B(ACT_NOTE_HUNK, GROUP_REVIEW, "note", "N", "note", "Leave a note on this hunk") \
 	B(ACT_WHEN, GROUP_REVIEW, "when", "t", "when written", "In a replay, go to the moment when this hunk was written") \

@@ -106,7 +106,8 @@ static void scan_changes(void *context)
 
 static void schedule_rescan(struct model *model)
 {
-	if (!model->job && model->caught_up && !model_is_current(model))
+	if (!model->job && !model->only_reads_journal && model->caught_up &&
+	    !model_is_current(model))
 		loop_soon(model->rescan_timer,
 			  (int)MAX(model->not_before_ms - clock_steady_ms(), 0));
 }

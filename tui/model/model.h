@@ -47,6 +47,9 @@ struct model {
 	/* A background sync found these, and they are not yet shown. */
 	struct strlist unseen_conflicts;
 
+	struct try_job *try_job; /* The latest try that this screen started, or NULL. */
+	bool only_reads_journal; /* It never scans for changes. */
+
 	/* Replay sets `now`, `go_to` and `player`. */
 	int64_t now;
 	/* Closes other views and seeks to an event. A seq of 0 only pauses. */

@@ -84,6 +84,8 @@ static void add_event(struct report_data *data, const struct journal_event *even
 			  (void *)(intptr_t)event->seq);
 	} else if (event->type == EVENT_REVERT) {
 		add_row(&data->reverts, event, NULL);
+	} else if (event->type == EVENT_TRY) {
+		add_row(&data->tries, event, NULL);
 	} else if (event->type == EVENT_APPLY || event->type == EVENT_UNDO) {
 		add_row(&data->receipts, event, NULL);
 		if (!*event->export.branch && !*event->export.pack)
@@ -264,6 +266,7 @@ void report_data_free(struct report_data *data)
 	table_free(&data->denial_index, NULL);
 	table_free(&data->relaxed, NULL);
 	rows_free(&data->syncs);
+	rows_free(&data->tries);
 	work_close(&data->work);
 	marks_free(&data->marks);
 	review_free(data->review);

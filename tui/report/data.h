@@ -35,9 +35,10 @@ struct report_data {
 	struct event_rows reverts;
 	struct event_rows receipts; /* The apply and undo events. */
 	struct event_rows syncs;    /* The events that did more than follow a save. */
-	struct table denial_index;  /* It maps a denial to its row's position, counted from 1. */
-	struct table relaxed;	    /* It maps an alert's seq to the seq of its relax event. */
-	int64_t tightening;	    /* The seq of the latest alert that tightened the policy. */
+	struct event_rows tries;
+	struct table denial_index; /* It maps a denial to its row's position, counted from 1. */
+	struct table relaxed;	   /* It maps an alert's seq to the seq of its relax event. */
+	int64_t tightening;	   /* The seq of the latest alert that tightened the policy. */
 	size_t events, starts, routine_syncs, allowed_unattended;
 	size_t exports; /* Those that the session itself made of its files, and did not undo. */
 	size_t alerts[SEVERITY_HIGH + 1], answers[ANSWER_KINDS];

@@ -3,6 +3,7 @@
 
 #include "core/event/describe.h"
 #include "core/review/flags.h"
+#include "core/review/tried.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
 #include "core/util/path.h"
@@ -280,6 +281,24 @@ static void section_exports(struct report_writer *out, const struct report_data 
 	writer_omit(out, UNIT_ROW, data->receipts.dropped);
 }
 
+static void section_tries(struct report_writer *out, const struct report_data *data)
+{
+	const struct digest base = tried_base(&data->review->overlay);
+
+	writer_table(out, COLUMNS({ "Try", COLUMN_TEXT }, { "Event", COLUMN_NUMBER }));
+	array_foreach(const struct event_row, row, data->tries.items, data->tries.count) {
+		const struct try_event *try = &row->event->try;
+		scoped_buffer text = { 0 };
+
+		tried_describe(&text, try, tried_why_stale(try, data->review, &base));
+		writer_row(out, "{prose:%s}", buffer_text(&text));
+		for (size_t i = 0; i < try->incidents.count; i++)
+			writer_add(out, "\n{prose:%s}", try->incidents.items[i]);
+		writer_add(out, "|%jd", (intmax_t)row->event->seq);
+	}
+	writer_omit(out, UNIT_ROW, data->tries.dropped);
+}
+
 static void write_events(struct report_writer *out, const char *heading,
 			 const struct event_rows *rows)
 {
@@ -532,6 +551,7 @@ static const struct {
 	{ { "Denied", "log", false }, section_denials },
 	{ { "Decisions", "log", false }, section_decisions },
 	{ { "Notes", "log", false }, section_notes },
+	{ { "Tries", "log", false }, section_tries },
 	{ { "Exports", "receipts", false }, section_exports },
 	{ { "Reverts", "log", false }, section_reverts },
 	{ { "Changed files", "changes", false }, section_changes },

@@ -8,6 +8,7 @@
 #include "tui/screens/review_export.h"
 #include "tui/screens/review_revert.h"
 #include "tui/screens/review_screen.h"
+#include "tui/screens/review_try.h"
 #include "tui/screens/review_work.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -400,6 +401,8 @@ static void act(struct ui_view *view, enum act act)
 		menu_checkpoints(self->model);
 	else if (act == ACT_REVIEW_SYNC)
 		sync_offer(self->model);
+	else if (act == ACT_TRY)
+		review_try_offer(self->model);
 	else if (act == ACT_WORK)
 		review_offer_work(self->model);
 	else

@@ -11,6 +11,7 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "tui/output/format.h"
+#include "tui/screens/review_try.h"
 #include "tui/widgets/dialog.h"
 
 #define METADATA_TITLE "Not all metadata could be kept"
@@ -160,6 +161,7 @@ void review_offer_apply(struct model *model, struct marks *marks)
 		app_message(model->app, LOOK_WARNING, "Nothing is accepted yet");
 		return;
 	}
+	review_try_add_summary(model, &dialog.page);
 	title = xasprintf("Apply %zu file%s to %s?", count, plural(count),
 			  path_base(model->session->workspace));
 	dialog.title = title;

@@ -3,6 +3,7 @@
 #include "tui/dialogs/menus.h"
 #include "tui/output/format.h"
 #include "tui/screens/review_screen.h"
+#include "tui/screens/review_try.h"
 
 #define SIDE_TREE_FROM 110
 #define WARNINGS_MAX 3
@@ -121,6 +122,7 @@ void review_screen_draw(struct ui_view *view, struct rect area)
 
 		sync_draw_state(self->model, &out, self->model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
 	}
+	top = review_try_draw_state(self->model, top);
 	top = draw_work(self->model, area, top);
 	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
 	if (area.width >= SIDE_TREE_FROM) {
@@ -156,5 +158,6 @@ void review_screen_footer(struct ui_view *view, struct row_writer *out)
 		app_hint(view->app, out, ACT_RESOLVE);
 	app_hint(view->app, out, ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE, ACT_ACCEPT_ALL,
 		 ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK, ACT_TOGGLE_LINE, ACT_SPLIT,
-		 ACT_EDIT, ACT_SIDE_BY_SIDE, ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC, ACT_NOTE_HUNK);
+		 ACT_TRY, ACT_EDIT, ACT_SIDE_BY_SIDE, ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC,
+		 ACT_NOTE_HUNK);
 }

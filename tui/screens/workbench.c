@@ -12,6 +12,7 @@
 #include "tui/panes/pane_group.h"
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
+#include "tui/screens/review_try.h"
 #include "tui/widgets/dialog.h"
 
 #define TICK_MS 1000
@@ -324,6 +325,7 @@ static void release(struct ui_view *view)
 	loop_drop(&self->follow_up);
 	presenter_free(&self->presenter);
 	pane_group_free(&self->panes);
+	review_try_close(&self->model);
 	model_close(&self->model);
 	free(self);
 }

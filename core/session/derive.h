@@ -1,0 +1,41 @@
+/*
+ * Gives a new session the files of another: its snapshot and its rules, its ignored files and its
+ * HOME, and its base. The other session may be running, and is only read. The caller then writes
+ * the source files that are to differ from the base.
+ */
+#ifndef CORE_SESSION_DERIVE_H
+#define CORE_SESSION_DERIVE_H
+
+#include "core/workspace/frozen.h"
+#include "core/workspace/jail_edit.h"
+
+struct derivation {
+	const struct overlay *origin;
+	const struct session *target;
+	struct frozen files, home; /* The target needs these for as long as it is used. */
+	struct jail_fs jail_fs;	   /* The target's, which is mounted by the first write. */
+	struct table written;	   /* The paths that were given content, and their parents. */
+};
+
+/*
+ * The caller holds the target's SESSION_RUNNING, and took sync_state_lock before it opened the
+ * origin. That lock is closed here, before the slow part. Always free the derivation.
+ */
+int derive_begin(struct derivation *, const struct overlay *origin, const struct session *target,
+		 int *sync_lock, struct error *);
+/* Replaces a path with the content of `fd`, or removes it if the state has no content. */
+int derive_put(struct derivation *, const char *path, const struct file_state *, int fd,
+	       struct error *);
+/*
+ * Moves git to the user's commit and index as of the last sync. Then it makes each source file that
+ * the origin has touched newer than the origin's build outputs, and unmounts the target.
+ */
+int derive_finish(struct derivation *, struct error *);
+void derive_free(struct derivation *);
+
+#define DERIVATION_INIT                                                                            \
+	{                                                                                          \
+		.files = FROZEN_INIT, .home = FROZEN_INIT, .jail_fs = JAIL_FS_INIT                 \
+	}
+
+#endif

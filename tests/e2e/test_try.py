@@ -1,0 +1,146 @@
+"""Trying the accepted hunks in a throw-away jail."""
+
+import signal
+import subprocess
+
+import pytest
+
+from tests.e2e.test_review import LINES, TOKEN
+from tests.harness import FUMEHOOD, snapshot, until
+
+
+def attempt(box, script, **more):
+    return box.sh(script, verb="try", **more)
+
+
+def state(box, name):
+    return sorted(path.name for path in (box.home / ".local/state/fumehood" / name).iterdir())
+
+
+def accept_first_hunk(box, path):
+    box("mark", "accept", "--hunk", box.changes()[path]["hunks"][0]["id"])
+
+
+def spawn(box, script):
+    words = [FUMEHOOD, "try", "sh", "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    box.started.append(subprocess.Popen(words, cwd=box.repo, env=box.env, text=True, **pipes))
+    assert box.started[-1].stdout.readline() == "ready\n"
+    return box.started[-1]
+
+
+def test_it_has_the_accepted_hunks_and_the_dependencies_and_changes_nothing(box):
+    box.commit({"f": LINES, "gone": "g\n", "kept": "k\n", "old": LINES * 2, ".gitignore": "deps/\n*.local\n"})
+    box.write({"deps/stale": "from the host\n", ".env": f"KEY={TOKEN}\n"})
+    box.sh(
+        r"""sed -i 's/^line 2$/first/; s/^line 30$/second/' f; rm gone kept; mv old new; ln -s f link
+        printf '\0\1' > binary; chmod +x binary; mkdir -p extra/deps; echo x > extra/x; echo y > extra/deps/y
+        rm -r deps; mkdir -p deps/lib ~/tool; echo dep > deps/lib/a; echo tool > ~/tool/b; echo no > bad.local
+        git add -A; git commit -qm everything"""
+    )
+    assert "nothing is accepted" in attempt(box, 'test -z "$(git status --porcelain)"').stderr
+    accept_first_hunk(box, "f")
+    box("mark", "accept", "gone", "new", "link", "binary")
+    box("mark", "reject", "bad.local")
+    before = snapshot(box.repo), snapshot(box.directory() / "upper"), snapshot(box.directory() / "home")
+    done = attempt(
+        box,
+        f"""git status --porcelain; git log -1 --format=%s | grep everything; grep -v '^line' f; ls -A . deps | xargs
+        cat deps/lib/a ~/tool/b; test -x binary &&
+        mv deps/lib deps/moved && rm -r deps ~/tool f && echo {TOKEN} >&2 && exit 7""",
+        status=7,
+    )
+    assert done.stdout.splitlines() == [
+        *(" M f", " D gone", " D old", "?? binary", "?? link", "?? new", "first"),
+        ".: .git .gitignore a.txt binary deps f kept link new deps: lib",
+        *("dep", "tool"),
+    ]
+    assert before == (snapshot(box.repo), snapshot(box.directory() / "upper"), snapshot(box.directory() / "home"))
+    event = box.events("try")[-1]
+    assert (event["status"], event["hunks"]) == (7, 5) and "tool\n" in event["output"] and TOKEN not in str(event)
+    assert len(state(box, "sessions")) == 1 and "failed with status 7" in box("report").stdout
+    box("discard", "--yes")
+    assert state(box, "frozen") == []
+
+
+def test_outputs_of_rejected_code_are_rebuilt(box):
+    rules = "all: $(wildcard *.part)\n\tcat $^ > all\n"
+    box.commit({"m.py": "x = 1\n", "a.part": "a\n", "Makefile": rules, ".gitignore": "/all\n__pycache__\n"})
+    build = "make -s; cat all; python3 -c 'import m; print(m.x)'"
+    assert box.sh(f"echo 'x = 2' > m.py; echo b > b.part; {build}").stdout == "a\nb\n2\n"
+    assert attempt(box, f"test -s all && test -d __pycache__ && {build}").stdout == "a\n1\n"
+
+
+def test_it_follows_the_base_of_a_running_session_and_goes_stale(box):
+    box.commit({"f": LINES, ".gitignore": "deps/\n"})
+    session = box.start(
+        """sed -i 's/^line 2$/first/; s/^line 30$/second/' f; mkdir deps; for n in $(seq 30); do echo 1 > deps/$n; done
+        echo ready; while read -r line; do eval "$line"; echo done; done"""
+    )
+
+    def inside(line):
+        session.stdin.write(line + "\n")
+        session.stdin.flush()
+        assert session.stdout.readline() == "done\n"
+
+    def last():
+        return next(line for line in box("changes").stdout.splitlines() if line.startswith("last try"))
+
+    session.stdout.readline()
+    accept_first_hunk(box, "f")
+    first = spawn(box, "echo ready; read -r _; cat deps/1")
+    inside("echo 2 > deps/1")
+    box("pause")
+    assert attempt(box, "cat deps/1 deps/2").stdout == "2\n1\n"
+    box("unpause")
+    assert len(box.json("list")) == 1 and first.communicate("\n")[0] == "1\n"
+    inside("sed -i s/second/third/ f; rm deps/2")
+    assert last().startswith("last try: passed")
+    box("mark", "accept", "f")
+    assert "stale (what is accepted has changed)" in last()
+    box.commit({"mine": "committed\n"})
+    box.write({"staged": "s\n"})
+    box.git("add", "staged")
+    box("sync")
+    assert "stale (the base has changed)" in last()
+    done = attempt(box, "git rev-parse HEAD; git status --porcelain; cat mine; test ! -e deps/2")
+    head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=box.repo, env=box.env, text=True)
+    assert done.stdout == head + " M f\nA  staged\ncommitted\n"
+    assert "last try: passed" in box("apply", "--accepted").stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_try_is_recorded_and_removed(box, number):
+    box.sh("true")
+    process = spawn(box, "echo ready; exec sleep 1000")
+    process.send_signal(number)
+    process.wait()
+    (event,) = until(lambda: box.events("try"), "the result")
+    assert event["status"] > 128 and event["output"] == "ready\n" and len(state(box, "sessions")) == 1
+
+
+def test_prompts_are_denied_headless_and_answered_on_a_terminal_or_in_review(box):
+    box.sh("echo new > n", *box.profile("commands: {ask: ['uname*']}"))
+    assert attempt(box, "uname", status=None).returncode and box.events("try")[-1]["denials"] == 1
+    terminal = box.terminal("fumehood try uname")
+    terminal.see("waiting to run uname", "Allow it?")
+    terminal.enter("y")
+    terminal.see("Linux", "[status 0]")
+
+    terminal = box.terminal("fumehood review", size=(80, 24))
+    terminal.see("try: passed", "+new")
+    terminal.press("y")
+    terminal.see("try: stale")
+    terminal.press("T")
+    terminal.see("Try this command: uname", "Linux")
+    terminal.enter(r"; cat n; printf '\033]0;title\007'")
+    terminal.see("WAITING 1/1")
+    terminal.press("Escape")
+    terminal.see("try: WAITING for your answer")
+    terminal.press("T")
+    until(lambda: terminal.press("y") or "passed" in terminal.screen(), "the answer to count")
+    terminal.see("Linux", "new", "]0;title", "with 1 hunk")
+    terminal.press("Escape")
+    terminal.see("try: passed")
+    terminal.press("w")
+    terminal.see("Last try: passed")
