@@ -129,6 +129,12 @@ static void describe_export(struct buffer *out, const struct export_event *expor
 	} else if (*export->branch) {
 		buffer_printf(out, "made the branch %s at %.10s", export->branch, export->commit);
 		add_count(out, ", with ", export->commits, "new commit");
+	} else if (*export->commit && !is_undo) {
+		buffer_printf(out, "export %jd was committed as %.10s, with ",
+			      (intmax_t) export->number, export->commit);
+	} else if (*export->commit) {
+		buffer_printf(out, "export %jd and its commit %.10s were taken back from ",
+			      (intmax_t) export->number, export->commit);
 	} else if (is_undo) {
 		buffer_printf(out, "export %jd was taken back from ", (intmax_t) export->number);
 	} else {

@@ -177,7 +177,7 @@ struct repo repo_in_jail(int root, const char *workspace, const char *path)
 struct repo repo_with(const struct repo *repo, const char *name, const char *value)
 {
 	struct repo copy = { xstrdup(repo->path), repo->is_jailed, repo->root,
-			     .is_writable = repo->is_writable };
+			     .is_writable = repo->is_writable, .exec = repo->exec };
 
 	strlist_extend(&copy.variables, &repo->variables);
 	strlist_extend(&copy.settings, &repo->settings);
@@ -221,11 +221,13 @@ static _Noreturn void exec_git(const struct repo *repo, const char *const *argum
 		strlist_add(&argv, "-c");
 		strlist_add(&argv, settings.items[i]);
 	}
-	while (*arguments)
-		strlist_add(&argv, *arguments++);
+	for (size_t i = 0; arguments[i]; i++)
+		strlist_add(&argv, arguments[i]);
 	for (int i = 0; i < 3; i++)
 		if (dup2(streams[i], i) < 0)
 			_exit(128);
+	if (repo->exec)
+		repo->exec(repo, arguments);
 	clearenv();
 	/* Setting both variables stops git from searching parent directories for a repository. */
 	setenv("GIT_DIR", ".git", 1);
@@ -330,8 +332,8 @@ void repo_abandon(struct repo_process *process)
 	*process = (struct repo_process){ 0 };
 }
 
-int repo_run(const struct repo *repo, const char *const *argv, const struct buffer *input,
-	     struct buffer *output, struct error *err)
+static int run(const struct repo *repo, const char *const *argv, const struct buffer *input,
+	       int highest, struct buffer *output, struct error *err)
 {
 	scoped_fd int fd = input ? file_from_bytes(buffer_text(input), input->length) : -1;
 	struct repo_process process;
@@ -340,18 +342,27 @@ int repo_run(const struct repo *repo, const char *const *argv, const struct buff
 		return error_errno(err, "prepare the input of git %s", argv[0]);
 	return repo_start(&process, repo, argv, fd, -1, err) < 0
 		       ? -1
-		       : wait_for_git(&process, 0, output, err);
+		       : wait_for_git(&process, highest, output, err);
+}
+
+int repo_run(const struct repo *repo, const char *const *argv, const struct buffer *input,
+	     struct buffer *output, struct error *err)
+{
+	return run(repo, argv, input, 0, output, err);
+}
+
+int repo_ask_about(const struct repo *repo, const char *const *argv, const struct buffer *input,
+		   struct buffer *output, struct error *err)
+{
+	int status = run(repo, argv, input, 1, output, err);
+
+	return status < 0 ? -1 : !status;
 }
 
 int repo_ask(const struct repo *repo, const char *const *argv, struct buffer *output,
 	     struct error *err)
 {
-	struct repo_process process;
-	int status = repo_start(&process, repo, argv, -1, -1, err) < 0
-			     ? -1
-			     : wait_for_git(&process, 1, output, err);
-
-	return status < 0 ? -1 : !status;
+	return repo_ask_about(repo, argv, NULL, output, err);
 }
 
 static char *first_line(const struct buffer *text)

@@ -21,6 +21,8 @@ struct repo {
 	bool is_writable; /* If not, git sees the host's file systems read-only. */
 	struct strlist variables; /* Environment variables as NAME=VALUE. The last one wins. */
 	struct strlist settings;  /* KEY=VALUE, as for `git -c`. */
+	/* If set, the child calls this, and is not confined. See user.h. */
+	void (*exec)(const struct repo *, const char *const *argv);
 };
 
 /* A running git process. A zeroed struct stands for none. */
@@ -44,6 +46,8 @@ int repo_run(const struct repo *, const char *const *argv, const struct buffer *
 	     struct buffer *output, struct error *);
 /* Runs a command that answers with its exit status. Returns 1 for status 0, and 0 for status 1. */
 int repo_ask(const struct repo *, const char *const *argv, struct buffer *output, struct error *);
+int repo_ask_about(const struct repo *, const char *const *argv, const struct buffer *input,
+		   struct buffer *output, struct error *);
 /* Returns the first line of the output, to free, or NULL. */
 char *repo_line(const struct repo *, const char *const *argv, const struct buffer *input,
 		struct error *);

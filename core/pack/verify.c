@@ -247,6 +247,19 @@ int verify_signature(struct verification *found, int dir, struct error *err)
 	return 0;
 }
 
+/* A pack's unpacked journal may have grown, so only its manifest has the hash of the pack. */
+char *verify_journal_hash(const struct session *session, struct error *err)
+{
+	scoped_json *manifest = session->pack ? json_read(session->dir, PACK_MANIFEST, err) : NULL;
+	scoped_chain chain = { 0 };
+
+	if (manifest)
+		return xstrdup(field_text(json_object_get(manifest, "journal"), "hash"));
+	if (session->pack || chain_follow(&chain, session->dir, err) < 0)
+		return NULL;
+	return xstrdup(chain.head.hex);
+}
+
 char *verification_summary(const struct verification *found)
 {
 	if (found->problem)

@@ -29,6 +29,8 @@ int verify_session(struct verification *, const struct session *, struct error *
 int verify_unpacked(struct verification *, int dir, const char *altered, struct error *);
 /* Checks only a pack's signature. The two functions above include this. */
 int verify_signature(struct verification *, int dir, struct error *);
+/* Returns the journal's hash, for a later `verify --hash`, to free, or NULL. */
+char *verify_journal_hash(const struct session *, struct error *);
 /* Returns the summary that commands print, "verifies ..." or "does not verify: ...", to free. */
 char *verification_summary(const struct verification *);
 void verification_free(struct verification *);

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "core/event/journal.h"
+#include "core/review/commit_record.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"
@@ -87,23 +88,34 @@ static int sync_undo_data(const struct session *session, const struct transactio
 	return 0;
 }
 
-/*
- * The log is renamed into place only once it is on disk, because recovery cannot use part of one.
- */
-static int write_apply_log(const struct session *session, const json_t *record, struct error *err)
+int apply_log_add_pending(const struct session *session, struct error *err)
 {
 	scoped_fd int pending = directory_open_state(PENDING, err);
 
 	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0 ||
 	    sync_with_parent(pending) < 0)
 		return error_errno(err, "write the export log");
-	if (json_save(session->exports, TEMPORARY, record, err) < 0)
+	return 0;
+}
+
+/*
+ * The log is renamed into place only once it is on disk, because recovery cannot use part of one.
+ */
+int apply_log_save(const struct session *session, const char *name, const json_t *json,
+		   struct error *err)
+{
+	if (json_save(session->exports, TEMPORARY, json, err) < 0)
 		return -1;
 	if (file_sync(session->exports, TEMPORARY) < 0 ||
-	    renameat(session->exports, TEMPORARY, session->exports, PREPARED) < 0 ||
+	    renameat(session->exports, TEMPORARY, session->exports, name) < 0 ||
 	    file_sync(session->exports, "") < 0)
 		return error_errno(err, "write the export log");
 	return 0;
+}
+
+int apply_log_update(const struct session *session, const json_t *record, struct error *err)
+{
+	return apply_log_save(session, DONE(field_number(record, "number")), record, err);
 }
 
 static int roll_back(const struct session *session, const struct transaction *transaction,
@@ -153,11 +165,15 @@ static int finish(const struct session *session, const struct transaction *trans
 {
 	const char *done = DONE(field_number(record, "number"));
 	scoped_event *event = apply_log_event(record);
+	scoped_commit_record commit = { 0 };
 
 	schema_set_text(&event->export.transaction, transaction->id);
 	/* Until the commit is on the disk, a roll-back may still need the old files. */
 	if (file_sync(session->exports, "") < 0)
 		return error_errno(err, "sync the export log");
+	if (event->type == EVENT_UNDO && commit_record_read(&commit, record, session->workspace) &&
+	    commit_undo(&commit, err) < 0)
+		return -1;
 	if (transaction_clean_up(transaction, err) < 0 ||
 	    bases_advance(session->exports, json_object_get(record, "bases"), err) < 0 ||
 	    (recorder && recorder(session, event, err) < 0))
@@ -184,7 +200,9 @@ int apply_log_commit(const struct session *session, const struct transaction *tr
 
 	transaction_to_json(transaction, add_event(record, event));
 	if (sync_undo_data(session, transaction, record, err) < 0 ||
-	    write_apply_log(session, record, err) < 0 || transaction_run(transaction, err) < 0 ||
+	    apply_log_add_pending(session, err) < 0 ||
+	    apply_log_save(session, PREPARED, record, err) < 0 ||
+	    transaction_run(transaction, err) < 0 ||
 	    (renameat(session->exports, PREPARED, session->exports, COMMITTED) < 0 &&
 	     error_errno(err, "write the export log"))) {
 		if (roll_back(session, transaction, &later) == 0)

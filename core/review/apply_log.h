@@ -14,7 +14,8 @@ enum recovery {
 	RECOVERY_FAILED = -1,
 	RECOVERY_NOT_NEEDED,
 	RECOVERY_ROLLED_BACK,
-	RECOVERY_FINISHED
+	RECOVERY_FINISHED,
+	RECOVERY_UNCOMMITTED /* The files are applied, but their commit was not made. */
 };
 
 /*
@@ -40,11 +41,16 @@ int apply_log_open_root(const struct session *, const json_t *record, struct err
 
 /* Lists the ids of the sessions that may have an interrupted export. */
 void apply_log_list_pending(struct strlist *ids);
+int apply_log_add_pending(const struct session *, struct error *);
 void apply_log_forget_pending(const char *id);
 
 /* Returns the number of the export that an undo would revert, or 0. */
 int64_t apply_log_last_number(const struct session *);
 json_t *apply_log_read(const struct session *, int64_t number, struct error *);
+/* Replaces the record of a finished export. */
+int apply_log_update(const struct session *, const json_t *record, struct error *);
+/* Saves a file beside the records. It is atomic, and on disk when this returns. */
+int apply_log_save(const struct session *, const char *name, const json_t *, struct error *);
 /* Returns the record's `apply` or `undo` event, to free. */
 struct journal_event *apply_log_event(const json_t *record);
 

@@ -4,6 +4,7 @@
 
 #include "core/git/state.h"
 #include "core/review/branch.h"
+#include "core/review/commit_attempt.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
@@ -26,7 +27,7 @@ int export_lock(const struct session *session, recorder_fn *recorder, struct err
 	scoped_fd int lock =
 		export_check_workspace(session, err) < 0 ? -1 : apply_log_lock(session, true, err);
 
-	return lock < 0 || apply_log_recover(session, recorder, err) == RECOVERY_FAILED
+	return lock < 0 || commit_attempt_recover(session, recorder, err) == RECOVERY_FAILED
 		       ? -1
 		       : take_fd(&lock);
 }
@@ -380,6 +381,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	scoped_event *applied = NULL;
 	scoped_transaction forward = { 0 };
 	scoped_transaction undo = { 0 };
+	scoped_commit_record commit = { 0 };
 
 	if (lock < 0)
 		return -1;
@@ -396,6 +398,11 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 		strlist_adopt(undone, xasprintf("the branch %s", applied->export.branch));
 		return branch_undo(session, done, recorder, err);
 	}
+	if (commit_record_read(&commit, done, session->workspace) && commit.id) {
+		if (commit_check_undo(&commit, err) < 0)
+			return -1;
+		commit_record_write(&commit, record, session->workspace);
+	}
 	transaction_from_json(&forward, done);
 	transaction_init(&undo, workspace, session->dir);
 	undo.notices = notices;
@@ -411,10 +418,12 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 	for (size_t i = 0; i < applied->export.paths.count; i++)
 		strlist_adopt(undone, xasprintf("%s%s", applied->export.beside ? BESIDE_PREFIX : "",
 						applied->export.paths.items[i]));
-	return apply_log_commit(
-		session, &undo,
-		EVENT_OF(EVENT_UNDO, .export = { .number = number,
-						 .paths = applied->export.paths,
-						 .beside = applied->export.beside }),
-		record, recorder, err);
+	if (commit.id)
+		strlist_adopt(undone, xasprintf("the commit %.10s", commit.id));
+	return apply_log_commit(session, &undo,
+				EVENT_OF(EVENT_UNDO, .export = { .number = number,
+								 .paths = applied->export.paths,
+								 .beside = applied->export.beside,
+								 .commit = commit.id }),
+				record, recorder, err);
 }

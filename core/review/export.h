@@ -41,8 +41,8 @@ int export_commit(struct export *, struct error *);
 void export_free(struct export *);
 
 /*
- * Undoes the last export, and lists its paths or its branch. Returns like export_commit.
- * `reverted` gets the changes to pass to review_restore_reverted. Free its values.
+ * Undoes the last export, and lists its paths and commit, or its branch. Returns like
+ * export_commit. `reverted` gets the changes to pass to review_restore_reverted. Free its values.
  */
 int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
 		struct table *reverted, struct strlist *notices, struct error *err);

@@ -4,6 +4,7 @@
 #include "core/pack/archive.h"
 #include "core/pack/unpacked.h"
 #include "core/review/apply_log.h"
+#include "core/review/commit_attempt.h"
 #include "core/review/marks.h"
 #include "core/review/review.h"
 #include "core/review/work.h"
@@ -39,7 +40,7 @@ static enum recovery recover_export(const struct session *session, struct error 
 {
 	return has_pending_export(session) && session_check_workspace(session, err) < 0
 		       ? RECOVERY_FAILED
-		       : apply_log_recover(session, client_record, err);
+		       : commit_attempt_recover(session, client_record, err);
 }
 
 static void recover(const char *id, struct strlist *notes)
@@ -62,6 +63,13 @@ static void recover(const char *id, struct strlist *notes)
 		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and could "
 					       "not be recovered: %s",
 					       id, err.message));
+	else if (recovery == RECOVERY_UNCOMMITTED)
+		strlist_adopt(
+			notes,
+			xasprintf(
+				"a commit of session %s was interrupted, so its files are applied "
+				"but not committed; 'fumehood apply --retry' commits them",
+				id));
 	else if (recovery != RECOVERY_NOT_NEEDED)
 		strlist_adopt(
 			notes,

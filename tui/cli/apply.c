@@ -9,6 +9,7 @@
 #include "core/util/progress.h"
 #include "tui/cli/changes.h"
 #include "tui/cli/selection.h"
+#include "tui/output/committing.h"
 #include "tui/output/output.h"
 
 static int explain_nothing_new(const struct branch *branch, const struct work *work,
@@ -59,6 +60,7 @@ static int apply_branch(const struct invocation *call, const struct strlist *rel
 
 struct apply_state {
 	struct export export;
+	struct commit commit;
 	struct selection selection;
 	struct marks marks;
 	struct strlist held, rejected;
@@ -71,6 +73,7 @@ static void apply_state_free(struct apply_state *self)
 {
 	marks_free(&self->marks);
 	export_free(&self->export);
+	commit_free(&self->commit);
 	selection_free(&self->selection);
 	strlist_free(&self->held);
 	strlist_free(&self->rejected);
@@ -282,8 +285,9 @@ static int apply_files(const struct invocation *call, struct apply_state *self, 
 	const struct session *session = call->session;
 	const char *expected = cli_value(call, "expect"), *unchanged;
 	struct marks *marks = &self->marks;
+	bool commits = cli_flag(call, "commit");
 	scoped_fd int lock = marks_lock(session, err);
-	int result;
+	int result, status;
 
 	if (lock < 0 ||
 	    export_begin(&self->export, session, self->selection.beside, client_record, err) < 0 ||
@@ -306,12 +310,54 @@ static int apply_files(const struct invocation *call, struct apply_state *self, 
 		return error_set(err, "the changes no longer match that digest, so nothing was "
 				      "applied; read 'fumehood diff' again");
 	say_each("conflict: ", &self->export.conflicts);
+	/* If everything was held or rejected, the report says so. */
+	commits &= self->export.paths.count || !(self->held.count + self->rejected.count);
+	if (commits && committing_plan(&self->commit, &self->export, err) < 0)
+		return -1;
 	result = export_commit(&self->export, err);
 	if (result > 0)
 		say("%s", err->message);
 	if (result >= 0 && marks_save(marks, err) < 0)
 		say("warning: the marks were not updated: %s", err->message);
-	return result < 0 ? -1 : report(self);
+	if (result < 0)
+		return -1;
+	status = report(self);
+	close_fd(&lock);
+	if (commits && result > 0)
+		return error_set(
+			err, "nothing was committed; 'fumehood apply --retry' commits the files");
+	return commits && committing_run(&self->commit, session, err) < 0 ? -1 : status;
+}
+
+static int read_commit_options(struct commit *commit, struct invocation *call, const char *message,
+			       struct error *err)
+{
+	const char *hooks = cli_value(call, "hooks");
+	bool retries = cli_flag(call, "retry");
+	enum hook_choice choice = !hooks		     ? HOOKS_UNDECIDED
+				  : text_equal(hooks, "run") ? HOOKS_RUN
+							     : HOOKS_SKIP;
+
+	if ((hooks || cli_flag(call, "message")) && !cli_flag(call, "commit") && !retries)
+		return cli_usage_error(call, err, "-m and --hooks need --commit");
+	if (cli_flag(call, "with-edits") && !retries)
+		return cli_usage_error(call, err, "--with-edits needs --retry");
+	if (cli_flag(call, "commit") && cli_flag(call, "branch"))
+		return cli_usage_error(call, err, "--commit cannot be used with --branch");
+	*commit = committing_new(message, choice, cli_flag(call, "with-edits"));
+	return 0;
+}
+
+/* As in git, each -m is a paragraph. Returns the message, to free, or NULL. */
+static char *read_message(const struct invocation *call)
+{
+	scoped_strlist paragraphs = { 0 };
+	struct buffer message = { 0 };
+
+	cli_values(call, "message", &paragraphs);
+	for (size_t i = 0; i < paragraphs.count; i++)
+		buffer_printf(&message, "%s%s\n", i ? "\n" : "", paragraphs.items[i]);
+	return message.data;
 }
 
 /* This comes before the export, which changes the base and so makes every result stale. */
@@ -326,21 +372,25 @@ static void say_last_try(const struct session *session)
 static int apply(struct invocation *call, struct error *err)
 {
 	scoped(apply_state_free) struct apply_state self = { .export = EXPORT_INIT };
+	scoped_free char *message = read_message(call);
 	bool by_hunk = cli_flag(call, "hunk"), by_branch = cli_flag(call, "branch");
 
 	self.by_marks = cli_flag(call, "accepted");
-	if (cli_flag(call, "all") + self.by_marks + by_hunk + by_branch +
+	if (cli_flag(call, "all") + cli_flag(call, "retry") + self.by_marks + by_hunk + by_branch +
 		    (call->operands.count && !by_hunk && !by_branch) !=
 	    1)
-		return cli_usage_error(
-			call, err,
-			"give exactly one of --all, --accepted, paths, --hunk and --branch");
+		return cli_usage_error(call, err,
+				       "give exactly one of --all, --accepted, paths, --hunk, "
+				       "--branch and --retry");
 	if (by_branch && cli_flag(call, "expect"))
 		return cli_usage_error(call, err, "--expect cannot be used with --branch");
 	if (!by_branch && cli_flag(call, "from"))
 		return cli_usage_error(call, err, "--from needs --branch");
-	if (cli_open_session(call, true, err) < 0 || selection_read(&self.selection, call, err) < 0)
+	if (read_commit_options(&self.commit, call, message, err) < 0 ||
+	    cli_open_session(call, true, err) < 0 || selection_read(&self.selection, call, err) < 0)
 		return -1;
+	if (cli_flag(call, "retry"))
+		return committing_retry(&self.commit, call->session, err);
 	warn_if_behind(call->session);
 	if (!by_branch)
 		say_last_try(call->session);
@@ -350,8 +400,8 @@ static int apply(struct invocation *call, struct error *err)
 
 const struct subcommand command_apply = {
 	.name = "apply",
-	.usage = "(--all | --accepted | PATH... | --hunk ID... | --branch NAME [--from REF]) "
-		 "[--expect DIGEST]",
+	.usage =
+		"(--all | --accepted | PATH... | --hunk ID... | --branch NAME | --retry) [OPTIONS]",
 	.summary = "Export changes to the workspace",
 	.details = "Your own edits are merged in, and a conflict changes nothing. It exits 3 if it "
 		   "applied\n"
@@ -364,6 +414,12 @@ const struct subcommand command_apply = {
 		{ "hunk", 0, "ID", "these hunks, as 'changes' lists them" },
 		{ "branch", 0, "NAME", "the jail's commits, as a new branch" },
 		{ "from", 0, "REF", "with --branch: a branch, stash or worktree of the jail" },
+		{ "commit", 0, NULL, "also commit exactly what is applied" },
+		{ "message", 'm', "TEXT", "the commit's message; by default, the editor opens" },
+		{ "hooks", 0, "run|skip",
+		  "whether git's hooks run, even if the jail changed them" },
+		{ "retry", 0, NULL, "commit the last export, after its commit failed" },
+		{ "with-edits", 0, NULL, "with --retry: include later edits to its files" },
 		{ "expect", 0, "DIGEST", "only if the changes are still what 'diff' printed" }),
 	.operands_max = SIZE_MAX,
 	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED | VERIFIES_PACK,

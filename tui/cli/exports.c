@@ -39,6 +39,8 @@ static void print_receipt(void *context, const struct journal_event *receipt)
 		   *export->approver ? export->approver : "an unknown user");
 	if (*export->branch)
 		print_line("  branch   %s, at %s", export->branch, export->commit);
+	else if (*export->commit)
+		print_line("  commit   %s", export->commit);
 	print_list("files", &export->paths, NULL);
 	print_list("hunks", &export->hunks, export->lines);
 	print_list("policy", &export->policies, NULL);
@@ -159,7 +161,8 @@ const struct subcommand command_undo = {
 	.summary = "Undo the last export",
 	.details =
 		"Without -s, that is the workspace's last, whichever session made it. It changes\n"
-		"nothing if you have edited one of its files since. Repeat it to go further.",
+		"nothing if you have edited one of its files since. Repeat it to go further.\n"
+		"A commit that 'apply --commit' made is taken back too, unless it has been pushed.",
 	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED,
 	.run = undo,
 };

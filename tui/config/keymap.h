@@ -95,6 +95,7 @@ enum key_group {
 	B(ACT_SIDE_BY_SIDE, GROUP_REVIEW, "side_by_side", "|", "sides", "Show the diff unified, or side by side") \
 	B(ACT_RESOLVE, GROUP_REVIEW, "resolve", "m", "resolve", "Resolve this file's conflict") \
 	B(ACT_APPLY, GROUP_REVIEW, "apply", "w", "apply", "Apply what is accepted, after a summary") \
+	B(ACT_COMMIT, GROUP_REVIEW, "commit", "C", "commit", "Apply what is accepted and commit it, after a summary") \
 	B(ACT_UNDO, GROUP_REVIEW, "undo", "U", "undo", "Undo the last export") \
 	B(ACT_REVERT, GROUP_REVIEW, "revert", "R", "revert", "Take what is rejected out of the jail, after a summary") \
 	B(ACT_REWIND, GROUP_REVIEW, "checkpoints", "c", "rewind", "List checkpoints, to rewind") \

@@ -88,7 +88,9 @@ static void add_event(struct report_data *data, const struct journal_event *even
 		add_row(&data->tries, event, NULL);
 	} else if (event->type == EVENT_APPLY || event->type == EVENT_UNDO) {
 		add_row(&data->receipts, event, NULL);
-		if (!*event->export.branch && !*event->export.pack)
+		/* A commit's event follows that of its export. */
+		if (!*event->export.branch && !*event->export.pack &&
+		    !(event->type == EVENT_APPLY && *event->export.commit))
 			data->exports = event->type == EVENT_APPLY ? data->exports + 1
 								   : MAX(data->exports, 1) - 1;
 	} else if (journal_event_is_action(event) && event->decision.by == BY_UNATTENDED &&

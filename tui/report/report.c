@@ -266,8 +266,14 @@ static void section_exports(struct report_writer *out, const struct report_data 
 	array_foreach(const struct event_row, row, data->receipts.items, data->receipts.count) {
 		const struct export_event *export = &row->event->export;
 		size_t files = export->paths.count, hunks = export->hunks.count;
+		bool is_commit = *export->commit && !*export->branch;
 
-		writer_row(out, "%s ", row->event->type == EVENT_UNDO ? "took back" : "applied");
+		writer_row(out, "%s ",
+			   row->event->type == EVENT_UNDO ? "took back"
+			   : is_commit			  ? "made"
+							  : "applied");
+		if (is_commit)
+			writer_add(out, "the commit {code:%s}, with ", export->commit);
 		if (*export->branch)
 			writer_add(out, "the branch {code:%s}", export->branch);
 		else if (hunks)

@@ -5,6 +5,7 @@
 #include "core/util/progress.h"
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
+#include "tui/screens/review_commit.h"
 #include "tui/screens/review_export.h"
 #include "tui/screens/review_revert.h"
 #include "tui/screens/review_screen.h"
@@ -393,6 +394,8 @@ static void act(struct ui_view *view, enum act act)
 		review_offer_resolution(self->model, change);
 	else if (act == ACT_APPLY)
 		review_offer_apply(self->model, &self->marks);
+	else if (act == ACT_COMMIT)
+		review_offer_commit(self->model, &self->marks);
 	else if (act == ACT_UNDO)
 		review_offer_undo(self->model);
 	else if (act == ACT_REVERT)

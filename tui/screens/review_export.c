@@ -1,5 +1,6 @@
 #include "tui/screens/review_export.h"
 
+#include "core/review/commit_record.h"
 #include "core/review/edit.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
@@ -36,7 +37,7 @@ static bool choose_shown(struct change *change, const json_t *shown)
 	return found == json_object_size(shown);
 }
 
-static int add_shown(struct export *export, json_t *shown, struct error *err)
+int review_add_shown(struct export *export, json_t *shown, struct error *err)
 {
 	scoped_marks marks = { 0 };
 	const char *path;
@@ -88,7 +89,7 @@ static void on_apply(struct dialog *dialog, uint32_t key)
 	if (key != 'y')
 		return;
 	result = export_begin(&export, model->session, NULL, client_record, &err) < 0 ||
-				 add_shown(&export, dialog->data, &err) < 0
+				 review_add_shown(&export, dialog->data, &err) < 0
 			 ? -1
 			 : export_commit(&export, &err);
 	if (result != 0)
@@ -132,13 +133,13 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 		 format_status(change), line.data);
 }
 
-void review_offer_apply(struct model *model, struct marks *marks)
+void review_offer_summary(struct model *model, struct marks *marks, const char *verb,
+			  void (*chosen)(struct dialog *, uint32_t key))
 {
 	struct review *review = model->scan.review;
-	struct dialog dialog = { .choices = CHOICES_YES_NO,
-				 .chosen = on_apply,
-				 .owner = model,
-				 .free_data = free_json };
+	struct dialog dialog = {
+		.choices = CHOICES_YES_NO, .chosen = chosen, .owner = model, .free_data = free_json
+	};
 	scoped_free char *title = NULL, *behind = NULL;
 	size_t count;
 	struct error err;
@@ -162,10 +163,15 @@ void review_offer_apply(struct model *model, struct marks *marks)
 		return;
 	}
 	review_try_add_summary(model, &dialog.page);
-	title = xasprintf("Apply %zu file%s to %s?", count, plural(count),
+	title = xasprintf("%s %zu file%s to %s?", verb, count, plural(count),
 			  path_base(model->session->workspace));
 	dialog.title = title;
 	dialog_open(model->app, &dialog);
+}
+
+void review_offer_apply(struct model *model, struct marks *marks)
+{
+	review_offer_summary(model, marks, "Apply", on_apply);
 }
 
 static void on_undo(struct dialog *dialog, uint32_t key)
@@ -193,7 +199,7 @@ static void on_undo(struct dialog *dialog, uint32_t key)
 			    event->export.branch);
 	else if (result >= 0)
 		app_message(model->app, LOOK_ALLOWED, "Restored %zu file%s %s the workspace",
-			    paths.count, plural(paths.count),
+			    event->export.paths.count, plural(event->export.paths.count),
 			    event->export.beside ? "beside" : "in");
 	model_rescan_now(model);
 }
@@ -206,6 +212,7 @@ void review_offer_undo(struct model *model)
 	struct error err = { .message = "Nothing has been applied from this session" };
 	scoped_json *record = number ? apply_log_read(model->session, number, &err) : NULL;
 	scoped_event *event = NULL;
+	scoped_commit_record commit = { 0 };
 
 	if (!record) {
 		app_message(model->app, LOOK_WARNING, "%s", err.message);
@@ -216,6 +223,9 @@ void review_offer_undo(struct model *model)
 		page_add(&dialog.page, LOOK_TEXT,
 			 "This deletes the branch %s, at %.10s. The jail keeps its commits.",
 			 event->export.branch, event->export.commit);
+	if (commit_record_read(&commit, record, model->session->workspace) && commit.id)
+		page_add(&dialog.page, LOOK_TEXT, "This also takes back the commit %.10s, on %s.",
+			 commit.id, branch_short_name(commit.branch));
 	for (size_t i = 0; i < event->export.paths.count; i++)
 		page_add(&dialog.page, LOOK_TEXT, "%s%s", event->export.beside ? BESIDE_PREFIX : "",
 			 event->export.paths.items[i]);

@@ -340,6 +340,20 @@ void app_pop(struct app *app)
 	app_redraw(app);
 }
 
+void app_suspend(struct app *app UNUSED)
+{
+	progress_listen(NULL, NULL);
+	screen_suspend();
+}
+
+void app_resume(struct app *app)
+{
+	screen_resume();
+	progress_listen(on_progress, app);
+	measure(app);
+	app_redraw(app);
+}
+
 int app_run_program(struct app *app, char *const *argv)
 {
 	const struct sigaction ignore = { .sa_handler = SIG_IGN };
@@ -347,7 +361,7 @@ int app_run_program(struct app *app, char *const *argv)
 	int status = 0;
 	pid_t child;
 
-	screen_suspend();
+	app_suspend(app);
 	/* Ctrl-C and Ctrl-\ are meant for the child, so ignore their signals while it runs. */
 	sigaction(SIGINT, &ignore, &interrupt);
 	sigaction(SIGQUIT, &ignore, &quit);
@@ -361,9 +375,7 @@ int app_run_program(struct app *app, char *const *argv)
 		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
 	sigaction(SIGINT, &interrupt, NULL);
 	sigaction(SIGQUIT, &quit, NULL);
-	screen_resume();
-	measure(app);
-	app_redraw(app);
+	app_resume(app);
 	return child < 0 ? 127 : process_exit_code(status);
 }
 

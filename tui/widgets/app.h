@@ -77,6 +77,9 @@ void app_clear_message(struct app *);
 void app_error(struct app *, const struct error *);
 /* Rings the bell and sends a desktop notification, as far as the settings allow. */
 void app_notify(const struct app *, const char *text);
+/* Between these two, the terminal is free for plain input and output. */
+void app_suspend(struct app *);
+void app_resume(struct app *);
 /* Hands the terminal to a program, and returns the program's exit code. */
 int app_run_program(struct app *, char *const *argv);
 
