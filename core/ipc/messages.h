@@ -42,6 +42,7 @@ extern const char *const answer_scope_names[];
 	BARE(LEARN, learn)			/* Read the host's files for secret values again. */ \
 	BARE(VIEW, view)			/* Ask where the jail's mounts can be opened. */ \
 	BARE(RELAX, relax)			/* Lift the restrictions that an alert added. */ \
+	WITH(PASTE, paste, ipc_paste)		/* Paste into the first command's terminal. */ \
 	WITH(PUBLISH, publish, ipc_port) \
 	WITH(UNPUBLISH, unpublish, ipc_port)
 
@@ -67,6 +68,7 @@ extern const char *const answer_scope_names[];
 
 #define IPC_CLOSE(F) F(INT, stream, .always = true)
 #define IPC_SIGNAL(F) F(NUMBER, number, .key = "signal")
+#define IPC_PASTE(F) F(TEXT, text)
 #define IPC_PORT(F) F(NUMBER, port)
 
 #define IPC_ANSWER(F) \
@@ -124,6 +126,7 @@ extern const char *const answer_scope_names[];
 	P(ipc_exec, IPC_EXEC) \
 	P(ipc_close, IPC_CLOSE) \
 	P(ipc_signal, IPC_SIGNAL) \
+	P(ipc_paste, IPC_PASTE) \
 	P(ipc_port, IPC_PORT) \
 	P(ipc_answer, IPC_ANSWER) \
 	P(ipc_record, IPC_RECORD) \

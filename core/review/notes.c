@@ -566,6 +566,28 @@ bool notes_hunk_has_changed(const struct notes *notes, const struct change *chan
 	return false;
 }
 
+json_t *note_to_json(const struct placed_note *note)
+{
+	json_t *object = json_object();
+
+	field_set_number(object, "note", note->seq);
+	field_set_text(object, "text", note->about->text);
+	field_set_text(object, "author", note->about->author);
+	field_set_flag(object, "sent", note->is_sent);
+	if (!note->path) {
+		field_set_number(object, "event", note->about->event);
+		return object;
+	}
+	field_set_text(object, "path", note->path);
+	field_set_text(object, "state", note_state_names[note->state]);
+	field_set_text(object, "hunk", *note->hunk ? note->hunk : NULL);
+	if (note->lines.old_count || note->lines.new_count) {
+		field_set_number(object, "line", (int64_t)note->lines.new_start + 1);
+		field_set_number(object, "count", (int64_t)note->lines.new_count);
+	}
+	return object;
+}
+
 void notes_free(struct notes *notes)
 {
 	for (size_t i = 0; i < notes->count; i++)

@@ -49,6 +49,7 @@ void notes_resolve(struct notes *, const struct review *, const struct timeline 
 const struct placed_note *notes_on_path(const struct notes *, const char *path, size_t *count);
 /* Whether a hunk has taken the place of one that has a note. */
 bool notes_hunk_has_changed(const struct notes *, const struct change *, const struct hunk *);
+json_t *note_to_json(const struct placed_note *);
 void notes_free(struct notes *); /* Leaves them zeroed. */
 
 /* The line ranges of a text hunk, without its context. */

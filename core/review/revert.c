@@ -5,8 +5,6 @@
 #include "core/store/blob.h"
 #include "core/workspace/sync_state.h"
 
-#define LABEL_REVERT "(your revert)"
-
 int revert_begin(struct revert *self, const struct jail_fs *jail_fs, struct error *err)
 {
 	const struct session *session = jail_fs->session;

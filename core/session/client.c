@@ -6,6 +6,7 @@
 
 #include "core/event/journal.h"
 #include "core/policy/remembered.h"
+#include "core/review/feedback.h"
 #include "core/review/receipt.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
@@ -211,6 +212,34 @@ int client_leave_note(const struct session *session, struct note_event about, co
 	about.text = text;
 	about.author = person;
 	return client_record(session, EVENT_OF(EVENT_NOTE, .note = about), err);
+}
+
+int client_remove_note(const struct session *session, int64_t seq, struct error *err)
+{
+	scoped_free char *person = receipt_person(session);
+
+	return client_record(
+		session, EVENT_OF(EVENT_NOTE, .note = { .replaces = seq, .author = person }), err);
+}
+
+int client_send_feedback(const struct session *session, const struct feedback *feedback,
+			 bool pastes, struct error *err)
+{
+	const struct ipc_request request = { REQUEST_PASTE, .paste.text = feedback->text.data };
+	struct journal_event event = { EVENT_FEEDBACK, .feedback = feedback->contents };
+	struct error refusal;
+
+	if (pastes && session->pack)
+		return error_set(err, "a pack has no assistant to paste into; 'fumehood feedback' "
+				      "prints the message");
+	if (pastes && client_request(session, &request, NULL, &refusal) < 0)
+		return error_set(err,
+				 "nothing was pasted: %s. 'fumehood feedback' prints the message",
+				 refusal.message);
+	event.feedback.pasted = pastes;
+	if (client_record(session, &event, err) < 0)
+		return error_wrap(err, "record the feedback as sent");
+	return 0;
 }
 
 static int reload_rules(const char *workspace, struct error *err)

@@ -8,6 +8,8 @@
 #include "core/ipc/wire.h"
 #include "core/store/session.h"
 
+struct feedback;
+
 /* Starts a supervisor, and connects the wire to its command. Call client_await_attached() next. */
 int client_launch(const struct launch *, struct wire *, struct error *);
 
@@ -48,8 +50,12 @@ int client_revoke(const struct session *, json_t *rule, struct error *);
 int client_adopt_rule(const struct session *, const struct journal_event *alert, struct error *);
 /* Redacts an event and appends it to the journal, through the supervisor if one is running. */
 int client_record(const struct session *, const struct journal_event *, struct error *);
-/* Records a note. `about` names either an `event`, or a `hunk` and its `path`. */
+/* Records a note. `about` names an `event`, or comes from note_draft. */
 int client_leave_note(const struct session *, struct note_event about, const char *text,
 		      struct error *);
+int client_remove_note(const struct session *, int64_t seq, struct error *);
+/* Records feedback as sent. With `pastes`, it first pastes it into the first command's terminal. */
+int client_send_feedback(const struct session *, const struct feedback *, bool pastes,
+			 struct error *);
 
 #endif

@@ -1,10 +1,12 @@
 #include "core/supervisor/console.h"
 
 #include <signal.h>
+#include <termios.h>
 
 #include "core/event/recording.h"
 #include "core/secrets/redact_cast.h"
 #include "core/supervisor/network.h"
+#include "core/supervisor/paste.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -28,6 +30,7 @@ struct console {
 	/* The leader sets the size and answers the terminal's queries. It alone can use pipes. */
 	struct peer *leader;
 	struct buffer input;
+	struct paste_mode paste_mode;
 	struct recording *recording;
 	struct cast_redactor *redactor; /* It buffers the output that is not recorded yet. */
 	off_t recorded_from, recorded_bytes;
@@ -216,6 +219,7 @@ static bool relay(struct console *console, int stream)
 	foreach_peer(peer, console)
 		if (!peer->is_stalled)
 			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
+	paste_mode_follow(&console->paste_mode, chunk, (size_t)got);
 	workspace_helper_check_logins(console->all->spec.helper);
 	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
 	return true;
@@ -439,6 +443,34 @@ void console_input(struct peer *peer, const char *data, size_t length)
 		network_learn_values(console->all->spec.network, false);
 	buffer_add(&console->input, data, length);
 	on_input_writable(console->fds[FRAME_INPUT], EV_WRITE, console);
+}
+
+int consoles_paste(struct consoles *all, const char *text, struct error *err)
+{
+	struct console *console = all->first_command;
+	struct termios settings;
+
+	if (run_is_paused(all->spec.run))
+		return error_set(err, "the session is paused; run 'fumehood unpause' first");
+	if (!console->terminal)
+		return error_set(err, "the session has no terminal; start it from one");
+	if (all->spec.run->state != RUN_RUNNING ||
+	    tcgetattr(console->fds[FRAME_INPUT], &settings) < 0)
+		return error_set(err, "the session is ending; 'fumehood resume' starts it again");
+	/* The mode may have changed in output that is still waiting. */
+	for (int reads = 0;
+	     reads < DRAIN_READS_MAX && !console->is_throttled && relay(console, FRAME_OUTPUT);
+	     reads++)
+		throttle(console);
+	if (!console->paste_mode.is_on || settings.c_lflag & ICANON)
+		return error_set(err, "the program has not turned bracketed paste on, so each "
+				      "newline would press Enter; wait until it shows its prompt");
+	if (console->input.length)
+		return error_set(err, "the program is not reading its input; wait until it does");
+	if (paste_encode(&console->input, text, err) < 0)
+		return -1;
+	on_input_writable(console->fds[FRAME_INPUT], EV_WRITE, console);
+	return 0;
 }
 
 void console_resize(struct peer *peer, struct winsize size)

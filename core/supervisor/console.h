@@ -35,6 +35,8 @@ struct consoles *consoles_new(struct consoles_spec);
 int consoles_spawn(struct consoles *, struct peer *, const struct strlist *argv,
 		   const struct winsize *, struct error *);
 void consoles_attach(struct consoles *, struct peer *, struct winsize); /* To the first command. */
+/* Queues one bracketed paste for the first command. Fails if that would take it for typing. */
+int consoles_paste(struct consoles *, const char *text, struct error *);
 void consoles_describe(const struct consoles *, struct start_event *);
 void consoles_journal_grew(struct consoles *); /* Tells the attached clients, after a moment. */
 void consoles_end(struct consoles *, int command, int status); /* Not for the first command. */

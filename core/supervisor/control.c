@@ -131,6 +131,8 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 			recorder_add(targets->recorder, EVENT_OF(EVENT_RELAX));
 		approvals_reconsider(targets->approvals);
 		return SERVED_WITH_REPLY;
+	case REQUEST_PASTE:
+		return consoles_paste(targets->consoles, request->paste.text, err);
 	case REQUEST_PUBLISH:
 	case REQUEST_UNPUBLISH: /* Both have the same payload. */
 		if (request->publish.port < 1 || request->publish.port > UINT16_MAX)

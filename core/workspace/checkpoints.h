@@ -18,6 +18,7 @@
 #define CHECKPOINT_FILE_MAX (256 << 20)
 
 #define LABEL_LATEST "(latest changes)"
+#define LABEL_REVERT "(your revert)"
 #define LABEL_SYNC "(sync)"
 
 /* The top-level command, shell or assistant that wrote a file. seq is 0 for the user. */

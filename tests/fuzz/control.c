@@ -10,6 +10,7 @@
 #include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
+#include "core/supervisor/paste.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
 #include "core/util/json.h"
@@ -31,6 +32,7 @@ static void check_size(struct winsize size)
 
 /* clang-format off */
 void consoles_attach(struct consoles *all UNUSED, struct peer *peer UNUSED, struct winsize size) { check_size(size); }
+int consoles_paste(struct consoles *all UNUSED, const char *text, struct error *err) { scoped_buffer paste = { 0 }; return paste_encode(&paste, text, err); }
 void console_resize(struct peer *peer UNUSED, struct winsize size) { check_size(size); }
 void console_input(struct peer *peer UNUSED, const char *data, size_t length) { hash_bytes(data, length); }
 void console_close_stream(struct peer *peer UNUSED, int stream UNUSED) {}

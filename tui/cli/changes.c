@@ -4,6 +4,7 @@
 #include "core/review/branch.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
+#include "core/review/notes.h"
 #include "core/review/patch.h"
 #include "core/review/provenance.h"
 #include "core/review/review.h"
@@ -81,6 +82,7 @@ struct change_listing {
 	struct marks marks;
 	struct checkpoints checkpoints;
 	struct timeline timeline;
+	struct notes notes;
 	bool as_json;
 	json_t *objects;
 	struct work work;
@@ -127,12 +129,39 @@ static json_t *change_to_json(const struct change *change, const struct authors 
 	return object;
 }
 
-static void print_change(const struct change *change, const struct authors *authors)
+static void add_notes(json_t *object, const struct notes *notes, const struct change *change)
+{
+	json_t *list = field_child(object, "notes", json_array);
+	size_t count;
+	const struct placed_note *first = notes_on_path(notes, change->path, &count);
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, note_to_json(&first[i]));
+}
+
+/* Prints the notes that belong to one hunk or, for "", to none. */
+static void print_notes(const struct notes *notes, const struct change *change, const char *hunk)
+{
+	size_t count;
+	const struct placed_note *first = notes_on_path(notes, change->path, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		scoped_free char *line =
+			text_equal(first[i].hunk, hunk) ? format_note(&first[i]) : NULL;
+
+		if (line)
+			print_line("    %s%s", *hunk ? "    " : "", line);
+	}
+}
+
+static void print_change(const struct change *change, const struct authors *authors,
+			 const struct notes *notes)
 {
 	scoped_buffer line = { 0 };
 
 	format_change_line(&line, change);
 	print_line("%s%s", line.data, change->ignored ? "  (ignored)" : "");
+	print_notes(notes, change, "");
 	for (size_t i = 0; i < change->hunk_count && !change->ignored; i++) {
 		buffer_truncate(&line, 0);
 		if (change->hunks[i].marks)
@@ -142,6 +171,7 @@ static void print_change(const struct change *change, const struct authors *auth
 			buffer_printf(&line, "%s%.60s", j ? "; " : "  by ",
 				      authors[i].items[j].line);
 		print_line("    %s  %s", change->hunks[i].id, line.data);
+		print_notes(notes, change, change->hunks[i].id);
 	}
 }
 
@@ -154,10 +184,14 @@ static int list_change(struct change_listing *listing, struct change *change, st
 	    !(authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints,
 				      &listing->timeline, err)))
 		return -1;
-	if (change->hunk_count && listing->as_json)
-		json_array_append_new(listing->objects, change_to_json(change, authors));
-	else if (change->hunk_count)
-		print_change(change, authors);
+	if (change->hunk_count && listing->as_json) {
+		json_t *object = change_to_json(change, authors);
+
+		add_notes(object, &listing->notes, change);
+		json_array_append_new(listing->objects, object);
+	} else if (change->hunk_count) {
+		print_change(change, authors, &listing->notes);
+	}
 	change_close(change);
 	return 0;
 }
@@ -205,6 +239,7 @@ static void print_last_try(const struct change_listing *listing)
 static void listing_free(struct change_listing *listing)
 {
 	work_close(&listing->work);
+	notes_free(&listing->notes);
 	marks_free(&listing->marks);
 	review_free(listing->review);
 	checkpoints_free(&listing->checkpoints);
@@ -232,6 +267,7 @@ static int changes(struct invocation *call, struct error *err)
 	if (checkpoints_read(&listing.checkpoints, call->session, err) < 0 ||
 	    timeline_load(&listing.timeline, call->session->dir, err) < 0)
 		say("warning: %s", err->message);
+	notes_resolve(&listing.notes, listing.review, &listing.timeline);
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
 	print_last_try(&listing);

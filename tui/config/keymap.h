@@ -102,7 +102,10 @@ enum key_group {
 	B(ACT_REVIEW_SYNC, GROUP_REVIEW, "sync", "S", "sync", "Bring your files and commits into the jail") \
 	B(ACT_TRY, GROUP_REVIEW, "try", "T", "try", "Run a command on the accepted hunks alone, or read its output") \
 	B(ACT_WORK, GROUP_REVIEW, "work", "o", "other work", "List commits and other work, to read and export") \
-	B(ACT_NOTE_HUNK, GROUP_REVIEW, "note", "N", "note", "Leave a note on this hunk") \
+	B(ACT_NOTE_HUNK, GROUP_REVIEW, "note", "N", "note", "Leave a note on this hunk or the selected lines; on a note, edit it") \
+	B(ACT_REJECT_WITH_NOTE, GROUP_REVIEW, "reject_with_note", "x", "reject+note", "Reject it, and write the reason as a note") \
+	B(ACT_SELECT_LINES, GROUP_REVIEW, "select", "v", "select", "Start or cancel a selection of lines, to mark or note") \
+	B(ACT_FEEDBACK, GROUP_REVIEW, "feedback", "F", "feedback", "Paste your notes and rejections for the assistant, after a preview") \
 	B(ACT_WHEN, GROUP_REVIEW, "when", "t", "when written", "In a replay, go to the moment when this hunk was written") \
 	B(ACT_NEW, GROUP_PICKER, "new", "n", "new", "Start a session with a command that you type") \
 	B(ACT_REVIEW_SESSION, GROUP_PICKER, "review", "r", "review", "Review this session's changes") \

@@ -329,9 +329,10 @@ static void on_note_written(struct editor *editor, const char *text)
 	const struct journal_event *draft = editor->data;
 	struct error err;
 
-	if (!text || !*text)
+	if (!text || text_equal(text, draft->note.text))
 		return;
-	if (client_leave_note(model->session, draft->note, text, &err) < 0)
+	if ((*text ? client_leave_note(model->session, draft->note, text, &err)
+		   : client_remove_note(model->session, draft->note.replaces, &err)) < 0)
 		dialog_error(model->app, &err);
 	else if (model->session->pack)
 		app_message(model->app, LOOK_TEXT,
@@ -339,12 +340,11 @@ static void on_note_written(struct editor *editor, const char *text)
 	model_read_soon(model);
 }
 
-void notes_write(struct model *model, struct note_event about)
+void notes_write(struct model *model, struct note_event about, const char *label)
 {
 	editor_open(
 		model->app,
-		&(struct editor){ about.hunk ? "Note on this hunk:" : "Note on this event:",
-				  .done = on_note_written, .owner = model,
+		&(struct editor){ label, about.text, .done = on_note_written, .owner = model,
 				  .data = journal_event_copy(EVENT_OF(EVENT_NOTE, .note = about)),
 				  .free_data = free_event });
 }

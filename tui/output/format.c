@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/review/flags.h"
+#include "core/review/notes.h"
 #include "core/util/clock.h"
 
 const char *format_age(char out[16], int64_t nanoseconds)
@@ -193,4 +194,33 @@ void format_rule(struct buffer *out, const json_t *rule)
 		      field_text(rule, "match"));
 	if (*field_text(rule, "note"))
 		buffer_printf(out, "  (%s)", field_text(rule, "note"));
+}
+
+char *format_note(const struct placed_note *note)
+{
+	static const char *const states[] = { [NOTE_UNCHANGED] = "",
+					      [NOTE_CHANGED] = "changed since",
+					      [NOTE_APPLIED] = "applied since",
+					      [NOTE_GONE] = "hunk is gone" };
+	const struct edit *lines = &note->lines;
+	const char *state = states[note->state], *author = note->about->author;
+	const char *address = strstr(author, " <");
+	struct buffer out = { 0 };
+
+	buffer_printf(&out, "Note by %.*s",
+		      (int)(address ? (size_t)(address - author) : strlen(author)), author);
+	if (note->has_same_lines && note_has_selection(note->about)) {
+		size_t start = lines->new_count ? lines->new_start : lines->old_start;
+		size_t count = lines->new_count ?: lines->old_count;
+
+		buffer_printf(&out, " on %sline%s %zu", lines->new_count ? "" : "removed ",
+			      plural(count), start + 1);
+		if (count > 1)
+			buffer_printf(&out, "-%zu", start + count);
+	}
+	if (*state || note->is_sent)
+		buffer_printf(&out, " (%s%s%s)", note->is_sent ? "sent" : "",
+			      *state && note->is_sent ? ", " : "", state);
+	buffer_printf(&out, ": %s", note->about->text);
+	return buffer_take(&out);
 }

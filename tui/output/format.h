@@ -27,4 +27,9 @@ void format_sync(struct buffer *, const struct sync_result *);
 void format_checkpoint(struct buffer *, const struct checkpoint *);
 void format_rule(struct buffer *, const json_t *remembered_rule);
 
+struct placed_note;
+
+/* Returns "Note by NAME on line 3 (changed since, sent): TEXT", to free. */
+char *format_note(const struct placed_note *);
+
 #endif

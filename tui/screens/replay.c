@@ -329,7 +329,8 @@ static void replay_act(struct replay *self, enum act act)
 			    &(struct editor){ "Go to event, time or %:", .done = on_destination,
 					      .owner = self });
 	else if (act == ACT_ANNOTATE)
-		notes_write(&self->model, (struct note_event){ .event = chosen_event(self) });
+		notes_write(&self->model, (struct note_event){ .event = chosen_event(self) },
+			    "Note on this event:");
 	else if (act == ACT_NOTES)
 		notes_list(&self->model);
 	else if (act != ACT_UNFOLD)

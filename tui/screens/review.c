@@ -7,6 +7,7 @@
 #include "tui/dialogs/menus.h"
 #include "tui/screens/review_commit.h"
 #include "tui/screens/review_export.h"
+#include "tui/screens/review_notes.h"
 #include "tui/screens/review_revert.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_try.h"
@@ -159,9 +160,11 @@ static void act_on_marks(struct review_screen *self, enum act act)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
 	const struct hunk_part *part = self->in_tree ? NULL : diff_view_part(&self->diff);
-	char letter = act == ACT_UNMARK				    ? '-'
-		      : act == ACT_REJECT || act == ACT_REJECT_FILE ? 'n'
-								    : 'y';
+	char letter = act == ACT_UNMARK ? '-'
+		      : act == ACT_REJECT || act == ACT_REJECT_FILE || act == ACT_REJECT_WITH_NOTE
+			      ? 'n'
+			      : 'y';
+	bool advances = act != ACT_UNMARK && act != ACT_REJECT_WITH_NOTE;
 	scoped_fd int lock = -1;
 	struct error err;
 
@@ -183,17 +186,21 @@ static void act_on_marks(struct review_screen *self, enum act act)
 	} else if (act == ACT_TOGGLE_LINE) {
 		if (part)
 			toggle_line(self, part);
+	} else if (part && act != ACT_ACCEPT_FILE && act != ACT_REJECT_FILE &&
+		   self->diff.selection.is_active) {
+		review_mark_selection(self, letter);
+		keep_marks(self, self->diff.change);
 	} else if (part && act != ACT_ACCEPT_FILE && act != ACT_REJECT_FILE) {
 		marks_set(&self->marks, &self->diff.change->hunks[part->hunk], part->first_mark,
 			  part->mark_count, letter);
 		keep_marks(self, self->diff.change);
-		if (act != ACT_UNMARK && !step_part(self, 1))
+		if (advances && !step_part(self, 1))
 			report_next_step(self, 0);
 	} else {
 		size_t held =
 			mark_files(self, row->first, row->end, letter, row->is_directory, false);
 
-		if (act != ACT_UNMARK && (row->is_directory || !step_file(self, 1)))
+		if (advances && (row->is_directory || !step_file(self, 1)))
 			report_next_step(self, held);
 	}
 	if (marks_save(&self->marks, &err) < 0)
@@ -210,10 +217,10 @@ static void update(struct ui_view *view)
 	size_t file = 0;
 	struct error err;
 
-	if (self->note_count != self->model->timeline.note_count) {
-		self->note_count = self->model->timeline.note_count;
+	if (review_place_notes(self, self->model->scan.review,
+			       self->review != self->model->scan.review) &&
+	    self->review == self->model->scan.review)
 		diff_view_build(&self->diff);
-	}
 	if (self->model->scan.review &&
 	    marks_refresh(&self->marks, self->model->scan.review, &err) < 0 &&
 	    self->review != self->model->scan.review)
@@ -328,6 +335,7 @@ static void navigate(struct review_screen *self, enum act act)
 		search(self, act == ACT_NEXT_MATCH ? 1 : -1);
 	} else if (act == ACT_SWITCH || (act == ACT_OPEN && self->diff.change)) {
 		self->in_tree = !self->diff.change || (act == ACT_SWITCH && !self->in_tree);
+		self->diff.selection.is_active &= !self->in_tree;
 	} else if (act == ACT_OPEN || act == ACT_TOGGLE_LINE) {
 		file_tree_fold(&self->tree);
 	} else if (list_act(self->in_tree ? &self->tree.list : &self->diff.list, act)) {
@@ -335,7 +343,7 @@ static void navigate(struct review_screen *self, enum act act)
 	}
 }
 
-static void act_on_hunk(struct review_screen *self, enum act act)
+static void go_to_writing(struct review_screen *self)
 {
 	const struct hunk_part *part = diff_view_part(&self->diff);
 	const struct change *change = self->diff.change;
@@ -345,9 +353,6 @@ static void act_on_hunk(struct review_screen *self, enum act act)
 
 	if (!part)
 		app_message(model->app, LOOK_TEXT, "Move to a hunk first");
-	else if (act == ACT_NOTE_HUNK)
-		notes_write(model, (struct note_event){ .hunk = change->hunks[part->hunk].id,
-							.path = change->path });
 	else if (!model->go_to)
 		app_message(model->app, LOOK_TEXT, "That works in 'fumehood replay'");
 	else
@@ -356,11 +361,18 @@ static void act_on_hunk(struct review_screen *self, enum act act)
 						 checkpoint ? checkpoint : INT64_MAX));
 }
 
+static void reject_with_note(struct review_screen *self)
+{
+	if (review_write_note(self, true))
+		act_on_marks(self, ACT_REJECT_WITH_NOTE);
+}
+
 static bool changes_something(const struct review_screen *self, enum act act)
 {
 	return (act >= ACT_ACCEPT && act <= ACT_TOGGLE_LINE &&
 		!(act == ACT_TOGGLE_LINE && self->in_tree)) ||
-	       act == ACT_EDIT || (act >= ACT_RESOLVE && act <= ACT_WORK);
+	       act == ACT_REJECT_WITH_NOTE || act == ACT_FEEDBACK || act == ACT_EDIT ||
+	       (act >= ACT_RESOLVE && act <= ACT_WORK);
 }
 
 static void act(struct ui_view *view, enum act act)
@@ -368,7 +380,9 @@ static void act(struct ui_view *view, enum act act)
 	struct review_screen *self = (struct review_screen *)view;
 	const struct change *change = self->diff.change;
 
-	if (act == ACT_BACK && self->query)
+	if (act == ACT_BACK && self->diff.selection.is_active)
+		review_toggle_selection(self);
+	else if (act == ACT_BACK && self->query)
 		on_query(&(struct editor){ .owner = self }, NULL);
 	else if (self->has_workbench &&
 		 (act == ACT_BACK ||
@@ -376,13 +390,21 @@ static void act(struct ui_view *view, enum act act)
 		app_pop(view->app);
 	else if (act == ACT_QUIT)
 		app_quit(view->app);
-	else if (act == ACT_NOTE_HUNK || act == ACT_WHEN)
-		act_on_hunk(self, act);
+	else if (act == ACT_WHEN)
+		go_to_writing(self);
+	else if (act == ACT_NOTE_HUNK)
+		review_write_note(self, false);
+	else if (act == ACT_SELECT_LINES)
+		review_toggle_selection(self);
 	else if (changes_something(self, act) && self->model->go_to)
 		app_message(view->app, LOOK_TEXT,
 			    "A replay changes nothing; 'fumehood review' applies hunks");
 	else if (changes_something(self, act) && act <= ACT_TOGGLE_LINE)
 		act_on_marks(self, act);
+	else if (act == ACT_REJECT_WITH_NOTE)
+		reject_with_note(self);
+	else if (act == ACT_FEEDBACK)
+		review_offer_feedback(self);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
 		reshape(self, act);
 	else if (act == ACT_SEARCH)
@@ -440,6 +462,7 @@ static void release(struct ui_view *view)
 	model_want_work(self->model, false);
 	file_tree_free(&self->tree);
 	diff_view_free(&self->diff);
+	notes_free(&self->notes);
 	marks_free(&self->marks);
 	checkpoints_free(&self->checkpoints);
 	free(self->query);
@@ -464,9 +487,10 @@ void review_show(struct model *model, bool has_workbench)
 	self->model = model;
 	self->has_workbench = has_workbench;
 	self->diff = (struct diff_view){ .canvas = &model->app->canvas,
-					 .timeline = &model->timeline,
+					 .notes = &self->notes,
 					 .width = model->app->width,
 					 .list.height = model->app->height };
+	self->tree.notes = &self->notes;
 	model_want_work(model, !model->go_to);
 	app_push(model->app, &self->view, &review_ops);
 	update(&self->view);

@@ -104,6 +104,53 @@ static void add_note(struct diff_view *view, enum look look, const char *text)
 	}
 }
 
+/* Whether a note on some lines belongs after the row with these cells. */
+static bool is_due(const struct placed_note *note, const struct diff_cell *cells)
+{
+	const struct edit *lines = &note->lines;
+
+	array_foreach(const struct diff_cell, cell, cells, 2)
+		if (lines->new_count
+			    ? is_one_of(cell->sign, "+ ") &&
+				      cell->line + 1 >= lines->new_start + lines->new_count
+			    : cell->sign == '-' &&
+				      cell->line + 1 >= lines->old_start + lines->old_count)
+			return true;
+	return false;
+}
+
+/*
+ * Adds notes of a hunk that are not yet shown: those on the whole hunk, those whose last line is in
+ * `cells` unless that is NULL, and at the hunk's end all others.
+ */
+static void add_user_notes(struct diff_view *view, const char *hunk, const struct diff_cell *cells,
+			   bool is_end)
+{
+	size_t count = 0;
+	const struct placed_note *notes =
+		view->notes ? notes_on_path(view->notes, view->change->path, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct placed_note *note = &notes[i];
+		scoped_free char *text = NULL;
+		size_t row = view->row_count;
+
+		if (!text_equal(note->hunk, hunk) ||
+		    table_has(&view->notes_shown, NUMBER_KEY(note->seq)) ||
+		    (!is_end && note_has_selection(note->about) && !(cells && is_due(note, cells))))
+			continue;
+		table_put(&view->notes_shown, NUMBER_KEY(note->seq), NULL);
+		text = format_note(note);
+		add_note(view,
+			 note->state == NOTE_UNCHANGED ? LOOK_WAITING
+			 : note->state == NOTE_CHANGED ? LOOK_WARNING
+						       : LOOK_FAINT,
+			 text);
+		while (row < view->row_count)
+			view->rows[row++].note_seq = note->seq;
+	}
+}
+
 static void add_lines(struct diff_view *view, struct diff_cell left, struct diff_cell right)
 {
 	struct diff_cell cells[2] = { left, right };
@@ -129,6 +176,10 @@ static void add_lines(struct diff_view *view, struct diff_cell left, struct diff
 	}
 	if (unterminated)
 		add_note(view, LOOK_FAINT, "\\ no newline at the end of the file");
+	cells[0] = left;
+	cells[1] = right;
+	add_user_notes(view, view->change->hunks[view->parts[view->part_count - 1].hunk].id, cells,
+		       false);
 }
 
 static void add_context(struct diff_view *view, size_t old_line, size_t new_line, size_t count)
@@ -185,15 +236,7 @@ static void add_part(struct diff_view *view, struct hunk_part part, size_t index
 	row = add_row(view);
 	row->look = LOOK_HUNK;
 	row->note = buffer_take(&header);
-	for (size_t i = 0; !index && i < view->timeline->note_count; i++) {
-		const struct reviewer_note *note = &view->timeline->notes[i];
-		scoped_free char *text = NULL;
-
-		if (!text_equal(note->hunk, view->change->hunks[part.hunk].id))
-			continue;
-		text = xasprintf("Note by %s: %s", note->author, note->text);
-		add_note(view, LOOK_WAITING, text);
-	}
+	add_user_notes(view, view->change->hunks[part.hunk].id, NULL, false);
 }
 
 static void add_link(struct diff_view *view, const struct side *side, enum look look)
@@ -261,6 +304,22 @@ static void forget_rows(struct diff_view *view)
 	view->part_count = 0;
 }
 
+static void find_anchor(struct diff_view *view)
+{
+	struct diff_selection *selection = &view->selection;
+	bool is_same = selection->is_active && view->change &&
+		       text_equal(selection->old.hex, view->change->old.state.digest.hex) &&
+		       text_equal(selection->new.hex, view->change->new.state.digest.hex);
+
+	selection->is_active = false;
+	for (size_t at = 0; is_same && at < view->row_count && !selection->is_active; at++) {
+		selection->anchor_row = at;
+		array_foreach(const struct diff_cell, cell, view->rows[at].cells, 2)
+			selection->is_active |= cell->sign == selection->anchor.sign &&
+						cell->line == selection->anchor.line;
+	}
+}
+
 void diff_view_build(struct diff_view *view)
 {
 	const struct change *change = view->change;
@@ -271,10 +330,39 @@ void diff_view_build(struct diff_view *view)
 					    MAX(change->old.text.count, change->new.text.count)),
 				   3);
 		add_flags(view);
+		add_user_notes(view, "", NULL, true);
 	}
-	for (size_t i = 0; change && i < change->hunk_count; i++)
+	for (size_t i = 0; change && i < change->hunk_count; i++) {
 		add_hunk(view, i);
+		add_user_notes(view, change->hunks[i].id, NULL, true);
+	}
+	table_free(&view->notes_shown, NULL);
+	find_anchor(view);
 	list_fit(&view->list, view->row_count, view->list.height);
+}
+
+bool diff_view_select(struct diff_view *view)
+{
+	for (size_t at = view->list.cursor; at < view->row_count; at++) {
+		const struct diff_cell *cells = view->rows[at].cells;
+
+		if (!cells[0].sign && !cells[1].sign)
+			continue;
+		list_move(&view->list, (long)(at - view->list.cursor));
+		view->selection = (struct diff_selection){ true, cells[!cells[0].sign], at,
+							   view->change->old.state.digest,
+							   view->change->new.state.digest };
+		return true;
+	}
+	return false;
+}
+
+void diff_view_selected_rows(const struct diff_view *view, size_t *first, size_t *end)
+{
+	const struct diff_selection *selection = &view->selection;
+
+	*first = MIN(selection->anchor_row, view->list.cursor);
+	*end = selection->is_active ? MAX(selection->anchor_row, view->list.cursor) + 1 : *first;
 }
 
 const struct hunk_part *diff_view_part(const struct diff_view *view)
@@ -405,6 +493,7 @@ static void draw_row(const struct diff_view *view, struct row_writer out, size_t
 
 void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, const char *query)
 {
+	size_t first, end;
 	int32_t current;
 
 	if (view->width != inside.width) {
@@ -412,11 +501,13 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 		diff_view_build(view);
 	}
 	list_fit(&view->list, view->row_count, inside.height);
+	diff_view_selected_rows(view, &first, &end);
 	current = view->row_count ? MAX(view->rows[view->list.cursor].part, 0) : 0;
 	for (size_t at = view->list.top;
 	     at < MIN(view->row_count, view->list.top + (size_t)inside.height); at++) {
 		struct row_writer out =
-			row_start(view->canvas, inside, (int)(at - view->list.top), LOOK_TEXT);
+			row_start(view->canvas, inside, (int)(at - view->list.top),
+				  at >= first && at < end ? LOOK_SELECTED : LOOK_TEXT);
 		bool in_part = focused && view->rows[at].part == current;
 
 		row_text(&out, LOOK_FOCUS,

@@ -2,6 +2,7 @@
 #ifndef TUI_SCREENS_REVIEW_DIFF_H
 #define TUI_SCREENS_REVIEW_DIFF_H
 
+#include "core/review/notes.h"
 #include "core/review/provenance.h"
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
@@ -25,27 +26,41 @@ struct diff_cell {
 struct diff_row {
 	int32_t part; /* This is -1 above the first hunk. */
 	enum look look;
-	char *note; /* A heading or a remark in place of the cells, or NULL. */
+	char *note;	  /* A heading or a remark in place of the cells, or NULL. */
+	int64_t note_seq; /* The user's note that the remark shows, or 0. */
 	struct diff_cell cells[2];
+};
+
+/* It reaches from one line to the cursor, and ends when the file changes. */
+struct diff_selection {
+	bool is_active;
+	struct diff_cell anchor;
+	size_t anchor_row;
+	struct digest old, new;
 };
 
 struct diff_view {
 	const struct canvas *canvas;
-	const struct timeline *timeline; /* For its notes. */
-	struct change *change;		 /* Open, or NULL. */
-	struct authors *authors;	 /* Owned. One for each hunk, or NULL. */
-	struct table split;		 /* The ids of hunks that are shown in parts. */
+	const struct notes *notes; /* Or NULL. */
+	struct change *change;	   /* Open, or NULL. */
+	struct authors *authors;   /* Owned. One for each hunk, or NULL. */
+	struct table split;	   /* The ids of hunks that are shown in parts. */
 	bool side_by_side;
 	int width, digits;
 	struct diff_row *rows;
 	struct hunk_part *parts;
 	size_t row_count, part_count;
 	struct list list;
+	struct diff_selection selection;
+	struct table notes_shown; /* By seq, while the rows are built. */
 };
 
 void diff_view_build(struct diff_view *); /* Call it after changing a field above `digits`. */
 const struct hunk_part *diff_view_part(const struct diff_view *); /* Under the cursor, or NULL. */
 void diff_view_go(struct diff_view *, size_t part);
+/* Starts a selection at the cursor, or at the next line. Returns false if there is none. */
+bool diff_view_select(struct diff_view *);
+void diff_view_selected_rows(const struct diff_view *, size_t *first, size_t *end);
 bool diff_view_find(struct diff_view *, const char *query, long from_row, int step);
 void diff_view_draw(struct diff_view *, struct rect, bool focused, const char *query);
 void diff_view_free(struct diff_view *);

@@ -143,7 +143,13 @@ void review_screen_footer(struct ui_view *view, struct row_writer *out)
 {
 	const struct review_screen *self = (struct review_screen *)view;
 	const struct change *change = self->diff.change;
+	bool has_feedback = self->notes.count || self->marks.rejections.count;
 
+	if (self->diff.selection.is_active && !self->model->go_to) {
+		app_hint(view->app, out, ACT_HELP, ACT_NOTE_HUNK, ACT_ACCEPT, ACT_REJECT,
+			 ACT_REJECT_WITH_NOTE, ACT_UNMARK, ACT_BACK);
+		return;
+	}
 	if (self->model->go_to) {
 		app_hint(view->app, out, ACT_HELP, ACT_BACK, ACT_WHEN, ACT_NOTE_HUNK, ACT_NEXT_HUNK,
 			 ACT_SWITCH, ACT_SIDE_BY_SIDE, ACT_SEARCH);
@@ -156,8 +162,11 @@ void review_screen_footer(struct ui_view *view, struct row_writer *out)
 	}
 	if (change && change->flags & FLAG_CONFLICT)
 		app_hint(view->app, out, ACT_RESOLVE);
-	app_hint(view->app, out, ACT_HELP, ACT_ACCEPT, ACT_REJECT, ACT_ACCEPT_FILE, ACT_ACCEPT_ALL,
-		 ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_NEXT_HUNK, ACT_TOGGLE_LINE, ACT_SPLIT,
-		 ACT_TRY, ACT_EDIT, ACT_SIDE_BY_SIDE, ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC,
-		 ACT_NOTE_HUNK);
+	/* At 80 columns, the keys for feedback take the place of those that accept in bulk. */
+	app_hint(view->app, out, ACT_HELP, ACT_ACCEPT, ACT_REJECT,
+		 has_feedback ? ACT_NOTE_HUNK : ACT_ACCEPT_FILE,
+		 has_feedback ? ACT_FEEDBACK : ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT,
+		 ACT_REJECT_WITH_NOTE, ACT_NEXT_HUNK, ACT_TOGGLE_LINE, ACT_SPLIT, ACT_TRY, ACT_EDIT,
+		 ACT_SIDE_BY_SIDE, ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC, ACT_SELECT_LINES,
+		 has_feedback ? ACT_ACCEPT_FILE : ACT_NOTE_HUNK);
 }

@@ -18,7 +18,8 @@ struct review_screen {
 	struct error problem; /* Why the file under the cursor cannot be shown. */
 	bool in_tree, has_workbench;
 	int64_t changed_ms;
-	size_t note_count;
+	struct notes notes;
+	uint64_t note_changes; /* The timeline's counter when the notes were placed. */
 	char *query;
 };
 

@@ -130,6 +130,26 @@ void mark_draw(struct row_writer *out, char mark)
 								: GLYPH_PART));
 }
 
+static void draw_notes(const struct file_tree *tree, struct row_writer *out,
+		       const struct tree_row *row)
+{
+	bool is_noted = false, is_revised = false;
+
+	for (size_t i = row->first; tree->notes && tree->notes->count && i < row->end; i++) {
+		size_t count;
+		const struct placed_note *notes =
+			notes_on_path(tree->notes, tree->files[i]->path, &count);
+
+		for (size_t j = 0; j < count; j++) {
+			is_noted |= notes[j].state != NOTE_APPLIED;
+			is_revised |= notes[j].state == NOTE_CHANGED;
+		}
+	}
+	if (is_noted)
+		row_right(out, is_revised ? LOOK_WARNING : LOOK_WAITING, 4,
+			  is_revised ? " revised" : " noted");
+}
+
 static void draw_row(const struct file_tree *tree, struct row_writer *out,
 		     const struct tree_row *row)
 {
@@ -156,6 +176,8 @@ static void draw_row(const struct file_tree *tree, struct row_writer *out,
 			  flags & FLAG_CONFLICT ? "conflict"
 			  : flags & FLAGS_HELD	? "held"
 						: "!");
+	if (!row->is_directory || is_folded(tree, row))
+		draw_notes(tree, out, row);
 	if (row->is_directory)
 		row_printf(
 			out, LOOK_FAINT, "%s ",

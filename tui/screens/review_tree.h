@@ -2,7 +2,7 @@
 #ifndef TUI_SCREENS_REVIEW_TREE_H
 #define TUI_SCREENS_REVIEW_TREE_H
 
-#include "core/review/review.h"
+#include "core/review/notes.h"
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
 
@@ -14,6 +14,7 @@ struct tree_row {
 };
 
 struct file_tree {
+	const struct notes *notes; /* Or NULL. */
 	struct change **files;
 	size_t file_count;
 	struct tree_row *rows;
