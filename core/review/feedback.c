@@ -31,7 +31,8 @@ struct gathering {
 	struct redactor *redactor;
 	char *person;
 	bool includes_sent;
-	struct table keys, removals;
+	struct table keys; /* The last key that each hash of a rejection has led to. */
+	struct table removals;
 	struct table without_note; /* The index, as text, of each rejection that a note may join. */
 	struct entry *entries;
 	size_t count;
@@ -46,7 +47,7 @@ static void gathering_free(struct gathering *self)
 		buffer_free(&entry->text);
 	}
 	free(self->entries);
-	table_free(&self->keys, NULL);
+	table_free(&self->keys, free);
 	table_free(&self->removals, NULL);
 	table_free(&self->without_note, free);
 	free(self->person);
@@ -73,10 +74,16 @@ static struct entry *add_entry(struct gathering *self, enum feedback_kind kind, 
  */
 static void set_key(struct gathering *self, struct entry *entry, struct digest key)
 {
-	while (table_has(&self->keys, key.hex))
-		key = hash_bytes(key.hex, strlen(key.hex));
-	table_put(&self->keys, key.hex, NULL);
-	snprintf(entry->key, sizeof(entry->key), "%.*s", KEY_LENGTH, key.hex);
+	struct digest *last = table_get(&self->keys, key.hex);
+
+	if (last) {
+		*last = hash_bytes(last->hex, strlen(last->hex));
+	} else {
+		last = xcalloc(1, sizeof(*last));
+		*last = key;
+		table_put(&self->keys, key.hex, last);
+	}
+	snprintf(entry->key, sizeof(entry->key), "%.*s", KEY_LENGTH, last->hex);
 	entry->is_sent = table_has(&self->timeline.sent_rejections, entry->key);
 }
 

@@ -3,121 +3,11 @@
 #include <ctype.h>
 
 #include "core/review/quote.h"
-#include "core/workspace/secret_sources.h"
 
 #define DISTINCTIVE_LETTERS 4 /* A line with fewer letters and digits recurs in unrelated code. */
 #define NOT_FOUND SIZE_MAX
 
 const char *const note_state_names[] = { "unchanged", "changed", "applied", "gone", NULL };
-
-struct edit hunk_place(const struct change *change, const struct hunk *hunk)
-{
-	const struct edit *first = &change->edits.items[hunk->first_edit];
-	const struct edit *last = first + hunk->edit_count - 1;
-
-	return (struct edit){ first->old_start,
-			      last->old_start + last->old_count - first->old_start,
-			      first->new_start,
-			      last->new_start + last->new_count - first->new_start };
-}
-
-static struct line_span span_of(struct edit edit)
-{
-	return (struct line_span){ (int64_t)edit.old_start + 1, (int64_t)edit.old_count,
-				   (int64_t)edit.new_start + 1, (int64_t)edit.new_count };
-}
-
-/* A note from a pack can have any numbers. */
-static size_t clamp(int64_t number, int64_t least)
-{
-	return (size_t)MIN(MAX(number, least), TEXT_SIZE_MAX);
-}
-
-struct edit note_span_to_edit(const struct line_span *span)
-{
-	return (struct edit){ clamp(span->old_line, 1) - 1, clamp(span->old_count, 0),
-			      clamp(span->new_line, 1) - 1, clamp(span->new_count, 0) };
-}
-
-bool note_has_selection(const struct note_event *about)
-{
-	return about->lines.old_count > 0 || about->lines.new_count > 0;
-}
-
-/* Hashes what a hunk without lines makes of a file. */
-static struct digest hash_outcome(const char *kind, const char *path,
-				  const struct file_state *state)
-{
-	scoped_free char *text =
-		text_equal(kind, hunk_kind_names[HUNK_RENAME])
-			? xasprintf("%s %d %s", kind, state->kind != KIND_ABSENT, path)
-			: xasprintf("%s %d %s", kind, state->kind,
-				    text_equal(kind, hunk_kind_names[HUNK_WHOLE])
-					    ? state->digest.hex
-					    : "");
-
-	return hash_bytes(text, strlen(text));
-}
-
-/* Unlike a hunk's id, this does not depend on the path, the position or the rest of the base. */
-static struct digest hash_content(const struct change *change, const struct hunk *hunk)
-{
-	struct hasher *hasher;
-
-	if (hunk->kind != HUNK_TEXT)
-		return hash_outcome(hunk_kind_names[hunk->kind], change->path, &change->new.state);
-	hasher = hasher_new();
-	array_foreach(const struct edit, edit, change->edits.items + hunk->first_edit,
-		      hunk->edit_count) {
-		size_t length;
-		const char *lines =
-			text_lines(&change->old.text, edit->old_start, edit->old_count, &length);
-
-		hasher_add_field(hasher, lines, length);
-		lines = text_lines(&change->new.text, edit->new_start, edit->new_count, &length);
-		hasher_add_field(hasher, lines, length);
-	}
-	return hasher_finish(hasher);
-}
-
-struct journal_event *note_draft(const struct session *session, const struct change *change,
-				 const struct hunk *hunk, const struct edit *lines,
-				 struct error *err)
-{
-	const struct digest content = hash_content(change, hunk);
-	struct note_event about = { .hunk = hunk->id,
-				    .path = change->path,
-				    .from = change->from,
-				    .kind = hunk_kind_names[hunk->kind],
-				    .base = change->old.state.digest.hex,
-				    .content = content.hex };
-	scoped_redactor *redactor = NULL;
-	scoped_quoter quoter = { .old = &change->old.text, .new = &change->new.text };
-	scoped_free char *quote = NULL, *context = NULL;
-
-	if (hunk->kind == HUNK_TEXT) {
-		const struct edit place = hunk_place(change, hunk),
-				  range = hunk_range(change, hunk);
-		struct quote noted = { 0 }, around = { 0 };
-
-		if (secret_sources_new_redactor(&redactor, session, err) < 0)
-			return NULL;
-		quoter.redactor = redactor;
-		quote_span(&noted, &quoter, &change->edits, lines ? *lines : place);
-		for (size_t line = range.new_start; line < range.new_start + range.new_count;
-		     line++)
-			if (line < place.new_start || line >= place.new_start + place.new_count)
-				quote_line(&around, &quoter, ' ', line);
-		quote = quote_finish(&noted);
-		context = quote_finish(&around);
-		about.quote = quote;
-		about.context = context;
-		about.place = span_of(place);
-		if (lines)
-			about.lines = span_of(*lines);
-	}
-	return journal_event_copy(EVENT_OF(EVENT_NOTE, .note = about));
-}
 
 /* Adds those lines of a quote that have one of the signs. */
 static void split_quote(struct strlist *out, const char *quote, const char *signs)
@@ -217,7 +107,7 @@ static bool open_change(struct opened *self, const struct review *review,
 		return false;
 	self->contents = xcalloc(self->change.hunk_count + 1, sizeof(*self->contents));
 	for (size_t i = 0; i < self->change.hunk_count; i++)
-		self->contents[i] = hash_content(&self->change, &self->change.hunks[i]);
+		self->contents[i] = note_hash_content(&self->change, &self->change.hunks[i]);
 	return true;
 }
 
@@ -332,12 +222,12 @@ static bool is_applied(const struct search *search, const struct review *review)
 	scoped_text text = { 0 };
 	struct error ignored;
 
-	if (review->is_past || !*about->content ||
-	    (file_state_has_content(&base.state) &&
-	     overlay_hash_base(&review->overlay, path, &base, &ignored) < 0))
+	if (!*about->content || (file_state_has_content(&base.state) &&
+				 overlay_hash_base(&review->overlay, path, &base, &ignored) < 0))
 		return false;
 	if (!text_equal(about->kind, hunk_kind_names[HUNK_TEXT]))
-		return text_equal(hash_outcome(about->kind, path, &base.state).hex, about->content);
+		return text_equal(note_hash_outcome(about->kind, path, &base.state).hex,
+				  about->content);
 	if (text_equal(about->base, base.state.digest.hex) ||
 	    overlay_read_base(&text, &review->overlay, path, &base, &ignored) <= 0)
 		return false;
@@ -374,7 +264,7 @@ static void locate_lines(const struct search *search, const struct change *chang
 		return;
 	found = find_run(&search->kept, &change->new.text, lines->new_start);
 	if (found != NOT_FOUND && count_distinctive(&search->kept)) {
-		lines->new_count = MIN(clamp(search->about->lines.new_count, 0),
+		lines->new_count = MIN(note_span_to_edit(&search->about->lines).new_count,
 				       change->new.text.count - found);
 		lines->new_start = found;
 		note->has_same_lines = true;
@@ -390,6 +280,8 @@ static void place_note(const struct search *search, const struct review *review,
 
 	if (hunk) {
 		note->state = NOTE_UNCHANGED;
+	} else if (review->is_past) {
+		note->state = NOTE_GONE;
 	} else if (is_applied(search, review)) {
 		note->state = NOTE_APPLIED;
 	} else if (search->change && (!is_open || !*search->about->kind)) {
@@ -438,7 +330,7 @@ static void index_new_files(struct table *by_key, const struct review *review)
 
 static bool has_lost_new_file(const struct search *search, const struct review *review)
 {
-	return !search->change && !*search->about->base &&
+	return !search->change && !*search->about->base && !review->is_past &&
 	       overlay_base(&review->overlay, search->about->path).state.kind == KIND_ABSENT;
 }
 
@@ -530,6 +422,8 @@ void notes_resolve(struct notes *notes, const struct review *review,
 						      search->source->is_sent,
 						      .path = xstrdup(path_of(search)) };
 		place_note(search, review, &file);
+		if (review->is_past && search->note->state != NOTE_UNCHANGED)
+			free(notes->items[--notes->count].path);
 		strlist_free(&search->kept);
 		strlist_free(&search->removed);
 		strlist_free(&search->context);

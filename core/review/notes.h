@@ -6,6 +6,7 @@
 #define CORE_REVIEW_NOTES_H
 
 #include "core/event/timeline.h"
+#include "core/review/note_draft.h"
 #include "core/review/review.h"
 
 enum note_state {
@@ -36,14 +37,9 @@ struct notes {
 };
 
 /*
- * Returns a `note` event without text and author, to free. The change must be open, unless the hunk
- * has no lines. `lines` selects some lines, or is NULL for the whole hunk.
+ * Places each note that has a path, in zeroed notes. It does not modify the review's changes. A
+ * review of the past gets only the notes whose hunks it has unchanged.
  */
-struct journal_event *note_draft(const struct session *, const struct change *, const struct hunk *,
-				 const struct edit *lines, struct error *);
-bool note_has_selection(const struct note_event *);
-
-/* Places each note that has a path, in zeroed notes. It does not modify the review's changes. */
 void notes_resolve(struct notes *, const struct review *, const struct timeline *);
 /* Returns the first of the notes that now belong to a path, and sets their number. */
 const struct placed_note *notes_on_path(const struct notes *, const char *path, size_t *count);
@@ -51,10 +47,6 @@ const struct placed_note *notes_on_path(const struct notes *, const char *path, 
 bool notes_hunk_has_changed(const struct notes *, const struct change *, const struct hunk *);
 json_t *note_to_json(const struct placed_note *);
 void notes_free(struct notes *); /* Leaves them zeroed. */
-
-/* The line ranges of a text hunk, without its context. */
-struct edit hunk_place(const struct change *, const struct hunk *);
-struct edit note_span_to_edit(const struct line_span *);
 
 #define scoped_notes scoped(notes_free) struct notes
 

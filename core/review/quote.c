@@ -52,15 +52,36 @@ void quote_line(struct quote *quote, struct quoter *quoter, char sign, size_t li
 		      kept < masked.length ? QUOTE_CUT : "");
 }
 
+/* Returns the index of the first edit that does not end before the span on both sides. */
+static size_t first_edit_of(const struct edits *edits, const struct edit *span)
+{
+	size_t first = 0, end = edits->count;
+
+	while (first < end) {
+		size_t middle = first + (end - first) / 2;
+		const struct edit *edit = &edits->items[middle];
+
+		if (edit->new_start + edit->new_count < span->new_start &&
+		    (!span->old_count || edit->old_start + edit->old_count < span->old_start))
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first;
+}
+
 void quote_span(struct quote *quote, struct quoter *quoter, const struct edits *edits,
 		struct edit span)
 {
 	size_t line = span.new_start, end = span.new_start + span.new_count;
 
-	array_foreach(const struct edit, edit, edits->items, edits->count) {
+	for (size_t i = first_edit_of(edits, &span); i < edits->count; i++) {
+		const struct edit *edit = &edits->items[i];
 		size_t old_end =
 			MIN(edit->old_start + edit->old_count, span.old_start + span.old_count);
 
+		if (edit->new_start > end && edit->old_start >= span.old_start + span.old_count)
+			break;
 		while (line < MIN(edit->new_start, end))
 			quote_line(quote, quoter, ' ', line++);
 		for (size_t old = MAX(edit->old_start, span.old_start); old < old_end; old++)

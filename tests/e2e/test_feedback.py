@@ -1,5 +1,6 @@
 """Notes, and the feedback that takes them and the rejections to the assistant."""
 
+import json
 import re
 
 from tests.harness import PREFIX, until
@@ -87,6 +88,30 @@ def test_notes_follow_their_hunks_and_are_sent_once(box):
     assert re.findall("^> (.*)", second, re.M) == ["new words", "again"]
     assert "## Rejected: a.py, line 22" in second
     assert "> moves" in box("feedback", "--all").stdout and "goes" not in notes(box)
+
+
+def test_notes_in_a_pack_a_replay_and_with_only_a_hunk_id(box):
+    box.commit({"a.py": CODE})
+    box.sh("sed -i 's/(5)/(five)/' a.py")
+    box.sh("echo a new line >new", verb="resume")
+    box("note", "new:1", "on the new file")
+    box("note", "a.py:5", "on the old file")
+    box("pack", "../work.pack")
+    terminal = box.terminal(f"fumehood replay --event {box.events('checkpoint')[0]['seq']}")
+    terminal.see("paused")
+    terminal.press("r")
+    terminal.see("on the old file", absent=["on the new file"])
+
+    last = box.events()[-1]
+    fields = {"type": "note", "hunk": hunks(box, "a.py")[0], "path": "a.py", "text": "bare", "author": "Ann <a@b>"}
+    with open(box.directory() / "journal.jsonl", "a") as journal:
+        print(json.dumps({"seq": last["seq"] + 1, "time": last["time"], **fields}), file=journal)
+    assert "## Note on a.py, line 5\nFrom the reviewer Ann:\n> bare" in box("feedback").stdout
+
+    in_pack = box.json("note", "--list", "-s", "../work.pack")
+    assert [(note["state"], note["line"]) for note in in_pack] == [("unchanged", 5), ("unchanged", 1)]
+    assert "> on the new file" in box("feedback", "-s", "../work.pack").stdout
+    assert "a pack has no assistant" in box("feedback", "--send", "-s", "../work.pack", status=1).stderr
 
 
 def test_what_was_reverted_is_reported_as_removed(box):
