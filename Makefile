@@ -113,6 +113,8 @@ test-programs: all $(UNITS) $(SHIMS) $(FLOOR)
 
 test: deps
 	@$(MAKE) $(PARALLEL) test-programs
+	@[ -e /usr/sbin/sshd ] || tests/network/fetch $(BUILD)/sshd openssh-server || \
+		echo 'There is no sshd, so the tests that need it are skipped.'
 	@tests/run $(BUILD) $(TESTS)
 
 # One after the other, since each uses every core.

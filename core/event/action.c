@@ -107,6 +107,8 @@ void action_to_json(const struct action *action, json_t *object)
 	schema_to_json(action_schema(action->type), FIELDS_OF(action), object);
 	if (action->type == ACTION_EXEC && action->housekeeping)
 		field_set_flag(object, "housekeeping", true);
+	if (action->by_user)
+		field_set_flag(object, "user", true);
 	json_object_set_new(object, "command",
 			    action->command ? json_integer(action->command) : json_null());
 }
@@ -116,6 +118,7 @@ void action_from_json(struct action *action, enum action_type type, const json_t
 	*action = (struct action){ .type = type,
 				   .pid = (int)field_number(object, "pid"),
 				   .command = field_number(object, "command"),
+				   .by_user = field_flag(object, "user"),
 				   .housekeeping = field_flag(object, "housekeeping") };
 	schema_from_json(action_schema(type), FIELDS_OF(action), object);
 	if (type == ACTION_HTTP) {
@@ -246,4 +249,11 @@ bool role_is_shell_name(const char *name)
 	};
 
 	return text_index(shells, name) >= 0;
+}
+
+bool role_is_sshd_name(const char *name)
+{
+	static const char *const stages[] = { "sshd", "sshd-session", "sshd-auth", NULL };
+
+	return text_index(stages, name) >= 0;
 }

@@ -100,6 +100,7 @@ struct action {
 	int pid;	   /* As the jail numbers it. */
 	int64_t command;   /* The seq of the exec behind it, or 0. */
 	bool by_assistant; /* The assistant's own process does it. */
+	bool by_user;	   /* It comes from a command that the user started in the running jail. */
 	bool housekeeping; /* It is, or comes from, a command that the assistant runs for itself. */
 	bool covered;	   /* An allowed command or connection already covers it. */
 	union {
@@ -148,5 +149,7 @@ char *action_refusal(const struct action *, const struct decision *);
 
 /* Whether a program of this name only runs other commands, as a shell or `env` does. */
 bool role_is_shell_name(const char *name);
+/* Whether it is a stage of OpenSSH's server, which has the role of a shell if the user runs it. */
+bool role_is_sshd_name(const char *name);
 
 #endif

@@ -21,13 +21,24 @@ const char *command_line_script(const struct action *action)
 	return NULL;
 }
 
+/* Any first word in parentheses counts, because other characters can look like the mark's. */
+static bool resembles_mark(const char *script)
+{
+	script += strspn(script, " \t\n");
+	return *script == '(' && script[strcspn(script, " )")] == ')';
+}
+
 void command_line_add(struct buffer *out, const struct action *action)
 {
 	const char *script = command_line_script(action);
 	const char *command = action->exec.label;
 
-	if (script && *script)
-		buffer_add_text(out, command && *command ? command : script);
+	if (script && *script && command && *command)
+		script = command;
+	if (action->by_user)
+		buffer_add_text(out, USER_MARK);
+	if (script && *script && !resembles_mark(script))
+		buffer_add_text(out, script);
 	else
 		action_add_subject(out, action);
 }

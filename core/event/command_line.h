@@ -4,6 +4,9 @@
 
 #include "core/event/action.h"
 
+/* The line of a command of the user's starts with this, and no other line does. */
+#define USER_MARK "(you) "
+
 #define FILE_ARGUMENTS_MAX 32 /* Later arguments are not examined for file names. */
 
 /* Returns the script of `sh -c SCRIPT`, or NULL. */

@@ -1,5 +1,6 @@
 #include "core/event/describe.h"
 
+#include "core/event/command_line.h"
 #include "core/util/escape.h"
 
 #define PATHS_NAMED_MAX 3
@@ -26,6 +27,8 @@ static void describe_action(struct buffer *out, const struct journal_event *even
 
 	if (event->decision.verdict != RECORDED_NONE)
 		buffer_printf(out, "%-5s ", recorded_verdict_names[event->decision.verdict]);
+	if (action->by_user && event->type != EVENT_PROMPT)
+		buffer_add_text(out, USER_MARK);
 	if (action->type == ACTION_WRITE || action_leak(action) || event->type == EVENT_PROMPT)
 		action_add_phrase(out, action);
 	else

@@ -3,6 +3,7 @@
 #include "core/event/command_line.h"
 #include "core/event/describe.h"
 #include "core/event/timeline_steps.h"
+#include "core/util/path.h"
 
 #define TURN_TEXT_MAX 300
 #define UNLINKED_MAX 256
@@ -91,8 +92,8 @@ static void link_to_call(struct timeline *timeline, struct execution *exec,
 	struct digest digest;
 	uintptr_t place;
 
-	if (!command || !timeline->turn_count || exec->housekeeping || !exec->parent ||
-	    exec->parent->top)
+	if (!command || !timeline->turn_count || exec->housekeeping || exec->by_user ||
+	    !exec->parent || exec->parent->top)
 		return;
 	digest = command_line_digest(command);
 	place = (uintptr_t)table_remove(&timeline->unlinked_calls, digest.hex);
@@ -139,11 +140,12 @@ static void place_in_tree(struct execution *exec, const struct action *action)
 	} else if (above) {
 		exec->housekeeping = above->housekeeping;
 	}
-	if (above && above->starts_trees && !exec->housekeeping)
+	if (above && above->starts_trees && !exec->housekeeping &&
+	    !(exec->is_sshd && above->is_sshd))
 		above = NULL;
-	exec->starts_trees =
-		exec->role == ROLE_ASSISTANT || (exec->role == ROLE_SHELL && !above &&
-						 (!exec->parent || !command_line_script(action)));
+	exec->starts_trees = exec->role == ROLE_ASSISTANT || exec->is_sshd ||
+			     (exec->role == ROLE_SHELL && !above &&
+			      (!exec->parent || !command_line_script(action)));
 	for (const struct execution *up = above; up; up = up->above)
 		depth++;
 	exec->above = depth >= TREE_DEPTH_MAX ? above->above : above;
@@ -165,9 +167,13 @@ static void add_exec(struct timeline *timeline, const struct journal_event *even
 		.pid = action->pid,
 		.state = journal_event_is_allowed(event) ? EXECUTION_ACTIVE : EXECUTION_DENIED,
 		.role = action->exec.role,
+		.by_user = action->by_user,
+		.is_sshd = action->by_user && action->exec.role == ROLE_SHELL &&
+			   role_is_sshd_name(path_base(action->exec.path)),
 		.asked = event->decision.prompt != 0,
 	};
-	exec->top = exec->parent ? exec->parent->top : NULL;
+	exec->top =
+		exec->parent && exec->parent->by_user == exec->by_user ? exec->parent->top : NULL;
 	if (!exec->top && exec->role == ROLE_COMMAND)
 		exec->top = exec;
 	place_in_tree(exec, action);

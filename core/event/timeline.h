@@ -30,6 +30,9 @@ struct execution {
 	/* Each child starts its own tree, as under an interactive shell. */
 	bool starts_trees : 1;
 	bool housekeeping : 1;
+	bool by_user : 1;
+	bool is_sshd : 1; /* It serves the user's connection, and exits with 255 when that closes.
+			   */
 };
 
 struct touched_file {

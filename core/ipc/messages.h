@@ -27,6 +27,7 @@ extern const char *const answer_scope_names[];
 	/* These get a reply only if they fail. */ \
 	WITH(ATTACH, attach, ipc_size)		/* Join the session's first command. */ \
 	WITH(EXEC, exec, ipc_exec)		/* Start another command and join it. */ \
+	BARE(SSH, ssh)				/* Start sshd on pipes and join it. */ \
 	WITH(RESIZE, resize, ipc_size) \
 	WITH(CLOSE, close, ipc_close)		/* Close one of the command's pipes. */ \
 	WITH(SIGNAL, signal, ipc_signal) \

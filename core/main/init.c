@@ -17,6 +17,7 @@
 #include "core/sandbox/mounts.h"
 #include "core/sandbox/namespace/init_protocol.h"
 #include "core/sandbox/namespaces.h"
+#include "core/sandbox/private_files.h"
 #include "core/sandbox/privileges.h"
 #include "core/sandbox/sandbox.h"
 #include "core/sandbox/seccomp_filter.h"
@@ -179,7 +180,22 @@ static int prepare_command(const struct init *init, struct error *err)
 	return prctl(PR_SET_DUMPABLE, 1) < 0 ? error_errno(err, "make the command traceable") : 0;
 }
 
-static _Noreturn void run_command(const struct init *init, const int fds[4])
+/* Has the supervisor mark this process as the user's, and waits until it has. */
+static int announce_command(struct error *err)
+{
+	const struct init_report report = { .is_starting = true };
+	int ends[2];
+
+	if (channel_open(ends) < 0 ||
+	    channel_send(CHANNEL, &report, sizeof(report), &ends[1], 1) < 0)
+		return error_errno(err, "announce the command");
+	close(ends[1]);
+	channel_receive(ends[0], &(char){ 0 }, 1, NULL, 0);
+	close(ends[0]);
+	return 0;
+}
+
+static _Noreturn void run_command(const struct init *init, int number, const int fds[4])
 {
 	struct init_command command;
 	struct error err = { .message = "the command's arguments did not arrive" };
@@ -189,7 +205,8 @@ static _Noreturn void run_command(const struct init *init, const int fds[4])
 	umask(init->umask);
 	if (dup2(fds[0], 0) < 0 || dup2(fds[1], 1) < 0 || dup2(fds[2], 2) < 0 ||
 	    payload_read(init_command_schema(), &command, fds[3]) < 0 ||
-	    prepare_command(init, &err) < 0) {
+	    (number && announce_command(&err) < 0) || prepare_command(init, &err) < 0 ||
+	    private_files_provide(&command.files, &command.argv, &err) < 0) {
 		dprintf(2, "fumehood: %s\n", err.message);
 		_exit(125);
 	}
@@ -222,11 +239,12 @@ static void start_command(struct init *init, int number, const int fds[4])
 		slot++;
 	pid = slot < ARRAY_SIZE(init->commands) ? fork() : -1;
 	if (pid == 0)
-		run_command(init, fds);
+		run_command(init, number, fds);
 	if (pid < 0) {
 		dprintf(fds[2], "fumehood: cannot start the command: %s\n",
-			slot < COMMANDS_MAX ? strerror(errno)
-					    : "64 from 'fumehood exec' are running; end one first");
+			slot < COMMANDS_MAX
+				? strerror(errno)
+				: "64 from 'fumehood exec' or ssh are running; end one first");
 		report_end(number, 125);
 		return;
 	}

@@ -368,10 +368,12 @@ static int spawn_first_command(struct supervisor *self, struct peer *client, str
 	scoped_strlist argv = { 0 };
 
 	self->consoles = consoles_new((struct consoles_spec){
-		self->loop, self->sandbox, self->session, &self->environment, self->redactor,
-		self->alerts, &self->run, &self->seals, self->helper, self->network });
+		self->loop, self->sandbox, self->session, self->redactor, self->alerts, &self->run,
+		&self->seals, self->helper, self->network });
 	assistant_command(&self->policy, &launch->argv, launch->solo, &argv);
-	return consoles_spawn(self->consoles, client, &argv, launch->terminal ? &size : NULL, err);
+	return consoles_spawn(self->consoles, client,
+			      &(struct sandbox_command){ &argv, &self->environment, NULL },
+			      launch->terminal ? &size : NULL, err);
 }
 
 static void watch_jail(struct supervisor *self)
@@ -423,9 +425,11 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 		(struct watchdog_spec){ loop, self->sandbox, &self->limits, &self->cgroup,
 					self->recorder, self->alerts, &self->run, self->workers,
 					self->session->dir, &self->plan, launch->resume != NULL });
-	self->targets = (struct request_targets){ self->consoles, self->approvals, self->verdicts,
-						  self->recorder, &self->run,	   self->writes,
-						  self->network,  self->sandbox,   self->view };
+	self->targets =
+		(struct request_targets){ self->consoles,     self->approvals, self->verdicts,
+					  self->recorder,     &self->run,      self->writes,
+					  self->network,      self->sandbox,   self->session,
+					  &self->environment, self->view };
 	watch_jail(self);
 	loop_on_signal(loop, SIGTERM, on_signal, &self->run);
 	loop_on_signal(loop, SIGHUP, on_signal, &self->run);

@@ -16,9 +16,8 @@ struct sandbox_backend {
 	int (*await_root)(struct sandbox *, struct error *);
 	void (*watch)(struct sandbox *, struct event_base *, struct watch_spec,
 		      struct sandbox_hooks);
-	int (*spawn)(struct sandbox *, const struct strlist *argv,
-		     const struct strlist *environment, const struct winsize *, int streams[3],
-		     struct error *);
+	int (*spawn)(struct sandbox *, const struct sandbox_command *, const struct winsize *,
+		     int streams[3], struct error *);
 	void (*signal)(struct sandbox *, int command, int signal);
 	void (*freeze)(struct sandbox *, bool frozen);
 	struct process_list (*usage)(const struct sandbox *);

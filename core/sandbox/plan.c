@@ -20,7 +20,15 @@ void plan_override(struct mount_plan *plan, const char *path, char *content)
 		(struct override){ xstrdup(path), content };
 }
 
-/* The user's entry may come from a directory service, which the jail cannot reach. */
+const char *plan_user_name(const struct account *user)
+{
+	return user->name ? user->name : "user";
+}
+
+/*
+ * The user's entry may come from a directory service, which the jail cannot reach. Its password is
+ * empty for sshd's sake: see sshd.h.
+ */
 void plan_add_account(struct mount_plan *plan, const struct account *user)
 {
 	scoped_free char *real = realpath("/etc", NULL);
@@ -28,8 +36,8 @@ void plan_add_account(struct mount_plan *plan, const struct account *user)
 	scoped_free char *group = path_join(real ?: "/etc", "group");
 
 	plan_override(plan, passwd,
-		      xasprintf("%s:x:%u:%u:%s:%s:%s\n%snobody:x:65534:65534::/:/bin/false\n",
-				user->name ? user->name : "user", geteuid(), getegid(),
+		      xasprintf("%s::%u:%u:%s:%s:%s\n%snobody:x:65534:65534::/:/bin/false\n",
+				plan_user_name(user), geteuid(), getegid(),
 				user->name ? user->full_name : "", plan->places.home,
 				user->name ? user->shell : "/bin/sh",
 				geteuid() ? "root:x:0:0:root:/root:/bin/sh\n" : ""));

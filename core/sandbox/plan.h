@@ -64,6 +64,7 @@ SCHEMA_STRUCT(mount_plan, MOUNT_PLAN_FIELDS);
 /* The plan owns the content. */
 void plan_override(struct mount_plan *, const char *path, char *content);
 /* Overrides /etc/passwd and /etc/group. It is a separate step, because the lookup can block. */
+const char *plan_user_name(const struct account *); /* The login name in the jail. */
 void plan_add_account(struct mount_plan *, const struct account *);
 /* The innermost step that covers the path, or NULL. */
 const struct mount_step *plan_step_at(const struct mount_plan *, const char *path);

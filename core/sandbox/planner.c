@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include "core/sandbox/loopback.h"
+#include "core/sandbox/sshd.h"
 #include "core/store/session.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -99,6 +100,19 @@ static void copy_ssh_includes(struct mount_plan *plan, const char *path, int dep
 	}
 }
 
+static void extend_login_script(struct mount_plan *plan)
+{
+	scoped_free char *real = realpath("/etc/profile", NULL);
+	scoped_buffer text = { 0 };
+	struct stat status;
+
+	if (!real || stat(real, &status) < 0 || !(status.st_mode & S_IROTH) ||
+	    file_read(AT_FDCWD, real, &text, 1 << 20) < 0)
+		return;
+	buffer_add_text(&text, SSHD_LOGIN_SCRIPT);
+	plan_override(plan, real, buffer_take(&text));
+}
+
 /* Adds the files of /etc that have other content inside the jail. */
 static void add_etc(struct mount_plan *plan)
 {
@@ -117,6 +131,7 @@ static void add_etc(struct mount_plan *plan)
 		plan_override(plan, path, xstrdup(files[i][1]));
 	}
 	copy_ssh_includes(plan, "/etc/ssh/ssh_config", 0);
+	extend_login_script(plan);
 	if (geteuid() == 0)
 		hide_private_files(plan, root, etc);
 }

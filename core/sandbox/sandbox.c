@@ -32,11 +32,10 @@ void sandbox_watch(struct sandbox *sandbox, struct event_base *loop, struct watc
 	sandbox->backend->watch(sandbox, loop, spec, hooks);
 }
 
-int sandbox_spawn(struct sandbox *sandbox, const struct strlist *argv,
-		  const struct strlist *environment, const struct winsize *size, int streams[3],
-		  struct error *err)
+int sandbox_spawn(struct sandbox *sandbox, const struct sandbox_command *command,
+		  const struct winsize *size, int streams[3], struct error *err)
 {
-	return sandbox->backend->spawn(sandbox, argv, environment, size, streams, err);
+	return sandbox->backend->spawn(sandbox, command, size, streams, err);
 }
 
 void sandbox_signal(struct sandbox *sandbox, int command, int signal)

@@ -31,6 +31,12 @@ struct sandbox_spec {
 	bool trap_writes, trap_reads;
 };
 
+struct sandbox_command {
+	const struct strlist *argv, *environment;
+	/* The contents of files that only this command can read, or NULL. See private_files.h. */
+	const struct strlist *files;
+};
+
 /* The sandbox owns these descriptors. Each is -1 until the call that waits for it has returned. */
 struct sandbox {
 	const struct sandbox_backend *backend;
@@ -45,6 +51,8 @@ struct process_context {
 	int64_t line;	 /* The seq of the `sh -c` or lone command that it is part of, or 0. */
 	enum role role;
 	bool covered, housekeeping;
+	bool by_user; /* It descends from a command other than the first, and not from an assistant.
+		       */
 };
 
 /* An action that waits for its verdict. Only the thread that attempted it is blocked. */
@@ -116,8 +124,8 @@ void sandbox_watch(struct sandbox *, struct event_base *, struct watch_spec, str
  * Starts a command, on a terminal if there is a size, and returns its number, counted from 0.
  * The caller owns the three streams. With a terminal, the third is -1.
  */
-int sandbox_spawn(struct sandbox *, const struct strlist *argv, const struct strlist *environment,
-		  const struct winsize *, int streams[3], struct error *);
+int sandbox_spawn(struct sandbox *, const struct sandbox_command *, const struct winsize *,
+		  int streams[3], struct error *);
 /* Signals a command's process group, or SANDBOX_EVERY_PROCESS. */
 void sandbox_signal(struct sandbox *, int command, int signal);
 void sandbox_freeze(struct sandbox *, bool frozen);

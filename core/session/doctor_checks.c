@@ -13,6 +13,7 @@
 #include "core/sandbox/loopback.h"
 #include "core/sandbox/namespaces.h"
 #include "core/sandbox/seccomp_filter.h"
+#include "core/sandbox/sshd.h"
 #include "core/sandbox/stage.h"
 #include "core/session/client.h"
 #include "core/setup/layout.h"
@@ -145,6 +146,14 @@ static enum outcome try_limits(const char *workspace, struct error *err)
 		     in_force->limits.message, cgroup.why_not.message);
 }
 
+static enum outcome try_sshd(const char *workspace UNUSED, struct error *err)
+{
+	scoped_free char *path = sshd_find(SSHD_ON_HOST, getenv("PATH"), err);
+
+	return path ? found(OUTCOME_OK, err, "editors can reach the jail through %s", path)
+		    : OUTCOME_WEAKER;
+}
+
 static const char script[] = "echo x >directory/file && mv directory moved && ! bash -c ': "
 			     ">/dev/tcp/doctor.invalid/80'; :";
 
@@ -233,17 +242,12 @@ static enum outcome try_session(const char *users_workspace UNUSED, struct error
 }
 
 const struct doctor_check doctor_checks[] = {
-	{ "kernel", try_kernel, false },
-	{ "namespaces", try_namespaces, true },
-	{ "seccomp", try_filter, true },
-	{ "landlock", try_landlock, false },
-	{ "state", try_state, true },
-	{ "inotify", try_inotify, true },
-	{ "profiles", try_profiles, false },
-	{ "workspace", try_workspace, false },
-	{ "limits", try_limits, false },
-	{ "session", try_session, false },
-	{ 0 },
+	{ "kernel", try_kernel, false },     { "namespaces", try_namespaces, true },
+	{ "seccomp", try_filter, true },     { "landlock", try_landlock, false },
+	{ "state", try_state, true },	     { "inotify", try_inotify, true },
+	{ "profiles", try_profiles, false }, { "workspace", try_workspace, false },
+	{ "limits", try_limits, false },     { "editors", try_sshd, false },
+	{ "session", try_session, false },   { 0 },
 };
 
 enum outcome doctor_check_run(const struct doctor_check *check, const char *workspace,

@@ -1,5 +1,6 @@
 #include "core/supervisor/checkpointer.h"
 
+#include "core/event/command_line.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -8,6 +9,7 @@
 
 #define BURST_MS 700
 #define AUTHOR_LINE_MAX 400
+#define ORPHANS_LINE "(a background process)"
 
 /* A process that checkpoints are attributed to, because no outer command covers it. */
 struct writing_process {
@@ -25,6 +27,7 @@ struct checkpointer {
 	struct table dirty;		/* The writer of each path that awaits a checkpoint. */
 	struct table observed;		/* The paths that changed on disk with no known writer. */
 	struct writing_process orphans; /* All the processes that outlived their command. */
+	struct writing_process user_orphans; /* Those of the user's, such as an editor's server. */
 	struct event *burst_timer;
 	size_t ignored;
 	bool traps_writes;
@@ -62,6 +65,7 @@ static void checkpoint_edits(struct checkpointer *self)
 		if (writer->role != ROLE_COMMAND)
 			take_checkpoint(self, writer, false);
 	}
+	take_checkpoint(self, &self->user_orphans, false);
 	take_checkpoint(self, &self->orphans, false);
 }
 
@@ -104,7 +108,7 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 	scoped_buffer line = { 0 };
 	struct writing_process *writer;
 
-	if (trap->action.covered)
+	if (trap->action.covered && trap->action.by_user == trap->context.by_user)
 		return;
 	redact_command_line(self->redactor, &line, &trap->action);
 	writer = xcalloc(1, sizeof(*writer));
@@ -170,7 +174,9 @@ static struct writing_process *writer_of(struct checkpointer *self, const struct
 	struct writing_process *writer =
 		table_get(&self->writers, NUMBER_KEY(trap->context.author));
 
-	return writer ? writer : &self->orphans;
+	if (writer)
+		return writer;
+	return trap->context.by_user ? &self->user_orphans : &self->orphans;
 }
 
 void checkpointer_files_move(struct checkpointer *self, const struct trap *trap, const char *from,
@@ -257,7 +263,8 @@ struct checkpointer *checkpointer_new(struct event_base *loop, struct overlay *o
 		overlay,
 		redactor,
 		saver,
-		.orphans = { .author.line = "(a background process)", .role = ROLE_SHELL },
+		.orphans = { .author.line = ORPHANS_LINE, .role = ROLE_SHELL },
+		.user_orphans = { .author.line = USER_MARK ORPHANS_LINE, .role = ROLE_SHELL },
 		.burst_timer = evtimer_new(loop, on_burst_end, self),
 		.traps_writes = traps_writes,
 	};
@@ -268,6 +275,7 @@ void checkpointer_close(struct checkpointer *self)
 {
 	table_foreach(entry, &self->writers)
 		take_checkpoint(self, entry->value, false);
+	take_checkpoint(self, &self->user_orphans, false);
 	take_checkpoint(self, &self->orphans, true);
 	event_del(self->burst_timer);
 }

@@ -307,12 +307,11 @@ static int start_recording(struct console *console, struct error *err)
 	return recording_add_size(console->recording, size->ws_col, size->ws_row, err);
 }
 
-int consoles_spawn(struct consoles *all, struct peer *peer, const struct strlist *argv,
+int consoles_spawn(struct consoles *all, struct peer *peer, const struct sandbox_command *wanted,
 		   const struct winsize *size, struct error *err)
 {
 	struct event_base *loop = all->spec.loop;
-	int fds[3], command = sandbox_spawn(all->spec.sandbox, argv, all->spec.environment, size,
-					    fds, err);
+	int fds[3], command = sandbox_spawn(all->spec.sandbox, wanted, size, fds, err);
 	struct console *console;
 
 	if (command < 0)

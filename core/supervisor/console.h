@@ -20,7 +20,6 @@ struct consoles_spec {
 	struct event_base *loop;
 	struct sandbox *sandbox;
 	const struct session *session;
-	const struct strlist *environment; /* Every command gets it. */
 	struct redactor *redactor;
 	struct alerts *alerts;
 	struct run *run;
@@ -32,7 +31,7 @@ struct consoles_spec {
 
 struct consoles *consoles_new(struct consoles_spec);
 /* Starts a command, on a terminal if there is a size, and attaches the peer to it. */
-int consoles_spawn(struct consoles *, struct peer *, const struct strlist *argv,
+int consoles_spawn(struct consoles *, struct peer *, const struct sandbox_command *,
 		   const struct winsize *, struct error *);
 void consoles_attach(struct consoles *, struct peer *, struct winsize); /* To the first command. */
 /* Queues one bracketed paste for the first command. Fails if that would take it for typing. */

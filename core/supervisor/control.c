@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "core/sandbox/sshd.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/writes.h"
 #include "core/util/loop.h"
@@ -26,17 +27,40 @@ static struct winsize clamp_size(struct ipc_size size)
 	};
 }
 
+static int check_can_spawn(const struct request_targets *targets, const struct peer *peer,
+			   struct error *err)
+{
+	if (peer->console)
+		return error_set(err, "this client is attached already");
+	if (run_is_paused(targets->run))
+		return error_set(err, "the session is paused; run 'fumehood unpause' first");
+	return 0;
+}
+
 static int serve_exec(const struct request_targets *targets, struct peer *peer,
 		      const struct ipc_exec *exec, struct error *err)
 {
 	const struct winsize size = clamp_size(exec->size);
+	const struct sandbox_command command = { &exec->argv, targets->environment, NULL };
 
-	if (!exec->argv.count || peer->console)
-		return error_set(err, "exec needs a command, and a client that is not attached");
-	if (run_is_paused(targets->run))
-		return error_set(err, "the session is paused; run 'fumehood unpause' first");
-	return consoles_spawn(targets->consoles, peer, &exec->argv, exec->terminal ? &size : NULL,
+	if (!exec->argv.count)
+		return error_set(err, "exec needs a command");
+	if (check_can_spawn(targets, peer, err) < 0)
+		return -1;
+	return consoles_spawn(targets->consoles, peer, &command, exec->terminal ? &size : NULL,
 			      err);
+}
+
+static int serve_ssh(const struct request_targets *targets, struct peer *peer, struct error *err)
+{
+	scoped_strlist argv = { 0 }, files = { 0 };
+	const struct sandbox_command command = { &argv, targets->environment, &files };
+
+	if (check_can_spawn(targets, peer, err) < 0 ||
+	    sshd_prepare(&argv, &files, targets->session, targets->sandbox->root,
+			 targets->environment, err) < 0)
+		return -1;
+	return consoles_spawn(targets->consoles, peer, &command, NULL, err);
 }
 
 static void serve_usage(const struct sandbox *sandbox, struct peer *peer)
@@ -84,6 +108,8 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		return SERVED_SILENTLY;
 	case REQUEST_EXEC:
 		return serve_exec(targets, peer, &request->exec, err) < 0 ? -1 : SERVED_SILENTLY;
+	case REQUEST_SSH:
+		return serve_ssh(targets, peer, err) < 0 ? -1 : SERVED_SILENTLY;
 	case REQUEST_RESIZE:
 		console_resize(peer, clamp_size(request->resize));
 		return SERVED_SILENTLY;

@@ -17,7 +17,9 @@ struct request_targets {
 	struct writes *writes;
 	struct network *network;
 	const struct sandbox *sandbox;
-	int view; /* The workspace as the jail sees it. */
+	const struct session *session;
+	const struct strlist *environment; /* Every command gets it. */
+	int view;			   /* The workspace as the jail sees it. */
 };
 
 /* Borrows the targets, which need to be filled in only when the loop starts. */

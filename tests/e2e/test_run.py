@@ -139,7 +139,7 @@ def test_an_exec_beyond_the_limit_says_why_it_fails(box):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         box.started.append(subprocess.Popen(words, cwd=box.repo, env=box.env, text=True, **pipes))
         assert box.started[-1].stdout.readline() == "ready\n"
-    assert "64 from 'fumehood exec' are running" in box("exec", "true", status=125).stderr
+    assert "64 from 'fumehood exec' or ssh are running" in box("exec", "true", status=125).stderr
     box.started[-1].communicate("\n")
     box.started.pop()
     box("exec", "true")

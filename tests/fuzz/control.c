@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "core/event/describe.h"
+#include "core/sandbox/sshd.h"
 #include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
@@ -59,16 +60,18 @@ bool logins_have_host(const struct logins *logins UNUSED, const char *host UNUSE
 bool logins_expect(const struct logins *logins UNUSED, const struct action *action UNUSED, const char *name, const char *hash UNUSED) { return strlen(name) % 2; }
 int logins_divert(struct logins *logins UNUSED, const struct upstream_route *route UNUSED, const struct action *action UNUSED, int question_flags UNUSED, int *broker UNUSED, struct error *err UNUSED) { return 0; }
 bool trap_has_process(const struct trap *trap UNUSED) { return true; }
+int sshd_prepare(struct strlist *argv, struct strlist *files UNUSED, const struct session *session UNUSED, int root UNUSED, const struct strlist *variables UNUSED, struct error *err UNUSED) { strlist_add(argv, "sshd"); return 0; }
 static void ignore(void *context UNUSED) {}
 static void ignore_effect(void *context UNUSED, enum run_effect effect UNUSED) {}
 /* clang-format on */
 
 int consoles_spawn(struct consoles *all UNUSED, struct peer *peer UNUSED,
-		   const struct strlist *argv, const struct winsize *size, struct error *err)
+		   const struct sandbox_command *command, const struct winsize *size,
+		   struct error *err)
 {
 	if (size)
 		check_size(*size);
-	return error_set(err, "cannot run %s", argv->items[0]);
+	return error_set(err, "cannot run %s", command->argv->items[0]);
 }
 
 int approvals_answer(struct approvals *approvals UNUSED, const struct ipc_answer *answer,

@@ -1,3 +1,4 @@
+#include "core/event/command_line.h"
 #include "tui/dialogs/details.h"
 #include "tui/output/format.h"
 #include "tui/panes/pane.h"
@@ -39,6 +40,12 @@ static void collect(struct pane *pane)
 	}
 }
 
+static bool exited_badly(const struct execution *exec)
+{
+	return exec->state == EXECUTION_EXITED && exec->status &&
+	       !(exec->is_sshd && exec->status == 255);
+}
+
 static void draw_outcome(const struct pane *pane, struct row_writer *out,
 			 const struct execution *exec)
 {
@@ -51,24 +58,27 @@ static void draw_outcome(const struct pane *pane, struct row_writer *out,
 	row_right(out, LOOK_FAINT, 12, " %6s",
 		  format_duration(duration, (exec->ended ? exec->ended : model_now(pane->model)) -
 						    exec->started));
-	if (exec->state == EXECUTION_EXITED && exec->status)
+	if (exited_badly(exec))
 		row_right(out, LOOK_WARNING, 12, " exit %d", exec->status);
 }
 
 /* `sh -c 'ls -l'` has a child, but unfolding it would show nothing new. */
 static bool hides_something(const struct execution *exec)
 {
-	for (const struct execution *below = exec->first_below; below; below = below->first_below)
-		if (below->next || strncmp(exec->line, below->line, strcspn(below->line, " ")) != 0)
+	for (const struct execution *below = exec->first_below; below; below = below->first_below) {
+		size_t mark = below->by_user ? strlen(USER_MARK) : 0;
+
+		if (below->next ||
+		    strncmp(exec->line, below->line, mark + strcspn(below->line + mark, " ")) != 0)
 			return true;
+	}
 	return false;
 }
 
 static void draw_row(const struct pane *pane, struct row_writer *out, struct pane_row row)
 {
 	const struct execution *exec = timeline_execution(&pane->model->timeline, row.seq);
-	bool failed = exec->state == EXECUTION_DENIED ||
-		      (exec->state == EXECUTION_EXITED && exec->status);
+	bool failed = exec->state == EXECUTION_DENIED || exited_badly(exec);
 	scoped_free char *folded = xasprintf(
 		"  %s %u%s",
 		glyph(out->canvas, is_unfolded(pane, exec) ? GLYPH_UNFOLDED : GLYPH_FOLDED),

@@ -160,10 +160,11 @@ void pane_draw_time(const struct pane *pane, struct row_writer *out, int64_t tim
 void pane_draw_author(struct row_writer *out, const struct execution *exec)
 {
 	const struct execution *author = execution_author(exec);
-	const char *line = !author ? ""
-			   : author->role == ROLE_SHELL && strpbrk(author->line, ";|&\n")
-				   ? "shell"
-				   : author->line;
+	const char *line =
+		!author ? ""
+		: author->role == ROLE_SHELL && !author->by_user && strpbrk(author->line, ";|&\n")
+			? "shell"
+			: author->line;
 	scoped_free char *name = xstrndup(line, strcspn(line, " \n"));
 	size_t fits = text_fit(out->canvas, name, strlen(name), AUTHOR_WIDTH, false);
 

@@ -10,6 +10,7 @@
 #include "tui/screens/review_notes.h"
 #include "tui/screens/review_revert.h"
 #include "tui/screens/review_screen.h"
+#include "tui/screens/review_ssh.h"
 #include "tui/screens/review_try.h"
 #include "tui/screens/review_work.h"
 #include "tui/widgets/dialog.h"
@@ -428,6 +429,8 @@ static void act(struct ui_view *view, enum act act)
 		sync_offer(self->model);
 	else if (act == ACT_TRY)
 		review_try_offer(self->model);
+	else if (act == ACT_SSH)
+		review_offer_ssh(self->model);
 	else if (act == ACT_WORK)
 		review_offer_work(self->model);
 	else

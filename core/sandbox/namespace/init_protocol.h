@@ -22,7 +22,8 @@ SCHEMA_STRUCT(init_spec, INIT_SPEC_FIELDS);
 
 #define INIT_COMMAND_FIELDS(F)                                                                     \
 	F(TEXTS, argv)                                                                             \
-	F(TEXTS, environment)
+	F(TEXTS, environment)                                                                      \
+	F(TEXTS, files)
 SCHEMA_STRUCT(init_command, INIT_COMMAND_FIELDS);
 
 /*
@@ -38,11 +39,15 @@ struct init_order {
  * Init sends three reports while it starts, and then one whenever a command ends. The first has
  * its pid. The second carries the DNS, listening and ICMP sockets. The third carries the root
  * directory, the seccomp listener, the channel for sockets, and the mount namespace.
+ *
+ * Each command but the first sends a report itself before it runs, with one end of a new socket
+ * pair. The kernel then vouches for its pid.
  */
 struct init_report {
 	pid_t pid;
 	int command;
 	int status; /* The command's status, or -1 if a step of the start failed. */
+	bool is_starting;
 	struct error error;
 };
 

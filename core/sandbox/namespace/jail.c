@@ -113,9 +113,12 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 {
 	const struct jail *jail = context;
 	struct init_report report;
-	int got = channel_receive(jail->channel, &report, sizeof(report), NULL, 0);
+	scoped_fd int socket = -1;
+	int got = channel_receive(jail->channel, &report, sizeof(report), &socket, 1);
 
-	if (got > 0)
+	if (got > 0 && report.is_starting)
+		processes_mark_user(jail->processes, socket);
+	else if (got > 0)
 		jail->hooks.command_ended(jail->hooks.context, report.command, report.status);
 	else if (got == 0 || errno != EAGAIN) /* Init is gone, so the kernel killed command 0. */
 		jail->hooks.command_ended(jail->hooks.context, 0, 128 + SIGKILL);
@@ -169,16 +172,20 @@ static int open_pipes(int inner[3], int outer[3])
 	return 0;
 }
 
-static int jail_spawn(struct sandbox *sandbox, const struct strlist *argv,
-		      const struct strlist *environment, const struct winsize *size, int outer[3],
-		      struct error *err)
+static int jail_spawn(struct sandbox *sandbox, const struct sandbox_command *command,
+		      const struct winsize *size, int outer[3], struct error *err)
 {
 	struct jail *jail = (struct jail *)sandbox;
 	const struct init_order order = { .command = jail->next_command };
-	scoped_fd int file =
-		payload_write(init_command_schema(), &(struct init_command){ *argv, *environment });
-	int sent[4] = { -1, -1, -1, file }, result = 0;
+	struct init_command message = { .argv = *command->argv,
+					.environment = *command->environment };
+	scoped_fd int file = -1;
+	int sent[4] = { -1, -1, -1, -1 }, result = 0;
 
+	if (command->files)
+		message.files = *command->files;
+	file = payload_write(init_command_schema(), &message);
+	sent[3] = file;
 	outer[0] = outer[1] = outer[2] = -1;
 	if ((size ? open_terminal(sent, outer, sandbox->root, size) : open_pipes(sent, outer)) < 0)
 		result = error_errno(err, "open the command's %s", size ? "terminal" : "pipes");

@@ -23,6 +23,7 @@ static bool is_shell(const struct action *action, const struct location *program
 	const char *name = path_base(action->exec.path), *real_name = path_base(program->path);
 
 	return (role_is_shell_name(real_name) ||
+		(action->by_user && role_is_sshd_name(real_name)) ||
 		(text_index(multi_call_binaries, real_name) >= 0 && role_is_shell_name(name) &&
 		 action->exec.argv.count &&
 		 text_equal(path_base(action->exec.argv.items[0]), name))) &&
@@ -137,6 +138,9 @@ enum decoded decode_exec(struct action *action, struct allowed_exec *allowed,
 	action->exec.cwd = resolve_directory(call, AT_FDCWD);
 	action->exec.role = find_role(action, &program, call, assistant);
 	action->covered = call->process->context.covered;
+	/* An assistant's work is its own, whoever started it. */
+	action->by_user &= action->exec.role != ROLE_ASSISTANT &&
+			   !strlist_has(assistant->programs, path_base(action->exec.path));
 	action->exec.on_socket = action->exec.role == ROLE_SHELL &&
 				 text_ends(action->exec.path, "sh") &&
 				 decode_leaves_jail(call->process, STDIN_FILENO);

@@ -37,6 +37,7 @@ struct processes {
 	int ends; /* An epoll of the pidfds, which would be too many for the loop to poll. */
 	struct event *ready;
 	pid_t init;
+	bool has_user; /* The user has started a command. */
 	struct table by_pid;
 	struct table groups; /* The process that each thread belonged to, when it was last seen. */
 	process_ended_fn *ended;
@@ -213,6 +214,32 @@ struct process *processes_find(struct processes *table, pid_t thread)
 	process->pidfd = take_fd(&pidfd);
 	table_put(&table->by_pid, NUMBER_KEY(pid), process);
 	return process;
+}
+
+void processes_mark_user(struct processes *table, int socket)
+{
+	struct ucred maker;
+	struct process *process;
+
+	processes_report_ends(table);
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &maker, &(socklen_t){ sizeof(maker) }) < 0)
+		return;
+	process = processes_find(table, maker.pid);
+	/* While the other end is open, the pid has not been reused. */
+	if (process && poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, 0) == 0)
+		table->has_user = process->context.by_user = true;
+}
+
+void processes_note_fork(struct processes *table, pid_t thread, pid_t child)
+{
+	const pid_t pid = table->has_user ? process_of_thread(table, thread) : 0;
+	const struct process *parent = processes_get(table, pid);
+
+	/* The parent is not tracked yet if its own birth is still to be reported. */
+	if (!pid || !(parent ? parent->context.by_user : inherit(table, pid).by_user))
+		return;
+	processes_report_ends(table);
+	processes_find(table, child);
 }
 
 void processes_close(struct processes *table)

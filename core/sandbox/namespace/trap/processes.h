@@ -30,6 +30,13 @@ struct processes *processes_new(struct event_base *, pid_t init, process_ended_f
 /* Returns the process of a thread, which is valid until the loop runs again. Sets errno. */
 struct process *processes_find(struct processes *, pid_t thread);
 struct process *processes_get(const struct processes *, pid_t); /* NULL unless it is tracked. */
+/* Marks the process that made this socket pair as the user's. It waits for our end to close. */
+void processes_mark_user(struct processes *, int socket);
+/*
+ * Call this while a thread is stopped at a fork. A child of the user's is tracked from then on,
+ * since a daemon loses its parent before its first trapped call.
+ */
+void processes_note_fork(struct processes *, pid_t thread, pid_t child);
 /* Returns a descriptor that is readable while an end is unreported. */
 int processes_ends(const struct processes *);
 void processes_note_exit(struct processes *, pid_t, int wait_status); /* Ignores an unknown pid. */

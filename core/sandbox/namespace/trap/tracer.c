@@ -311,6 +311,14 @@ static void note_exec(struct tracer *self, pid_t process)
 	report_exec(self, tracee, finding, &ran);
 }
 
+static void note_fork(const struct tracer *self, pid_t thread)
+{
+	unsigned long child;
+
+	if (ptrace(PTRACE_GETEVENTMSG, thread, 0L, &child) == 0)
+		processes_note_fork(self->jail->processes, thread, (pid_t)child);
+}
+
 static void note_status(struct tracer *self, pid_t thread, int status)
 {
 	struct tracee *tracee;
@@ -322,6 +330,8 @@ static void note_status(struct tracer *self, pid_t thread, int status)
 	}
 	if (status >> 16 == PTRACE_EVENT_EXEC)
 		note_exec(self, thread);
+	if (status >> 16 == PTRACE_EVENT_FORK || status >> 16 == PTRACE_EVENT_VFORK)
+		note_fork(self, thread);
 	tracee = find_or_add(self, thread);
 	report_exec(self, tracee, FINDING_FAILED, NULL);
 	tracee->stop = status;

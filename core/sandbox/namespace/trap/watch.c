@@ -115,7 +115,10 @@ void watch_allow(struct trap *trap, int64_t seq)
 		process_enter(process,
 			      (struct process_context){
 				      .command = seq,
-				      .author = action->covered ? trap->context.author : seq,
+				      .author = action->covered && action->by_user ==
+									   trap->context.by_user
+							? trap->context.author
+							: seq,
 				      .line = trap->context.line    ? trap->context.line
 					      : starts_line(action) ? seq
 								    : 0,
@@ -123,6 +126,7 @@ void watch_allow(struct trap *trap, int64_t seq)
 				      .covered = action->covered || action->housekeeping ||
 						 action->exec.role == ROLE_COMMAND,
 				      .housekeeping = action->housekeeping,
+				      .by_user = action->by_user,
 			      });
 	pending->allowed.seq = seq;
 	let_through(trap);
@@ -201,6 +205,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	trap->action.pid = call.process->jail_pid;
 	trap->action.command = call.process->context.command;
 	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
+	trap->action.by_user = trap->context.by_user;
 	trap->action.housekeeping = trap->context.housekeeping;
 	if (tracer_would_adopt(jail->tracer, pending->thread) && is_unanswered(trap))
 		tracer_adopt(jail->tracer, pending->thread, trap->pid);
