@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import threading
@@ -131,6 +132,18 @@ class Box:
         self.write(files)
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", "files")
+
+    def let_ssh_keygen_run(self, *others):
+        """ssh-keygen refuses a user whom the system does not know, so this wraps it for these boxes."""
+        if not subprocess.run(["getent", "passwd", str(os.getuid())], capture_output=True).returncode:
+            return
+        top = self.top
+        self.write({"passwd": f"user:x:{os.getuid()}:1:::\n", "group": "user:x:1:\n"}, top)
+        wrapper = f"LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD={top}/passwd NSS_WRAPPER_GROUP={top}/group"
+        self.write({"bin/ssh-keygen": f'#!/bin/sh\n{wrapper} exec {shutil.which("ssh-keygen")} "$@"\n'}, top)
+        (top / "bin/ssh-keygen").chmod(0o755)
+        for box in (self, *others):
+            box.env["PATH"] = f"{top}/bin:{box.env['PATH']}"
 
     def read(self, name):
         return (self.repo / name).read_text()

@@ -1,6 +1,7 @@
 #include "core/event/describe.h"
 
 #include "core/event/command_line.h"
+#include "core/event/reviewers.h"
 #include "core/util/escape.h"
 
 #define PATHS_NAMED_MAX 3
@@ -259,6 +260,9 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		add_count(out, event->feedback.pasted ? "pasted " : "passed on ",
 			  (int64_t)event->feedback.notes.count, "note");
 		add_count(out, " and ", (int64_t)event->feedback.rejections.count, "rejection");
+		break;
+	case EVENT_REVIEW:
+		review_event_describe(out, &event->review, false);
 		break;
 	case EVENT_NOTE:
 		describe_note(out, event);

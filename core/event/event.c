@@ -6,6 +6,7 @@
 #define RECORDED_ARGV_MAX (256 << 10)
 
 const char *const recorded_verdict_names[] = { "", "deny", "allow", "mask", NULL };
+const char *const review_verdict_names[] = { "comment", "approve", "changes", NULL };
 static const char *const response_names[] = { "log", "pause", "stop", NULL };
 
 /* clang-format off */

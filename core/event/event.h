@@ -14,7 +14,15 @@
 enum recorded_verdict { RECORDED_NONE, RECORDED_DENY, RECORDED_ALLOW, RECORDED_MASK };
 enum response { RESPONSE_LOG, RESPONSE_PAUSE, RESPONSE_STOP }; /* Of the kill switch. */
 
-extern const char *const recorded_verdict_names[];
+enum review_verdict {
+	REVIEW_COMMENT,
+	REVIEW_APPROVE,
+	REVIEW_CHANGES
+}; /* A reviewer's, on a pack. */
+
+#define NOTE_BYTES_MAX 4096
+
+extern const char *const recorded_verdict_names[], *const review_verdict_names[];
 
 /* clang-format off */
 
@@ -269,7 +277,22 @@ extern const char *const recorded_verdict_names[];
 	F(TEXT, context) \
 	F(NUMBER, replaces) /* The seq of a note. Without `text`, that note is only removed. */ \
 	F(TEXT, text) \
-	F(TEXT, author)
+	F(TEXT, author) \
+	F(TEXT, loaded, .tag = MASK_NEVER) /* From a review file: its reviewer's id, and a hash. */
+
+#define REVIEW_FIELDS(F) \
+	F(ENUM(review_verdict, review_verdict_names), verdict, .always = true) \
+	F(TEXT, summary) \
+	F(TEXT, reviewer) \
+	F(TEXT, id, .tag = MASK_NEVER) \
+	F(TEXT, signature) \
+	F(TEXT, key, .tag = MASK_NEVER) \
+	F(TEXT, written) \
+	F(TEXT, file, .tag = MASK_NEVER) \
+	F(TEXT, pack, .tag = MASK_NEVER) \
+	F(NUMBER, packed) \
+	F(JSON, accepted) /* An object whose keys are the ids of hunks. */ \
+	F(NUMBERS, replaces)
 
 #define FEEDBACK_FIELDS(F) \
 	F(NUMBERS, notes) \
@@ -302,7 +325,7 @@ extern const char *const recorded_verdict_names[];
 	P(repeat, REPEAT_FIELDS)	P(refused, REFUSED_FIELDS)	P(usage, USAGE_FIELDS) \
 	P(revert, REVERT_FIELDS) \
 	P(message, MESSAGE_FIELDS)	P(sync, SYNC_FIELDS)		P(export, EXPORT_FIELDS) \
-	P(feedback, FEEDBACK_FIELDS) \
+	P(feedback, FEEDBACK_FIELDS)	P(review, REVIEW_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
 	P(try, TRY_FIELDS) \
 	P(checkpoint, CHECKPOINT_FIELDS) P(decoy_read, DECOY_READ_FIELDS)
@@ -353,6 +376,7 @@ extern const char *const recorded_verdict_names[];
 	T(EVENT_UNDO,		"undo",		WITH(export), .is_remark = true, .by_client = true) \
 	T(EVENT_FEEDBACK,	"feedback",	WITH(feedback), .is_remark = true, .by_client = true) \
 	T(EVENT_NOTE,		"note",		WITH(note), .is_remark = true, .by_client = true) \
+	T(EVENT_REVIEW,		"review",	WITH(review), .is_remark = true, .by_client = true) \
 	T(EVENT_REDACT,		"redact",	WITH(redact), .is_remark = true)
 
 #define DECLARE_PART(tag, FIELDS) SCHEMA_STRUCT(tag, FIELDS);

@@ -398,6 +398,24 @@ static void add_note(struct timeline *timeline, const struct journal_event *give
 	};
 }
 
+static void add_review(struct timeline *timeline, const struct journal_event *given)
+{
+	struct journal_event *event = journal_event_copy(given);
+	scoped_table replaced = { 0 };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < event->review.replaces.count; i++)
+		table_put(&replaced, NUMBER_KEY(event->review.replaces.items[i]), NULL);
+	for (size_t i = 0; i < timeline->review_count; i++)
+		if (!table_has(&replaced, NUMBER_KEY(timeline->reviews[i].seq)))
+			timeline->reviews[kept++] = timeline->reviews[i];
+	timeline->review_count = kept;
+	*array_push(timeline->note_events, timeline->note_event_count) = event;
+	*array_push(timeline->reviews, timeline->review_count) =
+		(struct loaded_review){ timeline->seq, timeline->time, &event->review };
+	timeline->note_changes++;
+}
+
 static void add_sync(struct timeline *timeline, const struct journal_event *event)
 {
 	const char *behind = intern(timeline, event->sync.behind);
@@ -453,6 +471,8 @@ static void add_other(struct timeline *timeline, const struct journal_event *eve
 		STEP(timeline, EVENT_ANSWER, .value = event->answer.decision.prompt);
 		break;
 	case EVENT_CHECKPOINT:
+		if (event->checkpoint.files)
+			timeline->files_changed = event->seq;
 		STEP(timeline, EVENT_CHECKPOINT, .value = event->checkpoint.id);
 		break;
 	case EVENT_INBOUND:
@@ -488,6 +508,9 @@ static void add_other(struct timeline *timeline, const struct journal_event *eve
 		break;
 	case EVENT_FEEDBACK:
 		add_feedback(timeline, &event->feedback);
+		break;
+	case EVENT_REVIEW:
+		add_review(timeline, event);
 		break;
 	case EVENT_NOTE:
 		add_note(timeline, event);
@@ -559,6 +582,7 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->files);
 	free(timeline->hosts);
 	free(timeline->notes);
+	free(timeline->reviews);
 	for (size_t i = 0; i < timeline->note_event_count; i++)
 		journal_event_free(timeline->note_events[i]);
 	free(timeline->note_events);

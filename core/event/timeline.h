@@ -112,6 +112,12 @@ struct reviewer_note {
 	bool is_sent;				 /* It was part of some feedback. */
 };
 
+/* The verdict from a reviewer's file. */
+struct loaded_review {
+	int64_t seq, time;
+	const struct review_event *about; /* It lives as long as the timeline. */
+};
+
 /* One run of the session, from its start to its end, or to the last event before a crash. */
 struct run_period {
 	int64_t started, ended;
@@ -158,8 +164,11 @@ struct timeline {
 	struct reviewer_note *notes; /* Oldest first, without those removed or replaced. */
 	struct journal_event **note_events;
 	size_t note_event_count;
-	uint64_t note_changes;	      /* Grows whenever a note is added, removed or sent. */
-	struct table sent_rejections; /* The keys that `feedback` events list. */
+	uint64_t note_changes;	       /* Grows whenever a note is added, removed or sent. */
+	struct table sent_rejections;  /* The keys that `feedback` events list. */
+	struct loaded_review *reviews; /* Oldest first, without those that were replaced. */
+	size_t review_count;
+	int64_t files_changed; /* The seq of the last checkpoint that saved a file. */
 	struct run_period *run_periods;
 	struct journal_event *last_try; /* Or NULL. */
 	size_t note_count, run_period_count;

@@ -11,6 +11,7 @@
 #define PACK_FORMAT 1
 #define PACK_MANIFEST "manifest.json"
 #define PACK_SIGNATURE "manifest.json.sig"
+#define PACK_NAMESPACE "fumehood-pack" /* Of the signature. */
 #define PACK_POLICY "policy.jsonl"
 #define PACK_BLOBS BLOB_DIRECTORY "/"
 

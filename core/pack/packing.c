@@ -2,6 +2,7 @@
 
 #include "core/event/journal.h"
 #include "core/pack/archive.h"
+#include "core/pack/made_packs.h"
 #include "core/pack/signature.h"
 #include "core/pack/verify.h"
 #include "core/review/flags.h"
@@ -151,6 +152,7 @@ static int gather_changes(struct packing *packing, struct error *err)
 			      err) < 0 ||
 		    save_side(packing, &change->new, &review->overlay, change->path, err) < 0)
 			return -1;
+		made_pack_add_change(packing->saved, change);
 		if (change->from)
 			add_path(logs, change->from, change, &change->old.state, &absent);
 		add_path(logs, change->path, change, change->from ? &absent : &change->old.state,
@@ -239,12 +241,14 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 	if (session_lock(session, SESSION_JOURNAL, true, err) < 0)
 		return -1;
 	packing->session = session;
+	packing->saved = json_array();
 	if (verify_session(&found, session, err) < 0)
 		return -1;
 	if (found.problem)
 		return error_set(err, "session %s does not verify, so it is not packed: %s",
 				 session->id, found.problem);
 	packing->head = found.chain.head;
+	packing->events = found.chain.events;
 	if (file_remove_tree(session->dir, SCRATCH, err) < 0)
 		return -1;
 	packing->made = file_make_dirs(session->dir, SCRATCH "/made", 0700);
@@ -346,6 +350,17 @@ static int write_manifest(struct packing *packing, json_t *manifest, struct erro
 		       : json_save(packing->made, PACK_MANIFEST, manifest, err);
 }
 
+static int sign_manifest(int dir, const char *key, struct error *err)
+{
+	scoped_fd int fd = file_open_regular(dir, PACK_MANIFEST);
+	const struct signed_file manifest = { fd, PACK_NAMESPACE };
+	scoped_buffer signature = { 0 };
+
+	return signature_make(&signature, &manifest, key, err) < 0
+		       ? -1
+		       : file_replace(dir, PACK_SIGNATURE, signature.data, signature.length, err);
+}
+
 int packing_write(struct packing *packing, const char *file, const char *key, struct error *err)
 {
 	scoped_json *manifest = json_object();
@@ -355,7 +370,7 @@ int packing_write(struct packing *packing, const char *file, const char *key, st
 	json_t *entry;
 
 	if (write_manifest(packing, manifest, err) < 0 ||
-	    (key && signature_make(packing->made, key, err) < 0))
+	    (key && sign_manifest(packing->made, key, err) < 0))
 		return -1;
 	*array_push(members, count) = (struct archive_member){ packing->made, PACK_MANIFEST };
 	if (key)
@@ -364,7 +379,10 @@ int packing_write(struct packing *packing, const char *file, const char *key, st
 	json_object_foreach(json_object_get(manifest, "members"), name, entry)
 		*array_push(members, count) =
 			(struct archive_member){ directory_of(packing, name), name };
-	return archive_save(file, members, count, err);
+	if (archive_save(file, members, count, err) < 0)
+		return -1;
+	return made_pack_remember(packing->session, file, packing->events, packing->saved,
+				  &packing->redaction.replaced, err);
 }
 
 void packing_free(struct packing *packing)
@@ -378,6 +396,7 @@ void packing_free(struct packing *packing)
 	file_remove_tree(packing->session->dir, SCRATCH, &ignored);
 	session_unlock(packing->session, SESSION_JOURNAL);
 	session_unlock(packing->session, SESSION_RUNNING);
+	json_decref(packing->saved);
 	table_free(&packing->blobs, free);
 	table_free(&packing->redaction.replaced, free);
 	strlist_free(&packing->redaction.found);

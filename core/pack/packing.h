@@ -11,6 +11,8 @@ struct packing {
 	struct table blobs; /* Maps each blob's digest to a path that has this content. */
 	struct pack_redactor redaction;
 	size_t changes, ignored;
+	json_t *saved;	/* The changes, for made_pack_remember. */
+	int64_t events; /* In the session's journal. */
 	struct digest
 		head; /* The journal's last hash. After packing_write, that of the packed one. */
 };

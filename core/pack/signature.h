@@ -1,10 +1,10 @@
-/* SSH signatures of a pack's manifest, which ssh-keygen makes and checks. */
+/* SSH signatures of a pack's manifest or a review file, which ssh-keygen makes and checks. */
 #ifndef CORE_PACK_SIGNATURE_H
 #define CORE_PACK_SIGNATURE_H
 
 #include <stdbool.h>
 
-#include "core/util/error.h"
+#include "core/util/buffer.h"
 
 enum signing {
 	SIGNING_NONE,
@@ -20,8 +20,23 @@ struct signature {
 	char signer[256]; /* The principal from the allowed signers. Not escaped. */
 };
 
-int signature_make(int dir, const char *key, struct error *);
-/* `signers` is the path of a list of allowed signers or of public keys, or NULL. */
-int signature_check(struct signature *, int dir, const char *signers, struct error *);
+extern const char *const signing_names[];
+
+struct signed_file {
+	int fd;
+	const char *namespace; /* A signature from one namespace is invalid in any other. */
+};
+
+/* These two return a path, to free, or NULL. */
+char *signature_default_key(struct error *); /* git's signing key, or one of ssh's default keys. */
+char *signature_default_signers(void);
+
+int signature_make(struct buffer *out, const struct signed_file *, const char *key, struct error *);
+/*
+ * Checks the signature in the file `fd`. `signers` is the path of a list of allowed signers or of
+ * public keys, or NULL.
+ */
+int signature_check(struct signature *, int fd, const struct signed_file *, const char *signers,
+		    struct error *);
 
 #endif

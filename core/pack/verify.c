@@ -6,9 +6,7 @@
 #include "core/review/marks.h"
 #include "core/review/review.h"
 #include "core/store/blob.h"
-#include "core/store/directories.h"
 #include "core/util/file.h"
-#include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/workspace/checkpoints.h"
 
@@ -213,22 +211,27 @@ static bool is_checkpointed(const struct chain *chain)
 	return !chain->unfinished_runs && chain->seals.count;
 }
 
-static char *default_signers(void)
+static int check_manifest(struct signature *signature, int dir, const char *signers,
+			  struct error *err)
 {
-	struct error unused;
-	scoped_free char *settings = directory_settings(&unused);
-	scoped_free char *path = settings ? path_join(settings, "allowed_signers") : NULL;
+	scoped_fd int manifest = file_open_regular(dir, PACK_MANIFEST);
+	scoped_fd int fd = file_open_regular(dir, PACK_SIGNATURE);
+	const struct signed_file file = { manifest, PACK_NAMESPACE };
 
-	return path && access(path, F_OK) == 0 ? xstrdup(path) : NULL;
+	*signature = (struct signature){ .state = SIGNING_NONE };
+	if (fd < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "read the signature");
+	return signature_check(signature, fd, &file, signers, err);
 }
 
 int verify_signature(struct verification *found, int dir, struct error *err)
 {
-	scoped_free char *signers = found->signers ? xstrdup(found->signers) : default_signers();
+	scoped_free char *signers =
+		found->signers ? xstrdup(found->signers) : signature_default_signers();
 	const struct signature *signature = &found->signature;
 
 	found->is_pack = true;
-	if (signature_check(&found->signature, dir, signers, err) < 0)
+	if (check_manifest(&found->signature, dir, signers, err) < 0)
 		return -1;
 	if (signature->state == SIGNING_BROKEN)
 		report_problem(

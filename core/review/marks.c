@@ -357,6 +357,17 @@ int marks_open(struct marks *marks, struct review *review, struct error *err)
 	return 0;
 }
 
+int marks_open_packed(struct marks *marks, struct review *review, struct error *err)
+{
+	scoped_json *file = json_object();
+
+	rejections_use(&marks->rejections, review);
+	return json_log_read(review->overlay.session->dir, PACKED_REJECTIONS_LOG, NULL, add_packed,
+			     file, err) < 0
+		       ? -1
+		       : rejections_read(&marks->rejections, file, err);
+}
+
 int marks_open_beside(struct marks *marks, const struct session *session, struct error *err)
 {
 	return review_open(&marks->own_review, session, err) < 0

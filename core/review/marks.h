@@ -31,6 +31,8 @@ struct marks {
 int marks_lock(const struct session *, struct error *);
 /* Reads the marks. The review must outlive them. Always free the marks. */
 int marks_open(struct marks *, struct review *, struct error *);
+/* Reads only the rejections that came with a pack. These marks are not for saving. */
+int marks_open_packed(struct marks *, struct review *, struct error *);
 int marks_open_beside(struct marks *, const struct session *,
 		      struct error *); /* For marks_reject_other. */
 /*

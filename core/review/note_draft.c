@@ -71,9 +71,8 @@ struct digest note_hash_content(const struct change *change, const struct hunk *
 	return hasher_finish(hasher);
 }
 
-struct journal_event *note_draft(const struct session *session, const struct change *change,
-				 const struct hunk *hunk, const struct edit *lines,
-				 struct error *err)
+struct journal_event *note_draft_with(struct redactor *redactor, const struct change *change,
+				      const struct hunk *hunk, const struct edit *lines)
 {
 	const struct digest content = note_hash_content(change, hunk);
 	struct note_event about = { .hunk = hunk->id,
@@ -82,8 +81,9 @@ struct journal_event *note_draft(const struct session *session, const struct cha
 				    .kind = hunk_kind_names[hunk->kind],
 				    .base = change->old.state.digest.hex,
 				    .content = content.hex };
-	scoped_redactor *redactor = NULL;
-	scoped_quoter quoter = { .old = &change->old.text, .new = &change->new.text };
+	scoped_quoter quoter = { .redactor = redactor,
+				 .old = &change->old.text,
+				 .new = &change->new.text };
 	scoped_free char *quote = NULL, *context = NULL;
 
 	if (hunk->kind == HUNK_TEXT) {
@@ -91,9 +91,6 @@ struct journal_event *note_draft(const struct session *session, const struct cha
 				  range = hunk_range(change, hunk);
 		struct quote noted = { 0 }, around = { 0 };
 
-		if (secret_sources_new_redactor(&redactor, session, err) < 0)
-			return NULL;
-		quoter.redactor = redactor;
 		quote_span(&noted, &quoter, &change->edits, lines ? *lines : place);
 		for (size_t line = range.new_start; line < range.new_start + range.new_count;
 		     line++)
@@ -108,4 +105,15 @@ struct journal_event *note_draft(const struct session *session, const struct cha
 			about.lines = span_of(*lines);
 	}
 	return journal_event_copy(EVENT_OF(EVENT_NOTE, .note = about));
+}
+
+struct journal_event *note_draft(const struct session *session, const struct change *change,
+				 const struct hunk *hunk, const struct edit *lines,
+				 struct error *err)
+{
+	scoped_redactor *redactor = NULL;
+
+	return secret_sources_new_redactor(&redactor, session, err) < 0
+		       ? NULL
+		       : note_draft_with(redactor, change, hunk, lines);
 }

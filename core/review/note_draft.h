@@ -5,12 +5,17 @@
 #include "core/event/event.h"
 #include "core/review/change.h"
 
+struct redactor;
+
 /*
  * Returns a `note` event without text and author, to free. The change must be open, unless the hunk
  * has no lines. `lines` selects some lines, or is NULL for the whole hunk.
  */
 struct journal_event *note_draft(const struct session *, const struct change *, const struct hunk *,
 				 const struct edit *lines, struct error *);
+/* The same with the session's redactor at hand, for many notes. */
+struct journal_event *note_draft_with(struct redactor *, const struct change *, const struct hunk *,
+				      const struct edit *lines);
 bool note_has_selection(const struct note_event *);
 
 /* Unlike a hunk's id, this does not depend on the path, the position or the rest of the base. */

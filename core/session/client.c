@@ -13,7 +13,6 @@
 #include "core/util/progress.h"
 #include "core/workspace/secret_sources.h"
 
-#define NOTE_BYTES_MAX 4096
 #define TIMEOUT_MS 30000
 #define RETRY_US 5000
 
@@ -154,15 +153,15 @@ int client_stop(const struct session *session, struct error *err)
 	return 0;
 }
 
-static int record_directly(const struct session *session, const struct journal_event *event,
-			   struct error *err)
+static int record_directly(const struct session *session, struct journal_event *const *events,
+			   size_t count, struct error *err)
 {
 	struct journal *journal = NULL;
 	int result = journal_open(&journal, session->dir, err);
 	struct error later;
 
-	if (result == 0 && journal_append(journal, event, err) < 0)
-		result = -1;
+	for (size_t i = 0; result == 0 && i < count; i++)
+		result = journal_append(journal, events[i], err) < 0 ? -1 : 0;
 	if (journal_close(journal, result < 0 ? &later : err) < 0)
 		result = -1;
 	session_unlock(session, SESSION_JOURNAL);
@@ -179,14 +178,29 @@ static int reload_secrets(const struct session *session, struct error *err)
 	return client_send(session, REQUEST_LEARN, NULL, err) == 0 || err->code == ESRCH ? 0 : -1;
 }
 
+/* The events are redacted already. */
+static int record(const struct session *session, struct journal_event *const *events, size_t count,
+		  struct error *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		scoped_json *fields = journal_event_fields(events[i]);
+		const struct ipc_request request = {
+			REQUEST_RECORD, .record = { journal_event_name(events[i]), fields }
+		};
+		int result = client_lock_or_request(session, SESSION_JOURNAL, &request, NULL, err);
+
+		if (result)
+			return result < 0 ? -1
+					  : record_directly(session, events + i, count - i, err);
+	}
+	return 0;
+}
+
 int client_record(const struct session *session, const struct journal_event *given,
 		  struct error *err)
 {
-	struct ipc_request request = { .type = REQUEST_RECORD };
 	scoped_redactor *redactor = NULL;
 	scoped_event *event = NULL;
-	scoped_json *fields = NULL;
-	int result;
 
 	if (!given)
 		return reload_secrets(session, err);
@@ -196,10 +210,25 @@ int client_record(const struct session *session, const struct journal_event *giv
 	if ((event->type == EVENT_APPLY || event->type == EVENT_UNDO) &&
 	    receipt_file(session, event, err) < 0)
 		return -1;
-	fields = journal_event_fields(event);
-	request.record = (struct ipc_record){ journal_event_name(event), fields };
-	result = client_lock_or_request(session, SESSION_JOURNAL, &request, NULL, err);
-	return result > 0 ? record_directly(session, event, err) : result;
+	return record(session, &event, 1, err);
+}
+
+int client_record_all(const struct session *session, struct journal_event **events, size_t count,
+		      struct error *err)
+{
+	scoped_redactor *redactor = NULL;
+
+	if (secret_sources_new_redactor(&redactor, session, err) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++) {
+		struct journal_event *masked = redact_event(redactor, events[i]);
+
+		if (masked) {
+			journal_event_free(events[i]);
+			events[i] = masked;
+		}
+	}
+	return record(session, events, count, err);
 }
 
 int client_leave_note(const struct session *session, struct note_event about, const char *text,
@@ -211,6 +240,7 @@ int client_leave_note(const struct session *session, struct note_event about, co
 		return error_set(err, "a note must have from 1 to %d bytes", NOTE_BYTES_MAX);
 	about.text = text;
 	about.author = person;
+	about.loaded = NULL;
 	return client_record(session, EVENT_OF(EVENT_NOTE, .note = about), err);
 }
 

@@ -50,6 +50,9 @@ int client_revoke(const struct session *, json_t *rule, struct error *);
 int client_adopt_rule(const struct session *, const struct journal_event *alert, struct error *);
 /* Redacts an event and appends it to the journal, through the supervisor if one is running. */
 int client_record(const struct session *, const struct journal_event *, struct error *);
+/* The same for several events, none an export. It replaces each that has a secret. */
+int client_record_all(const struct session *, struct journal_event **, size_t count,
+		      struct error *);
 /* Records a note. `about` names an `event`, or comes from note_draft. */
 int client_leave_note(const struct session *, struct note_event about, const char *text,
 		      struct error *);

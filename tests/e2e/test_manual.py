@@ -1,6 +1,5 @@
 """The manual: its generated pages, its links, and the examples in the guide."""
 
-import os
 import re
 import subprocess
 
@@ -60,12 +59,7 @@ def output_pattern(shown):
 
 
 def test_the_guides_examples_print_what_it_shows(box):
-    # ssh-keygen needs a passwd entry, which the tests' uid may lack.
-    box.write({"passwd": f"user:x:{os.getuid()}:1:::\n", "group": "user:x:1:\n"}, box.top)
-    wrapper = f"LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD={box.top}/passwd NSS_WRAPPER_GROUP={box.top}/group"
-    box.write({"bin/ssh-keygen": f'#!/bin/sh\n{wrapper} exec /usr/bin/ssh-keygen "$@"\n'}, box.top)
-    (box.top / "bin/ssh-keygen").chmod(0o755)
-    box.env["PATH"] = f"{box.top}/bin:{box.env['PATH']}"
+    box.let_ssh_keygen_run()
     box.write({".gitconfig": "[user]\nname = Ada\nemail = ada@example.org\n"}, box.home)
 
     examples = guide_examples()

@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import os
-import shutil
 import signal
 import subprocess
 import tarfile
@@ -305,13 +304,7 @@ def all_four_say(box, pack, words, status=0):
 
 
 def test_signatures(box, other):
-    if subprocess.run(["getent", "passwd", str(os.getuid())], capture_output=True).returncode:
-        # ssh-keygen refuses a user whom the system does not know.
-        box.write({"passwd": f"user:x:{os.getuid()}:1:::\n", "group": "user:x:1:\n"}, box.top)
-        wrapper = f"LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD={box.top}/passwd NSS_WRAPPER_GROUP={box.top}/group"
-        box.write({"bin/ssh-keygen": f'#!/bin/sh\n{wrapper} exec {shutil.which("ssh-keygen")} "$@"\n'}, box.top)
-        (box.top / "bin/ssh-keygen").chmod(0o755)
-        box.env["PATH"] = other.env["PATH"] = f"{box.top}/bin:{box.env['PATH']}"
+    box.let_ssh_keygen_run(other)
     box.sh("echo x >b")
     pack = box.top / "p"
     assert "no SSH key" in box("pack", "--sign", pack, status=1).stderr

@@ -1,6 +1,7 @@
 /* The commands that list the jail's changes and other work, and print them as a patch. */
 #include "tui/cli/changes.h"
 
+#include "core/event/reviewers.h"
 #include "core/review/branch.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
@@ -154,9 +155,32 @@ static void print_notes(const struct notes *notes, const struct change *change, 
 	}
 }
 
-static void print_change(const struct change *change, const struct authors *authors,
-			 const struct notes *notes)
+static void print_acceptances(const struct timeline *timeline, const struct hunk *hunk)
 {
+	scoped_strlist lines = { 0 };
+
+	reviewers_list_acceptances(&lines, timeline, hunk->id);
+	for (size_t i = 0; i < lines.count; i++)
+		print_line("        %s", lines.items[i]);
+}
+
+/* JSON has a line for each change and no other, so there the verdicts go to stderr. */
+static void print_verdicts(const struct timeline *timeline, bool as_json)
+{
+	array_foreach(const struct loaded_review, review, timeline->reviews,
+		      timeline->review_count) {
+		scoped_buffer line = { 0 };
+
+		review_event_describe(&line, review->about,
+				      review_is_outdated(timeline, review->about));
+		(as_json ? say : print_line)("review: %s", line.data);
+	}
+}
+
+static void print_change(const struct change *change, const struct authors *authors,
+			 const struct change_listing *listing)
+{
+	const struct notes *notes = &listing->notes;
 	scoped_buffer line = { 0 };
 
 	format_change_line(&line, change);
@@ -171,6 +195,7 @@ static void print_change(const struct change *change, const struct authors *auth
 			buffer_printf(&line, "%s%.60s", j ? "; " : "  by ",
 				      authors[i].items[j].line);
 		print_line("    %s  %s", change->hunks[i].id, line.data);
+		print_acceptances(&listing->timeline, &change->hunks[i]);
 		print_notes(notes, change, change->hunks[i].id);
 	}
 }
@@ -190,7 +215,7 @@ static int list_change(struct change_listing *listing, struct change *change, st
 		add_notes(object, &listing->notes, change);
 		json_array_append_new(listing->objects, object);
 	} else if (change->hunk_count) {
-		print_change(change, authors, &listing->notes);
+		print_change(change, authors, listing);
 	}
 	change_close(change);
 	return 0;
@@ -271,6 +296,7 @@ static int changes(struct invocation *call, struct error *err)
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
 	print_last_try(&listing);
+	print_verdicts(&listing.timeline, listing.as_json);
 	if (!listing.as_json) {
 		print_work(listing.review, &listing.work);
 	} else if (listing.work.count) {

@@ -194,11 +194,13 @@ static const struct choices all_choices[] = {
 	{ &command_apply, .add = add_applicable },
 	{ &command_demo, .add = add_lessons, .kind_of_path = COMPLETE_DIRECTORIES },
 	{ &command_diff, .add = add_changes },
+	{ &command_load_review, .kind = COMPLETE_FILES },
 	{ &command_mark, .add = add_applicable },
 	{ &command_pack, .kind = COMPLETE_FILES },
 	{ &command_profile, .add = add_profiles, .kind_of_path = COMPLETE_FILES },
 	{ &command_revert, .add = add_changes },
 	{ &command_rewind, .add = add_checkpoints },
+	{ &command_verdict, .kind = COMPLETE_FILES },
 };
 
 static void add_words(struct completions *out, const char *choices)

@@ -1,31 +1,26 @@
 /* The commands that write a pack, and verify a pack or a session. */
+#include "tui/cli/pack.h"
+
 #include <sys/stat.h>
 
-#include "core/git/settings.h"
 #include "core/pack/packing.h"
 #include "core/pack/unpacked.h"
 #include "core/review/apply_log.h"
-#include "core/store/directories.h"
-#include "tui/cli/command.h"
 
-/* Returns git's signing key, or else the first of ssh's default keys. */
-static char *usual_key(struct error *err)
+int cli_check_signed_output(const struct invocation *call, const char *file, char **key,
+			    struct error *err)
 {
-	static const char *const names[] = { "id_ed25519", "id_ed25519_sk", "id_ecdsa",
-					     "id_ecdsa_sk", "id_rsa" };
-	scoped_free char *gits = git_settings_value(NULL, "user.signingKey");
-	scoped_free char *home = directory_home(err);
+	struct stat status;
 
-	if (gits && *gits == '/' && access(gits, R_OK) == 0)
-		return xstrdup(gits);
-	for (size_t i = 0; home && i < ARRAY_SIZE(names); i++) {
-		scoped_free char *path = xasprintf("%s/.ssh/%s", home, names[i]);
-
-		if (access(path, R_OK) == 0)
-			return xstrdup(path);
-	}
-	error_set(err, "there is no SSH key in ~/.ssh to sign with; name one with --key");
-	return NULL;
+	*key = xstrdup_or_null(cli_value(call, "key"));
+	/* The user may have passed the key itself, so the error does not quote it. */
+	if (*key && access(*key, R_OK) < 0)
+		return error_errno(err,
+				   "--key takes the path of a key's file, and that cannot be read");
+	if (lstat(file, &status) == 0 && (!S_ISREG(status.st_mode) || !cli_flag(call, "force")))
+		return error_set(err, "%s exists; choose another name%s", file,
+				 S_ISREG(status.st_mode) ? ", or add --force" : "");
+	return cli_flag(call, "sign") && !*key && !(*key = signature_default_key(err)) ? -1 : 0;
 }
 
 /* Returns whether to redact, or -1. */
@@ -69,21 +64,13 @@ static void report_result(const struct packing *packing, const char *file, bool 
 static int pack(struct invocation *call, struct error *err)
 {
 	const char *file = call->operands.items[0];
-	scoped_free char *key = xstrdup_or_null(cli_value(call, "key"));
+	scoped_free char *key = NULL;
 	scoped_packing packing = { 0 };
-	struct stat status;
 	int redacts;
 
 	if (cli_flag(call, "redact") && cli_flag(call, "keep-secrets"))
 		return cli_usage_error(call, err, "give --redact or --keep-secrets, not both");
-	/* The user may have passed the key itself, so the error does not quote it. */
-	if (key && access(key, R_OK) < 0)
-		return error_errno(err,
-				   "--key takes the path of a key's file, and that cannot be read");
-	if (lstat(file, &status) == 0 && (!S_ISREG(status.st_mode) || !cli_flag(call, "force")))
-		return error_set(err, "%s exists; choose another name%s", file,
-				 S_ISREG(status.st_mode) ? ", or add --force" : "");
-	if ((cli_flag(call, "sign") && !key && !(key = usual_key(err))) ||
+	if (cli_check_signed_output(call, file, &key, err) < 0 ||
 	    cli_open_session(call, false, err) < 0 ||
 	    packing_begin(&packing, call->session, err) < 0 ||
 	    (redacts = decide(call, &packing.redaction, err)) < 0 ||
@@ -111,8 +98,6 @@ const struct subcommand command_pack = {
 	.flags = READS_PACK | NEEDS_WORKSPACE,
 	.run = pack,
 };
-
-static const char *const signing_names[] = { "none", "broken", "unknown", "trusted", "unchecked" };
 
 static void print_verification_as_json(const struct verification *found, const char *summary)
 {

@@ -102,6 +102,8 @@ enum key_group {
 	B(ACT_REVIEW_SYNC, GROUP_REVIEW, "sync", "S", "sync", "Bring your files and commits into the jail") \
 	B(ACT_TRY, GROUP_REVIEW, "try", "T", "try", "Run a command on the accepted hunks alone, or read its output") \
 	B(ACT_SSH, GROUP_REVIEW, "ssh", "E", "editor access", "Show how to reach the jail with ssh or your editor") \
+	B(ACT_VERDICT, GROUP_REVIEW, "verdict", "V", "verdict", "On a pack, write your verdict to a file; elsewhere, list verdicts") \
+	B(ACT_LOAD_REVIEW, GROUP_REVIEW, "load_review", "I", "load review", "Load a reviewer's file") \
 	B(ACT_WORK, GROUP_REVIEW, "work", "o", "other work", "List commits and other work, to read and export") \
 	B(ACT_NOTE_HUNK, GROUP_REVIEW, "note", "N", "note", "Leave a note on this hunk or the selected lines; on a note, edit it") \
 	B(ACT_REJECT_WITH_NOTE, GROUP_REVIEW, "reject_with_note", "x", "reject+note", "Reject it, and write the reason as a note") \

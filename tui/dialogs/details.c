@@ -336,7 +336,7 @@ static void on_note_written(struct editor *editor, const char *text)
 		dialog_error(model->app, &err);
 	else if (model->session->pack)
 		app_message(model->app, LOOK_TEXT,
-			    "Noted. To pass your notes on, pack this pack again.");
+			    "Noted. To pass your notes on, give a verdict in review.");
 	model_read_soon(model);
 }
 

@@ -2,6 +2,7 @@
 #include "tui/report/report.h"
 
 #include "core/event/describe.h"
+#include "core/event/reviewers.h"
 #include "core/review/flags.h"
 #include "core/review/tried.h"
 #include "core/util/clock.h"
@@ -148,6 +149,23 @@ static void write_work(struct report_writer *out, const struct report_data *data
 	writer_add(out, "; the diff below has only the workspace's files");
 }
 
+static void write_reviews(struct report_writer *out, const struct timeline *timeline)
+{
+	array_foreach(const struct loaded_review, review, timeline->reviews,
+		      timeline->review_count) {
+		const struct review_event *about = review->about;
+
+		writer_fact(out, "Review|{%s:%s} (%s) by {prose:%s}",
+			    about->verdict == REVIEW_APPROVE ? "ok" : "warning",
+			    review_verdict_phrase(about->verdict), reviewer_trust(about),
+			    about->reviewer);
+		if (review_is_outdated(timeline, about))
+			writer_add(out, ", {warning:before the latest changes}");
+		if (*about->summary)
+			writer_add(out, "\n{prose:%s}", about->summary);
+	}
+}
+
 static void section_overview(struct report_writer *out, const struct report_data *data)
 {
 	scoped_free char *summary = verification_summary(&data->verification);
@@ -159,6 +177,7 @@ static void section_overview(struct report_writer *out, const struct report_data
 	write_verdicts(out, data);
 	write_changes(out, data);
 	write_work(out, data);
+	write_reviews(out, &data->timeline);
 	if (data->timeline.behind)
 		writer_fact(out, "Sync|{warning:behind}, since {prose:%s}", data->timeline.behind);
 	writer_fact(out, "Journal|%zu event%s", data->events, plural(data->events));

@@ -12,6 +12,7 @@
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_ssh.h"
 #include "tui/screens/review_try.h"
+#include "tui/screens/review_verdict.h"
 #include "tui/screens/review_work.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -431,6 +432,10 @@ static void act(struct ui_view *view, enum act act)
 		review_try_offer(self->model);
 	else if (act == ACT_SSH)
 		review_offer_ssh(self->model);
+	else if (act == ACT_VERDICT)
+		review_offer_verdict(self->model);
+	else if (act == ACT_LOAD_REVIEW)
+		review_offer_load(self->model);
 	else if (act == ACT_WORK)
 		review_offer_work(self->model);
 	else
@@ -491,6 +496,7 @@ void review_show(struct model *model, bool has_workbench)
 	self->has_workbench = has_workbench;
 	self->diff = (struct diff_view){ .canvas = &model->app->canvas,
 					 .notes = &self->notes,
+					 .timeline = &model->timeline,
 					 .width = model->app->width,
 					 .list.height = model->app->height };
 	self->tree.notes = &self->notes;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/event/reviewers.h"
 #include "core/review/flags.h"
 #include "core/workspace/text_diff.h"
 #include "tui/output/format.h"
@@ -224,6 +225,7 @@ static void add_part(struct diff_view *view, struct hunk_part part, size_t index
 {
 	const struct authors *authors = view->authors ? &view->authors[part.hunk] : NULL;
 	scoped_buffer header = { 0 };
+	scoped_strlist accepted = { 0 };
 	struct diff_row *row;
 
 	part.row = view->row_count;
@@ -236,6 +238,11 @@ static void add_part(struct diff_view *view, struct hunk_part part, size_t index
 	row = add_row(view);
 	row->look = LOOK_HUNK;
 	row->note = buffer_take(&header);
+	if (view->timeline && !index)
+		reviewers_list_acceptances(&accepted, view->timeline,
+					   view->change->hunks[part.hunk].id);
+	for (size_t i = 0; i < accepted.count; i++)
+		add_note(view, LOOK_FAINT, accepted.items[i]);
 	add_user_notes(view, view->change->hunks[part.hunk].id, NULL, false);
 }
 

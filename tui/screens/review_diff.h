@@ -41,10 +41,11 @@ struct diff_selection {
 
 struct diff_view {
 	const struct canvas *canvas;
-	const struct notes *notes; /* Or NULL. */
-	struct change *change;	   /* Open, or NULL. */
-	struct authors *authors;   /* Owned. One for each hunk, or NULL. */
-	struct table split;	   /* The ids of hunks that are shown in parts. */
+	const struct notes *notes;	 /* Or NULL. */
+	const struct timeline *timeline; /* For reviewers' acceptances, or NULL. */
+	struct change *change;		 /* Open, or NULL. */
+	struct authors *authors;	 /* Owned. One for each hunk, or NULL. */
+	struct table split;		 /* The ids of hunks that are shown in parts. */
 	bool side_by_side;
 	int width, digits;
 	struct diff_row *rows;

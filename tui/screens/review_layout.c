@@ -4,6 +4,7 @@
 #include "tui/output/format.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_try.h"
+#include "tui/screens/review_verdict.h"
 
 #define SIDE_TREE_FROM 110
 #define WARNINGS_MAX 3
@@ -123,6 +124,7 @@ void review_screen_draw(struct ui_view *view, struct rect area)
 		sync_draw_state(self->model, &out, self->model->go_to ? ACT_NONE : ACT_REVIEW_SYNC);
 	}
 	top = review_try_draw_state(self->model, top);
+	top = review_draw_verdicts(self->model, area, top);
 	top = draw_work(self->model, area, top);
 	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
 	if (area.width >= SIDE_TREE_FROM) {
@@ -165,8 +167,11 @@ void review_screen_footer(struct ui_view *view, struct row_writer *out)
 	/* At 80 columns, the keys for feedback take the place of those that accept in bulk. */
 	app_hint(view->app, out, ACT_HELP, ACT_ACCEPT, ACT_REJECT,
 		 has_feedback ? ACT_NOTE_HUNK : ACT_ACCEPT_FILE,
-		 has_feedback ? ACT_FEEDBACK : ACT_ACCEPT_ALL, ACT_APPLY, ACT_SWITCH, ACT_QUIT,
-		 ACT_REJECT_WITH_NOTE, ACT_NEXT_HUNK, ACT_TOGGLE_LINE, ACT_SPLIT, ACT_TRY, ACT_EDIT,
-		 ACT_SIDE_BY_SIDE, ACT_SEARCH, ACT_UNDO, ACT_REVIEW_SYNC, ACT_SELECT_LINES,
+		 self->model->session->pack ? ACT_VERDICT
+		 : has_feedback		    ? ACT_FEEDBACK
+					    : ACT_ACCEPT_ALL,
+		 ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_REJECT_WITH_NOTE, ACT_NEXT_HUNK,
+		 ACT_TOGGLE_LINE, ACT_SPLIT, ACT_TRY, ACT_EDIT, ACT_SIDE_BY_SIDE, ACT_SEARCH,
+		 ACT_UNDO, ACT_REVIEW_SYNC, ACT_SELECT_LINES,
 		 has_feedback ? ACT_ACCEPT_FILE : ACT_NOTE_HUNK);
 }
