@@ -11,17 +11,21 @@
 #define FUMEHOOD_VERSION "0.1.0"
 
 static const struct subcommand *const subcommands[] = {
-	&command_run,	      &command_resume,	 &command_attach,     &command_exec,
-	&command_pause,	      &command_unpause,	 &command_stop,	      &command_publish,
-	&command_ssh_config,  &command_list,	 &command_discard,    &command_pending,
-	&command_answer,      &command_rules,	 &command_log,	      &command_review,
-	&command_diff,	      &command_changes,	 &command_mark,	      &command_try,
-	&command_apply,	      &command_undo,	 &command_revert,     &command_checkpoints,
-	&command_rewind,      &command_sync,	 &command_alerts,     &command_capabilities,
-	&command_learn,	      &command_replay,	 &command_report,     &command_note,
-	&command_feedback,    &command_pack,	 &command_verify,     &command_verdict,
-	&command_load_review, &command_receipts, &command_profile,    &command_doctor,
-	&command_keys,	      &command_demo,	 &command_completion, NULL,
+	&command_run,	      &command_resume,	     &command_attach,
+	&command_exec,	      &command_pause,	     &command_unpause,
+	&command_stop,	      &command_publish,	     &command_ssh_config,
+	&command_list,	      &command_discard,	     &command_pending,
+	&command_answer,      &command_rules,	     &command_log,
+	&command_review,      &command_diff,	     &command_changes,
+	&command_commits,     &command_mark,	     &command_try,
+	&command_apply,	      &command_undo,	     &command_revert,
+	&command_checkpoints, &command_rewind,	     &command_sync,
+	&command_alerts,      &command_capabilities, &command_learn,
+	&command_replay,      &command_report,	     &command_note,
+	&command_feedback,    &command_pack,	     &command_verify,
+	&command_verdict,     &command_load_review,  &command_receipts,
+	&command_profile,     &command_doctor,	     &command_keys,
+	&command_demo,	      &command_completion,   NULL,
 };
 
 static void print_options(const struct cli_option *option)

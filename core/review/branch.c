@@ -1,5 +1,7 @@
 #include "core/review/branch.h"
 
+#include <stdatomic.h>
+
 #include "core/git/objects.h"
 #include "core/review/apply_log.h"
 #include "core/review/flags.h"
@@ -7,20 +9,25 @@
 #include "core/review/renames.h"
 #include "core/review/review.h"
 #include "core/store/blob.h"
+#include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/util/progress.h"
 
 #define QUARANTINE "quarantine"
 #define OBJECT_SIZE_MAX (256 << 20)
+#define MESSAGE_MAX (1 << 20)
+/* Each field has a line, which starts with a dash so that it is never empty. */
+#define LIST_FORMAT "--format=-%H %P%n-%at%n-%<(100,trunc)%an%n-%<(100,trunc)%ae%n-%<(100,trunc)%s"
+#define LIST_FIELDS 5
+#define TIME_MAX (INT64_MAX / NS_PER_SECOND)
 
 static int list_new(struct strlist *out, const struct repo *repo, const char *tip,
 		    const struct strlist *host_tips, struct error *err)
 {
-	return repo_list_commits(out, repo,
-				 GIT("--reverse", "--topo-order", "--no-commit-header",
-				     "--format=%H %P%x09%<(100,trunc)%s"),
-				 tip, host_tips, err);
+	return repo_list_commits(
+		out, repo, GIT("--reverse", "--topo-order", "--no-commit-header", LIST_FORMAT), tip,
+		host_tips, err);
 }
 
 /* Leaves the tip empty if the jail has no such commit. */
@@ -79,11 +86,12 @@ static const char *choose_repository(struct branch *self, const struct work *wor
 /* The new objects stay out of the user's repository until all of them have passed the checks. */
 static int make_quarantine(struct branch *self, struct error *err)
 {
+	static atomic_uint made; /* One thread may hold several. */
 	const struct session *session = self->review->overlay.session;
 	scoped_free char *objects = repo_line(
 		&self->host, GIT("rev-parse", "--path-format=absolute", "--git-path", "objects"),
 		NULL, err);
-	scoped_free char *name = xasprintf(QUARANTINE "-%d", gettid());
+	scoped_free char *name = xasprintf(QUARANTINE "-%d-%u", getpid(), made++);
 
 	if (!objects || file_remove_tree(session->dir, name, err) < 0)
 		return -1;
@@ -190,17 +198,17 @@ static int find_undone_edits(struct branch_commit *commit, struct undone_edits *
 	return 0;
 }
 
-static int inspect_all(struct branch *self, struct error *err)
+static int inspect_all(struct branch *self, size_t first, size_t end, struct error *err)
 {
 	const struct overlay *overlay = &self->review->overlay;
 	scoped(undone_edits_free) struct undone_edits undone = { .are_commits = true };
 	scoped_strlist paths = { 0 };
 
-	for (size_t i = 0; i < self->count; i++)
+	for (size_t i = first; i < end; i++)
 		for (size_t j = 0; j < self->commits[i].count; j++)
 			strlist_add(&paths, self->commits[i].changes[j].path);
 	review_load_committed(self->review, &undone, &paths);
-	for (size_t i = 0; i < self->count; i++) {
+	for (size_t i = first; i < end; i++) {
 		if (find_undone_edits(&self->commits[i], &undone, err) < 0)
 			return -1;
 		array_foreach(struct change, change, self->commits[i].changes,
@@ -258,27 +266,63 @@ static int read_changes(struct branch *self, struct branch_commit *commit,
 	return 0;
 }
 
-/* Every commit is read, since a secret that a later one removes is still in the history. */
-static int read_commit(struct branch *self, char *line, struct error *err)
+static int read_commit(struct branch *self, struct branch_commit *commit, struct error *err)
 {
-	struct branch_commit *commit = array_push(self->commits, self->count);
+	const struct strlist *parents = &commit->parents;
+	char *const ids[3] = { commit->id, parents->count ? parents->items[0] : "",
+			       parents->count ? parents->items[1] : NULL };
 	scoped_owning_table changes = { 0 };
-	scoped_strlist ids = { 0 };
 
-	strlist_split(&ids, strsep(&line, "\t"), " ");
-	if (!ids.count || !line)
-		return error_set(err, "git listed a commit in an unknown format");
-	for (size_t length = strlen(line); length && line[length - 1] == ' ';)
-		line[--length] = '\0';
-	*commit = (struct branch_commit){ xstrdup(ids.items[0]), .subject = xstrdup(line) };
-	if (repo_diff(&changes, &self->quarantine, ids.count > 1 ? ids.items[1] : "", commit->id,
-		      err) < 0 ||
-	    (ids.count == 3 && narrow_merge(&changes, &self->quarantine, ids.items, err) < 0))
+	if (repo_diff(&changes, &self->quarantine, ids[1], commit->id, err) < 0 ||
+	    (parents->count == 2 && narrow_merge(&changes, &self->quarantine, ids, err) < 0))
 		return -1;
 	return read_changes(self, commit, &changes, err);
 }
 
-int branch_open(struct branch *self, struct review *review, struct work *work, const char *from,
+static int read_range(struct branch *self, size_t first, size_t end, struct error *err)
+{
+	for (size_t i = first; i < end; i++) {
+		progress_report("reading commits", i, self->count);
+		if (read_commit(self, &self->commits[i], err) < 0)
+			return -1;
+	}
+	return inspect_all(self, first, end, err);
+}
+
+/* Drops the dash, and the spaces with which git pads a field. */
+static char *field_of(const char *line)
+{
+	size_t length = strlen(++line);
+
+	while (length && line[length - 1] == ' ')
+		length--;
+	return xstrndup(line, length);
+}
+
+static int add_listed(struct branch *self, const struct strlist *lines, struct error *err)
+{
+	if (lines->count % LIST_FIELDS)
+		return error_set(err, "git listed the commits in an unknown format");
+	for (size_t i = 0; i < lines->count; i += LIST_FIELDS) {
+		struct branch_commit *commit = array_push(self->commits, self->count);
+		char *const *fields = lines->items + i;
+		size_t id_length = strcspn(fields[0] + 1, " ");
+		uint64_t seconds;
+
+		commit->id = xstrndup(fields[0] + 1, id_length);
+		if (!repo_is_id(commit->id))
+			return error_set(err, "git listed a commit in an unknown format");
+		strlist_split(&commit->parents, fields[0] + 1 + id_length, " ");
+		if (text_number(fields[1] + 1, TIME_MAX, &seconds))
+			commit->time = (int64_t)seconds * NS_PER_SECOND;
+		commit->author = field_of(fields[2]);
+		commit->email = field_of(fields[3]);
+		commit->subject = field_of(fields[4]);
+	}
+	return 0;
+}
+
+int branch_list(struct branch *self, struct review *review, struct work *work, const char *from,
 		const char *name, struct error *err)
 {
 	const struct session *session = review->overlay.session;
@@ -324,12 +368,25 @@ int branch_open(struct branch *self, struct review *review, struct work *work, c
 				 self->tip);
 	if (list_new(&lines, &self->quarantine, self->tip, &host_tips, err) < 0)
 		return -1;
-	for (size_t i = 0; i < lines.count; i++) {
-		progress_report("reading commits", i, lines.count);
-		if (read_commit(self, lines.items[i], err) < 0)
-			return -1;
-	}
-	return inspect_all(self, err);
+	return add_listed(self, &lines, err);
+}
+
+/* Every commit is read, since a secret that a later one removes is still in the history. */
+int branch_open(struct branch *self, struct review *review, struct work *work, const char *from,
+		const char *name, struct error *err)
+{
+	return branch_list(self, review, work, from, name, err) < 0
+		       ? -1
+		       : read_range(self, 0, self->count, err);
+}
+
+unsigned int branch_commit_flags(const struct branch_commit *commit)
+{
+	unsigned int flags = 0;
+
+	for (size_t i = 0; i < commit->count; i++)
+		flags |= commit->changes[i].flags;
+	return flags;
 }
 
 void branch_close(struct branch *self)
@@ -340,6 +397,10 @@ void branch_close(struct branch *self)
 		changes_free(commit->changes, commit->count);
 		free(commit->id);
 		free(commit->subject);
+		free(commit->author);
+		free(commit->email);
+		free(commit->message);
+		strlist_free(&commit->parents);
 		strlist_free(&commit->submodules);
 	}
 	if (self->quarantine_path)
@@ -381,7 +442,8 @@ static int check_submodule(struct strlist *out, const struct branch *branch,
  * Returns 1, with an error, if a commit has rejected lines, because removing them would rewrite the
  * jail's commits. It also sets FLAG_AFTER_REJECTION on the changes.
  */
-static int check_rejections(const struct branch *branch, struct error *err)
+static int check_rejections(const struct branch *branch, size_t first, size_t end,
+			    struct error *err)
 {
 	scoped_marks marks = { 0 };
 	const char *path;
@@ -392,7 +454,7 @@ static int check_rejections(const struct branch *branch, struct error *err)
 	if (!marks.rejections.count)
 		return 0;
 	is_rejected = marks_attach_all(&marks, err);
-	for (size_t i = 0; is_rejected == 0 && i < branch->count; i++) {
+	for (size_t i = first; is_rejected == 0 && i < end; i++) {
 		const struct branch_commit *commit = &branch->commits[i];
 
 		for (size_t j = 0; is_rejected == 0 && j < commit->count; j++)
@@ -409,10 +471,43 @@ static int check_rejections(const struct branch *branch, struct error *err)
 	return is_rejected;
 }
 
+static int read_message(const struct branch *self, struct branch_commit *commit, struct error *err)
+{
+	scoped_buffer text = { 0 };
+
+	if (repo_run(&self->quarantine,
+		     GIT("rev-list", "-1", "--no-commit-header", "--encoding=UTF-8", "--format=%B",
+			 commit->id, "--"),
+		     NULL, &text, err) < 0)
+		return -1;
+	while (text.length && text.data[text.length - 1] == '\n')
+		buffer_truncate(&text, text.length - 1);
+	if (text.length > MESSAGE_MAX) {
+		size_t rest = text.length - MESSAGE_MAX;
+
+		buffer_truncate(&text, MESSAGE_MAX);
+		buffer_printf(&text, "\n[%zu more bytes are left out]", rest);
+	}
+	commit->message = buffer_take(&text);
+	return 0;
+}
+
+int branch_read(struct branch *self, size_t first, size_t count, struct error *err)
+{
+	size_t end = MIN(first + count, self->count);
+
+	if (read_range(self, first, end, err) < 0)
+		return -1;
+	for (size_t i = first; i < end; i++)
+		if (read_message(self, &self->commits[i], err) < 0)
+			return -1;
+	return MIN(check_rejections(self, first, end, err), 0);
+}
+
 int branch_list_held(struct strlist *out, const struct branch *branch,
 		     const struct strlist *released, struct error *err)
 {
-	if (check_rejections(branch, err) < 0)
+	if (check_rejections(branch, 0, branch->count, err) < 0)
 		return -1;
 	array_foreach(const struct branch_commit, commit, branch->commits, branch->count) {
 		array_foreach(const struct change, change, commit->changes, commit->count) {
@@ -496,7 +591,7 @@ int branch_export(const struct branch *branch, struct work *work, const char *na
 						   .commits = (int64_t)branch->count } };
 	int is_valid = repo_ask(&host, GIT("check-ref-format", ref), NULL, err);
 
-	if (is_valid < 0 || check_rejections(branch, err) != 0 ||
+	if (is_valid < 0 || check_rejections(branch, 0, branch->count, err) != 0 ||
 	    repo_read_state(&state, &branch->host, err) < 0)
 		return -1;
 	if (!is_valid || *name == '-' || text_equal(name, "HEAD"))

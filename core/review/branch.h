@@ -9,7 +9,12 @@
 
 /* None of its text is escaped. */
 struct branch_commit {
-	char *id, *subject;
+	char *id, *subject, *author, *email;
+	int64_t time; /* The author's date. */
+	struct strlist parents;
+
+	/* The rest is filled in when the commit is read. */
+	char *message; /* Only branch_read sets it. */
 	/* They are closed, have their flags, and have both sides stored as blobs. */
 	struct change *changes;
 	size_t count;
@@ -33,6 +38,12 @@ struct branch {
  */
 int branch_open(struct branch *, struct review *, struct work *, const char *from, const char *name,
 		struct error *);
+/* Like branch_open, but leaves the commits unread. The work may be closed afterwards. */
+int branch_list(struct branch *, struct review *, struct work *, const char *from, const char *name,
+		struct error *);
+/* Reads up to `count` listed commits, with their messages. It touches no other commit. */
+int branch_read(struct branch *, size_t first, size_t count, struct error *);
+unsigned int branch_commit_flags(const struct branch_commit *); /* Those of all its changes. */
 void branch_close(struct branch *);
 
 /* Adds an unescaped "PATH (reason) in COMMIT" for each held change whose path is not `released`. */

@@ -25,6 +25,15 @@ const char *change_old_path(const struct change *change)
 	return change->from ? change->from : change->path;
 }
 
+enum side_source side_source_of(const struct base *base)
+{
+	static const enum side_source sources[] = { [BASE_IN_BLOBS] = IN_BLOBS,
+						    [BASE_IN_SNAPSHOT] = IN_SNAPSHOT,
+						    [BASE_IN_WORKSPACE] = IN_WORKSPACE };
+
+	return sources[base->source];
+}
+
 int side_open(struct side *side, int *fd, const struct overlay *overlay, const char *path,
 	      struct error *err)
 {

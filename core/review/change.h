@@ -78,6 +78,7 @@ void change_free(struct change *);
 void changes_free(struct change *, size_t count); /* Also frees the array. */
 void changes_sort(struct change *, size_t count); /* By path, as changes_find needs them. */
 struct change *changes_find(const struct change *, size_t count, const char *path);
+enum side_source side_source_of(const struct base *);
 /* Opens one side's content and refreshes its file state. *fd is -1 if it has no content. */
 int side_open(struct side *, int *fd, const struct overlay *, const char *path, struct error *);
 /* Reads the content of an opened side, and sets its digest and size. */

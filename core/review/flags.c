@@ -227,6 +227,16 @@ int flagger_check(struct flagger *flagger, struct change *change, const struct o
 	return 0;
 }
 
+json_t *flags_to_json(unsigned int flags)
+{
+	json_t *names = json_array();
+
+	for (unsigned int bit = 0; flag_texts[bit].name; bit++)
+		if (flags & 1U << bit)
+			json_array_append_new(names, json_string(flag_texts[bit].name));
+	return names;
+}
+
 void flags_add_names(struct buffer *out, unsigned int flags)
 {
 	for (unsigned int bit = 0; flags; bit++, flags >>= 1)

@@ -42,6 +42,7 @@ int flagger_check(struct flagger *, struct change *, const struct overlay *, str
 void flagger_free(struct flagger *);
 
 void flags_add_names(struct buffer *, unsigned int flags); /* "secret, binary". */
+json_t *flags_to_json(unsigned int flags);
 bool link_escapes(const char *path, const char *target);
 
 #endif

@@ -38,15 +38,12 @@ static bool may_be_stale(const struct overlay *overlay, const struct change *cha
 /* Where the base's content is no longer known, the workspace's file is shown in its place. */
 static int set_old_side(const struct overlay *overlay, struct change *change, struct error *err)
 {
-	static const enum side_source sources[] = { [BASE_IN_BLOBS] = IN_BLOBS,
-						    [BASE_IN_SNAPSHOT] = IN_SNAPSHOT,
-						    [BASE_IN_WORKSPACE] = IN_WORKSPACE };
 	struct side *old = &change->old;
 	scoped_fd int fd = -1;
 
 	if (!file_state_has_content(&change->base.state))
 		return 0;
-	*old = (struct side){ change->base.state, .source = sources[change->base.source] };
+	*old = (struct side){ change->base.state, .source = side_source_of(&change->base) };
 	if (!may_be_stale(overlay, change))
 		return 0;
 	fd = overlay_open_base(overlay, change->path, &change->base, err);

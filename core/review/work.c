@@ -532,6 +532,14 @@ void work_close(struct work *work)
 	*work = (struct work){ 0 };
 }
 
+const char *work_first_commits(const struct work *work)
+{
+	for (size_t i = 0; i < work->count; i++)
+		if (work->items[i].kind == WORK_COMMITS)
+			return work->items[i].name;
+	return NULL;
+}
+
 char *work_phrase(const struct work_item *item)
 {
 	const char *s = plural(item->count);

@@ -43,6 +43,8 @@ void work_close(struct work *);
 /* Opens one of the jail's repositories, with the temporary commits of its uncommitted work. */
 int work_repository(struct repo *out, struct work *, const char *path, struct error *);
 
+const char *work_first_commits(const struct work *); /* The name of that item, or NULL. */
+
 /* The text from these still has to be escaped. */
 char *work_phrase(const struct work_item *); /* "2 commits on main", to free. */
 /* Appends the command that exports the item, if there is one. */

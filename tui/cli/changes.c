@@ -15,9 +15,12 @@
 #include "core/util/progress.h"
 #include "core/workspace/sync.h"
 #include "tui/cli/command.h"
+#include "tui/cli/rounds.h"
 #include "tui/cli/selection.h"
 #include "tui/output/format.h"
 #include "tui/output/output.h"
+
+#define WITHDRAWALS_LISTED 3
 
 void print_commits(const struct branch *branch, const char *indent)
 {
@@ -83,8 +86,8 @@ struct change_listing {
 	struct marks marks;
 	struct checkpoints checkpoints;
 	struct timeline timeline;
-	struct notes notes;
-	bool as_json;
+	bool as_json, only_new;
+	struct round round;
 	json_t *objects;
 	struct work work;
 };
@@ -111,25 +114,6 @@ static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk
 	return object;
 }
 
-static json_t *change_to_json(const struct change *change, const struct authors *authors)
-{
-	json_t *object = json_object(), *flags = json_array(), *hunks = json_array();
-
-	for (unsigned int bit = 0; flag_texts[bit].name; bit++)
-		if (change->flags & 1U << bit)
-			json_array_append_new(flags, json_string(flag_texts[bit].name));
-	for (size_t i = 0; i < change->hunk_count; i++)
-		json_array_append_new(hunks, hunk_to_json(change, &change->hunks[i], &authors[i]));
-	field_set_text(object, "path", change->path);
-	field_set_text(object, "from", change->from);
-	field_set_text(object, "status", change_status_names[change_status(change)]);
-	field_set_flag(object, "ignored", change->ignored);
-	json_object_set_new(object, "flags", flags);
-	field_set_flag(object, "held", (change->flags & FLAGS_HELD) != 0);
-	json_object_set_new(object, "hunks", hunks);
-	return object;
-}
-
 static void add_notes(json_t *object, const struct notes *notes, const struct change *change)
 {
 	json_t *list = field_child(object, "notes", json_array);
@@ -138,6 +122,54 @@ static void add_notes(json_t *object, const struct notes *notes, const struct ch
 
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(list, note_to_json(&first[i]));
+}
+
+static bool is_listed(struct change_listing *listing, const struct change *change, size_t hunk)
+{
+	return !listing->only_new || round_has_hunk(&listing->round, change, &change->hunks[hunk]);
+}
+
+static json_t *withdrawals_to_json(const struct news *news)
+{
+	json_t *list = json_array();
+
+	array_foreach(const struct withdrawal, each, news->withdrawals, news->withdrawal_count) {
+		json_t *item = json_pack("{ss sI}", "was",
+					 each->sign == '!'   ? "other"
+					 : each->sign == '+' ? "added"
+							     : "removed",
+					 "line", (json_int_t)each->line + 1);
+
+		field_set_text(item, "text", each->text);
+		json_array_append_new(list, item);
+	}
+	return list;
+}
+
+static json_t *change_to_json(struct change_listing *listing, const struct change *change,
+			      const struct authors *authors)
+{
+	json_t *object = json_object(), *hunks = json_array();
+
+	for (size_t i = 0; i < change->hunk_count; i++)
+		if (is_listed(listing, change, i))
+			json_array_append_new(hunks,
+					      hunk_to_json(change, &change->hunks[i], &authors[i]));
+	field_set_text(object, "path", change->path);
+	field_set_text(object, "from", change->from);
+	field_set_text(object, "status",
+		       change->hunk_count ? change_status_names[change_status(change)]
+					  : "unchanged");
+	field_set_flag(object, "ignored", change->ignored);
+	json_object_set_new(object, "flags", flags_to_json(change->flags));
+	field_set_flag(object, "held", (change->flags & FLAGS_HELD) != 0);
+	json_object_set_new(object, "hunks", hunks);
+	add_notes(object, &listing->round.notes, change);
+	if (listing->only_new)
+		json_object_set_new(
+			object, "taken_back",
+			withdrawals_to_json(looks_compare(&listing->round.looks, change)));
+	return object;
 }
 
 /* Prints the notes that belong to one hunk or, for "", to none. */
@@ -177,16 +209,19 @@ static void print_verdicts(const struct timeline *timeline, bool as_json)
 	}
 }
 
-static void print_change(const struct change *change, const struct authors *authors,
-			 const struct change_listing *listing)
+static void print_change(struct change_listing *listing, const struct change *change,
+			 const struct authors *authors)
 {
-	const struct notes *notes = &listing->notes;
+	const struct news *news =
+		listing->only_new ? looks_compare(&listing->round.looks, change) : NULL;
 	scoped_buffer line = { 0 };
 
 	format_change_line(&line, change);
 	print_line("%s%s", line.data, change->ignored ? "  (ignored)" : "");
-	print_notes(notes, change, "");
+	print_notes(&listing->round.notes, change, "");
 	for (size_t i = 0; i < change->hunk_count && !change->ignored; i++) {
+		if (!is_listed(listing, change, i))
+			continue;
 		buffer_truncate(&line, 0);
 		if (change->hunks[i].marks)
 			buffer_printf(&line, "[%s] ", hunk_mark_name(&change->hunks[i]));
@@ -196,29 +231,57 @@ static void print_change(const struct change *change, const struct authors *auth
 				      authors[i].items[j].line);
 		print_line("    %s  %s", change->hunks[i].id, line.data);
 		print_acceptances(&listing->timeline, &change->hunks[i]);
-		print_notes(notes, change, change->hunks[i].id);
+		print_notes(&listing->round.notes, change, change->hunks[i].id);
 	}
+	for (size_t i = 0; news && i < MIN(news->withdrawal_count, WITHDRAWALS_LISTED); i++) {
+		buffer_truncate(&line, 0);
+		format_withdrawal(&line, &news->withdrawals[i]);
+		print_line("    %.100s", line.data);
+	}
+	if (news && news->withdrawal_count > WITHDRAWALS_LISTED)
+		print_line("    and %zu more lines", news->withdrawal_count - WITHDRAWALS_LISTED);
 }
 
 static int list_change(struct change_listing *listing, struct change *change, struct error *err)
 {
 	scoped_free struct authors *authors = NULL;
+	bool is_shown;
 
 	if (review_inspect(listing->review, change, err) < 0 ||
 	    marks_attach(&listing->marks, change, err) < 0 ||
 	    !(authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints,
 				      &listing->timeline, err)))
 		return -1;
-	if (change->hunk_count && listing->as_json) {
-		json_t *object = change_to_json(change, authors);
-
-		add_notes(object, &listing->notes, change);
-		json_array_append_new(listing->objects, object);
-	} else if (change->hunk_count) {
-		print_change(change, authors, listing);
-	}
+	is_shown =
+		change->hunk_count && (!listing->only_new || round_count(&listing->round, change));
+	if (is_shown && listing->as_json)
+		json_array_append_new(listing->objects, change_to_json(listing, change, authors));
+	else if (is_shown)
+		print_change(listing, change, authors);
 	change_close(change);
 	return 0;
+}
+
+static void list_withdrawn(struct change_listing *listing)
+{
+	struct looks *looks = &listing->round.looks;
+	struct change *files = NULL;
+	size_t count = 0;
+
+	looks_list_withdrawn(looks, &files, &count);
+	array_foreach(const struct change, change, files, count) {
+		scoped_buffer line = { 0 };
+
+		round_count(&listing->round, change);
+		format_withdrawn(&line, change, looks_compare(looks, change), &listing->round.notes,
+				 &listing->marks);
+		if (listing->as_json)
+			json_array_append_new(listing->objects,
+					      change_to_json(listing, change, NULL));
+		else
+			print_line("%s", line.data);
+	}
+	changes_free(files, count);
 }
 
 static int list_all(struct change_listing *listing, struct error *err)
@@ -230,17 +293,25 @@ static int list_all(struct change_listing *listing, struct error *err)
 
 	for (size_t i = 0; i < review->count && result == 0; i++) {
 		progress_report("comparing files", i, review->count);
+		if (listing->only_new && review->changes[i].ignored)
+			continue;
 		result = list_change(listing, &review->changes[i], err);
 		if (!review->changes[i].ignored)
 			review_digest_add(hasher, &review->changes[i]);
 	}
 	digest = hasher_finish(hasher);
+	if (listing->only_new && result == 0)
+		list_withdrawn(listing);
 	for (size_t i = 0; i < json_array_size(listing->objects) && result == 0; i++) {
-		field_set_text(json_array_get(listing->objects, i), "digest", digest.hex);
+		/* The digest vouches for everything, so it goes only with a list of everything. */
+		if (!listing->only_new)
+			field_set_text(json_array_get(listing->objects, i), "digest", digest.hex);
 		print_json(json_array_get(listing->objects, i));
 	}
 	say_each("warning: ", &review->warnings);
-	if (result == 0 && !listing->as_json && review->count)
+	if (result == 0 && listing->only_new)
+		round_report(&listing->round);
+	else if (result == 0 && !listing->as_json && review->count)
 		print_line("digest %s", digest.hex);
 	else if (result == 0 && !listing->as_json)
 		say("session %s has no change%s", review->overlay.session->id,
@@ -264,7 +335,7 @@ static void print_last_try(const struct change_listing *listing)
 static void listing_free(struct change_listing *listing)
 {
 	work_close(&listing->work);
-	notes_free(&listing->notes);
+	round_free(&listing->round);
 	marks_free(&listing->marks);
 	review_free(listing->review);
 	checkpoints_free(&listing->checkpoints);
@@ -275,8 +346,12 @@ static void listing_free(struct change_listing *listing)
 static int changes(struct invocation *call, struct error *err)
 {
 	scoped(listing_free) struct change_listing listing = { .as_json = cli_flag(call, "json"),
+							       .only_new = cli_flag(call, "new"),
 							       .objects = json_array() };
 
+	if (listing.only_new && cli_flag(call, "work"))
+		return cli_usage_error(call, err,
+				       "--new is about files, so it cannot go with --work");
 	if (cli_open_session(call, false, err) < 0 ||
 	    review_open(&listing.review, call->session, err) < 0)
 		return -1;
@@ -292,7 +367,7 @@ static int changes(struct invocation *call, struct error *err)
 	if (checkpoints_read(&listing.checkpoints, call->session, err) < 0 ||
 	    timeline_load(&listing.timeline, call->session->dir, err) < 0)
 		say("warning: %s", err->message);
-	notes_resolve(&listing.notes, listing.review, &listing.timeline);
+	round_open(&listing.round, listing.review, &listing.timeline);
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;
 	print_last_try(&listing);
@@ -314,6 +389,7 @@ const struct subcommand command_changes = {
 	.summary = "List changed files with their hunks, and the jail's other work",
 	.options = OPTIONS({ "work", 0, NULL,
 			     "only the other work: commits, stashes, worktrees and the like" },
+			   { "new", 0, NULL, "only what has changed since your last look" },
 			   OPTION_JSON),
 	.flags = COMPARES_PACK | NEEDS_WORKSPACE,
 	.run = changes,
@@ -343,15 +419,73 @@ static void put_shown(void *context UNUSED, enum patch_part part, const char *te
 		puts(buffer_text(&line));
 }
 
-static int print_patch(struct change *change, const struct overlay *overlay, struct error *err)
+static int write_patch(const struct change *change, const struct overlay *overlay,
+		       struct error *err)
 {
 	bool shown = isatty(STDOUT_FILENO);
 	const struct patch_sink sink = { shown ? put_shown : put_raw, NULL, .skip_binary = shown };
-	int result = change_open(change, overlay, err) < 0
-			     ? -1
-			     : patch_write(change, overlay, &sink, err);
+
+	return patch_write(change, overlay, &sink, err);
+}
+
+int print_patch(struct change *change, const struct overlay *overlay, struct error *err)
+{
+	int result = change_open(change, overlay, err) < 0 ? -1 : write_patch(change, overlay, err);
 
 	change_close(change);
+	return result;
+}
+
+/* Prints the difference between what the user saw of an open change, and the jail's file. */
+static int write_news(struct round *round, const struct change *change, struct error *err)
+{
+	const struct overlay *overlay = &round->looks.review->overlay;
+	const struct news *news = looks_compare(&round->looks, change);
+	scoped_change difference = { 0 };
+
+	if (!round_count(round, change))
+		return 0;
+	for (size_t i = 0; i < news->withdrawal_count; i++)
+		if (news->withdrawals[i].sign == '!')
+			say("%s: %s", change->path, news->withdrawals[i].text);
+	if (change->whole && !memchr(news->is_new, true, news->line_count))
+		return 0;
+	return news_open_difference(&difference, news, change, overlay, err) < 0
+		       ? -1
+		       : write_patch(&difference, overlay, err);
+}
+
+static int print_and_record(struct round *round, struct change *change, bool only_new,
+			    struct error *err)
+{
+	const struct overlay *overlay = &round->looks.review->overlay;
+	int result = change_open(change, overlay, err);
+
+	if (result == 0 && only_new)
+		result = write_news(round, change, err);
+	else if (result == 0)
+		result = write_patch(change, overlay, err);
+	if (result == 0)
+		round_record(round, change);
+	change_close(change);
+	return result;
+}
+
+/* A whole diff shows by their absence that these files are no longer changed. */
+static int print_withdrawn(struct round *round, struct selection *selection, bool only_new,
+			   struct error *err)
+{
+	struct change *files = NULL;
+	size_t count = 0;
+	int result = 0;
+
+	if (only_new || round->is_recorded)
+		looks_list_withdrawn(&round->looks, &files, &count);
+	for (size_t i = 0; i < count && result == 0; i++)
+		if (selection_matches(selection, &files[i]) &&
+		    !review_find(round->looks.review, files[i].path))
+			result = print_and_record(round, &files[i], only_new, err);
+	changes_free(files, count);
 	return result;
 }
 
@@ -385,8 +519,8 @@ static int narrow_to_command(struct invocation *call, struct review *review, str
 	return 0;
 }
 
-static int print_all(struct review *review, struct selection *selection, struct digest *digest,
-		     struct error *err)
+static int print_all(struct review *review, struct selection *selection, struct round *round,
+		     bool only_new, struct digest *digest, struct error *err)
 {
 	struct hasher *hasher = hasher_new();
 	int result = 0;
@@ -395,11 +529,11 @@ static int print_all(struct review *review, struct selection *selection, struct 
 		progress_report("comparing files", i, review->count);
 		if (selection_matches(selection, &review->changes[i]) == SELECTED_NOT)
 			continue;
-		result = print_patch(&review->changes[i], &review->overlay, err);
+		result = print_and_record(round, &review->changes[i], only_new, err);
 		review_digest_add(hasher, &review->changes[i]);
 	}
 	*digest = hasher_finish(hasher);
-	return result;
+	return result < 0 ? -1 : print_withdrawn(round, selection, only_new, err);
 }
 
 /* Prints the patch of each commit, oldest first, like `git log -p --reverse`. */
@@ -432,6 +566,9 @@ static int diff(struct invocation *call, struct error *err)
 {
 	scoped_review *review = NULL;
 	scoped_selection selection = { 0 };
+	scoped(timeline_free) struct timeline timeline = { 0 };
+	scoped_round round = { 0 };
+	bool only_new = cli_flag(call, "new"), is_plain;
 	const char *unchanged;
 	struct digest digest;
 
@@ -440,31 +577,45 @@ static int diff(struct invocation *call, struct error *err)
 			      : review_open(&review, call->session, err)) < 0 ||
 	    (cli_flag(call, "command") && narrow_to_command(call, review, err) < 0))
 		return -1;
+	is_plain = !selection.beside && !cli_flag(call, "command") && !cli_flag(call, "from");
+	if (!is_plain && (only_new || cli_flag(call, "seen")))
+		return cli_usage_error(call, err,
+				       "--new and --seen are about the workspace's files, so they "
+				       "cannot go with --command, --from or a path beside it");
+	if (only_new && timeline_load(&timeline, call->session->dir, err) < 0)
+		say("warning: %s", err->message);
+	/* Nobody may be reading a pipe or a file. */
+	round.is_recorded = is_plain && (cli_flag(call, "seen") || isatty(STDOUT_FILENO));
+	round_open(&round, review, only_new ? &timeline : NULL);
 	if (cli_flag(call, "from"))
 		return print_branch(review, &selection, cli_value(call, "from"), err);
 	unchanged = selection_check(&selection, review);
-	if (unchanged &&
+	if (unchanged && !only_new &&
 	    file_stat_beneath(review->overlay.workspace, unchanged, &(struct stat){ 0 }) < 0)
 		return error_set(err, "neither the workspace nor the session's changes have %s",
 				 unchanged);
-	if (print_all(review, &selection, &digest, err) < 0)
+	if (print_all(review, &selection, &round, only_new, &digest, err) < 0)
 		return -1;
 	if (unchanged)
 		say("the session has no change at %s", unchanged);
 	selection_report(&selection, review);
-	if (review->count > selection.skipped && !cli_flag(call, "command"))
+	if (only_new)
+		round_report(&round);
+	else if (review->count > selection.skipped && !cli_flag(call, "command"))
 		say("digest %s", digest.hex);
 	return 0;
 }
 
 const struct subcommand command_diff = {
 	.name = "diff",
-	.usage = "[--command SEQ | --from REF] [PATH...]",
+	.usage = "[--new] [--seen] [--command SEQ | --from REF] [PATH...]",
 	.summary = "Print the changes as a patch that 'git apply' takes",
 	.details = "Ignored files are left out unless they are named. The digest of what was "
 		   "printed,\n"
 		   "for 'apply --expect', goes to stderr.",
 	.options = OPTIONS(
+		{ "new", 0, NULL, "only what has changed since your last look" },
+		{ "seen", 0, NULL, "count this as a look, even if it goes to a pipe or a file" },
 		{ "command", 0, "SEQ", "only what that command changed" },
 		{ "from", 0, "REF", "what 'apply --branch --from REF' would bring, by commit" }),
 	.operands_max = SIZE_MAX,

@@ -1,10 +1,12 @@
-/* What `apply` prints in the same words as `changes`. */
+/* What other commands print in the same words as `changes`. */
 #ifndef TUI_CLI_CHANGES_H
 #define TUI_CLI_CHANGES_H
 
 #include "core/review/branch.h"
 
 void print_commits(const struct branch *, const char *indent);
+/* Opens the change, prints it as `diff` does, and closes it. */
+int print_patch(struct change *, const struct overlay *, struct error *);
 void warn_if_behind(const struct session *);
 
 #endif

@@ -1,5 +1,5 @@
 #include "core/review/flags.h"
-#include "core/review/marks.h"
+#include "core/review/looks.h"
 #include "core/util/progress.h"
 #include "tui/cli/selection.h"
 
@@ -43,6 +43,17 @@ static void mark_hunks(struct marking *self, struct change *change, enum selecte
 			      xasprintf("%s: %s", is_held ? "held" : "rejected", change->path));
 }
 
+/* What the user has decided on is no longer new. */
+static void record_look(const struct marking *self, const struct change *change)
+{
+	scoped_looks looks = { .review = self->review };
+	struct error err;
+
+	looks_add_marked(&looks, change, &self->marks);
+	if (looks_save(&looks, change, &err) < 0)
+		say("warning: %s", err.message);
+}
+
 static int mark_changes(struct marking *self, struct error *err)
 {
 	int result = 0;
@@ -57,6 +68,7 @@ static int mark_changes(struct marking *self, struct error *err)
 		if ((result = review_inspect(self->review, change, err)) == 0 &&
 		    (result = marks_attach(&self->marks, change, err)) == 0) {
 			mark_hunks(self, change, selected);
+			record_look(self, change);
 			result = marks_record(&self->marks, change, err);
 		}
 		change_close(change);

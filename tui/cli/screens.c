@@ -15,12 +15,13 @@ static int review(struct invocation *call, struct error *err)
 	if (cli_open_session(call, true, err) < 0 || settings_load(&settings, err) < 0 ||
 	    screen_check(err) < 0)
 		return -1;
-	return workbench_review(&settings, call->session, err);
+	return workbench_review(&settings, call->session, cli_flag(call, "new"), err);
 }
 
 const struct subcommand command_review = {
 	.name = "review",
 	.summary = "Choose hunks on the review screen, and apply them",
+	.options = OPTIONS({ "new", 0, NULL, "start with only what changed since your last look" }),
 	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED | VERIFIES_PACK,
 	.run = review,
 };

@@ -109,6 +109,10 @@ enum key_group {
 	B(ACT_REJECT_WITH_NOTE, GROUP_REVIEW, "reject_with_note", "x", "reject+note", "Reject it, and write the reason as a note") \
 	B(ACT_SELECT_LINES, GROUP_REVIEW, "select", "v", "select", "Start or cancel a selection of lines, to mark or note") \
 	B(ACT_FEEDBACK, GROUP_REVIEW, "feedback", "F", "feedback", "Paste your notes and rejections for the assistant, after a preview") \
+	B(ACT_COMMITS, GROUP_REVIEW, "commits", "l", "commits", "List the jail's new commits, to read them one by one") \
+	B(ACT_NEXT_COMMIT, GROUP_REVIEW, "next_commit", ">", "next commit", "In the commits, go to the next one") \
+	B(ACT_PREVIOUS_COMMIT, GROUP_REVIEW, "previous_commit", "<", "previous", "In the commits, go to the previous one") \
+	B(ACT_ONLY_NEW, GROUP_REVIEW, "only_new", "L", "new", "Show only what changed since your last look, or everything") \
 	B(ACT_WHEN, GROUP_REVIEW, "when", "t", "when written", "In a replay, go to the moment when this hunk was written") \
 	B(ACT_NEW, GROUP_PICKER, "new", "n", "new", "Start a session with a command that you type") \
 	B(ACT_REVIEW_SESSION, GROUP_PICKER, "review", "r", "review", "Review this session's changes") \

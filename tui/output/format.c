@@ -137,6 +137,88 @@ void format_change_line(struct buffer *out, const struct change *change)
 	}
 }
 
+const char *format_date(char out[FORMAT_DATE_MAX], int64_t time)
+{
+	const struct timespec moment = clock_to_timespec(time);
+	struct tm local = { 0 };
+
+	localtime_r(&moment.tv_sec, &local);
+	strftime(out, FORMAT_DATE_MAX, "%Y-%m-%d %H:%M", &local);
+	return out;
+}
+
+void format_withdrawal(struct buffer *out, const struct withdrawal *withdrawal)
+{
+	const char *text = withdrawal->text + strspn(withdrawal->text, " \t");
+
+	if (withdrawal->sign == '!')
+		buffer_printf(out, "since your last look: %s", text);
+	else
+		buffer_printf(out, "no longer %s at line %zu: %.*s",
+			      withdrawal->sign == '+' ? "added" : "removed", withdrawal->line + 1,
+			      (int)strcspn(text, "\n"), text);
+}
+
+void format_withdrawn(struct buffer *out, const struct change *change, const struct news *news,
+		      const struct notes *notes, const struct marks *marks)
+{
+	size_t lines = 0, noted = 0;
+
+	for (size_t i = 0; i < news->withdrawal_count; i++)
+		lines += news->withdrawals[i].sign != '!';
+	notes_on_path(notes, change->path, &noted);
+	buffer_printf(out, "taken back: %s", change->path);
+	if (lines)
+		buffer_printf(out, ", %zu line%s", lines, plural(lines));
+	if (rejections_are_beneath(&marks->rejections, change->path))
+		buffer_add_text(out, " [rejected]");
+	if (noted)
+		buffer_add_text(out, " [noted]");
+}
+
+void format_commit_tags(struct buffer *out, const struct branch_commit *commit)
+{
+	unsigned int flags = branch_commit_flags(commit);
+	const char *shape = commit->parents.count > 1			? "merge"
+			    : commit->count || commit->submodules.count ? ""
+									: "empty";
+
+	if (!flags && !*shape)
+		return;
+	buffer_printf(out, "[%s%s%s", shape, *shape && flags ? ", " : "",
+		      flags & FLAGS_HELD ? "held: " : "");
+	if (flags) {
+		scoped_buffer names = { 0 };
+
+		flags_add_names(&names, flags);
+		buffer_add_text(out, names.data);
+	}
+	buffer_add_byte(out, ']');
+}
+
+/* The message is indented, so that it cannot pass for a header or a patch. */
+void format_commit(struct strlist *lines, const struct branch_commit *commit)
+{
+	scoped_buffer parents = { 0 };
+	char date[FORMAT_DATE_MAX];
+
+	strlist_adopt(lines, xasprintf("commit %s", commit->id));
+	for (size_t i = 0; i < commit->parents.count; i++)
+		buffer_printf(&parents, " %.10s", commit->parents.items[i]);
+	if (commit->parents.count > 1)
+		strlist_adopt(lines, xasprintf("Merge: %s", parents.data));
+	strlist_adopt(lines, xasprintf("Author: %s <%s>, %s", commit->author, commit->email,
+				       format_date(date, commit->time)));
+	for (size_t i = 0; i < commit->submodules.count; i++)
+		strlist_adopt(lines, xasprintf("Submodule: %s", commit->submodules.items[i]));
+	for (const char *line = commit->message; *line;) {
+		int length = (int)strcspn(line, "\n");
+
+		strlist_adopt(lines, xasprintf("    %.*s", length, line));
+		line += length + (line[length] != '\0');
+	}
+}
+
 void format_sync(struct buffer *out, const struct sync_result *result)
 {
 	if (!result->files && !result->moved_git && !result->status.conflicts.count) {

@@ -17,8 +17,6 @@
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
-#define READING_TIME_MS 500 /* A diff cannot be accepted until it has shown this long. */
-
 static int inspect(struct review_screen *self, struct change *change, struct error *err)
 {
 	/* Do not read a binary file again, because it has no text to show. */
@@ -33,6 +31,7 @@ static void close_file(struct review_screen *self)
 		change_close(self->diff.change);
 	free(self->diff.authors);
 	self->diff.change = NULL;
+	self->diff.news = NULL;
 	self->diff.authors = NULL;
 	*self->problem.message = '\0';
 }
@@ -49,6 +48,7 @@ static void open_file(struct review_screen *self)
 	close_file(self);
 	if (change && inspect(self, change, &self->problem) == 0) {
 		self->diff.change = change;
+		self->diff.news = rounds_news(self, change);
 		checkpoints_read(&self->checkpoints, self->model->session, &ignored);
 		self->diff.authors =
 			provenance_of(change, &self->review->overlay, &self->checkpoints,
@@ -97,6 +97,7 @@ static void keep_marks(struct review_screen *self, struct change *change)
 {
 	struct error err;
 
+	rounds_record_marks(self, change);
 	if (marks_record(&self->marks, change, &err) < 0)
 		app_error(self->view.app, &err);
 }
@@ -119,7 +120,7 @@ static size_t mark_files(struct review_screen *self, size_t first, size_t end, c
 			app_message(self->view.app, LOOK_WARNING, "%s", err.message);
 		held += is_bulk_accept && change->flags & FLAGS_HELD;
 		array_foreach(struct hunk, hunk, change->hunks, change->hunk_count)
-			if (!(only_undecided && hunk->marks) &&
+			if (!(only_undecided && hunk->marks) && !rounds_hides(self, change, hunk) &&
 			    !(is_bulk_accept &&
 			      (change->flags & FLAGS_HELD || hunk_is_rejected(hunk))))
 				marks_set(&self->marks, hunk, 0, SIZE_MAX, mark);
@@ -182,9 +183,8 @@ static void act_on_marks(struct review_screen *self, enum act act)
 			    "The diff has just changed: read it, then mark it again");
 	} else if (act == ACT_ACCEPT_ALL) {
 		report_next_step(self,
-				 mark_files(self, 0,
-					    MIN(self->model->scan.files, self->tree.file_count),
-					    'y', true, true));
+				 mark_files(self, 0, self->tree.ignored_from, 'y', true, true));
+		rounds_report_hidden(self, NULL);
 	} else if (act == ACT_TOGGLE_LINE) {
 		if (part)
 			toggle_line(self, part);
@@ -199,11 +199,13 @@ static void act_on_marks(struct review_screen *self, enum act act)
 		if (advances && !step_part(self, 1))
 			report_next_step(self, 0);
 	} else {
+		const struct change *only = row->is_directory ? NULL : self->diff.change;
 		size_t held =
 			mark_files(self, row->first, row->end, letter, row->is_directory, false);
 
 		if (advances && (row->is_directory || !step_file(self, 1)))
 			report_next_step(self, held);
+		rounds_report_hidden(self, only);
 	}
 	if (marks_save(&self->marks, &err) < 0)
 		app_error(self->view.app, &err);
@@ -215,7 +217,7 @@ static void update(struct ui_view *view)
 	struct review_screen *self = (struct review_screen *)view;
 	const struct change *before = self->diff.change;
 	const struct list place = self->diff.list;
-	bool first = !self->tree.file_count;
+	bool first = !self->tree.file_count, is_rescan = self->review != self->model->scan.review;
 	size_t file = 0;
 	struct error err;
 
@@ -227,11 +229,11 @@ static void update(struct ui_view *view)
 	    marks_refresh(&self->marks, self->model->scan.review, &err) < 0 &&
 	    self->review != self->model->scan.review)
 		app_message(view->app, LOOK_WARNING, "%s", err.message);
-	if (self->review == self->model->scan.review)
+	if (self->review == self->model->scan.review && !rounds_is_stale(self))
 		return;
 	close_file(self);
 	self->review = self->model->scan.review;
-	file_tree_build(&self->tree, self->review);
+	rounds_build_tree(self);
 	while (before && file + 1 < self->tree.file_count &&
 	       !text_equal(self->tree.files[file]->path, before->path) &&
 	       (before->ignored || (strcmp(self->tree.files[file]->path, before->path) < 0 &&
@@ -245,8 +247,9 @@ static void update(struct ui_view *view)
 		self->diff.list = place;
 		list_fit(&self->diff.list, self->diff.row_count, place.height);
 	}
-	if (before && !(self->diff.change &&
-			file_state_same(&before->new.state, &self->diff.change->new.state)))
+	if (before && is_rescan &&
+	    !(self->diff.change &&
+	      file_state_same(&before->new.state, &self->diff.change->new.state)))
 		self->changed_ms = clock_steady_ms();
 	self->in_tree |= !self->diff.change && self->tree.file_count;
 }
@@ -260,8 +263,7 @@ static bool text_has(const struct text *text, const char *query)
 static void search(struct review_screen *self, int step)
 {
 	const struct tree_row *row = file_tree_row(&self->tree);
-	size_t count = MIN(self->model->scan.files, self->tree.file_count),
-	       start = row ? row->first : 0;
+	size_t count = self->tree.ignored_from, start = row ? row->first : 0;
 	struct error err;
 
 	if (!self->query ||
@@ -407,6 +409,8 @@ static void act(struct ui_view *view, enum act act)
 		reject_with_note(self);
 	else if (act == ACT_FEEDBACK)
 		review_offer_feedback(self);
+	else if (act == ACT_ONLY_NEW)
+		rounds_toggle(self);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
 		reshape(self, act);
 	else if (act == ACT_SEARCH)
@@ -436,6 +440,8 @@ static void act(struct ui_view *view, enum act act)
 		review_offer_verdict(self->model);
 	else if (act == ACT_LOAD_REVIEW)
 		review_offer_load(self->model);
+	else if (act == ACT_COMMITS)
+		review_offer_commits(self->model);
 	else if (act == ACT_WORK)
 		review_offer_work(self->model);
 	else
@@ -448,6 +454,8 @@ static bool on_input(struct ui_view *view, const struct input *input)
 	bool on_tree = rect_holds(self->tree_box, input->x, input->y);
 	struct list *list = on_tree ? &self->tree.list : &self->diff.list;
 
+	if (input->kind == INPUT_KEY || input->kind == INPUT_MOUSE)
+		rounds_record_screen(self);
 	if (input->kind != INPUT_MOUSE)
 		return false;
 	if (!list_wheel(list, input) && input->button == 0 && input->on) {
@@ -464,10 +472,13 @@ static void release(struct ui_view *view)
 {
 	struct review_screen *self = (struct review_screen *)view;
 
+	if (!view->app->hung_up)
+		rounds_record_screen(self);
 	close_file(self);
 	if (self->review)
 		marks_detach(self->review);
 	model_want_work(self->model, false);
+	rounds_free(&self->rounds);
 	file_tree_free(&self->tree);
 	diff_view_free(&self->diff);
 	notes_free(&self->notes);
@@ -503,6 +514,11 @@ void review_show(struct model *model, bool has_workbench)
 	model_want_work(model, !model->go_to);
 	app_push(model->app, &self->view, &review_ops);
 	update(&self->view);
+}
+
+void review_show_only_new(struct ui_view *view)
+{
+	rounds_toggle((struct review_screen *)view);
 }
 
 bool review_is_open(const struct ui_view *view)

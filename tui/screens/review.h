@@ -5,6 +5,7 @@
 #include "tui/model/model.h"
 
 void review_show(struct model *, bool has_workbench);
+void review_show_only_new(struct ui_view *); /* Takes a review screen that has just opened. */
 bool review_is_open(const struct ui_view *);
 
 #endif

@@ -13,6 +13,7 @@
 
 #define TOKENS_MAX 256
 #define ALIKE_PERCENT 40
+#define FOLD_FROM 12 /* A hunk with fewer changed lines is always shown whole. */
 
 static int class_of(char byte)
 {
@@ -152,11 +153,63 @@ static void add_user_notes(struct diff_view *view, const char *hunk, const struc
 	}
 }
 
+/* Adds the row for the lines that were just folded, and the withdrawals before line `end`. */
+static void add_pending(struct diff_view *view, size_t end)
+{
+	scoped_buffer text = { 0 };
+
+	if (view->folded)
+		buffer_printf(&text, "... %zu line%s that you have seen", view->folded,
+			      plural(view->folded));
+	if (view->folded_rejected)
+		buffer_printf(&text, ", of which you had rejected %zu", view->folded_rejected);
+	add_note(view, LOOK_FAINT, buffer_text(&text));
+	view->folded = view->folded_rejected = 0;
+	while (view->news && view->withdrawals_shown < view->news->withdrawal_count &&
+	       view->news->withdrawals[view->withdrawals_shown].line < end) {
+		const struct withdrawal *withdrawal =
+			&view->news->withdrawals[view->withdrawals_shown++];
+
+		buffer_truncate(&text, 0);
+		format_withdrawal(&text, withdrawal);
+		add_note(view, LOOK_WARNING, text.data);
+		view->rows[view->row_count - 1].withdrawal = withdrawal;
+	}
+}
+
+/* Returns true if the cells are seen lines that are far from anything new, and counts them. */
+static bool fold(struct diff_view *view, const struct diff_cell cells[2])
+{
+	size_t index = view->parts[view->part_count - 1].hunk, end = 0;
+	const struct hunk *hunk = &view->change->hunks[index];
+	bool is_folded =
+		view->news->hunks[index].is_new && hunk->added + hunk->removed >= FOLD_FROM;
+
+	array_foreach(const struct diff_cell, cell, cells, 2) {
+		if (!cell->sign)
+			continue;
+		end = cell->sign == '-' ? end : (size_t)cell->line + 1;
+		is_folded &= cell->mark >= 0 &&
+			     !news_are_near(view->news, index, (size_t)cell->mark,
+					    cell->sign == '+' ? cell->line : SIZE_MAX);
+	}
+	for (int side = 0; is_folded && side < 2; side++) {
+		view->folded += cells[side].mark >= 0;
+		view->folded_rejected +=
+			cells[side].mark >= 0 && hunk_mark(hunk, (size_t)cells[side].mark) == 'n';
+	}
+	if (!is_folded && (cells[0].sign || cells[1].sign))
+		add_pending(view, end);
+	return is_folded;
+}
+
 static void add_lines(struct diff_view *view, struct diff_cell left, struct diff_cell right)
 {
 	struct diff_cell cells[2] = { left, right };
 	bool unterminated = false;
 
+	if (view->news && fold(view, cells))
+		return;
 	while (cells[0].sign || cells[1].sign) {
 		struct diff_row *row = add_row(view);
 
@@ -228,6 +281,11 @@ static void add_part(struct diff_view *view, struct hunk_part part, size_t index
 	scoped_strlist accepted = { 0 };
 	struct diff_row *row;
 
+	if (!index && view->change->hunks[part.hunk].kind == HUNK_TEXT)
+		add_pending(view,
+			    hunk_range(view->change, &view->change->hunks[part.hunk]).new_start);
+	else
+		add_pending(view, 0);
 	part.row = view->row_count;
 	*array_push(view->parts, view->part_count) = part;
 	format_hunk(&header, view->change, &view->change->hunks[part.hunk]);
@@ -340,9 +398,14 @@ void diff_view_build(struct diff_view *view)
 		add_user_notes(view, "", NULL, true);
 	}
 	for (size_t i = 0; change && i < change->hunk_count; i++) {
+		if (view->news && !news_include(view->news, view->notes, change, &change->hunks[i]))
+			continue;
 		add_hunk(view, i);
+		add_pending(view, 0);
 		add_user_notes(view, change->hunks[i].id, NULL, true);
 	}
+	add_pending(view, SIZE_MAX);
+	view->withdrawals_shown = 0;
 	table_free(&view->notes_shown, NULL);
 	find_anchor(view);
 	list_fit(&view->list, view->row_count, view->list.height);
@@ -443,6 +506,14 @@ static void draw_text(const struct diff_view *view, struct row_writer *out,
 	}
 }
 
+static bool is_new_line(const struct diff_view *view, const struct diff_row *row,
+			const struct diff_cell *cell)
+{
+	return view->news && cell->mark >= 0 &&
+	       view->news->is_new[view->news->hunks[view->parts[row->part].hunk].first +
+				  (size_t)cell->mark];
+}
+
 static void draw_cell(const struct diff_view *view, struct row_writer out,
 		      const struct diff_row *row, int side)
 {
@@ -459,8 +530,9 @@ static void draw_cell(const struct diff_view *view, struct row_writer out,
 	if (cell->from)
 		out.x += view->digits + 1;
 	else
-		row_printf(&out, LOOK_FAINT, "%*u ", view->digits,
-			   (by_old_number ? (uint32_t)cell->partner : cell->line) + 1);
+		row_printf(&out, LOOK_FAINT, "%*u%s", view->digits,
+			   (by_old_number ? (uint32_t)cell->partner : cell->line) + 1,
+			   is_new_line(view, row, cell) ? NEW_LINE_MARK : " ");
 	draw_text(view, &out, cell, mark == 'n');
 }
 
@@ -523,6 +595,7 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 							    : " ");
 		out.highlight = query;
 		draw_row(view, out, at);
+		view->rows[at].is_drawn = true;
 	}
 }
 

@@ -2,12 +2,13 @@
 #ifndef TUI_SCREENS_REVIEW_DIFF_H
 #define TUI_SCREENS_REVIEW_DIFF_H
 
-#include "core/review/notes.h"
+#include "core/review/news.h"
 #include "core/review/provenance.h"
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
 
 #define WORDS_LINE_MAX 2048
+#define NEW_LINE_MARK "*"
 
 /* The unit that one key accepts. It is a hunk, or after a split one block of changed lines. */
 struct hunk_part {
@@ -28,6 +29,8 @@ struct diff_row {
 	enum look look;
 	char *note;	  /* A heading or a remark in place of the cells, or NULL. */
 	int64_t note_seq; /* The user's note that the remark shows, or 0. */
+	const struct withdrawal *withdrawal; /* The one whose text ends in this row, or NULL. */
+	bool is_drawn;
 	struct diff_cell cells[2];
 };
 
@@ -45,6 +48,7 @@ struct diff_view {
 	const struct timeline *timeline; /* For reviewers' acceptances, or NULL. */
 	struct change *change;		 /* Open, or NULL. */
 	struct authors *authors;	 /* Owned. One for each hunk, or NULL. */
+	const struct news *news;	 /* If it is set, what the user has seen is left out. */
 	struct table split;		 /* The ids of hunks that are shown in parts. */
 	bool side_by_side;
 	int width, digits;
@@ -53,7 +57,8 @@ struct diff_view {
 	size_t row_count, part_count;
 	struct list list;
 	struct diff_selection selection;
-	struct table notes_shown; /* By seq, while the rows are built. */
+	size_t folded, folded_rejected, withdrawals_shown; /* While the rows are built. */
+	struct table notes_shown;			   /* By seq, while the rows are built. */
 };
 
 void diff_view_build(struct diff_view *); /* Call it after changing a field above `digits`. */

@@ -17,8 +17,8 @@ static void draw_header(const struct review_screen *self, struct rect area)
 	size_t accepted = 0, rejected = 0, undecided = 0;
 	char progress[FORMAT_PROGRESS_MAX];
 
-	for (size_t i = 0; i < self->tree.file_count; i++) {
-		const struct change *change = self->tree.files[i];
+	for (size_t i = 0; self->review && i < self->review->count; i++) {
+		const struct change *change = &self->review->changes[i];
 
 		for (size_t j = 0; j < change->hunk_count; j++) {
 			accepted += hunk_is_chosen(&change->hunks[j]);
@@ -73,8 +73,9 @@ static void draw_diff(struct review_screen *self, struct rect box)
 			   row->end - row->first, plural(row->end - row->first));
 	else
 		row_text(&out, LOOK_FAINT,
-			 !self->review	      ? " Looking for changes."
-			 : self->model->go_to ? " Nothing has changed yet."
+			 !self->review		 ? " Looking for changes."
+			 : self->rounds.only_new ? " Nothing is new since your last look."
+			 : self->model->go_to	 ? " Nothing has changed yet."
 			 : self->model->scan.work_count
 				 ? " No changed file is left to apply, but there is other work."
 				 : " Nothing is left to apply.");
@@ -126,6 +127,7 @@ void review_screen_draw(struct ui_view *view, struct rect area)
 	top = review_try_draw_state(self->model, top);
 	top = review_draw_verdicts(self->model, area, top);
 	top = draw_work(self->model, area, top);
+	top = rounds_draw(self, area, top);
 	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
 	if (area.width >= SIDE_TREE_FROM) {
 		diff.x = tree.width = MIN(MAX(area.width / 4, 32), 50);
@@ -158,8 +160,8 @@ void review_screen_footer(struct ui_view *view, struct row_writer *out)
 		return;
 	}
 	if (!self->tree.file_count && self->model->scan.work_count) {
-		app_hint(view->app, out, ACT_HELP, ACT_WORK, ACT_QUIT, ACT_UNDO, ACT_REVIEW_SYNC,
-			 ACT_REWIND);
+		app_hint(view->app, out, ACT_HELP, ACT_WORK, ACT_COMMITS, ACT_QUIT, ACT_UNDO,
+			 ACT_REVIEW_SYNC, ACT_REWIND);
 		return;
 	}
 	if (change && change->flags & FLAG_CONFLICT)
@@ -170,7 +172,7 @@ void review_screen_footer(struct ui_view *view, struct row_writer *out)
 		 self->model->session->pack ? ACT_VERDICT
 		 : has_feedback		    ? ACT_FEEDBACK
 					    : ACT_ACCEPT_ALL,
-		 ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_REJECT_WITH_NOTE, ACT_NEXT_HUNK,
+		 ACT_APPLY, ACT_SWITCH, ACT_QUIT, ACT_REJECT_WITH_NOTE, ACT_ONLY_NEW, ACT_NEXT_HUNK,
 		 ACT_TOGGLE_LINE, ACT_SPLIT, ACT_TRY, ACT_EDIT, ACT_SIDE_BY_SIDE, ACT_SEARCH,
 		 ACT_UNDO, ACT_REVIEW_SYNC, ACT_SELECT_LINES,
 		 has_feedback ? ACT_ACCEPT_FILE : ACT_NOTE_HUNK);

@@ -4,7 +4,10 @@
 
 #include "tui/screens/review_diff.h"
 #include "tui/screens/review_export.h"
+#include "tui/screens/review_rounds.h"
 #include "tui/screens/review_tree.h"
+
+#define READING_TIME_MS 500 /* A diff cannot be accepted until it has shown this long. */
 
 struct review_screen {
 	struct ui_view view;
@@ -18,6 +21,7 @@ struct review_screen {
 	struct error problem; /* Why the file under the cursor cannot be shown. */
 	bool in_tree, has_workbench;
 	int64_t changed_ms;
+	struct rounds rounds;
 	struct notes notes;
 	uint64_t note_changes; /* The timeline's counter when the notes were placed. */
 	char *query;

@@ -51,10 +51,8 @@ static void add_level(struct file_tree *tree, size_t first, size_t end, size_t f
 
 static void make_rows(struct file_tree *tree)
 {
-	size_t ignored_from = 0;
+	size_t ignored_from = tree->ignored_from;
 
-	while (ignored_from < tree->file_count && !tree->files[ignored_from]->ignored)
-		ignored_from++;
 	tree->row_count = 0;
 	add_level(tree, 0, ignored_from, 0, 0);
 	if (ignored_from < tree->file_count)
@@ -65,11 +63,14 @@ static void make_rows(struct file_tree *tree)
 
 void file_tree_build(struct file_tree *tree, const struct review *review)
 {
-	tree->file_count = 0;
-	for (int ignored = 0; review && ignored < 2; ignored++)
+	tree->file_count = tree->ignored_from = 0;
+	for (int ignored = 0; review && ignored < 2; ignored++) {
+		tree->ignored_from = tree->file_count;
 		array_foreach(struct change, change, review->changes, review->count)
-			if (change->ignored == ignored && (change->hunk_count || !change->known))
+			if (change->ignored == ignored && (change->hunk_count || !change->known) &&
+			    (!tree->shows || tree->shows(tree->context, change)))
 				*array_push(tree->files, tree->file_count) = change;
+	}
 	make_rows(tree);
 }
 

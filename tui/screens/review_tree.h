@@ -16,7 +16,9 @@ struct tree_row {
 struct file_tree {
 	const struct notes *notes; /* Or NULL. */
 	struct change **files;
-	size_t file_count;
+	size_t file_count, ignored_from;
+	bool (*shows)(void *context, const struct change *); /* A filter, or NULL. */
+	void *context;
 	struct tree_row *rows;
 	size_t row_count;
 	struct table toggled; /* The user has folded or unfolded these directories. */

@@ -10,6 +10,7 @@
 #include "core/util/path.h"
 #include "core/util/progress.h"
 #include "tui/output/format.h"
+#include "tui/screens/review_commits.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
 
@@ -20,7 +21,8 @@
 struct work_export {
 	enum work_kind kind;
 	char *name, *title;
-	struct page page;	/* Every commit, and every file's flags and diff. */
+	char *tip;	  /* The last of the commits that were listed. */
+	struct page page; /* Every file's flags and diff, for a directory beside the workspace. */
 	struct strlist summary; /* What an export would write, except held files. */
 	struct strlist held;
 	struct digest digest; /* It covers everything that was shown. */
@@ -30,13 +32,17 @@ struct work_export {
 	struct strlist warnings;
 };
 
+static int report_change(const struct work_export *item, struct error *err)
+{
+	return error_set(err,
+			 "%s changed after you read it, so nothing was written; look at it again",
+			 item->name);
+}
+
 static int check_digest(struct work_export *item, struct digest digest, struct error *err)
 {
 	if (item->is_confirmed && !text_equal(item->digest.hex, digest.hex))
-		return error_set(
-			err,
-			"%s changed after you read it, so nothing was written; look at it again",
-			item->name);
+		return report_change(item, err);
 	item->digest = digest;
 	return 0;
 }
@@ -92,34 +98,6 @@ static int add_patch(struct page *page, const struct change *change, const struc
 	return patch_write(change, overlay, &sink, err);
 }
 
-static int add_commit(struct work_export *out, const struct branch *branch, size_t index,
-		      struct error *err)
-{
-	const struct branch_commit *commit = &branch->commits[index];
-	const struct overlay *overlay = &branch->review->overlay;
-	int result = 0;
-
-	if (index)
-		page_add_gap(&out->page);
-	page_add(&out->page, LOOK_FOCUS, "commit %zu of %zu: %.10s %s", index + 1, branch->count,
-		 commit->id, commit->subject);
-	strlist_adopt(&out->summary,
-		      xasprintf("%.10s %s  (%zu file%s)", commit->id, commit->subject,
-				commit->count, plural(commit->count)));
-	page_add_each(&out->page, LOOK_WARNING, "submodule ", &commit->submodules);
-	for (size_t i = 0; i < commit->count && result == 0; i++) {
-		struct change *change = &commit->changes[i];
-
-		/* Opening a change clears its flags. */
-		add_heading(&out->page, change);
-		result = change_open(change, overlay, err) < 0
-				 ? -1
-				 : add_patch(&out->page, change, overlay, err);
-		change_close(change);
-	}
-	return result;
-}
-
 static int process_branch(struct work_export *item, const struct session *session,
 			  struct error *err)
 {
@@ -135,6 +113,8 @@ static int process_branch(struct work_export *item, const struct session *sessio
 	if (branch_open(&branch, review, &work, item->name, NULL, err) < 0 ||
 	    branch_list_held(&item->held, &branch, &(struct strlist){ 0 }, err) < 0)
 		return -1;
+	if (!text_equal(branch.tip, item->tip))
+		return report_change(item, err);
 	if (!branch.count)
 		return error_set(err, "the workspace has all of %s already", item->name);
 	if (check_digest(item, digest_branch(&branch, &item->held), err) < 0)
@@ -144,11 +124,10 @@ static int process_branch(struct work_export *item, const struct session *sessio
 					 branch.count, plural(branch.count));
 		return branch_export(&branch, &work, item->branch, client_record, err);
 	}
-	for (size_t i = 0; i < branch.count; i++) {
-		progress_report("comparing commits", i, branch.count);
-		if (add_commit(item, &branch, i, err) < 0)
-			return -1;
-	}
+	array_foreach(const struct branch_commit, commit, branch.commits, branch.count)
+		strlist_adopt(&item->summary,
+			      xasprintf("%.10s %s  (%zu file%s)", commit->id, commit->subject,
+					commit->count, plural(commit->count)));
 	return 0;
 }
 
@@ -269,6 +248,7 @@ static void free_item(void *data)
 	strlist_free(&item->warnings);
 	free(item->name);
 	free(item->title);
+	free(item->tip);
 	free(item->branch);
 	free(item->result);
 	free(item);
@@ -287,6 +267,8 @@ static void on_exported(struct task *task)
 {
 	const struct work_export *item = task->data;
 
+	if (task_has_focus(task) && review_commits_is_open(task->model->app->top))
+		app_pop(task->model->app);
 	task_report(task, LOOK_ALLOWED, item->result, "Applied, with warnings", &item->warnings);
 }
 
@@ -345,25 +327,41 @@ static void confirm_held(struct model *model, struct work_export *item)
 		show_summary(model, item);
 }
 
+static void on_checked(struct task *task)
+{
+	if (task_has_focus(task))
+		confirm_held(task->model, take_item(&task->data));
+}
+
 static void on_named(struct editor *editor, const char *name)
 {
+	static const struct task_ops ops = { "Checking the commits", process_item, on_checked,
+					     free_item };
+
 	if (!name || !*name)
 		return;
 	((struct work_export *)editor->data)->branch = xstrdup(name);
-	confirm_held(editor->owner, take_item(&editor->data));
+	task_start(editor->owner, &ops, take_item(&editor->data));
+}
+
+static void export_commits(struct model *model, const char *from, const char *tip)
+{
+	struct work_export *item = xcalloc(1, sizeof(*item));
+	const struct editor editor = { "Name of the new branch:", .done = on_named, .owner = model,
+				       .data = item, .free_data = free_item };
+
+	*item = (struct work_export){ WORK_COMMITS, xstrdup(from), .tip = xstrdup(tip) };
+	editor_open(model->app, &editor);
+}
+
+void review_offer_commits(struct model *model)
+{
+	review_commits_show(model, NULL, export_commits);
 }
 
 static void on_export_key(struct dialog *dialog, uint32_t key UNUSED)
 {
-	struct work_export *item = take_item(&dialog->data);
-	struct model *model = dialog->owner;
-
-	if (item->kind == WORK_BESIDE)
-		confirm_held(model, item);
-	else
-		editor_open(model->app, &(struct editor){ "Name of the new branch:",
-							  .done = on_named, .owner = model,
-							  .data = item, .free_data = free_item });
+	confirm_held(dialog->owner, take_item(&dialog->data));
 }
 
 static void on_read(struct task *task)
@@ -377,9 +375,7 @@ static void on_read(struct task *task)
 	if (!task_has_focus(task))
 		return;
 	if (item->summary.count + item->held.count)
-		*dialog.choices =
-			(struct choice){ 'w', item->kind == WORK_BESIDE ? "apply"
-									: "export as a branch" };
+		*dialog.choices = (struct choice){ 'w', "apply" };
 	item->page = (struct page){ 0 };
 	task->data = NULL;
 	dialog_open(task->model->app, &dialog);
@@ -397,6 +393,8 @@ static void on_item(struct dialog *list, uint32_t key UNUSED)
 		row++;
 	if (row == end) {
 		app_message(model->app, LOOK_WARNING, "That item has changed; open the list again");
+	} else if (row->is_exportable && row->kind != WORK_BESIDE) {
+		review_commits_show(model, row->name, export_commits);
 	} else if (row->is_exportable) {
 		struct work_export *item = xcalloc(1, sizeof(*item));
 

@@ -5,5 +5,6 @@
 #include "tui/model/model.h"
 
 void review_offer_work(struct model *);
+void review_offer_commits(struct model *); /* Goes straight to the first item of commits. */
 
 #endif

@@ -393,7 +393,7 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 	return 0;
 }
 
-int workbench_review(const struct settings *settings, const struct session *session,
+int workbench_review(const struct settings *settings, const struct session *session, bool only_new,
 		     struct error *err)
 {
 	scoped_app app = { 0 };
@@ -403,6 +403,8 @@ int workbench_review(const struct settings *settings, const struct session *sess
 	    !(self = workbench_open(&app, session, POLL_MS, err)))
 		return -1;
 	open_review(self);
+	if (only_new)
+		review_show_only_new(app.top);
 	app_run(&app);
 	return 0;
 }

@@ -25,6 +25,7 @@ struct workbench_start {
 int workbench_run(const struct workbench_start *, struct ipc_notice *last, bool *hung_up,
 		  struct error *);
 /* Runs only the review screen, with the session's prompts if it is running. */
-int workbench_review(const struct settings *, const struct session *, struct error *);
+int workbench_review(const struct settings *, const struct session *, bool only_new,
+		     struct error *);
 
 #endif
