@@ -173,6 +173,14 @@ bool commit_is_pending(const struct session *session)
 	return export && !record.id;
 }
 
+bool commit_is_made(const struct session *session)
+{
+	scoped_commit_record record = { 0 };
+	scoped_json *export = read_last(&record, session);
+
+	return export && record.id;
+}
+
 /* Returns what the user last saved in the editor, without comments, to free, or NULL. */
 static char *read_draft(const struct session *session, const struct repo *repo)
 {

@@ -250,6 +250,18 @@ int commit_tree_plan(const struct commit_tree *self, const struct strlist *paths
 					     "nothing to commit; apply without --commit");
 }
 
+/* With core.fileMode off, git would not see that the export has changed the executable bit. */
+static void keep_applied_mode(char entry[ENTRY_SIZE], const struct commit_tree *self,
+			      const char *path)
+{
+	const struct file_state *old = &find_step(self, source_of(self, path))->before;
+	const struct file_state *new = &find_step(self, path)->after;
+
+	if (text_starts(entry, "100") && file_state_is_file(new) && old->kind != new->kind)
+		memcpy(entry, new->kind == KIND_EXECUTABLE ? "100755" : "100644",
+		       sizeof("100644") - 1);
+}
+
 int commit_tree_build(const struct commit_tree *self, bool with_edits, struct table *entries,
 		      struct strlist *untouched, struct error *err)
 {
@@ -276,6 +288,8 @@ int commit_tree_build(const struct commit_tree *self, bool with_edits, struct ta
 			snprintf(after, sizeof(after), "%s", entries_get(&working, path));
 		else if (store_result(after, self, path, err) < 0)
 			return -1;
+		if (is_untouched)
+			keep_applied_mode(after, self, path);
 		if (!table_has(&moved_away, path) &&
 		    separate(entry, self, path, &head, after, is_untouched || !with_edits, err) < 0)
 			return -1;

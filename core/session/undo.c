@@ -1,12 +1,14 @@
 #include "core/session/undo.h"
 
+#include "core/review/commit.h"
 #include "core/review/edit.h"
 #include "core/review/export.h"
+#include "core/session/catch_up.h"
 #include "core/session/client.h"
 #include "core/session/view.h"
 
-int undo_last_export(const struct session *session, struct strlist *undone, struct strlist *notices,
-		     struct error *err)
+static int undo_and_restore(const struct session *session, struct strlist *undone,
+			    struct strlist *notices, struct error *err)
 {
 	scoped_owning_table withdrawn = { 0 };
 	scoped_view jail_fs = JAIL_FS_INIT;
@@ -19,4 +21,15 @@ int undo_last_export(const struct session *session, struct strlist *undone, stru
 		return 0;
 	error_wrap(err, "the export is undone, but its changes could not be put back in the jail");
 	return 1;
+}
+
+int undo_last_export(const struct session *session, struct strlist *undone, struct strlist *notices,
+		     struct error *err)
+{
+	bool follows = commit_is_made(session) && catch_up_is_wanted(session);
+	int result = undo_and_restore(session, undone, notices, err);
+
+	if (result == 0 && follows)
+		catch_up_run(session, notices);
+	return result;
 }

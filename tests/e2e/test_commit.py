@@ -196,10 +196,12 @@ def test_filters_and_line_endings_apply(box):
     box.git("config", "core.autocrlf", "input")
     box.commit({".gitattributes": "*.big filter=lfs -text\n", "f": crlf(lines()), "t.big": lines()})
     box.write({"f": crlf(lines(2)), "legacy": crlf(lines(2)), "t.big": lines(2)})
-    box.sh("sed -i 's/^f 15/&!/' f legacy t.big; echo data > new.big")
+    box.git("config", "core.fileMode", "false")
+    box.sh("sed -i 's/^f 15/&!/' f legacy t.big; echo data > new.big; chmod +x a.txt")
     box("apply", "--all", "--commit", "-m", "m")
     assert box.git("show", "HEAD:f") == lines(15) and box.git("show", "HEAD:legacy") == crlf(lines(15))
     assert box.git("show", "HEAD:new.big").startswith("version https://git-lfs")
+    assert box.git("ls-tree", "HEAD", "a.txt").startswith("100755")
     assert box.git("cat-file", "--filters", "HEAD:t.big") == lines(15)
     assert box.git("status", "--porcelain") == " M f\n M legacy\n M t.big\n"
 
@@ -250,21 +252,24 @@ def test_a_plain_directory_is_refused(box):
     assert not list(plain.iterdir())
 
 
-def test_a_running_session_follows_the_commit_and_its_undo(box):
+@pytest.mark.parametrize("git", ["git add new", "git add -A; git commit -qm jail"])
+def test_a_running_session_follows_the_commit_and_its_undo(box, git):
     box.commit({"f": lines()})
-    box.start("sed -i 's/^f 2$/&!/; s/^f 20$/&!/' f; echo n > new; git add new; read line")
-    first = until(lambda: len(found := box.changes()) == 2 and found)["f"]["hunks"][0]["id"]
+    box.start(f"sed -i 's/^f 2$/&!/; s/^f 20$/&!/' f; echo n > new; {git}; echo ready; read line").stdout.readline()
+    first = box.changes()["f"]["hunks"][0]["id"]
     box("mark", "accept", "--hunk", first)
     box("mark", "accept", "new")
 
     def follows():
         head = box.git("rev-parse", "HEAD")
-        until(lambda: box("exec", "git", "rev-parse", "HEAD").stdout == head, "the sync")
+        own = "~1" if "commit" in git else ""
+        assert box("exec", "git", "rev-parse", f"HEAD{own}").stdout == head
         assert not box.json("list")[0].get("behind") and box("exec", "cat", "f").stdout == lines(2, "f", 20)
         return {path: len(change["hunks"]) for path, change in box.changes().items()}
 
     box("apply", "--accepted", "--commit", "-m", "m")
     assert box.git("show", "HEAD:f") == lines(2) and follows() == {"f": 1}
+    assert box("exec", "git", "status", "--porcelain").stdout == ("" if "commit" in git else " M f\n")
     box("undo")
     assert follows() == {"f": 2, "new": 1}
 

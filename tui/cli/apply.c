@@ -326,7 +326,9 @@ static int apply_files(const struct invocation *call, struct apply_state *self, 
 	if (commits && result > 0)
 		return error_set(
 			err, "nothing was committed; 'fumehood apply --retry' commits the files");
-	return commits && committing_run(&self->commit, session, err) < 0 ? -1 : status;
+	return commits && committing_run(&self->commit, session, &self->export.lock, err) < 0
+		       ? -1
+		       : status;
 }
 
 static int read_commit_options(struct commit *commit, struct invocation *call, const char *message,

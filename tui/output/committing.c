@@ -4,6 +4,7 @@
 #include <termios.h>
 
 #include "core/pack/verify.h"
+#include "core/session/catch_up.h"
 #include "core/session/client.h"
 #include "tui/output/output.h"
 
@@ -52,13 +53,18 @@ int committing_plan(struct commit *commit, struct export *export, struct error *
 	return journal ? commit_plan(commit, export, journal, err) : -1;
 }
 
-int committing_run(struct commit *commit, const struct session *session, struct error *err)
+int committing_run(struct commit *commit, const struct session *session, int *lock,
+		   struct error *err)
 {
+	bool follows = catch_up_is_wanted(session);
 	int result;
 
 	output_clear_progress();
 	fflush(stdout);
 	result = commit_run(commit, session, client_record, err);
+	close_fd(lock);
+	if (result == 0 && follows)
+		catch_up_run(session, &commit->notices);
 	say_each("", &commit->notices);
 	if (result == 0)
 		print_line("committed %.10s on %s", commit->record.id,
@@ -72,5 +78,5 @@ int committing_retry(struct commit *commit, const struct session *session, struc
 
 	return lock < 0 || commit_plan_retry(commit, session, err) < 0
 		       ? -1
-		       : committing_run(commit, session, err);
+		       : committing_run(commit, session, &lock, err);
 }

@@ -47,7 +47,7 @@ static int apply_and_commit(struct commit *commit, const struct session *session
 		return -1;
 	say_each("conflict: ", &export.conflicts);
 	if (committing_plan(commit, &export, err) < 0 || export_commit(&export, err) != 0 ||
-	    committing_run(commit, session, err) < 0)
+	    committing_run(commit, session, &export.lock, err) < 0)
 		return -1;
 	say_each("", &export.notices);
 	strlist_extend(&commit->notices, &export.notices);

@@ -193,7 +193,7 @@ static void on_undo(struct dialog *dialog, uint32_t key)
 	if (result != 0)
 		dialog_error(model->app, &err);
 	if (result >= 0)
-		dialog_warnings(model->app, METADATA_TITLE, &notices);
+		dialog_warnings(model->app, "Undone, with warnings", &notices);
 	if (result >= 0 && *event->export.branch)
 		app_message(model->app, LOOK_ALLOWED, "Deleted the branch %s",
 			    event->export.branch);
