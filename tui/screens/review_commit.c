@@ -23,6 +23,8 @@ static void resume(struct model *model, const struct commit *commit, int result,
 {
 	if (result < 0)
 		say("%s", err->message);
+	if (result < 0 && commit->options.message)
+		say("your message was: %s", commit->options.message);
 	if (result < 0 || commit->notices.count)
 		wait_for_enter();
 	app_resume(model->app);
