@@ -144,3 +144,21 @@ def test_prompts_are_denied_headless_and_answered_on_a_terminal_or_in_review(box
     terminal.see("try: passed")
     terminal.press("w")
     terminal.see("Last try: passed")
+
+
+def test_a_try_in_review_is_stopped_by_its_key_and_by_quitting(box):
+    box.sh("echo new > n")
+    terminal = box.terminal("fumehood review")
+    terminal.see("+new")
+    terminal.press("T")
+    terminal.enter("seq 100; sleep 1000")
+    terminal.see("nothing is accepted", " 100 ")
+    terminal.press("X")
+    terminal.see("failed with status")
+    terminal.press("T")
+    terminal.see("Try this command: seq 100")
+    terminal.press("Enter")
+    terminal.see("running on the base alone", " 100 ")
+    terminal.press("q", "q")
+    terminal.see("[status 0]")
+    assert len(state(box, "sessions")) == 1 and len(box.events("try")) == 2

@@ -91,6 +91,23 @@ int review_try_draw_state(struct model *model, int row)
 	return row + 1;
 }
 
+void review_try_update(struct model *model)
+{
+	struct try_job *job = model->try_job;
+	const struct timeline *timeline = job ? &job->jail.timeline : NULL;
+
+	if (!job || job->phase != TRY_RUNNING || !timeline->prompt_count ||
+	    timeline->prompts[timeline->prompt_count - 1].id <= job->announced)
+		return;
+	/* One notification stands for all that arrive before the first is answered. */
+	if (timeline->prompts[0].id > job->announced) {
+		app_notify(model->app, "the try is waiting for your answer");
+		app_message(model->app, LOOK_TEXT, "The try is waiting; %s in review opens it",
+			    keymap_names(&model->app->settings->keymap, ACT_TRY).text);
+	}
+	job->announced = timeline->prompts[timeline->prompt_count - 1].id;
+}
+
 void review_try_add_summary(struct model *model, struct page *page)
 {
 	scoped_buffer text = { 0 };
@@ -166,6 +183,7 @@ static bool has_prompt_bar(struct try_view *self)
 		return false;
 	}
 	self->prompts.model = &job->jail;
+	self->prompts.announced = INT64_MAX; /* review_try_update does that. */
 	prompts_update(&self->prompts);
 	return true;
 }
@@ -233,6 +251,7 @@ static void on_command(struct editor *editor, const char *command)
 		return;
 	}
 	review_try_close(model);
+	app_clear_message(model->app);
 	self->prompts = (struct prompt_bar){ 0 };
 	self->list.follow = true;
 	self->width = 0;

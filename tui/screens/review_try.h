@@ -9,6 +9,7 @@
 void review_try_offer(struct model *);
 /* Draws a row about the latest try, if there is one. Returns the next free row. */
 int review_try_draw_state(struct model *, int row);
+void review_try_update(struct model *); /* Announces a new prompt, whichever view is on top. */
 void review_try_add_summary(struct model *, struct page *);
 void review_try_close(struct model *); /* Stops a running try, and records it. */
 

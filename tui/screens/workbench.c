@@ -301,6 +301,7 @@ static void update(struct ui_view *view)
 		    !timeline->ports[self->ports_told].published)
 			menu_offer_port(&self->model, timeline->ports[self->ports_told].port);
 	prompts_update(&self->prompts);
+	review_try_update(&self->model);
 	pane_group_arrange(&self->panes);
 	event_active(self->follow_up, EV_TIMEOUT, 0);
 }
