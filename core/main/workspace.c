@@ -36,6 +36,7 @@
 
 #define CHANNEL PROGRAM_FIRST_FD
 #define CONFLICTS_NAMED_MAX 10
+#define TOLD_FILE "told"  /* In the state directory. */
 #define STATUS_DISCARD 10 /* The confined child's exit status when it passes a DISCARD on. */
 
 struct helper {
@@ -109,7 +110,6 @@ static int plan_run(struct helper *self, struct error *err)
 		    0 ||
 	    assistant_setup(&self->layout, &self->policy, launch->cwd, argv, err) < 0)
 		return -1;
-	strlist_extend(&self->notices, &self->layout.config.notices);
 	policy_lint(&self->notices, &self->policy, launch->workspace);
 	return helper_send_plan(CHANNEL, &self->policy, &self->layout.plan) < 0
 		       ? error_errno(err, "send the mount plan to the supervisor")
@@ -245,16 +245,40 @@ static int fork_for_discard(struct helper *self, struct error *err)
 	_exit(0);
 }
 
+/* If the list of earlier notices cannot be read or saved, they are only given again. */
+static void tell_left_out(struct helper *self)
+{
+	const struct launch *launch = &self->launch;
+	const struct strlist *argv =
+		launch->origin_argv.count ? &launch->origin_argv : &launch->argv;
+	scoped_buffer doctor = { 0 }, text = { 0 };
+	scoped_strlist told = { 0 };
+	struct error ignored;
+	scoped_fd int dir = directory_open_state("", &ignored);
+	size_t before;
+
+	buffer_add_text(&doctor, "fumehood doctor");
+	for (size_t i = 0; i < launch->profiles.count; i++)
+		buffer_printf(&doctor, " -p %s", launch->profiles.items[i]);
+	buffer_printf(&doctor, " %s", path_base(*argv->items));
+	file_read_regular(dir, TOLD_FILE, &text, 1 << 20);
+	strlist_split(&told, buffer_text(&text), "\n");
+	before = told.count;
+	carried_tell(&self->layout.carried, &told, doctor.data, &self->notices);
+	buffer_truncate(&text, 0);
+	for (size_t i = 0; i < told.count; i++)
+		buffer_printf(&text, "%s\n", told.items[i]);
+	if (told.count != before)
+		file_replace(dir, TOLD_FILE, buffer_text(&text), text.length, &ignored);
+}
+
 static int populate(struct helper *self, struct helper_message *request,
 		    struct helper_message *reply, struct error *err)
 {
-	const struct home_spec home = { self->session,
-					&self->policy,
-					&self->layout,
-					&self->git_settings,
-					&request->populate,
-					.root = request->fds[0],
-					.solo = self->launch.solo };
+	const struct home_spec home = { self->session,		 &self->policy,
+					&self->layout,		 &self->layout.carried,
+					&self->git_settings,	 &request->populate,
+					.root = request->fds[0], .solo = self->launch.solo };
 
 	self->root = take_fd(&request->fds[0]);
 	self->view = take_fd(&request->fds[1]);
@@ -264,7 +288,10 @@ static int populate(struct helper *self, struct helper_message *request,
 				  &self->notices, err) < 0)
 		return -1;
 	reply->has_files = persistent_files_list_logins(self->files, &reply->login_files);
-	return home_populate(&home, &self->secrets.sources.copies, &self->notices, err);
+	if (home_populate(&home, &self->secrets.sources.copies, err) < 0)
+		return -1;
+	tell_left_out(self);
+	return 0;
 }
 
 /* If the fork fails, the supervisor sees the follower's channel close, and tells the user. */

@@ -320,9 +320,8 @@ static int load_file(struct config *config, enum config_format format, const cha
 		return error_hint(err,
 				  "correct the file, since it may choose the model's provider");
 	else
-		strlist_adopt(
-			&config->notices,
-			xasprintf("%s; its providers and scripts are not set up", err->message));
+		CARRY(config->carried, CARRIED_LEFT_OUT, .what = "what is set up", .from = source,
+		      .why = err->message, .step = "correct the file");
 	return 0;
 }
 
@@ -459,13 +458,13 @@ static void adjust(struct config *config, const struct setting *setting,
 	const char *value = fields[ADJUST_VALUE].items[0];
 	json_t *wanted = json_loads(value, JSON_DECODE_ANY, NULL);
 	scoped_json *ours = wanted ? wanted : json_string(value);
+	scoped_free char *why = NULL;
 
 	if (!setting->file || json_equal(setting->value, ours))
 		return;
-	strlist_adopt(&config->notices,
-		      xasprintf("%s in %s cannot work in the jail, so there it is %s; your file is "
-				"unchanged",
-				setting->name, setting->file->name, value));
+	why = xasprintf("it cannot work in the jail, so there it is %s", value);
+	CARRY(config->carried, CARRIED_LEFT_OUT, .what = setting->name, .from = setting->file->name,
+	      .why = why);
 	if (setting->file->origin != CONFIG_USER) {
 		strlist_extend(arguments, &fields[ADJUST_ARGUMENTS]);
 		return;
@@ -494,7 +493,6 @@ void config_free(struct config *config)
 		json_decref(config->files[i].root);
 	}
 	free(config->files);
-	strlist_free(&config->notices);
 	strlist_free(&config->markers);
 	*config = (struct config){ 0 };
 }

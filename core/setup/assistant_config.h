@@ -7,6 +7,7 @@
 
 #include "core/policy/policy.h"
 #include "core/sandbox/plan.h"
+#include "core/setup/carried.h"
 #include "core/util/config_format.h"
 
 enum config_origin {
@@ -25,15 +26,15 @@ struct config_file {
 	bool shows_key; /* It has a key that no placeholder can replace. */
 };
 
-/* A zeroed struct has no settings. It owns the last four fields, and borrows the others. */
+/* A zeroed struct has no settings. It owns the last three fields, and borrows the others. */
 struct config {
 	const struct policy *policy;
 	const struct mount_plan *plan;
 	const char *workspace, *cwd;
 	const struct strlist *argv;
+	struct carried *carried;
 	struct config_file *files; /* Lowest precedence first. */
 	size_t count;
-	struct strlist notices; /* Messages for the user, not escaped. */
 	struct strlist markers; /* The credentials for which a copy has CONFIG_MARKER. */
 };
 

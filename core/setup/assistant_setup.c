@@ -15,6 +15,7 @@
 #define SCRIPT_BYTES_MAX (4 << 20)
 #define DEPTH_MAX 3
 #define SCRIPTS_MAX 256
+#define STEP_GRANT "list it under mounts.read in a profile"
 #define KEY_BODY_MIN 40
 #define KEY_BODY_WITHIN 200
 
@@ -28,14 +29,14 @@ struct script_finder {
 	const struct setting *setting; /* The setting that is being read. */
 };
 
-static void report(struct script_finder *self, const char *what, const char *problem)
+static void report(const struct script_finder *self, const char *what, const char *why,
+		   const char *step)
 {
-	char *notice = xasprintf("%s, which %s in %s names, %s", what, self->setting->name,
-				 self->setting->file->name, problem);
+	scoped_free char *from =
+		xasprintf("%s of %s", self->setting->name, self->setting->file->name);
 
-	if (self->config->notices.count < SCRIPTS_MAX && !table_put(&self->seen, notice, self))
-		strlist_add(&self->config->notices, notice);
-	free(notice);
+	CARRY(self->config->carried, CARRIED_LEFT_OUT, .what = what, .from = from, .why = why,
+	      .step = step);
 }
 
 static bool has_script_name(const char *path)
@@ -120,9 +121,7 @@ static void grant_mentioned(struct script_finder *self, const char *directory, c
 			if (descends && *names.items[i] != '.')
 				grant_mentioned(self, path, text, false);
 		} else if (is_named_like_secrets(names.items[i])) {
-			report(self, path,
-			       "is used by that script but left out, because its name suggests "
-			       "secrets; list it under mounts.read to grant it");
+			report(self, path, "its name suggests secrets", STEP_GRANT);
 		} else {
 			grant_script(self, path);
 		}
@@ -139,20 +138,22 @@ static void grant_script(struct script_finder *self, const char *path)
 	if (!real || table_put(&self->seen, path, self))
 		return;
 	if (plan_hides(self->plan, real)) {
-		report(self, path, "is hidden from the jail, so it will not run");
+		report(self, path, "it is hidden from the jail", "take it off mounts.hide");
 		return;
 	}
 	if (plan_shows(self->plan, path) && plan_shows(self->plan, real))
 		return;
 	file_read(AT_FDCWD, real, &text, SCRIPT_BYTES_MAX);
 	if (self->seen.count > SCRIPTS_MAX)
-		report(self, "a script",
-		       "is left out, because the limit is 256 scripts; list it under mounts.read");
+		report(self, "a script", "the limit is 256 scripts", STEP_GRANT);
 	else if (secrets_visit(self->scanner, text.data, strlen(buffer_text(&text)), is_real_secret,
 			       text.data))
 		strlist_add(self->copies, path);
 	else if (grants_add(self->plan, MOUNT_READ, path, &err) < 0)
-		report(self, path, err.message);
+		report(self, path, err.message, NULL);
+	else
+		CARRY(self->config->carried, CARRIED_IN, .what = path,
+		      .from = self->setting->file->name);
 	if (self->seen.count > SCRIPTS_MAX)
 		return;
 	grant_mentioned(self, directory, buffer_text(&text), true);
@@ -179,22 +180,18 @@ static void check_path(struct script_finder *self, const char *path, bool is_pro
 
 	if (stat(path, &status) < 0) {
 		if (is_program || has_script_name(path))
-			report(self, path, "does not exist, so it will not run");
+			report(self, path, "it does not exist", "correct the setting");
 	} else if (path_beneath(path, config->workspace) || !S_ISREG(status.st_mode)) {
 		return;
 	} else if (self->setting->file->origin == CONFIG_PROJECT &&
 		   !is_in_own_directory(config->policy, path)) {
 		if (!plan_shows(self->plan, path))
-			report(self, path,
-			       "is left out, because a repository cannot grant your files; list it "
-			       "under mounts.read to grant it");
+			report(self, path, "a repository cannot grant your files", STEP_GRANT);
 	} else if (is_script(path) || (is_program && status.st_mode & S_IXUSR &&
 				       self->setting->file->origin != CONFIG_PROJECT)) {
 		grant_script(self, path);
 	} else if (!plan_shows(self->plan, path)) {
-		report(self, path,
-		       "is left out, because it is not a script; list it under mounts.read to "
-		       "grant it");
+		report(self, path, "it is not a script", STEP_GRANT);
 	}
 }
 
@@ -238,7 +235,7 @@ static void check_word(struct script_finder *self, const char *word, bool is_pro
 	if (!strchr(word, '/')) {
 		if (is_program && *word && !strchr(word, '=') && text_index(builtins, word) < 0 &&
 		    !process_is_installed(word, getenv("PATH")))
-			report(self, word, "is not on PATH, so it will not run");
+			report(self, word, "it is not on PATH", "install it");
 		return;
 	}
 	/* A top-level setting, such as a list of plugins, may be relative to its file. */
@@ -253,7 +250,7 @@ static void check_word(struct script_finder *self, const char *word, bool is_pro
 	else if (!strpbrk(word, "*?=$:") || access(path, F_OK) == 0)
 		check_path(self, path, is_program);
 	else if (*word == '$' && has_script_name(word))
-		report(self, word, "is found through a variable, and is left out; write its path");
+		report(self, word, "it is found through a variable", "write its path");
 }
 
 /* Splits a command line into words without running it. Targets of redirections are skipped. */
@@ -287,7 +284,7 @@ static void check_command_line(struct script_finder *self, const char *at, bool 
 
 /*
  * Mounts the scripts that the assistant's settings name, read-only and one file at a time. A script
- * that cannot be mounted adds a notice to the config. A script that contains a secret is added to
+ * that cannot be mounted is recorded as left out. A script that contains a secret is added to
  * `copies`, so that the jail gets a redacted copy instead.
  */
 static int scripts_grant(struct config *config, struct mount_plan *plan, struct strlist *copies,
@@ -388,9 +385,11 @@ int assistant_setup(struct layout *layout, struct policy *policy, const char *cw
 	scoped_json *json = json_object();
 	scoped_strlist arguments = { 0 };
 
-	*config = (struct config){ policy, &layout->plan, workspace,
-				   cwd && path_beneath(cwd, workspace) ? cwd : workspace,
-				   .argv = argv };
+	*config = (struct config){
+		policy,	      &layout->plan,
+		workspace,    cwd && path_beneath(cwd, workspace) ? cwd : workspace,
+		.argv = argv, .carried = &layout->carried
+	};
 	if (config_load(config, err) < 0 || providers_route(config, json, &credentials, err) < 0 ||
 	    check_files(layout, err) < 0 ||
 	    scripts_grant(config, &layout->plan, &layout->copies, err) < 0)

@@ -8,7 +8,7 @@
 
 /*
  * Adds a layer to the policy and mounts to the layout. It also fills in the layout's config, with
- * the settings as the jail will get them and with notices for the user. `cwd` may be NULL. The
+ * the settings as the jail will get them and adds to its record. `cwd` may be NULL. The
  * layout borrows all of the arguments.
  */
 int assistant_setup(struct layout *, struct policy *, const char *cwd, const struct strlist *argv,

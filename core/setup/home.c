@@ -15,7 +15,6 @@
 struct home_builder {
 	const struct home_spec *spec;
 	struct buffer *copies;
-	struct strlist *notices;
 	struct secret_scanner *scanner;
 	struct strlist hidden;
 	struct table copied;
@@ -29,8 +28,7 @@ static void write_file(const struct home_builder *self, const char *path,
 
 	if (!path_beneath(path, self->spec->session->workspace) &&
 	    home_write(self->spec->root, path, content, mode, &err) < 0)
-		strlist_adopt(self->notices,
-			      xasprintf("%s was not copied into the jail: %s", path, err.message));
+		CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = path, .why = err.message);
 }
 
 static void fill_markers(const struct home_spec *spec, struct buffer *content)
@@ -61,11 +59,13 @@ static int write_scrubbed(struct home_builder *self, const char *path, struct bu
 	if (!self->scanner && secrets_load_shipped(&self->scanner, err) < 0)
 		return -1;
 	secret = scrub_secrets(self->scanner, content);
-	if (secret)
-		strlist_adopt(self->notices,
-			      xasprintf("%s came into the jail without its secret (%s); to use the "
-					"secret, list it under credentials in a profile",
-					path, secret));
+	if (secret) {
+		scoped_free char *why =
+			xasprintf("came into the jail without its secret (%s)", secret);
+
+		CARRY(self->spec->carried, CARRIED_CHANGED, .what = path, .why = why,
+		      .step = "to use the secret, list it under credentials in a profile");
+	}
 	fill_markers(self->spec, content);
 	write_file(self, path, content, mode);
 	return secret != NULL;
@@ -101,10 +101,12 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 		return 0;
 	if (++self->files > FILES_MAX || depth > DEPTH_MAX ||
 	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
-		strlist_adopt(self->notices,
-			      xasprintf("%s is left out, because mounts.copy takes at most %d "
-					"files, %d MiB and %d levels; use mounts.read",
-					path, FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX));
+		scoped_free char *why =
+			xasprintf("mounts.copy takes at most %d files, %d MiB and %d levels",
+				  FILES_MAX, BYTES_MAX >> 20, DEPTH_MAX);
+
+		CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = path, .why = why,
+		      .step = "use mounts.read");
 		return 0;
 	}
 	if (S_ISDIR(status.st_mode))
@@ -246,9 +248,10 @@ static void merge_settings(const struct home_builder *self, enum key key)
 			continue;
 		all = config_format_parse(FORMAT_JSONC, path, &content, &err);
 		if (!all) {
-			strlist_adopt(self->notices,
-				      xasprintf("the jail's %s; so assistant.%s is not added to it",
-						err.message, key_name(key)));
+			scoped_free char *what = xasprintf("assistant.%s", key_name(key));
+
+			CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = what, .from = path,
+			      .why = err.message, .step = "correct the file");
 			continue;
 		}
 		json_object_update_recursive(all, ours);
@@ -258,10 +261,9 @@ static void merge_settings(const struct home_builder *self, enum key key)
 	}
 }
 
-int home_populate(const struct home_spec *spec, struct buffer *copies, struct strlist *notices,
-		  struct error *err)
+int home_populate(const struct home_spec *spec, struct buffer *copies, struct error *err)
 {
-	struct home_builder self = { spec, copies, .notices = notices };
+	struct home_builder self = { spec, .copies = copies };
 	int result;
 
 	add_places(&self.hidden, spec->policy, KEY_HIDE);

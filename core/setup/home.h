@@ -11,6 +11,7 @@ struct home_spec {
 	const struct session *session;
 	const struct policy *policy;
 	const struct layout *layout;
+	struct carried *carried;
 	const struct git_settings *git_settings;
 	const struct helper_populate *jail; /* Its environment and its credentials' placeholders. */
 	int root;			    /* The jail's root directory. */
@@ -19,9 +20,8 @@ struct home_spec {
 
 /*
  * Appends the text of the assistant's settings, as the jail gets them, to `copies`. A file that
- * cannot be copied becomes a notice.
+ * cannot be copied is recorded as left out.
  */
-int home_populate(const struct home_spec *, struct buffer *copies, struct strlist *notices,
-		  struct error *);
+int home_populate(const struct home_spec *, struct buffer *copies, struct error *);
 
 #endif

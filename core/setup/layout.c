@@ -21,8 +21,9 @@ static void hide_path(struct mount_plan *plan, const char *path)
 }
 
 /* The highest layer's entry for a path wins, so a profile can grant a file that `default` hides. */
-static int add_grants(struct mount_plan *plan, const struct policy *policy, struct error *err)
+static int add_grants(struct layout *layout, const struct policy *policy, struct error *err)
 {
+	struct mount_plan *plan = &layout->plan;
 	scoped_table winners = { 0 };
 	scoped_strlist paths = { 0 };
 
@@ -48,10 +49,12 @@ static int add_grants(struct mount_plan *plan, const struct policy *policy, stru
 			continue;
 		/* The user did not ask for the default profile's mounts, so they may fail. */
 		if (grants_add(plan, entry->key == KEY_READ ? MOUNT_READ : MOUNT_SCRATCH, path,
-			       err) < 0 &&
-		    !entry->is_default)
+			       err) == 0)
+			continue;
+		if (!entry->is_default)
 			return error_wrap(err, "mounts.%s (%s)", key_name(entry->key),
 					  entry->origin);
+		CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = path, .why = err->message);
 	}
 	return 0;
 }
@@ -83,7 +86,7 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 	if (home && *home == '/')
 		free(grants_add_links(plan, home));
 
-	if (add_grants(plan, policy, err) < 0)
+	if (add_grants(layout, policy, err) < 0)
 		return -1;
 	policy_foreach(entry, policy, KEY_KEEP) {
 		scoped_persistent_path paths = { 0 };
@@ -103,6 +106,7 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 void layout_free(struct layout *layout)
 {
 	plan_free(&layout->plan);
+	carried_free(&layout->carried);
 	config_free(&layout->config);
 	strlist_free(&layout->copies);
 	*layout = (struct layout){ 0 };

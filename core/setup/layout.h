@@ -7,6 +7,7 @@
 
 struct layout {
 	struct mount_plan plan;
+	struct carried carried;
 	struct config config;  /* The assistant's own settings. */
 	struct strlist copies; /* Scripts that get a redacted copy in place of a mount. */
 };

@@ -100,11 +100,15 @@ static void allow_host(const struct router *self, const struct provider *provide
 	for (size_t i = 0; i < provider->trace.variables.count; i++)
 		add_once(self->profile, "env", "pass", provider->trace.variables.items[i]);
 	if (provider->trace.project && provider->is_loopback &&
-	    !strlist_has(&self->all.forward, port))
-		strlist_adopt(&self->config->notices,
-			      xasprintf("%s chooses a provider on your own machine, %s; to reach "
-					"it, put network: {forward: [%d]} in a profile",
-					provider->trace.project->name, provider->host, at->port));
+	    !strlist_has(&self->all.forward, port)) {
+		scoped_free char *step = xasprintf(
+			"to reach it, put network: {forward: [%d]} in a profile", at->port);
+
+		CARRY(self->config->carried, CARRIED_LEFT_OUT, .what = provider->host,
+		      .from = provider->trace.project->name,
+		      .why = "a repository cannot choose a provider on your own machine",
+		      .step = step);
+	}
 	/* If a profile set the URL, or publishes the port, the server runs inside the jail. */
 	if (provider->is_loopback && !provider->trace.project && !provider->trace.is_from_profile &&
 	    !strlist_has(&self->all.publish, port))
@@ -300,12 +304,13 @@ static void withhold_if_declined(const struct router *self, const struct key_ent
 	for (size_t i = 0; path && !source->is_withheld && i < ends.count; i++) {
 		source->is_withheld = text_equal(
 			ends.items[i].text, source->value + length - MIN(length, DECLINED_TAIL));
-		if (source->is_withheld)
-			strlist_adopt(
-				&self->config->notices,
-				xasprintf(
-					"%s is not used, since %s says that you declined that key",
-					entry->name, path));
+		if (source->is_withheld) {
+			scoped_free char *why =
+				xasprintf("%s says that you declined that key", path);
+
+			CARRY(self->config->carried, CARRIED_LEFT_OUT, .what = entry->name,
+			      .why = why);
+		}
 	}
 }
 

@@ -498,7 +498,7 @@ def test_named_scripts_come_along_read_only_and_alone(box):
     for verb in "run", "resume":
         done = box.sh(script + "echo >.claude/hook.sh || rm .claude/hook.sh || echo kept", "-p", "claude", verb=verb)
         assert done.stdout.split() == ["hook", "check", "notify", "line", "kept"]
-    assert "words.txt, which hooks.PreToolUse.hooks.command" in done.stderr and "log/hooks" not in done.stderr
+    assert "words.txt in hooks.PreToolUse.hooks.command" in done.stderr and "log/hooks" not in done.stderr
     assert "secrets.sh" in done.stderr and "notify.sh came into the jail without its secret" in done.stderr
 
 
