@@ -22,3 +22,8 @@ roles:
   hunk: cyan
   match: black on yellow
   escape: reverse magenta
+  syntax_keyword: magenta
+  syntax_string: yellow
+  syntax_comment: cyan
+  syntax_constant: yellow
+  syntax_name: bright-blue

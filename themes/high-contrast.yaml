@@ -22,3 +22,8 @@ roles:
   hunk: bold underline
   match: black on bright-yellow
   escape: reverse
+  syntax_keyword: bright-yellow
+  syntax_string: bright-green
+  syntax_comment: white
+  syntax_constant: bright-green
+  syntax_name: default

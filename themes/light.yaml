@@ -15,3 +15,8 @@ roles:
   removed_word: black on 217
   hunk: blue
   match: black on 221
+  syntax_keyword: "90"
+  syntax_string: "130"
+  syntax_comment: "60"
+  syntax_constant: "130"
+  syntax_name: "25"

@@ -22,3 +22,8 @@ roles:
   hunk: underline
   match: reverse
   escape: reverse
+  syntax_keyword: default
+  syntax_string: default
+  syntax_comment: default
+  syntax_constant: default
+  syntax_name: default

@@ -32,30 +32,11 @@ static char *exec_path;
 
 static int load_filter(struct error *err)
 {
-	static const int refused[] = {
-		SCMP_SYS(execve),
-		SCMP_SYS(socket),
-		SCMP_SYS(io_uring_setup),
-		SCMP_SYS(ptrace),
-		SCMP_SYS(kill),
-		SCMP_SYS(tkill),
-		SCMP_SYS(tgkill),
-		SCMP_SYS(rt_sigqueueinfo),
-		SCMP_SYS(rt_tgsigqueueinfo),
-		SCMP_SYS(pidfd_open),
-		SCMP_SYS(process_vm_readv),
-		SCMP_SYS(process_vm_writev),
-		SCMP_SYS(unshare),
-		SCMP_SYS(setns),
-		SCMP_SYS(mount),
-		SCMP_SYS(chroot),
-		SCMP_SYS(keyctl),
-		SCMP_SYS(bpf),
-		SCMP_SYS(shmget),
-		SCMP_SYS(shmat),
-	};
+	struct syscall_rules rules = syscall_rules_new(SCMP_ACT_ALLOW);
 
-	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
+	syscall_rules_isolate(&rules);
+	syscall_rules_add(&rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(execve), 0, NULL);
+	return syscall_rules_enforce(&rules, err);
 }
 
 /*

@@ -70,6 +70,33 @@ struct syscall_rules syscall_rules_new(uint32_t fallback)
 	return rules;
 }
 
+void syscall_rules_isolate(struct syscall_rules *rules)
+{
+	static const int refused[] = {
+		S(socket),
+		S(io_uring_setup),
+		S(ptrace),
+		S(kill),
+		S(tkill),
+		S(tgkill),
+		S(rt_sigqueueinfo),
+		S(rt_tgsigqueueinfo),
+		S(pidfd_open),
+		S(process_vm_readv),
+		S(process_vm_writev),
+		S(unshare),
+		S(setns),
+		S(mount),
+		S(chroot),
+		S(keyctl),
+		S(bpf),
+		S(shmget),
+		S(shmat),
+	};
+
+	syscall_rules_add_all(rules, SCMP_ACT_ERRNO(EPERM), refused, ARRAY_SIZE(refused));
+}
+
 int syscall_rules_enforce(struct syscall_rules *rules, struct error *err)
 {
 	struct seccomp_filter filter = { 0 };

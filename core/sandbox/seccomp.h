@@ -27,6 +27,8 @@ void syscall_rules_add_all(struct syscall_rules *, uint32_t action, const int *c
 /* The rule applies if (argument & mask) == value. */
 void syscall_rules_add_masked(struct syscall_rules *, uint32_t action, int call,
 			      unsigned int argument, uint64_t mask, uint64_t value);
+/* Refuses the calls that open sockets, reach other processes or leave a confinement. */
+void syscall_rules_isolate(struct syscall_rules *);
 /* Appends the rules to the filter, and frees them. */
 int syscall_rules_compile(struct syscall_rules *, struct seccomp_filter *, struct error *);
 /* Sets no_new_privs, applies the rules to every thread, and frees them. */

@@ -54,6 +54,23 @@ def many_changes(box):
     yield "review screen, 10,000 changed files: peak MB", max(peaks), 200, ""
 
 
+def syntax_colours(box):
+    def open_review(highlighter):
+        box.write({"settings.yaml": f"highlighter: {highlighter}\n"}, box.settings)
+        start = time.perf_counter()
+        with Pty(box, "fumehood", "review") as terminal:
+            terminal.see(b"value_9")
+            elapsed = time.perf_counter() - start
+            if highlighter != "off":
+                terminal.see(b"35mreturn")  # So a highlighter that is missing or fails cannot pass.
+            return elapsed
+
+    populate(box, 100)
+    box.sh("sed -i 's/return 9;/return -9;/' d0/*.c")
+    times = interleaved(31, lambda: open_review("auto"), lambda: open_review("off"))
+    yield ratio("review screen: with syntax colours / without", *times, 1.1)
+
+
 def huge_file(box):
     box.sh("yes | head -c 1G >huge")
     for words in ["changes"], ["apply", "--all"]:
@@ -71,4 +88,4 @@ def huge_file(box):
     assert os.path.getsize(box.repo / "huge") == 1 << 30
 
 
-MEASURES = [large_repository, many_changes, huge_file]
+MEASURES = [large_repository, many_changes, syntax_colours, huge_file]

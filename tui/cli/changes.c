@@ -6,7 +6,6 @@
 #include "core/review/flags.h"
 #include "core/review/marks.h"
 #include "core/review/notes.h"
-#include "core/review/patch.h"
 #include "core/review/provenance.h"
 #include "core/review/review.h"
 #include "core/review/tried.h"
@@ -15,6 +14,7 @@
 #include "core/util/progress.h"
 #include "core/workspace/sync.h"
 #include "tui/cli/command.h"
+#include "tui/cli/patch_view.h"
 #include "tui/cli/rounds.h"
 #include "tui/cli/selection.h"
 #include "tui/output/format.h"
@@ -395,42 +395,10 @@ const struct subcommand command_changes = {
 	.run = changes,
 };
 
-static void put_raw(void *context UNUSED, enum patch_part part UNUSED, const char *text,
-		    size_t length)
-{
-	fwrite(text, 1, length, stdout);
-}
-
-static void put_shown(void *context UNUSED, enum patch_part part, const char *text, size_t length)
-{
-	static const char *const colours[] = { "1", "36", "", "31", "32", "" };
-	const char *end = text + length - 1;
-	scoped_buffer line = { 0 };
-
-	for (const char *tab; (tab = memchr(text, '\t', (size_t)(end - text))); text = tab + 1) {
-		escape_bytes(&line, text, (size_t)(tab - text));
-		buffer_add_byte(&line, '\t');
-	}
-	escape_bytes(&line, text, (size_t)(end - text));
-	output_clear_progress();
-	if (output_has_colour())
-		printf("\033[%sm%s\033[m\n", colours[part], buffer_text(&line));
-	else
-		puts(buffer_text(&line));
-}
-
-static int write_patch(const struct change *change, const struct overlay *overlay,
-		       struct error *err)
-{
-	bool shown = isatty(STDOUT_FILENO);
-	const struct patch_sink sink = { shown ? put_shown : put_raw, NULL, .skip_binary = shown };
-
-	return patch_write(change, overlay, &sink, err);
-}
-
 int print_patch(struct change *change, const struct overlay *overlay, struct error *err)
 {
-	int result = change_open(change, overlay, err) < 0 ? -1 : write_patch(change, overlay, err);
+	int result =
+		change_open(change, overlay, err) < 0 ? -1 : patch_view_print(change, overlay, err);
 
 	change_close(change);
 	return result;
@@ -452,7 +420,7 @@ static int write_news(struct round *round, const struct change *change, struct e
 		return 0;
 	return news_open_difference(&difference, news, change, overlay, err) < 0
 		       ? -1
-		       : write_patch(&difference, overlay, err);
+		       : patch_view_print(&difference, overlay, err);
 }
 
 static int print_and_record(struct round *round, struct change *change, bool only_new,
@@ -464,7 +432,7 @@ static int print_and_record(struct round *round, struct change *change, bool onl
 	if (result == 0 && only_new)
 		result = write_news(round, change, err);
 	else if (result == 0)
-		result = write_patch(change, overlay, err);
+		result = patch_view_print(change, overlay, err);
 	if (result == 0)
 		round_record(round, change);
 	change_close(change);

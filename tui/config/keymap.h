@@ -93,6 +93,7 @@ enum key_group {
 	B(ACT_PREVIOUS_FILE, GROUP_REVIEW, "previous_file", "K {", "previous file", "Go to the previous file") \
 	B(ACT_SWITCH, GROUP_REVIEW, "switch", "tab shift-tab", "tree", "Switch between the tree and the diff") \
 	B(ACT_SIDE_BY_SIDE, GROUP_REVIEW, "side_by_side", "|", "sides", "Show the diff unified, or side by side") \
+	B(ACT_SYNTAX, GROUP_REVIEW, "syntax", "H", "colours", "Turn syntax colours on or off") \
 	B(ACT_RESOLVE, GROUP_REVIEW, "resolve", "m", "resolve", "Resolve this file's conflict") \
 	B(ACT_APPLY, GROUP_REVIEW, "apply", "w", "apply", "Apply what is accepted, after a summary") \
 	B(ACT_COMMIT, GROUP_REVIEW, "commit", "C", "commit", "Apply what is accepted and commit it, after a summary") \

@@ -47,8 +47,9 @@ static int read_theme(struct settings *settings, const struct node *node, struct
 
 static int read_file(struct settings *settings, const char *path, struct error *err)
 {
-	static const char *const keys[] = { "version",		"theme", "mouse", "bell", "notify",
-					    "prune_after_days", "keys",	 NULL };
+	static const char *const keys[] = { "version",	   "theme",  "mouse",
+					    "bell",	   "notify", "prune_after_days",
+					    "highlighter", "keys",   NULL };
 	scoped_yaml_file root = { 0 };
 	const struct node *node;
 
@@ -61,6 +62,13 @@ static int read_file(struct settings *settings, const char *path, struct error *
 	if ((node = node_get(&root, "prune_after_days")) &&
 	    read_days(&settings->prune_after_days, node, err) < 0)
 		return -1;
+	if ((node = node_get(&root, "highlighter"))) {
+		int choice = node_choice(node, highlighter_names, err);
+
+		if (choice < 0)
+			return -1;
+		settings->highlighter = (enum highlighter)choice;
+	}
 	if ((node = node_get(&root, "theme")) && read_theme(settings, node, err) < 0)
 		return -1;
 	node = node_get(&root, "keys");

@@ -7,6 +7,7 @@
 
 struct settings {
 	char *theme; /* NULL chooses by the terminal's background. */
+	enum highlighter highlighter;
 	bool mouse, bell, notify;
 	int prune_after_days; /* 0 is never. */
 	struct keymap keymap;

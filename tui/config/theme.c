@@ -9,9 +9,19 @@
 #define EXTENDS_MAX 8
 
 static const char *const look_names[] = {
-	"text",	   "faint",	 "strong",	 "border",  "focus",  "selected", "header",
-	"key",	   "allowed",	 "denied",	 "waiting", "prompt", "warning",  "added",
-	"removed", "added_word", "removed_word", "hunk",    "match",  "escape",	  NULL,
+	"text",		  "faint",
+	"strong",	  "border",
+	"focus",	  "selected",
+	"header",	  "key",
+	"allowed",	  "denied",
+	"waiting",	  "prompt",
+	"warning",	  "added",
+	"removed",	  "added_word",
+	"removed_word",	  "hunk",
+	"match",	  "escape",
+	"syntax_keyword", "syntax_string",
+	"syntax_comment", "syntax_constant",
+	"syntax_name",	  NULL,
 };
 static const char *const border_names[] = { "light", "rounded", "heavy", "double", "ascii", NULL };
 
@@ -163,4 +173,19 @@ int theme_load(struct theme *theme, const char *name, struct error *err)
 	scoped_free char *path = locate(name, NULL, err);
 
 	return path ? load_file(theme, path, 0, err) : -1;
+}
+
+enum look theme_syntax_look(const struct theme *theme, enum syntax_class class, enum look plain)
+{
+	enum look look = (enum look)(LOOK_SYNTAX_KEYWORD + (int)class - SYNTAX_KEYWORD);
+
+	return class != SYNTAX_PLAIN && theme->looks[look].foreground ? look : plain;
+}
+
+bool theme_has_syntax(const struct theme *theme)
+{
+	for (int look = LOOK_SYNTAX_KEYWORD; look <= LOOK_SYNTAX_NAME; look++)
+		if (theme->looks[look].foreground)
+			return true;
+	return false;
 }

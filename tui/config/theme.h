@@ -2,6 +2,7 @@
 #ifndef TUI_CONFIG_THEME_H
 #define TUI_CONFIG_THEME_H
 
+#include "core/review/syntax.h"
 #include "core/util/memory.h"
 #include "tui/terminal/style.h"
 
@@ -26,6 +27,11 @@ enum look {
 	LOOK_HUNK,
 	LOOK_MATCH,
 	LOOK_ESCAPE,
+	LOOK_SYNTAX_KEYWORD, /* These five are in the order of enum syntax_class. */
+	LOOK_SYNTAX_STRING,
+	LOOK_SYNTAX_COMMENT,
+	LOOK_SYNTAX_CONSTANT,
+	LOOK_SYNTAX_NAME,
 	LOOKS,
 };
 
@@ -39,5 +45,8 @@ struct theme {
 
 /* Takes a theme's name or a file's path. Errors name the file and the line. */
 int theme_load(struct theme *, const char *name, struct error *);
+/* Returns `plain` if the theme gives the class no colour. */
+enum look theme_syntax_look(const struct theme *, enum syntax_class, enum look plain);
+bool theme_has_syntax(const struct theme *);
 
 #endif

@@ -413,6 +413,8 @@ static void act(struct ui_view *view, enum act act)
 		rounds_toggle(self);
 	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
 		reshape(self, act);
+	else if (act == ACT_SYNTAX)
+		diff_syntax_toggle(&self->diff.syntax);
 	else if (act == ACT_SEARCH)
 		editor_open(view->app, &(struct editor){ "Search names and lines:",
 							 .done = on_query, .owner = self });
@@ -508,6 +510,7 @@ void review_show(struct model *model, bool has_workbench)
 	self->diff = (struct diff_view){ .canvas = &model->app->canvas,
 					 .notes = &self->notes,
 					 .timeline = &model->timeline,
+					 .syntax.model = model,
 					 .width = model->app->width,
 					 .list.height = model->app->height };
 	self->tree.notes = &self->notes;

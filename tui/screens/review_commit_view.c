@@ -5,6 +5,7 @@
 void commit_view_init(struct commit_view *self, const struct model *model)
 {
 	*self = (struct commit_view){ .diff = { .canvas = &model->app->canvas,
+						.syntax.model = model,
 						.width = model->app->width,
 						.list.height = model->app->height } };
 }
@@ -95,6 +96,8 @@ void commit_view_act(struct commit_view *self, enum act act)
 		step_file(self, 1);
 	} else if (act == ACT_PREVIOUS_HUNK && (index || step_file(self, -1))) {
 		diff_view_go(&self->diff, (index ? index : self->diff.part_count) - 1);
+	} else if (act == ACT_SYNTAX) {
+		diff_syntax_toggle(&self->diff.syntax);
 	} else if (act == ACT_SIDE_BY_SIDE) {
 		self->diff.side_by_side = !self->diff.side_by_side;
 		diff_view_build(&self->diff);

@@ -318,7 +318,7 @@ static bool on_input(struct ui_view *view, const struct input *input)
 static bool offers(enum act act)
 {
 	return bindings[act].group != GROUP_REVIEW || act == ACT_NEXT_COMMIT ||
-	       act == ACT_PREVIOUS_COMMIT || (act >= ACT_NEXT_HUNK && act <= ACT_SIDE_BY_SIDE);
+	       act == ACT_PREVIOUS_COMMIT || (act >= ACT_NEXT_HUNK && act <= ACT_SYNTAX);
 }
 
 static void release(struct ui_view *view)

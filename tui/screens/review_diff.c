@@ -475,6 +475,30 @@ bool diff_view_find(struct diff_view *view, const char *query, long from_row, in
 	return false;
 }
 
+static bool has_match(const struct row_writer *out, const char *text, size_t length)
+{
+	scoped_free char *line = out->highlight ? xstrndup(text, length) : NULL;
+
+	return line && strcasestr(line, out->highlight);
+}
+
+/* Draws a part of the new side. */
+static void draw_syntax(const struct diff_view *view, struct row_writer *out, enum look plain,
+			const char *text, size_t length)
+{
+	const char *file = view->change->new.text.bytes.data;
+
+	for (size_t at = (size_t)(text - file), stop = at + length, end; at < stop; at = end) {
+		enum syntax_class class;
+
+		end = stop;
+		class = syntax_run(&view->syntax.classes, at, &end);
+		row_bytes(out, theme_syntax_look(&view->canvas->theme, class, plain), file + at,
+			  end - at);
+	}
+}
+
+/* Removed and rejected lines get no syntax colours, and an added line's sign then stands out. */
 static void draw_text(const struct diff_view *view, struct row_writer *out,
 		      const struct diff_cell *cell, bool rejected)
 {
@@ -489,20 +513,26 @@ static void draw_text(const struct diff_view *view, struct row_writer *out,
 					      (size_t)cell->partner, &other_length)
 				    : NULL;
 	bool changed[WORDS_LINE_MAX] = { false };
+	/* A match is found only within text that is drawn in one piece. */
+	bool has_syntax = view->syntax.classes.length && cell->sign != '-' && !rejected &&
+			  !has_match(out, text + cell->from, cell->to - cell->from);
 	bool by_words =
 		other && !rejected && words_compare(changed, text, length, other, other_length);
 
-	row_text(out, plain, (char[]){ cell->from ? ' ' : cell->sign, 0 });
+	row_text(out, has_syntax && cell->sign == '+' ? LOOK_ADDED_WORD : plain,
+		 (char[]){ cell->from ? ' ' : cell->sign, 0 });
 	out->tab_origin = out->x;
 	for (size_t at = cell->from, end; at < cell->to; at = end) {
 		for (end = by_words ? at + 1 : cell->to;
 		     end < cell->to && changed[end] == changed[at];)
 			end++;
-		row_bytes(out,
-			  by_words && changed[at]
-				  ? (cell->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD)
-				  : plain,
-			  text + at, end - at);
+		if (by_words && changed[at])
+			row_bytes(out, cell->sign == '+' ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD,
+				  text + at, end - at);
+		else if (has_syntax)
+			draw_syntax(view, out, plain, text + at, end - at);
+		else
+			row_bytes(out, plain, text + at, end - at);
 	}
 }
 
@@ -575,6 +605,7 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 	size_t first, end;
 	int32_t current;
 
+	diff_syntax_follow(&view->syntax, view->change);
 	if (view->width != inside.width) {
 		view->width = inside.width;
 		diff_view_build(view);
@@ -602,6 +633,7 @@ void diff_view_draw(struct diff_view *view, struct rect inside, bool focused, co
 void diff_view_free(struct diff_view *view)
 {
 	forget_rows(view);
+	diff_syntax_free(&view->syntax);
 	free(view->rows);
 	free(view->parts);
 	free(view->authors);

@@ -4,6 +4,7 @@
 
 #include "core/review/news.h"
 #include "core/review/provenance.h"
+#include "tui/screens/review_syntax.h"
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
 
@@ -59,6 +60,7 @@ struct diff_view {
 	struct diff_selection selection;
 	size_t folded, folded_rejected, withdrawals_shown; /* While the rows are built. */
 	struct table notes_shown;			   /* By seq, while the rows are built. */
+	struct diff_syntax syntax;
 };
 
 void diff_view_build(struct diff_view *); /* Call it after changing a field above `digits`. */
