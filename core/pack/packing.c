@@ -176,7 +176,10 @@ static int gather_checkpoints(struct packing *packing, struct error *err)
 		return -1;
 	table_foreach(entry, &all.latest) {
 		for (const struct saved_file *file = entry->value; file; file = file->previous) {
-			want_blob(packing, &file->before, file->path);
+			if (file->is_ignored)
+				continue;
+			if (!file->previous)
+				want_blob(packing, &file->before, file->path);
 			want_blob(packing, &file->after, file->path);
 			if (file->move && file->move->after.source == BASE_IN_BLOBS)
 				want_blob(packing, &file->move->after.state, file->path);

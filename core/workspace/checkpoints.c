@@ -29,9 +29,10 @@ static struct base_move *base_move_new(struct base before, struct base after)
 }
 
 /* Appends to the checkpoint either git's own files or the others, and counts them in *count. */
-static int read_files(struct checkpoint *checkpoint, size_t *count, struct table *latest,
+static int read_files(struct checkpoint *checkpoint, size_t *count, struct checkpoints *all,
 		      const json_t *record, bool is_git, struct error *err)
 {
+	struct table *latest = is_git ? &all->latest_git : &all->latest;
 	const json_t *files = json_object_get(record, "files");
 
 	for (size_t i = 0; i < json_array_size(files); i++) {
@@ -54,6 +55,9 @@ static int read_files(struct checkpoint *checkpoint, size_t *count, struct table
 				       : file_state_from_json(json_object_get(item, "before"));
 		file->after = file_state_from_json(item);
 		checkpoint->too_large += !is_git && !file_state_is_saved(&file->after);
+		file->is_ignored = field_flag(item, "ignored");
+		if (file->is_ignored && all->is_packed)
+			file->before.digest = file->after.digest = (struct digest){ 0 };
 		if (move)
 			file->move = base_move_new(base_from_json(json_object_get(move, "before")),
 						   base_from_json(json_object_get(move, "after")));
@@ -78,9 +82,9 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 			      digest_from_json(followed, "after") },
 		.ignored = (size_t)field_number(record, "ignored"),
 	};
-	if (read_files(checkpoint, &checkpoint->count, &all->latest, record, false, err) < 0)
+	if (read_files(checkpoint, &checkpoint->count, all, record, false, err) < 0)
 		return -1;
-	return read_files(checkpoint, &checkpoint->git_count, &all->latest_git, record, true, err);
+	return read_files(checkpoint, &checkpoint->git_count, all, record, true, err);
 }
 
 const struct saved_file *checkpoints_latest(const struct checkpoints *all, const char *path)
@@ -90,6 +94,7 @@ const struct saved_file *checkpoints_latest(const struct checkpoints *all, const
 
 int checkpoints_read(struct checkpoints *all, const struct session *session, struct error *err)
 {
+	all->is_packed = session->pack != NULL;
 	return json_log_read(session->dir, CHECKPOINTS_LOG, &all->offset, read_checkpoint, all,
 			     err);
 }
@@ -232,6 +237,8 @@ static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 	const struct latest_file *kept = kept_author(self, file, usual_seq);
 
 	field_set_text(item, "path", file->path);
+	if (file->is_ignored)
+		field_set_flag(item, "ignored", true);
 	if (!table_has(&self->latest, file->path))
 		json_object_set_new(item, "before", file_state_to_json(&file->before));
 	if (file->move)

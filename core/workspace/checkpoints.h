@@ -38,6 +38,8 @@ struct saved_file {
 	struct file_state before, after;
 	struct author author;
 	int64_t checkpoint;
+	bool is_ignored; /* It was saved only because the user changed it. No pack has its content.
+			  */
 	const struct saved_file *previous; /* The same path, in an earlier checkpoint. */
 };
 
@@ -54,6 +56,7 @@ struct checkpoint {
 
 struct checkpoints {
 	off_t offset;
+	bool is_packed;
 	struct checkpoint *items; /* The id of each is its position plus one. */
 	size_t count;
 	struct table latest, latest_git; /* Each path's newest saved_file. */
@@ -74,7 +77,7 @@ struct pending_file {
 	struct file_state before; /* Filled in from the snapshot, if no checkpoint has the path. */
 	struct file_state after;
 	bool observed; /* No write to it was trapped, so it keeps its previous author. */
-	bool left_out;
+	bool left_out, is_ignored;
 };
 
 struct pending_checkpoint {

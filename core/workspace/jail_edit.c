@@ -113,10 +113,12 @@ int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pend
 	pending->time = clock_now();
 	pending->author.line = xstrdup(label);
 	/* A file that is about to be replaced is stored whatever its size. */
-	for (size_t i = 0; i < pending->count; i++)
-		if (pending_file_capture(&pending->files[i], self->jail_fs->view, session->dir,
-					 INT64_MAX, err) < 0)
+	array_foreach(struct pending_file, file, pending->files, pending->count) {
+		file->is_ignored = checkpoint_leaves_out(&self->overlay->ignore, file->path, false);
+		if (pending_file_capture(file, self->jail_fs->view, session->dir, INT64_MAX, err) <
+		    0)
 			return -1;
+	}
 	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot,
 				      pending, &event.checkpoint, err);
 	if (added > 0 && checkpoints_read(&self->checkpoints, session, err) < 0)

@@ -1,7 +1,9 @@
 """Taking changes out of the jail."""
 
+import hashlib
 import os
 import re
+import subprocess
 
 from tests.e2e.test_review import LINES
 from tests.e2e.test_review_screen import edited, review
@@ -39,8 +41,12 @@ def test_every_kind_of_change_goes_and_a_rewind_brings_it_back_rejected(box):
     [event] = box.events("revert")
     assert event["checkpoint"] == int(checkpoint) and "x.log" in event["paths"]
     assert "the user took" in box("report").stdout
-    box("pack", box.top / "pack")
-    box("verify", "-s", box.top / "pack")
+    for options in [], ["--redact"]:
+        pack = box.top / f"pack{len(options)}"
+        box("pack", *options, pack)
+        box("verify", "-s", pack)
+        members = subprocess.check_output(["tar", "tf", pack], text=True)
+        assert [hashlib.sha256(text).hexdigest() in members for text in (b"added\n", b"ignored\n")] == [True, False]
     box.sh("test ! -e d && test ! -x mode", verb="resume")
     box("rewind", checkpoint)
     assert (marks(box), box("diff", ".", "x.log").stdout) == (marked, patch)

@@ -47,7 +47,7 @@ struct app {
 	int width, height;
 	bool prefixed; /* The last key was the prefix. */
 	bool hung_up;
-	bool in_lesson;		      /* The keys of GROUP_LESSON work. */
+	bool in_lesson;		/* The keys of GROUP_LESSON work. */
 	bool is_syntax_toggled; /* Syntax colours are the opposite of what the settings say. */
 	int64_t ignore_keys_until_ms; /* This drops keys that were meant for the previous screen. */
 	int64_t hold_until_ms;	      /* Drawing waits for a program's synchronised update. */
