@@ -492,16 +492,50 @@ static int read_message(const struct branch *self, struct branch_commit *commit,
 	return 0;
 }
 
+/* Joins the two halves of each rename, which keeps the flags of both. */
+static int join_renames(struct branch_commit *commit, const struct overlay *overlay,
+			struct error *err)
+{
+	scoped_free struct change *copies = xcalloc(commit->count + 1, sizeof(*copies));
+	struct review paired = { *overlay, copies, commit->count, .is_past = true };
+	struct change *joined = NULL;
+	size_t count = 0;
+	int result;
+
+	for (size_t i = 0; i < commit->count; i++)
+		copies[i] = commit->changes[i];
+	result = renames_find(&paired, err);
+	if (result < 0 || paired.count == commit->count)
+		return result;
+	for (size_t i = 0; i < paired.count && result == 0; i++) {
+		struct change *change = array_push(joined, count);
+		const struct change *new =
+			changes_find(commit->changes, commit->count, copies[i].path);
+		const struct change *old =
+			changes_find(commit->changes, commit->count, change_old_path(&copies[i]));
+
+		result = change_open_copy(change, &copies[i], overlay, err);
+		change->flags = old->flags | new->flags;
+		change->secret = xstrdup_or_null(new->secret);
+		change_close(change);
+	}
+	changes_free(commit->changes, commit->count);
+	commit->changes = joined;
+	commit->count = count;
+	return result;
+}
+
 int branch_read(struct branch *self, size_t first, size_t count, struct error *err)
 {
 	size_t end = MIN(first + count, self->count);
 
-	if (read_range(self, first, end, err) < 0)
+	if (read_range(self, first, end, err) < 0 || check_rejections(self, first, end, err) < 0)
 		return -1;
 	for (size_t i = first; i < end; i++)
-		if (read_message(self, &self->commits[i], err) < 0)
+		if (read_message(self, &self->commits[i], err) < 0 ||
+		    join_renames(&self->commits[i], &self->review->overlay, err) < 0)
 			return -1;
-	return MIN(check_rejections(self, first, end, err), 0);
+	return 0;
 }
 
 int branch_list_held(struct strlist *out, const struct branch *branch,

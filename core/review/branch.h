@@ -41,7 +41,7 @@ int branch_open(struct branch *, struct review *, struct work *, const char *fro
 /* Like branch_open, but leaves the commits unread. The work may be closed afterwards. */
 int branch_list(struct branch *, struct review *, struct work *, const char *from, const char *name,
 		struct error *);
-/* Reads up to `count` listed commits, with their messages. It touches no other commit. */
+/* Reads up to `count` listed commits, with messages and renames. It touches no other commit. */
 int branch_read(struct branch *, size_t first, size_t count, struct error *);
 unsigned int branch_commit_flags(const struct branch_commit *); /* Those of all its changes. */
 void branch_close(struct branch *);

@@ -6,13 +6,17 @@
 
 enum { OLD, NEW };
 
+struct line_set {
+	bool *has;
+	size_t size;
+};
+
 /* One side of a look. */
 struct seen_side {
 	struct file_state state;
-	bool *is_seen; /* By line. */
-	size_t size;
-	struct text text;   /* Loaded only if the side has changed since. */
-	struct edits since; /* From that text to the present one. */
+	struct line_set seen, unseen; /* Together they are its changed lines. */
+	struct text text;	      /* Loaded only if the side has changed since. */
+	struct edits since;	      /* From that text to the present one. */
 };
 
 struct comparison {
@@ -25,10 +29,13 @@ struct comparison {
 
 static const char *const side_keys[] = { "old", "new" }, *const run_keys[] = { "removed", "added" };
 
+static const char *const unseen_keys[] = { "removed_unseen", "added_unseen" };
+
 static void comparison_free(struct comparison *self)
 {
 	array_foreach(struct seen_side, side, self->sides, 2) {
-		free(side->is_seen);
+		free(side->seen.has);
+		free(side->unseen.has);
 		text_free(&side->text);
 		edits_free(&side->since);
 	}
@@ -80,27 +87,25 @@ static size_t follow(const struct edits *edits, int side, size_t line)
 		     : line;
 }
 
-static bool was_seen(const struct seen_side *side, size_t line)
+static bool has_line(const struct line_set *set, size_t line)
 {
-	return line < side->size && side->is_seen[line];
+	return line < set->size && set->has[line];
 }
 
 /* The runs are a flat, ascending list of first lines and ends. */
-static void read_side(struct seen_side *side, const json_t *state, const json_t *runs)
+static void read_runs(struct line_set *set, const json_t *runs)
 {
 	size_t count = json_array_size(runs), next = 0;
 
-	side->state = file_state_from_json(state);
-	side->size =
-		MIN((size_t)json_integer_value(json_array_get(runs, count - 1)), TEXT_SIZE_MAX);
-	side->is_seen = xcalloc(side->size + 1, sizeof(bool));
+	set->size = MIN((size_t)json_integer_value(json_array_get(runs, count - 1)), TEXT_SIZE_MAX);
+	set->has = xcalloc(set->size + 1, sizeof(bool));
 	for (size_t i = 0; i + 1 < count; i += 2) {
 		size_t end =
-			MIN((size_t)json_integer_value(json_array_get(runs, i + 1)), side->size);
+			MIN((size_t)json_integer_value(json_array_get(runs, i + 1)), set->size);
 
 		next = MAX(next, (size_t)json_integer_value(json_array_get(runs, i)));
 		while (next < end)
-			side->is_seen[next++] = true;
+			set->has[next++] = true;
 	}
 }
 
@@ -167,44 +172,71 @@ static void clear_seen_lines(struct comparison *self)
 		for (int side = OLD; side <= NEW; side++)
 			for (size_t line = edit_start(edit, side); line < edit_end(edit, side);
 			     line++)
-				*is_new++ = !was_seen(&self->sides[side],
+				*is_new++ = !has_line(&self->sides[side].seen,
 						      follow(&self->sides[side].since, NEW, line));
 	}
 }
 
-/* A diff may say that base lines moved past added ones. Then the added ones are in a new place. */
-static void renew_neighbours(struct comparison *self, const struct edit *since)
+/* Adds to the number of lines with this text, unless that would be negative. */
+static bool count_line(struct table *counts, const struct text *text, size_t line, long step)
 {
-	const struct edits *edits = &self->change->edits;
-	size_t at = since->new_start ? edits_before(edits, NEW, since->new_start - 1) : 0;
+	size_t length;
+	const char *bytes = text_lines(text, line, 1, &length);
+	scoped_free char *key = xstrndup(bytes, length);
+	long *count = table_get(counts, key);
 
-	for (; at < edits->count && edits->items[at].new_start <= edit_end(since, NEW); at++)
-		memset(self->news->is_new + self->edit_first[at] + edits->items[at].old_count, true,
-		       edits->items[at].new_count);
+	if (!count) {
+		count = xcalloc(1, sizeof(*count));
+		table_put(counts, key, count);
+	}
+	if (*count + step < 0)
+		return false;
+	*count += step;
+	return true;
 }
 
+/* Counts the base's lines that a sync has removed since the look, or that show as new removals. */
+static void count_removals(struct table *counts, const struct comparison *self,
+			   const struct change *open)
+{
+	const struct seen_side *old = &self->sides[OLD];
+
+	array_foreach(const struct edit, since, old->since.items, old->since.count)
+		for (size_t line = since->old_start; line < edit_end(since, OLD); line++)
+			if (!has_line(&old->seen, line))
+				count_line(counts, &old->text, line, 1);
+	for (size_t i = 0; i < open->edits.count; i++)
+		for (size_t j = 0; j < open->edits.items[i].old_count; j++)
+			if (self->news->is_new[self->edit_first[i] + j])
+				count_line(counts, &open->old.text,
+					   open->edits.items[i].old_start + j, 1);
+}
+
+/*
+ * Finds the edits since the look that no new line shows. Diffs can pair equal lines differently, or
+ * take a moved line for its neighbour, so lines of the base can be among them.
+ */
 static void find_withdrawn_lines(struct comparison *self)
 {
 	const struct seen_side *old = &self->sides[OLD], *new = &self->sides[NEW];
 	const struct change *open = self->copy.known ? &self->copy : self->change;
+	scoped_owning_table removals = { 0 };
 
+	if (new->since.count)
+		count_removals(&removals, self, open);
 	array_foreach(const struct edit, since, new->since.items, new->since.count) {
-		bool has_moved = false;
-
 		for (size_t line = since->old_start; line < edit_end(since, OLD); line++)
-			if (was_seen(new, line))
+			if (has_line(&new->seen, line) ||
+			    (!has_line(&new->unseen, line) &&
+			     !count_line(&removals, &new->text, line, -1)))
 				withdraw_line(self->news, '+', since->new_start, &new->text, line);
 		for (size_t line = since->new_start; line < edit_end(since, NEW); line++) {
 			/* It has no such number if the jail added it, or a sync brought it. */
 			size_t then = follow(&old->since, NEW, follow(&open->edits, NEW, line));
 
-			if (was_seen(old, then))
+			if (then != NO_LINE && !has_line(&old->unseen, then))
 				withdraw_line(self->news, '-', line, &open->new.text, line);
-			else
-				has_moved |= then != NO_LINE;
 		}
-		if (has_moved)
-			renew_neighbours(self, since);
 	}
 }
 
@@ -268,14 +300,20 @@ static void compare_whole(struct comparison *self, const json_t *look)
 
 static void compare(struct comparison *self, const json_t *look, const struct overlay *overlay)
 {
-	for (int side = OLD; side <= NEW; side++)
-		read_side(&self->sides[side], json_object_get(look, side_keys[side]),
-			  json_object_get(look, run_keys[side]));
+	for (int side = OLD; side <= NEW; side++) {
+		self->sides[side].state =
+			file_state_from_json(json_object_get(look, side_keys[side]));
+		read_runs(&self->sides[side].seen, json_object_get(look, run_keys[side]));
+		read_runs(&self->sides[side].unseen, json_object_get(look, unseen_keys[side]));
+	}
 	compare_whole(self, look);
-	if ((self->sides[OLD].size || self->sides[NEW].size) && !self->change->binary) {
+	if ((self->sides[OLD].seen.size || self->sides[NEW].seen.size) && !self->change->binary) {
 		if (compare_side(self, OLD, overlay) && compare_side(self, NEW, overlay)) {
 			clear_seen_lines(self);
 			find_withdrawn_lines(self);
+			if (!self->sides[OLD].since.count && !self->sides[OLD].unseen.size &&
+			    !self->sides[NEW].unseen.size && !json_object_get(look, "withdrawals"))
+				self->news->seen_whole = self->sides[NEW].state.digest;
 		} else {
 			remark(self->news, "it cannot be compared with the version that you saw");
 		}
@@ -409,9 +447,10 @@ static void add_seen_hunk(json_t *look, const struct change *change, const struc
 		for (int side = OLD; side <= NEW; side++)
 			for (size_t line = edit_start(edit, side); line < edit_end(edit, side);
 			     line++)
-				if (!*is_new++)
-					add_to_runs(field_child(look, run_keys[side], json_array),
-						    line);
+				add_to_runs(field_child(look,
+							(*is_new++ ? unseen_keys : run_keys)[side],
+							json_array),
+					    line);
 	}
 }
 
@@ -522,8 +561,8 @@ int news_open_difference(struct change *out, const struct news *news, const stru
 	scoped_free char *text = NULL;
 	size_t length;
 
-	if (change->whole ||
-	    (!news->withdrawal_count && !memchr(news->is_new, false, news->line_count)))
+	if (change->whole || (!news->withdrawal_count && !*news->seen_whole.hex &&
+			      !memchr(news->is_new, false, news->line_count)))
 		return change_open_copy(out, change, overlay, err);
 	for (size_t i = 0; i < change->hunk_count; i++)
 		is_new[change->hunks[i].kind] |= news->hunks[i].is_new;
@@ -534,7 +573,11 @@ int news_open_difference(struct change *out, const struct news *news, const stru
 								  : change->new.state.kind };
 	if (!seen.old.state.kind && length)
 		seen.old.state.kind = KIND_FILE;
-	return blob_store(overlay->session->dir, text, length, &seen.old.state.digest, err) < 0
+	/* Where equal lines were paired differently, the composed text is not quite that version.
+	 */
+	seen.old.state.digest = news->seen_whole;
+	return !*news->seen_whole.hex && blob_store(overlay->session->dir, text, length,
+						    &seen.old.state.digest, err) < 0
 		       ? -1
 		       : change_open_copy(out, &seen, overlay, err);
 }

@@ -27,6 +27,7 @@ struct news {
 	struct hunk_news *hunks;
 	struct withdrawal *withdrawals; /* Sorted by line. */
 	size_t withdrawal_count;
+	struct digest seen_whole; /* A version that was seen whole against this base, or empty. */
 };
 
 /*

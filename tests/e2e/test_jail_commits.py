@@ -7,7 +7,8 @@ echo 'the quick fox' >f; git add f; git commit -qm 'Add f' -m 'Because of reason
 git switch -qc side; printf '\0' >bin; git add bin; git commit -qm "$(printf 'Odd \033]2;owned\007\n\ncommit 1234')"
 git switch -q main; echo 'the slow fox' >f; echo {TOKEN} >key; git add -A; git commit -qm 'Slow down'
 git merge -q --no-edit side; git branch -qd side
-for n in $(seq 30); do git commit -q --allow-empty -m "Nothing $n"; done
+git mv f fox; git commit -qm Move
+for n in $(seq 29); do git commit -q --allow-empty -m "Nothing $n"; done
 """
 
 
@@ -16,8 +17,9 @@ def test_commits_are_listed_and_read_one_by_one(box):
     listed = {commit["subject"]: commit for commit in box.json("commits")}
     assert len(listed) == 34 and listed["Add f"]["message"].startswith("Add f\n\nBecause of reasons.\n\n1\n")
     assert listed["Slow down"]["held"] and len(listed["Merge branch 'side'"]["parents"]) == 2
+    assert [(change["from"], change["path"]) for change in listed["Move"]["changes"]] == [("f", "fox")]
     rows = box("commits").stdout
-    assert "Slow down  [held: secret]" in rows and "[merge]" in rows and "Nothing 30  [empty]" in rows
+    assert "Slow down  [held: secret]" in rows and "[merge]" in rows and "Nothing 29  [empty]" in rows
     assert "\033" not in rows and "[binary]" in rows
     one = box("commits", listed["Slow down"]["commit"][:8]).stdout
     assert "    Slow down\n" in one and "-the quick fox\n+the slow fox\n" in one and "Add f" not in one
@@ -42,7 +44,7 @@ def test_commits_are_listed_and_read_one_by_one(box):
     terminal.press("q", "G", "Enter")
     terminal.see("commit 34 of 34", "This commit changes no file")
     terminal.press("<")
-    terminal.see("Nothing 29")
+    terminal.see("Nothing 28")
     terminal.press("q", "q")
     terminal.see("Review")
     assert terminal.variable("pane_title") != "owned" and not list(box.directory().glob("quarantine*"))

@@ -1,6 +1,8 @@
 """Showing only what has changed since the user last looked."""
 
 import hashlib
+import random
+import re
 
 from tests.e2e.test_review import LINES
 from tests.e2e.test_review_screen import edited
@@ -75,15 +77,17 @@ def test_the_screen_counts_only_what_was_shown_and_accepts_nothing_hidden(box):
     assert "+first" in news(box, "f")
 
     box("diff", "--seen")
+    box("note", "--hunk", box.changes()["tmp"]["hunks"][0]["id"], "not needed")
     box.sh("sed -i 's/^150$/edited/' big; sed -i 's/^second$/better/' f; rm tmp", verb="resume")
     terminal = box.terminal("fumehood review", (100, 40))
     terminal.see("Review", "hunk 1 of 1")
     terminal.press("L")
     terminal.see(
         "since your last look: 2 of 3 hunks",
-        "taken back: tmp",
+        "taken back: tmp, 1 line [noted]",
+        "noted hunk is gone: tmp: not needed",
         "146 lines that you have seen",
-        "no longer added at line 150: 150",
+        "gone from line 150: 150",
         "150*+edited",
     )
     terminal.press("J")
@@ -97,6 +101,23 @@ def test_the_screen_counts_only_what_was_shown_and_accepts_nothing_hidden(box):
     assert box.read("f") == edited((30, "better")) and box("diff", "--new").stdout == ""
     terminal.press("L")
     terminal.see("+first", absent=["since your last look"])
+
+
+def test_no_edit_since_a_look_is_missed_among_repeated_lines(box):
+    dice = random.Random(1)
+    words = ["}\n", "\n", "a\n", "b\n"] + [f"line {n}\n" for n in range(10)]
+    base = dice.choices(words, k=30)
+    files = {f"f{n}": list(base) for n in range(60)}
+    box.commit({name: "".join(base) for name in files})
+    box.sh("true")
+    for _ in range(6):
+        before = {name: list(lines) for name, lines in files.items()}
+        for lines in files.values():
+            at = dice.randrange(len(lines) - 2)
+            lines[at : at + 2] = dice.choices(lines[at : at + 2] * 5 + words, k=dice.randrange(4))
+        box.write({name: "".join(lines) for name, lines in files.items()}, box.directory() / "upper")
+        printed = re.findall(r"^diff --git a/(\w+)", box("diff", "--new", "--seen").stdout, re.M)
+        assert set(printed) == {name for name in files if files[name] != before[name]}
 
 
 def test_a_pack_has_its_readers_own_looks(box):

@@ -28,6 +28,7 @@ static void print_as_json(const struct branch_commit *commit)
 			"flags", flags_to_json(change->flags));
 
 		field_set_text(item, "path", change->path);
+		field_set_text(item, "from", change->from);
 		json_array_append_new(json_object_get(object, "changes"), item);
 	}
 	print_json(object);

@@ -154,9 +154,9 @@ void format_withdrawal(struct buffer *out, const struct withdrawal *withdrawal)
 	if (withdrawal->sign == '!')
 		buffer_printf(out, "since your last look: %s", text);
 	else
-		buffer_printf(out, "no longer %s at line %zu: %.*s",
-			      withdrawal->sign == '+' ? "added" : "removed", withdrawal->line + 1,
-			      (int)strcspn(text, "\n"), text);
+		buffer_printf(out, "%s line %zu: %.*s",
+			      withdrawal->sign == '+' ? "gone from" : "back at",
+			      withdrawal->line + 1, (int)strcspn(text, "\n"), text);
 }
 
 void format_withdrawn(struct buffer *out, const struct change *change, const struct news *news,

@@ -187,6 +187,27 @@ void rounds_report_hidden(struct review_screen *self, const struct change *only)
 		    count == 1 ? " is" : "s are", before ? before : "");
 }
 
+static int draw_gone_notes(const struct review_screen *self, struct rect area, int row)
+{
+	const struct placed_note *latest = NULL;
+	size_t count = 0;
+	struct row_writer out;
+
+	array_foreach(const struct placed_note, note, self->notes.items, self->notes.count) {
+		count += note->state == NOTE_GONE;
+		if (note->state == NOTE_GONE && (!latest || note->seq > latest->seq))
+			latest = note;
+	}
+	if (!latest)
+		return row;
+	out = row_start(&self->view.app->canvas, area, row, LOOK_TEXT);
+	if (count > 1)
+		row_right(&out, LOOK_FAINT, 0, "  and %zu more ", count - 1);
+	row_printf(&out, LOOK_WARNING, " noted hunk is gone: %s: %s", latest->path,
+		   latest->about->text);
+	return row + 1;
+}
+
 int rounds_draw(struct review_screen *self, struct rect area, int row)
 {
 	struct rounds *rounds = &self->rounds;
@@ -216,7 +237,7 @@ int rounds_draw(struct review_screen *self, struct rect area, int row)
 				 &self->marks);
 		row_printf(&out, LOOK_WARNING, " %s", line.data);
 	}
-	return row;
+	return draw_gone_notes(self, area, row);
 }
 
 void rounds_free(struct rounds *rounds)
