@@ -5,8 +5,6 @@
 #include "core/review/branch.h"
 
 void print_commits(const struct branch *, const char *indent);
-/* Opens the change, prints it as `diff` does, and closes it. */
-int print_patch(struct change *, const struct overlay *, struct error *);
 void warn_if_behind(const struct session *);
 
 #endif

@@ -1,8 +1,8 @@
 /* The command that lists the jail's new commits, and prints one with its message and diff. */
 #include "core/review/flags.h"
 #include "core/util/clock.h"
-#include "tui/cli/changes.h"
 #include "tui/cli/command.h"
+#include "tui/cli/diff.h"
 #include "tui/output/format.h"
 
 #define READ_AT_ONCE 32
