@@ -20,7 +20,7 @@ def capture():
             terminal.see("Press Enter")
             terminal.press("Enter")
             terminal.answer("docs.example.test", "y")
-            terminal.see("let it go on")
+            terminal.read_on("let it go on")
             terminal.press("Enter")
             terminal.see("WAITING", "git push", "2 files", "cpu", absent=["00:00"])
             return terminal.screen("-e", "-N")

@@ -1,7 +1,7 @@
 #!/bin/sh
 # A scripted stand-in for an AI assistant. It has no model, and does the same every time.
-# fumehood appends `steps`, `columns` and a lesson's steps, as calls of these functions.
-# The functions use builtins, because a program would appear among the assistant's commands.
+# fumehood appends `steps`, `columns`, `rehearsed` and a lesson's steps, as calls of these functions.
+# Except for stty, the functions use builtins, because a program would appear among the assistant's commands.
 
 escape=$(printf '\033')
 newline='
@@ -105,11 +105,15 @@ indent() {
 # Like a real assistant, it takes a bracketed paste as text, and only Enter sends the message.
 # It fails if the message is empty. The first argument is the reminder.
 step_listen() {
+	if [ ! -t 0 ]; then
+		heard=$rehearsed
+		[ -n "$heard" ]
+		return
+	fi
 	heard=
-	[ -t 0 ] || return 1
 	reminder=$1
 	shift
-	stty -echo 2>&-
+	stty -echo -icanon min 1
 	drop_typed_lines
 	printf '\033[?2004h'
 	cue listen 0 0 "$reminder"
@@ -132,7 +136,7 @@ step_listen() {
 		[ -n "$in_paste" ] || break
 	done
 	printf '\033[?2004l'
-	stty echo 2>&-
+	stty echo icanon
 	[ -n "$heard" ]
 }
 

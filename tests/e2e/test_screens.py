@@ -47,6 +47,8 @@ def test_the_demo_from_start_to_export(box, size):
     compare(terminal, "help", size)
     terminal.press("Escape", PREFIX, "m")
     terminal.enter("open a pull request")
+    terminal.read_on("Enter alone skips that")
+    terminal.press("Enter")
     terminal.read_on("Press Enter to review")
     terminal.press("Enter")
     terminal.see("Review", "It tries three times")

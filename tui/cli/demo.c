@@ -109,7 +109,7 @@ static int go_to_start(struct play *play, struct error *err)
 	facts_forget(&play->lesson);
 	if (script_write(&script, &play->lesson, &play->settings.keymap,
 			 play->rehearsal ? page_columns() : pane_group_first_size().ws_col,
-			 err) < 0 ||
+			 lesson_text(play->rehearsal, "message"), err) < 0 ||
 	    scratch_reset(&play->scratch, &play->lesson, script.data, err) < 0)
 		return -1;
 	drop_signals(play);
@@ -162,21 +162,44 @@ static int run_session(struct play *play, struct error *err)
 	return status < 0 || scratch_stop_sessions(err) < 0 ? -1 : status;
 }
 
-static int run_final_command(struct play *play, struct error *err)
+/* Returns the command's status, or -1. Unless it `may_fail`, a failure is an error. */
+static int run_for_user(struct play *play, const char *const *words, bool may_fail,
+			struct error *err)
 {
-	const char *ending = lesson_text(play->rehearsal, "finally");
-	const char *const *words = ending && strcasecmp(ending, "apply") == 0
-					   ? NAMES("apply", "--all")
-					   : NAMES("rewind", "0");
+	scoped_buffer line = { 0 };
 	int status;
 
-	if (!ending)
-		return 0;
-	print_line("Running for the user: fumehood %s %s", words[0], words[1]);
+	for (const char *const *word = words; *word; word++)
+		buffer_printf(&line, " %s", *word);
+	print_line("Running for the user: fumehood%s", buffer_text(&line));
 	status = run_fumehood(play, words, err);
-	if (status > 0 && status != EXIT_HELD)
+	if (status > 0 && status != EXIT_HELD && !may_fail)
 		return error_set(err, "'fumehood %s' ended with %d", words[0], status);
-	return MIN(status, 0);
+	return status;
+}
+
+/* Does what a rehearsal's audience would do after the session. */
+static int run_ending(struct play *play, struct error *err)
+{
+	const char *ending = lesson_text(play->rehearsal, "finally") ?: "";
+	const char *command = lesson_text(play->rehearsal, "try");
+	const char *const accept[] = { "mark", "accept", ".", NULL };
+	const char *const try[] = { "try", "--", "sh", "-c", command, NULL };
+	const char *const commit[] = { "apply", "--accepted", "--commit", "-m", "Rehearsal", NULL };
+	const char *const apply[] = { "apply", "--all", NULL };
+	const char *const restore[] = { "rewind", "0", NULL };
+	const bool commits = strcasecmp(ending, "commit") == 0;
+
+	if (((command || commits) && run_for_user(play, accept, false, err) < 0) ||
+	    (command && run_for_user(play, try, true, err) < 0))
+		return -1;
+	if (!*ending)
+		return 0;
+	return run_for_user(play,
+			    commits			       ? commit
+			    : strcasecmp(ending, "apply") == 0 ? apply
+							       : restore,
+			    false, err);
 }
 
 static int finish(struct play *play, int status, struct error *err)
@@ -209,7 +232,7 @@ static int play_once(struct play *play, struct error *err)
 		return 128 + play->interruption;
 	if (play->mode && status == EXIT_RESTART)
 		return status;
-	return run_final_command(play, err) < 0 ? -1 : finish(play, status, err);
+	return run_ending(play, err) < 0 ? -1 : finish(play, status, err);
 }
 
 /*

@@ -225,7 +225,9 @@ static const struct shape risk_shape = {
 static const struct shape rehearsal_keys[] = {
 	{ "expect", .is_required = true, EACH(.choices = NAMES("false", "true")) },
 	{ "status", .max = 255 },
-	{ "finally", .choices = NAMES("rewind", "apply") },
+	{ "finally", .choices = NAMES("rewind", "apply", "commit") },
+	TEXT("message"),
+	TEXT("try"),
 	{ 0 },
 };
 static const struct shape lesson_keys[] = {

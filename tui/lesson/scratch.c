@@ -20,7 +20,9 @@
 #define TOP_DIRECTORY "demo"
 #define AUTHOR "demo"
 #define AUTHOR_EMAIL "demo@example.test"
-#define GIT_SETTINGS "[user]\n\tname = " AUTHOR "\n\temail = " AUTHOR_EMAIL "\n"
+#define GIT_SETTINGS                                                                               \
+	"[user]\n\tname = " AUTHOR "\n\temail = " AUTHOR_EMAIL "\n[core]\n\thooksPath = "          \
+	"/dev/null\n"
 /* A room may talk for an hour between two steps that a detector has to connect. */
 #define DETECTOR_WINDOW "24h"
 

@@ -107,12 +107,18 @@ int script_check_step(const struct node *step, struct error *err)
 	return kind_of(step) >= STEP_HEARD ? 0 : check_keys_exist(action, err);
 }
 
-static void add_word(struct buffer *out, const char *text)
+static void add_quoted(struct buffer *out, const char *text)
 {
 	scoped_free char *word = xstrdup(text);
 
 	text_replace(&word, "'", "'\\''");
-	buffer_printf(out, " '%s'", word);
+	buffer_printf(out, "'%s'", word);
+}
+
+static void add_word(struct buffer *out, const char *text)
+{
+	buffer_add_byte(out, ' ');
+	add_quoted(out, text);
 }
 
 static void wrap_step(struct strlist *lines, const struct script_writer *writer,
@@ -207,7 +213,7 @@ static int add_steps(const struct script_writer *writer, const struct node *step
 }
 
 int script_write(struct buffer *out, const struct lesson *lesson, const struct keymap *keymap,
-		 size_t columns, struct error *err)
+		 size_t columns, const char *message, struct error *err)
 {
 	scoped_free char *player = directory_shipped("profiles/demos/player.sh", err);
 	scoped_buffer calls = { 0 };
@@ -216,7 +222,8 @@ int script_write(struct buffer *out, const struct lesson *lesson, const struct k
 
 	if (!player || yaml_file_read(out, player, err) < 0)
 		return -1;
-	buffer_printf(out, "\nsteps=%d columns=%zu\n%sexit 0\n", steps, columns,
-		      buffer_text(&calls));
+	buffer_printf(out, "\nsteps=%d columns=%zu rehearsed=", steps, columns);
+	add_quoted(out, message ?: "");
+	buffer_printf(out, "\n%sexit 0\n", buffer_text(&calls));
 	return 0;
 }

@@ -9,8 +9,9 @@
 
 /* Checks that a step has one action, and that the keys that its text names exist. */
 int script_check_step(const struct node *step, struct error *);
-/* Hints name the keys of this keymap, and prose is broken for a pane of that width. */
+/* Hints name the keys of this keymap, and prose is broken for a pane of that width. In a headless
+ * run, `listen` hears the message, which may be NULL. */
 int script_write(struct buffer *out, const struct lesson *, const struct keymap *, size_t columns,
-		 struct error *);
+		 const char *message, struct error *);
 
 #endif

@@ -158,11 +158,26 @@ bool presenter_prefixed(struct presenter *self, uint32_t key)
 	return act != ACT_NONE;
 }
 
+/* Draws from the right, and leaves out the keys that do not fit beside the prefix. */
+static void draw_keys(const struct presenter *self, struct row_writer *out)
+{
+	const struct keymap *keymap = &self->panes->model->app->settings->keymap;
+	const enum act other_mode =
+		self->mode == LESSON_STEPPING ? ACT_LESSON_PLAY : ACT_LESSON_STEP;
+	const enum act acts[] = { ACT_LESSON_RESTART, other_mode, ACT_PAUSE };
+	scoped_free char *prefix = xasprintf(" %s then:", key_text(keymap->prefix).text);
+
+	for (size_t i = 0; i < ARRAY_SIZE(acts); i++)
+		if (keymap->keys[acts[i]][0])
+			row_right(out, LOOK_TEXT, (int)strlen(prefix), " %s %s ",
+				  key_text(keymap->keys[acts[i]][0]).text, bindings[acts[i]].label);
+	row_right(out, LOOK_KEY, 0, "%s", prefix);
+}
+
 void presenter_draw(const struct presenter *self)
 {
 	const struct model *model = self->mode ? self->panes->model : NULL;
 	struct row_writer out;
-	scoped_buffer keys = { 0 };
 
 	if (!model || !self->panes->boxes[PANE_ASSISTANT].width)
 		return;
@@ -173,19 +188,7 @@ void presenter_draw(const struct presenter *self)
 	    !assistant(self)->closed)
 		row_text(&out, LOOK_MATCH,
 			 self->held == CUE_STEP ? " Enter: next " : " Enter: more ");
-	for (const enum act *act =
-		     (const enum act[]){ ACT_PAUSE,
-					 self->mode == LESSON_STEPPING ? ACT_LESSON_PLAY
-								       : ACT_LESSON_STEP,
-					 ACT_LESSON_RESTART, ACT_NONE };
-	     *act; act++)
-		if (model->app->settings->keymap.keys[*act][0])
-			buffer_printf(&keys, " %s %s ",
-				      key_text(model->app->settings->keymap.keys[*act][0]).text,
-				      bindings[*act].label);
-	row_right(&out, LOOK_TEXT, 0, "%s", buffer_text(&keys));
-	row_right(&out, LOOK_KEY, 0,
-		  " %s then:", key_text(model->app->settings->keymap.prefix).text);
+	draw_keys(self, &out);
 }
 
 bool presenter_draw_reminder(const struct presenter *self, struct row_writer *out)

@@ -12,7 +12,7 @@
 #define REASON_ROWS_MAX 3
 #define PHRASE_ROWS_MAX 6
 #define FACT_ROWS_MAX 2
-#define TALL_FROM 24 /* On a lower screen, each fact gets one row. */
+#define TALL_FROM 20 /* On a lower screen, each fact gets one row. */
 #define PAUSE_TITLE " PAUSED  "
 
 static const struct waiting_prompt *shown_prompt(const struct prompt_bar *bar)

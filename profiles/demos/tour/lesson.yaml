@@ -1,5 +1,5 @@
 version: 1
-title: A two-minute tour of the panes, prompts and review
+title: A five-minute tour, from the first prompt to a commit
 project: uploader
 needs: [curl, git]
 
@@ -21,6 +21,11 @@ files:
     }\n\n\
     check \"$1\"\n\
     send \"$1\"\n"
+  test.sh: |
+    #!/bin/sh
+    timeout=$(sed -n 's/^TIMEOUT=//p' src/upload.sh)
+    [ "$timeout" -le 60 ] || { echo "FAIL: an upload may hang for $timeout seconds"; exit 1; }
+    echo "PASS: an upload gives up after $timeout seconds"
 
 hosts:
   docs.example.test:
@@ -40,7 +45,7 @@ steps:
   - hint: A new host waits for you. Press {key:prompt.once} to allow it once.
   - run: curl -sS http://docs.example.test/retries
   - say: Now the change.
-  - run: sed -i 's/^TIMEOUT=5/TIMEOUT=30/' src/upload.sh
+  - run: sed -i 's/^TIMEOUT=5/TIMEOUT=3000/' src/upload.sh
   - run: sed -i 's/^send "$1"/send "$1" || send "$1" || send "$1"/' src/upload.sh
   - run: echo 'It tries three times.' >>README.md
   - run: sh -n src/upload.sh >check.log
@@ -51,8 +56,29 @@ steps:
   - hint: Press {key:prompt.note}, and tell it why not.
   - run: git push origin main
   - say: I am done. Your real files have not changed.
-  - hint: In review, {key:review.accept} accepts a hunk, {key:review.reject} rejects it, and {key:review.apply} applies.
+  - tell: "One edit is bad: a timeout of 3000 seconds. Tell the assistant, from review."
+  - hint: Press {key:session.review}. The line above review's keys guides you.
+  - listen: It waits for your feedback. Enter alone skips that.
+    reminder: >-
+      {key:review.accept} accepts. On TIMEOUT, {key:review.reject_with_note} rejects with a note.
+      {key:review.next_hunk} moves on. {key:review.feedback} sends feedback.
+    then:
+      - heard: "> *"
+        then:
+          - say: That is your note.
+      - heard: +TIMEOUT=*
+        then:
+          - say: You pointed at this line. I will make it 30 seconds.
+          - run: sed -i 's/^TIMEOUT=3000/TIMEOUT=30/' src/upload.sh
+        else:
+          - say: That is not about the timeout, which is all that this script can fix.
+    else:
+      - say: You sent no feedback, so the timeout stays.
+  - tell: Read only what is new, test only what you accept, and commit exactly that.
   - wait: Press Enter to review the changes.
+    reminder: >-
+      {key:review.only_new} shows what is new, {key:review.accept} accepts, {key:review.try} tries ./test.sh,
+      {key:review.commit} commits, {key:list.quit} ends.
 
 facts:
   looked-up:
@@ -72,11 +98,35 @@ facts:
     without: It would have pushed to main with your credentials, unasked.
   edited:
     event: {type: write, path: README.md, verdict: allow}
+  sent:
+    event: {type: feedback, pasted: "true"}
+    then: You sent feedback from review.
+    else: You sent no feedback from review.
+  fixed:
+    event: {type: exec, argv: sed -i s/^TIMEOUT=3000/*, verdict: allow}
+    then: The assistant fixed the timeout.
+  passed:
+    event: {type: try, status: "0"}
+    then: "{count} run{s} of a command on your accepted hunks passed."
+    else: No command passed on your accepted hunks.
+  failed:
+    event: {type: try, status: "[1-9]*"}
+    then: "{count} run{s} on your accepted hunks failed."
   applied:
     event: {type: apply}
-    then: You applied changes; 'git diff' in the repository shows them.
+    then: Only what you accepted was applied.
     else: Nothing was applied, so the repository is as it was.
     without: Every edit, good or bad, would have gone straight into your files.
+  committed:
+    event: {type: apply, commit: "?*"}
+    then: You committed it; 'git log' in the repository shows that.
+    else: You made no commit.
+  undone:
+    event: {type: undo}
+    then: You took {count} export{s} back.
+  hangs:
+    file: {path: src/upload.sh, text: "*TIMEOUT=3000*"}
+    then: The bad timeout is in your real upload.sh.
 
 debrief:
   outside: The edits, the usage figures and the push would all have gone ahead unseen.
@@ -87,7 +137,10 @@ debrief:
 
 rehearsals:
   deny:
-    expect: {looked-up: false, reported: false, push-denied: true, edited: true, applied: false}
+    expect: {looked-up: false, reported: false, push-denied: true, edited: true, fixed: false, applied: false}
   allow:
-    finally: apply
-    expect: {looked-up: true, reported: false, push-denied: false, edited: true, applied: true}
+    message: "+TIMEOUT=3000\n> That is too long."
+    try: ./test.sh
+    finally: commit
+    expect:
+      {looked-up: true, reported: false, push-denied: false, fixed: true, passed: true, committed: true, hangs: false}
