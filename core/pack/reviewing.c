@@ -39,54 +39,24 @@ static void add_rejection(struct gathering *self, const struct change *change,
 	add_note(&self->file->rejected, draft->note);
 }
 
-/* Moves `*start` to the next run of rejected lines before `end`, and returns its length. */
-static size_t next_run(const char *letters, size_t *start, size_t end)
-{
-	size_t length = 0;
-
-	while (*start < end && letters[*start] != 'n')
-		++*start;
-	while (*start + length < end && letters[*start + length] == 'n')
-		length++;
-	return length;
-}
-
-/* Each run of removed lines is paired with a run of the added lines that replace them. */
-static void add_rejected_lines(struct gathering *self, const struct change *change,
-			       const struct hunk *hunk, const char *letters)
-{
-	array_foreach(const struct edit, edit, change->edits.items + hunk->first_edit,
-		      hunk->edit_count) {
-		for (size_t old = 0, added = 0;;) {
-			size_t old_count = next_run(letters, &old, edit->old_count);
-			size_t new_count =
-				next_run(letters + edit->old_count, &added, edit->new_count);
-			const struct edit lines = { edit->old_start + old, old_count,
-						    edit->new_start + added, new_count };
-
-			if (!old_count && !new_count)
-				break;
-			add_rejection(self, change, hunk, &lines);
-			old += old_count;
-			added += new_count;
-		}
-		letters += edit->old_count + edit->new_count;
-	}
-}
-
-static void add_marks(struct gathering *self, const struct change *change, const struct hunk *hunk)
+static void add_rejections(struct gathering *self, const struct change *change, const struct hunk *hunk)
 {
 	const struct hunk as_packed = { .marks = table_get(&self->packed.attached, hunk->id) };
 	size_t count = MAX(hunk->added + hunk->removed, 1);
 	scoped_free char *letters = xcalloc(count + 1, 1);
+	scoped_edits runs = { 0 };
+	struct hunk own = *hunk;
 
+	own.marks = letters;
 	for (size_t i = 0; i < count; i++)
 		letters[i] =
 			hunk_mark(hunk, i) == 'n' && hunk_mark(&as_packed, i) != 'n' ? 'n' : '-';
 	if (!strchr(letters, '-'))
 		add_rejection(self, change, hunk, NULL);
-	else if (strchr(letters, 'n'))
-		add_rejected_lines(self, change, hunk, letters);
+	else
+		hunk_rejected_runs(&runs, change, &own);
+	for (size_t i = 0; i < runs.count; i++)
+		add_rejection(self, change, hunk, &runs.items[i]);
 }
 
 static int gather_marks(struct gathering *self, const struct session *pack, struct error *err)
@@ -105,7 +75,7 @@ static int gather_marks(struct gathering *self, const struct session *pack, stru
 		    marks_attach(&self->marks, change, err) < 0)
 			return -1;
 		for (size_t j = 0; j < change->hunk_count; j++)
-			add_marks(self, change, &change->hunks[j]);
+			add_rejections(self, change, &change->hunks[j]);
 		change_close(change);
 	}
 	/* These include the hunks that the reviewer has applied to a clone, to try them. */

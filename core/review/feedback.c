@@ -139,44 +139,14 @@ static void add_rejected(struct gathering *self, struct quoter *quoter, const st
 	set_key(self, entry, hasher_finish(hasher));
 }
 
-/* Moves `start` to the next run of rejected lines before `end`, and returns the run's length. */
-static size_t next_run(const struct hunk *hunk, size_t *start, size_t end)
-{
-	size_t length = 0;
-
-	while (*start < end && hunk_mark(hunk, *start) != 'n')
-		++*start;
-	while (*start + length < end && hunk_mark(hunk, *start + length) == 'n')
-		length++;
-	return length;
-}
-
-/* Each run of rejected lines is an item. Runs of removed and of added lines are paired in order. */
 static void add_rejected_lines(struct gathering *self, struct quoter *quoter,
 			       const struct change *change, const struct hunk *hunk)
 {
-	size_t first = 0;
+	scoped_edits runs = { 0 };
 
-	array_foreach(const struct edit, edit, change->edits.items + hunk->first_edit,
-		      hunk->edit_count) {
-		size_t middle = first + edit->old_count, end = middle + edit->new_count;
-
-		for (size_t old = first, new = middle;;) {
-			size_t old_count = next_run(hunk, &old, middle);
-			size_t new_count = next_run(hunk, &new, end);
-
-			if (!old_count && !new_count)
-				break;
-			add_rejected(
-				self, quoter, change, NULL,
-				(struct edit){ edit->old_start + old - first, old_count,
-					       edit->new_start + (new_count ? new - middle : 0),
-					       new_count });
-			old += old_count;
-			new += new_count;
-		}
-		first = end;
-	}
+	hunk_rejected_runs(&runs, change, hunk);
+	for (size_t i = 0; i < runs.count; i++)
+		add_rejected(self, quoter, change, NULL, runs.items[i]);
 }
 
 static int add_rejections(struct gathering *self, struct change *change, struct error *err)

@@ -14,6 +14,43 @@ struct edit hunk_place(const struct change *change, const struct hunk *hunk)
 			      last->new_start + last->new_count - first->new_start };
 }
 
+/* Moves `start` to the next run of rejected lines before `end`, and returns the run's length. */
+static size_t next_run(const struct hunk *hunk, size_t *start, size_t end)
+{
+	size_t length = 0;
+
+	while (*start < end && hunk_mark(hunk, *start) != 'n')
+		++*start;
+	while (*start + length < end && hunk_mark(hunk, *start + length) == 'n')
+		length++;
+	return length;
+}
+
+void hunk_rejected_runs(struct edits *out, const struct change *change, const struct hunk *hunk)
+{
+	size_t first = 0;
+
+	array_foreach(const struct edit, edit, change->edits.items + hunk->first_edit,
+		      hunk->edit_count) {
+		size_t middle = first + edit->old_count, end = middle + edit->new_count;
+
+		for (size_t old = first, new = middle;;) {
+			size_t old_count = next_run(hunk, &old, middle);
+			size_t new_count = next_run(hunk, &new, end);
+			const struct edit run = { edit->old_start + old - first, old_count,
+					       edit->new_start + (new_count ? new - middle : 0),
+					       new_count };
+
+			if (!old_count && !new_count)
+				break;
+			*array_push(out->items, out->count) = run;
+			old += old_count;
+			new += new_count;
+		}
+		first = end;
+	}
+}
+
 static struct line_span span_of(struct edit edit)
 {
 	return (struct line_span){ (int64_t)edit.old_start + 1, (int64_t)edit.old_count,

@@ -25,6 +25,8 @@ struct digest note_hash_outcome(const char *kind, const char *path, const struct
 
 /* The line ranges of a text hunk, without its context. */
 struct edit hunk_place(const struct change *, const struct hunk *);
+/* Lists each run of rejected lines. Runs of removed and of added lines are paired in order. */
+void hunk_rejected_runs(struct edits *out, const struct change *, const struct hunk *);
 struct edit note_span_to_edit(const struct line_span *);
 
 #endif
