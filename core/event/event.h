@@ -291,6 +291,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(TEXT, file, .tag = MASK_NEVER) \
 	F(TEXT, pack, .tag = MASK_NEVER) \
 	F(NUMBER, packed) \
+	F(TEXT, loaded_in, .tag = MASK_NEVER) \
 	F(JSON, accepted) /* An object whose keys are the ids of hunks. */ \
 	F(NUMBERS, replaces)
 

@@ -9,6 +9,8 @@ const char *review_verdict_phrase(enum review_verdict verdict)
 
 const char *reviewer_trust(const struct review_event *review)
 {
+	if (text_equal(review->signature, SIGNATURE_CLAIMED))
+		return "claimed by the pack";
 	return text_equal(review->signature, "trusted")	    ? "signed"
 	       : text_equal(review->signature, "unknown")   ? "unknown signer"
 	       : text_equal(review->signature, "unchecked") ? "signature unchecked"

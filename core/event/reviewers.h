@@ -6,7 +6,7 @@
 
 /* "approved", "changes requested" or "commented". */
 const char *review_verdict_phrase(enum review_verdict);
-/* "signed", "unsigned", "unknown signer" or "signature unchecked". */
+/* "signed", "unsigned", "unknown signer", "signature unchecked" or "claimed by the pack". */
 const char *reviewer_trust(const struct review_event *);
 /* Returns "NAME (unsigned)", to free. It is not escaped. */
 char *reviewer_label(const struct review_event *);

@@ -404,6 +404,9 @@ static void add_review(struct timeline *timeline, const struct journal_event *gi
 	scoped_table replaced = { 0 };
 	size_t kept = 0;
 
+	/* No pack can contain its own hash. */
+	if (timeline->pack && !text_equal(event->review.loaded_in, timeline->pack))
+		schema_set_text(&event->review.signature, SIGNATURE_CLAIMED);
 	for (size_t i = 0; i < event->review.replaces.count; i++)
 		table_put(&replaced, NUMBER_KEY(event->review.replaces.items[i]), NULL);
 	for (size_t i = 0; i < timeline->review_count; i++)

@@ -112,6 +112,9 @@ struct reviewer_note {
 	bool is_sent;				 /* It was part of some feedback. */
 };
 
+/* The `signature` of a review that came inside a pack, which could have made it up. */
+#define SIGNATURE_CLAIMED "claimed"
+
 /* The verdict from a reviewer's file. */
 struct loaded_review {
 	int64_t seq, time;
@@ -173,6 +176,8 @@ struct timeline {
 	struct journal_event *last_try; /* Or NULL. */
 	size_t note_count, run_period_count;
 
+	/* For a pack, set this to its hash before the first event. It is borrowed. */
+	const char *pack;
 	bool keeps_steps; /* Set this before the first event to enable seeking. */
 	struct timeline_step *steps;
 	size_t step_count, steps_taken;

@@ -153,8 +153,6 @@ int review_file_parse(struct review_file *file, struct buffer *covered, struct b
 	if (strlen(start) < text->length)
 		return error_set(err,
 				 "it has NUL bytes; if it was saved as UTF-16, save it as UTF-8");
-	if (!strstr(start, "\"" FORMAT_KEY "\""))
-		return error_set(err, "it is not a review file; 'fumehood verdict' writes one");
 	normalize(covered, start);
 	if ((armor = strstr(buffer_text(covered), "\n" SIGNATURE_BEGIN))) {
 		buffer_add_text(signature, ++armor);
@@ -164,6 +162,8 @@ int review_file_parse(struct review_file *file, struct buffer *covered, struct b
 					 end ? "text follows its signature"
 					     : "its signature is cut off");
 	}
+	if (!strstr(buffer_text(covered), "\"" FORMAT_KEY "\""))
+		return error_set(err, "it is not a review file; 'fumehood verdict' writes one");
 	json = json_loadb(buffer_text(covered), covered->length, JSON_REJECT_DUPLICATES, &problem);
 	if (!json)
 		return error_set(err, "it is damaged at line %d: %s; " AS_ATTACHMENT, problem.line,

@@ -39,7 +39,8 @@ static void add_rejection(struct gathering *self, const struct change *change,
 	add_note(&self->file->rejected, draft->note);
 }
 
-static void add_rejections(struct gathering *self, const struct change *change, const struct hunk *hunk)
+static void add_rejections(struct gathering *self, const struct change *change,
+			   const struct hunk *hunk)
 {
 	const struct hunk as_packed = { .marks = table_get(&self->packed.attached, hunk->id) };
 	size_t count = MAX(hunk->added + hunk->removed, 1);

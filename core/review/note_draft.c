@@ -38,8 +38,8 @@ void hunk_rejected_runs(struct edits *out, const struct change *change, const st
 			size_t old_count = next_run(hunk, &old, middle);
 			size_t new_count = next_run(hunk, &new, end);
 			const struct edit run = { edit->old_start + old - first, old_count,
-					       edit->new_start + (new_count ? new - middle : 0),
-					       new_count };
+						  edit->new_start + (new_count ? new - middle : 0),
+						  new_count };
 
 			if (!old_count && !new_count)
 				break;

@@ -108,6 +108,7 @@ static void identify(struct loader *self)
 					      .file = self->received.digest.hex,
 					      .pack = file->pack,
 					      .packed = self->pack.seq,
+					      .loaded_in = self->session->pack,
 					      .accepted = file->accepted };
 	self->label = reviewer_label(&self->review);
 }
@@ -131,7 +132,8 @@ static int find_replaced(struct loader *self, struct error *err)
 		if (!is_own(self, earlier->id))
 			continue;
 		*array_push(replaces->items, replaces->count) = each->seq;
-		if (!text_equal(earlier->id, now->id))
+		if (!text_equal(earlier->id, now->id) ||
+		    text_equal(earlier->signature, SIGNATURE_CLAIMED))
 			continue;
 		if (text_equal(earlier->file, now->file)) {
 			/* The user may have added the key to their list since. */
@@ -260,7 +262,8 @@ static int load(struct loader *self, const char *path, const char *signers, stru
 int review_load(struct review_loading *out, const struct session *session, const char *path,
 		const char *signers, struct error *err)
 {
-	scoped(loader_free) struct loader self = { .session = session };
+	scoped(loader_free) struct loader self = { .session = session,
+						   .timeline.pack = session->pack };
 	const struct signature *signature = &self.received.signature;
 	struct buffer verdict = { 0 };
 	int result = load(&self, path, signers, err);

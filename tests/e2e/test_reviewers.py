@@ -156,6 +156,13 @@ def test_signatures_and_damaged_files(box, bob):
     load(edited(notes=[]))
     assert [each[3] for each in notes(box)] == ["bob@example.test (signed)", "bob@example.test (unsigned)"]
 
+    # Whoever makes a pack can write its journal, so a signature counts only where it was checked.
+    box("pack", box.top / "later.pack")
+    assert "approved by bob@example.test (claimed by the pack)" in box("changes", "-s", box.top / "later.pack").stdout
+    assert "(claimed by the pack)" in box("report", "-s", box.top / "later.pack").stdout
+    box("load-review", *pack, file)
+    assert "approved by bob@example.test (signed)" in box("changes", *pack).stdout
+
 
 def test_the_keys_write_a_review_and_load_it_into_a_running_session(box, bob):
     make_key(box, bob, "made-up phrase")

@@ -359,6 +359,7 @@ static int changes(struct invocation *call, struct error *err)
 			print_work_as_json(&listing.work.items[i]);
 		return 0;
 	}
+	listing.timeline.pack = call->session->pack;
 	/* A damaged record only loses the names of commands, so still list the changes. */
 	if (checkpoints_read(&listing.checkpoints, call->session, err) < 0 ||
 	    timeline_load(&listing.timeline, call->session->dir, err) < 0)

@@ -198,6 +198,7 @@ int model_open(struct model *model, struct app *app, const struct session *sessi
 	       struct error *err)
 {
 	*model = (struct model){
+		.timeline.pack = session->pack,
 		.app = app,
 		.session = session,
 		.journal = journal_walk(session->dir, err),

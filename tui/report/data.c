@@ -233,7 +233,7 @@ static int read_applied(struct report_data *data, struct error *err)
 
 int report_data_read(struct report_data *data, const struct session *session, struct error *err)
 {
-	*data = (struct report_data){ .session = session };
+	*data = (struct report_data){ .session = session, .timeline.pack = session->pack };
 	if (secret_sources_new_redactor(&data->redactor, session, err) < 0 ||
 	    verify_session(&data->verification, session, err) < 0 || read_journal(data, err) < 0 ||
 	    capabilities_read(&data->capabilities, session->dir, &data->timeline, NULL, NULL, err) <

@@ -145,12 +145,14 @@ static void add_verdicts(struct page *page, const struct timeline *timeline)
 		      timeline->review_count) {
 		const struct review_event *about = review->about;
 		scoped_free char *label = reviewer_label(about);
+		scoped_strlist summary = { 0 };
 
 		if (page->count)
 			page_add_gap(page);
 		page_add(page, verdict_looks[about->verdict], "%s by %s",
 			 review_verdict_phrase(about->verdict), label);
-		page_field(page, "Summary", about->summary);
+		strlist_split(&summary, about->summary, "\r\n");
+		page_add_each(page, LOOK_TEXT, "", &summary);
 		page_field(page, "Key", about->key);
 		page_fieldf(page, "Pack", "%.16s%s", about->pack,
 			    review_is_outdated(timeline, about) ? ", made before the latest changes"
