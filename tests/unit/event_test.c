@@ -76,6 +76,8 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`revert`,`checkpoint`:1,`paths`:[`a`],`hunks`:[`h`]}",
 		"{`type`:`feedback`,`notes`:[9],`rejections`:[`h`],`pasted`:true}",
 		"{`type`:`note`,`event`:3,`text`:`t`,`author`:`me`}",
+		"{`type`:`review`,`verdict`:`comment`,`reviewer`:`me`,`signature`:`none`,`packed`:3,"
+		 "`accepted`:{`h`:`y`},`replaces`:[9]}",
 		"{`type`:`redact`,`secrets`:0,`original`:`0a`}",
 	};
 	/* clang-format on */
