@@ -59,6 +59,28 @@ void credential_inject(struct http_message *request, const struct keyring *keyri
 	}
 }
 
+/* Anywhere else in a target, the server might store the value, or show it to the jail. */
+void credential_inject_target(char **target, const struct credential_list *list,
+			      const struct endpoint *server)
+{
+	array_foreach(const struct credential, item, list->items, list->count) {
+		const char *at;
+		char *injected;
+
+		if (!item->url_lead || !text_starts(*target, item->url_lead) ||
+		    !hosts_match(&item->hosts, server->host, server->port) ||
+		    strchr(item->value, ' '))
+			continue;
+		at = *target + strlen(item->url_lead);
+		if (!text_starts(at, item->placeholder))
+			continue;
+		injected = xasprintf("%s%s%s", item->url_lead, item->value,
+				     at + strlen(item->placeholder));
+		free(*target);
+		*target = injected;
+	}
+}
+
 size_t scrubber_clean(const struct scrubber *scrubber, char *data, size_t length)
 {
 	size_t waiting = 0;

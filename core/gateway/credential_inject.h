@@ -14,6 +14,9 @@ struct scrubber {
 void credential_inject(struct http_message *, const struct keyring *,
 		       const struct credential_list *, const struct endpoint *server,
 		       struct scrubber *);
+/* The same for a request's target, which only a credential with a `url_lead` goes into. */
+void credential_inject_target(char **target, const struct credential_list *,
+			      const struct endpoint *server);
 /* Replaces the values. Returns how many bytes at the end must wait, since they may begin one. */
 size_t scrubber_clean(const struct scrubber *, char *data, size_t length);
 void scrubber_free(struct scrubber *);

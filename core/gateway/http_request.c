@@ -232,6 +232,7 @@ static void send_head(struct exchange *self)
 	const struct endpoint *server = &connection->plan.allowed;
 	struct http_message *request = &self->request;
 	struct buffer *out = &self->server.out;
+	scoped_free char *target = xstrdup(request->line.data);
 
 	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
 	    conversation_is_model_path(request->line.data))
@@ -240,6 +241,7 @@ static void send_head(struct exchange *self)
 	if (may_inject(self)) {
 		credential_inject(request, keyring, &keyring->credentials, server, &self->scrubber);
 		credential_inject(request, keyring, &keyring->tokens, server, &self->scrubber);
+		credential_inject_target(&target, &keyring->credentials, server);
 	}
 	/* A compressed response could be neither recorded nor scrubbed. */
 	if (self->conversation || self->scrubber.real.count)
@@ -251,7 +253,7 @@ static void send_head(struct exchange *self)
 		buffer_add_text(out, "http://");
 		endpoint_add(out, &connection->plan.proxy_target);
 	}
-	buffer_printf(out, "%s HTTP/1.%d\r\n", request->line.data, request->parser.http_minor);
+	buffer_printf(out, "%s HTTP/1.%d\r\n", target, request->parser.http_minor);
 	http_add_headers(out, request);
 	self->response.bodiless = request->parser.method == HTTP_HEAD;
 	self->response_side = PHASE_HEAD;

@@ -12,7 +12,15 @@
 
 enum ask_mode { ASK_DENY, ASK_ALLOW, ASK_WAIT };
 
-extern const char *const ask_names[]; /* Ends with NULL. */
+/* Whether to turn off the assistant's own prompts. */
+enum solo_choice {
+	SOLO_BY_PROFILE,
+	SOLO_ON,	/* --solo */
+	SOLO_OFF,	/* --no-solo */
+	SOLO_AS_BEFORE, /* An earlier run had --solo. This command may have no such prompts. */
+};
+
+extern const char *const ask_names[], *const solo_names[]; /* They end with NULL. */
 
 /* clang-format off */
 #define LAUNCH_FIELDS(F) \
@@ -29,7 +37,7 @@ extern const char *const ask_names[]; /* Ends with NULL. */
 	F(INT, columns) \
 	F(INT, rows) \
 	F(FLAG, remove)		/* --rm: discard the session when the run ends. */ \
-	F(FLAG, solo)		/* --solo: turn off the assistant's own prompts. */
+	F(ENUM(solo_choice, solo_names), solo)
 /* clang-format on */
 
 SCHEMA_STRUCT(launch, LAUNCH_FIELDS);

@@ -370,7 +370,8 @@ static int spawn_first_command(struct supervisor *self, struct peer *client, str
 	self->consoles = consoles_new((struct consoles_spec){
 		self->loop, self->sandbox, self->session, self->redactor, self->alerts, &self->run,
 		&self->seals, self->helper, self->network });
-	assistant_command(&self->policy, &launch->argv, launch->solo, &argv);
+	assistant_command(&self->policy, &launch->argv,
+			  assistant_is_solo(&self->policy, launch->solo), &argv);
 	return consoles_spawn(self->consoles, client,
 			      &(struct sandbox_command){ &argv, &self->environment, NULL },
 			      launch->terminal ? &size : NULL, err);

@@ -80,7 +80,7 @@ static int limit_writes(const struct helper *self, struct error *err)
 
 static int check_solo(const struct helper *self, struct error *err)
 {
-	if (!self->launch.solo || assistant_has_solo(&self->policy))
+	if (self->launch.solo != SOLO_ON || assistant_has_solo(&self->policy))
 		return 0;
 	return error_set(err,
 			 "--solo needs an assistant whose profile says how to turn its prompts "
@@ -275,10 +275,12 @@ static void tell_left_out(struct helper *self)
 static int populate(struct helper *self, struct helper_message *request,
 		    struct helper_message *reply, struct error *err)
 {
-	const struct home_spec home = { self->session,		 &self->policy,
-					&self->layout,		 &self->layout.carried,
-					&self->git_settings,	 &request->populate,
-					.root = request->fds[0], .solo = self->launch.solo };
+	const struct home_spec home = {
+		self->session,		 &self->policy,
+		&self->layout,		 &self->layout.carried,
+		&self->git_settings,	 &request->populate,
+		.root = request->fds[0], .solo = assistant_is_solo(&self->policy, self->launch.solo)
+	};
 
 	self->root = take_fd(&request->fds[0]);
 	self->view = take_fd(&request->fds[1]);

@@ -18,6 +18,8 @@
 	F(TEXT, value) \
 	F(TEXT, previous, .optional = true)	/* The value before the last refresh. */ \
 	F(TEXT, login, .optional = true)	/* The login that a token belongs to. */ \
+	/* For a secret in a URL: all of the path and the query that comes before it. */ \
+	F(TEXT, url_lead, .optional = true) \
 	F(FLAG, is_persistent)			/* A persistent file has the token's placeholder. */
 
 /*

@@ -64,6 +64,13 @@ bool assistant_has_solo(const struct policy *policy)
 	       policy_last(policy, KEY_SOLO_SETTINGS);
 }
 
+bool assistant_is_solo(const struct policy *policy, enum solo_choice choice)
+{
+	return assistant_has_solo(policy) &&
+	       (choice == SOLO_BY_PROFILE ? policy_number(policy, KEY_SOLO, false)
+					  : choice != SOLO_OFF);
+}
+
 static char *read_shell_word(const char *at)
 {
 	scoped_buffer word = { 0 };

@@ -2,12 +2,14 @@
 #ifndef CORE_POLICY_ASSISTANT_H
 #define CORE_POLICY_ASSISTANT_H
 
+#include "core/ipc/launch_message.h"
 #include "core/policy/policy.h"
 
 /* Builds the command to run. If a profile names the program, the profile's arguments are added. */
 void assistant_command(const struct policy *, const struct strlist *given, bool solo,
 		       struct strlist *out);
 bool assistant_has_solo(const struct policy *);
+bool assistant_is_solo(const struct policy *, enum solo_choice);
 bool assistant_is_program(const struct policy *, const char *path); /* By `assistant.programs`. */
 
 /*

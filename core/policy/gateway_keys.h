@@ -42,6 +42,7 @@ struct login_sources {
 	F(INT, refresh_s, .key = "refresh") \
 	F(TEXTS, hosts) \
 	F(TEXT, value, .optional = true) \
+	F(TEXT, url_lead, .optional = true) /* As in struct credential. */ \
 	F(FLAG, is_withheld)
 /* clang-format on */
 SCHEMA_STRUCT(credential_source, CREDENTIAL_SOURCE_FIELDS);

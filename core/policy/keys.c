@@ -296,6 +296,26 @@ static int check_setting(struct key_entry *entry, struct error *err)
 			 entry->text);
 }
 
+/* A glob for the file may come before the key. */
+static int check_servers(struct key_entry *entry, struct error *err)
+{
+	char *space = strrchr(entry->text, ' ');
+
+	return check_setting(&(struct key_entry){ .text = space ? space + 1 : entry->text }, err);
+}
+
+static int check_server_host(struct key_entry *entry, struct error *err)
+{
+	if (check_variable(entry, err) < 0)
+		return -1;
+	return endpoint_parse(&(struct endpoint){ 0 }, entry->text, false, err);
+}
+
+static int check_reference(struct key_entry *entry, struct error *err)
+{
+	return choose(entry, (const char *const[]){ "${", "$", "{env:", NULL }, err);
+}
+
 static int check_declined(struct key_entry *entry, struct error *err)
 {
 	const char *space = strrchr(entry->text, ' ');

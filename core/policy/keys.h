@@ -23,6 +23,7 @@
 	K(KEY_REGISTRIES, "network", "registries", SHAPE_MAP_OF_LISTS, check_host) \
 	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
 	K(KEY_ENV_PASS, "env", "pass", SHAPE_LIST, check_variable) \
+	K(KEY_ENV_EXPECTED, "env", "expected", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_SET, "env", "set", SHAPE_MAP, check_variable) \
 	K(KEY_READ, "mounts", "read", SHAPE_LIST, check_path) \
 	K(KEY_SCRATCH, "mounts", "scratch", SHAPE_LIST, check_path) \
@@ -43,6 +44,7 @@
 	K(KEY_PROGRAMS, "assistant", "programs", SHAPE_LIST, check_name) \
 	K(KEY_ARGUMENTS, "assistant", "arguments", SHAPE_LIST, NULL) \
 	K(KEY_ASSISTANT_SETTINGS, "assistant", "settings", SHAPE_MAP, check_settings) \
+	K(KEY_SOLO, "assistant", "solo", SHAPE_SCALAR, check_switch) \
 	K(KEY_SOLO_ARGUMENTS, "assistant", "solo_arguments", SHAPE_LIST, NULL) \
 	K(KEY_SOLO_ENV, "assistant", "solo_env", SHAPE_MAP, check_variable) \
 	K(KEY_SOLO_SETTINGS, "assistant", "solo_settings", SHAPE_MAP, check_settings) \
@@ -57,6 +59,13 @@
 	K(KEY_PROVIDERS, "assistant", "providers", SHAPE_LIST, NULL) \
 	K(KEY_DECLINED, "assistant", "declined", SHAPE_MAP, check_declined) \
 	K(KEY_SCRIPTS, "assistant", "scripts", SHAPE_LIST, check_setting) \
+	K(KEY_EXCERPTS, "assistant", "excerpts", SHAPE_MAP_OF_LISTS, check_setting) \
+	K(KEY_SERVERS, "assistant", "servers", SHAPE_LIST, check_servers) \
+	K(KEY_SERVER_HOSTS, "assistant", "server_hosts", SHAPE_MAP_OF_LISTS, check_server_host) \
+	K(KEY_REFERENCES, "assistant", "references", SHAPE_LIST, check_reference) \
+	K(KEY_PROJECT_FILES, "assistant", "project_files", SHAPE_LIST, check_name) \
+	K(KEY_IMPORTS, "assistant", "imports", SHAPE_LIST, NULL) \
+	K(KEY_NAMED_FILES, "assistant", "named_files", SHAPE_LIST, check_setting) \
 	K(KEY_ADJUST, "assistant", "adjust", SHAPE_LIST, check_setting) \
 	K(KEY_ALERT_LOW, "alerts", "low", SHAPE_SCALAR, check_response) \
 	K(KEY_ALERT_MEDIUM, "alerts", "medium", SHAPE_SCALAR, check_response) \

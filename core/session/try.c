@@ -42,6 +42,8 @@ static int launch(struct try_run *self, const struct try_spec *spec, struct erro
 					.cwd = spec->cwd,
 					.argv = *spec->argv,
 					.profiles = spec->origin->profiles,
+					.solo = spec->origin->is_solo ? SOLO_AS_BEFORE
+								      : SOLO_BY_PROFILE,
 					.ask = spec->ask };
 	scoped_ipc_notice attached = { 0 };
 

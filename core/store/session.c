@@ -87,6 +87,7 @@ static int read_description(struct session *session, struct error *err)
 	session->name = field_bytes(json, "name");
 	session->workspace = field_bytes(json, "workspace");
 	session->is_temporary = field_flag(json, "temporary");
+	session->is_solo = field_flag(json, "solo");
 	session->created = field_number(json, "created_ns");
 	session->ended = json_is_integer(json_object_get(json, "status"));
 	session->status = (int)field_number(json, "status");
@@ -221,6 +222,8 @@ json_t *session_to_json(const struct session *session)
 	field_set_list(json, "profiles", &session->profiles);
 	if (session->is_temporary)
 		field_set_flag(json, "temporary", true);
+	if (session->is_solo)
+		field_set_flag(json, "solo", true);
 	if (session->ended)
 		field_set_number(json, "status", session->status);
 	return json;

@@ -29,6 +29,7 @@ struct session {
 	bool is_temporary;	  /* It is never listed, and only its whole id selects it. */
 	int64_t created;
 	struct strlist argv, profiles; /* Of the latest run. */
+	bool is_solo;		       /* A run was started with --solo. */
 	bool ended;		       /* Whether the latest run ended cleanly. */
 	int status;		       /* Its exit status. */
 

@@ -158,7 +158,8 @@ static void load(struct fetcher *self, struct strlist *environment)
 	credential = array_push(list->items, list->count);
 	*credential = (struct credential){ xstrdup(source->name),
 					   .placeholder = credential_placeholder(value.data),
-					   .value = xstrdup(value.data) };
+					   .value = xstrdup(value.data),
+					   .url_lead = xstrdup_or_null(source->url_lead) };
 	strlist_extend(&credential->hosts, &source->hosts);
 	known_values_add(spec->values, source->name, value.data, false);
 	known_values_add(spec->values, source->name, credential->placeholder, true);

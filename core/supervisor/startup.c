@@ -1,5 +1,6 @@
 #include "core/supervisor/startup.h"
 
+#include "core/policy/assistant.h"
 #include "core/sandbox/stage.h"
 #include "core/setup/resource_limits.h"
 #include "core/supervisor/console.h"
@@ -41,6 +42,7 @@ int startup_save_session(struct session *session, const struct launch *launch,
 	strlist_extend(&session->argv, &launch->argv);
 	redact_argv(redactor, &session->argv);
 	strlist_extend(&session->profiles, &launch->profiles);
+	session->is_solo |= launch->solo == SOLO_ON;
 	session->ended = false;
 	session_set_used(session, clock_now());
 	return session_save(session, err);
@@ -62,7 +64,7 @@ void startup_list_variables(struct strlist *variables, const struct policy *poli
 		strlist_add(variables, "COLORTERM=truecolor");
 	policy_environment(policy, environ, variables);
 	policy_foreach(entry, policy, KEY_SOLO_ENV)
-		if (launch->solo)
+		if (assistant_is_solo(policy, launch->solo))
 			strlist_adopt(variables, xasprintf("%s=%s", entry->name, entry->text));
 }
 
@@ -112,7 +114,7 @@ int startup_record(struct recorder *recorder, const struct start_events_spec *sp
 		.argv = spec->launch->argv,
 		.ask = ask_names[spec->launch->ask],
 		.policy = spec->policy_json,
-		.solo = spec->launch->solo,
+		.solo = assistant_is_solo(spec->policy, spec->launch->solo),
 	};
 	int64_t seq;
 

@@ -195,3 +195,12 @@ def test_the_conversation_and_a_login_last(box, assistant):
     (box.home / "other").mkdir()
     assert box.sh(f"cat {login}", "-C", box.home / "other", "-p", assistant.name).stdout == "{}\n"
     assert not (box.home / assistant.login).exists()
+
+
+def test_it_goes_on_after_ctrl_z(box, assistant):
+    terminal = box.terminal(f"fumehood run --solo {assistant.name}")
+    terminal.see(assistant.ready, patience=SLOW)
+    until(lambda: terminal.type("x") or "xx" in terminal.screen(), "the typed text", SLOW)
+    terminal.press("C-z")
+    ask(terminal, "go ahead")
+    terminal.see("MOCK-DONE", patience=SLOW)

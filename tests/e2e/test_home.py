@@ -359,6 +359,27 @@ def test_an_assistant_takes_one_file(box, solo):
     box.terminal("fumehood").see("Run helper")
 
 
+def test_solo_is_a_setting_and_survives_resume(box):
+    box.write({"profiles/assistants/printenv.yaml": "assistant: {solo_env: {QUIET: '1'}}"}, box.settings)
+
+    def is_solo(*words):
+        return "QUIET=1" in box(*words).stdout
+
+    assert is_solo("run", "--solo", "printenv") and is_solo("resume")
+    assert not is_solo("resume", "--no-solo") and not is_solo("resume", "env") and is_solo("resume", "printenv")
+    box.commit({".fumehood.yaml": "assistant: {solo: true}"})
+    assert not is_solo("run", "printenv")
+    box("profile", "trust")
+    assert is_solo("run", "printenv") and box.events("start")[0]["solo"]
+    assert not is_solo("run", "--no-solo", "printenv") and not is_solo("run", "env")
+    assert "profile.yaml:1: unknown value" in box("run", *box.profile("assistant: {solo: 2}"), "env", status=125).stderr
+
+
+def test_a_command_that_suspends_itself_is_continued(box):
+    script = "import os, signal as s; s.pthread_sigmask(s.SIG_BLOCK, [s.SIGCONT]); os.kill(0, s.SIGTSTP); "
+    assert box.python(script + "print(s.sigtimedwait([s.SIGCONT], 60) is not None)").stdout == "True\n"
+
+
 def test_solo_needs_an_assistant(box):
     assert "--solo needs" in box("run", "--solo", "true", status=125).stderr
 

@@ -207,6 +207,7 @@ static const struct cli_option options[] = {
 	{ "headless", 0, NULL, "relay stdin, stdout and stderr, with no screen" },
 	{ "ask", 0, "deny|allow|wait", "what prompts get; by default deny if headless, else wait" },
 	{ "solo", 0, NULL, "turn the assistant's own prompts off, so that you are asked once" },
+	{ "no-solo", 0, NULL, "leave those prompts on for this run, whatever is set" },
 	{ "rm", 0, NULL, "discard the session at its end; on a screen, ask if it has work" },
 	{ 0 },
 };
@@ -243,6 +244,8 @@ static int start(struct invocation *call, struct error *err)
 	const char *ask = cli_value(call, "ask");
 	struct stat journal;
 
+	if (cli_flag(call, "solo") && cli_flag(call, "no-solo"))
+		return cli_usage_error(call, err, "give only one of --solo and --no-solo");
 	for (size_t i = 0; earlier && !call->operands.count && i < earlier->argv.count; i++)
 		if (strstr(earlier->argv.items[i], REDACTED))
 			return error_set(
@@ -259,7 +262,10 @@ static int start(struct invocation *call, struct error *err)
 	launch.columns = self.size.ws_col;
 	launch.rows = self.size.ws_row;
 	launch.remove = cli_flag(call, "rm");
-	launch.solo = cli_flag(call, "solo");
+	launch.solo = cli_flag(call, "no-solo")	    ? SOLO_OFF
+		      : cli_flag(call, "solo")	    ? SOLO_ON
+		      : earlier && earlier->is_solo ? SOLO_AS_BEFORE
+						    : SOLO_BY_PROFILE;
 	launch.cwd = cli_flag(call, "workspace") ? NULL : cwd;
 	launch.resume = earlier ? earlier->id : NULL;
 	add_profiles(&launch, call);
@@ -302,7 +308,7 @@ const struct subcommand command_resume = {
 	.name = "resume",
 	.usage = "[OPTION...] [--] [CMD...]",
 	.summary = "Restart a session on its existing files",
-	.details = "The profiles and CMD default to those of its last run.",
+	.details = "The profiles, --solo and CMD default to those of its last run.",
 	.options = options,
 	.operands_max = SIZE_MAX,
 	.flags = RUNS_COMMAND | NEEDS_WORKSPACE | MARKS_USED,

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 
@@ -95,6 +96,11 @@ static void add_jail_rules(struct syscall_rules *rules)
 			  &SCMP_A0(SCMP_CMP_EQ, PTRACE_ATTACH, 0));
 	syscall_rules_add(rules, SCMP_ACT_NOTIFY, S(ptrace), 1,
 			  &SCMP_A0(SCMP_CMP_EQ, PTRACE_SEIZE, 0));
+	/* A program that suspends itself may have no shell to continue it. */
+	syscall_rules_add(
+		rules, SCMP_ACT_NOTIFY, S(kill), 2,
+		(const struct scmp_arg_cmp[]){ SCMP_A0(SCMP_CMP_MASKED_EQ, LOW_32_BITS, 0),
+					       SCMP_A1(SCMP_CMP_MASKED_EQ, LOW_32_BITS, SIGTSTP) });
 	syscall_rules_add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCSTI);
 	syscall_rules_add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCLINUX);
 	syscall_rules_add_masked(rules, REFUSE, S(ioctl), 1, LOW_32_BITS, TIOCSETD);

@@ -11,6 +11,7 @@
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/thread.h"
 #include "core/sandbox/namespace/trap/tracer.h"
+#include "core/sandbox/process_list.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
 
@@ -283,6 +284,25 @@ static void on_ptrace(struct jail *jail, struct notification *pending,
 	discard(pending->trap);
 }
 
+/*
+ * On Ctrl-Z, a full-screen program sends SIGTSTP to its group and waits for SIGCONT. The group of a
+ * session's leader has no shell above it, so the kernel drops the first, and nobody sends the
+ * second.
+ */
+static void on_suspend(const struct jail *jail, struct notification *pending)
+{
+	scoped_free char *status = xasprintf("/proc/%d/status", pending->thread);
+	pid_t group = (pid_t)read_labelled_number(AT_FDCWD, status, "NSpgid:");
+	bool has_no_shell = group > 1 &&
+			    group == (pid_t)read_labelled_number(AT_FDCWD, status, "NSsid:") &&
+			    is_unanswered(pending->trap);
+
+	let_through(pending->trap);
+	if (has_no_shell && !jail->stopped.count)
+		kill(-group, SIGCONT);
+	discard(pending->trap);
+}
+
 static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	struct jail *jail = context;
@@ -309,6 +329,10 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 	};
 	if (notice.data.nr == SYS_ptrace) {
 		on_ptrace(jail, pending, &notice.data);
+		return;
+	}
+	if (notice.data.nr == SYS_kill) {
+		on_suspend(jail, pending);
 		return;
 	}
 	result = decode(trap, &notice);
