@@ -124,7 +124,7 @@ class Handler(BaseHTTPRequestHandler):
         }
         routes.get(self.path, lambda: self.reply(self.server.canned.get(self.path, b"hello\n")))()
 
-    do_POST = do_HEAD = do_DELETE = do_GET
+    do_POST = do_HEAD = do_DELETE = do_QUERY = do_PURGE = do_Re_index = do_GET
 
 
 class Site(ThreadingHTTPServer):

@@ -128,6 +128,22 @@ static int check_headers(struct http_message *message)
 		       : 1;
 }
 
+/* The parser knows only a fixed list of methods, so it is given `parser.method` instead. */
+static int parse_method(struct http_message *message, struct buffer *in, size_t *length)
+{
+	size_t span = (size_t)method_span(in->data);
+	scoped_free char *name = xstrndup(in->data, span);
+	scoped_buffer known = { 0 };
+
+	http_set_method(message, in->data[span] == ' ' ? name : "");
+	if (message->problem)
+		return -1;
+	buffer_consume(in, span);
+	*length -= span;
+	buffer_add_text(&known, http_method_str((enum http_method)message->parser.method));
+	return parse(message, &known, known.length);
+}
+
 int http_read_head(struct http_message *message, enum http_parser_type type, struct buffer *in)
 {
 	const char *end;
@@ -146,6 +162,8 @@ int http_read_head(struct http_message *message, enum http_parser_type type, str
 		return refuse(message, 505, "only HTTP/1 can be read");
 	http_parser_init(&message->parser, type);
 	message->parser.data = message;
+	if (type == HTTP_REQUEST && parse_method(message, in, &length) < 0)
+		return -1;
 	return parse(message, in, length) < 0 ? -1 : check_headers(message);
 }
 
@@ -164,7 +182,27 @@ int http_read_body(struct http_message *message, struct buffer *in, bool in_has_
 
 const char *http_method(const struct http_message *message)
 {
-	return http_method_str((enum http_method)message->parser.method);
+	return message->method;
+}
+
+void http_set_method(struct http_message *message, const char *name)
+{
+#define METHOD_NAME(number, symbol, text) #text,
+	static const char *const names[] = { HTTP_METHOD_MAP(METHOD_NAME) NULL };
+	int known = 0;
+
+	while (names[known] && strcasecmp(names[known], name) != 0)
+		known++;
+	if (!method_is_valid(name)) {
+		refuse(message, 400,
+		       "its method is no token of up to 64 characters, or has * or |");
+	} else if (names[known] && !text_equal(names[known], name)) {
+		/* Servers disagree on whether "head" is HEAD, and so on where its response ends. */
+		refuse(message, 400, "its method has to be in upper case");
+	} else {
+		memcpy(message->method, name, strlen(name) + 1);
+		message->parser.method = (unsigned char)(names[known] ? known : HTTP_REPORT);
+	}
 }
 
 const char *http_header(const struct http_message *message, const char *name)

@@ -5,6 +5,7 @@
 
 #include <http_parser.h>
 
+#include "core/policy/method.h"
 #include "core/util/buffer.h"
 #include "core/util/text.h"
 
@@ -13,7 +14,8 @@
 /* A zeroed struct is ready for the first byte. */
 struct http_message {
 	http_parser parser;
-	struct buffer line; /* A request's target, or a response's reason. */
+	char method[METHOD_MAX + 1]; /* `parser.method` stands in for one that it does not know. */
+	struct buffer line;	     /* A request's target, or a response's reason. */
 	struct strlist names, values;
 	bool has_head, complete, chunked, bodiless, is_cut_short;
 	struct buffer *body;
@@ -27,6 +29,7 @@ int http_read_body(struct http_message *, struct buffer *in, bool in_has_ended,
 		   struct buffer *body);
 
 const char *http_method(const struct http_message *);
+void http_set_method(struct http_message *, const char *name); /* It may refuse the message. */
 const char *http_header(const struct http_message *, const char *name); /* NULL if absent. */
 /* A NULL value removes the header. */
 void http_set_header(struct http_message *, const char *name, const char *value);

@@ -97,6 +97,7 @@ static void scan_head(struct exchange *self)
 							   .values = self->leaks.values };
 	scoped_buffer headers = { 0 };
 
+	buffer_add_text(&headers, http_method(request));
 	/* Names and values are kept apart, or an API key header would look like an assignment. */
 	for (size_t i = 0; i < request->names.count; i++)
 		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],

@@ -3,30 +3,54 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <http_parser.h>
+#include <strings.h>
 
+#include "core/policy/method.h"
 #include "core/util/encoding.h"
 #include "core/util/path.h"
 
 #define METHOD_TEXT(number, name, text) #text,
 #define BLANKS " \t\n"
 
-static const char *const known_methods[] = { "*", HTTP_METHOD_MAP(METHOD_TEXT) NULL };
+static const char *const known_methods[] = { HTTP_METHOD_MAP(METHOD_TEXT) "QUERY", NULL };
 
-static int parse_methods(struct strlist *methods, const char *text, size_t length,
-			 struct error *err)
+/* A mistyped method in a deny or ask rule would let the real one through. */
+static int check_method(const char *method, enum verdict verdict, struct error *err)
+{
+	const char *meant = verdict == VERDICT_ALLOW ? NULL : method_mistyped(method);
+
+	if (meant)
+		return error_set(err, "'%s' looks like a mistyped HTTP method; write %s", method,
+				 meant);
+	/* A word with a dot is a host, from a list that lacks a comma. */
+	if (!text_equal(method, "*") && (!method_is_valid(method) || strchr(method, '.')))
+		return error_set(err,
+				 "'%s' is not an HTTP method; write a rule like \"GET,HEAD "
+				 "example.org/docs/*\"",
+				 method);
+	return 0;
+}
+
+static int parse_methods(struct rule *rule, const char *text, size_t length, struct error *err)
 {
 	scoped_free char *list = xstrndup(text, length);
 
 	for (char *at = list; *at; at++)
 		*at = (char)toupper((unsigned char)*at);
-	strlist_split(methods, list, ",| ");
-	for (size_t i = 0; i < methods->count; i++)
-		if (text_index(known_methods, methods->items[i]) < 0)
-			return error_set(err,
-					 "'%s' is not an HTTP method; write a rule like \"GET,HEAD "
-					 "example.org/docs/*\"",
-					 methods->items[i]);
+	strlist_split(&rule->methods, list, ",| ");
+	for (size_t i = 0; i < rule->methods.count; i++)
+		if (check_method(rule->methods.items[i], rule->verdict, err) < 0)
+			return -1;
 	return 0;
+}
+
+static bool has_method(const struct rule *rule, const char *method)
+{
+	for (size_t i = 0; i < rule->methods.count; i++)
+		if (text_equal(rule->methods.items[i], "*") ||
+		    strcasecmp(rule->methods.items[i], method) == 0)
+			return true;
+	return !rule->methods.count;
 }
 
 /* Parses [METHOD[,METHOD...] ]HOST[:PORT][/PATH[?QUERY]], with * for any part. */
@@ -39,7 +63,7 @@ static int parse_network(struct rule *rule, const char *text, struct error *err)
 	scoped_buffer target = { 0 };
 
 	rule->endpoint = xcalloc(1, sizeof(*rule->endpoint));
-	if (text_index(known_methods, text) > 0)
+	if (text_index(known_methods, text) >= 0)
 		return error_set(err,
 				 "'%s' is a method without a host; put quotes around a rule that "
 				 "has a comma",
@@ -54,7 +78,7 @@ static int parse_network(struct rule *rule, const char *text, struct error *err)
 		return error_set(
 			err, "'%s' looks like a range of addresses; write it with *, like 10.0.0.*",
 			text);
-	if ((space && parse_methods(&rule->methods, text, (size_t)(space - text), err) < 0) ||
+	if ((space && parse_methods(rule, text, (size_t)(space - text), err) < 0) ||
 	    endpoint_parse(rule->endpoint, host, true, err) < 0)
 		return -1;
 	for (const char *at = *path ? path : "*"; *at; at++)
@@ -96,8 +120,7 @@ static bool request_matches(const struct rule *rule, const char *method, const c
 	scoped_free char *as_sent = xstrndup(target, with_query ? strlen(target) : path_length);
 	scoped_free char *as_read = decode_target(target, path_length, with_query);
 
-	if (rule->methods.count && !strlist_has(&rule->methods, method) &&
-	    !strlist_has(&rule->methods, "*"))
+	if (!has_method(rule, method))
 		return false;
 	if (rule->verdict == VERDICT_ALLOW)
 		return fnmatch(rule->target, as_sent, 0) == 0 &&

@@ -246,6 +246,18 @@ def test_a_held_request_waits_and_its_rule_is_remembered(box, sites):
     assert box.events("http", by="user", prompt=prompt["id"], status=200)
 
 
+def test_any_method_passes_by_rule_and_is_learned(box, sites):
+    options = sites.profile(default="ask", inspect=["*"], allow=["QUERY a.example.test/echo"], deny=["purge *"])
+    methods = ["QUERY", "PURGE", "Re_index", "head", "'GET|PUT'"]
+    script = "".join(f"curl -so out -w '%{{http_code}} ' -X {m} -d x https://a.example.test/echo;" for m in methods)
+    assert box.sh(script, *options, "--ask", "allow").stdout == "200 403 200 400 400 "
+    assert [request[0] for request in sites.secure.requests] == ["QUERY", "Re_index"]
+    decided = [(event["method"], event["by"]) for event in box.events("http")]
+    assert decided == [("QUERY", "rule"), ("PURGE", "rule"), ("Re_index", "unattended")]
+    learned = box.profile(box("learn").stdout)[1]
+    assert "allow" in box("profile", "check", learned, "--host", "Re_index a.example.test/echo").stdout
+
+
 def test_what_cannot_be_read_cannot_pass_request_rules(box, sites):
     options = sites.profile(deny=["POST a.example.test"])
     assert "network.inspect" in box.sh("curl -s -d x https://a.example.test/", *options, status=35).stderr
