@@ -1,7 +1,4 @@
-/*
- * Exports the jail's commits as a branch, and undoes that. They are first fetched into a quarantine
- * and checked there. No working file changes.
- */
+/* Reads the jail's commits. They are first fetched into a quarantine, and checked there. */
 #ifndef CORE_REVIEW_BRANCH_H
 #define CORE_REVIEW_BRANCH_H
 
@@ -44,20 +41,12 @@ int branch_list(struct branch *, struct review *, struct work *, const char *fro
 /* Reads up to `count` listed commits, with messages and renames. It touches no other commit. */
 int branch_read(struct branch *, size_t first, size_t count, struct error *);
 unsigned int branch_commit_flags(const struct branch_commit *); /* Those of all its changes. */
+/*
+ * Returns 1, with an error, if a commit has rejected lines, because removing them would rewrite the
+ * jail's commits. It also sets FLAG_AFTER_REJECTION on the changes.
+ */
+int branch_check_rejections(const struct branch *, size_t first, size_t end, struct error *);
 void branch_close(struct branch *);
-
-/* Adds an unescaped "PATH (reason) in COMMIT" for each held change whose path is not `released`. */
-int branch_list_held(struct strlist *out, const struct branch *, const struct strlist *released,
-		     struct error *);
-/*
- * The caller holds the export lock, and has checked for held changes. Fails on a rejected change.
- */
-int branch_export(const struct branch *, struct work *, const char *name, recorder_fn *,
-		  struct error *);
-/*
- * `done` is the export's record. Fails if the user has built on the branch, or has it checked out.
- */
-int branch_undo(const struct session *, const json_t *done, recorder_fn *, struct error *);
 
 #define scoped_branch scoped(branch_close) struct branch
 

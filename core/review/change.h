@@ -37,6 +37,8 @@ struct hunk {
 	 * undecided.
 	 */
 	const char *marks;
+	/* It is rejected only because the jail wrote it in the place of rejected lines. */
+	bool is_rewritten;
 };
 
 struct change {

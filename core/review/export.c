@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "core/git/state.h"
-#include "core/review/branch.h"
+#include "core/review/branch_export.h"
 #include "core/review/commit_attempt.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"

@@ -35,7 +35,7 @@ struct gathering {
 	struct table removals;
 	struct table without_note; /* The index, as text, of each rejection that a note may join. */
 	struct entry *entries;
-	size_t count;
+	size_t count, rewritten;
 };
 
 static void gathering_free(struct gathering *self)
@@ -167,7 +167,9 @@ static int add_rejections(struct gathering *self, struct change *change, struct 
 
 		if (hunk->kind == HUNK_TEXT)
 			place = hunk_place(change, hunk);
-		if (text_equal(hunk->marks, "n"))
+		if (hunk->is_rewritten)
+			self->rewritten++;
+		else if (text_equal(hunk->marks, "n"))
 			add_rejected(self, &quoter, change, hunk, place);
 		else if (hunk_is_rejected(hunk))
 			add_rejected_lines(self, &quoter, change, hunk);
@@ -390,6 +392,7 @@ int feedback_gather(struct feedback *out, const struct session *session, bool in
 	array_sort(self.entries, self.count, sizeof(*self.entries), by_place);
 	choose_entries(out, &self, limit - FEEDBACK_FRAME_BYTES);
 	write_message(out, &self);
+	out->rewritten = self.rewritten;
 	return 0;
 }
 
@@ -400,6 +403,15 @@ char *feedback_summary(const struct feedback *feedback)
 
 	return xasprintf("%zu note%s and %zu rejection%s", notes, plural(notes), rejections,
 			 plural(rejections));
+}
+
+char *feedback_describe_rewritten(const struct feedback *feedback)
+{
+	return feedback->rewritten
+		       ? xasprintf("left out: %zu hunk%s rewritten since your rejection; "
+				   "to send one, reject it again",
+				   feedback->rewritten, plural(feedback->rewritten))
+		       : NULL;
 }
 
 void feedback_free(struct feedback *feedback)

@@ -13,6 +13,7 @@ struct feedback {
 	struct feedback_event contents; /* What is in the text, for the journal. */
 	size_t left_out;		/* The items that did not fit. */
 	size_t sent_before;		/* The items that were skipped because they are not new. */
+	size_t rewritten; /* The hunks that were skipped because the user has not judged them. */
 };
 
 /* Fills zeroed feedback, in at most `limit` bytes. Always free it. */
@@ -20,6 +21,8 @@ int feedback_gather(struct feedback *, const struct session *, bool includes_sen
 		    struct error *);
 /* Returns a phrase such as "2 notes and 1 rejection", to free. */
 char *feedback_summary(const struct feedback *);
+/* Returns a sentence about the rewritten hunks, to free, or NULL if there is none. */
+char *feedback_describe_rewritten(const struct feedback *);
 void feedback_free(struct feedback *);
 
 #define scoped_feedback scoped(feedback_free) struct feedback

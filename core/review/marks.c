@@ -42,6 +42,15 @@ static size_t line_count(const struct hunk *hunk)
 	return MAX(hunk->added + hunk->removed, 1);
 }
 
+static void set_rewritten(struct marks *marks, struct hunk *hunk, bool is_rewritten)
+{
+	hunk->is_rewritten = is_rewritten;
+	if (is_rewritten)
+		table_put(&marks->rewritten, hunk->id, NULL);
+	else
+		table_remove(&marks->rewritten, hunk->id);
+}
+
 static void attach_hunk(struct marks *marks, struct hunk *hunk, const struct match *match)
 {
 	const char *accepted = table_get(&marks->accepted, hunk->id);
@@ -56,6 +65,9 @@ static void attach_hunk(struct marks *marks, struct hunk *hunk, const struct mat
 	for (size_t i = 0; i < line_count(hunk); i++)
 		letters[i] = (char)(is_rejected[i] ? 'n' : hunk_mark(hunk, i));
 	hunk->marks = put_letters(&marks->attached, hunk->id, letters);
+	set_rewritten(marks, hunk,
+		      !table_has(&marks->edited, hunk->id) &&
+			      rejections_are_inherited(&marks->rejections, match, hunk));
 }
 
 static void set_suspect(struct change *change, bool is_suspect)
@@ -80,8 +92,10 @@ static int attach_without_opening(struct marks *marks, struct change *change, st
 
 void marks_restore(const struct marks *marks, struct change *change)
 {
-	for (size_t i = 0; i < change->hunk_count; i++)
-		change->hunks[i].marks = table_get(&marks->attached, change->hunks[i].id);
+	array_foreach(struct hunk, hunk, change->hunks, change->hunk_count) {
+		hunk->marks = table_get(&marks->attached, hunk->id);
+		hunk->is_rewritten = table_has(&marks->rewritten, hunk->id);
+	}
 }
 
 /* A closed change gets the marks of those hunks that it has in common with its open copy. */
@@ -174,6 +188,8 @@ void marks_set(struct marks *marks, struct hunk *hunk, size_t first, size_t coun
 		table_put(&marks->released, hunk->id, NULL);
 	hunk->marks = put_letters(&marks->attached, hunk->id, letters);
 	note_acceptance(marks, hunk->id, hunk->marks);
+	if (table_has(&marks->edited, hunk->id))
+		set_rewritten(marks, hunk, false);
 }
 
 static int add_rejection(struct marks *marks, const struct change *change, struct error *err)
@@ -416,6 +432,7 @@ void marks_free(struct marks *marks)
 	forget_edits(marks);
 	table_free(&marks->accepted, free);
 	table_free(&marks->attached, free);
+	table_free(&marks->rewritten, NULL);
 	rejections_free(&marks->rejections);
 	review_free(marks->own_review);
 	*marks = (struct marks){ 0 };

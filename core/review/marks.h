@@ -14,7 +14,8 @@
 struct marks {
 	/* Maps a hunk id to its accepted lines, in the form of hunk.marks. */
 	struct table accepted;
-	struct table attached; /* Owns the strings that hunk.marks point to, by hunk id. */
+	struct table attached;	/* Owns the strings that hunk.marks point to, by hunk id. */
+	struct table rewritten; /* The ids of the hunks that have is_rewritten. */
 	struct rejections rejections;
 	struct file_state file; /* The state of MARKS_FILE when it was last read or written. */
 	bool is_read;

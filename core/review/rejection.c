@@ -23,17 +23,26 @@ static struct rejected_part *add_part(struct rejection *self, enum hunk_kind kin
 	return part;
 }
 
+static struct rejected_part *add_part_of_hunk(struct rejection *self, const struct hunk *hunk,
+					      const struct edit *edit)
+{
+	struct rejected_part *part = add_part(self, hunk->kind, edit);
+
+	part->is_inherited = hunk->is_rewritten;
+	table_put(&part->hunks, hunk->id, NULL);
+	return part;
+}
+
 static void add_hunk(struct rejection *self, const struct change *change, const struct hunk *hunk)
 {
 	size_t line = 0;
 
 	if (hunk->kind != HUNK_TEXT)
-		table_put(&add_part(self, hunk->kind, &(struct edit){ 0 })->hunks, hunk->id, NULL);
+		add_part_of_hunk(self, hunk, &(struct edit){ 0 });
 	for (size_t i = 0; i < hunk->edit_count; i++) {
 		struct rejected_part *part =
-			add_part(self, HUNK_TEXT, &change->edits.items[hunk->first_edit + i]);
+			add_part_of_hunk(self, hunk, &change->edits.items[hunk->first_edit + i]);
 
-		table_put(&part->hunks, hunk->id, NULL);
 		for (size_t j = 0; j < part_length(part); j++)
 			part->marks[j] = hunk_mark(hunk, line++) == 'n' ? 'n' : '-';
 		if (!strchr(part->marks, 'n'))
@@ -102,6 +111,7 @@ static int read_part(struct rejection *self, const json_t *json, int session_dir
 				   (size_t)field_number(json, "new_count") };
 	const char *marks = field_text(json, "marks");
 	int kind = text_index(hunk_kind_names, field_text(json, "kind"));
+	struct rejected_part *part;
 
 	if (kind == HUNK_TEXT && !self->old.text.starts &&
 	    (load_text(&self->old, session_dir, err) < 0 ||
@@ -111,7 +121,9 @@ static int read_part(struct rejection *self, const json_t *json, int session_dir
 	    !fits(edit.new_start, edit.new_count, &self->new.text) ||
 	    strlen(marks) != edit.old_count + edit.new_count)
 		return error_set(err, "the rejection in %s is damaged", self->path);
-	memcpy(add_part(self, (enum hunk_kind)kind, &edit)->marks, marks, strlen(marks));
+	part = add_part(self, (enum hunk_kind)kind, &edit);
+	part->is_inherited = json_is_true(json_object_get(json, "inherited"));
+	memcpy(part->marks, marks, strlen(marks));
 	return 0;
 }
 
@@ -151,6 +163,8 @@ json_t *rejection_to_json(const struct rejection *self)
 		field_set_number(item, "old_count", (int64_t)part->edit.old_count);
 		field_set_number(item, "new_start", (int64_t)part->edit.new_start);
 		field_set_number(item, "new_count", (int64_t)part->edit.new_count);
+		if (part->is_inherited)
+			field_set_flag(item, "inherited", true);
 		json_array_append_new(parts, item);
 	}
 	return json;

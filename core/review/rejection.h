@@ -16,6 +16,7 @@ struct rejected_part {
 	struct rejection *owner;
 	enum hunk_kind kind;
 	struct edit edit;
+	bool is_inherited;  /* Its hunk was rewritten, so the user did not reject these lines. */
 	char *marks;	    /* 'n' or '-' for each line, the removed ones first. */
 	bool *is_missing;   /* For each line: whether it has left the file. Not stored. */
 	struct table hunks; /* The ids of the hunks in which it was found. Not stored. */

@@ -64,6 +64,18 @@ static void index_keys(struct table *by_key, const struct rejection *rejection)
 			  &rejection->parts[rejection->count - 1], WHOLE_FILE);
 }
 
+static void index_chosen(struct table *chosen, const struct rejection *rejection)
+{
+	array_foreach(const struct rejected_part, part, rejection->parts, rejection->count) {
+		if (part->is_inherited)
+			continue;
+		table_put(chosen, rejection->new.state.digest.hex, NULL);
+		for (size_t line = 0; line < part_length(part); line++)
+			if (part->marks[line] == 'n')
+				table_put(chosen, NUMBER_KEY(part_line_key(part, line)), NULL);
+	}
+}
+
 static void forget_checked_files(struct rejections *self)
 {
 	for (size_t i = 0; i < self->count; i++)
@@ -75,6 +87,7 @@ static void forget_index(struct rejections *self)
 {
 	table_free(&self->by_path, entries_free);
 	table_free(&self->by_key, entries_free);
+	table_free(&self->chosen, NULL);
 	forget_checked_files(self);
 }
 
@@ -97,6 +110,7 @@ static void build_index(struct rejections *self)
 		if (rejection->from)
 			add_entry(&self->by_path, rejection->from, rejection->parts, 0);
 		index_keys(&self->by_key, rejection);
+		index_chosen(&self->chosen, rejection);
 	}
 	if (!self->count)
 		json_object_clear(self->old_copies);
@@ -256,6 +270,24 @@ bool rejections_are_beneath(const struct rejections *self, const char *path)
 	for (size_t i = 0; i < self->count; i++)
 		if (is_beneath(self->items[i], path))
 			return true;
+	return false;
+}
+
+bool rejections_are_inherited(const struct rejections *self, const struct match *match,
+			      const struct hunk *hunk)
+{
+	const struct change *change = match->change;
+
+	if (hunk->kind == HUNK_WHOLE)
+		return hunk_is_rejected(hunk) &&
+		       !table_has(&self->chosen, change->new.state.digest.hex);
+	for (size_t line = 0; hunk->kind == HUNK_TEXT && line < hunk->added + hunk->removed;
+	     line++) {
+		uint64_t key = change->line_keys[match->places[hunk->first_edit].first_line + line];
+
+		if (hunk_mark(hunk, line) == 'n' && !table_has(&self->chosen, NUMBER_KEY(key)))
+			return true;
+	}
 	return false;
 }
 

@@ -23,6 +23,7 @@ struct rejections {
 	 */
 	json_t *old_copies;
 	struct table by_path, by_key; /* Rejections by old and new path, and their lines by key. */
+	struct table chosen; /* The keys of the lines and contents that the user rejected. */
 	/* The keys whose rejected lines were all still in their files when last checked. */
 	struct table in_place;
 	struct table suspects; /* For a pack, the paths that were suspect when it was made. */
@@ -43,6 +44,8 @@ void rejections_update(struct rejections *, const struct table *hunks, const str
 		       struct table *added);
 
 bool rejections_are_beneath(const struct rejections *, const char *path);
+/* Whether a hunk with its marks has rejected text that the user did not reject in this form. */
+bool rejections_are_inherited(const struct rejections *, const struct match *, const struct hunk *);
 /* Returns the rejection that has exactly this change's paths and contents, or NULL. */
 struct rejection *rejections_find_same(const struct rejections *, const struct change *);
 

@@ -86,7 +86,7 @@ def test_notes_follow_their_hunks_and_are_sent_once(box):
     assert (notes(box)["again"]["state"], notes(box)["again"]["line"]) == ("unchanged", 22)
     second = box("feedback").stdout
     assert re.findall("^> (.*)", second, re.M) == ["new words", "again"]
-    assert "## Rejected: a.py, line 22" in second
+    assert "## Note on a.py, line 22" in second and "Rejected" not in second
     assert "> moves" in box("feedback", "--all").stdout and "goes" not in notes(box)
 
 
@@ -194,3 +194,20 @@ def test_nothing_is_pasted_without_a_terminal(box):
     assert "has no terminal" in box("feedback", "--send", status=1).stderr
     assert process.communicate("")[0].endswith("ready\n")
     assert not box.events("feedback")
+
+
+def test_a_rewrite_of_rejected_lines_is_not_reported_as_rejected(box):
+    box.commit({"a.py": CODE})
+    box.sh("sed -i 's/(5)/(wrong)/; s/(20)/(twenty)/' a.py")
+    box("mark", "reject", "--hunk", hunks(box, "a.py")[0])
+    assert "(wrong)" in box("feedback", "--record").stdout
+    box("resume", "--headless", "--", "sed", "-i", "s/(wrong)/(right)/", "a.py")
+    # Rejecting another hunk stores the file's rejections again.
+    box("mark", "reject", "--hunk", hunks(box, "a.py")[1])
+    first, second = box.changes()["a.py"]["hunks"]
+    assert (first["mark"], first.get("rewritten"), second.get("rewritten")) == ("rejected", True, None)
+    result = box("feedback")
+    assert "(twenty)" in result.stdout and "(right)" not in result.stdout
+    assert "1 hunk rewritten since your rejection" in result.stderr
+    box("mark", "reject", "--hunk", first["id"])
+    assert "(right)" in box("feedback").stdout

@@ -1,5 +1,5 @@
+#include "core/review/word_diff.h"
 #include "tests/unit/unit.h"
-#include "tui/screens/review_diff.h"
 #include "tui/terminal/emulator.h"
 #include "tui/terminal/input.h"
 

@@ -1,5 +1,5 @@
 /* The command that exports changes to the workspace, or commits to a new branch. */
-#include "core/review/branch.h"
+#include "core/review/branch_export.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"
@@ -52,7 +52,7 @@ static int apply_branch(const struct invocation *call, const struct strlist *rel
 				      "export them anyway, add each of their paths to the command");
 	if (branch_export(&branch, &work, name, client_record, err) < 0)
 		return -1;
-	print_commits(&branch, "");
+	print_commits(&branch, 0, "");
 	print_line("branch %s is at %s, with %zu new commit%s", name, branch.tip, branch.count,
 		   plural(branch.count));
 	return 0;

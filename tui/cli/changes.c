@@ -16,11 +16,12 @@
 #include "tui/output/format.h"
 #include "tui/output/output.h"
 
+#define COMMITS_LISTED 20
 #define WITHDRAWALS_LISTED 3
 
-void print_commits(const struct branch *branch, const char *indent)
+void print_commits(const struct branch *branch, size_t first, const char *indent)
 {
-	for (size_t i = 0; i < branch->count; i++) {
+	for (size_t i = first; i < branch->count; i++) {
 		const struct branch_commit *commit = &branch->commits[i];
 
 		print_line("%s%.10s %s", indent, commit->id, commit->subject);
@@ -35,6 +36,21 @@ void print_commits(const struct branch *branch, const char *indent)
 	}
 }
 
+static void print_latest_commits(struct review *review, struct work *work, const char *name)
+{
+	scoped_branch branch = { 0 };
+	struct error err;
+	int result = branch_list(&branch, review, work, name, NULL, &err);
+	size_t first = branch.count - MIN(branch.count, COMMITS_LISTED);
+
+	if (result < 0 || branch_read(&branch, first, COMMITS_LISTED, &err) < 0)
+		print_line("    %s", err.message);
+	if (first)
+		print_line("    (%zu earlier commit%s; 'fumehood commits' lists all)", first,
+			   plural(first));
+	print_commits(&branch, first, "    ");
+}
+
 static void print_work(struct review *review, struct work *work)
 {
 	if (work->count)
@@ -43,15 +59,11 @@ static void print_work(struct review *review, struct work *work)
 		const struct work_item *item = &work->items[i];
 		scoped_free char *phrase = format_work(item);
 		scoped_buffer command = { 0 };
-		scoped_branch branch = { 0 };
-		struct error err;
 
 		work_add_command(&command, item);
 		print_line("  %s", phrase);
-		if (item->kind == WORK_COMMITS &&
-		    branch_open(&branch, review, work, item->name, NULL, &err) < 0)
-			print_line("    %s", err.message);
-		print_commits(&branch, "    ");
+		if (item->kind == WORK_COMMITS)
+			print_latest_commits(review, work, item->name);
 		if (command.length)
 			print_line("    to export: %s", command.data);
 	}
@@ -100,6 +112,8 @@ static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk
 	format_hunk(&header, change, hunk);
 	field_set_text(object, "header", header.data);
 	field_set_text(object, "mark", hunk_mark_name(hunk));
+	if (hunk->is_rewritten)
+		field_set_flag(object, "rewritten", true);
 	array_foreach(const struct author, author, authors->items, authors->count) {
 		json_t *item = json_pack("{so}", "seq",
 					 author->seq ? json_integer(author->seq) : json_null());
@@ -220,7 +234,8 @@ static void print_change(struct change_listing *listing, const struct change *ch
 			continue;
 		buffer_truncate(&line, 0);
 		if (change->hunks[i].marks)
-			buffer_printf(&line, "[%s] ", hunk_mark_name(&change->hunks[i]));
+			buffer_printf(&line, "[%s%s] ", hunk_mark_name(&change->hunks[i]),
+				      change->hunks[i].is_rewritten ? ", rewritten since" : "");
 		format_hunk(&line, change, &change->hunks[i]);
 		for (size_t j = 0; j < authors[i].count; j++)
 			buffer_printf(&line, "%s%.60s", j ? "; " : "  by ",

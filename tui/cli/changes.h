@@ -4,7 +4,7 @@
 
 #include "core/review/branch.h"
 
-void print_commits(const struct branch *, const char *indent);
+void print_commits(const struct branch *, size_t first, const char *indent);
 void warn_if_behind(const struct session *);
 
 #endif

@@ -215,7 +215,7 @@ static int feedback(struct invocation *call, struct error *err)
 	bool pastes = cli_flag(call, "send"), records = pastes || cli_flag(call, "record");
 	bool all = cli_flag(call, "all");
 	scoped_feedback message = { 0 };
-	scoped_free char *summary = NULL;
+	scoped_free char *summary = NULL, *rewritten = NULL;
 	scoped_fd int lock = -1;
 
 	if (cli_open_session(call, records, err) < 0)
@@ -227,8 +227,11 @@ static int feedback(struct invocation *call, struct error *err)
 	    feedback_gather(&message, call->session, all,
 			    all && !pastes ? SIZE_MAX : FEEDBACK_BYTES_MAX, err) < 0)
 		return -1;
+	rewritten = feedback_describe_rewritten(&message);
+	if (rewritten)
+		say("%s", rewritten);
 	if (!message.text.length) {
-		say(message.sent_before
+		say(message.sent_before || rewritten
 			    ? "every note and rejection has been sent; --all includes those"
 			    : "there is no note or rejection; add some in 'fumehood review', or "
 			      "with 'note' and 'mark'");

@@ -323,30 +323,53 @@ void details_capabilities(struct model *model)
 	dialog_open(model->app, &dialog);
 }
 
-static void on_note_written(struct editor *editor, const char *text)
-{
-	struct model *model = editor->owner;
-	const struct journal_event *draft = editor->data;
-	struct error err;
+struct note_in_writing {
+	struct journal_event *draft;
+	enum act then;
+};
 
-	if (!text || text_equal(text, draft->note.text))
-		return;
-	if ((*text ? client_leave_note(model->session, draft->note, text, &err)
-		   : client_remove_note(model->session, draft->note.replaces, &err)) < 0)
-		dialog_error(model->app, &err);
-	else if (model->session->pack)
+static void note_in_writing_free(void *data)
+{
+	free_event(((struct note_in_writing *)data)->draft);
+	free(data);
+}
+
+static int save_note(struct model *model, const struct note_event *draft, const char *text,
+		     struct error *err)
+{
+	if (text_equal(text, draft->text ?: ""))
+		return 0;
+	if ((*text ? client_leave_note(model->session, *draft, text, err)
+		   : client_remove_note(model->session, draft->replaces, err)) < 0)
+		return -1;
+	if (model->session->pack)
 		app_message(model->app, LOOK_TEXT,
 			    "Noted. To pass your notes on, give a verdict in review.");
 	model_read_soon(model);
+	return 0;
 }
 
-void notes_write(struct model *model, struct note_event about, const char *label)
+static void on_note_written(struct editor *editor, const char *text)
 {
-	editor_open(
-		model->app,
-		&(struct editor){ label, about.text, .done = on_note_written, .owner = model,
-				  .data = journal_event_copy(EVENT_OF(EVENT_NOTE, .note = about)),
-				  .free_data = free_event });
+	struct model *model = editor->owner;
+	const struct note_in_writing *note = editor->data;
+	struct error err;
+
+	if (text && save_note(model, &note->draft->note, text, &err) < 0)
+		dialog_error(model->app, &err);
+	else if (note->then)
+		model->app->top->ops->act(model->app->top, note->then);
+}
+
+void notes_write(struct model *model, struct note_event about, const char *label, enum act then)
+{
+	struct note_in_writing *note = xcalloc(1, sizeof(*note));
+
+	note->draft = journal_event_copy(EVENT_OF(EVENT_NOTE, .note = about));
+	note->then = then;
+	editor_open(model->app,
+		    &(struct editor){ label, about.text, .done = on_note_written, .owner = model,
+				      .data = note, .free_data = note_in_writing_free });
 }
 
 int64_t notes_moment(const struct timeline *timeline, const struct reviewer_note *note)

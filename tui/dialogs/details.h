@@ -17,8 +17,11 @@ void details_subject(struct model *, const char *subject);
 
 void details_capabilities(struct model *); /* Compares grants with use, and lists risks. */
 
-/* Asks the user for the text. If the note replaces another, an empty text removes that one. */
-void notes_write(struct model *, struct note_event about, const char *label);
+/*
+ * Asks the user for the text. If the note replaces another, an empty text removes that one.
+ * Afterwards the screen does `then`, unless that is ACT_NONE.
+ */
+void notes_write(struct model *, struct note_event about, const char *label, enum act then);
 /* Returns the seq of the note's event, or of the last write to its file. */
 int64_t notes_moment(const struct timeline *, const struct reviewer_note *);
 bool notes_are_on(const struct timeline *, int64_t seq);

@@ -330,7 +330,7 @@ static void replay_act(struct replay *self, enum act act)
 					      .owner = self });
 	else if (act == ACT_ANNOTATE)
 		notes_write(&self->model, (struct note_event){ .event = chosen_event(self) },
-			    "Note on this event:");
+			    "Note on this event:", ACT_NONE);
 	else if (act == ACT_NOTES)
 		notes_list(&self->model);
 	else if (act != ACT_UNFOLD)

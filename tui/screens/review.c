@@ -224,7 +224,7 @@ static void update(struct ui_view *view)
 	if (review_place_notes(self, self->model->scan.review,
 			       self->review != self->model->scan.review) &&
 	    self->review == self->model->scan.review)
-		diff_view_build(&self->diff);
+		diff_view_update_notes(&self->diff);
 	if (self->model->scan.review &&
 	    marks_refresh(&self->marks, self->model->scan.review, &err) < 0 &&
 	    self->review != self->model->scan.review)

@@ -1,5 +1,7 @@
 #include "tui/screens/review_commit_view.h"
 
+#include "tui/screens/review_diff_draw.h"
+
 #define SIDE_TREE_FROM 110
 
 void commit_view_init(struct commit_view *self, const struct model *model)

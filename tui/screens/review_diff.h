@@ -8,7 +8,6 @@
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
 
-#define WORDS_LINE_MAX 2048
 #define NEW_LINE_MARK "*"
 
 /* The unit that one key accepts. It is a hunk, or after a split one block of changed lines. */
@@ -64,17 +63,16 @@ struct diff_view {
 };
 
 void diff_view_build(struct diff_view *); /* Call it after changing a field above `digits`. */
+/* Builds the rows again, and keeps the cursor in its part when notes above it come or go. */
+void diff_view_update_notes(struct diff_view *);
 const struct hunk_part *diff_view_part(const struct diff_view *); /* Under the cursor, or NULL. */
 void diff_view_go(struct diff_view *, size_t part);
 /* Starts a selection at the cursor, or at the next line. Returns false if there is none. */
 bool diff_view_select(struct diff_view *);
 void diff_view_selected_rows(const struct diff_view *, size_t *first, size_t *end);
 bool diff_view_find(struct diff_view *, const char *query, long from_row, int step);
-void diff_view_draw(struct diff_view *, struct rect, bool focused, const char *query);
+/* Returns a line without its newline. Context lines come from the new side. */
+const char *diff_view_line(const struct diff_view *, char sign, size_t line, size_t *length);
 void diff_view_free(struct diff_view *);
-
-/* Flags each byte of `line` that `other` lacks. Returns false if they are too long or different. */
-bool words_compare(bool changed[WORDS_LINE_MAX], const char *line, size_t length, const char *other,
-		   size_t other_length);
 
 #endif

@@ -2,6 +2,7 @@
 #include "core/util/path.h"
 #include "tui/dialogs/menus.h"
 #include "tui/output/format.h"
+#include "tui/screens/review_diff_draw.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_try.h"
 #include "tui/screens/review_verdict.h"

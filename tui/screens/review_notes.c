@@ -113,6 +113,7 @@ bool review_write_note(struct review_screen *self, bool is_reason)
 	const struct hunk_part *part = diff_view_part(diff);
 	const struct reviewer_note *older = NULL;
 	scoped_event *draft = NULL;
+	enum act then = ACT_NONE;
 	struct error err;
 
 	if (!part) {
@@ -126,9 +127,12 @@ bool review_write_note(struct review_screen *self, bool is_reason)
 		struct note_event about = *older->about;
 
 		about.replaces = older->seq;
-		notes_write(self->model, about, "Edit the note, or empty it:");
+		notes_write(self->model, about, "Edit the note, or empty it:", ACT_NONE);
 		return true;
 	}
+	/* A rejection moves on, so that the next key does not mark the same hunk. */
+	if (is_reason && !diff->selection.is_active)
+		then = self->in_tree ? ACT_NEXT_FILE : ACT_NEXT_HUNK;
 	draft = draft_note(self, part, &err);
 	if (!draft) {
 		app_error(self->view.app, &err);
@@ -137,7 +141,8 @@ bool review_write_note(struct review_screen *self, bool is_reason)
 	notes_write(self->model, draft->note,
 		    is_reason			       ? "Rejected, because:"
 		    : note_has_selection(&draft->note) ? "Note on these lines:"
-						       : "Note on this hunk:");
+						       : "Note on this hunk:",
+		    then);
 	if (!is_reason)
 		self->diff.selection.is_active = false;
 	return true;
@@ -212,6 +217,7 @@ static void show_preview(struct task *task)
 	const struct feedback *feedback = &preview->feedback;
 	scoped_free char *summary = feedback_summary(feedback);
 	scoped_free char *title = xasprintf("Feedback: %s", summary);
+	scoped_free char *rewritten = feedback_describe_rewritten(feedback);
 	struct dialog dialog = { title,
 				 .is_code = feedback->text.length != 0,
 				 .if_empty = "There is no note or rejection to send",
@@ -230,6 +236,8 @@ static void show_preview(struct task *task)
 	if (feedback->sent_before || preview->includes_sent)
 		*choice = (struct choice){ 'a', preview->includes_sent ? "only what is new"
 								       : "add what was sent" };
+	if (rewritten)
+		page_add(&dialog.page, LOOK_WARNING, "%s", rewritten);
 	add_message(&dialog.page, buffer_text(&feedback->text));
 	task->data = NULL;
 	dialog_open(task->model->app, &dialog);

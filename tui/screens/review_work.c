@@ -1,6 +1,6 @@
 #include "tui/screens/review_work.h"
 
-#include "core/review/branch.h"
+#include "core/review/branch_export.h"
 #include "core/review/export.h"
 #include "core/review/flags.h"
 #include "core/review/marks.h"

@@ -61,7 +61,7 @@ steps:
   - listen: It waits for your feedback. Enter alone skips that.
     reminder: >-
       {key:review.accept} accepts. On TIMEOUT, {key:review.reject_with_note} rejects with a note.
-      {key:review.next_hunk} moves on. {key:review.feedback} sends feedback.
+      {key:review.feedback} sends feedback.
     then:
       - heard: "> *"
         then:
