@@ -97,6 +97,15 @@ size_t scrubber_clean(const struct scrubber *scrubber, char *data, size_t length
 	return waiting;
 }
 
+void scrubber_clean_head(const struct scrubber *scrubber, struct http_message *head)
+{
+	scrubber_clean(scrubber, head->line.data, head->line.length);
+	for (size_t i = 0; i < head->names.count; i++) {
+		scrubber_clean(scrubber, head->names.items[i], strlen(head->names.items[i]));
+		scrubber_clean(scrubber, head->values.items[i], strlen(head->values.items[i]));
+	}
+}
+
 void scrubber_free(struct scrubber *scrubber)
 {
 	strlist_free(&scrubber->real);

@@ -19,6 +19,7 @@ void credential_inject_target(char **target, const struct credential_list *,
 			      const struct endpoint *server);
 /* Replaces the values. Returns how many bytes at the end must wait, since they may begin one. */
 size_t scrubber_clean(const struct scrubber *, char *data, size_t length);
+void scrubber_clean_head(const struct scrubber *, struct http_message *);
 void scrubber_free(struct scrubber *);
 
 #endif

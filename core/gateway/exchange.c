@@ -2,26 +2,20 @@
 
 #include <openssl/ssl.h>
 
-#include "core/gateway/exchange_state.h"
+#include "core/gateway/http2.h"
+#include "core/gateway/multiplexer.h"
 #include "core/gateway/tls.h"
 #include "core/util/clock.h"
 
-#define ROUNDS_PER_TURN 32
 #define REJECTION_MS 500
-#define TRAFFIC_REPORT_MS 1000
 
 static void finish(struct exchange *self)
 {
-	conversation_end(&self->conversation);
-	link_close(&self->client);
-	link_close(&self->server);
-	http_request_clear(self);
-	http_clear(&self->response);
-	loop_drop(&self->scan_timer);
-	buffer_free(&self->unscrubbed);
-	scrubber_free(&self->scrubber);
-	gateway_connection_close(self->connection, self->failed);
-	free(self);
+	struct gateway_connection *connection = self->connection;
+	bool failed = self->failed;
+
+	exchange_free(self);
+	gateway_connection_close(connection, failed);
 }
 
 /* Some programs check a certificate only after the handshake, and then disconnect. */
@@ -37,7 +31,7 @@ static void check_client(struct exchange *self)
 		exchange_fail(
 			self, 502, "inspection",
 			"this program cannot be inspected on its way to %s (%s). It has to speak "
-			"HTTP/1.1, and to trust the certificates in $SSL_CERT_FILE; or else take "
+			"HTTP, and to trust the certificates in $SSL_CERT_FILE; or else take "
 			"the host out of network.inspect and credentials",
 			host, self->client.problem);
 	else if (self->client.ended && clock_steady_ms() - self->opened_ms < REJECTION_MS)
@@ -77,32 +71,78 @@ static bool relay(struct exchange *self, struct link *from, struct link *to)
 	return stepped;
 }
 
+/*
+ * A client that offers HTTP/2 gets the protocol that the server chooses, so neither is translated.
+ * It has no reason to send anything while it waits, so an event on its socket means that it has
+ * left.
+ */
+static void choose_protocol(struct exchange *self)
+{
+	struct tls_hello *hello = &self->connection->hello;
+
+	if (self->client.may_read) {
+		self->failed = true;
+	} else if (link_is_ready(&self->server) || self->server.ended) {
+		hello->gets_http2 =
+			!hello->offers_http1 ||
+			(link_is_ready(&self->server) && tls_has_chosen_http2(self->server.tls));
+		hello->awaits_server = false;
+		self->client.may_read = true;
+		self->opened_ms = clock_steady_ms();
+	}
+}
+
+static bool step(struct exchange *self)
+{
+	bool stepped = self->is_relay ? relay(self, &self->client, &self->server)
+				      : http_request_step(self);
+
+	return (self->is_relay ? relay(self, &self->server, &self->client)
+			       : http_response_step(self)) ||
+	       stepped;
+}
+
 static bool take_turn(struct exchange *self)
 {
-	size_t moved = link_read(&self->client), received = link_read(&self->server), sent;
+	const struct tls_hello *hello = &self->connection->hello;
+	size_t received = link_read(&self->server), moved, sent;
 	bool stepped;
 
+	if (hello->awaits_server)
+		choose_protocol(self);
+	moved = hello->awaits_server ? 0 : link_read(&self->client);
 	check_client(self);
-	stepped = self->is_relay ? relay(self, &self->client, &self->server)
-				 : http_request_step(self);
-	stepped |= self->is_relay ? relay(self, &self->server, &self->client)
-				  : http_response_step(self);
+	stepped = !(hello->gets_http2 && (self->client.in.length || !self->client.ended)) &&
+		  step(self);
 	sent = link_write(&self->server);
 	moved += link_write(&self->client);
-	self->connection->sent += sent;
-	self->connection->received += received;
-	if (sent || received)
-		loop_soon(self->connection->service->traffic_timer, TRAFFIC_REPORT_MS);
+	gateway_connection_count(self->connection, sent, received);
 	return moved || sent || received || stepped;
 }
 
-static void pump(struct exchange *self)
+static void switch_to_http2(struct exchange *self)
 {
-	for (int round = 0; round < ROUNDS_PER_TURN; round++) {
+	self->connection->exchange = NULL;
+	multiplexer_start(self->connection, &self->client, &self->server);
+	exchange_free(self);
+}
+
+static void on_ready(evutil_socket_t fd, short what, void *context)
+{
+	const struct gateway_connection *connection = context;
+	struct exchange *self = connection->exchange;
+
+	link_wake(&self->client, fd, what);
+	link_wake(&self->server, fd, what);
+	for (int round = 0; round < LINK_ROUNDS_PER_TURN; round++) {
 		bool progressed = take_turn(self);
 
 		if (is_over(self)) {
 			finish(self);
+			return;
+		}
+		if (connection->hello.gets_http2 && self->client.in.length) {
+			switch_to_http2(self);
 			return;
 		}
 		if (!progressed) {
@@ -111,49 +151,41 @@ static void pump(struct exchange *self)
 			return;
 		}
 	}
-	/* Other connections run first. The timeout resumes this one, because bytes that are
-	 * buffered inside OpenSSL cause no event. */
-	event_add(self->client.writable, &(struct timeval){ 0 });
+	link_yield(&self->client);
 }
 
-static void on_ready(evutil_socket_t fd, short what, void *context)
-{
-	struct exchange *self = context;
-
-	(fd == self->client.fd ? &self->client : &self->server)->may_read = true;
-	if (what & EV_TIMEOUT)
-		event_del(self->client.writable);
-	pump(self);
-}
-
-static void on_scan_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	struct exchange *self = context;
-
-	self->is_scan_due = self->is_overdue = true;
-	pump(self);
-}
-
-void exchange_take_verdict(struct exchange *self, const struct gateway_order *order, int *broker)
+static void divert(struct exchange *self, int *broker)
 {
 	struct gateway_connection *connection = self->connection;
 
-	if (!self->awaits_verdict)
-		return;
-	if (*broker >= 0) {
-		link_close(&self->server);
+	http2_stream_free(&self->server, NGHTTP2_CANCEL);
+	link_close(&self->server);
+	if (!self->client.stream)
 		close_fd(&connection->server);
-		connection->server = take_fd(broker);
-		connection->plan.proxy = 0;
-		link_open(&self->server, connection->service->loop, connection->server, NULL,
-			  on_ready, self);
-	}
+	close_fd(&self->broker);
+	self->broker = take_fd(broker);
+	connection->plan.proxy = 0;
+	link_open(&self->server, connection->service->loop, self->broker, NULL, self->wake,
+		  self->owner);
+}
+
+void exchange_take_verdict(struct gateway_connection *connection, const struct gateway_order *order,
+			   int *broker)
+{
+	struct exchange *self = connection->multiplexer
+					? multiplexer_find(connection->multiplexer, order->stream)
+					: connection->exchange;
+
+	if (!self || !self->awaits_verdict)
+		return;
+	if (*broker >= 0)
+		divert(self, broker);
 	self->awaits_verdict = false;
 	if (order->masks && self->leaks_reported)
 		self->leaks.found[self->leaks_reported - 1].is_masked = true;
 	if (order->status && self->request_side != PHASE_CLOSED)
 		exchange_refuse(self, order->status, order->text);
-	pump(self);
+	self->wake(-1, 0, self->owner);
 }
 
 void exchange_start(struct gateway_connection *connection, enum exchange_mode mode)
@@ -174,14 +206,16 @@ void exchange_start(struct gateway_connection *connection, enum exchange_mode mo
 					  connection->plan.allowed.host, err.message);
 		return;
 	}
-	self = connection->exchange = xcalloc(1, sizeof(*self));
-	self->connection = connection;
+	self = connection->exchange = exchange_new(connection, on_ready, connection);
 	self->is_relay = mode == EXCHANGE_RELAY;
+	self->is_tls = inspects_tls;
 	self->opened_ms = inspects_tls ? clock_steady_ms() : 0;
-	self->leaks = (struct leak_scan){ .scanner = service->scanner, .values = &service->values };
-	self->body.leaks = &self->leaks;
-	self->scan_timer = evtimer_new(service->loop, on_scan_due, self);
-	link_open(&self->client, service->loop, connection->client, client, on_ready, self);
-	link_open(&self->server, service->loop, connection->server, server, on_ready, self);
-	pump(self);
+	connection->hello.gets_http2 = mode == EXCHANGE_HTTP2;
+	link_open(&self->client, service->loop, connection->client, client, on_ready, connection);
+	link_open(&self->server, service->loop, connection->server, server, on_ready, connection);
+	if (inspects_tls) {
+		link_read(&self->client); /* Its hello has arrived. */
+		tls_offer_protocols(server, &connection->hello);
+	}
+	on_ready(-1, 0, connection);
 }

@@ -59,7 +59,7 @@ static int on_complete(http_parser *parser)
 	return 0;
 }
 
-static int refuse(struct http_message *message, int status, const char *problem)
+int http_refuse(struct http_message *message, int status, const char *problem)
 {
 	message->refusal = status;
 	message->problem = problem;
@@ -83,7 +83,7 @@ static int parse(struct http_message *message, struct buffer *in, size_t length)
 	buffer_consume(in, MIN(used, length));
 	return code == HPE_OK || code == HPE_PAUSED
 		       ? 0
-		       : refuse(message, 400, http_errno_description(code));
+		       : http_refuse(message, 400, http_errno_description(code));
 }
 
 static size_t count_headers(const struct http_message *message, const char *name)
@@ -100,10 +100,11 @@ static int check_lines(struct http_message *message, const char *head, size_t le
 	for (size_t at = 0; at < length; at++) {
 		if (!head[at] || (head[at] == '\r' && at + 1 < length && head[at + 1] != '\n') ||
 		    (head[at] == '\n' && (!at || head[at - 1] != '\r')))
-			return refuse(message, 400, "a line does not end in CRLF, or has a NUL");
+			return http_refuse(message, 400,
+					   "a line does not end in CRLF, or has a NUL");
 		if (head[at] == '\n' && at + 1 < length &&
 		    (head[at + 1] == ' ' || head[at + 1] == '\t'))
-			return refuse(message, 400, "a header is folded over lines");
+			return http_refuse(message, 400, "a header is folded over lines");
 	}
 	return 0;
 }
@@ -114,17 +115,17 @@ static int check_headers(struct http_message *message)
 
 	for (size_t i = 0; i < message->names.count; i++)
 		if (strpbrk(message->names.items[i], " \t"))
-			return refuse(message, 400, "a header's name has a space");
+			return http_refuse(message, 400, "a header's name has a space");
 	if (count_headers(message, "Transfer-Encoding") + count_headers(message, "Content-Length") >
 		    1 ||
 	    (coding && (strcasecmp(coding, "chunked") != 0 || !message->parser.http_minor)))
-		return refuse(message, 400, "its length could be read in two ways");
+		return http_refuse(message, 400, "its length could be read in two ways");
 	if (!message->has_head || message->parser.http_major != 1)
-		return refuse(message, 505, "only HTTP/1 can be read");
+		return http_refuse(message, 505, "it is not HTTP/1");
 	if (count_headers(message, "Host") > 1)
-		return refuse(message, 400, "it has two Host headers");
+		return http_refuse(message, 400, "it has two Host headers");
 	return message->line.length > TARGET_LENGTH_MAX
-		       ? refuse(message, 414, "its target is over 8 KiB")
+		       ? http_refuse(message, 414, "its target is over 8 KiB")
 		       : 1;
 }
 
@@ -155,11 +156,11 @@ int http_read_head(struct http_message *message, enum http_parser_type type, str
 	if (check_lines(message, buffer_text(in), length) < 0)
 		return -1;
 	if (length > HTTP_HEAD_BYTES_MAX)
-		return refuse(message, 431, "its headers are over 64 KiB");
+		return http_refuse(message, 431, "its headers are over 64 KiB");
 	if (!end)
 		return 0;
 	if (text_starts(in->data, "PRI * HTTP/2"))
-		return refuse(message, 505, "only HTTP/1 can be read");
+		return http_refuse(message, 505, "it is not HTTP/1");
 	http_parser_init(&message->parser, type);
 	message->parser.data = message;
 	if (type == HTTP_REQUEST && parse_method(message, in, &length) < 0)
@@ -176,7 +177,7 @@ int http_read_body(struct http_message *message, struct buffer *in, bool in_has_
 	message->is_cut_short = !message->complete && in_has_ended &&
 				(parse(message, in, 0) < 0 || !message->complete);
 	if (message->is_cut_short)
-		return refuse(message, 400, "it was cut short");
+		return http_refuse(message, 400, "it was cut short");
 	return message->complete;
 }
 
@@ -194,11 +195,11 @@ void http_set_method(struct http_message *message, const char *name)
 	while (names[known] && strcasecmp(names[known], name) != 0)
 		known++;
 	if (!method_is_valid(name)) {
-		refuse(message, 400,
-		       "its method is no token of up to 64 characters, or has * or |");
+		http_refuse(message, 400,
+			    "its method is no token of up to 64 characters, or has * or |");
 	} else if (names[known] && !text_equal(names[known], name)) {
 		/* Servers disagree on whether "head" is HEAD, and so on where its response ends. */
-		refuse(message, 400, "its method has to be in upper case");
+		http_refuse(message, 400, "its method has to be in upper case");
 	} else {
 		memcpy(message->method, name, strlen(name) + 1);
 		message->parser.method = (unsigned char)(names[known] ? known : HTTP_REPORT);
@@ -244,10 +245,25 @@ void http_add_body(struct buffer *out, const struct http_message *message, const
 		buffer_printf(out, "%s%s", length ? "\r\n" : "", is_last ? "0\r\n\r\n" : "");
 }
 
-void http_clear(struct http_message *message)
+static void free_head(struct http_message *message)
 {
 	buffer_free(&message->line);
 	strlist_free(&message->names);
 	strlist_free(&message->values);
+}
+
+void http_clear(struct http_message *message)
+{
+	if (message->trailers)
+		free_head(message->trailers);
+	free(message->trailers);
+	free_head(message);
 	*message = (struct http_message){ 0 };
+}
+
+void http_free(struct http_message *message)
+{
+	if (message)
+		http_clear(message);
+	free(message);
 }

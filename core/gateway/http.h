@@ -10,6 +10,7 @@
 #include "core/util/text.h"
 
 #define HTTP_HEAD_BYTES_MAX (64 << 10)
+#define HTTP2_PREFACE "PRI * HTTP/2.0\r\n" /* Its first line. */
 
 /* A zeroed struct is ready for the first byte. */
 struct http_message {
@@ -19,7 +20,8 @@ struct http_message {
 	struct strlist names, values;
 	bool has_head, complete, chunked, bodiless, is_cut_short;
 	struct buffer *body;
-	int refusal; /* The HTTP status that goes with the problem. */
+	struct http_message *trailers; /* Only HTTP/2 keeps them. */
+	int refusal;		       /* The HTTP status that goes with the problem. */
 	const char *problem;
 };
 
@@ -27,6 +29,8 @@ struct http_message {
 int http_read_head(struct http_message *, enum http_parser_type, struct buffer *in);
 int http_read_body(struct http_message *, struct buffer *in, bool in_has_ended,
 		   struct buffer *body);
+
+int http_refuse(struct http_message *, int status, const char *problem); /* Returns -1. */
 
 const char *http_method(const struct http_message *);
 void http_set_method(struct http_message *, const char *name); /* It may refuse the message. */
@@ -38,5 +42,6 @@ void http_add_headers(struct buffer *, const struct http_message *); /* Adds the
 void http_add_body(struct buffer *, const struct http_message *, const char *data, size_t length,
 		   bool is_last);
 void http_clear(struct http_message *);
+void http_free(struct http_message *); /* For one that was allocated. Accepts NULL. */
 
 #endif

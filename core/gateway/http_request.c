@@ -2,9 +2,11 @@
 #include <strings.h>
 
 #include "core/gateway/exchange_state.h"
+#include "core/gateway/wire.h"
 
 #define SCAN_DELAY_MS 200 /* The longest that bytes wait to be scanned in a batch. */
 #define GRANT_BYTES_MAX (16 << 10)
+#define WHOLE_MESSAGE_BYTES_MAX (4 << 20) /* gRPC's own default limit. */
 
 static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
 {
@@ -58,7 +60,7 @@ static bool has_secret(const struct leak_scan *leaks, size_t from)
 /* Real values need verified TLS, unless the user's own URL for the provider has none. */
 static bool may_inject(const struct exchange *self)
 {
-	return self->client.tls || self->connection->plan.is_cleartext;
+	return self->is_tls || self->connection->plan.is_cleartext;
 }
 
 /* A placeholder keeps the name under which it became known, even if its login is renamed. */
@@ -90,23 +92,28 @@ static void scan_unmaskable(struct leak_scan *leaks, const struct buffer *text, 
 						    .is_head = is_head });
 }
 
+static void scan_headers(struct leak_scan *leaks, const struct http_message *message, bool is_head)
+{
+	scoped_buffer headers = { 0 };
+
+	buffer_add_text(&headers, http_method(message));
+	/* Names and values are kept apart, or an API key header would look like an assignment. */
+	for (size_t i = 0; i < message->names.count; i++)
+		buffer_printf(&headers, "\"\n%s\"\n%s", message->names.items[i],
+			      message->values.items[i]);
+	scan_unmaskable(leaks, &headers, is_head);
+}
+
 static void scan_head(struct exchange *self)
 {
 	const struct http_message *request = &self->request;
 	scoped(leak_scan_free) struct leak_scan target = { self->leaks.scanner,
 							   .values = self->leaks.values };
-	scoped_buffer headers = { 0 };
 
-	buffer_add_text(&headers, http_method(request));
-	/* Names and values are kept apart, or an API key header would look like an assignment. */
-	for (size_t i = 0; i < request->names.count; i++)
-		buffer_printf(&headers, "\"\n%s\"\n%s", request->names.items[i],
-			      request->values.items[i]);
-	scan_unmaskable(&self->leaks, &headers, true);
+	scan_headers(&self->leaks, request, true);
 	array_foreach(const struct leak, leak, self->leaks.found, self->leaks.count)
 		if (leak->is_placeholder && is_replaced(self, leak))
-			gateway_connection_report(self->connection, REPORT_INJECTED, 0, leak->name,
-						  "");
+			exchange_report(self, REPORT_INJECTED, 0, leak->name, "");
 	/* The target is scanned separately, because a secret that is also in a header is listed
 	 * once. */
 	scan_unmaskable(&target, &request->line, true);
@@ -136,13 +143,14 @@ static void take_head(struct exchange *self)
 	if (coding && strcasecmp(coding, "deflate") == 0)
 		self->body.coding = OUTGOING_DEFLATE;
 	self->body.is_unmaskable = has_checksum(request);
+	grpc_start(&self->request_messages, request);
 	if (!request->complete)
 		loop_soon(self->scan_timer, SCAN_DELAY_MS);
 	/* Compression and other protocols would hide what follows an upgrade from the scanner. */
 	self->is_websocket = upgrade && strcasecmp(upgrade, "websocket") == 0;
 	http_set_header(request, "Sec-WebSocket-Extensions", NULL);
 	if (upgrade && !self->is_websocket &&
-	    (self->connection->plan.http_only || self->client.tls || strcasestr(upgrade, "h2")))
+	    (self->connection->plan.http_only || self->is_tls || strcasestr(upgrade, "h2")))
 		http_set_header(request, "Upgrade", NULL);
 	self->request_side = PHASE_START;
 }
@@ -150,7 +158,7 @@ static void take_head(struct exchange *self)
 static bool read_head(struct exchange *self)
 {
 	const char *host = self->connection->plan.allowed.host;
-	int result = http_read_head(&self->request, HTTP_REQUEST, &self->client.in);
+	int result = wire_read_head(&self->client, HTTP_REQUEST, &self->request);
 
 	if (result == 0 && self->client.ended) {
 		self->request_side = self->response_side = PHASE_CLOSED;
@@ -177,9 +185,9 @@ static void ask(struct exchange *self, enum report_kind kind, int flags, const c
 		const char *text)
 {
 	self->awaits_verdict = true;
-	flags |= self->client.tls ? QUESTION_TLS : 0;
-	gateway_connection_report(
-		self->connection, kind,
+	flags |= self->is_tls ? QUESTION_TLS : 0;
+	exchange_report(
+		self, kind,
 		flags | (has_secret(&self->leaks, self->leaks_reported) ? QUESTION_HAS_NEXT : 0),
 		name, text);
 }
@@ -197,8 +205,7 @@ static void report_leak(struct exchange *self, const struct leak *leak)
 		    leak->name, leak->id.hex);
 		self->has_reported_leak = true;
 	} else if (!is_replaced(self, leak)) {
-		gateway_connection_report(self->connection, REPORT_MISDIRECTED, 0, leak->name,
-					  leak->id.hex);
+		exchange_report(self, REPORT_MISDIRECTED, 0, leak->name, leak->id.hex);
 	}
 }
 
@@ -219,7 +226,8 @@ static void update_length(struct exchange *self)
 	size_t length;
 
 	self->body.has_fixed_length = !self->request.chunked;
-	if (self->request.chunked || !self->request.complete || !leak_scan_has_masks(&self->leaks))
+	if (self->request.chunked || !self->request.complete || self->request_messages.is_used ||
+	    !leak_scan_has_masks(&self->leaks))
 		return;
 	outgoing_ready(&self->body, &length);
 	text = xasprintf("%zu", length);
@@ -232,7 +240,7 @@ static void send_head(struct exchange *self)
 	const struct keyring *keyring = &connection->service->keyring;
 	const struct endpoint *server = &connection->plan.allowed;
 	struct http_message *request = &self->request;
-	struct buffer *out = &self->server.out;
+	scoped_buffer url = { 0 };
 	scoped_free char *target = xstrdup(request->line.data);
 
 	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
@@ -247,15 +255,16 @@ static void send_head(struct exchange *self)
 	/* A compressed response could be neither recorded nor scrubbed. */
 	if (self->conversation || self->scrubber.real.count)
 		http_set_header(request, "Accept-Encoding", "identity");
-	buffer_printf(out, "%s ", http_method(request));
+	if (self->scrubber.real.count)
+		grpc_ask_for_identity(request);
 	if (connection->plan.proxy) {
 		http_set_header(request, "Proxy-Authorization",
 				gateway_connection_proxy_login(connection));
-		buffer_add_text(out, "http://");
-		endpoint_add(out, &connection->plan.proxy_target);
+		buffer_add_text(&url, "http://");
+		endpoint_add(&url, &connection->plan.proxy_target);
 	}
-	buffer_printf(out, "%s HTTP/1.%d\r\n", target, request->parser.http_minor);
-	http_add_headers(out, request);
+	buffer_add_text(&url, target);
+	wire_send_request(&self->server, request, url.data);
 	self->response.bodiless = request->parser.method == HTTP_HEAD;
 	self->response_side = PHASE_HEAD;
 	self->request_side = PHASE_BODY;
@@ -271,8 +280,9 @@ static bool may_scan(const struct exchange *self)
 static void scan_body(struct exchange *self, bool is_last)
 {
 	const struct outgoing *body = &self->body;
-	bool is_eager = self->is_scan_due ||
-			(self->request.chunked && body->scanned - body->sent < LINK_BUFFER_MAX / 8);
+	bool is_eager =
+		self->is_scan_due || (self->request.chunked && !self->request_messages.is_used &&
+				      body->scanned - body->sent < LINK_BUFFER_MAX / 8);
 
 	outgoing_scan(&self->body, is_last    ? OUTGOING_END
 				   : is_eager ? OUTGOING_EAGER
@@ -282,20 +292,96 @@ static void scan_body(struct exchange *self, bool is_last)
 		loop_soon(self->scan_timer, SCAN_DELAY_MS);
 }
 
+static bool has_read_body(const struct exchange *self)
+{
+	return self->request.complete && !grpc_has_input(&self->request_messages);
+}
+
+static bool has_leak(const struct leak_scan *leaks, const struct leak *leak)
+{
+	array_foreach(const struct leak, listed, leaks->found, leaks->count)
+		if (text_equal(listed->id.hex, leak->id.hex))
+			return true;
+	return false;
+}
+
+/* Lists the secrets that only show once the message's strings are taken apart. */
+static void scan_protobuf(struct exchange *self, size_t length)
+{
+	const struct buffer *held = &self->body.held;
+	scoped(leak_scan_free) struct leak_scan apart = { self->leaks.scanner,
+							  .values = self->leaks.values };
+	scoped_buffer strings = { 0 };
+
+	protobuf_add_crowded_strings(&strings, buffer_text(held) + held->length - length, length);
+	if (strings.length)
+		scan_unmaskable(&apart, &strings, false);
+	array_foreach(const struct leak, leak, apart.found, apart.count)
+		if (!has_leak(&self->leaks, leak)) {
+			scan_unmaskable(&self->leaks, &strings, false);
+			return;
+		}
+}
+
+/* As on a WebSocket, a message cannot wait for the next. But nobody waits for a part of one. */
+static void read_message(struct exchange *self)
+{
+	struct grpc_splitter *messages = &self->request_messages;
+	struct buffer *held = &self->body.held;
+	size_t start = held->length;
+	enum grpc_piece piece = grpc_split(messages, held);
+	bool is_held_whole = messages->length <= WHOLE_MESSAGE_BYTES_MAX;
+
+	if (piece == GRPC_REFUSED || (has_read_body(self) && grpc_is_in_message(messages))) {
+		exchange_fail(self, 400, "protocol", "a request's body was refused: %s",
+			      messages->problem ?: "it ends inside a gRPC message");
+		return;
+	}
+	self->body.coding = OUTGOING_PLAIN;
+	if (messages->is_unreadable)
+		leak_scan_add_unreadable(&self->leaks,
+					 "a gRPC message that cannot be decompressed");
+	message_ends_scan(&self->message_ends, &self->leaks, buffer_text(held) + start,
+			  held->length - start, piece == GRPC_MESSAGE);
+	if (piece == GRPC_MESSAGE || !is_held_whole)
+		scan_body(self, piece == GRPC_MESSAGE);
+	if (piece == GRPC_MESSAGE && is_held_whole)
+		scan_protobuf(self, messages->length);
+	self->is_scan_due = false;
+}
+
+/* Returns false if the request has failed. */
+static bool receive_body(struct exchange *self, struct buffer *into)
+{
+	struct http_message *request = &self->request;
+
+	if (wire_read_body(&self->client, request, self->client.ended, into) < 0) {
+		if (request->is_cut_short)
+			self->failed = true;
+		else
+			exchange_fail(self, 400, "protocol", "a request's body was refused: %s",
+				      request->problem);
+		return false;
+	}
+	if (request->trailers)
+		scan_headers(&self->leaks, request->trailers, false);
+	return true;
+}
+
 static bool read_body(struct exchange *self)
 {
-	struct link *client = &self->client;
+	struct grpc_splitter *messages = &self->request_messages;
+	const struct link *client = &self->client;
 
-	if (self->request.complete || !may_scan(self) ||
-	    !(client->in.length || client->ended || self->is_scan_due))
+	if (has_read_body(self) || !may_scan(self) ||
+	    !(client->in.length || client->ended || self->is_scan_due || grpc_has_input(messages)))
 		return false;
-	if (http_read_body(&self->request, &client->in, client->ended, &self->body.held) >= 0)
-		scan_body(self, self->request.complete);
-	else if (self->request.is_cut_short)
-		self->failed = true;
-	else
-		exchange_fail(self, 400, "protocol", "a request's body was refused: %s",
-			      self->request.problem);
+	if (!messages->is_used) {
+		if (receive_body(self, &self->body.held))
+			scan_body(self, self->request.complete);
+	} else if (grpc_has_input(messages) || receive_body(self, &messages->in)) {
+		read_message(self);
+	}
 	return true;
 }
 
@@ -307,7 +393,9 @@ static bool is_head_due(const struct exchange *self)
 {
 	const struct http_message *request = &self->request;
 
-	return request->complete || request->chunked || self->body.ready ||
+	/* Many HTTP/2 clients give no length even for a body that they send at once. */
+	return request->complete || self->body.ready ||
+	       (request->chunked && (!self->client.stream || self->request_messages.is_used)) ||
 	       http_header(request, "Expect") ||
 	       (self->is_overdue && !self->body.decompressor &&
 		!http_header(request, "Content-Encoding"));
@@ -318,15 +406,19 @@ static bool forward(struct exchange *self, bool is_last)
 {
 	size_t length;
 	const char *data = outgoing_ready(&self->body, &length);
+	const char *prefix = grpc_take_prefix(&self->request_messages);
+	bool ends_message = is_last || self->body.has_ended;
 
+	if (prefix)
+		wire_send_body(&self->server, &self->request, prefix, GRPC_PREFIX_BYTES, false);
 	conversation_send(self->conversation, data, length, is_last);
 	if (self->request_side == PHASE_TUNNEL)
 		websocket_join(&self->frames, data, length, &self->server.out);
 	else
-		http_add_body(&self->server.out, &self->request, data, length, is_last);
+		wire_send_body(&self->server, &self->request, data, length, is_last);
 	outgoing_advance(&self->body);
-	self->has_reported_leak &= !is_last;
-	return length || is_last;
+	self->has_reported_leak &= !ends_message;
+	return length || ends_message;
 }
 
 /* OAuth asks for a form, and some clients send JSON. The end of a form may not have come yet. */
@@ -362,8 +454,8 @@ static bool step_request(struct exchange *self)
 	if (self->request_side == PHASE_START || !resolve_leaks(self))
 		return stepped;
 	if (self->request_side == PHASE_HEAD && self->server.problem) {
-		exchange_fail(self, 502, "upstream",
-			      "the TLS of %s failed, so nothing was sent: %s",
+		exchange_fail(self, 502, "upstream", "the %s %s failed, so nothing was sent: %s",
+			      self->is_tls ? "TLS of" : "handshake with",
 			      self->connection->plan.allowed.host, self->server.problem);
 		return true;
 	}
@@ -371,8 +463,8 @@ static bool step_request(struct exchange *self)
 		return stepped;
 	if (self->request_side == PHASE_HEAD)
 		send_head(self);
-	self->request_side = self->request.complete ? PHASE_DONE : PHASE_BODY;
-	return forward(self, self->request.complete) || stepped;
+	self->request_side = has_read_body(self) ? PHASE_DONE : PHASE_BODY;
+	return forward(self, has_read_body(self)) || stepped;
 }
 
 /* Reads from that offset of the input, at most to the end of a message. */
@@ -430,18 +522,6 @@ static bool step_tunnel(struct exchange *self)
 	return true;
 }
 
-void http_request_clear(struct exchange *self)
-{
-	http_clear(&self->request);
-	outgoing_free(&self->body);
-	leak_scan_free(&self->leaks);
-	websocket_splitter_free(&self->frames);
-	message_ends_free(&self->message_ends);
-	event_del(self->scan_timer);
-	self->leaks_reported = 0;
-	self->is_scan_due = self->is_overdue = false;
-}
-
 bool http_request_step(struct exchange *self)
 {
 	if (self->request_side == PHASE_IDLE)
@@ -452,7 +532,7 @@ bool http_request_step(struct exchange *self)
 		return step_tunnel(self);
 	/* The client's half-close or reset is passed on, as on a direct connection. */
 	if (self->request_side == PHASE_DONE && self->client.ended && !self->client.in.length &&
-	    !self->server.closing) {
+	    !self->client.stream && !self->server.closing) {
 		gateway_connection_stop_sending(self->connection);
 		self->failed = self->client.broken && !self->server.out.length;
 		self->server.closing = true;

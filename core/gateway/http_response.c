@@ -2,22 +2,21 @@
 #include <strings.h>
 
 #include "core/gateway/exchange_state.h"
+#include "core/gateway/wire.h"
 
 static void end_response(struct exchange *self)
 {
-	bool goes_on =
-		self->request_side == PHASE_DONE && http_should_keep_alive(&self->response.parser);
+	bool stays_open = self->server.stream || http_should_keep_alive(&self->response.parser);
+	bool goes_on = self->request_side == PHASE_DONE && stays_open;
 
 	conversation_end(&self->conversation);
-	if (self->request_side == PHASE_BODY && http_should_keep_alive(&self->response.parser)) {
+	if (self->request_side == PHASE_BODY && stays_open) {
 		/* The server has answered early, but still reads the rest of the request. */
 		self->response_side = PHASE_DONE;
 		return;
 	}
-	http_request_clear(self);
-	http_clear(&self->response);
-	buffer_free(&self->unscrubbed);
-	self->request_side = self->response_side = PHASE_IDLE;
+	exchange_clear(self);
+	self->request_side = self->response_side = self->client.stream ? PHASE_CLOSED : PHASE_IDLE;
 	if (!goes_on)
 		exchange_end(self);
 }
@@ -27,18 +26,6 @@ static bool is_compressed(const struct http_message *response)
 	const char *coding = http_header(response, "Content-Encoding");
 
 	return coding && *coding && strcasecmp(coding, "identity") != 0 && !response->complete;
-}
-
-static void send_head(struct exchange *self)
-{
-	const struct http_message *response = &self->response;
-	struct buffer *out = &self->client.out;
-	size_t start = out->length;
-
-	buffer_printf(out, "HTTP/1.%d %u %s\r\n", response->parser.http_minor,
-		      response->parser.status_code, buffer_text(&response->line));
-	http_add_headers(out, response);
-	scrubber_clean(&self->scrubber, out->data + start, out->length - start);
 }
 
 static void take_head(struct exchange *self)
@@ -68,8 +55,11 @@ static void take_head(struct exchange *self)
 		return;
 	}
 	if (status >= 200 || status == 101)
-		gateway_connection_report(self->connection, REPORT_RESPONSE, status, "", "");
-	send_head(self);
+		exchange_report(self, REPORT_RESPONSE, status, "", "");
+	if (self->scrubber.real.count && status >= 200)
+		grpc_start(&self->response_messages, &self->response);
+	scrubber_clean_head(&self->scrubber, &self->response);
+	wire_send_response(&self->client, &self->response);
 	if (status == 101) {
 		self->request_side = self->response_side = PHASE_TUNNEL;
 	} else if (status < 200) {
@@ -82,7 +72,7 @@ static void take_head(struct exchange *self)
 
 static bool read_head(struct exchange *self)
 {
-	int result = http_read_head(&self->response, HTTP_RESPONSE, &self->server.in);
+	int result = wire_read_head(&self->server, HTTP_RESPONSE, &self->response);
 
 	if (result > 0)
 		take_head(self);
@@ -94,11 +84,13 @@ static bool read_head(struct exchange *self)
 	return result != 0 || self->server.ended;
 }
 
-static void forward(struct exchange *self, const struct http_message *framing, bool is_last)
+/* Unless `is_whole`, bytes that may begin a credential wait for the next ones. */
+static void forward(struct exchange *self, struct http_message *framing, bool is_whole,
+		    bool is_last)
 {
 	struct buffer *data = &self->unscrubbed;
 	size_t waiting = scrubber_clean(&self->scrubber, data->data, data->length);
-	size_t length = data->length - (is_last ? 0 : waiting);
+	size_t length = data->length - (is_whole ? 0 : waiting);
 	const char *type = self->conversation ? http_header(&self->response, "Content-Type") : NULL;
 
 	if (self->response_side == PHASE_TUNNEL)
@@ -106,36 +98,69 @@ static void forward(struct exchange *self, const struct http_message *framing, b
 	else
 		conversation_receive(self->conversation, data->data, length,
 				     !type || strcasestr(type, "event-stream"));
-	http_add_body(&self->client.out, framing, data->data, length, is_last);
+	if (is_last && framing->trailers)
+		scrubber_clean_head(&self->scrubber, framing->trailers);
+	wire_send_body(&self->client, framing, data->data, length, is_last);
 	buffer_consume(data, length);
+}
+
+/* The client may be waiting for the end of a message before it sends what causes the next. */
+static void forward_message(struct exchange *self)
+{
+	struct grpc_splitter *messages = &self->response_messages;
+	enum grpc_piece piece = grpc_split(messages, &self->unscrubbed);
+	const char *prefix = grpc_take_prefix(messages);
+
+	if (piece == GRPC_REFUSED || messages->is_unreadable) {
+		exchange_fail(self, 502, "upstream",
+			      "credentials could not be removed from the response of %s: %s",
+			      self->connection->plan.allowed.host,
+			      messages->problem ?: "a gRPC message has an unknown compression");
+		return;
+	}
+	if (prefix)
+		wire_send_body(&self->client, &self->response, prefix, GRPC_PREFIX_BYTES, false);
+	forward(self, &self->response, piece == GRPC_MESSAGE, false);
 }
 
 static bool read_body(struct exchange *self)
 {
+	struct grpc_splitter *messages = &self->response_messages;
 	struct link *server = &self->server;
 	int result;
 
 	if (self->client.out.length >= LINK_BUFFER_MAX ||
-	    !(server->in.length || server->ended ||
+	    !(server->in.length || server->ended || grpc_has_input(messages) ||
 	      (self->response_side == PHASE_BODY && self->response.complete)))
 		return false;
 	if (self->response_side == PHASE_TUNNEL) {
-		buffer_add(&self->unscrubbed, server->in.data, server->in.length);
-		buffer_truncate(&server->in, 0);
-		forward(self, &(struct http_message){ 0 }, server->ended);
+		link_take(server, &self->unscrubbed);
+		forward(self, &(struct http_message){ 0 }, server->ended, server->ended);
 		self->client.closing = server->ended;
 		self->response_side = server->ended ? PHASE_CLOSED : PHASE_TUNNEL;
 		return true;
 	}
-	result = http_read_body(&self->response, &server->in, server->ended && !server->broken,
-				&self->unscrubbed);
-	forward(self, &self->response, result > 0);
+	if (grpc_has_input(messages)) {
+		forward_message(self);
+		return true;
+	}
+	result = wire_read_body(server, &self->response, server->ended && !server->broken,
+				messages->is_used ? &messages->in : &self->unscrubbed);
+	if (grpc_has_input(messages) && (result >= 0 || self->response.is_cut_short))
+		return true;
+	forward(self, &self->response, result > 0, result > 0);
 	if (result > 0)
 		end_response(self);
 	/* The bytes that arrived are sent first, so that the client sees where it was cut. */
 	else if (result < 0 || server->broken)
 		exchange_end(self);
 	return true;
+}
+
+/* A stream's server goes on reading after its response has ended. */
+static bool has_server_left(const struct link *server)
+{
+	return server->stream ? server->write_closed : server->ended || server->in.length;
 }
 
 bool http_response_step(struct exchange *self)
@@ -155,7 +180,7 @@ bool http_response_step(struct exchange *self)
 	/* If the server closes between requests or sends unrequested bytes, the client's side
 	 * closes too. */
 	if (self->response_side != PHASE_CLOSED && link_is_ready(&self->server) &&
-	    link_is_ready(&self->client) && (self->server.ended || self->server.in.length) &&
+	    link_is_ready(&self->client) && has_server_left(&self->server) &&
 	    (self->request_side != PHASE_HEAD || !self->awaits_verdict)) {
 		exchange_end(self);
 		return true;

@@ -22,16 +22,29 @@ void link_open(struct link *link, struct event_base *loop, int fd, SSL *tls, eve
 	};
 }
 
+void link_move(struct link *to, struct link *from, event_callback_fn wake, void *context)
+{
+	struct event_base *loop = event_get_base(from->readable);
+
+	loop_drop(&from->readable);
+	loop_drop(&from->writable);
+	*to = *from;
+	*from = (struct link){ .fd = -1 };
+	to->readable = event_new(loop, to->fd, EV_READ | EV_PERSIST, wake, context);
+	to->writable = event_new(loop, to->fd, EV_WRITE | EV_PERSIST, wake, context);
+}
+
 bool link_is_ready(const struct link *link)
 {
-	return !link->tls || SSL_is_init_finished(link->tls);
+	return link->tls ? SSL_is_init_finished(link->tls) : !link->is_pending;
 }
 
 /* Converts the result of SSL_read or SSL_write to that of recv or send. */
 static ssize_t from_tls(struct link *link, int result)
 {
 	int code = result > 0 ? SSL_ERROR_NONE : SSL_get_error(link->tls, result);
-	bool waits = code == SSL_ERROR_WANT_READ || code == SSL_ERROR_WANT_WRITE;
+	bool waits = code == SSL_ERROR_WANT_READ || code == SSL_ERROR_WANT_WRITE ||
+		     code == SSL_ERROR_WANT_CLIENT_HELLO_CB;
 
 	link->wants_write |= code == SSL_ERROR_WANT_WRITE;
 	if (code == SSL_ERROR_NONE || (code == SSL_ERROR_ZERO_RETURN && link_is_ready(link)))
@@ -104,11 +117,39 @@ bool link_pass(struct link *from, struct link *to)
 	return to->out.length;
 }
 
+void link_take(struct link *link, struct buffer *out)
+{
+	const struct buffer empty = *out;
+
+	if (out->length) {
+		buffer_add(out, link->in.data, link->in.length);
+		buffer_truncate(&link->in, 0);
+	} else {
+		*out = link->in;
+		link->in = empty;
+	}
+}
+
+void link_wake(struct link *link, int fd, short what)
+{
+	if (fd < 0 || fd != link->fd)
+		return;
+	link->may_read = true;
+	if (what & EV_TIMEOUT)
+		event_del(link->writable);
+}
+
+/* It takes a timeout, because bytes that are buffered inside OpenSSL cause no event. */
+void link_yield(struct link *link)
+{
+	event_add(link->writable, &(struct timeval){ 0 });
+}
+
 static void set_event(struct event *event, bool wanted)
 {
-	if (wanted)
+	if (event && wanted)
 		event_add(event, NULL);
-	else
+	else if (event)
 		event_del(event);
 }
 

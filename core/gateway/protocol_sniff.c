@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "core/gateway/exchange.h"
+#include "core/gateway/http.h"
 #include "core/gateway/tls.h"
 
 #define PEEK_BYTES_MAX (32 << 10)
@@ -178,14 +179,25 @@ static void on_client(evutil_socket_t client, short what, void *context)
 		gateway_connection_refuse(release(sniff), 403, "protocol",
 					  "rules about requests apply to %s, and this is not HTTP",
 					  plan->allowed.host);
+	else if (protocol == PROTOCOL_HTTP)
+		on_protocol_known(sniff, text_starts(data, HTTP2_PREFACE) ? EXCHANGE_HTTP2
+									  : EXCHANGE_HTTP);
 	else
-		on_protocol_known(sniff,
-				  protocol == PROTOCOL_HTTP ? EXCHANGE_HTTP : EXCHANGE_RELAY);
+		on_protocol_known(sniff, EXCHANGE_RELAY);
 }
 
-static void on_server(evutil_socket_t server UNUSED, short what UNUSED, void *context)
+/* An HTTP/2 server may speak first, with a SETTINGS frame, but its client does not wait for that.
+ */
+static void on_server(evutil_socket_t server, short what UNUSED, void *context)
 {
-	on_protocol_known(context, EXCHANGE_RELAY);
+	struct protocol_sniff *sniff = context;
+	unsigned char frame[9];
+
+	if (recv(server, frame, sizeof(frame), MSG_PEEK) == sizeof(frame) && !frame[0] &&
+	    !frame[1] && frame[2] % 6 == 0 && memcmp(frame + 3, "\4\0\0\0\0\0", 6) == 0)
+		loop_drop(&sniff->server_readable);
+	else
+		on_protocol_known(sniff, EXCHANGE_RELAY);
 }
 
 void protocol_sniff_start(struct gateway_connection *connection)

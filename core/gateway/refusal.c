@@ -1,9 +1,9 @@
 #include "core/gateway/refusal.h"
 
-#include <http_parser.h>
 #include <string.h>
 #include <sys/socket.h>
 
+#include "core/gateway/http.h"
 #include "core/util/channel.h"
 #include "core/util/loop.h"
 
@@ -30,6 +30,19 @@ static bool is_http(const char *first, size_t length)
 	return method >= 3 && method < length && first[method] == ' ';
 }
 
+/* An empty SETTINGS frame, and a GOAWAY with no stream, CONNECT_ERROR, and the reason. */
+static void add_goaway(struct buffer *out, const char *why)
+{
+	const size_t length = 8 + strlen(why);
+	const unsigned char settings[9] = { [3] = 4 };
+	const unsigned char goaway[17] = { 0, (unsigned char)(length >> 8), (unsigned char)length,
+					   7, [16] = 10 };
+
+	buffer_add(out, settings, sizeof(settings));
+	buffer_add(out, goaway, sizeof(goaway));
+	buffer_add_text(out, why);
+}
+
 void refusal_compose(struct buffer *out, const char *first, size_t length, int status,
 		     const char *why)
 {
@@ -39,6 +52,9 @@ void refusal_compose(struct buffer *out, const char *first, size_t length, int s
 
 	if (length && *first == TLS_HANDSHAKE) {
 		buffer_add(out, alert, sizeof(alert));
+	} else if (length >= strlen(HTTP2_PREFACE) &&
+		   memcmp(first, HTTP2_PREFACE, strlen(HTTP2_PREFACE)) == 0) {
+		add_goaway(out, why);
 	} else if (is_http(first, length)) {
 		buffer_printf(out,
 			      "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\n"

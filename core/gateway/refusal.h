@@ -1,4 +1,4 @@
-/* Refuses a client in its own protocol: with an HTTP error, a TLS alert, or a reset. */
+/* Refuses a client in its own protocol: with an HTTP error, a GOAWAY, a TLS alert, or a reset. */
 #ifndef CORE_GATEWAY_REFUSAL_H
 #define CORE_GATEWAY_REFUSAL_H
 

@@ -7,6 +7,8 @@
 #include "core/secrets/fingerprints.h"
 #include "core/util/channel.h"
 
+#define TRAFFIC_REPORT_MS 1000
+
 /* In the backlog, each report is cut after the NUL of its text. */
 static void flush_backlog(evutil_socket_t channel, short what UNUSED, void *context)
 {
@@ -117,14 +119,25 @@ struct gateway_connection *gateway_connection_new(struct service *service,
 	return connection;
 }
 
-void gateway_connection_report(const struct gateway_connection *connection, enum report_kind kind,
-			       int status, const char *name, const char *text)
+void gateway_connection_report(const struct gateway_connection *connection, int32_t stream,
+			       enum report_kind kind, int status, const char *name,
+			       const char *text)
 {
-	struct gateway_report report = { .kind = kind, .id = connection->id, .status = status };
+	struct gateway_report report = {
+		.kind = kind, .id = connection->id, .stream = stream, .status = status
+	};
 
 	snprintf(report.name, sizeof(report.name), "%s", name);
 	snprintf(report.text, sizeof(report.text), "%s", text);
 	service_report(connection->service, &report);
+}
+
+void gateway_connection_count(struct gateway_connection *connection, size_t sent, size_t received)
+{
+	connection->sent += sent;
+	connection->received += received;
+	if (sent || received)
+		loop_soon(connection->service->traffic_timer, TRAFFIC_REPORT_MS);
 }
 
 const char *gateway_connection_proxy_login(const struct gateway_connection *connection)
@@ -167,7 +180,7 @@ void gateway_connection_refuse(struct gateway_connection *connection, int status
 	problem = xvasprintf(format, arguments);
 	va_end(arguments);
 	why = xasprintf("fumehood: %s", problem);
-	gateway_connection_report(connection, REPORT_ERROR, status, kind, problem);
+	gateway_connection_report(connection, 0, REPORT_ERROR, status, kind, problem);
 	refusal_start(connection->service->loop, take_fd(&connection->client), status, why);
 	gateway_connection_close(connection, false);
 }

@@ -10,14 +10,24 @@
 #include "core/util/loop.h"
 #include "core/util/table.h"
 
+/* What a client's TLS hello asks for, and the protocol that it gets. */
+struct tls_hello {
+	char *name; /* If not NULL, the hello is only read, and this receives the server name. */
+	bool offers_http1, offers_http2;
+	bool awaits_server; /* The handshake waits for the server's choice of protocol. */
+	bool gets_http2;
+};
+
 struct gateway_connection {
 	struct service *service;
 	uint64_t id;
 	struct connection_plan plan;
 	int client, server;
-	uint64_t sent, received;   /* The bytes that are not yet reported. */
-	bool sending;		   /* The client may send more. */
-	struct exchange *exchange; /* NULL until its protocol is known. */
+	uint64_t sent, received;	 /* The bytes that are not yet reported. */
+	bool sending;			 /* The client may send more. */
+	struct exchange *exchange;	 /* NULL until its protocol is known. */
+	struct multiplexer *multiplexer; /* For HTTP/2, it replaces the exchange. */
+	struct tls_hello hello;
 };
 
 struct service {
@@ -55,8 +65,9 @@ void service_drain(struct service *, int timeout_ms);
 /* Takes over both sockets. */
 struct gateway_connection *gateway_connection_new(struct service *, const struct gateway_order *,
 						  int client, int server);
-void gateway_connection_report(const struct gateway_connection *, enum report_kind, int status,
-			       const char *name, const char *text);
+void gateway_connection_report(const struct gateway_connection *, int32_t stream, enum report_kind,
+			       int status, const char *name, const char *text);
+void gateway_connection_count(struct gateway_connection *, size_t sent, size_t received);
 /* Returns the Proxy-Authorization for the connection's proxy, or NULL. */
 const char *gateway_connection_proxy_login(const struct gateway_connection *);
 void gateway_connection_stop_sending(struct gateway_connection *);

@@ -10,7 +10,9 @@
 #include "core/policy/host.h"
 #include "core/util/table.h"
 
-#define HTTP_1_1 "\x08http/1.1"
+#define HTTP_1 "\x08http/1."
+#define HTTP_1_1 HTTP_1 "1"
+#define HTTP_2 "\x02h2"
 #define READ_AHEAD_BYTES (64 << 10)
 /* These are OpenSSL's default TLS 1.3 suites, with the fastest first as in browsers. */
 #define SUITES "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
@@ -138,23 +140,50 @@ static X509 *certificate_for(struct ca *ca, const char *host)
 	return certificate;
 }
 
-/* The extension holds the list's length, the type 0, the name's length, and the name. Any other
- * content gives the name "?". Only a handshake that merely reads the hello has `name`. */
-static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
+/* Returns the entry of an ALPN list that starts with this length and text, or NULL. */
+static const unsigned char *find_protocol(const unsigned char *list, size_t size, const char *start)
 {
-	char *name = SSL_get_app_data(tls);
+	for (size_t at = 0; at < size; at += list[at] + 1U)
+		if (at + list[at] < size && list[at] == *start &&
+		    memcmp(list + at, start, strlen(start)) == 0)
+			return list + at;
+	return NULL;
+}
+
+/* The extension holds the list's length, the type 0, the name's length, and the name. Any other
+ * content gives the name "?". */
+static void read_name(SSL *tls, char *name)
+{
 	const unsigned char *list;
 	size_t size;
 
-	if (!name)
-		return SSL_CLIENT_HELLO_SUCCESS;
 	if (!SSL_client_hello_get0_ext(tls, TLSEXT_TYPE_server_name, &list, &size))
-		return SSL_CLIENT_HELLO_RETRY;
+		return;
 	*name = '?';
 	if (size > 5 && size - 5 <= HOST_MAX + 1 && !list[2] &&
 	    (size_t)(list[3] << 8 | list[4]) == size - 5 && !memchr(list + 5, 0, size - 5))
 		memcpy(name, list + 5, size - 5);
-	return SSL_CLIENT_HELLO_RETRY;
+}
+
+static int on_hello(SSL *tls, int *alert UNUSED, void *context UNUSED)
+{
+	struct tls_hello *hello = SSL_get_app_data(tls);
+	const unsigned char *list;
+	size_t size;
+
+	if (hello->name) {
+		read_name(tls, hello->name);
+		return SSL_CLIENT_HELLO_RETRY;
+	}
+	if (!hello->offers_http1 && !hello->offers_http2 &&
+	    SSL_client_hello_get0_ext(tls, TLSEXT_TYPE_application_layer_protocol_negotiation,
+				      &list, &size) &&
+	    size > 2) {
+		hello->offers_http1 = find_protocol(list + 2, size - 2, HTTP_1);
+		hello->offers_http2 = find_protocol(list + 2, size - 2, HTTP_2);
+		hello->awaits_server = hello->offers_http2;
+	}
+	return hello->awaits_server ? SSL_CLIENT_HELLO_RETRY : SSL_CLIENT_HELLO_SUCCESS;
 }
 
 static SSL_CTX *new_context(const SSL_METHOD *method)
@@ -177,18 +206,18 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 	return context;
 }
 
-static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsigned char *length,
+static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char *length,
 			   const unsigned char *offered, unsigned int size, void *context UNUSED)
 {
-	for (unsigned int at = 0; at < size; at += offered[at] + 1U) {
-		if (offered[at] == 8 && at + 8 < size &&
-		    memcmp(offered + at + 1, "http/1.", 7) == 0) {
-			*chosen = offered + at + 1;
-			*length = 8;
-			return SSL_TLSEXT_ERR_OK;
-		}
-	}
-	return SSL_TLSEXT_ERR_ALERT_FATAL;
+	const struct tls_hello *hello = SSL_get_app_data(tls);
+	const unsigned char *entry =
+		find_protocol(offered, size, hello->gets_http2 ? HTTP_2 : HTTP_1);
+
+	if (!entry)
+		return SSL_TLSEXT_ERR_ALERT_FATAL;
+	*chosen = entry + 1;
+	*length = *entry;
+	return SSL_TLSEXT_ERR_OK;
 }
 
 /* Returns a TLS server that has not begun its handshake. */
@@ -221,6 +250,7 @@ enum hello tls_read_hello(struct service *service, const char *data, size_t leng
 {
 	SSL *tls = new_server(service);
 	BIO *input = BIO_new_mem_buf(data, (int)length);
+	struct tls_hello hello = { .name = name };
 	int outcome;
 
 	if (!input)
@@ -228,7 +258,7 @@ enum hello tls_read_hello(struct service *service, const char *data, size_t leng
 	memset(name, 0, HOST_MAX + 2);
 	BIO_set_mem_eof_return(input, -1);
 	SSL_set_bio(tls, input, BIO_new(BIO_s_null()));
-	SSL_set_app_data(tls, name);
+	SSL_set_app_data(tls, &hello);
 	ERR_clear_error();
 	outcome = SSL_get_error(tls, SSL_accept(tls));
 	SSL_free(tls);
@@ -238,12 +268,13 @@ enum hello tls_read_hello(struct service *service, const char *data, size_t leng
 							 : HELLO_INVALID;
 }
 
-SSL *tls_towards_client(const struct gateway_connection *connection)
+SSL *tls_towards_client(struct gateway_connection *connection)
 {
 	struct ca *ca = connection->service->ca;
 	X509 *certificate = certificate_for(ca, connection->plan.allowed.host);
 	SSL *tls = new_server(connection->service);
 
+	SSL_set_app_data(tls, &connection->hello);
 	if (certificate && SSL_use_cert_and_key(tls, certificate, ca->host_key, NULL, 1) &&
 	    SSL_set_fd(tls, connection->client))
 		return tls;
@@ -335,6 +366,23 @@ SSL *tls_towards_server(struct gateway_connection *connection)
 		SSL_set_app_data(tls, connection);
 	}
 	return tls;
+}
+
+void tls_offer_protocols(SSL *tls, const struct tls_hello *hello)
+{
+	const char *list = hello->offers_http1 ? HTTP_2 HTTP_1_1 : HTTP_2;
+
+	if (hello->offers_http2)
+		SSL_set_alpn_protos(tls, (const unsigned char *)list, (unsigned int)strlen(list));
+}
+
+bool tls_has_chosen_http2(const SSL *tls)
+{
+	const unsigned char *name;
+	unsigned int length;
+
+	SSL_get0_alpn_selected(tls, &name, &length);
+	return length == 2 && memcmp(name, "h2", 2) == 0;
 }
 
 char *tls_problem(const SSL *tls)

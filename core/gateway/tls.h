@@ -14,9 +14,12 @@ enum hello tls_read_hello(struct service *, const char *data, size_t length,
 			  char name[HOST_MAX + 2]);
 /* These three return NULL on failure.  */
 SSL *tls_towards_client(
-	const struct gateway_connection *); /* It has a certificate for the allowed host. */
+	struct gateway_connection *); /* It has a certificate for the allowed host. */
 SSL *tls_towards_server(struct gateway_connection *); /* It verifies the allowed host's name. */
 SSL *tls_new_client(SSL_CTX *verifier, int socket, const char *host);
+/* Offers the server what the client has offered. Without this, it is offered only HTTP/1.1. */
+void tls_offer_protocols(SSL *, const struct tls_hello *);
+bool tls_has_chosen_http2(const SSL *);
 SSL_CTX *tls_new_verifier(const char *trusted_pem);
 char *tls_problem(const SSL *); /* Returns why the last call failed. The caller frees it. */
 

@@ -57,8 +57,8 @@ static void handle_order(struct service *service, const struct gateway_order *or
 		break;
 	case ORDER_VERDICT:
 		connection = table_get(&service->connections, NUMBER_KEY(order->id));
-		if (connection && connection->exchange)
-			exchange_take_verdict(connection->exchange, order, &fds[0]);
+		if (connection)
+			exchange_take_verdict(connection, order, &fds[0]);
 		break;
 	case ORDER_SECRETS:
 		take_secrets(service, fds[0]);

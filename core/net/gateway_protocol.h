@@ -19,6 +19,9 @@
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502
 #define TARGET_LENGTH_MAX 8192
+#define OPEN_STREAMS_MAX 256 /* On one HTTP/2 connection. */
+/* A stream that the client has finished with may still be on its way to the server. */
+#define STREAMS_MAX (2 * OPEN_STREAMS_MAX)
 
 /* The descriptors that the executable starts with. The last two are in the jail's network. */
 enum { GATEWAY_ZYGOTE_FD = PROGRAM_FIRST_FD, GATEWAY_DNS_FD, GATEWAY_ICMP_FD };
@@ -78,6 +81,7 @@ struct gateway_order {
 	enum order_kind kind;
 	uint32_t address; /* For an answer: in host byte order, or 0 if there is no such name. */
 	uint64_t id;	  /* Identifies the connection or the lookup. */
+	int32_t stream;	  /* For a verdict: that of the report. */
 	int status;	  /* The HTTP status of a refusal, whose reason is in `text`. */
 	bool masks;	  /* The request goes on with the reported secret masked. */
 	struct connection_plan plan;
@@ -90,7 +94,7 @@ enum report_kind {
 	REPORT_LOOKUP,	 /* The jail looked up the name in `text`. */
 	REPORT_DATAGRAM, /* The jail sent UDP to the address in `id` and the port in `status`. */
 	REPORT_TRAFFIC,
-	REPORT_CLOSED,
+	REPORT_CLOSED,	/* The connection has closed, or only the stream if there is one. */
 	REPORT_REQUEST, /* `name` is the method, `text` the target, and `status` question flags. */
 	REPORT_LEAK,	/* `name` is the secret's name, `text` its hash, and `status` the flags. */
 	REPORT_RESPONSE,
@@ -122,6 +126,7 @@ struct gateway_report {
 	enum report_kind kind;
 	uint64_t id;
 	uint64_t sent, received; /* Bytes since the last report. */
+	int32_t stream;		 /* The HTTP/2 stream that the report is about, or 0. */
 	int status;
 	struct turn turn;
 	char name[128];

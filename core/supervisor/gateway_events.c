@@ -17,6 +17,7 @@ struct gateway_events {
 	bool assistant_trusts_ca; /* The assistant has sent a request over inspected TLS. */
 };
 
+/* Each stream of an HTTP/2 connection has one of these too, since it has a request of its own. */
 struct open_connection {
 	struct gateway_events *owner;
 	int64_t seq;
@@ -30,6 +31,8 @@ struct open_connection {
 	int request_flags;	 /* The latest request's values of enum question_flag. */
 	bool masks_all; /* The user has chosen to mask the secrets of the current request. */
 	struct journal_event *unanswered; /* The event of a request that has no status yet. */
+	int32_t stream;			  /* 0 for the connection itself. */
+	struct table streams;
 };
 
 struct gateway_events *gateway_events_new(struct gateway_events_spec spec)
@@ -86,8 +89,11 @@ static void record_request(struct open_connection *connection, int status)
 	connection->unanswered = NULL;
 }
 
-static void close_connection(struct open_connection *connection)
+static void close_connection(void *context)
 {
+	struct open_connection *connection = context;
+
+	table_free(&connection->streams, close_connection);
 	record_request(connection, 0);
 	connection->is_closed = true;
 	if (connection->question)
@@ -216,6 +222,7 @@ static void on_decision(void *context, const struct decision *decision)
 	struct gateway_events *self = connection->owner;
 	struct gateway_order order = { .kind = ORDER_VERDICT,
 				       .id = (uint64_t)connection->seq,
+				       .stream = connection->stream,
 				       .masks = decision->masks };
 	const struct action *action = &connection->question->action;
 	scoped_fd int broker = -1;
@@ -300,7 +307,9 @@ static void request_verdict(struct gateway_events *self, struct open_connection 
 		if (connection->unanswered && !(report->status & QUESTION_HAS_NEXT))
 			record_sending(connection);
 		gateway_send(self->spec.gateway,
-			     &(struct gateway_order){ .kind = ORDER_VERDICT, .id = report->id },
+			     &(struct gateway_order){ .kind = ORDER_VERDICT,
+						      .id = report->id,
+						      .stream = report->stream },
 			     NULL, 0);
 		return;
 	}
@@ -401,9 +410,26 @@ static void record_turn(const struct gateway_events *self, const struct open_con
 		recorder_add(self->spec.recorder, EVENT_OF(EVENT_MESSAGE, .message = message));
 }
 
+/* A stream begins with its first report. Returns NULL if there are too many. */
+static struct open_connection *find_stream(struct open_connection *connection, int32_t id)
+{
+	struct open_connection *stream = table_get(&connection->streams, NUMBER_KEY(id));
+
+	if (stream || connection->streams.count >= STREAMS_MAX)
+		return stream;
+	stream = xcalloc(1, sizeof(*stream));
+	*stream = (struct open_connection){ connection->owner, connection->seq,
+					    copy_trap(connection->trap), .route = connection->route,
+					    .stream = id };
+	table_put(&connection->streams, NUMBER_KEY(id), stream);
+	return stream;
+}
+
 void gateway_events_handle(struct gateway_events *self, const struct gateway_report *report)
 {
-	struct open_connection *connection = table_get(&self->connections, NUMBER_KEY(report->id));
+	struct open_connection *whole = table_get(&self->connections, NUMBER_KEY(report->id));
+	struct open_connection *connection =
+		whole && report->stream ? find_stream(whole, report->stream) : whole;
 
 	if (!connection)
 		return;
@@ -445,7 +471,11 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 		add_name(&connection->injected, report->name);
 		break;
 	case REPORT_CLOSED:
-		close_connection(table_remove(&self->connections, NUMBER_KEY(report->id)));
+		if (report->stream)
+			table_remove(&whole->streams, NUMBER_KEY(report->stream));
+		else
+			table_remove(&self->connections, NUMBER_KEY(report->id));
+		close_connection(connection);
 		break;
 	case REPORT_TRAFFIC:
 	case REPORT_READY:
@@ -458,7 +488,5 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 
 void gateway_events_close_all(struct gateway_events *self)
 {
-	table_foreach(entry, &self->connections)
-		close_connection(entry->value);
-	table_free(&self->connections, NULL);
+	table_free(&self->connections, close_connection);
 }

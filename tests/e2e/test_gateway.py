@@ -130,7 +130,7 @@ def test_trust_in_one_name_does_not_pass_to_the_next(box, sites):
     "client",
     [
         "curl -s --cacert /etc/ssl/certs/ca-certificates.crt https://a.example.test",
-        "openssl s_client -alpn h2 -connect a.example.test:443",
+        "openssl s_client -alpn imap -connect a.example.test:443",
         # As one that checks the certificate after its handshake.
         "python3 -c \"import socket, ssl, time; s = socket.create_connection(('a.example.test', 443)); "
         "ssl.create_default_context().wrap_socket(s, server_hostname='a.example.test').close(); time.sleep(1)\"",
@@ -184,7 +184,7 @@ GOOD = b"GET / HTTP/1.1\r\nHost: a.example.test\r\n"
         (400, [GOOD + b"Transfer-Encoding:\r\n chunked\r\n\r\n"]),
         (400, [GOOD + b"A: b\nC: d\r\n\r\n"]),
         (400, [GOOD + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n"]),
-        (505, [b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"]),
+        (505, [b"GET / HTTP/2.0\r\n\r\n"]),
         (414, [b"GET /" + b"x" * 9000 + b" HTTP/1.1\r\n\r\n"]),
         (431, [GOOD + b"A: " + b"x" * 70000 + b"\r\n\r\n"]),
     ],

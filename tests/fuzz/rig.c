@@ -53,14 +53,14 @@ static void take_turn(struct rig *rig)
 
 	event_base_loop(rig->service.loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
 	while (channel_receive(rig->supervisor, &report, sizeof(report), NULL, 0) > 0) {
-		const struct gateway_connection *connection =
+		struct gateway_connection *connection =
 			table_get(&rig->service.connections, NUMBER_KEY(1));
 
-		if (connection && connection->exchange &&
-		    (report.kind == REPORT_REQUEST || report.kind == REPORT_LEAK))
+		if (connection && (report.kind == REPORT_REQUEST || report.kind == REPORT_LEAK))
 			exchange_take_verdict(
-				connection->exchange,
+				connection,
 				&(struct gateway_order){
+					.stream = report.stream,
 					.status = rig->verdict,
 					.masks = report.kind == REPORT_LEAK &&
 						 !(report.status & QUESTION_UNMASKABLE),
