@@ -75,6 +75,8 @@ git:
 
 mounts:
   path: true
+  formats: {"*.json": json, "*.toml": toml, "*.yaml": yaml, "*.yml": yaml, "*.xml": xml, "*.ini": ini,
+            "*.properties": properties, .netrc: netrc, .condarc: yaml}
   beside: [lib, lib64, libexec, include, share, pyvenv.cfg, Cellar, opt]
 
 limits:

@@ -288,6 +288,57 @@ static int check_format(struct key_entry *entry, struct error *err)
 	return choose(entry, names, err);
 }
 
+static int check_settings_format(struct key_entry *entry, struct error *err)
+{
+	static const char *const names[] = { [SETTINGS_JSON] = "json",
+					     [SETTINGS_TOML] = "toml",
+					     [SETTINGS_YAML] = "yaml",
+					     [SETTINGS_XML] = "xml",
+					     [SETTINGS_INI] = "ini",
+					     [SETTINGS_NPMRC] = "npmrc",
+					     [SETTINGS_YARNRC] = "yarnrc",
+					     [SETTINGS_ENV] = "env",
+					     [SETTINGS_PROPERTIES] = "properties",
+					     [SETTINGS_NETRC] = "netrc",
+					     NULL };
+
+	return choose(entry, names, err);
+}
+
+static int check_download(struct key_entry *entry, struct error *err)
+{
+	const char *method = entry->text + (*entry->text == '!');
+	size_t length = strspn(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+
+	if (length && text_starts(method + length, " /"))
+		return 0;
+	return error_set(err, "'%s' is not a method and a path; write it like \"POST /search\"",
+			 entry->text);
+}
+
+/* The error does not quote the URL, which may have a password. */
+static int check_registry_url(struct key_entry *entry, struct error *err)
+{
+	const char *start =
+		text_starts(entry->text, "https://") || text_starts(entry->text, "http://")
+			? strchr(entry->text, '/') + 2
+			: "";
+	scoped_free char *host = xstrndup(start, strcspn(start, "/"));
+
+	if (!strpbrk(start, "?# ") &&
+	    endpoint_parse(&(struct endpoint){ 0 }, host, false, err) == 0)
+		return 0;
+	return error_set(err, "a registry's URL has a scheme, a host and no login; write it like "
+			      "https://packages.example.org/team/");
+}
+
+static int check_hint(struct key_entry *entry, struct error *err)
+{
+	entry->rule = xcalloc(1, sizeof(*entry->rule));
+	return rule_init(entry->rule, ACTION_EXEC, VERDICT_ALLOW, entry->name, entry->text,
+			 entry->origin, err);
+}
+
 static int check_setting(struct key_entry *entry, struct error *err)
 {
 	if (*entry->text == '.' && entry->text[1])
@@ -332,12 +383,17 @@ static const char *const provider_fields[] = {
 	"key_commands", "headers", "logins", "needs",	"advice",   "id",   "model",
 	"models",	"detects", "exempt", "enabled", "disabled", NULL
 };
+static const char *const client_fields[] = { "name",   "files",	   "project_files", "expands",
+					     "urls",   "defaults", "suffixes",	    "users",
+					     "tokens", "base64", "logins",   "variables",	    "encrypted",
+					     "keeps",  NULL };
 static const char *const keep_fields[] = { "path", "shared", "masked", NULL };
 static const char *const adjust_fields[] = { "key", "value", "arguments", NULL };
 
 /* The field names of the keys that are lists of records. */
 static const char *const *const key_fields[KEY_COUNT] = {
 	[KEY_KEEP] = keep_fields,
+	[KEY_REGISTRY_CLIENTS] = client_fields,
 	[KEY_PROVIDERS] = provider_fields,
 	[KEY_ADJUST] = adjust_fields,
 };

@@ -22,6 +22,11 @@
 	K(KEY_PUBLISH, "network", "publish", SHAPE_LIST, check_port) \
 	K(KEY_REGISTRIES, "network", "registries", SHAPE_MAP_OF_LISTS, check_host) \
 	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
+	K(KEY_REGISTRY_CLIENTS, "registries", "clients", SHAPE_LIST, check_name) \
+	K(KEY_REGISTRY_DOWNLOADS, "registries", "downloads", SHAPE_LIST, check_download) \
+	K(KEY_REGISTRY_URLS, "registries", "urls", SHAPE_LIST, check_registry_url) \
+	K(KEY_REGISTRY_TOKENS, "registries", "tokens", SHAPE_MAP_OF_LISTS, check_registry_url) \
+	K(KEY_HINTS, "commands", "hints", SHAPE_MAP, check_hint) \
 	K(KEY_ENV_PASS, "env", "pass", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_EXPECTED, "env", "expected", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_SET, "env", "set", SHAPE_MAP, check_variable) \
@@ -31,6 +36,7 @@
 	K(KEY_COPY, "mounts", "copy", SHAPE_LIST, check_home_path) \
 	K(KEY_SCRUB, "mounts", "scrub", SHAPE_LIST, check_home_path) \
 	K(KEY_LINES, "mounts", "lines", SHAPE_MAP, check_home_path) \
+	K(KEY_FORMATS, "mounts", "formats", SHAPE_MAP, check_settings_format) \
 	K(KEY_HIDE, "mounts", "hide", SHAPE_LIST, check_path) \
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
@@ -125,6 +131,38 @@ enum provider_field {
 	PROVIDER_EXEMPT,
 	PROVIDER_ENABLED,
 	PROVIDER_DISABLED,
+};
+
+/* The fields of registries.clients. fumehood-profile(5) describes them. */
+enum client_field {
+	CLIENT_NAME,
+	CLIENT_FILES,
+	CLIENT_PROJECT_FILES,
+	CLIENT_EXPANDS,
+	CLIENT_URLS,
+	CLIENT_DEFAULTS,
+	CLIENT_SUFFIXES,
+	CLIENT_USERS,
+	CLIENT_TOKENS,
+	CLIENT_BASE64,
+	CLIENT_LOGINS,
+	CLIENT_VARIABLES,
+	CLIENT_ENCRYPTED,
+	CLIENT_KEEPS,
+};
+
+/* The values of mounts.formats. */
+enum settings_format {
+	SETTINGS_JSON,
+	SETTINGS_TOML,
+	SETTINGS_YAML,
+	SETTINGS_XML,
+	SETTINGS_INI, /* As Python's configparser reads it. */
+	SETTINGS_NPMRC,
+	SETTINGS_YARNRC, /* Of Yarn 1. */
+	SETTINGS_ENV,	 /* As `go env -w` writes it. */
+	SETTINGS_PROPERTIES,
+	SETTINGS_NETRC,
 };
 
 enum adjust_field { ADJUST_KEY, ADJUST_VALUE, ADJUST_ARGUMENTS };

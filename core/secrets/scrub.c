@@ -2,7 +2,7 @@
 
 #include "core/util/text.h"
 
-static bool is_about_logins(const char *key)
+bool scrub_is_about_logins(const char *key)
 {
 	static const char *const parts[] = { "token",	   "pass",    "secret", "auth",
 					     "credential", "header",  "cookie", "apikey",
@@ -63,7 +63,7 @@ void scrub_settings(struct buffer *out, const char *text)
 		const char *start = bracket ? bracket + 1 : line;
 		scoped_free char *key = xstrndup(start, strcspn(start, "="));
 
-		dropping |= is_about_logins(key);
+		dropping |= scrub_is_about_logins(key);
 		if (dropping)
 			line[start - line] = '\0';
 		scrub_urls(out, line);

@@ -5,8 +5,9 @@
 #include "core/secrets/scanner.h"
 #include "core/util/buffer.h"
 
+bool scrub_is_about_logins(const char *key); /* Or about signing. */
 /*
- * Copies `key = value` settings, as git, npm, pip and cargo have them, without the lines about
+ * Copies `key = value` settings, as git has them, without the lines about
  * logging in or signing, and without the logins in URLs.
  */
 void scrub_settings(struct buffer *out, const char *text);

@@ -3,6 +3,7 @@
 #include "core/sandbox/home_files.h"
 #include "core/secrets/scanner.h"
 #include "core/secrets/scrub.h"
+#include "core/setup/settings_scrub.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/secret_sources.h"
@@ -82,6 +83,31 @@ static const struct config_file *find_changed(const struct home_builder *self, c
 	return NULL;
 }
 
+/* Returns 1 if it has appended the settings without their secrets, 0 if they are left out, or -1.
+ */
+static int scrub_file(struct home_builder *self, const char *path, const struct buffer *content,
+		      struct buffer *out, struct error *err)
+{
+	scoped_settings_file file = { 0 };
+	enum settings_format format;
+	struct error problem;
+
+	if (!settings_format_of(self->spec->policy, path, &format)) {
+		scrub_settings(out, buffer_text(content));
+		return 1;
+	}
+	if (settings_parse(&file, format, path, content, &problem) < 0) {
+		CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = path, .why = problem.message,
+		      .step = "correct the file");
+		return 0;
+	}
+	if (!self->scanner && secrets_load_shipped(&self->scanner, err) < 0)
+		return -1;
+	settings_scrub(&file, path, self->scanner, self->spec->carried);
+	settings_write(out, &file);
+	return 1;
+}
+
 /* Copies a file or a directory. Symlinks are followed, because dotfiles often are symlinks. */
 static int copy_path(struct home_builder *self, const char *path, bool scrubs, int depth,
 		     struct error *err)
@@ -92,7 +118,7 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 	scoped_buffer content = { 0 }, clean = { 0 };
 	scoped_strlist names = { 0 };
 	struct stat status;
-	int had_secret;
+	int had_secret, result;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || self->files > FILES_MAX ||
 	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git") ||
@@ -123,8 +149,8 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 	self->bytes += content.length;
 	if (changed)
 		config_format_write(changed->format, &clean, changed->root);
-	else if (scrubs)
-		scrub_settings(&clean, buffer_text(&content));
+	else if (scrubs && (result = scrub_file(self, path, &content, &clean, err)) <= 0)
+		return result;
 	had_secret = write_scrubbed(self, path, changed || scrubs ? &clean : &content,
 				    (status.st_mode & 0700) | 0600, err);
 	if (had_secret < 0 || !(had_secret || changed || scrubs))

@@ -5,6 +5,7 @@ mounts:
   read: [$GOROOT, ~/sdk, ~/.gvm/gos]
   scratch: [~/go/pkg, $GOPATH/pkg, $GOMODCACHE, ~/.cache/go-build]
   scrub: [~/.config/go/env]
+  formats: {go/env: env}
 
 env:
   pass: [GOROOT, GOMODCACHE, GOPATH, GOFLAGS, GOPRIVATE, GOTOOLCHAIN, CGO_ENABLED]

@@ -6,6 +6,7 @@ mounts:
   scratch: [~/.npm/_cacache, ~/.npm/_npx, ~/.cache/node-gyp, ~/.cache/node/corepack, ~/.cache/yarn,
             ~/.yarn/berry/cache, ~/.cache/pnpm, ~/.local/share/pnpm, ~/.bun/install]
   scrub: [~/.npmrc, ~/.config/pnpm/rc]
+  formats: {.npmrc: npmrc, pnpm/rc: npmrc, .yarnrc: yarnrc}
   # Without this, pnpm creates its store in the repository. pnpm 11 and later read the variable instead.
   lines: {~/.config/pnpm/rc: store-dir=~/.local/share/pnpm/store}
 

@@ -6,6 +6,7 @@ mounts:
   scratch: [~/.cache/pip, ~/.cache/uv, $UV_CACHE_DIR, ~/.local/share/uv/python, ~/.cache/pypoetry,
             ~/.cache/pre-commit]
   scrub: [~/.config/pip/pip.conf, ~/.pip/pip.conf, ~/.config/uv/uv.toml]
+  formats: {pip.conf: ini}
 
 env:
   pass: [PYENV_ROOT, PYENV_VERSION, VIRTUAL_ENV, UV_CACHE_DIR, CONDA_PREFIX]

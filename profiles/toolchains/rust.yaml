@@ -5,6 +5,7 @@ mounts:
   read: [~/.cargo/bin]
   scratch: [~/.rustup, $RUSTUP_HOME, ~/.cargo/registry, ~/.cargo/git, $CARGO_HOME]
   scrub: [~/.cargo/config.toml]
+  formats: {.cargo/config: toml, .cargo/credentials: toml}
   hide: [$CARGO_HOME/credentials, $CARGO_HOME/credentials.toml, $CARGO_HOME/config,
          $CARGO_HOME/config.toml]
 
