@@ -84,6 +84,8 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	/* The user has just had another secret of this request masked. */ \
 	F(FLAG, leak_follows_mask, .internal = true) \
 	F(FLAG, path_is_secret, .internal = true) \
+	/* It carries a registry's token, and is not a download. */ \
+	F(FLAG, spends_token, .internal = true) \
 	F(FLAG, is_forwarded, .internal = true) \
 	/* The user was asked about its connection after a decoy was read. */ \
 	F(FLAG, is_vetted, .internal = true) \

@@ -22,17 +22,22 @@ static void add_pair(struct scrubber *scrubber, const char *real, const char *pl
 }
 
 /* git and others send a token as the password of Basic authentication, in base64. */
+static char *decode_basic(const char *value)
+{
+	struct buffer login = { 0 };
+
+	if (strncasecmp(value, BASIC, strlen(BASIC)) == 0)
+		decode_base64(&login, value + strlen(BASIC), strlen(value) - strlen(BASIC));
+	return buffer_take(&login);
+}
+
 static void inject_basic(char **value, const char *placeholder, const char *real,
 			 struct scrubber *scrubber)
 {
 	scoped_buffer text = { 0 };
-	scoped_free char *login = NULL;
+	scoped_free char *login = decode_basic(*value);
 
-	if (strncasecmp(*value, BASIC, strlen(BASIC)) != 0 || scrubber->real.count >= SCRUBBED_MAX)
-		return;
-	decode_base64(&text, *value + strlen(BASIC), strlen(*value) - strlen(BASIC));
-	login = buffer_take(&text);
-	if (!text_replace(&login, placeholder, real))
+	if (scrubber->real.count >= SCRUBBED_MAX || !text_replace(&login, placeholder, real))
 		return;
 	buffer_add_text(&text, BASIC);
 	encode_base64(&text, login, strlen(login));
@@ -49,10 +54,16 @@ void credential_inject(struct http_message *request, const struct keyring *keyri
 		const struct credential *real = keyring_find(keyring, item->name) ?: item;
 
 		if (!hosts_match(&item->hosts, server->host, server->port) ||
-		    strlen(real->value) < VALUE_LENGTH_MIN || strpbrk(real->value, "\r\n"))
+		    (strlen(real->value) < VALUE_LENGTH_MIN && !real->scopes.count) ||
+		    strpbrk(real->value, "\r\n"))
 			continue;
-		add_pair(scrubber, real->value, item->placeholder);
+		if (!credential_is_weak(real))
+			add_pair(scrubber, real->value, item->placeholder);
 		add_pair(scrubber, real->previous, item->placeholder);
+		/* A login's file cannot give a registry's token a second placeholder. */
+		if ((real->scopes.count && real != item) ||
+		    !credential_covers(item, server, request->line.data))
+			continue;
 		array_foreach(char *, value, request->values.items, request->values.count)
 			if (!text_replace(value, item->placeholder, real->value))
 				inject_basic(value, item->placeholder, real->value, scrubber);
@@ -79,6 +90,37 @@ void credential_inject_target(char **target, const struct credential_list *list,
 		free(*target);
 		*target = injected;
 	}
+}
+
+static bool carries(const struct http_message *request, const char *placeholder)
+{
+	for (size_t i = 0; i < request->values.count; i++) {
+		scoped_free char *login = decode_basic(request->values.items[i]);
+
+		if (strstr(request->values.items[i], placeholder) || strstr(login, placeholder))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * One token's real value could complete another's placeholder, so it does not matter which
+ * placeholder the request has, once any credential of this server is inserted.
+ */
+bool credential_is_spent(const struct http_message *request, const struct credential_list *list,
+			 const struct endpoint *server)
+{
+	const char *target = request->line.data;
+	bool has_any = false, is_more = false;
+
+	array_foreach(const struct credential, item, list->items, list->count) {
+		if (!credential_covers(item, server, target))
+			continue;
+		has_any |= carries(request, item->placeholder);
+		is_more |= item->scopes.count &&
+			   !credential_is_download(item, server, http_method(request), target);
+	}
+	return has_any && is_more;
 }
 
 size_t scrubber_clean(const struct scrubber *scrubber, char *data, size_t length)

@@ -17,6 +17,9 @@ void credential_inject(struct http_message *, const struct keyring *,
 /* The same for a request's target, which only a credential with a `url_lead` goes into. */
 void credential_inject_target(char **target, const struct credential_list *,
 			      const struct endpoint *server);
+/* Whether credential_inject() would put a registry's token into a request that is no download. */
+bool credential_is_spent(const struct http_message *, const struct credential_list *,
+			 const struct endpoint *server);
 /* Replaces the values. Returns how many bytes at the end must wait, since they may begin one. */
 size_t scrubber_clean(const struct scrubber *, char *data, size_t length);
 void scrubber_clean_head(const struct scrubber *, struct http_message *);

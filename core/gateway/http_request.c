@@ -65,10 +65,10 @@ static bool may_inject(const struct exchange *self)
 
 /* A placeholder keeps the name under which it became known, even if its login is renamed. */
 static bool has_placeholder(const struct credential_list *list, const struct endpoint *server,
-			    const struct leak *leak)
+			    const char *target, const struct leak *leak)
 {
 	array_foreach(const struct credential, item, list->items, list->count)
-		if (hosts_match(&item->hosts, server->host, server->port) &&
+		if (credential_covers(item, server, target) &&
 		    (text_equal(item->name, leak->name) ||
 		     text_equal(hash_bytes(item->placeholder, strlen(item->placeholder)).hex,
 				leak->id.hex)))
@@ -80,9 +80,10 @@ static bool is_replaced(const struct exchange *self, const struct leak *leak)
 {
 	const struct keyring *keyring = &self->connection->service->keyring;
 	const struct endpoint *server = &self->connection->plan.allowed;
+	const char *target = buffer_text(&self->request.line);
 
-	return may_inject(self) && (has_placeholder(&keyring->credentials, server, leak) ||
-				    has_placeholder(&keyring->tokens, server, leak));
+	return may_inject(self) && (has_placeholder(&keyring->credentials, server, target, leak) ||
+				    has_placeholder(&keyring->tokens, server, target, leak));
 }
 
 /* A mask in a head would change what is requested, or who requests it. */
@@ -438,6 +439,12 @@ static bool may_be_grant(const struct exchange *self)
 	return json_object_get(json, "grant_type");
 }
 
+static bool spends_token(const struct exchange *self)
+{
+	return credential_is_spent(&self->request, &self->connection->service->keyring.credentials,
+				   &self->connection->plan.allowed);
+}
+
 static bool step_request(struct exchange *self)
 {
 	bool stepped = read_body(self);
@@ -448,6 +455,7 @@ static bool step_request(struct exchange *self)
 		self->request_side = PHASE_HEAD;
 		ask(self, REPORT_REQUEST,
 		    (self->has_secret_target ? QUESTION_SECRET_TARGET : 0) |
+			    (spends_token(self) ? QUESTION_SPENDS_TOKEN : 0) |
 			    (may_be_grant(self) ? QUESTION_GRANT : 0),
 		    http_method(&self->request), self->request.line.data);
 	}

@@ -113,6 +113,7 @@ enum question_flag {
 	QUESTION_GRANT = 1 << 5,	 /* The request may ask for OAuth tokens. */
 	QUESTION_TLS = 1 << 6,		 /* The request came over TLS. */
 	QUESTION_TO_MODEL = 1 << 7,	 /* The request's path belongs to a model's API. */
+	QUESTION_SPENDS_TOKEN = 1 << 8,	 /* It gets a registry's token, and is not a download. */
 };
 
 /* One turn of a conversation with a model. */

@@ -1,9 +1,15 @@
 #include "core/net/keyring.h"
 
+#include <fnmatch.h>
+
+#include "core/util/encoding.h"
 #include "core/util/hash.h"
+#include "core/util/path.h"
 
 #define PREFIX_WORD_MAX 7
 #define PREFIX_WORDS_MAX 3
+#define STRONG_LENGTH_MIN 8
+#define STRONG_WORD_MIN 12
 #define COINCIDENCE_LENGTH 8
 
 SCHEMA_DEFINE(credential, CREDENTIAL_FIELDS)
@@ -28,6 +34,81 @@ bool credentials_have_host(const struct credential_list *list, const char *host,
 		if (hosts_match(&list->items[i].hosts, host, port))
 			return true;
 	return false;
+}
+
+/* Returns the decoded path with a final slash, to free, or NULL if a server could read another. */
+static char *plain_path(const char *target)
+{
+	scoped_buffer path = { 0 };
+	scoped_free char *plain = NULL;
+
+	decode_percent(&path, target, strcspn(target, "?"));
+	if (*buffer_text(&path) != '/' || strlen(path.data) != path.length ||
+	    strpbrk(path.data, "\\;") || path_has_component(path.data, "..") ||
+	    strcasestr(path.data, "%2e") || strchr(target, '#'))
+		return NULL;
+	plain = path_normalise(path.data);
+	return xasprintf("%s%s", plain, plain[1] ? "/" : "");
+}
+
+/* Adds the target's path from each scope that it is in. It starts with a slash, and ends in none.
+ */
+static void list_paths_in_scopes(const struct credential *credential, const struct endpoint *server,
+				 const char *target, struct strlist *out)
+{
+	scoped_free char *path = plain_path(target);
+
+	for (size_t i = 0; path && i < credential->scopes.count; i++) {
+		const char *scope = credential->scopes.items[i], *slash = strchrnul(scope, '/');
+		scoped_free char *host = xstrndup(scope, (size_t)(slash - scope));
+		scoped_free char *prefix = plain_path(slash);
+
+		if (prefix && text_starts(path, prefix) &&
+		    hosts_match(&(struct strlist){ &host, 1 }, server->host, server->port))
+			strlist_adopt(out, path_normalise(path + strlen(prefix) - 1));
+	}
+}
+
+bool credential_covers(const struct credential *credential, const struct endpoint *server,
+		       const char *target)
+{
+	scoped_strlist paths = { 0 };
+
+	if (!credential->scopes.count)
+		return hosts_match(&credential->hosts, server->host, server->port);
+	list_paths_in_scopes(credential, server, target, &paths);
+	return paths.count;
+}
+
+bool credential_is_download(const struct credential *credential, const struct endpoint *server,
+			    const char *method, const char *target)
+{
+	bool is_download = text_equal(method, "GET") || text_equal(method, "HEAD");
+	scoped_strlist paths = { 0 };
+
+	list_paths_in_scopes(credential, server, target, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		scoped_free char *request = xasprintf("%s %s", method, paths.items[i]);
+
+		for (size_t j = 0; j < credential->downloads.count; j++) {
+			const char *pattern = credential->downloads.items[j];
+
+			if (*pattern != '!')
+				is_download |= fnmatch(pattern, request, FNM_PATHNAME) == 0;
+			else if (fnmatch(pattern + 1, request, FNM_PATHNAME | FNM_CASEFOLD) == 0)
+				return false;
+		}
+	}
+	return is_download;
+}
+
+bool credential_is_weak(const struct credential *credential)
+{
+	const char *value = credential->value;
+	bool is_word = !value[strspn(value, "abcdefghijklmnopqrstuvwxyz")];
+
+	return credential->scopes.count &&
+	       strlen(value) < (is_word ? STRONG_WORD_MIN : STRONG_LENGTH_MIN);
 }
 
 /* A prefix such as "sk-ant-api03-" or "ghp_" names the provider, and is in all its keys. */

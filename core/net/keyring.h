@@ -14,6 +14,8 @@
 #define CREDENTIAL_FIELDS(F) \
 	F(TEXT, name) \
 	F(TEXTS, hosts) \
+	F(TEXTS, scopes)	/* For a registry's token: each HOST:PORT/PATH/ that gets it. */ \
+	F(TEXTS, downloads)	/* For such a token: registries.downloads. */ \
 	F(TEXT, placeholder) \
 	F(TEXT, value) \
 	F(TEXT, previous, .optional = true)	/* The value before the last refresh. */ \
@@ -38,6 +40,14 @@ void keyring_free(struct keyring *);
 /* Returns the credential with this name, or NULL. The name may be NULL. */
 const struct credential *keyring_find(const struct keyring *, const char *name);
 bool credentials_have_host(const struct credential_list *, const char *host, int port);
+/* Whether a request to this server, for this target, may get the real value. */
+bool credential_covers(const struct credential *, const struct endpoint *server,
+		       const char *target);
+/* Whether a request that a registry's token covers only fetches something. */
+bool credential_is_download(const struct credential *, const struct endpoint *server,
+			    const char *method, const char *target);
+/* A short password or a plain word, which would be found in ordinary text. */
+bool credential_is_weak(const struct credential *);
 
 /* Returns random text of the same shape as the value. The caller frees it. */
 char *credential_placeholder(const char *value);

@@ -32,7 +32,8 @@ struct login_sources {
 /*
  * Where a credential comes from: a file, a command, or else the host's variable of its name. The
  * assistant's own settings, but no profile, can override the variable with `value`, or withhold the
- * credential from this run.
+ * credential from this run. A registry's token has `scopes`, a `value` and a `placeholder`, and no
+ * variable of its name.
  */
 /* clang-format off */
 #define CREDENTIAL_SOURCE_FIELDS(F) \
@@ -43,6 +44,8 @@ struct login_sources {
 	F(TEXTS, hosts) \
 	F(TEXT, value, .optional = true) \
 	F(TEXT, url_lead, .optional = true) /* As in struct credential. */ \
+	F(TEXT, placeholder, .optional = true) \
+	F(TEXTS, scopes) \
 	F(FLAG, is_withheld)
 /* clang-format on */
 SCHEMA_STRUCT(credential_source, CREDENTIAL_SOURCE_FIELDS);
@@ -50,7 +53,7 @@ SCHEMA_STRUCT(credential_source, CREDENTIAL_SOURCE_FIELDS);
 /* Every item has been validated. A zeroed struct is empty. */
 struct gateway_keys {
 	struct strlist inspect, forward, publish; /* Only policy_gateway_keys() fills these in. */
-	/* The providers whose URL starts with http://. A profile cannot set this. */
+	/* The providers and registries whose URL starts with http://. A profile cannot set this. */
 	struct strlist cleartext;
 	struct credential_source *credentials;
 	size_t credential_count;

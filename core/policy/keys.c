@@ -383,10 +383,11 @@ static const char *const provider_fields[] = {
 	"key_commands", "headers", "logins", "needs",	"advice",   "id",   "model",
 	"models",	"detects", "exempt", "enabled", "disabled", NULL
 };
-static const char *const client_fields[] = { "name",   "files",	   "project_files", "expands",
-					     "urls",   "defaults", "suffixes",	    "users",
-					     "tokens", "base64", "logins",   "variables",	    "encrypted",
-					     "keeps",  NULL };
+static const char *const client_fields[] = { "name",	  "files",  "project_files",
+					     "expands",	  "urls",   "defaults",
+					     "suffixes",  "users",  "tokens",
+					     "base64",	  "logins", "variables",
+					     "encrypted", "keeps",  NULL };
 static const char *const keep_fields[] = { "path", "shared", "masked", NULL };
 static const char *const adjust_fields[] = { "key", "value", "arguments", NULL };
 

@@ -225,6 +225,11 @@ static struct decision decide_network(const struct policy *policy, const struct 
 	if (action->type == ACTION_HTTP) {
 		if (action->covered || host.verdict == VERDICT_ALLOW)
 			host = (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_COVER };
+		if (action->net.spends_token && host.verdict != VERDICT_DENY)
+			host = (struct decision){
+				VERDICT_ASK, BY_BUILTIN,
+				.why = "it uses your registry token for more than a download"
+			};
 		return decide(&(struct policy_query){ policy, action, "", host });
 	}
 	admitting = host.verdict != VERDICT_ALLOW && host.by == BY_DEFAULT

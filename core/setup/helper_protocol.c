@@ -56,23 +56,24 @@ void helper_message_free(struct helper_message *message)
 
 int helper_send_plan(int channel, const struct policy *policy, const struct mount_plan *mounts)
 {
-	const struct gateway_keys *keys = &policy->layers[policy->count - 1].gateway;
 	struct helper_plan plan = { .repository_digest = policy->repository.hex,
-				    .credentials = { keys->credentials, keys->credential_count },
-				    .cleartext = keys->cleartext,
 				    .mounts = *mounts };
 	scoped_strlist sources = { 0 };
 	int result;
 
 	for (size_t i = 0; i < policy->count; i++) {
 		const struct profile *layer = &policy->layers[i];
+		const struct gateway_keys *keys = &layer->gateway;
 		scoped_buffer source = { 0 };
 
 		encode_base64(&source, buffer_text(&layer->source), layer->source.length);
 		strlist_add(&sources, buffer_text(&source));
-		*array_push(plan.layers.items, plan.layers.count) =
-			(struct helper_layer){ layer->name, layer->file, sources.items[i],
-					       layer->is_default, layer->untrusted };
+		*array_push(plan.layers.items, plan.layers.count) = (struct helper_layer){
+			layer->name,	  layer->file,
+			sources.items[i], layer->is_default,
+			layer->untrusted, { keys->credentials, keys->credential_count },
+			keys->cleartext
+		};
 	}
 	result = helper_send(channel, HELPER_MESSAGE(HELPER_DONE, .plan = plan));
 	free(plan.layers.items);
@@ -87,14 +88,17 @@ static int unpack_layer(struct profile *layer, const struct helper_layer *sent, 
 	layer->is_default = sent->is_default;
 	layer->untrusted = sent->untrusted;
 	decode_base64(&source, sent->source, strlen(sent->source));
-	return profile_parse(layer, sent->file, &source, err);
+	if (profile_parse(layer, sent->file, &source, err) < 0)
+		return -1;
+	strlist_extend(&layer->gateway.cleartext, &sent->cleartext);
+	for (size_t i = 0; i < sent->credentials.count; i++)
+		gateway_keys_put(&layer->gateway, &sent->credentials.items[i]);
+	return 0;
 }
 
 int helper_plan_unpack(const struct helper_plan *sent, struct policy *policy,
 		       struct mount_plan *plan, struct error *err)
 {
-	struct gateway_keys *keys;
-
 	schema_copy(mount_plan_schema(), plan, &sent->mounts);
 	policy->home = xstrdup(sent->mounts.places.home);
 	snprintf(policy->repository.hex, sizeof(policy->repository.hex), "%s",
@@ -103,9 +107,5 @@ int helper_plan_unpack(const struct helper_plan *sent, struct policy *policy,
 		if (unpack_layer(array_push(policy->layers, policy->count), &sent->layers.items[i],
 				 err) < 0)
 			return -1;
-	keys = &policy->layers[policy->count - 1].gateway;
-	strlist_extend(&keys->cleartext, &sent->cleartext);
-	for (size_t i = 0; i < sent->credentials.count; i++)
-		gateway_keys_put(keys, &sent->credentials.items[i]);
 	return 0;
 }

@@ -48,14 +48,14 @@ enum helper_message_type {
 	F(TEXT, file) \
 	F(TEXT, source)				/* In base64, because UTF-16 YAML has NULs. */ \
 	F(FLAG, is_default) \
-	F(FLAG, untrusted)
+	F(FLAG, untrusted) \
+	/* A layer that the helper has made has these two without its YAML. */ \
+	F(STRUCTS(credential_source), credentials) \
+	F(TEXTS, cleartext)
 
 #define HELPER_PLAN_FIELDS(F) \
 	F(STRUCTS(helper_layer), layers) \
 	F(TEXT, repository_digest) \
-	/* These two are the parts of the highest layer that its YAML need not have. */ \
-	F(STRUCTS(credential_source), credentials) \
-	F(TEXTS, cleartext) \
 	F(STRUCT(mount_plan), mounts)
 
 #define HELPER_POPULATE_FIELDS(F) \

@@ -291,6 +291,16 @@ static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
 	return is_named;
 }
 
+static bool gets_registry_token(const struct keyring *keyring, const struct endpoint *server)
+{
+	const struct credential_list *list = &keyring->credentials;
+
+	array_foreach(const struct credential, item, list->items, list->count)
+		if (item->scopes.count && hosts_match(&item->hosts, server->host, server->port))
+			return true;
+	return false;
+}
+
 static void make_plan(struct pending_connection *connection)
 {
 	const struct connections *self = connection->owner;
@@ -309,7 +319,8 @@ static void make_plan(struct pending_connection *connection)
 	plan->for_logins_only = !plan->inspect && logins_may_start(self->spec.logins, action);
 	plan->inspect |= plan->for_logins_only;
 	plan->http_only =
-		policy_judges_requests(self->spec.policy, action->net.host, action->net.port);
+		policy_judges_requests(self->spec.policy, action->net.host, action->net.port) ||
+		gets_registry_token(self->spec.keyring, &plan->allowed);
 }
 
 /* The proxy resolves names itself, so only an address can be checked here. */

@@ -21,7 +21,7 @@ struct fetcher {
 struct credentials {
 	struct keyring_spec spec;
 	struct alerts *alerts;
-	struct fetcher fetchers[CREDENTIALS_MAX]; /* One for each source. */
+	struct fetcher fetchers[]; /* One for each source. */
 };
 
 static bool is_from_broker(const struct credential_source *source)
@@ -122,9 +122,11 @@ static void on_refresh_due(evutil_socket_t fd UNUSED, short what UNUSED, void *c
 /* The real value may also be in a variable that a profile passes by another name or by a glob. */
 static void insert_placeholder(struct strlist *environment, const struct credential *credential)
 {
-	for (size_t i = 0; i < environment->count; i++)
+	for (size_t i = 0; i < environment->count && !credential_is_weak(credential); i++)
 		text_replace(&environment->items[i], credential->value, credential->placeholder);
-	strlist_adopt(environment, xasprintf("%s=%s", credential->name, credential->placeholder));
+	if (!credential->scopes.count)
+		strlist_adopt(environment,
+			      xasprintf("%s=%s", credential->name, credential->placeholder));
 }
 
 static void empty_variable(struct strlist *environment, const char *name)
@@ -133,6 +135,25 @@ static void empty_variable(struct strlist *environment, const char *name)
 		if (text_starts(environment->items[i], name) &&
 		    environment->items[i][strlen(name)] == '=')
 			environment->items[i][strlen(name) + 1] = '\0';
+}
+
+/* The workspace helper has checked the value, and has chosen the placeholder. */
+static void load_registry_token(const struct keyring_spec *spec,
+				const struct credential_source *source, struct strlist *environment)
+{
+	struct credential_list *list = &spec->keyring->credentials;
+	struct credential *credential = array_push(list->items, list->count);
+
+	*credential = (struct credential){ xstrdup(source->name),
+					   .placeholder = xstrdup(source->placeholder),
+					   .value = xstrdup(source->value) };
+	strlist_extend(&credential->hosts, &source->hosts);
+	strlist_extend(&credential->scopes, &source->scopes);
+	policy_texts(spec->policy, KEY_REGISTRY_DOWNLOADS, &credential->downloads);
+	if (!credential_is_weak(credential))
+		known_values_add(spec->values, source->name, source->value, false);
+	known_values_add(spec->values, source->name, source->placeholder, true);
+	insert_placeholder(environment, credential);
 }
 
 static void load(struct fetcher *self, struct strlist *environment)
@@ -172,15 +193,21 @@ int credentials_load(struct credentials **out, struct keyring_spec spec,
 		     struct strlist *environment, struct error *err)
 {
 	struct credentials *self;
+	size_t count = spec.keys->credential_count, named = 0;
 
-	if (spec.keys->credential_count > CREDENTIALS_MAX)
+	for (size_t i = 0; i < count; i++)
+		named += !spec.keys->credentials[i].scopes.count;
+	if (named > CREDENTIALS_MAX)
 		return error_set(err, "the profiles name %zu credentials, and %d is the most",
-				 spec.keys->credential_count, CREDENTIALS_MAX);
-	self = *out = xcalloc(1, sizeof(*self));
+				 named, CREDENTIALS_MAX);
+	self = *out = xcalloc(1, sizeof(*self) + count * sizeof(*self->fetchers));
 	self->spec = spec;
 	for (size_t i = 0; i < spec.keys->credential_count; i++) {
 		self->fetchers[i] = (struct fetcher){ self, .source = &spec.keys->credentials[i] };
-		load(&self->fetchers[i], environment);
+		if (spec.keys->credentials[i].scopes.count)
+			load_registry_token(&spec, &spec.keys->credentials[i], environment);
+		else
+			load(&self->fetchers[i], environment);
 	}
 	return 0;
 }
@@ -196,6 +223,29 @@ void credentials_begin(struct credentials *self, struct alerts *alerts)
 		if (fetcher->timer)
 			loop_soon(fetcher->timer, fetcher->source->refresh_s * 1000);
 	}
+}
+
+char *credentials_advise(const struct credentials *self, const char *name,
+			 const struct connection_plan *plan)
+{
+	const struct credential *credential = keyring_find(self->spec.keyring, name);
+	const struct endpoint *server = &plan->allowed;
+
+	for (size_t i = 0; credential && i < credential->scopes.count; i++) {
+		const char *scope = credential->scopes.items[i];
+		scoped_free char *host = xstrndup(scope, strcspn(scope, "/"));
+		struct endpoint at;
+		struct error ignored;
+
+		if (endpoint_parse(&at, host, false, &ignored) == 0 &&
+		    text_equal(at.host, server->host))
+			return xasprintf(
+				"%s was not sent with a request outside %s; to use it for "
+				"the whole host, put registries: {urls: ['http%s://%s/']} in "
+				"a profile",
+				name, scope, plan->is_cleartext ? "" : "s", host);
+	}
+	return NULL;
 }
 
 void credentials_refresh(struct credentials *self, const struct endpoint *server)

@@ -27,6 +27,12 @@ int credentials_load(struct credentials **out, struct keyring_spec, struct strli
 		     struct error *);
 /* Raises an alert for each credential that could not be fetched, and starts the refreshes. */
 void credentials_begin(struct credentials *, struct alerts *);
+/*
+ * Says why a registry's token was withheld from a request to the registry's own host, and how to
+ * change that. The caller frees it. Returns NULL for any other credential or host.
+ */
+char *credentials_advise(const struct credentials *, const char *name,
+			 const struct connection_plan *);
 /* Soon refreshes the credentials that this server gets, as after a 401. */
 void credentials_refresh(struct credentials *, const struct endpoint *server);
 

@@ -319,6 +319,7 @@ static void request_verdict(struct gateway_events *self, struct open_connection 
 		schema_set_text(&latest->net.method, report->name);
 		schema_set_text(&latest->net.path, report->text);
 		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
+		latest->net.spends_token = report->status & QUESTION_SPENDS_TOKEN;
 		connection->request_flags = report->status;
 	}
 	connection->question = copy_trap(connection->trap);
@@ -378,7 +379,18 @@ static void alert_misdirected(struct gateway_events *self, const struct open_con
 		xasprintf("the placeholder of %s was sent to %s:%d, and was not replaced; only the "
 			  "hosts that a profile gives it get the real value, over TLS",
 			  name, action->net.host, action->net.port);
+	scoped_free char *advice =
+		credentials_advise(self->spec.credentials, name, &connection->route.plan);
 
+	/* A client sends a registry's token to the whole host, so this is no sign of an attack. */
+	if (advice) {
+		if (recorder_is_first(self->spec.recorder, advice)) {
+			trap_tell(connection->trap, advice);
+			alerts_raise(self->spec.alerts,
+				     &ALERT_OF_FAILURE("credential", SEVERITY_LOW, advice));
+		}
+		return;
+	}
 	/* An assistant tries its key on each of its maker's hosts, such as for a list of models. */
 	if (!action->by_assistant || !assistant_owns_host(self->spec.policy, action) ||
 	    !logins_have_host(self->spec.logins, action->net.host, action->net.port))

@@ -106,7 +106,31 @@ TEST(only_the_start_of_a_real_value_waits)
 	scrubber_free(&scrubber);
 }
 
-RUN(CASE(no_proxy_takes_suffixes_ports_and_ranges),
+TEST(a_registry_token_is_for_downloads_beneath_its_path)
+{
+	const struct credential token = {
+		.scopes = { (char *[]){ "r.test:443/team/npm/" }, 1 },
+		.downloads = { (char *[]){ "POST /-/audit", "!GET /-/tokens" }, 2 },
+	};
+	const struct endpoint server = { "r.test", 443 };
+	const char *const outside[] = { "/team/npm2/a",		  "/team/npm/../b",
+					"/team/npm/%2E%2e/b",	  "/team/npm/..;/b",
+					"/team/npm/%252e%252e/b", "/team/npm/..\\b",
+					"/b?/team/npm/",	  "*" };
+
+	assert_true(credential_covers(&token, &server, "/team/npm"));
+	assert_false(credential_covers(&token, &(struct endpoint){ "r.test", 444 }, "/team/npm/a"));
+	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
+		assert_false(credential_covers(&token, &server, outside[i]));
+	assert_true(credential_is_download(&token, &server, "GET", "/team/npm/@a%2fb?c"));
+	assert_true(credential_is_download(&token, &server, "POST", "/team/npm/-/audit"));
+	assert_false(credential_is_download(&token, &server, "POST", "/team/npm/a/-/audit"));
+	assert_false(credential_is_download(&token, &server, "PUT", "/team/npm/-/audit"));
+	assert_false(credential_is_download(&token, &server, "GET", "/team/npm//-/Token%73/"));
+}
+
+RUN(CASE(a_registry_token_is_for_downloads_beneath_its_path),
+    CASE(no_proxy_takes_suffixes_ports_and_ranges),
     CASE(a_placeholder_keeps_the_shape_and_none_of_the_secret),
     CASE(no_spelling_of_a_path_gets_past_a_rule),
     CASE(frames_are_split_and_joined_wherever_they_are_cut),
