@@ -5,6 +5,7 @@
 #include "core/broker/oauth.h"
 #include "core/gateway/http.h"
 #include "core/gateway/tls.h"
+#include "core/net/proxy_handshake.h"
 #include "core/util/file.h"
 
 #define UPSTREAM_BYTES_MAX (256 << 10) /* The limit for a request or a response. */
@@ -48,21 +49,57 @@ static int read_message(int socket, SSL *tls, enum http_parser_type type,
 	return result < 0 ? error_set(err, "%s", message->problem) : 0;
 }
 
-static int open_tunnel(int socket, const struct connection_plan *plan, const struct broker *broker,
+/* `tls` is NULL unless it is an HTTPS proxy. */
+static int open_tunnel(int socket, SSL *tls, const struct proxy *proxy, const struct endpoint *to,
 		       struct error *err)
 {
-	scoped(http_clear) struct http_message reply = { .bodiless = true };
-	scoped_buffer text = { 0 };
+	scoped(proxy_handshake_free) struct proxy_handshake tunnel = { 0 };
+	struct buffer *out = &tunnel.out;
 
-	proxy_add_connect(&text, broker->proxies.items[plan->proxy - 1].authorization,
-			  &plan->proxy_target);
-	if (file_write_all(socket, text.data, text.length) < 0)
-		return error_errno(err, "write to the proxy");
-	if (read_message(socket, NULL, HTTP_RESPONSE, &reply, &text, err) < 0)
-		return error_wrap(err, "ask the proxy");
-	return reply.parser.status_code / 100 == 2
-		       ? 0
-		       : error_set(err, "the proxy answered %u", reply.parser.status_code);
+	for (proxy_handshake_start(&tunnel, proxy, to); tunnel.wanted;) {
+		char reply[PROXY_WANTED_MAX];
+		ssize_t got;
+
+		if (out->length && (tls ? SSL_write(tls, out->data, (int)out->length) <= 0
+					: file_write_all(socket, out->data, out->length) < 0))
+			return error_set(err, "the host's proxy hung up");
+		buffer_truncate(out, 0);
+		got = tls ? SSL_read(tls, reply, (int)tunnel.wanted)
+			  : read(socket, reply, tunnel.wanted);
+		if (proxy_handshake_feed(&tunnel, reply, (size_t)MAX(got, 0), err) < 0)
+			return error_wrap(err, "the host's proxy did not open a tunnel");
+	}
+	return 0;
+}
+
+/* Returns NULL, or why the handshake failed, to free. It runs inside `outer`, unless that is NULL.
+ */
+static char *start_tls(SSL **tls, SSL_CTX *verifier, int socket, SSL *outer, const char *host)
+{
+	BIO *inside = outer ? BIO_new(BIO_f_ssl()) : NULL;
+
+	*tls = tls_new_client(verifier, socket, host);
+	if (!*tls || (outer && !inside))
+		return xstrdup("OpenSSL refused the name");
+	if (outer) {
+		BIO_set_ssl(inside, outer, BIO_NOCLOSE);
+		SSL_set_bio(*tls, inside, inside);
+	}
+	return SSL_do_handshake(*tls) == 1 ? NULL : tls_problem(*tls);
+}
+
+static int pass_proxy(SSL **tls, SSL_CTX *verifier, int socket, const struct token_call *call,
+		      struct error *err)
+{
+	const struct connection_plan *plan = &call->route->plan;
+	const struct proxy *proxy = &call->broker->proxies.items[plan->proxy - 1];
+	scoped_free char *problem = proxy->kind == PROXY_HTTPS
+					    ? start_tls(tls, verifier, socket, NULL, proxy->at.host)
+					    : NULL;
+
+	if (problem)
+		return error_set(err, PROXY_TLS_FAILED, proxy->variable, problem);
+	return open_tunnel(socket, *tls, proxy, &plan->proxy_target, err);
 }
 
 /* Appends the headers and the body, with "Connection: close". */
@@ -86,23 +123,21 @@ static int post(void *context, struct buffer *body, struct error *err)
 	struct http_message *request = &call->request;
 	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	scoped_fd int fd = socket(route->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	SSL_CTX *verifier = tls_new_verifier(buffer_text(&broker->trusted_pem));
+	scoped(free_tls) SSL *proxy_tls = NULL;
 	scoped(free_tls) SSL *tls = NULL;
+	scoped_free char *problem = NULL;
 	scoped_buffer out = { 0 };
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(fd, (const struct sockaddr *)&route->address, sizeof(route->address)) < 0)
 		return error_errno(err, "connect");
-	if (route->plan.proxy && open_tunnel(fd, &route->plan, broker, err) < 0)
+	if (route->plan.proxy && pass_proxy(&proxy_tls, verifier, fd, call, err) < 0)
 		return -1;
-	tls = tls_new_client(tls_new_verifier(buffer_text(&broker->trusted_pem)), fd,
-			     route->plan.allowed.host);
-	if (!tls || SSL_do_handshake(tls) != 1) {
-		scoped_free char *problem =
-			tls ? tls_problem(tls) : xstrdup("OpenSSL refused the name");
-
+	problem = start_tls(&tls, verifier, fd, proxy_tls, route->plan.allowed.host);
+	if (problem)
 		return error_set(err, "its TLS failed, so nothing was sent: %s", problem);
-	}
 	http_set_header(request, "Accept-Encoding", "identity");
 	http_set_header(request, "Expect", NULL);
 	buffer_printf(&out, "%s %s HTTP/1.1\r\n", http_method(request),

@@ -6,6 +6,7 @@
 #include "core/gateway/exchange.h"
 #include "core/gateway/http.h"
 #include "core/gateway/tls.h"
+#include "core/net/proxy_handshake.h"
 
 #define PEEK_BYTES_MAX (32 << 10)
 #define SILENCE_MS 250 /* A client that is silent this long may be waiting for its server. */
@@ -19,6 +20,7 @@ struct protocol_sniff {
 	struct event *client_readable, *server_readable;
 	size_t peeked;
 	enum exchange_mode mode; /* It is set once the protocol is known. */
+	struct proxy_handshake tunnel;
 };
 
 /* Where HTTP or TLS is expected there is no sniffing timeout, so a slow client cannot avoid the
@@ -37,10 +39,8 @@ static void stop_watching(struct protocol_sniff *sniff)
 {
 	loop_drop(&sniff->client_readable);
 	loop_drop(&sniff->server_readable);
-	if (sniff->peeked) {
+	if (sniff->peeked)
 		set_low_water_mark(sniff->connection->client, 0);
-		set_low_water_mark(sniff->connection->server, 0);
-	}
 	sniff->peeked = 0;
 }
 
@@ -49,53 +49,61 @@ static struct gateway_connection *release(struct protocol_sniff *sniff)
 	struct gateway_connection *connection = sniff->connection;
 
 	stop_watching(sniff);
+	proxy_handshake_free(&sniff->tunnel);
 	free(sniff);
 	return connection;
+}
+
+/* Nothing else has been sent on the socket, so it has room. */
+static void send_to_proxy(struct protocol_sniff *sniff)
+{
+	struct buffer *out = &sniff->tunnel.out;
+
+	if (out->length)
+		send(sniff->connection->server, out->data, out->length, MSG_NOSIGNAL);
+	buffer_truncate(out, 0);
 }
 
 static void on_proxy_reply(evutil_socket_t server, short what, void *context)
 {
 	struct protocol_sniff *sniff = context;
-	char reply[8192];
-	ssize_t got = what & EV_READ ? recv(server, reply, sizeof(reply) - 1, MSG_PEEK) : -1;
-	const char *end;
+	enum exchange_mode mode = sniff->mode;
 
-	reply[MAX(got, 0)] = '\0';
-	end = strstr(reply, "\r\n\r\n");
-	if (!end && got > (ssize_t)sniff->peeked && got < (ssize_t)sizeof(reply) - 1) {
-		set_low_water_mark(server, sniff->peeked = (size_t)got);
-		return;
-	}
-	if (end && text_starts(reply, "HTTP/1.") && text_starts(reply + 8, " 2") &&
-	    recv(server, reply, (size_t)(end + 4 - reply), 0) > 0) {
-		enum exchange_mode mode = sniff->mode;
+	while (sniff->tunnel.wanted) {
+		char reply[PROXY_WANTED_MAX];
+		ssize_t got = what & EV_READ ? recv(server, reply, sniff->tunnel.wanted, 0) : 0;
+		struct error err;
 
-		sniff->connection->plan.proxy = 0;
-		exchange_start(release(sniff), mode);
-		return;
+		if (got < 0 && errno == EAGAIN)
+			return;
+		if (proxy_handshake_feed(&sniff->tunnel, reply, (size_t)MAX(got, 0), &err) < 0) {
+			gateway_connection_refuse(release(sniff), 502, "proxy",
+						  "the host's proxy did not open a tunnel: %s",
+						  err.message);
+			return;
+		}
+		send_to_proxy(sniff);
 	}
-	gateway_connection_refuse(release(sniff), 502, "proxy",
-				  "the host's proxy did not open a tunnel: %.*s",
-				  *reply ? (int)MIN(strcspn(reply, "\r\n"), 100) : 100,
-				  *reply ? reply : "it did not answer");
+	sniff->connection->plan.proxy = 0;
+	exchange_start(release(sniff), mode);
 }
 
-/* Plain HTTP needs no tunnel, and many proxies would refuse one to its port. */
+/* Plain HTTP needs no tunnel through an HTTP proxy, and many would refuse one to its port. */
 static void on_protocol_known(struct protocol_sniff *sniff, enum exchange_mode mode)
 {
 	const struct gateway_connection *connection = sniff->connection;
 	const struct timeval timeout = loop_duration(PROXY_TIMEOUT_MS);
-	scoped_buffer request = { 0 };
 
 	sniff->mode = mode;
-	if (!connection->plan.proxy || mode == EXCHANGE_HTTP) {
+	if (!connection->plan.proxy ||
+	    (mode == EXCHANGE_HTTP && !proxy_is_socks(gateway_connection_proxy(connection)))) {
 		exchange_start(release(sniff), mode);
 		return;
 	}
 	stop_watching(sniff);
-	proxy_add_connect(&request, gateway_connection_proxy_login(connection),
-			  &connection->plan.proxy_target);
-	send(connection->server, request.data, request.length, MSG_NOSIGNAL);
+	proxy_handshake_start(&sniff->tunnel, gateway_connection_proxy(connection),
+			      &connection->plan.proxy_target);
+	send_to_proxy(sniff);
 	sniff->server_readable = event_new(connection->service->loop, connection->server,
 					   EV_READ | EV_PERSIST, on_proxy_reply, sniff);
 	event_add(sniff->server_readable, &timeout);

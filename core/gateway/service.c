@@ -80,6 +80,10 @@ void service_init(struct service *service, const struct gateway_config *config, 
 		.channel_writable = event_new(loop, channel, EV_WRITE, flush_backlog, service),
 		.traffic_timer = evtimer_new(loop, on_traffic_due, service),
 	};
+	for (size_t i = 0; i < config->proxy_urls.count; i++)
+		if (*config->proxy_urls.items[i])
+			proxy_parse(&service->proxies.items[i], config->proxy_variables.items[i],
+				    config->proxy_urls.items[i], &(struct error){ 0 });
 }
 
 int service_load_rules(struct service *service, struct error *err)
@@ -140,19 +144,26 @@ void gateway_connection_count(struct gateway_connection *connection, size_t sent
 		loop_soon(connection->service->traffic_timer, TRAFFIC_REPORT_MS);
 }
 
+const struct proxy *gateway_connection_proxy(const struct gateway_connection *connection)
+{
+	return &connection->service->proxies.items[connection->plan.proxy - 1];
+}
+
 const char *gateway_connection_proxy_login(const struct gateway_connection *connection)
 {
-	const struct strlist *logins = &connection->service->config->proxy_authorizations;
-	size_t index = (size_t)connection->plan.proxy - 1;
+	return connection->plan.proxy ? gateway_connection_proxy(connection)->authorization : NULL;
+}
 
-	return index < logins->count && *logins->items[index] ? logins->items[index] : NULL;
+void service_stop_sending(struct service *service)
+{
+	if (--service->sending == 0 && service->draining)
+		event_base_loopexit(service->loop, NULL);
 }
 
 void gateway_connection_stop_sending(struct gateway_connection *connection)
 {
-	if (connection->sending && --connection->service->sending == 0 &&
-	    connection->service->draining)
-		event_base_loopexit(connection->service->loop, NULL);
+	if (connection->sending)
+		service_stop_sending(connection->service);
 	connection->sending = false;
 }
 

@@ -33,6 +33,7 @@ struct gateway_connection {
 struct service {
 	const struct gateway_config *config;
 	struct ca *ca; /* NULL if no TLS is inspected. */
+	struct proxies proxies;
 	struct keyring keyring;
 	struct known_values values;
 	struct event_base *loop;
@@ -48,7 +49,7 @@ struct service {
 	struct table reported_requests; /* The hashes of requests to models. */
 
 	/* These are created when they are first needed. */
-	SSL_CTX *towards_client, *towards_server;
+	SSL_CTX *towards_client, *towards_server, *towards_proxy;
 	struct secret_scanner *scanner, *injections;
 	struct redactor *redactor;
 };
@@ -61,6 +62,7 @@ void service_report(struct service *, const struct gateway_report *); /* It neve
 void service_report_traffic(struct service *);
 /* Ends the loop once all that the jail sent has been forwarded, or after the timeout. */
 void service_drain(struct service *, int timeout_ms);
+void service_stop_sending(struct service *); /* Counts `sending` down. */
 
 /* Takes over both sockets. */
 struct gateway_connection *gateway_connection_new(struct service *, const struct gateway_order *,
@@ -70,6 +72,8 @@ void gateway_connection_report(const struct gateway_connection *, int32_t stream
 void gateway_connection_count(struct gateway_connection *, size_t sent, size_t received);
 /* Returns the Proxy-Authorization for the connection's proxy, or NULL. */
 const char *gateway_connection_proxy_login(const struct gateway_connection *);
+const struct proxy *
+gateway_connection_proxy(const struct gateway_connection *); /* It must have one. */
 void gateway_connection_stop_sending(struct gateway_connection *);
 /* Frees the connection. A broken one ends with a reset. */
 void gateway_connection_close(struct gateway_connection *, bool broken);

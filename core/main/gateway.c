@@ -12,6 +12,7 @@
 
 #include "core/gateway/exchange.h"
 #include "core/gateway/protocol_sniff.h"
+#include "core/gateway/proxy_tls.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/tls.h"
 #include "core/gateway/udp.h"
@@ -34,7 +35,7 @@ static void take_secrets(struct service *service, int file)
 	schema_free(gateway_secrets_schema(), &secrets);
 }
 
-static void handle_order(struct service *service, const struct gateway_order *order, int fds[2])
+static void handle_order(struct service *service, const struct gateway_order *order, int fds[4])
 {
 	struct gateway_connection *connection;
 
@@ -45,6 +46,8 @@ static void handle_order(struct service *service, const struct gateway_order *or
 		/* A socket is missing if the process was out of descriptors. */
 		if (connection->server < 0)
 			gateway_connection_close(connection, true);
+		else if (order->plan.is_proxy_tls)
+			proxy_tls_start(connection, &fds[2], protocol_sniff_start);
 		else
 			protocol_sniff_start(connection);
 		break;
@@ -72,14 +75,14 @@ static void handle_order(struct service *service, const struct gateway_order *or
 static void on_order(evutil_socket_t channel, short what UNUSED, void *context)
 {
 	struct gateway_order order;
-	int fds[2], got = channel_receive(channel, &order, sizeof(order), fds, ARRAY_SIZE(fds));
+	int fds[4], got = channel_receive(channel, &order, sizeof(order), fds, ARRAY_SIZE(fds));
 
 	if (got > 0)
 		handle_order(context, &order, fds);
 	else if (got == 0 || errno != EAGAIN)
 		_exit(0);
-	close_fd(&fds[0]);
-	close_fd(&fds[1]);
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		close_fd(&fds[i]);
 }
 
 static _Noreturn void fail(int channel, const struct error *err)

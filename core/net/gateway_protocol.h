@@ -37,7 +37,8 @@ enum zygote_order {
 #define GATEWAY_CONFIG_FIELDS(F) \
 	F(TEXT, ca_name, .optional = true)	/* NULL if no TLS is inspected. */ \
 	F(TEXT, trusted_pem)			/* The certificates that the host trusts. */ \
-	F(TEXTS, proxy_authorizations)		/* For each proxy, a header's value or "". */ \
+	F(TEXTS, proxy_variables)		/* For each proxy, the name of its variable, */ \
+	F(TEXTS, proxy_urls)			/* and its value or "". */ \
 	F(TEXT, secret_rules) \
 	F(TEXT, injection_rules) \
 	F(JSON, fingerprints)			/* The result of fingerprints_export. */ \
@@ -60,13 +61,15 @@ struct connection_plan {
 	bool http_only;	      /* Rules about requests apply, so other protocols are refused. */
 	bool is_cleartext;    /* The host gets credentials and tokens even without TLS. */
 	int proxy;	      /* One more than the index of the proxy that was dialled, or 0. */
+	bool is_proxy_tls;
 	struct endpoint proxy_target;
 };
 
 enum order_kind {
-	ORDER_FORWARD, /* Comes with the client's socket and the server's. */
-	ORDER_REFUSE,  /* Comes with the client's socket. */
-	ORDER_ANSWER,  /* Answers a REPORT_LOOKUP. */
+	/* Comes with the client's socket and the server's, and for an HTTPS proxy a socket pair. */
+	ORDER_FORWARD,
+	ORDER_REFUSE, /* Comes with the client's socket. */
+	ORDER_ANSWER, /* Answers a REPORT_LOOKUP. */
 	/*
 	 * Answers a REPORT_REQUEST or a REPORT_LEAK. A status refuses the request. If a socket
 	 * comes with the order, the request goes there and not to the server.

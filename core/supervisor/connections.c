@@ -223,13 +223,12 @@ static void look_up(void *context)
 	freeaddrinfo(found);
 }
 
-static void on_resolved(void *context)
+/* Drops the addresses that the policy forbids. If that is all of them, denies the connection. */
+static bool check_addresses(struct pending_connection *connection)
 {
-	struct pending_connection *connection = context;
 	const struct connections_spec *spec = &connection->owner->spec;
 	struct dial *dial = &connection->dial;
 	scoped_free char *objection = NULL;
-	uint64_t interruptions = alerts_count_interruptions(spec->alerts);
 	size_t usable = 0;
 
 	for (size_t i = 0; i < dial->count; i++) {
@@ -247,17 +246,30 @@ static void on_resolved(void *context)
 	if (!usable && objection) {
 		deny(connection,
 		     &(struct decision){ .why = objection, .prompt = connection->decision.prompt });
-		return;
+		return false;
 	}
+	return true;
+}
+
+static void on_resolved(void *context)
+{
+	struct pending_connection *connection = context;
+	const struct connections_spec *spec = &connection->owner->spec;
+	const struct dial *dial = &connection->dial;
+	uint64_t interruptions = alerts_count_interruptions(spec->alerts);
+
+	if (!check_addresses(connection))
+		return;
 	/* If the event raises an alert that pauses the jail, bytes it has already sent must not
 	 * leave. */
-	connection->seq = record(connection, &connection->decision, usable ? NULL : dial->problem);
+	connection->seq =
+		record(connection, &connection->decision, dial->count ? NULL : dial->problem);
 	if (connection->seq < 0)
 		finish(connection);
 	else if (alerts_count_interruptions(spec->alerts) > interruptions)
 		refuse(connection, HTTP_FORBIDDEN,
 		       "fumehood: this connection raised an alert, and was cut");
-	else if (!usable)
+	else if (!dial->count)
 		refuse_unreachable(connection);
 	else
 		try_next_address(connection);
@@ -323,22 +335,64 @@ static void make_plan(struct pending_connection *connection)
 		gets_registry_token(self->spec.keyring, &plan->allowed);
 }
 
-/* The proxy resolves names itself, so only an address can be checked here. */
-static char *route_via_proxy(struct pending_connection *connection, int index)
+static void resolve(struct pending_connection *connection, void (*done)(void *))
 {
-	const struct endpoint target = connection->dial.to;
-	const struct policy *policy = connection->owner->spec.policy;
-	struct in6_addr address = in6addr_loopback;
-	bool can_check = address_parse(&address, target.host) ||
-			 text_equal(target.host, "localhost") ||
-			 text_ends(target.host, ".localhost");
+	struct dial *dial = &connection->dial;
+
+	dial->count = address_parse(&dial->addresses[0], dial->to.host);
+	if (dial->count)
+		done(connection);
+	else
+		workers_run(connection->owner->resolvers, look_up, done, connection);
+}
+
+static const struct proxy *proxy_of(const struct pending_connection *connection)
+{
+	return &connection->owner->spec.proxies->items[connection->plan.proxy - 1];
+}
+
+static void dial_proxy(struct pending_connection *connection)
+{
+	connection->plan.is_proxy_tls = proxy_of(connection)->kind == PROXY_HTTPS;
+	connection->dial = (struct dial){ proxy_of(connection)->at, .socket = -1 };
+	connection->is_explicit = true;
+	resolve(connection, on_resolved);
+}
+
+/* The proxy may lack IPv6. It may also know a name that this machine cannot resolve. */
+static void on_target_resolved(void *context)
+{
+	struct pending_connection *connection = context;
+	const struct dial *dial = &connection->dial;
+	size_t chosen = 0;
+
+	if (!check_addresses(connection))
+		return;
+	while (chosen < dial->count && !IN6_IS_ADDR_V4MAPPED(&dial->addresses[chosen]))
+		chosen++;
+	if (dial->count)
+		address_format(connection->plan.proxy_target.host,
+			       &dial->addresses[chosen < dial->count ? chosen : 0]);
+	dial_proxy(connection);
+}
+
+/* If the proxy resolves names itself, only an address can be checked here. */
+static void route_via_proxy(struct pending_connection *connection, int index)
+{
+	struct dial *dial = &connection->dial;
+	const char *host = dial->to.host;
 
 	connection->plan.proxy = index + 1;
-	connection->plan.proxy_target = target;
-	connection->dial.to = connection->owner->spec.proxies->items[index].at;
-	return can_check ? policy_check_address(policy, &address, target.port,
-						connection->is_explicit)
-			 : NULL;
+	connection->plan.proxy_target = dial->to;
+	if (proxy_of(connection)->kind == PROXY_SOCKS5) {
+		resolve(connection, on_target_resolved);
+		return;
+	}
+	dial->addresses[0] = in6addr_loopback;
+	dial->count = text_equal(host, "localhost") || text_ends(host, ".localhost") ||
+		      address_parse(&dial->addresses[0], host);
+	if (check_addresses(connection))
+		dial_proxy(connection);
 }
 
 static void on_decision(void *context, const struct decision *decision)
@@ -346,7 +400,6 @@ static void on_decision(void *context, const struct decision *decision)
 	struct pending_connection *connection = context;
 	const struct action *action = &connection->trap->action;
 	struct dial *dial = &connection->dial;
-	scoped_free char *objection = NULL;
 	struct in6_addr literal;
 	int proxy;
 
@@ -371,15 +424,10 @@ static void on_decision(void *context, const struct decision *decision)
 			     &dial->to) ||
 		(decision->by == BY_USER && address_parse(&literal, action->net.host));
 	proxy = proxies_choose(connection->owner->spec.proxies, &dial->to);
-	objection = proxy < 0 ? NULL : route_via_proxy(connection, proxy);
-	connection->is_explicit |= proxy >= 0;
-	if (objection)
-		deny(connection,
-		     &(struct decision){ .why = objection, .prompt = decision->prompt });
-	else if ((dial->count = address_parse(&dial->addresses[0], dial->to.host)))
-		on_resolved(connection);
+	if (proxy < 0)
+		resolve(connection, on_resolved);
 	else
-		workers_run(connection->owner->resolvers, look_up, on_resolved, connection);
+		route_via_proxy(connection, proxy);
 }
 
 /* A client that has only finished sending still waits for its reply. */

@@ -60,6 +60,21 @@ static struct trap *copy_trap(const struct trap *trap)
 	return copy;
 }
 
+/* The gateway cannot make the socket pair that it needs for an HTTPS proxy. */
+static int send_sockets(const struct gateway *gateway, const struct gateway_order *order,
+			const int sockets[2])
+{
+	int fds[] = { sockets[0], sockets[1], -1, -1 }, result;
+	bool has_pair =
+		order->plan.is_proxy_tls &&
+		socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, &fds[2]) == 0;
+
+	result = gateway_send(gateway, order, fds, has_pair ? 4 : 2);
+	close_fd(&fds[2]);
+	close_fd(&fds[3]);
+	return result;
+}
+
 void gateway_events_open(struct gateway_events *self, int64_t seq, const struct trap *trap,
 			 const struct connection_plan *plan, const int sockets[2])
 {
@@ -69,7 +84,7 @@ void gateway_events_open(struct gateway_events *self, int64_t seq, const struct 
 	struct open_connection *connection;
 
 	self->spec.before_connection(self->spec.context);
-	if (gateway_send(self->spec.gateway, &order, sockets, 2) < 0)
+	if (send_sockets(self->spec.gateway, &order, sockets) < 0)
 		return;
 	connection = xcalloc(1, sizeof(*connection));
 	*connection = (struct open_connection){ self, seq, copy_trap(trap), .route.plan = *plan };

@@ -144,20 +144,25 @@ static int configure_gateway(struct network *self, struct error *err)
 	scoped_free char *ca_name = xasprintf("fumehood session %s", self->spec.session->id);
 	scoped_json *fingerprints = fingerprints_export(self->spec.values->fingerprints);
 	scoped_buffer secret_rules = { 0 }, injection_rules = { 0 };
-	scoped_strlist authorizations = { 0 };
+	scoped_strlist proxy_variables = { 0 }, proxy_urls = { 0 };
+	bool verifies = inspects;
 
+	for (size_t i = 0; i < ARRAY_SIZE(self->proxies.items); i++) {
+		strlist_add(&proxy_variables, self->proxies.items[i].variable);
+		strlist_add(&proxy_urls, self->proxies.items[i].url ?: "");
+		verifies |= self->proxies.items[i].kind == PROXY_HTTPS;
+	}
 	if (read_rules(&secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&injection_rules, "rules/injection.yaml", err) < 0 ||
-	    ((inspects || ca_bundle_is_custom()) && ca_bundle_read(&self->trusted_pem, err) < 0))
+	    ((verifies || ca_bundle_is_custom()) && ca_bundle_read(&self->trusted_pem, err) < 0))
 		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(self->proxies.items); i++)
-		strlist_add(&authorizations, self->proxies.items[i].authorization ?: "");
 	return gateway_configure(
 		self->gateway,
 		&(struct gateway_config){
 			.ca_name = inspects ? ca_name : NULL,
-			.trusted_pem = inspects ? self->trusted_pem.data : NULL,
-			.proxy_authorizations = authorizations,
+			.trusted_pem = verifies ? self->trusted_pem.data : NULL,
+			.proxy_variables = proxy_variables,
+			.proxy_urls = proxy_urls,
 			.secret_rules = secret_rules.data,
 			.injection_rules = injection_rules.data,
 			.fingerprints = fingerprints,

@@ -16,6 +16,7 @@ import pytest
 from tests.e2e.test_migration import stored_format, unpack
 from tests.harness import ROOT, children, until
 from tests.provider import Provider, keep
+from tests.proxies import LOGIN, behind_tls, socks_proxy
 
 CLAUDE = ".claude/.credentials.json"
 CLIENT = """
@@ -156,7 +157,16 @@ def test_the_broker_sends_nothing_to_a_server_that_it_cannot_verify(box, provide
     assert statuses(output) == [502] and "its TLS failed, so nothing was sent" in output and not provider.grants
 
 
-def test_the_broker_goes_through_the_hosts_proxy(box, provider, signed_in):
+def test_the_broker_goes_through_socks(box, provider, signed_in):
+    port, log = socks_proxy(box)
+    profile = box.settings / "profile.yaml"
+    profile.write_text(profile.read_text().replace("127.0.0.1", "localhost"))
+    assert statuses(run(box, "refresh()", env={"all_proxy": f"socks5h://{LOGIN}@127.0.0.1:{port}"})) == [200]
+    assert log().count("connected to localhost:") == 2
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_broker_goes_through_the_hosts_proxy(box, provider, signed_in, scheme):
     def tunnel(client, *_):
         asked.append(client.recv(9999).split()[1])
         client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
@@ -168,7 +178,8 @@ def test_the_broker_goes_through_the_hosts_proxy(box, provider, signed_in):
     (box.settings / "profile.yaml").unlink()
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), tunnel) as proxy:
         threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
-        output = run(box, "refresh()", env={"https_proxy": f"http://127.0.0.1:{proxy.server_address[1]}"})
+        port = behind_tls(box, proxy.server_address[1]) if scheme == "https" else proxy.server_address[1]
+        output = run(box, "refresh()", env={"https_proxy": f"{scheme}://localhost:{port}"})
         proxy.shutdown()
     assert statuses(output) == [200] and asked == [b"platform.claude.com:443"] * 2
 

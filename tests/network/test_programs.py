@@ -13,6 +13,7 @@ import pytest
 
 from tests.harness import until
 from tests.network.servers import SERVERS, nginx, serve
+from tests.proxies import LOGIN, behind_tls
 from tests.sites import REAL, free_port, network
 
 URL = "https://a.example.test/"
@@ -225,4 +226,24 @@ def test_no_proxy_is_honoured_and_a_refusal_is_explained(box, proxy):
     assert "CONNECT localhost" not in proxy()
     wrong = {"HTTPS_PROXY": box.env["HTTPS_PROXY"].replace("pa55", "oops")}
     assert "proxy did not open a tunnel: HTTP/1" in box.sh(f"curl -s {URL}", *options, env=wrong, status=35).stderr
-    assert "only HTTP proxies" in box("run", "true", env={"HTTPS_PROXY": "socks5://a:1"}, status=125).stderr
+
+
+def test_an_https_proxy_is_verified_and_carries_every_kind_of_connection(box, proxy):
+    plain, secure = nginx(box)
+    large = os.urandom(20 << 20)
+    box.write({"www/large": large}, box.top)
+    port = behind_tls(box, box.env.pop("HTTPS_PROXY").rpartition(":")[2])
+    box.env["all_proxy"] = f"https://{LOGIN}@localhost:{port}"
+    routes = {
+        "*.example.test:443": f"localhost:{secure}",
+        "a.example.test:80": f"localhost:{plain}",
+        "git.example.test:22": f"localhost:{sshd(box)}",
+    }
+    script = f"curl -sS {URL} https://b.example.test http://a.example.test; {clone_over_ssh(box)}; "
+    script += f"curl -sS {URL}large | sha256sum; env"
+    out = box.sh(script, *network(box, routes, inspect=["b.example.test"])).stdout
+    assert out.startswith("hello\n" * 3 + "one\n" + hashlib.sha256(large).hexdigest())
+    assert "w0rd" not in out + box("log", "--json").stdout
+    assert proxy().count("CONNECT localhost:") == 4 and f"localhost:{plain}/ HTTP" in proxy()
+    del box.env["SSL_CERT_FILE"]
+    assert "name that in SSL_CERT_FILE" in box.sh("curl -s a.example.test", *network(box, routes)).stdout
