@@ -355,6 +355,17 @@ static int check_servers(struct key_entry *entry, struct error *err)
 	return check_setting(&(struct key_entry){ .text = space ? space + 1 : entry->text }, err);
 }
 
+static int check_server_field(struct key_entry *entry, struct error *err)
+{
+	static const char *const roles[] = { "command",	  "arguments", "url",	  "env", "headers",
+					     "variables", "directory", "enabled", NULL };
+	struct key_entry role = { .text = entry->name };
+	int result = choose(&role, roles, err);
+
+	entry->number = role.number;
+	return result;
+}
+
 static int check_server_host(struct key_entry *entry, struct error *err)
 {
 	if (check_variable(entry, err) < 0)

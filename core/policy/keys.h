@@ -67,6 +67,7 @@
 	K(KEY_SCRIPTS, "assistant", "scripts", SHAPE_LIST, check_setting) \
 	K(KEY_EXCERPTS, "assistant", "excerpts", SHAPE_MAP_OF_LISTS, check_setting) \
 	K(KEY_SERVERS, "assistant", "servers", SHAPE_LIST, check_servers) \
+	K(KEY_SERVER_FIELDS, "assistant", "server_fields", SHAPE_MAP_OF_LISTS, check_server_field) \
 	K(KEY_SERVER_HOSTS, "assistant", "server_hosts", SHAPE_MAP_OF_LISTS, check_server_host) \
 	K(KEY_REFERENCES, "assistant", "references", SHAPE_LIST, check_reference) \
 	K(KEY_PROJECT_FILES, "assistant", "project_files", SHAPE_LIST, check_name) \
@@ -163,6 +164,18 @@ enum settings_format {
 	SETTINGS_ENV,	 /* As `go env -w` writes it. */
 	SETTINGS_PROPERTIES,
 	SETTINGS_NETRC,
+};
+
+enum server_field {
+	SERVER_COMMAND,
+	SERVER_ARGUMENTS,
+	SERVER_URL,
+	SERVER_ENV,
+	SERVER_HEADERS,
+	SERVER_VARIABLES,
+	SERVER_DIRECTORY,
+	SERVER_ENABLED,
+	SERVER_OTHER,
 };
 
 enum adjust_field { ADJUST_KEY, ADJUST_VALUE, ADJUST_ARGUMENTS };

@@ -276,7 +276,7 @@ int grants_add(struct mount_plan *plan, enum mount_kind kind, const char *path, 
  * Whether a directory holds the user's own files, and so is never granted because of PATH.
  * /mnt/[a-z] are the Windows drives on WSL.
  */
-static bool is_off_limits(const struct mount_plan *plan, const char *real)
+bool plan_is_off_limits(const struct mount_plan *plan, const char *real)
 {
 	static const char *const in_home[] = { ".local",  ".local/share", ".local/state",
 					       ".config", ".cache",	  ".ssh",
@@ -300,7 +300,7 @@ static bool grant(const struct tools *tools, const char *path)
 
 	/* A symlink in the workspace was chosen by the project's author, not by the user. */
 	return real && !path_beneath(path, tools->plan->places.workspace) &&
-	       !is_off_limits(tools->plan, real) &&
+	       !plan_is_off_limits(tools->plan, real) &&
 	       grants_add(tools->plan, MOUNT_READ, path, &ignored) == 0;
 }
 

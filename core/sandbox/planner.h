@@ -15,6 +15,8 @@ struct mount_step *plan_add(struct mount_plan *, enum mount_kind, const char *ta
 const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
 /* The path in the session's directory that stands for the workspace's parent, to free, or NULL. */
 char *plan_beside_directory(const struct mount_plan *);
+/* Whether a directory holds the user's own files, and so is granted only by a profile. */
+bool plan_is_off_limits(const struct mount_plan *, const char *real);
 void plan_finish(struct mount_plan *); /* Sorts the steps, parents first. */
 void plan_free(struct mount_plan *);
 

@@ -261,7 +261,7 @@ static char *secret_part(const char *name, char *value)
  * This is stricter than for a file of secrets, because most environment variables are not secret.
  * GIT_AUTHOR_NAME, for example, contains "auth".
  */
-static bool names_a_secret(const char *name)
+bool known_values_names_a_secret(const char *name)
 {
 	static const char *const endings[] = { "KEY",	     "SECRET",	    "TOKEN",	  "PASS",
 					       "PASSWORD",   "PASSWD",	    "PASSPHRASE", "_PWD",
@@ -313,8 +313,10 @@ static bool could_be_setting(const char *name, const char *value, bool is_of_url
 	size_t length = strlen(value);
 
 	if (strspn(value, LOWER_CASE "-_") == length && length < NAMELESS_LENGTH_MIN)
-		return length < 12 || strpbrk(value, "-_") || !(is_of_url || names_a_secret(name));
-	if (is_of_url || (names_a_secret(name) && strspn(value, "0123456789") < length))
+		return length < 12 || strpbrk(value, "-_") ||
+		       !(is_of_url || known_values_names_a_secret(name));
+	if (is_of_url ||
+	    (known_values_names_a_secret(name) && strspn(value, "0123456789") < length))
 		return false;
 	return !strpbrk(value, "0123456789") || strspn(value, "0123456789") == length ||
 	       strpbrk(value, " .,:") ||
@@ -477,7 +479,7 @@ void known_values_add_environment(struct known_values *values, char *const *envi
 		const char *value = *environment + strlen(name), *url = strstr(value, "://");
 		bool has_login = url && url[3 + strcspn(url + 3, ":@/")] == ':' && strchr(url, '@');
 
-		if (*value && (has_login || names_a_secret(name)))
+		if (*value && (has_login || known_values_names_a_secret(name)))
 			add_if_secret(&(struct value_source){ values, "the environment" },
 				      has_login || text_has_any(name, secret_words) ? name
 										    : "a token",
@@ -491,7 +493,8 @@ static void add_if_login(void *source, const char *key, const char *value)
 
 	if (strcasestr(name, "header") && text_has_any(value, secret_words) && strrchr(value, ' '))
 		add_if_secret(source, "a token", strrchr(value, ' ') + 1);
-	else if (names_a_secret(name) && !strcasestr(name, "signingkey") && *value != '~')
+	else if (known_values_names_a_secret(name) && !strcasestr(name, "signingkey") &&
+		 *value != '~')
 		add_if_secret(source, name, value);
 }
 

@@ -62,6 +62,7 @@ const struct known_value *known_values_find_weak(const struct known_values *,
 						 const struct secret_query *,
 						 struct secret_match *);
 
+bool known_values_names_a_secret(const char *variable); /* As API_KEY does. */
 /* It is false for .env.example and the like. */
 bool known_values_is_dotenv(const char *name);
 bool known_values_are_full(const struct known_values *); /* If so, files add no more values. */

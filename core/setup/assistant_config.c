@@ -3,6 +3,7 @@
 #include <fts.h>
 
 #include "core/sandbox/planner.h"
+#include "core/secrets/scanner.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -14,6 +15,7 @@
 
 struct key_search {
 	struct setting_list *out;
+	const struct config *config;
 	struct config_file *file;
 	const struct strlist *names;
 	size_t member_at; /* The index of the * that stands for the member. */
@@ -40,6 +42,13 @@ static void add_value(const struct key_search *search, const char *name, json_t 
 	};
 }
 
+bool config_name_matches(const struct config *config, const char *wanted, const char *name)
+{
+	if (text_equal(wanted, "{workspace}"))
+		return text_equal(name, config->workspace) || text_equal(name, config->cwd);
+	return *wanted == '*' || text_equal(name, wanted);
+}
+
 static void descend(const struct key_search *search, json_t *node, size_t level, const char *path)
 {
 	const char *wanted = search->names->items[level], *key;
@@ -55,7 +64,7 @@ static void descend(const struct key_search *search, json_t *node, size_t level,
 		scoped_free char *name = NULL;
 
 		if (is_member ? !text_equal(key, search->member)
-			      : *wanted != '*' && !text_equal(key, wanted))
+			      : !config_name_matches(search->config, wanted, key))
 			continue;
 		name = xasprintf("%s%s%s", path, *path ? "." : "", key);
 		if (is_last)
@@ -69,7 +78,7 @@ static void find_key(const struct config *config, const char *key, const char *m
 		     bool in_dotenv, struct setting_list *out)
 {
 	scoped_strlist names = { 0 };
-	struct key_search search = { out, .names = &names, .member = member };
+	struct key_search search = { out, config, .names = &names, .member = member };
 
 	strlist_split(&names, key, ".");
 	while (search.member_at < names.count && !text_equal(names.items[search.member_at], "*"))
@@ -262,23 +271,6 @@ char *config_read_list(const struct policy *policy, const char *file_and_key,
 		add_text(out, found.items[i].name, found.items[i].text, false);
 	json_decref(file.root);
 	return file.name;
-}
-
-char *config_host_path(const struct policy *policy, const char *path)
-{
-	char *result = xstrdup(path);
-
-	policy_foreach(entry, policy, KEY_MOVED) {
-		scoped_free char *from = policy_place(policy, entry->name);
-		scoped_free char *to = policy_place(policy, entry->text);
-		const char *rest = to ? path_beneath(path, from) : NULL;
-
-		if (!rest)
-			continue;
-		free(result);
-		result = *rest ? path_join(to, rest) : xstrdup(to);
-	}
-	return result;
 }
 
 static void add_file(struct config *config, struct config_file file)
@@ -491,8 +483,30 @@ void config_free(struct config *config)
 	for (size_t i = 0; i < config->count; i++) {
 		free(config->files[i].name);
 		json_decref(config->files[i].root);
+		json_decref(config->files[i].excerpted);
 	}
 	free(config->files);
 	strlist_free(&config->markers);
+	secrets_free(config->scanner);
 	*config = (struct config){ 0 };
+}
+
+void config_layer_add(json_t *profile, const char *section, const char *key, const char *text)
+{
+	json_t *list = field_child(field_child(profile, section, json_object), key, json_array);
+	json_t *item;
+	size_t index;
+
+	json_array_foreach(list, index, item)
+		if (text_equal(json_string_value(item), text))
+			return;
+	json_array_append_new(list, json_string(text));
+}
+
+void config_layer_put(json_t *profile, const char *section, const char *key, const char *name,
+		      const char *text)
+{
+	json_object_set_new(
+		field_child(field_child(profile, section, json_object), key, json_object), name,
+		json_string(text));
 }

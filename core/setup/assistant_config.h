@@ -22,11 +22,12 @@ struct config_file {
 	enum config_format format;
 	enum config_origin origin;
 	json_t *root;
+	json_t *excerpted; /* For an excerpt, the list of keys that leads to each setting. */
 	bool is_changed;
 	bool shows_key; /* It has a key that no placeholder can replace. */
 };
 
-/* A zeroed struct has no settings. It owns the last three fields, and borrows the others. */
+/* A zeroed struct has no settings. It owns the last four fields, and borrows the others. */
 struct config {
 	const struct policy *policy;
 	const struct mount_plan *plan;
@@ -35,7 +36,8 @@ struct config {
 	struct carried *carried;
 	struct config_file *files; /* Lowest precedence first. */
 	size_t count;
-	struct strlist markers; /* The credentials for which a copy has CONFIG_MARKER. */
+	struct strlist markers;		/* The credentials for which a copy has CONFIG_MARKER. */
+	struct secret_scanner *scanner; /* It is loaded when it is first needed. */
 };
 
 /*
@@ -43,6 +45,9 @@ struct config {
  * placeholder.
  */
 #define CONFIG_MARKER "$<%s>"
+
+#define STEP_GRANT "list it under mounts.read in a profile"
+#define STEP_PASS "list it under env.pass in a profile"
 
 /* One value, and where it was found. */
 struct setting {
@@ -69,6 +74,8 @@ void config_free(struct config *);
  */
 void config_find(const struct config *, const char *reference, const char *member,
 		 struct setting_list *out);
+/* Whether one name of a dotted key matches. {workspace} stands for its path. */
+bool config_name_matches(const struct config *, const char *wanted, const char *name);
 void setting_list_free(struct setting_list *);
 #define scoped_setting_list scoped(setting_list_free) struct setting_list
 
@@ -100,6 +107,17 @@ char *config_read_list(const struct policy *, const char *file_and_key, struct s
 char *config_substitution(const char *text, const char *opening);
 /* Maps a path in the jail to the host's path, by `assistant.moved`. The caller frees it. */
 char *config_host_path(const struct policy *, const char *path);
+/* Adds the paths in the jail of the host's files that match. A * stays within one name. */
+void config_glob(const struct policy *, const char *pattern, struct strlist *out);
+/* The same for a path as a profile spells it, which may also be relative to the workspace. */
+void config_locate(const struct config *, const char *pattern, struct strlist *out);
+/* Whether the scanner finds a secret. It is also true if the scanner's rules cannot be loaded. */
+bool config_has_secret(struct config *, const char *text);
+bool config_is_named_like_secrets(const char *file_name);
+/* These add to a list or a map of a profile that is being built. */
+void config_layer_add(json_t *profile, const char *section, const char *key, const char *text);
+void config_layer_put(json_t *profile, const char *section, const char *key, const char *name,
+		      const char *text);
 /* Overrides the settings under `assistant.adjust`, in the jail's copy or by adding arguments. */
 void config_adjust(struct config *, struct strlist *arguments);
 

@@ -99,6 +99,13 @@ static struct digest group_digest(const struct group *group)
 	return hasher_finish(hasher);
 }
 
+char *carried_describe(const struct carried_item *item)
+{
+	const struct strlist names = { (char **)&item->what, 1 };
+
+	return describe(item, &names);
+}
+
 void carried_tell(const struct carried *carried, struct strlist *told, const char *doctor_command,
 		  struct strlist *notices)
 {

@@ -54,6 +54,7 @@ void carried_add(struct carried *, const struct carried_item *);
 /* For example, CARRY(carried, CARRIED_LEFT_OUT, .what = path, .why = "...", .step = "..."). */
 #define CARRY(carried, ...) carried_add(carried, &(struct carried_item){ .state = __VA_ARGS__ })
 
+char *carried_describe(const struct carried_item *); /* As one sentence, to free. */
 /*
  * Adds the notices for the start of a run. If they are more than a few, those in `told` shrink to
  * one line, which ends by naming `doctor_command`. `told` holds digests, and is brought up to date.

@@ -1,8 +1,10 @@
 #include "core/setup/home.h"
 
 #include "core/sandbox/home_files.h"
+#include "core/sandbox/planner.h"
 #include "core/secrets/scanner.h"
 #include "core/secrets/scrub.h"
+#include "core/setup/assistant_excerpts.h"
 #include "core/setup/settings_scrub.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -51,9 +53,9 @@ static void fill_markers(const struct home_spec *spec, struct buffer *content)
 	}
 }
 
-/* Writes a file without its secrets. Returns 1 if it had one, 0 if not, or -1. */
-static int write_scrubbed(struct home_builder *self, const char *path, struct buffer *content,
-			  mode_t mode, struct error *err)
+/* Also fills in the placeholders. Returns 1 if the text had a secret, 0 if not, or -1. */
+static int remove_secrets(struct home_builder *self, const char *path, struct buffer *content,
+			  struct error *err)
 {
 	const char *secret;
 
@@ -68,8 +70,18 @@ static int write_scrubbed(struct home_builder *self, const char *path, struct bu
 		      .step = "to use the secret, list it under credentials in a profile");
 	}
 	fill_markers(self->spec, content);
-	write_file(self, path, content, mode);
 	return secret != NULL;
+}
+
+/* Writes a file without its secrets, and returns like remove_secrets(). */
+static int write_scrubbed(struct home_builder *self, const char *path, struct buffer *content,
+			  mode_t mode, struct error *err)
+{
+	int result = remove_secrets(self, path, content, err);
+
+	if (result >= 0)
+		write_file(self, path, content, mode);
+	return result;
 }
 
 /* Returns the parsed settings for this path if assistant_setup() changed them, or NULL. */
@@ -112,7 +124,8 @@ static int scrub_file(struct home_builder *self, const char *path, const struct 
 static int copy_path(struct home_builder *self, const char *path, bool scrubs, int depth,
 		     struct error *err)
 {
-	scoped_free char *source = config_host_path(self->spec->policy, path);
+	scoped_free char *source = xstrdup_or_null(table_get(&self->spec->layout->sources, path))
+					   ?: config_host_path(self->spec->policy, path);
 	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
 	const struct config_file *changed = find_changed(self, path);
 	scoped_buffer content = { 0 }, clean = { 0 };
@@ -135,6 +148,8 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 		      .step = "use mounts.read");
 		return 0;
 	}
+	if (!depth && S_ISDIR(status.st_mode))
+		CARRY(self->spec->carried, CARRIED_IN, .what = source);
 	if (S_ISDIR(status.st_mode))
 		file_list(fd, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
@@ -153,6 +168,9 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 		return result;
 	had_secret = write_scrubbed(self, path, changed || scrubs ? &clean : &content,
 				    (status.st_mode & 0700) | 0600, err);
+	if (!depth && !had_secret)
+		CARRY(self->spec->carried, changed || scrubs ? CARRIED_CHANGED : CARRIED_IN,
+		      .what = source);
 	if (had_secret < 0 || !(had_secret || changed || scrubs))
 		return had_secret;
 	if (changed)
@@ -220,7 +238,8 @@ static int copy_all(struct home_builder *self, struct error *err)
 	add_places(&paths, policy, KEY_SCRUB);
 	scrubbed = paths.count;
 	array_foreach(const struct config_file, file, layout->config.files, layout->config.count)
-		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV)
+		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&
+		    !file->excerpted)
 			strlist_add(&paths, file->name);
 	strlist_extend(&paths, &layout->copies);
 	add_places(&paths, policy, KEY_COPY);
@@ -287,6 +306,77 @@ static void merge_settings(const struct home_builder *self, enum key key)
 	}
 }
 
+/* A file that a mount shows is replaced in the mount's own layer, and only if it had a secret. */
+static int merge_excerpt(struct home_builder *self, const struct config_file *file,
+			 struct error *err)
+{
+	struct config_file clean = *file;
+	scoped_json *before = NULL, *after = NULL;
+	scoped_buffer content = { 0 };
+	struct error problem;
+
+	if (file->origin != CONFIG_USER ||
+	    (!file->is_changed && plan_shows(&self->spec->layout->plan, file->name)))
+		return 0;
+	if (home_read(self->spec->root, file->name, &content, SETTINGS_BYTES_MAX) < 0 &&
+	    errno != ENOENT)
+		error_errno(&problem, "read the jail's %s", file->name);
+	else
+		before = config_format_parse(FORMAT_JSONC, file->name, &content, &problem);
+	if ((!before || home_is_granted(self->spec->root, file->name)) &&
+	    plan_shows(&self->spec->layout->plan, file->name))
+		return error_set(err,
+				 "%s has a secret that cannot be replaced; move it to a variable",
+				 file->name);
+	if (!before) {
+		CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = "what is set up",
+		      .from = file->name, .why = problem.message,
+		      .step = "correct the file in the jail");
+		return 0;
+	}
+	buffer_truncate(&content, 0);
+	json_add_line(&content, file->root);
+	if (remove_secrets(self, file->name, &content, err) < 0)
+		return -1;
+	clean.root = config_format_parse(FORMAT_JSON, file->name, &content, &problem);
+	after = json_deep_copy(before);
+	excerpt_merge(&clean, after, !plan_shows(&self->spec->layout->plan, file->name));
+	json_decref(clean.root);
+	buffer_truncate(&content, 0);
+	json_add_line(&content, after);
+	if (!json_equal(before, after))
+		write_file(self, file->name, &content, 0600);
+	return 0;
+}
+
+/* Compares the host's variables with those that the jail really has. */
+static void record_dropped_variables(const struct home_spec *spec)
+{
+	scoped_strlist expected = { 0 };
+	scoped_table known = { 0 };
+
+	policy_texts(spec->policy, KEY_ENV_EXPECTED, &expected);
+	array_foreach(char *, each, spec->jail->environment.items, spec->jail->environment.count) {
+		scoped_free char *name = xstrndup(*each, strcspn(*each, "="));
+
+		table_put(&known, name, *each);
+	}
+	array_foreach(struct carried_item, item, spec->carried->list.items,
+		      spec->carried->list.count)
+		table_put(&known, item->what, item);
+	for (char **each = environ; *each; each++) {
+		scoped_free char *name = xstrndup(*each, strcspn(*each, "="));
+
+		if (!table_has(&known, name) && globs_match(&expected, name) &&
+		    *(getenv(name) ?: ""))
+			CARRY(spec->carried, CARRIED_LEFT_OUT, .what = name,
+			      .why = "the jail gets only the variables that a profile names",
+			      .step = known_values_names_a_secret(name)
+					      ? "list each secret under credentials in a profile"
+					      : "add to env.pass in a profile");
+	}
+}
+
 int home_populate(const struct home_spec *spec, struct buffer *copies, struct error *err)
 {
 	struct home_builder self = { spec, .copies = copies };
@@ -295,9 +385,14 @@ int home_populate(const struct home_spec *spec, struct buffer *copies, struct er
 	add_places(&self.hidden, spec->policy, KEY_HIDE);
 	result = copy_all(&self, err);
 	add_lines(&self);
+	array_foreach(const struct config_file, file, spec->layout->config.files,
+		      spec->layout->config.count)
+		if (result == 0 && file->excerpted)
+			result = merge_excerpt(&self, file, err);
 	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
 	if (spec->solo)
 		merge_settings(&self, KEY_SOLO_SETTINGS);
+	record_dropped_variables(spec);
 	strlist_free(&self.hidden);
 	table_free(&self.copied, NULL);
 	secrets_free(self.scanner);

@@ -20,6 +20,35 @@ static void hide_path(struct mount_plan *plan, const char *path)
 		plan_override(plan, real, NULL);
 }
 
+/* An assistant's profile hides by pattern what an extension would need, so that is told. */
+static void hide_entry(struct layout *layout, const struct policy *policy,
+		       const struct key_entry *entry, const char *path)
+{
+	scoped_free char *source = config_host_path(policy, path);
+
+	hide_path(&layout->plan, path);
+	if (!text_equal(source, path))
+		hide_path(&layout->plan, source);
+	if (access(source, F_OK) == 0)
+		CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = path,
+		      .why = "mounts.hide lists it", .step = STEP_GRANT,
+		      .is_quiet = !strchr(entry->text, '*'));
+}
+
+/* A directory that the user has relocated is in both places, since its files may name either. */
+static int grant_moved(struct mount_plan *plan, const struct policy *policy, enum mount_kind kind,
+		       const char *path, struct error *err)
+{
+	scoped_free char *source = config_host_path(policy, path);
+	scoped_free char *real = text_equal(source, path) ? NULL : realpath(source, NULL);
+
+	if (grants_add(plan, kind, source, err) < 0)
+		return -1;
+	if (real && !plan_hides(plan, real) && !plan_shows(plan, path))
+		plan_add(plan, kind, path, real);
+	return 0;
+}
+
 /* The highest layer's entry for a path wins, so a profile can grant a file that `default` hides. */
 static int add_grants(struct layout *layout, const struct policy *policy, struct error *err)
 {
@@ -31,15 +60,22 @@ static int add_grants(struct layout *layout, const struct policy *policy, struct
 		bool is_grant = entry->key == KEY_READ || entry->key == KEY_SCRATCH ||
 				entry->key == KEY_HIDE;
 		scoped_free char *path = is_grant ? policy_place(policy, entry->text) : NULL;
+		scoped_strlist matches = { 0 };
 
-		if (path && !table_put(&winners, path, (void *)entry))
-			strlist_add(&paths, path);
+		if (path && entry->key == KEY_HIDE && strchr(path, '*'))
+			config_glob(policy, path, &matches);
+		else if (path)
+			strlist_add(&matches, path);
+		for (size_t i = 0; i < matches.count; i++)
+			if (!table_put(&winners, matches.items[i], (void *)entry))
+				strlist_add(&paths, matches.items[i]);
 	}
 	strlist_sort(&paths); /* Parents come before their children. */
 	for (size_t i = 0; i < paths.count; i++)
 		if (((const struct key_entry *)table_get(&winners, paths.items[i]))->key ==
 		    KEY_HIDE)
-			hide_path(plan, paths.items[i]);
+			hide_entry(layout, policy, table_get(&winners, paths.items[i]),
+				   paths.items[i]);
 	for (size_t i = 0; i < paths.count; i++) {
 		const char *path = paths.items[i];
 		const struct key_entry *entry = table_get(&winners, path);
@@ -48,8 +84,8 @@ static int add_grants(struct layout *layout, const struct policy *policy, struct
 		    (entry->is_default && path_beneath(path, plan->places.workspace)))
 			continue;
 		/* The user did not ask for the default profile's mounts, so they may fail. */
-		if (grants_add(plan, entry->key == KEY_READ ? MOUNT_READ : MOUNT_SCRATCH, path,
-			       err) == 0)
+		if (grant_moved(plan, policy, entry->key == KEY_READ ? MOUNT_READ : MOUNT_SCRATCH,
+				path, err) == 0)
 			continue;
 		if (!entry->is_default)
 			return error_wrap(err, "mounts.%s (%s)", key_name(entry->key),
@@ -109,5 +145,6 @@ void layout_free(struct layout *layout)
 	carried_free(&layout->carried);
 	config_free(&layout->config);
 	strlist_free(&layout->copies);
+	table_free(&layout->sources, free);
 	*layout = (struct layout){ 0 };
 }

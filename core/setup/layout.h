@@ -9,7 +9,8 @@ struct layout {
 	struct mount_plan plan;
 	struct carried carried;
 	struct config config;  /* The assistant's own settings. */
-	struct strlist copies; /* Scripts that get a redacted copy in place of a mount. */
+	struct strlist copies; /* Imports, and scripts that have a secret. */
+	struct table sources;  /* The host's file for each of those copies that is an import. */
 };
 
 /* Changes nothing on disk, except to make the mounts.keep directories. Always free the layout. */

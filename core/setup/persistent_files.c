@@ -4,6 +4,7 @@
 
 #include "core/sandbox/home_files.h"
 #include "core/secrets/redact_transcript.h"
+#include "core/setup/assistant_excerpts.h"
 #include "core/setup/persistent_directory.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
@@ -176,6 +177,7 @@ static int copy_out(const struct persistent_files *self, struct persistent_file 
 		return 0;
 	if (file->is_unfinished && file->login && !ours.length)
 		return error_set(err, "it was left empty");
+	excerpt_remove(&ours);
 	if (read_stored(file, &stored, err) < 0)
 		return -1;
 	persistent_merge(&merged, file->paths.inside, &file->base, &ours, &stored);
@@ -190,11 +192,11 @@ static int copy_out(const struct persistent_files *self, struct persistent_file 
 
 /* The file is stored again first, because an earlier release stored real tokens. */
 static int copy_in(const struct persistent_files *self, struct persistent_file *file, int store,
-		   struct error *err)
+		   enum copy_phase phase, struct error *err)
 {
 	int root = self->root;
 	struct login_file_outcome outcome = { 0 };
-	scoped_buffer stored = { 0 };
+	scoped_buffer stored = { 0 }, old = { 0 }, content = { 0 };
 	scoped_fd int parent = -1;
 	int result = read_stored(file, &stored, err);
 
@@ -205,7 +207,11 @@ static int copy_in(const struct persistent_files *self, struct persistent_file *
 		return -1;
 	if (outcome.is_void)
 		buffer_truncate(&file->base, 0);
-	if (file->base.length && home_write(root, file->paths.inside, &file->base, 0600, err) < 0)
+	buffer_add(&content, buffer_text(&file->base), file->base.length);
+	if (phase == PHASE_RUNNING &&
+	    home_read(root, file->paths.inside, &old, PERSISTENT_FILE_BYTES_MAX) == 0)
+		excerpt_transfer(&content, &old);
+	if (file->base.length && home_write(root, file->paths.inside, &content, 0600, err) < 0)
 		return -1;
 	if (!file->base.length && (parent = file_open_parent(root, file->paths.inside + 1)) >= 0)
 		unlinkat(parent, path_base(file->paths.inside), 0);
@@ -244,7 +250,8 @@ static int sync_file(const struct persistent_files *self, struct persistent_file
 	 */
 	file->needs_copy_in |= (file->login || file->is_masked) && phase != PHASE_RUNNING &&
 			       file->stored.kind != KIND_ABSENT;
-	return file->needs_copy_in && !file->is_unfinished ? copy_in(self, file, store, err) : 0;
+	return file->needs_copy_in && !file->is_unfinished ? copy_in(self, file, store, phase, err)
+							   : 0;
 }
 
 static bool is_unsaved_login(const struct persistent_files *self,

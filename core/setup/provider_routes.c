@@ -21,26 +21,6 @@ struct router {
 	struct table routed; /* The names of the keys that have been dealt with. */
 };
 
-static void add_once(json_t *profile, const char *section, const char *key, const char *text)
-{
-	json_t *list = field_child(field_child(profile, section, json_object), key, json_array);
-	json_t *item;
-	size_t index;
-
-	json_array_foreach(list, index, item)
-		if (text_equal(json_string_value(item), text))
-			return;
-	json_array_append_new(list, json_string(text));
-}
-
-static void put(json_t *profile, const char *section, const char *key, const char *name,
-		const char *text)
-{
-	json_object_set_new(
-		field_child(field_child(profile, section, json_object), key, json_object), name,
-		json_string(text));
-}
-
 static bool is_granted(const struct policy *policy, const char *text)
 {
 	scoped_free char *path = policy_place(policy, text);
@@ -98,7 +78,7 @@ static void allow_host(const struct router *self, const struct provider *provide
 	struct endpoint route;
 
 	for (size_t i = 0; i < provider->trace.variables.count; i++)
-		add_once(self->profile, "env", "pass", provider->trace.variables.items[i]);
+		config_layer_add(self->profile, "env", "pass", provider->trace.variables.items[i]);
 	if (provider->trace.project && provider->is_loopback &&
 	    !strlist_has(&self->all.forward, port)) {
 		scoped_free char *step = xasprintf(
@@ -112,12 +92,13 @@ static void allow_host(const struct router *self, const struct provider *provide
 	/* If a profile set the URL, or publishes the port, the server runs inside the jail. */
 	if (provider->is_loopback && !provider->trace.project && !provider->trace.is_from_profile &&
 	    !strlist_has(&self->all.publish, port))
-		add_once(self->profile, "network", "forward", port);
+		config_layer_add(self->profile, "network", "forward", port);
 	if (provider->trace.project || decision.by != BY_DEFAULT)
 		return;
-	add_once(self->profile, "network", "allow", provider->is_loopback ? local : provider->host);
+	config_layer_add(self->profile, "network", "allow",
+			 provider->is_loopback ? local : provider->host);
 	if (!provider->is_loopback && !policy_route(self->policy, at->host, at->port, &route))
-		put(self->profile, "network", "hosts", provider->host, provider->host);
+		config_layer_put(self->profile, "network", "hosts", provider->host, provider->host);
 }
 
 /* Local servers accept any key, so people use dummies such as "not-needed". */
@@ -168,7 +149,7 @@ static int route_key(struct router *self, const struct provider *provider,
 				 provider->host);
 	if (is_dummy_key(provider, key)) {
 		if (key->is_variable)
-			put(self->profile, "env", "set", key->name, key->text);
+			config_layer_put(self->profile, "env", "set", key->name, key->text);
 		if (known && !known->file && !known->command)
 			add_credential(self, key)->is_withheld = true;
 		return 0;
@@ -186,7 +167,7 @@ static void pass_headers(const struct router *self, const struct provider *provi
 
 	for (size_t i = 0; i < headers->count; i++)
 		if (text_is_variable(headers->items[i], "") && getenv(headers->items[i]))
-			add_once(self->profile, "env", "pass", headers->items[i]);
+			config_layer_add(self->profile, "env", "pass", headers->items[i]);
 }
 
 static void route_logins(const struct router *self, const struct provider *provider)
@@ -288,7 +269,8 @@ static void pass_dotenvs(const struct router *self)
 			if (config_is_passed(self->config, name))
 				config_find(self->config, name, NULL, &found);
 			if (found.count == 1)
-				put(self->profile, "env", "set", name, json_string_value(value));
+				config_layer_put(self->profile, "env", "set", name,
+						 json_string_value(value));
 		}
 	}
 }

@@ -35,7 +35,19 @@ assistant:
     /etc/claude-code/managed-settings.json: json
   config_env: [.env]
   scripts: [.hooks.**.command, .hooks.**.args, .statusLine.command, .subagentStatusLine.command,
-            .fileSuggestion.command]
+            .fileSuggestion.command, .mcpServers.*.headersHelper]
+  excerpts:
+    ~/.claude.json: [.mcpServers.*, ".projects.{workspace}.mcpServers.*",
+                     ".projects.{workspace}.disabledMcpServers"]
+    ~/.claude/plugins/known_marketplaces.json: [.*.installLocation]
+    ~/.claude/plugins/cache/*/*/*/.mcp.json: [.*]
+    ~/.claude/plugins/cache/*/*/*/.claude-plugin/plugin.json: [.mcpServers.*]
+    .mcp.json: [.mcpServers.*]
+  servers: [.mcpServers.*, ".projects.{workspace}.mcpServers.*", "*/plugins/*/.mcp.json .*"]
+  references: ["${"]
+  imports: [~/.claude/CLAUDE.md, ~/.claude/rules/*.md, ~/.claude/commands/*.md, CLAUDE.md,
+            CLAUDE.local.md, .claude/CLAUDE.md]
+  named_files: [.*.installLocation]
   adjust:
     - {key: .sandbox.enabled, value: "false", arguments: '--settings={"sandbox":{"enabled":false}}'}
   declined: {ANTHROPIC_API_KEY: ~/.claude.json .customApiKeyResponses.rejected}
@@ -162,7 +174,8 @@ env:
          ANTHROPIC_GOOGLE_CLOUD_LOCATION, ANTHROPIC_GOOGLE_CLOUD_PROJECT, "CLAUDE_CODE_USE_*",
          "CLAUDE_CODE_SKIP_*_AUTH", AWS_REGION, AWS_DEFAULT_REGION, AWS_USE_FIPS_ENDPOINT,
          AWS_ENDPOINT_URL_BEDROCK_RUNTIME, CLOUD_ML_REGION, "VERTEX_REGION_*", AWS_PROFILE,
-         GOOGLE_CLOUD_PROJECT, GCLOUD_PROJECT]
+         GOOGLE_CLOUD_PROJECT, GCLOUD_PROJECT, MCP_TIMEOUT, MCP_TOOL_TIMEOUT, MAX_MCP_OUTPUT_TOKENS,
+         MAX_THINKING_TOKENS, "BASH_*_TIMEOUT_MS", CLAUDE_CODE_MAX_OUTPUT_TOKENS]
   set:
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"

@@ -31,6 +31,9 @@ assistant:
     --config: toml
     -c: toml
   scripts: [.notify, .hooks.**.command]
+  excerpts: {~/.codex/plugins/cache/*/*/*/.mcp.json: [.*]}
+  servers: [.mcp_servers.*, .mcpServers.*, "*/plugins/*/.mcp.json .*"]
+  named_files: [.model_instructions_file, .agents.*.config_file]
   adjust:
     - {key: .sandbox_mode, value: danger-full-access}
     - {key: .profiles.*.sandbox_mode, value: danger-full-access}
@@ -119,7 +122,9 @@ env:
 
 mounts:
   copy: [~/.codex/config.toml, ~/.codex/AGENTS.md, ~/.codex/AGENTS.override.md, ~/.codex/prompts,
-         ~/.codex/rules, ~/.agents/skills]
+         ~/.codex/rules, ~/.codex/skills, ~/.codex/agents, ~/.agents/skills, ~/.agents/plugins]
+  scratch: [~/.codex/plugins]
+  hide: [~/.codex/skills/.system]  # Codex unpacks these itself.
   keep:
     - {path: ~/.codex/auth.json, shared: true}
     - ~/.codex/.credentials.json

@@ -28,6 +28,13 @@ assistant:
     /etc/gemini-cli/settings.json: jsonc
     ${GEMINI_CLI_SYSTEM_SETTINGS_PATH}: jsonc
   scripts: [.hooks.**.command, .tools.discoveryCommand, .tools.callCommand]
+  excerpts:
+    ~/.gemini/extensions/*/gemini-extension.json: [.mcpServers.*]
+    ~/.gemini/extensions/*/.gemini-extension-install.json: [.source]
+  servers: [.mcpServers.*]
+  references: ["${", $]
+  imports: [~/.gemini/GEMINI.md, GEMINI.md]
+  named_files: [.source]
   adjust:
     - {key: .tools.sandbox, value: "false"}
     - {key: .security.toolSandboxing, value: "false"}
@@ -95,8 +102,10 @@ env:
 
 mounts:
   copy: [~/.gemini/settings.json, ~/.gemini/GEMINI.md, ~/.gemini/commands, ~/.gemini/policies,
-         ~/.gemini/skills, ~/.gemini/trustedFolders.json]
+         ~/.gemini/skills, ~/.gemini/trustedFolders.json, ~/.gemini/agents,
+         ~/.gemini/keybindings.json, ~/.gemini/mcp-server-enablement.json, ~/.agents/skills]
   scratch: [~/.gemini/extensions]
+  hide: [~/.gemini/extensions/*/.env]
   keep:
     - {path: ~/.gemini/oauth_creds.json, shared: true}
     - {path: ~/.gemini/google_accounts.json, shared: true}

@@ -35,6 +35,9 @@ assistant:
     ${OPENCODE_CONFIG_DIR}/mode: markdown
     ${OPENCODE_CONFIG_CONTENT}: jsonc
   scripts: [.plugin, .formatter.*.command, .lsp.*.command]
+  servers: [.mcp.*]
+  references: ["{env:"]
+  named_files: [.instructions, .skills.paths, .agent.*.prompt, .command.*.template]
   providers:
     - name: the provider
       each: .provider.*
@@ -315,7 +318,8 @@ mounts:
          ~/.config/opencode/agents, ~/.config/opencode/command, ~/.config/opencode/commands,
          ~/.config/opencode/skills, ~/.config/opencode/themes, ~/.config/opencode/plugin,
          ~/.config/opencode/plugins, ~/.config/opencode/tool, ~/.config/opencode/tools,
-         ~/.config/opencode/package.json, ~/.config/opencode/package-lock.json]
+         ~/.config/opencode/package.json, ~/.config/opencode/package-lock.json,
+         ~/.config/opencode/skill, ~/.claude/CLAUDE.md, ~/.claude/skills, ~/.agents/skills]
   scratch: [~/.cache/opencode, ~/.config/opencode/node_modules]
   keep:
     - {path: ~/.local/share/opencode/auth.json, shared: true}

@@ -3,6 +3,7 @@
 #include "core/session/doctor_checks.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/layout.h"
+#include "core/setup/survey.h"
 #include "core/store/directories.h"
 #include "core/util/account.h"
 #include "core/util/file.h"
@@ -101,6 +102,65 @@ static int install_apparmor(struct error *err)
 	return 0;
 }
 
+/* With no command, it covers a shell and each assistant that is installed. */
+static void list_commands(const struct invocation *call, struct strlist *out)
+{
+	struct error ignored;
+	scoped_json *profiles = call->operands.count ? NULL : layers_list(&ignored);
+
+	strlist_add(out, call->operands.count ? call->operands.items[0] : "sh");
+	for (size_t i = 0; i < json_array_size(profiles); i++) {
+		const json_t *profile = json_array_get(profiles, i);
+
+		if (field_is(profile, "kind", "assistant") &&
+		    process_is_installed(field_text(profile, "name"), getenv("PATH")))
+			strlist_add_once(out, field_text(profile, "name"));
+	}
+}
+
+static void print_item(const struct invocation *call, const struct carried_item *item)
+{
+	static const char *const labels[] = { "carried", "changed", "placeholder", "left out" };
+	bool is_note = item->state == CARRIED_LEFT_OUT || *item->step;
+	scoped_free char *message = carried_describe(item);
+	scoped_json *json =
+		json_pack("{ss ss}", "step", "setup", "result", is_note ? "note" : "ok");
+
+	field_set_text(json, "message", message);
+	cli_print(call, schema_to_json(carried_item_schema(), item, json), "%-5s %-11s %s",
+		  is_note ? "note" : "ok", labels[item->state], message);
+}
+
+/* Returns -1 if the session of the first command could not start. */
+static int print_setup(const struct invocation *call)
+{
+	scoped(carried_free) struct carried carried = { 0 };
+	scoped_strlist commands = { 0 }, profiles = { 0 };
+	struct error err;
+
+	cli_values(call, "profile", &profiles);
+	list_commands(call, &commands);
+	for (size_t i = 0; i < commands.count; i++) {
+		const struct strlist argv = { (char *[]){ commands.items[i], NULL }, 1 };
+		scoped_json *json = NULL;
+
+		if (survey_session(&carried, call->workspace, &argv, &profiles, &err) == 0)
+			continue;
+		json = json_pack("{ss ss}", "step", "setup", "result", i ? "note" : "failed");
+		error_wrap(&err, "%s cannot start", commands.items[i]);
+		field_set_text(json, "message", err.message);
+		cli_print(call, json, "%-5s %-11s %s", i ? "note" : "FAIL", "setup", err.message);
+		if (!i)
+			return -1;
+	}
+	for (enum carried_state state = CARRIED_IN; state <= CARRIED_LEFT_OUT; state++)
+		array_foreach(const struct carried_item, item, carried.list.items,
+			      carried.list.count)
+			if (item->state == state)
+				print_item(call, item);
+	return 0;
+}
+
 static int doctor(struct invocation *call, struct error *err)
 {
 	static const char *const labels[] = { "FAIL", "ok", "note", "skip" };
@@ -113,8 +173,6 @@ static int doctor(struct invocation *call, struct error *err)
 		return install_apparmor(err);
 	if (cli_flag(call, "plan"))
 		return print_plan(call, err);
-	if (call->operands.count || cli_flag(call, "profile"))
-		return cli_usage_error(call, err, "a command and -p need --plan");
 	for (const struct doctor_check *check = doctor_checks; check->name; check++) {
 		struct error found = { .message = "it needs what failed above" };
 		int outcome =
@@ -130,16 +188,17 @@ static int doctor(struct invocation *call, struct error *err)
 		has_failed |= !outcome;
 		has_prerequisites &= outcome || !check->is_prerequisite;
 	}
-	return has_failed;
+	return print_setup(call) < 0 || has_failed;
 }
 
 const struct subcommand command_doctor = {
 	.name = "doctor",
-	.usage = "[--json | --plan [-p PROFILE]... [CMD] | --install-apparmor]",
+	.usage = "[--json | --plan] [-p PROFILE]... [CMD] | --install-apparmor",
 	.summary = "Try each step of a session on this machine, and say how to fix what fails",
+	.details = "It also lists what CMD's session here would carry in and leave out.",
 	.options = OPTIONS(
 		OPTION_JSON, { "plan", 0, NULL, "list the mounts that CMD's jail would have here" },
-		{ "profile", 'p', "PROFILE", "with --plan: add a profile" },
+		{ "profile", 'p', "PROFILE", "add a profile, by name or as a file; repeatable" },
 		{ "install-apparmor", 0, NULL, "as root: let this program use user namespaces" }),
 	.operands_max = 1,
 	.flags = NO_SESSION,

@@ -297,9 +297,13 @@ static void on_suspend(const struct jail *jail, struct notification *pending)
 			    group == (pid_t)read_labelled_number(AT_FDCWD, status, "NSsid:") &&
 			    is_unanswered(pending->trap);
 
-	let_through(pending->trap);
-	if (has_no_shell && !jail->stopped.count)
+	if (has_no_shell && !jail->stopped.count) {
+		/* The call is skipped, because SIGTSTP would cancel a pending SIGCONT. */
+		respond(pending->trap, 0, 0);
 		kill(-group, SIGCONT);
+	} else {
+		let_through(pending->trap);
+	}
 	discard(pending->trap);
 }
 

@@ -1,0 +1,95 @@
+/* The part of assistant_config.h that finds the user's files, and judges what may be in them. */
+#include <ctype.h>
+
+#include "core/secrets/scanner.h"
+#include "core/setup/assistant_config.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+
+#define MATCHES_MAX 1024
+#define KEY_BODY_MIN 40
+#define KEY_BODY_WITHIN 200
+
+char *config_host_path(const struct policy *policy, const char *path)
+{
+	char *result = xstrdup(path);
+
+	policy_foreach(entry, policy, KEY_MOVED) {
+		scoped_free char *from = policy_place(policy, entry->name);
+		scoped_free char *to = policy_place(policy, entry->text);
+		const char *rest = to ? path_beneath(path, from) : NULL;
+
+		if (!rest)
+			continue;
+		free(result);
+		result = *rest ? path_join(to, rest) : xstrdup(to);
+	}
+	return result;
+}
+
+void config_glob(const struct policy *policy, const char *pattern, struct strlist *out)
+{
+	const char *star = strchr(pattern, '*');
+	const char *name = star ? memrchr(pattern, '/', (size_t)(star - pattern)) : NULL;
+	scoped_free char *fixed =
+		xstrndup(pattern, name ? (size_t)(name - pattern) : strlen(pattern));
+	scoped_free char *source = config_host_path(policy, fixed);
+	scoped_free char *glob = name ? xstrndup(name + 1, strcspn(name + 1, "/")) : NULL;
+	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
+	scoped_strlist names = { 0 };
+
+	if (fd >= 0 && !glob)
+		strlist_add(out, pattern);
+	if (fd < 0 || !glob || file_list(fd, "", &names) < 0)
+		return;
+	for (size_t i = 0; i < names.count && out->count < MATCHES_MAX; i++) {
+		scoped_free char *next =
+			xasprintf("%s/%s%s", fixed, names.items[i], strchrnul(star, '/'));
+
+		if (glob_matches(glob, names.items[i]) && !strchr(names.items[i], '*'))
+			config_glob(policy, next, out);
+	}
+}
+
+void config_locate(const struct config *config, const char *pattern, struct strlist *out)
+{
+	scoped_free char *path = is_one_of(*pattern, "/~$") ? policy_place(config->policy, pattern)
+							    : path_join(config->workspace, pattern);
+
+	if (path)
+		config_glob(config->policy, path, out);
+}
+
+/* A script that searches for private keys contains their header line, but no key. */
+static bool has_key_body(const char *text)
+{
+	for (size_t i = 0, run = 0; i < KEY_BODY_WITHIN && text[i]; i++) {
+		run = isalnum((unsigned char)text[i]) || strchr("+/", text[i]) ? run + 1 : 0;
+		if (run == KEY_BODY_MIN)
+			return true;
+	}
+	return false;
+}
+
+static bool is_real_secret(void *text, const struct secret *secret)
+{
+	const char *start = (const char *)text + secret->offset;
+
+	return !secret->length || !text_starts(start, "-----") || has_key_body(start);
+}
+
+bool config_has_secret(struct config *config, const char *text)
+{
+	struct error ignored;
+
+	return (!config->scanner && secrets_load_shipped(&config->scanner, &ignored) < 0) ||
+	       secrets_visit(config->scanner, text, strlen(text), is_real_secret, (void *)text);
+}
+
+bool config_is_named_like_secrets(const char *name)
+{
+	static const char *const parts[] = { "secret", "credential", "token",	"passw",
+					     "key",    "env",	     "private", NULL };
+
+	return text_has_any(name, parts) || *name == '.';
+}

@@ -1,0 +1,108 @@
+#include "core/setup/survey.h"
+
+#include "core/policy/layers.h"
+#include "core/setup/assistant_setup.h"
+#include "core/setup/home.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+
+#define STAND_IN "placeholder"
+
+static void list_mounts(struct carried *carried, const struct mount_plan *plan)
+{
+	array_foreach(const struct mount_step, step, plan->steps.items, plan->steps.count)
+		if (!step->is_system && (step->kind == MOUNT_READ || step->kind == MOUNT_SCRATCH))
+			CARRY(carried, CARRIED_IN, .what = step->target,
+			      .why = step->kind == MOUNT_READ ? "is read-only"
+							      : "has its writes discarded");
+}
+
+/* It fills in `jail` as the supervisor would, but no credential's value is read. */
+static void list_variables(struct carried *carried, const struct policy *policy,
+			   struct helper_populate *jail)
+{
+	scoped(gateway_keys_free) struct gateway_keys keys = policy_gateway_keys(policy);
+	scoped_strlist variables = { 0 };
+
+	array_foreach(const struct credential_source, source, keys.credentials,
+		      keys.credential_count) {
+		scoped_buffer why = { 0 };
+
+		if (source->is_withheld || !(source->value || source->file || source->command ||
+					     *(getenv(source->name) ?: "")))
+			continue;
+		buffer_add_text(&why, "is sent only to");
+		for (size_t i = 0; i < source->hosts.count; i++)
+			buffer_printf(&why, "%s %s", i ? "," : "", source->hosts.items[i]);
+		CARRY(carried, CARRIED_PLACEHOLDER, .what = source->name, .from = source->file,
+		      .why = why.data);
+		strlist_add(&jail->credentials, source->name);
+		strlist_add(&jail->placeholders, STAND_IN);
+		strlist_adopt(&jail->environment, xasprintf("%s=" STAND_IN, source->name));
+	}
+	policy_environment(policy, environ, &variables);
+	for (size_t i = 0; i < variables.count; i++) {
+		scoped_free char *name =
+			xstrndup(variables.items[i], strcspn(variables.items[i], "="));
+
+		if (strlist_has(&jail->credentials, name))
+			continue;
+		strlist_add(&jail->environment, variables.items[i]);
+		if (getenv(name))
+			CARRY(carried,
+			      text_equal(getenv(name), variables.items[i] + strlen(name) + 1)
+				      ? CARRIED_IN
+				      : CARRIED_CHANGED,
+			      .what = name);
+	}
+}
+
+/* The copies have no secrets, and only their owner can enter the directory. */
+static int populate(struct home_spec spec, const char *workspace, struct error *err)
+{
+	scoped_free char *path = path_join(getenv("TMPDIR") ?: "/tmp", "fumehood-doctor.XXXXXX");
+	scoped_free char *parent = path_parent(path), *own_workspace = xstrdup(workspace);
+	scoped_fd int outer = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int dir = mkdtemp(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	scoped_fd int root = dir < 0 ? -1 : file_make_dirs(dir, "root", 0700);
+	const struct session session = { .path = path, .dir = dir, .workspace = own_workspace };
+	scoped_buffer copies = { 0 };
+	struct error ignored;
+	int result;
+
+	spec.session = &session;
+	spec.root = root;
+	result = root < 0 ? error_errno(err, "make %s", path) : home_populate(&spec, &copies, err);
+	if (dir >= 0)
+		file_remove_tree(outer, path_base(path), &ignored);
+	return result;
+}
+
+int survey_session(struct carried *carried, const char *workspace, const struct strlist *argv,
+		   const struct strlist *profiles, struct error *err)
+{
+	scoped(git_settings_free) struct git_settings git_settings = { 0 };
+	struct helper_populate jail = { 0 };
+	scoped_policy policy = { 0 };
+	scoped_layout layout = { 0 };
+	const struct home_spec home = { .policy = &policy,
+					.layout = &layout,
+					.carried = &layout.carried,
+					.git_settings = &git_settings,
+					.jail = &jail };
+	int result;
+
+	if (layers_load(&policy, workspace, path_base(*argv->items), profiles, err) < 0 ||
+	    layout_plan(&layout, &policy, workspace, *argv->items, err) < 0 ||
+	    assistant_setup(&layout, &policy, NULL, argv, err) < 0 ||
+	    git_settings_load(&git_settings, workspace, err) < 0)
+		return -1;
+	list_mounts(&layout.carried, &layout.plan);
+	list_variables(&layout.carried, &policy, &jail);
+	result = populate(home, workspace, err);
+	array_foreach(const struct carried_item, item, layout.carried.list.items,
+		      layout.carried.list.count)
+		carried_add(carried, item);
+	schema_free(helper_populate_schema(), &jail);
+	return result;
+}
