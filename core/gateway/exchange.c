@@ -2,7 +2,7 @@
 
 #include <openssl/ssl.h>
 
-#include "core/gateway/http2.h"
+#include "core/gateway/http2_stream.h"
 #include "core/gateway/multiplexer.h"
 #include "core/gateway/tls.h"
 #include "core/util/clock.h"

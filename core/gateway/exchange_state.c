@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "core/gateway/http2.h"
+#include "core/gateway/http2_stream.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/wire.h"
 

@@ -38,6 +38,7 @@ struct exchange {
 	enum phase request_side;
 	struct http_message request;
 	struct outgoing body; /* The request's body, or a WebSocket or gRPC message. */
+	bool is_throttled;    /* Other streams hold so much that no more of the body is read. */
 	struct event *scan_timer;
 	bool is_scan_due; /* The timer has fired since the last scan. */
 	bool is_overdue;  /* The timer has fired during this request. */

@@ -1,6 +1,5 @@
 #include "core/gateway/grpc.h"
 
-#include <ctype.h>
 #include <strings.h>
 #include <zlib.h>
 
@@ -11,10 +10,8 @@
 #define COMPRESSED_BYTES_MAX (16 << 20)
 #define INFLATED_BYTES_MAX (64 << 20)
 #define INFLATED_STEP (64 << 10)
-#define NESTING_MAX 16
 
 enum grpc_status { PERMISSION_DENIED = 7, RESOURCE_EXHAUSTED = 8, INTERNAL = 13, UNAVAILABLE = 14 };
-enum wire_type { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_BYTES = 2, WIRE_32_BITS = 5 };
 
 /* Also matches the type with a suffix or parameters. */
 static bool has_type(const struct http_message *head, const char *type)
@@ -228,78 +225,4 @@ void grpc_splitter_free(struct grpc_splitter *self)
 	stop_inflating(self);
 	buffer_free(&self->in);
 	*self = (struct grpc_splitter){ 0 };
-}
-
-static bool read_varint(const char **at, const char *end, uint64_t *value)
-{
-	*value = 0;
-	for (int shift = 0; *at < end && shift < 64; shift += 7) {
-		unsigned char byte = (unsigned char)*(*at)++;
-
-		*value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return true;
-	}
-	return false;
-}
-
-/* Moves past a field. `length` is that of its bytes, which end at *at, or 0 for a number. */
-static bool skip_field(const char **at, const char *end, size_t *length)
-{
-	uint64_t tag, size = 0;
-	enum wire_type type;
-
-	*length = 0;
-	if (!read_varint(at, end, &tag) || tag < 8)
-		return false;
-	type = (enum wire_type)(tag & 7);
-	if (type == WIRE_VARINT)
-		return read_varint(at, end, &size);
-	if (type == WIRE_64_BITS || type == WIRE_32_BITS)
-		size = type == WIRE_64_BITS ? 8 : 4;
-	else if (type != WIRE_BYTES || !read_varint(at, end, &size))
-		return false;
-	if (size > (uint64_t)(end - *at))
-		return false;
-	*at += size;
-	*length = type == WIRE_BYTES ? (size_t)size : 0;
-	return true;
-}
-
-static bool is_protobuf(const char *at, const char *end)
-{
-	size_t length;
-
-	while (at < end)
-		if (!skip_field(&at, end, &length))
-			return false;
-	return true;
-}
-
-static bool is_token_byte(char byte)
-{
-	return isalnum((unsigned char)byte) || byte == '_' || byte == '-';
-}
-
-void protobuf_add_crowded_strings(struct buffer *out, const char *message, size_t length)
-{
-	const char *at = message, *ends[NESTING_MAX] = { message + length };
-	size_t depth = 0, size;
-
-	if (!is_protobuf(at, *ends))
-		return;
-	while (at < *ends) {
-		while (at == ends[depth])
-			depth--;
-		skip_field(&at, ends[depth], &size);
-		if (!size)
-			continue;
-		if (depth + 1 < NESTING_MAX && is_protobuf(at - size, at)) {
-			ends[++depth] = at;
-			at -= size;
-		} else if (is_token_byte(*(at - size - 1)) || (at < *ends && is_token_byte(*at))) {
-			buffer_add(out, at - size, size);
-			buffer_add_text(out, "\n!\n"); /* This separator ends every encoding. */
-		}
-	}
 }

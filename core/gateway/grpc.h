@@ -46,10 +46,4 @@ enum grpc_piece grpc_split(struct grpc_splitter *, struct buffer *payload);
 const char *grpc_take_prefix(struct grpc_splitter *);
 void grpc_splitter_free(struct grpc_splitter *);
 
-/*
- * In protobuf, a length before a string or a tag after it can be a letter, and so hide where a
- * token starts or ends. Appends each such string of the message, on a line of its own.
- */
-void protobuf_add_crowded_strings(struct buffer *, const char *message, size_t length);
-
 #endif

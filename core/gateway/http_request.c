@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "core/gateway/exchange_state.h"
+#include "core/gateway/protobuf.h"
 #include "core/gateway/wire.h"
 
 #define SCAN_DELAY_MS 200 /* The longest that bytes wait to be scanned in a batch. */
@@ -273,8 +274,9 @@ static void send_head(struct exchange *self)
 
 static bool may_scan(const struct exchange *self)
 {
-	return !self->awaits_verdict && self->server.out.length < LINK_BUFFER_MAX &&
-	       self->body.ready == self->body.sent && !self->body.has_ended;
+	return !self->awaits_verdict && !self->is_throttled &&
+	       self->server.out.length < LINK_BUFFER_MAX && self->body.ready == self->body.sent &&
+	       !self->body.has_ended;
 }
 
 /* The server may be waiting for a chunk. Other bytes are scanned in bulk, or after a moment. */
@@ -296,32 +298,6 @@ static void scan_body(struct exchange *self, bool is_last)
 static bool has_read_body(const struct exchange *self)
 {
 	return self->request.complete && !grpc_has_input(&self->request_messages);
-}
-
-static bool has_leak(const struct leak_scan *leaks, const struct leak *leak)
-{
-	array_foreach(const struct leak, listed, leaks->found, leaks->count)
-		if (text_equal(listed->id.hex, leak->id.hex))
-			return true;
-	return false;
-}
-
-/* Lists the secrets that only show once the message's strings are taken apart. */
-static void scan_protobuf(struct exchange *self, size_t length)
-{
-	const struct buffer *held = &self->body.held;
-	scoped(leak_scan_free) struct leak_scan apart = { self->leaks.scanner,
-							  .values = self->leaks.values };
-	scoped_buffer strings = { 0 };
-
-	protobuf_add_crowded_strings(&strings, buffer_text(held) + held->length - length, length);
-	if (strings.length)
-		scan_unmaskable(&apart, &strings, false);
-	array_foreach(const struct leak, leak, apart.found, apart.count)
-		if (!has_leak(&self->leaks, leak)) {
-			scan_unmaskable(&self->leaks, &strings, false);
-			return;
-		}
 }
 
 /* As on a WebSocket, a message cannot wait for the next. But nobody waits for a part of one. */
@@ -347,7 +323,8 @@ static void read_message(struct exchange *self)
 	if (piece == GRPC_MESSAGE || !is_held_whole)
 		scan_body(self, piece == GRPC_MESSAGE);
 	if (piece == GRPC_MESSAGE && is_held_whole)
-		scan_protobuf(self, messages->length);
+		protobuf_scan(&self->leaks, buffer_text(held) + held->length - messages->length,
+			      messages->length);
 	self->is_scan_due = false;
 }
 

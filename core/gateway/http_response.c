@@ -148,6 +148,8 @@ static bool read_body(struct exchange *self)
 				messages->is_used ? &messages->in : &self->unscrubbed);
 	if (grpc_has_input(messages) && (result >= 0 || self->response.is_cut_short))
 		return true;
+	if (result > 0 && grpc_is_in_message(messages))
+		result = -1;
 	forward(self, &self->response, result > 0, result > 0);
 	if (result > 0)
 		end_response(self);

@@ -1,6 +1,6 @@
 /*
  * One side of a connection: a non-blocking socket, perhaps with TLS, and its buffers. The link of
- * an HTTP/2 stream has no socket, and http2.h fills and empties its buffers.
+ * an HTTP/2 stream has no socket, and its session fills and empties its buffers.
  */
 #ifndef CORE_GATEWAY_LINK_H
 #define CORE_GATEWAY_LINK_H

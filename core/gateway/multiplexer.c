@@ -1,10 +1,12 @@
 #include "core/gateway/multiplexer.h"
 
-#include "core/gateway/http2.h"
+#include "core/gateway/http2_stream.h"
 #include "core/gateway/tls.h"
 
 #define STEPS_PER_TURN 64
 #define FAULTS_MAX 100
+#define HELD_BYTES_MAX (64 << 20)
+#define SMALL_BYTES_MAX (512 << 10) /* Enough for a body that is scanned as it passes. */
 
 struct multiplexer {
 	struct gateway_connection *connection;
@@ -122,15 +124,23 @@ static bool are_all_lost(const struct multiplexer *self)
 	return self->count;
 }
 
-static bool step_exchange(struct multiplexer *self, struct exchange *exchange)
+static size_t count_held(const struct exchange *exchange)
+{
+	return exchange->body.held.length + exchange->request_messages.compressed.length +
+	       exchange->server.out.length;
+}
+
+static bool step_exchange(struct multiplexer *self, struct exchange *exchange, bool is_full)
 {
 	bool has_broker = !exchange->server.stream;
 	bool progressed = has_broker && link_read(&exchange->server);
 
 	update_streams(self, exchange);
 	for (int step = 0; step < STEPS_PER_TURN && !is_abandoned(exchange); step++) {
-		bool stepped = http_request_step(exchange);
+		bool stepped;
 
+		exchange->is_throttled = is_full && count_held(exchange) > SMALL_BYTES_MAX;
+		stepped = http_request_step(exchange);
 		if (!http_response_step(exchange) && !stepped)
 			break;
 		progressed = true;
@@ -139,13 +149,34 @@ static bool step_exchange(struct multiplexer *self, struct exchange *exchange)
 	return (has_broker && link_write(&exchange->server)) || progressed;
 }
 
+/*
+ * The scanner holds some bodies and messages whole. Once they add up to the limit, only the oldest
+ * of them grows, so that it can finish.
+ */
+static bool step_within_limit(struct multiplexer *self)
+{
+	bool progressed = false, has_large = false;
+	size_t total = 0;
+
+	for (size_t i = 0; i < self->count; i++)
+		total += count_held(self->exchanges[i]);
+	for (size_t i = 0; i < self->count; i++) {
+		struct exchange *exchange = self->exchanges[i];
+		bool is_full = has_large && total > HELD_BYTES_MAX;
+
+		total -= count_held(exchange);
+		progressed |= step_exchange(self, exchange, is_full);
+		total += count_held(exchange);
+		has_large |= count_held(exchange) > SMALL_BYTES_MAX;
+	}
+	return progressed;
+}
+
 static bool step_exchanges(struct multiplexer *self)
 {
 	size_t before = self->count;
-	bool progressed = false;
+	bool progressed = step_within_limit(self);
 
-	for (size_t i = 0; i < self->count; i++)
-		progressed |= step_exchange(self, self->exchanges[i]);
 	if (are_all_lost(self))
 		http2_abort(&self->client, NGHTTP2_NO_ERROR);
 	for (size_t i = self->count; i-- > 0;) {

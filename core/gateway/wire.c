@@ -1,7 +1,7 @@
 #include "core/gateway/wire.h"
 
 #include "core/gateway/grpc.h"
-#include "core/gateway/http2.h"
+#include "core/gateway/http2_stream.h"
 
 int wire_read_head(struct link *link, enum http_parser_type type, struct http_message *message)
 {

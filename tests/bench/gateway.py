@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from tests.bench.tools import AtLeast, interleaved, peak_megabytes
+from tests.bench.tools import AtLeast, cpu_seconds, interleaved, peak_megabytes, ratio
 from tests.harness import FUMEHOOD, gateway_of
 from tests.network.servers import nginx, serve
 from tests.sites import REAL, free_port, network
@@ -62,7 +62,7 @@ def throughput(box):
     relay = free_port()
     serve(box, relay, "socat", f"TCP-LISTEN:{relay},bind=127.0.0.1,fork,reuseaddr", f"TCP:127.0.0.1:{secure}")
 
-    def curl(host, port=None, upload=False):
+    def curl(host, port=None, upload=False, version="--http1.1"):
         route = ["--connect-to", f"::127.0.0.1:{port}"] if port else []
         what = (
             ["-T", box.repo / "text", "-w", "%{speed_upload}"]
@@ -72,7 +72,7 @@ def throughput(box):
         return [
             "curl",
             "-sf",
-            "--http1.1",
+            version,
             "-o",
             "/dev/null",
             *route,
@@ -108,6 +108,20 @@ def throughput(box):
         lambda: inside(box, *curl("a", upload=True)),
         lambda: outside(box, *curl("a", secure, True)),
     )
+
+    def gateway_seconds(words):
+        before = cpu_seconds(gateway)
+        inside(box, *words)
+        return cpu_seconds(gateway) - before
+
+    assert inside(box, *curl("a", version="--http2"), "-r", "1-1", "-w", "%{http_version}") == 2
+    for what, upload in ("download", False), ("upload", True):
+        new, old = curl("a", upload=upload, version="--http2"), curl("a", upload=upload)
+        yield speeds(
+            f"inspected HTTP/2 {what} / HTTP/1.1", AtLeast(0.8), lambda: inside(box, *new), lambda: inside(box, *old)
+        )
+        seconds = interleaved(3, lambda: gateway_seconds(old), lambda: gateway_seconds(new))
+        yield ratio(f"gateway's CPU time for that {what}: HTTP/1.1 / HTTP/2", *seconds, AtLeast(0.8))
 
 
 def client(box, prefix, *words):

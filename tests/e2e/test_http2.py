@@ -1,5 +1,8 @@
 """HTTP/2 and gRPC get the same verdicts, credentials and scanning as HTTP/1.1."""
 
+import gzip
+import json
+
 import pytest
 
 from tests.e2e import test_logins
@@ -133,21 +136,36 @@ for flood in [
         assert cause in alerts
 
 
-def test_a_stalled_stream_blocks_its_sender_and_no_other(box, site):
-    script = """
+@pytest.mark.parametrize(
+    "count, path, kind, limit", [(1, "/stall", "text/plain", 3), (40, "/", "application/grpc", 130)], ids=["one", "all"]
+)
+def test_streams_that_cannot_move_block_their_sender_and_no_other(box, site, count, path, kind, limit):
+    """Each has 4 MiB to send. Either the server takes none, or the gateway waits for the end of the message."""
+    script = f"""
 c = Client()
-stream, sent = c.start("/stall", ("content-length", str(1 << 30))), 0
-while room := c.peer.local_flow_control_window(stream):
-    while room:
-        c.peer.send_data(stream, b"\\0" * (size := min(room, 16384)))
-        room, sent = room - size, sent + size
-    assert c.get("/ok") == c.get("/ok") == 200 and sent < 8 << 20
-print("blocked", flush=True)
-input()
+left = {{c.start("{path}", ("content-type", "{kind}")): (4 << 20) - 1 for _ in range({count})}}
+for stream in left:
+    c.peer.send_data(stream, bytes([0, 0, 64, 0, 0]))
+while any(rooms := [min(c.peer.local_flow_control_window(stream), left[stream]) for stream in left]):
+    for stream, room in zip(left, rooms):
+        left[stream] -= room
+        for at in range(0, room, 16384):
+            c.peer.send_data(stream, bytes(min(room - at, 16384)))
+        c.flush()
+    assert c.get("/ok") == c.get("/ok") == 200
+print({count} * 4 - (sum(left.values()) >> 20))
 """
-    client = box.spawn(*site.profile(), "--", "python3", "-c", CLIENT + script)
-    assert client.stdout.readline() == "blocked\n"
-    client.communicate("\n")
+    assert limit / 3 <= int(box.python(CLIENT + script, *site.profile()).stdout) <= limit
+
+
+def test_a_request_to_a_model_is_masked_and_recorded(box, site):
+    box.write({".env": f"API_KEY={SECRET}\n"})
+    body = json.dumps({"messages": [{"role": "user", "content": f"my key is {SECRET}"}]})
+    post = "curl -sf --http2 --data-binary @- https://a.example.test/v1/messages"
+    box.sh(f"echo '{body}' | {post} && echo '{body}' | gzip | {post} -H Content-Encoding:gzip", *site.profile())
+    plain, _, packed = site.data().partition(b"\n")
+    assert plain == gzip.decompress(packed).strip() == body.replace(SECRET, "x" * len(SECRET)).encode()
+    assert site.requests()[1]["content-length"] == str(len(packed)) and box.events("message", role="prompt")
 
 
 class SilentInHttp2(ProviderHandler):

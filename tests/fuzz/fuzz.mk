@@ -7,6 +7,6 @@ $(BUILD)/fuzz-%: $(FUZZ)/%.o $(FUZZ)/support.o $(BUILD)/libtui.a $(BUILD)/libfum
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS)
 
 $(BUILD)/fuzz-journal $(BUILD)/fuzz-pack: $(FUZZ)/readers.o
-$(BUILD)/fuzz-hello $(BUILD)/fuzz-http: $(FUZZ)/rig.o
+$(BUILD)/fuzz-hello $(BUILD)/fuzz-http $(BUILD)/fuzz-http2: $(FUZZ)/rig.o
 
 -include $(wildcard $(FUZZ)/*.d)

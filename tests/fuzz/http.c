@@ -3,23 +3,13 @@
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/support.h"
 
-#define PLACEHOLDER "placeholder-0123456789"
-
 static struct rig rig;
 
 void fuzz_set_up(void)
 {
-	static struct credential credential = { "TOKEN", .placeholder = PLACEHOLDER,
-						.value = "newer-value-0123456789",
-						.previous = "older-value-0123456789" };
-
 	rig_set_up(&rig);
-	strlist_add(&credential.hosts, "a.org");
+	rig_add_credential(&rig);
 	rig.config.records_text = true;
-	rig.service.keyring.credentials = (struct credential_list){ &credential, 1 };
-	known_values_add(&rig.service.values, credential.name, credential.placeholder, true);
-	known_values_add(&rig.service.values, credential.name, credential.previous, false);
-	known_values_add(&rig.service.values, credential.name, credential.value, false);
 }
 
 void fuzz_one(struct bytes input)

@@ -1,4 +1,4 @@
-/* Shared by the hello and http targets. */
+/* Shared by the hello, http and http2 targets. */
 #include "tests/fuzz/rig.h"
 #include "core/gateway/exchange.h"
 #include "core/secrets/scanner.h"
@@ -31,6 +31,19 @@ void rig_set_up(struct rig *rig)
 	require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends) == 0);
 	service_init(&rig->service, &rig->config, NULL, event_base_new(), ends[0]);
 	rig->supervisor = ends[1];
+}
+
+void rig_add_credential(struct rig *rig)
+{
+	static struct credential credential = { "TOKEN", .placeholder = "placeholder-0123456789",
+						.value = "newer-value-0123456789",
+						.previous = "older-value-0123456789" };
+
+	strlist_add(&credential.hosts, "a.org");
+	rig->service.keyring.credentials = (struct credential_list){ &credential, 1 };
+	known_values_add(&rig->service.values, credential.name, credential.placeholder, true);
+	known_values_add(&rig->service.values, credential.name, credential.previous, false);
+	known_values_add(&rig->service.values, credential.name, credential.value, false);
 }
 
 struct gateway_connection *rig_connect(struct rig *rig, const struct connection_plan *plan)

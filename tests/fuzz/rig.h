@@ -14,6 +14,7 @@ struct rig {
 };
 
 void rig_set_up(struct rig *);
+void rig_add_credential(struct rig *); /* It is for a.org. */
 struct gateway_connection *rig_connect(struct rig *, const struct connection_plan *);
 /* The client and the server say a part each, in turns, and hang up. The connection has to close. */
 void rig_converse(struct rig *, struct bytes parts, size_t piece);
