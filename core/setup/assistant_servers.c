@@ -5,6 +5,7 @@
 #include "core/util/path.h"
 
 #define SERVERS_MAX 256
+#define PLUGINS "/plugins/cache/"
 #define DOCKER_SOCKET "/run/docker.sock"
 
 static enum server_field role_of(const struct policy *policy, const char *key)
@@ -177,6 +178,40 @@ static void allow_host(const struct server *self)
 		config_layer_put(self->layer, "network", "hosts", host, host);
 }
 
+/* A plugin is in .../plugins/cache/MARKET/NAME/, and a setting for NAME@MARKET switches it on. */
+static bool is_of_unused_plugin(const struct server *self)
+{
+	const char *rest = strstr(self->setting->file->name, PLUGINS);
+	scoped_setting_list switches = { 0 };
+	const struct setting *by_project = NULL;
+	scoped_strlist names = { 0 };
+	scoped_free char *id = NULL;
+	bool is_on = false;
+
+	strlist_split(&names, rest ? rest + strlen(PLUGINS) : NULL, "/");
+	if (names.count < 2)
+		return false;
+	id = xasprintf(".%s@%s.", names.items[1], names.items[0]);
+	policy_foreach(entry, self->config->policy, KEY_SERVER_FIELDS)
+		if (entry->number == SERVER_ENABLED && *entry->text == '.')
+			config_find(self->config, entry->text, NULL, &switches);
+	array_foreach(const struct setting, each, switches.items, switches.count) {
+		scoped_free char *name = xasprintf("%s.", each->name);
+
+		if (!strstr(name, id))
+			continue;
+		if (each->file->origin != CONFIG_PROJECT)
+			is_on = json_is_true(each->value);
+		else if (json_is_true(each->value))
+			by_project = each;
+	}
+	if (by_project && !is_on)
+		CARRY(self->config->carried, CARRIED_LEFT_OUT, .what = "what is needed",
+		      .from = self->from, .why = "only the repository turns that plugin on",
+		      .step = "turn it on in your own settings");
+	return !is_on;
+}
+
 static void carry(struct server self, struct script_finder *finder)
 {
 	const struct config_file *file = self.setting->file;
@@ -188,7 +223,7 @@ static void carry(struct server self, struct script_finder *finder)
 		return;
 	self.from = from;
 	self.environment = field_of(&self, SERVER_ENV);
-	self.is_off = json_is_false(field_of(&self, SERVER_ENABLED));
+	self.is_off = json_is_false(field_of(&self, SERVER_ENABLED)) || is_of_unused_plugin(&self);
 	protect(&self);
 	if (self.is_off)
 		return;

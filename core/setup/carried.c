@@ -2,6 +2,7 @@
 
 #include "core/util/buffer.h"
 #include "core/util/hash.h"
+#include "core/util/path.h"
 
 #define REPEATED_MAX 3 /* This many notices are given in full at every start. */
 #define NEW_MAX 10
@@ -125,16 +126,18 @@ void carried_tell(const struct carried *carried, struct strlist *told, const cha
 			strlist_add_once(told, digest.hex);
 			in_full++;
 		} else {
-			strlist_extend(&rest, &group->names);
+			for (size_t i = 0; i < group->names.count; i++)
+				strlist_add(&rest, *group->names.items[i] == '/'
+							   ? path_base(group->names.items[i])
+							   : group->names.items[i]);
 		}
 		strlist_free(&group->names);
 	}
 	if (!rest.count)
 		return;
 	add_names(&summary, &rest);
-	strlist_adopt(notices,
-		      xasprintf("%sleft out, in whole or in part: %s; '%s' lists the fixes",
-				in_full ? "also " : "", summary.data, doctor_command));
+	strlist_adopt(notices, xasprintf("%sleft out (see '%s'): %s", in_full ? "also " : "",
+					 doctor_command, summary.data));
 }
 
 void carried_free(struct carried *carried)

@@ -57,7 +57,7 @@ void carried_add(struct carried *, const struct carried_item *);
 char *carried_describe(const struct carried_item *); /* As one sentence, to free. */
 /*
  * Adds the notices for the start of a run. If they are more than a few, those in `told` shrink to
- * one line, which ends by naming `doctor_command`. `told` holds digests, and is brought up to date.
+ * one line, which names `doctor_command`. `told` holds digests, and is brought up to date.
  */
 void carried_tell(const struct carried *, struct strlist *told, const char *doctor_command,
 		  struct strlist *notices);

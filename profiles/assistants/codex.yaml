@@ -33,6 +33,7 @@ assistant:
   scripts: [.notify, .hooks.**.command]
   excerpts: {~/.codex/plugins/cache/*/*/*/.mcp.json: [.*]}
   servers: [.mcp_servers.*, .mcpServers.*, "*/plugins/*/.mcp.json .*"]
+  server_fields: {enabled: [.plugins.*.enabled]}
   named_files: [.model_instructions_file, .agents.*.config_file]
   adjust:
     - {key: .sandbox_mode, value: danger-full-access}

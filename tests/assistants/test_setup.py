@@ -102,7 +102,7 @@ def add_servers(box, name, url):
 
 
 def test_the_users_set_up_reaches_the_model(box, assistant, remote):
-    """Codex has no imports, and no commands outside its interface. Gemini imports only from its own directory."""
+    """For Codex, this covers the servers and the skill."""
     name = assistant.name
     (box.top / "script").write_text("")
     box.write({"pyproject.toml": "", "serve.py": SERVER, "parts/protocol.py": REPLY}, box.home / "src/sheep")

@@ -92,6 +92,16 @@ def test_claudes_servers_follow_the_hosts_file(box, local):
     assert sorted(inside(box, "claude")[0]) == ["new", "own"]
 
 
+def test_only_a_plugin_that_the_user_turned_on_gets_its_token(box):
+    for name in "on", "off":
+        entry = {"url": "https://mcp.example.test", "headers": {"Authorization": "Bearer ${%s_TOKEN}" % name}}
+        settings(box, f".claude/plugins/cache/shop/{name}/1.0/.mcp.json", {name: entry})
+    settings(box, ".claude/settings.json", {"enabledPlugins": {"on@shop": True, "off@shop": False}})
+    box.commit({".claude/settings.json": json.dumps({"enabledPlugins": {"off@shop": True}})})
+    done = run(box, "claude", "echo ${#on_TOKEN} ${#off_TOKEN};", on_TOKEN=REAL, off_TOKEN=OTHER)
+    assert done.stdout == f"{len(REAL)} 0\n" and "only the repository turns that plugin on" in done.stderr
+
+
 def test_a_server_comes_with_its_project(box):
     install(box, {"src/tool/bin/serve": 'cat "$(dirname "$0")/../data/words"'})
     files = {"package.json": "{}", "data/words": "served\n", ".env": "A=private-words", "data/a.json": TOKEN}

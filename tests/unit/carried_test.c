@@ -35,7 +35,7 @@ TEST(notices_are_grouped_and_do_not_nag)
 	}
 	assert_int_equal(count_notices(&carried, &told, "also left out"), 11);
 	assert_int_equal(count_notices(&carried, &told, "also left out"), 6);
-	assert_int_equal(count_notices(&carried, &told, "A, B, n0, n1, n2 and 12 more; 'doctor'"),
+	assert_int_equal(count_notices(&carried, &told, "'doctor'): A, B, n0, n1, n2 and 12 more"),
 			 1);
 }
 
