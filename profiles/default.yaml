@@ -64,6 +64,17 @@ snapshot:
 network:
   default: ask
 
+ssh:
+  default: ask
+  agent: true
+  carry: [HostName, User, Port, HostKeyAlias, IdentityFile, IdentitiesOnly, CertificateFile, ProxyJump,
+          AddressFamily, BatchMode, Compression, ConnectTimeout, ConnectionAttempts, LogLevel, RequestTTY,
+          ServerAliveInterval, ServerAliveCountMax, TCPKeepAlive, CheckHostIP, StrictHostKeyChecking,
+          PreferredAuthentications, PubkeyAuthentication, PasswordAuthentication, Ciphers, MACs, KexAlgorithms,
+          HostKeyAlgorithms, CASignatureAlgorithms, PubkeyAcceptedAlgorithms, PubkeyAcceptedKeyTypes,
+          CanonicalizeHostname, CanonicalDomains, CanonicalizeFallbackLocal, CanonicalizeMaxDots, Tag]
+  mention: [ProxyCommand, KnownHostsCommand, PKCS11Provider]
+
 env:
   pass: [PATH, LANG, LANGUAGE, "LC_*", TZ, NO_COLOR]
 

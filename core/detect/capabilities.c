@@ -59,6 +59,14 @@ static struct rating rate_network(const struct journal_event *event)
 	return (struct rating){ 4, "what leaves cannot be taken back" };
 }
 
+static struct rating rate_signature(const struct sign_action *sign)
+{
+	if (sign->purpose != SIGN_LOGIN)
+		return (struct rating){ 4, "it signs in your name" };
+	return (struct rating){ 5, sign->hosts.count ? "it logs in as you"
+						     : "it logs in as you, to an unknown server" };
+}
+
 static struct rating rate_impact(const struct journal_event *event)
 {
 	if (event->decision.verdict == RECORDED_DENY)
@@ -68,6 +76,8 @@ static struct rating rate_impact(const struct journal_event *event)
 		return rate_exec(event);
 	case ACTION_WRITE:
 		return rate_write(event);
+	case ACTION_SIGN:
+		return rate_signature(&event->action.sign);
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
 		break;
@@ -255,6 +265,17 @@ static void use_host(struct capabilities *all, const struct journal_event *event
 		use(grant(all, CAPABILITY_HOSTS, granted_by(event, CAPABILITY_HOSTS)), host);
 }
 
+static void use_key(struct capabilities *all, const struct action *action)
+{
+	const struct sign_action *sign = &action->sign;
+	scoped_buffer subject = { 0 };
+
+	action_add_subject(&subject, action);
+	use(grant(all, CAPABILITY_CREDENTIALS,
+		  xasprintf("ssh key %s", *sign->key_name ? sign->key_name : sign->key)),
+	    subject.data);
+}
+
 static void add_use(struct capabilities *all, const struct journal_event *event)
 {
 	const struct exec_action *exec = &event->action.exec;
@@ -273,6 +294,9 @@ static void add_use(struct capabilities *all, const struct journal_event *event)
 		top = xstrndup(write->path, strcspn(write->path, "/") + 1);
 		if (*write->path != '/' && write->op != OP_READ)
 			use(grant(all, CAPABILITY_PATHS, granted_by(event, CAPABILITY_PATHS)), top);
+		break;
+	case ACTION_SIGN:
+		use_key(all, &event->action);
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:

@@ -7,7 +7,8 @@
 
 const char *const severity_names[] = { "low", "medium", "high", NULL };
 const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
-const char *const action_names[] = { "exec", "write", "connect", "http", NULL };
+const char *const action_names[] = { "exec", "write", "connect", "sign", "http", NULL };
+static const char *const sign_purpose_names[] = { "other", "login", "data", NULL };
 static const char *const protocol_names[] = { "tcp", "udp", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
@@ -21,10 +22,12 @@ const char *const decider_names[] = {
 SCHEMA_DEFINE(exec_action, EXEC_ACTION_FIELDS)
 SCHEMA_DEFINE(write_action, WRITE_ACTION_FIELDS)
 SCHEMA_DEFINE(network_action, NETWORK_ACTION_FIELDS)
+SCHEMA_DEFINE(sign_action, SIGN_ACTION_FIELDS)
 
 /* An initialiser that names no member of a union clears only the first. */
 _Static_assert(sizeof(struct exec_action) >= sizeof(struct write_action) &&
-		       sizeof(struct exec_action) >= sizeof(struct network_action),
+		       sizeof(struct exec_action) >= sizeof(struct network_action) &&
+		       sizeof(struct exec_action) >= sizeof(struct sign_action),
 	       "the first member of an action's union must be the largest");
 
 /* All members of a union have the same address. */
@@ -37,6 +40,8 @@ const struct schema *action_schema(enum action_type type)
 		return exec_action_schema();
 	case ACTION_WRITE:
 		return write_action_schema();
+	case ACTION_SIGN:
+		return sign_action_schema();
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
 		break;
@@ -86,6 +91,9 @@ struct digest action_identity(const struct action *action)
 		hasher_add_text(hasher, op_names[action->write.op]);
 		hasher_add_text(hasher, action->write.path);
 		hasher_add_text(hasher, action->write.to);
+		break;
+	case ACTION_SIGN:
+		hasher_add(hasher, &action->sign.serial, sizeof(action->sign.serial));
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
@@ -165,6 +173,38 @@ static void add_address(struct buffer *out, const struct network_action *net)
 		      net->protocol == PROTOCOL_UDP ? "/udp" : "");
 }
 
+static void add_sign_subject(struct buffer *out, const struct sign_action *sign)
+{
+	if (sign->purpose == SIGN_LOGIN)
+		buffer_printf(out, "login %s@%s", sign->account,
+			      sign->hosts.count ? sign->hosts.items[0]
+			      : *sign->host_key ? sign->host_key
+						: "?");
+	else if (sign->purpose == SIGN_DATA)
+		buffer_printf(out, "sign %s", sign->namespace);
+	else
+		buffer_add_text(out, "ssh-agent");
+}
+
+/* The server comes before the account, because the jail chooses the account's name. */
+static void add_sign_phrase(struct buffer *out, const struct sign_action *sign)
+{
+	if (sign->purpose == SIGN_OTHER)
+		buffer_add_text(out, "use your ssh-agent");
+	else if (sign->purpose == SIGN_DATA)
+		buffer_printf(out, "sign for %s", sign->namespace);
+	else if (sign->hosts.count)
+		buffer_printf(out, "log in to %s as %s", sign->hosts.items[0], sign->account);
+	else if (*sign->host_key)
+		buffer_printf(out, "log in to an unknown server (host key %s) as %s",
+			      sign->host_key, sign->account);
+	else
+		buffer_printf(out, "log in to an unverified server as %s", sign->account);
+	if (*sign->key)
+		buffer_printf(out, " with your key %s",
+			      *sign->key_name ? sign->key_name : sign->key);
+}
+
 void action_add_subject(struct buffer *out, const struct action *action)
 {
 	switch (action->type) {
@@ -180,6 +220,9 @@ void action_add_subject(struct buffer *out, const struct action *action)
 		buffer_add_text(out, action->write.path);
 		if (action->write.to)
 			buffer_printf(out, " to %s", action->write.to);
+		break;
+	case ACTION_SIGN:
+		add_sign_subject(out, &action->sign);
 		break;
 	case ACTION_CONNECT:
 		add_address(out, &action->net);
@@ -198,6 +241,10 @@ void action_add_phrase(struct buffer *out, const struct action *action)
 		[ACTION_EXEC] = "run", [ACTION_CONNECT] = "connect to", [ACTION_HTTP] = "send"
 	};
 
+	if (action->type == ACTION_SIGN) {
+		add_sign_phrase(out, &action->sign);
+		return;
+	}
 	buffer_printf(out, "%s ",
 		      action->type == ACTION_WRITE ? op_names[action->write.op]
 						   : verbs[action->type]);

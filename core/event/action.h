@@ -6,6 +6,7 @@
 #include "core/util/schema.h"
 
 #define PUBLISHED_HOST "(published)" /* Stands for the host in the traffic of a published port. */
+#define SIGN_NAMESPACE "git" /* The only namespace for which the jail can have data signed. */
 #define UNMASKABLE_WHY                                                                             \
 	"it is in the URL, a header, a body with a checksum, several messages, or compressed "     \
 	"data that cannot be rewritten"
@@ -15,11 +16,13 @@
  * event type in event.h. The compiler then points to the table in policy/rule.c and to each switch
  * that lacks it.
  */
-enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_HTTP };
+enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_SIGN, ACTION_HTTP };
 /* Each kind before ACTION_HTTP has its own section of rules in a profile. */
 #define SECTIONS ACTION_HTTP
 
 enum protocol { PROTOCOL_TCP, PROTOCOL_UDP };
+/* What the user's ssh-agent is asked for. SIGN_OTHER is always refused. */
+enum sign_purpose { SIGN_OTHER, SIGN_LOGIN, SIGN_DATA };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
 enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD, OP_READ };
 
@@ -90,11 +93,24 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	/* The user was asked about its connection after a decoy was read. */ \
 	F(FLAG, is_vetted, .internal = true) \
 	F(FLAG, is_to_model, .internal = true)
+
+/* A signature by a key in the user's ssh-agent. Keys are named by their fingerprints. */
+#define SIGN_ACTION_FIELDS(F) \
+	F(ENUM(sign_purpose, sign_purpose_names), purpose, .always = true) \
+	F(TEXT, account) /* For a login, the user's name on the server. */ \
+	/* The server's names in the user's known_hosts, each with its port unless that is 22. */ \
+	F(TEXTS, hosts) \
+	F(TEXT, host_key, .tag = MASK_NEVER) \
+	F(TEXT, namespace) \
+	F(TEXT, key, .tag = MASK_NEVER) \
+	F(TEXT, key_name) /* The name of the key's file in ~/.ssh, if it has one. */ \
+	F(NUMBER, serial, .internal = true) /* It keeps two signatures from sharing a prompt. */
 /* clang-format on */
 
 SCHEMA_STRUCT(exec_action, EXEC_ACTION_FIELDS);
 SCHEMA_STRUCT(write_action, WRITE_ACTION_FIELDS);
 SCHEMA_STRUCT(network_action, NETWORK_ACTION_FIELDS);
+SCHEMA_STRUCT(sign_action, SIGN_ACTION_FIELDS);
 
 /* Set `type` before any member of the union. action_free frees the strings. */
 struct action {
@@ -109,6 +125,7 @@ struct action {
 		struct exec_action exec;
 		struct write_action write;
 		struct network_action net; /* For ACTION_CONNECT and ACTION_HTTP. */
+		struct sign_action sign;
 	};
 };
 

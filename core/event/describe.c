@@ -30,7 +30,8 @@ static void describe_action(struct buffer *out, const struct journal_event *even
 		buffer_printf(out, "%-5s ", recorded_verdict_names[event->decision.verdict]);
 	if (action->by_user && event->type != EVENT_PROMPT)
 		buffer_add_text(out, USER_MARK);
-	if (action->type == ACTION_WRITE || action_leak(action) || event->type == EVENT_PROMPT)
+	if (action->type == ACTION_WRITE || action->type == ACTION_SIGN || action_leak(action) ||
+	    event->type == EVENT_PROMPT)
 		action_add_phrase(out, action);
 	else
 		action_add_subject(out, action);

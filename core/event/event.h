@@ -352,6 +352,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	T(EVENT_CONNECT,	"connect",	ON(ACTION_CONNECT), WITH(connect)) \
 	T(EVENT_HTTP,		"http",		ON(ACTION_HTTP), WITH(http)) \
 	T(EVENT_REQUEST,	"request",	ON(ACTION_HTTP), WITH(http)) \
+	T(EVENT_SIGN,		"sign",		ON(ACTION_SIGN)) \
 	T(EVENT_LISTEN,		"listen",	WITH(port), .is_remark = true) \
 	T(EVENT_PUBLISH,	"publish",	WITH(port), .is_remark = true) \
 	T(EVENT_UNPUBLISH,	"unpublish",	WITH(port), .is_remark = true) \

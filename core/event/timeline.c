@@ -200,21 +200,27 @@ static const char *touch_file(struct timeline *timeline, const char *path,
 	return write.file->path;
 }
 
-static struct contacted_host *find_host(struct timeline *timeline, struct network_action place)
+static struct contacted_host *find_subject(struct timeline *timeline, const struct action *action)
 {
 	scoped_buffer name = { 0 };
 	struct contacted_host *host;
 
-	action_add_subject(&name, &(struct action){ ACTION_CONNECT, .net = place });
+	action_add_subject(&name, action);
 	host = table_get(&timeline->host_index, name.data);
 	if (!host) {
 		host = xcalloc(1, sizeof(*host));
 		host->name = own(timeline, buffer_take(&name));
+		host->is_signature = action->type == ACTION_SIGN;
 		host->first_seq = (uint32_t)timeline->seq;
 		table_put(&timeline->host_index, host->name, host);
 		*array_push(timeline->hosts, timeline->host_count) = host;
 	}
 	return host;
+}
+
+static struct contacted_host *find_host(struct timeline *timeline, struct network_action place)
+{
+	return find_subject(timeline, &(struct action){ ACTION_CONNECT, .net = place });
 }
 
 static const char *describe_request(struct timeline *timeline, const struct journal_event *event)
@@ -297,6 +303,11 @@ static void add_action(struct timeline *timeline, const struct journal_event *ev
 		step.type = EVENT_CONNECT;
 		step.host = find_host(timeline, action->net);
 		add_moment(timeline, event, MOMENT_CONNECT, step.host->name, step.author);
+		break;
+	case ACTION_SIGN:
+		step.type = EVENT_CONNECT;
+		step.host = find_subject(timeline, action);
+		add_moment(timeline, event, MOMENT_SIGN, step.host->name, step.author);
 		break;
 	case ACTION_HTTP:
 		step.type = EVENT_REQUEST;

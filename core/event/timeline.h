@@ -53,6 +53,7 @@ struct contacted_host {
 	const struct execution *author;
 	unsigned int allowed, denied, requests, requests_denied;
 	bool last_denied;
+	bool is_signature; /* It counts one kind of signature, and `name` is their subject. */
 	uint32_t first_seq;
 	const char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;
@@ -60,7 +61,14 @@ struct contacted_host {
 	int64_t activity_slot;		   /* The number of the latest slot. */
 };
 
-enum moment_kind { MOMENT_EXEC, MOMENT_WRITE, MOMENT_CONNECT, MOMENT_HTTP, MOMENT_REMARK };
+enum moment_kind {
+	MOMENT_EXEC,
+	MOMENT_WRITE,
+	MOMENT_CONNECT,
+	MOMENT_HTTP,
+	MOMENT_SIGN,
+	MOMENT_REMARK
+};
 
 /* One row of the Timeline pane: an action, or a remark that describes another event. */
 struct moment {

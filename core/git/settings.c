@@ -106,25 +106,30 @@ static bool is_carried(const struct git_setting *setting, const struct strlist *
 			      !text_ends(setting->origin, "/config.worktree")));
 }
 
+void git_settings_add(struct buffer *out, const char *key, const char *value)
+{
+	const char *first = strchr(key, '.'), *last = strrchr(key, '.');
+
+	if (!first)
+		return;
+	buffer_printf(out, "[%.*s", (int)(first - key), key);
+	if (last > first) {
+		buffer_add_byte(out, ' ');
+		add_quoted(out, first + 1, (size_t)(last - first - 1));
+	}
+	buffer_printf(out, "]\n\t%s = ", last + 1);
+	add_quoted(out, value, strlen(value));
+	buffer_add_byte(out, '\n');
+}
+
 void git_settings_carry(struct buffer *out, const struct git_settings *settings,
 			const struct strlist *globs)
 {
 	struct git_setting setting;
 
-	for (size_t at = 0; next_setting(settings, &at, &setting);) {
-		const char *first = strchr(setting.key, '.'), *last = strrchr(setting.key, '.');
-
-		if (!first || !is_carried(&setting, globs))
-			continue;
-		buffer_printf(out, "[%.*s", (int)(first - setting.key), setting.key);
-		if (last > first) {
-			buffer_add_byte(out, ' ');
-			add_quoted(out, first + 1, (size_t)(last - first - 1));
-		}
-		buffer_printf(out, "]\n\t%s = ", last + 1);
-		add_quoted(out, setting.value, strlen(setting.value));
-		buffer_add_byte(out, '\n');
-	}
+	for (size_t at = 0; next_setting(settings, &at, &setting);)
+		if (is_carried(&setting, globs))
+			git_settings_add(out, setting.key, setting.value);
 }
 
 void git_settings_list_files(struct strlist *out, const struct git_settings *settings)

@@ -17,6 +17,8 @@ char *git_settings_get(const struct git_settings *, const char *key);
  * Returns the path of the global ignore file, to free. `is_local` lets the repository override it.
  */
 char *git_settings_ignore_file(const struct git_settings *, bool is_local);
+void git_settings_add(struct buffer *out, const char *key,
+		      const char *value); /* As a file has it. */
 /* Appends a git config file for the jail, with the keys that match one of the globs. */
 void git_settings_carry(struct buffer *out, const struct git_settings *,
 			const struct strlist *globs);

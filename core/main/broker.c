@@ -1,7 +1,8 @@
 /*
- * fumehood-broker runs the user's credential commands, stores logins and calls token endpoints. It
- * takes only the requests in the table below. The main process has the user's rights, and parses
- * nothing that comes from the jail or a server: it leaves that to a confined child.
+ * fumehood-broker runs the user's credential commands, stores logins, calls token endpoints and
+ * talks to the user's ssh-agent. It takes only the requests in the table below. The main process
+ * has the user's rights, and parses nothing that comes from the jail or a server: it leaves that to
+ * a confined child.
  */
 #include <poll.h>
 #include <seccomp.h>
@@ -10,6 +11,8 @@
 #include <sys/wait.h>
 
 #include "core/broker/login_file.h"
+#include "core/broker/ssh_agent.h"
+#include "core/broker/ssh_identify.h"
 #include "core/broker/upstream.h"
 #include "core/gateway/refusal.h"
 #include "core/net/ca_bundle.h"
@@ -206,6 +209,52 @@ static int serve_call(struct job *job, struct error *err)
 	      file_write_all(job->fds[0], response.data, response.length) < 0);
 }
 
+static int read_agent_request(const struct job *job, struct agent_request *request,
+			      struct error *err)
+{
+	if (read(job->fds[0], request, sizeof(*request)) != (ssize_t)sizeof(*request) ||
+	    !agent_request_is_valid(request))
+		return error_set(err, "the broker refused a malformed request for the ssh-agent");
+	return 0;
+}
+
+/* This parses keys from the jail, so it gives up the means to reach the agent. */
+static int serve_ssh_identify(struct job *job, struct error *err)
+{
+	static const int refused[] = { SCMP_SYS(socket), SCMP_SYS(connect),
+				       SCMP_SYS(io_uring_setup) };
+	scoped_action action = { .type = ACTION_SIGN };
+	scoped_strlist guesses = { 0 };
+	scoped_buffer text = { 0 };
+	scoped_json *json = NULL;
+	struct agent_request request;
+
+	if (seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err) < 0 ||
+	    read_agent_request(job, &request, err) < 0)
+		return -1;
+	if (file_read_all(job->fds[1], &text, BROKER_CONTENT_BYTES_MAX) < 0)
+		return error_errno(err, "pass the servers' names to the broker");
+	strlist_split(&guesses, buffer_text(&text), "\n");
+	if (ssh_identify(&action.sign, &request, job->broker->config.home, &guesses, err) < 0)
+		return -1;
+	json = schema_to_json(sign_action_schema(), &action.sign, json_object());
+	json_add_line(&job->content, json);
+	return 0;
+}
+
+static int serve_ssh_agent(struct job *job, struct error *err)
+{
+	struct agent_request request;
+
+	if (read_agent_request(job, &request, err) < 0)
+		return -1;
+	if (request.kind == AGENT_OTHER ||
+	    (request.kind == AGENT_SIGN_DATA && !text_equal(request.namespace, SIGN_NAMESPACE)))
+		return error_set(err, "the broker passes no such request to the ssh-agent");
+	return ssh_agent_ask(&job->content, &job->broker->config.ssh_agents, &request,
+			     job->reply_socket, err);
+}
+
 static const struct {
 	int (*serve)(struct job *, struct error *);
 	int fd_count; /* Besides the reply socket. */
@@ -215,6 +264,8 @@ static const struct {
 	[BROKER_LIST_TOKENS] = { serve_list_tokens, 1, true },
 	[BROKER_REDACT] = { serve_redact, 3, true },
 	[BROKER_CALL] = { serve_call, 1, true },
+	[BROKER_SSH_IDENTIFY] = { serve_ssh_identify, 2, true },
+	[BROKER_SSH_AGENT] = { serve_ssh_agent, 1, true },
 };
 
 /* The child can start no process, and can write only to the vault. */

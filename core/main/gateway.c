@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "core/gateway/agent_client.h"
 #include "core/gateway/exchange.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/proxy_tls.h"
@@ -65,6 +66,10 @@ static void handle_order(struct service *service, const struct gateway_order *or
 		break;
 	case ORDER_SECRETS:
 		take_secrets(service, fds[0]);
+		break;
+	case ORDER_SSH_AGENT:
+		if (fds[1] >= 0)
+			agent_client_start(service->loop, take_fd(&fds[0]), take_fd(&fds[1]));
 		break;
 	case ORDER_DRAIN:
 		service_drain(service, DRAIN_MS);

@@ -94,6 +94,7 @@ static void on_recorded(void *context, const struct journal_event *event)
 	const struct supervisor *self = context;
 
 	alerts_observe(self->alerts, event);
+	network_observe(self->network, event);
 	consoles_journal_grew(self->consoles);
 }
 
@@ -211,6 +212,10 @@ static void on_trapped(void *context, struct trap *trap)
 	case ACTION_HTTP:
 		network_submit(self->network, trap);
 		break;
+	case ACTION_SIGN: /* It is asked for on a socket, and is never trapped. */
+		trap_return(trap, EPERM);
+		trap_free(trap);
+		break;
 	}
 }
 
@@ -322,7 +327,8 @@ static int build_jail(struct supervisor *self, struct error *err)
 				  self->launch->ask);
 	self->recorded_policy = policy_to_json(&self->policy);
 	if (sandbox_await_root(self->sandbox, err) < 0 ||
-	    network_install_ca(self->network, err) < 0)
+	    network_install_ca(self->network, err) < 0 ||
+	    network_open_ssh_agent(self->network, err) < 0)
 		return -1;
 	decoys_plant(self->decoys, &self->plan, self->sandbox->root);
 	decoys_add_variables(self->decoys, variables);

@@ -61,6 +61,7 @@ int broker_receive(int socket, struct login_file_outcome *outcome, struct error 
 #define BROKER_CONFIG_FIELDS(F) \
 	F(TEXT, home) \
 	F(STRUCTS(credential_source), credentials) \
+	F(TEXTS, ssh_agents) \
 	F(LOGINS, logins)
 
 static SCHEMA_DEFINE(text_map, TEXT_MAP_FIELDS)

@@ -26,6 +26,7 @@ struct broker_config {
 	const char *home;
 	struct credential_source_list credentials;
 	struct login_sources logins;
+	struct strlist ssh_agents; /* The paths of their sockets. */
 };
 
 const struct schema *broker_config_schema(void);
@@ -45,6 +46,12 @@ enum broker_request_kind {
 	 * first.
 	 */
 	BROKER_CALL,
+	/* Comes with a struct agent_request, and lines that guess at its server's name. The reply
+	   is a sign_action. */
+	BROKER_SSH_IDENTIFY,
+	/* Comes with a struct agent_request. The reply is the agent's. Closing the socket cancels
+	   it. */
+	BROKER_SSH_AGENT,
 };
 
 /* The route that the supervisor chose for the jail's connection. */

@@ -77,6 +77,8 @@ enum order_kind {
 	ORDER_VERDICT,
 	/* Comes with a file with gateway_secrets, and perhaps a pipe to close once they apply. */
 	ORDER_SECRETS,
+	/* Comes with a client of the jail's ssh-agent, and its channel. See agent_protocol.h. */
+	ORDER_SSH_AGENT,
 	ORDER_DRAIN, /* The gateway sends what it has buffered, reports its traffic, and exits. */
 };
 

@@ -41,6 +41,9 @@
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
 	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
+	K(KEY_SSH_AGENT, "ssh", "agent", SHAPE_SCALAR, check_switch) \
+	K(KEY_SSH_CARRY, "ssh", "carry", SHAPE_LIST, check_name) \
+	K(KEY_SSH_MENTION, "ssh", "mention", SHAPE_LIST, check_name) \
 	K(KEY_USER_NAMESPACES, "jail", "user_namespaces", SHAPE_SCALAR, check_switch) \
 	K(KEY_MEMORY, "limits", "memory", SHAPE_SCALAR, check_size) \
 	K(KEY_PROCESSES, "limits", "processes", SHAPE_SCALAR, check_count) \

@@ -94,7 +94,7 @@ static const struct rule *assistant_rule(const struct policy *policy, const stru
 	if (action->type == ACTION_EXEC)
 		return policy_match(policy, action->housekeeping ? KEY_HOUSEKEEPING : KEY_WRAPPING,
 				    action);
-	if (!action->by_assistant && !action->housekeeping)
+	if (action->type == ACTION_SIGN || (!action->by_assistant && !action->housekeeping))
 		return NULL;
 	if (action_is_network(action))
 		return policy_match(policy, KEY_REFUSE, action);
@@ -240,6 +240,24 @@ static struct decision decide_network(const struct policy *policy, const struct 
 	return host;
 }
 
+static struct decision decide_signature(const struct policy *policy, const struct action *action)
+{
+	const struct sign_action *sign = &action->sign;
+	struct decision decision;
+
+	if (sign->purpose != SIGN_LOGIN && !text_equal(sign->namespace, SIGN_NAMESPACE))
+		return (struct decision){ .why = "only the namespace '" SIGN_NAMESPACE
+						 "' can be signed for; sign it on the host" };
+	decision = decide(&(struct policy_query){ policy, action, .path = "" });
+	if (sign->purpose != SIGN_LOGIN || sign->hosts.count || decision.verdict == VERDICT_DENY ||
+	    decision.by == BY_RULE)
+		return decision;
+	/* The jail can bind a session to a host key of its own, which would evade a deny rule. */
+	decision.verdict = VERDICT_ASK;
+	decision.why = "your known_hosts does not name it, so it could be any server";
+	return decision;
+}
+
 struct decision policy_decide(const struct policy *policy, const struct action *action)
 {
 	struct policy_query query = { policy, action,
@@ -249,7 +267,8 @@ struct decision policy_decide(const struct policy *policy, const struct action *
 
 	if (action_is_network(action))
 		return decide_network(policy, action);
-
+	if (action->type == ACTION_SIGN)
+		return decide_signature(policy, action);
 	if (action->type == ACTION_EXEC && action->exec.role == ROLE_ASSISTANT)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
 	decision = decide(&query);

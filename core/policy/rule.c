@@ -158,6 +158,9 @@ bool rule_matches(const struct rule *rule, const struct action *action)
 {
 	if (rule->type == ACTION_EXEC)
 		return command_matches(rule, action);
+	if (rule->type == ACTION_SIGN)
+		return sign_pattern_matches(rule->sign, &action->sign,
+					    rule->verdict != VERDICT_ALLOW);
 	if ((action->type == ACTION_HTTP) != (rule->target != NULL) ||
 	    !rule_matches_host(rule, action->net.host, action->net.port))
 		return false;
@@ -224,6 +227,9 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 		command_pattern_add_exact(&pattern, path_base(action->exec.path),
 					  &action->exec.argv);
 		break;
+	case ACTION_SIGN:
+		sign_pattern_add_exact(&pattern, &action->sign);
+		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
 		without_path.net.path = "";
@@ -236,7 +242,7 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 	strlist_adopt(out, buffer_take(&pattern));
 }
 
-const char *const section_names[] = { "commands", "files", "network", NULL };
+const char *const section_names[] = { "commands", "files", "network", "ssh", NULL };
 
 _Static_assert(ARRAY_SIZE(section_names) == SECTIONS + 1, "each section needs a name");
 
@@ -249,6 +255,7 @@ int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, co
 			       .why = xstrdup_or_null(why) };
 	result = type == ACTION_EXEC	? command_pattern_parse(&rule->words, pattern, err)
 		 : type == ACTION_WRITE ? parse_path(rule, pattern, err)
+		 : type == ACTION_SIGN	? sign_pattern_parse(&rule->sign, pattern, err)
 					: parse_network(rule, pattern, err);
 	if (result < 0)
 		rule_free(rule);
@@ -262,6 +269,7 @@ void rule_free(struct rule *rule)
 	free(rule->endpoint);
 	strlist_free(&rule->methods);
 	free(rule->target);
+	sign_pattern_free(rule->sign);
 	free(rule->pattern);
 	free(rule->why);
 	free(rule->origin);

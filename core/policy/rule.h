@@ -5,6 +5,7 @@
 #include "core/event/action.h"
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
+#include "core/policy/sign_pattern.h"
 #include "core/util/buffer.h"
 #include "core/util/text.h"
 
@@ -19,6 +20,7 @@ struct rule {
 	struct endpoint *endpoint; /* For the network. */
 	struct strlist methods;	   /* An empty list matches every method. */
 	char *target;		   /* NULL if the pattern names a host alone. */
+	struct sign_pattern *sign;
 };
 
 /* The names of the sections of a profile, by action type. The list ends with NULL. */

@@ -22,6 +22,7 @@ struct sandbox_backend {
 	void (*freeze)(struct sandbox *, bool frozen);
 	struct process_list (*usage)(const struct sandbox *);
 	int (*socket)(struct sandbox *, int family);
+	bool (*find_peer)(struct sandbox *, int socket, struct trap *);
 	void (*kill)(struct sandbox *);
 	void (*wait)(struct sandbox *);
 	void (*unwatch)(struct sandbox *);

@@ -58,6 +58,11 @@ int sandbox_socket(struct sandbox *sandbox, int family)
 	return sandbox->backend->socket(sandbox, family);
 }
 
+bool sandbox_find_peer(struct sandbox *sandbox, int socket, struct trap *trap)
+{
+	return sandbox->backend->find_peer(sandbox, socket, trap);
+}
+
 void sandbox_kill(struct sandbox *sandbox)
 {
 	sandbox->backend->kill(sandbox);

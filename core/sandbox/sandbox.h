@@ -133,6 +133,11 @@ void sandbox_freeze(struct sandbox *, bool frozen);
 struct process_list sandbox_usage(const struct sandbox *);
 /* Returns a new TCP socket in the jail's network, or -1. */
 int sandbox_socket(struct sandbox *, int family);
+/*
+ * Describes the process that connected a Unix socket, as a trap that needs no answer and can be
+ * told things. Returns false if that is no process of the jail.
+ */
+bool sandbox_find_peer(struct sandbox *, int socket, struct trap *);
 
 void sandbox_kill(struct sandbox *); /* It does not wait, and may be called more than once. */
 

@@ -54,7 +54,7 @@ bool scrub_logins_in_place(char *data, size_t length)
 
 void scrub_settings(struct buffer *out, const char *text)
 {
-	bool dropping = false;
+	bool dropping = false, is_in_gpg = false;
 
 	while (*text) {
 		size_t length = strcspn(text, "\n"), indent = strspn(text, " \t");
@@ -63,7 +63,10 @@ void scrub_settings(struct buffer *out, const char *text)
 		const char *start = bracket ? bracket + 1 : line;
 		scoped_free char *key = xstrndup(start, strcspn(start, "="));
 
-		dropping |= scrub_is_about_logins(key);
+		if (bracket)
+			is_in_gpg = strncasecmp(line + indent, "[gpg", 4) == 0;
+		dropping |= is_in_gpg || scrub_is_about_logins(key) ||
+			    strcasestr(key, "forceSignAnnotated");
 		if (dropping)
 			line[start - line] = '\0';
 		scrub_urls(out, line);

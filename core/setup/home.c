@@ -5,6 +5,7 @@
 #include "core/secrets/scanner.h"
 #include "core/secrets/scrub.h"
 #include "core/setup/assistant_excerpts.h"
+#include "core/setup/git_signing.h"
 #include "core/setup/settings_scrub.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -189,11 +190,17 @@ static int copy_git_settings(struct home_builder *self, struct error *err)
 	scoped_free char *config_path = path_join(spec->policy->home, ".config/git/config");
 	scoped_free char *ignore_path = path_join(spec->policy->home, ".config/git/ignore");
 	scoped_buffer config = { 0 }, ignore = { 0 };
+	const struct ssh_files_spec ssh = { spec->policy, spec->carried, spec->root };
+	const bool has_agent = ssh_files_populate(&ssh);
+	scoped_free char *ssh_command = git_settings_get(spec->git_settings, "core.sshCommand");
 	scoped_strlist keys = { 0 };
 	scoped_free char *users_ignore = git_settings_ignore_file(spec->git_settings, false);
 
 	policy_texts(spec->policy, KEY_GIT_CARRY, &keys);
 	git_settings_carry(&config, spec->git_settings, &keys);
+	ssh_files_serve_command(&ssh, ssh_command, spec->session->workspace);
+	git_signing_populate(&config, &ssh, spec->git_settings, spec->session->workspace,
+			     has_agent);
 	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
 		write_file(self, ignore_path, &ignore, 0600);
 	return config.length && write_scrubbed(self, config_path, &config, 0600, err) < 0 ? -1 : 0;

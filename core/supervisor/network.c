@@ -4,12 +4,14 @@
 #include <sys/socket.h>
 
 #include "core/net/ca_bundle.h"
+#include "core/net/ssh_config.h"
 #include "core/secrets/fingerprint_log.h"
 #include "core/secrets/fingerprints.h"
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/gateway_events.h"
+#include "core/supervisor/signatures.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
@@ -49,6 +51,8 @@ struct network {
 	struct gateway_events *events;
 	struct connections *connections;
 	struct table published;
+	struct strlist ssh_agents; /* The user's sockets. */
+	struct signatures *signatures;
 };
 
 static void on_report(void *context, const struct gateway_report *report)
@@ -96,17 +100,28 @@ static void on_broker_exit(evutil_socket_t fd UNUSED, short what UNUSED, void *a
 				  "saved; stop and resume the session to start it again"));
 }
 
+static void find_ssh_agents(struct network *self)
+{
+	scoped_ssh_config config = { 0 };
+
+	if (!policy_number(self->spec.policy, KEY_SSH_AGENT, false))
+		return;
+	ssh_config_load(&config, self->spec.policy->home);
+	ssh_config_list_agents(&config, &self->ssh_agents);
+}
+
 static int start_broker(struct network *self, struct error *err)
 {
 	const struct gateway_keys *keys = &self->keys;
 	const struct broker_config config = { self->spec.policy->home,
 					      { keys->credentials, keys->credential_count },
-					      keys->logins };
+					      keys->logins,
+					      self->ssh_agents };
 	scoped_free char *state = NULL;
 	scoped_free char *directory = NULL;
 	scoped_fd int file = -1;
 
-	if (!keys->logins.count && !credentials_need_broker(keys))
+	if (!keys->logins.count && !credentials_need_broker(keys) && !self->ssh_agents.count)
 		return 0;
 	state = directory_state(err);
 	if (!state)
@@ -335,7 +350,7 @@ int network_start(struct network **out, struct network_spec spec, struct error *
 
 	*self = (struct network){ spec, .keys = policy_gateway_keys(spec.policy), .broker = -1,
 				  .vault_dir = -1 };
-
+	find_ssh_agents(self);
 	if (proxies_read(&self->proxies, err) < 0 || start_broker(self, err) < 0)
 		return -1;
 	return gateway_start(&self->gateway,
@@ -371,6 +386,22 @@ int network_install_ca(struct network *self, struct error *err)
 	return bundle.length ? ca_bundle_install(self->spec.sandbox->root, &bundle,
 						 self->spec.environment, err)
 			     : 0;
+}
+
+int network_open_ssh_agent(struct network *self, struct error *err)
+{
+	const struct network_spec *spec = &self->spec;
+
+	return signatures_open(&self->signatures,
+			       (struct signatures_spec){ spec->loop, spec->policy, spec->sandbox,
+							 self->gateway, spec->recorder,
+							 self->broker, self->ssh_agents.count > 0 },
+			       spec->environment, err);
+}
+
+void network_observe(struct network *self, const struct journal_event *event)
+{
+	signatures_observe(self->signatures, event);
 }
 
 int network_populate_home(struct network *self, int view, struct strlist *names, struct error *err)
@@ -419,6 +450,7 @@ int network_begin(struct network *self, struct approvals *approvals, struct aler
 		return -1;
 	if (self->broker >= 0)
 		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, alerts, NULL);
+	signatures_begin(self->signatures, approvals);
 	credentials_begin(self->credentials, alerts);
 	for (size_t i = 0; i < self->keys.publish.count; i++)
 		if (network_publish(self, (int)strtol(self->keys.publish.items[i], NULL, 10), err) <

@@ -25,12 +25,13 @@ struct network_spec {
 	struct strlist *environment; /* The jail's. This module adds to it too. */
 };
 
-/* Starting takes five calls, in this order. The first starts the processes, and does not wait. */
+/* Starting takes six calls, in this order. The first starts the processes, and does not wait. */
 int network_start(struct network **out, struct network_spec, struct error *);
 /* Fetches the credentials, reads the secret values, and puts placeholders into the environment. */
 int network_configure(struct network *, struct error *);
 /* Waits for the gateway, installs the CA bundle in the built jail, and adds variables for it. */
 int network_install_ca(struct network *, struct error *);
+int network_open_ssh_agent(struct network *, struct error *); /* Gives the jail SSH_AUTH_SOCK. */
 /* Has the jail's home directory filled, with placeholders and logins. Lists the credentials' names.
  */
 int network_populate_home(struct network *, int view, struct strlist *names, struct error *);
@@ -41,6 +42,7 @@ int network_begin(struct network *, struct approvals *, struct alerts *, struct 
 const struct strlist *network_forwarded_ports(const struct network *);
 
 void network_submit(struct network *, struct trap *); /* Takes over the trap of a connect. */
+void network_observe(struct network *, const struct journal_event *); /* Takes every event. */
 void network_record_listener(struct network *, const struct trap *);
 /* Makes one of the jail's ports reachable on the host's loopback. */
 int network_publish(struct network *, int port, struct error *);

@@ -8,36 +8,26 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import FUMEHOOD, PATIENCE, ROOT, until
+from tests.harness import FUMEHOOD, PATIENCE, until
+from tests.ssh import SYSTEM_SSHD, find_sshd, known_user
 
-SYSTEM_SSHD = Path("/usr/sbin/sshd")
-UNPACKED = ROOT / "sshd/usr"
 # What follows the block in the user's settings.
 CARELESS = "ForwardAgent yes\nForwardX11 yes\nPubkeyAuthentication yes\nSetEnv TOKEN=private\nControlMaster auto\n"
 
 
-def as_a_known_user(box):
-    """OpenSSH's clients want the test's uid to have a name. The jail's /etc/passwd gives it one already."""
-    box.write({"passwd": f"user:x:{os.getuid()}:1::{box.home}:/bin/sh\n", "group": "user:x:1:\n"}, box.top)
-    box.env["LD_PRELOAD"] = "libnss_wrapper.so"
-    box.env["NSS_WRAPPER_PASSWD"] = f"{box.top}/passwd"
-    box.env["NSS_WRAPPER_GROUP"] = f"{box.top}/group"
-    box.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
-    box.env["NSS_WRAPPER_DISABLE_DEEPBIND"] = "1"
-
-
 def put_sshd_on_path(box):
     """From OpenSSH 9.8, sshd runs helpers, which an unpacked package has in another place."""
-    if SYSTEM_SSHD.exists():
-        return
-    if not (UNPACKED / "sbin/sshd").exists():
-        pytest.skip("there is no sshd; 'tests/network/fetch build/sshd openssh-server' unpacks one")
-    helpers = {"SshdSessionPath": "sshd-session", "SshdAuthPath": "sshd-auth"}
-    paths = {option: UNPACKED / "lib/openssh" / name for option, name in helpers.items()}
-    if options := " ".join(f"-o{option}={path}" for option, path in paths.items() if path.exists()):
-        box.write({"bin/sshd": f'#!/bin/sh\nexec {UNPACKED}/sbin/sshd {options} "$@"\n'}, box.top)
+    sshd, *options = find_sshd()
+    if options:
+        box.write({"bin/sshd": f'#!/bin/sh\nexec {sshd} {" ".join(options)} "$@"\n'}, box.top)
         (box.top / "bin/sshd").chmod(0o755)
-    box.env["PATH"] += f":{box.top}/bin:{UNPACKED}/sbin"
+    if sshd != SYSTEM_SSHD:
+        box.env["PATH"] += f":{box.top}/bin:{sshd.parent}"
+
+
+def as_a_known_user(box):
+    box.env.update(known_user(box))
+    box.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
 
 
 class Client:

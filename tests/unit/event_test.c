@@ -58,6 +58,8 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`prompt`,`action`:`connect`,`host`:`a`,`port`:1,`command`:3,`by`:`default`,`patterns`:[]}",
 		"{`type`:`answer`,`scope`:`session`,`verdict`:`mask`,`by`:`user`,`prompt`:4}",
 		"{`type`:`revoke`,`action`:`exec`,`verdict`:`allow`,`match`:`a *`,`scope`:`always`}",
+		"{`type`:`sign`,`purpose`:`login`,`account`:`git`,`hosts`:[`a.org`],`host_key`:`h`,`key`:`k`,"
+		 "`command`:3,`verdict`:`allow`,`by`:`user`}",
 		"{`type`:`pause`}",
 		"{`type`:`unpause`}",
 		"{`type`:`alert`,`kind`:`k`,`severity`:`low`,`message`:`m`,`events`:[1,2],`response`:`stop`}",

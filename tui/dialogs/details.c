@@ -32,6 +32,14 @@ static void add_exec(struct page *page, const struct exec_action *exec)
 	page_field(page, "Directory", exec->cwd);
 }
 
+static void add_signature(struct page *page, const struct sign_action *sign)
+{
+	page_field(page, "Your key", sign->key);
+	page_field(page, "Host key", sign->host_key);
+	for (size_t i = 0; i < sign->hosts.count; i++)
+		page_field(page, i ? "" : "Known as", sign->hosts.items[i]);
+}
+
 static void add_action(struct page *page, const struct model *model, const struct action *action,
 		       const struct journal_event *event)
 {
@@ -42,6 +50,8 @@ static void add_action(struct page *page, const struct model *model, const struc
 	page_field(page, "Action", text.data);
 	if (action->type == ACTION_EXEC)
 		add_exec(page, &event->action.exec);
+	if (action->type == ACTION_SIGN)
+		add_signature(page, &action->sign);
 	add_ancestry(page, timeline_execution(&model->timeline, action->command));
 	page_fieldf(page, "Verdict", "%s, by %s",
 		    event->decision.verdict == RECORDED_NONE
@@ -244,7 +254,11 @@ void details_subject(struct model *model, const char *subject)
 	const struct touched_file *file = table_get(&timeline->file_index, subject);
 	struct dialog dialog = { .title = subject };
 
-	if (host && host->name == subject) {
+	if (host && host->name == subject && host->is_signature) {
+		page_fieldf(&dialog.page, "Signatures", "%u allowed, %u denied", host->allowed,
+			    host->denied);
+		page_field(&dialog.page, "Latest", host->reason);
+	} else if (host && host->name == subject) {
 		page_fieldf(&dialog.page, "Connections",
 			    "%u allowed, %u denied; %ju bytes sent, %ju received", host->allowed,
 			    host->denied, (uintmax_t)host->sent, (uintmax_t)host->received);
@@ -265,7 +279,9 @@ void details_subject(struct model *model, const char *subject)
 		if (moment->subject == subject)
 			page_fieldf(&dialog.page, clock_of_day(time, moment->time),
 				    "%s%s, by %.200s",
-				    moment->kind == MOMENT_WRITE ? op_names[moment->op] : "connect",
+				    moment->kind == MOMENT_WRITE  ? op_names[moment->op]
+				    : moment->kind == MOMENT_SIGN ? "sign"
+								  : "connect",
 				    moment->denied ? " denied" : "",
 				    moment->exec ? execution_author(moment->exec)->line
 						 : "an unknown process");

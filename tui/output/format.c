@@ -272,6 +272,7 @@ void format_rule(struct buffer *out, const json_t *rule)
 		      field_text(rule, "verdict"),
 		      text_equal(type, "exec")	  ? "command"
 		      : text_equal(type, "write") ? "file"
+		      : text_equal(type, "sign")  ? "ssh"
 						  : "network",
 		      field_text(rule, "match"));
 	if (*field_text(rule, "note"))

@@ -3,6 +3,16 @@
 
 /* A row's detail is 0 for one of the timeline's hosts, or else the id of a waiting prompt. */
 
+static bool is_listed(struct pane *pane, const struct action *action)
+{
+	scoped_buffer subject = { 0 };
+
+	if (!action_is_network(action) && action->type != ACTION_SIGN)
+		return false;
+	action_add_subject(&subject, action);
+	return pane_matches(pane, subject.data);
+}
+
 static void collect(struct pane *pane)
 {
 	const struct timeline *timeline = &pane->model->timeline;
@@ -12,8 +22,7 @@ static void collect(struct pane *pane)
 			pane_add(pane, i, 0, 0);
 	array_foreach(const struct waiting_prompt, prompt, timeline->prompts,
 		      timeline->prompt_count)
-		if (action_is_network(&prompt->event->action) &&
-		    pane_matches(pane, prompt->event->action.net.host))
+		if (is_listed(pane, &prompt->event->action))
 			pane_add(pane, 0, (uint32_t)prompt->id, 0);
 }
 
@@ -58,7 +67,7 @@ static void draw_host(const struct pane *pane, struct row_writer *out,
 	add_sparkline(&sparkline, pane, host);
 	if (out->right - out->x >= keep + 27)
 		row_right(out, LOOK_HUNK, keep, " %s", sparkline.data);
-	if (host->allowed)
+	if (host->allowed && !host->is_signature)
 		row_right(out, LOOK_FAINT, keep, " %s%s %s%s", glyph(out->canvas, GLYPH_SENT),
 			  text_size(sent, host->sent), glyph(out->canvas, GLYPH_RECEIVED),
 			  text_size(received, host->received));

@@ -60,6 +60,7 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 	}
 	row_printf(out, LOOK_HUNK, "%-8s",
 		   moment->kind == MOMENT_HTTP	  ? "http"
+		   : moment->kind == MOMENT_SIGN  ? "ssh"
 		   : moment->kind == MOMENT_EXEC  ? "run"
 		   : moment->kind == MOMENT_WRITE ? op_names[moment->op]
 						  : "connect");

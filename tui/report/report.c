@@ -527,7 +527,8 @@ static void section_hosts(struct report_writer *out, const struct report_data *d
 	/* Reached hosts come first, so that a flood of denials cannot push them out. */
 	for (int reached = 1; reached >= 0; reached--)
 		for (size_t i = 0; i < timeline->host_count; i++)
-			if ((timeline->hosts[i]->allowed > 0) == reached)
+			if (!timeline->hosts[i]->is_signature &&
+			    (timeline->hosts[i]->allowed > 0) == reached)
 				write_host(out, timeline->hosts[i]);
 }
 

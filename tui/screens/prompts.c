@@ -213,7 +213,7 @@ static int draw_prompt(struct prompt_bar *bar, struct rect screen,
 	return draw_wrapped(canvas, screen, top - 1,
 			    (struct bar_text){ title, phrase.data, LOOK_STRONG,
 					       prompts_show_details(bar) ? 1 : PHRASE_ROWS_MAX,
-					       type != ACTION_EXEC && type != ACTION_HTTP });
+					       type == ACTION_WRITE || type == ACTION_CONNECT });
 }
 
 void prompts_hint(const struct prompt_bar *bar, struct row_writer *out)

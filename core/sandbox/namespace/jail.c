@@ -284,6 +284,7 @@ const struct sandbox_backend namespace_backend = {
 	.freeze = jail_freeze,
 	.usage = jail_usage,
 	.socket = jail_socket,
+	.find_peer = watch_find_peer,
 	.kill = jail_kill,
 	.wait = jail_wait,
 	.unwatch = jail_unwatch,

@@ -146,7 +146,8 @@ void watch_tell(const struct trap *trap, const char *line)
 	if (process)
 		process_tell(process, line,
 			     process->context.role != ROLE_ASSISTANT ||
-				     !action_is_network(&trap->action));
+				     trap->action.type == ACTION_EXEC ||
+				     trap->action.type == ACTION_WRITE);
 }
 
 void watch_release(struct trap *trap)
@@ -178,6 +179,33 @@ static void discard(struct trap *trap)
 	free(trap);
 }
 
+static void attribute(struct trap *trap, const struct process *process)
+{
+	trap->pid = process->pid;
+	trap->context = process->context;
+	trap->action.pid = process->jail_pid;
+	trap->action.command = process->context.command;
+	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
+	trap->action.by_user = trap->context.by_user;
+	trap->action.housekeeping = trap->context.housekeeping;
+}
+
+/* Every connect is trapped, so the process is tracked unless it has ended. */
+bool watch_find_peer(struct sandbox *sandbox, int socket, struct trap *trap)
+{
+	const struct process *process;
+	struct ucred peer;
+
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) < 0)
+		return false;
+	process = processes_get(((struct jail *)sandbox)->processes, peer.pid);
+	if (!process)
+		return false;
+	trap->sandbox = sandbox;
+	attribute(trap, process);
+	return true;
+}
+
 static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice)
 {
 	struct jail *jail = jail_of(trap);
@@ -201,13 +229,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	}
 	if (!call.process)
 		return DECODED_FAILURE;
-	trap->pid = call.process->pid;
-	trap->context = call.process->context;
-	trap->action.pid = call.process->jail_pid;
-	trap->action.command = call.process->context.command;
-	trap->action.by_assistant = trap->context.role == ROLE_ASSISTANT;
-	trap->action.by_user = trap->context.by_user;
-	trap->action.housekeeping = trap->context.housekeeping;
+	attribute(trap, call.process);
 	if (tracer_would_adopt(jail->tracer, pending->thread) && is_unanswered(trap))
 		tracer_adopt(jail->tracer, pending->thread, trap->pid);
 	if (refused) {

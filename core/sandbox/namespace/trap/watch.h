@@ -5,6 +5,7 @@
 #include "core/sandbox/namespace/jail.h"
 
 void watch_begin(struct jail *, struct event_base *); /* The spec and the hooks must be set. */
+bool watch_find_peer(struct sandbox *, int socket, struct trap *);
 
 /* The trap operations of struct sandbox_backend. */
 bool watch_is_waiting(const struct trap *);
