@@ -3,9 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* A server is a round trip away, so its windows have to cover more bytes in flight. */
-#define CLIENT_WINDOW_BYTES_MAX (1 << 20)
-#define SERVER_WINDOW_BYTES_MAX (8 << 20)
+/* As much as TCP would buffer. It covers a round trip to a server, and the scanner's pauses. */
+#define WINDOW_BYTES_MAX (8 << 20)
 
 void http2_stream_mark_closed(struct http2_stream *stream, uint32_t code)
 {
@@ -158,11 +157,10 @@ int http2_read_head(struct http2_stream *stream, struct http_message *message)
 static void open_window(struct http2_stream *stream, size_t taken)
 {
 	struct http2_session *session = stream->session;
-	size_t limit = session->accept ? CLIENT_WINDOW_BYTES_MAX : SERVER_WINDOW_BYTES_MAX;
 
 	nghttp2_session_consume_stream(session->nghttp2, stream->id, taken);
 	stream->taken = taken > 2 * LINK_BUFFER_MAX ? 0 : stream->taken + taken;
-	if (stream->taken < stream->window || stream->window >= limit ||
+	if (stream->taken < stream->window || stream->window >= WINDOW_BYTES_MAX ||
 	    stream->window > session->spare_window)
 		return;
 	session->spare_window -= stream->window;
