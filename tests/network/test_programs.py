@@ -220,6 +220,13 @@ def test_a_company_proxy_is_chained_and_its_password_stays_outside(box, proxy):
     assert proxy().count("CONNECT localhost:") == 3 and f"localhost:{plain}/ HTTP" in proxy()
 
 
+def test_http2_without_tls_gets_a_tunnel_through_the_proxy(box, proxy):
+    nginx(box, f"listen 127.0.0.1:{(port := free_port())} http2;")
+    options = network(box, {"a.example.test": f"localhost:{port}"})
+    assert box.sh("nghttp http://a.example.test/", *options).stdout == "hello\n"
+    assert f"CONNECT localhost:{port}" in proxy() and box.events("http", status=200)
+
+
 def test_no_proxy_is_honoured_and_a_refusal_is_explained(box, proxy):
     options = network(box, {"a.example.test": f"localhost:{nginx(box)[1]}"})
     assert box.sh(f"curl -s {URL}", *options, env={"NO_PROXY": "other, localhost"}).stdout == "hello\n"
