@@ -21,6 +21,7 @@
 #include "core/supervisor/control.h"
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
+#include "core/supervisor/packages.h"
 #include "core/supervisor/startup.h"
 #include "core/supervisor/watchdog.h"
 #include "core/supervisor/workspace_helper.h"
@@ -275,6 +276,7 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 	    startup_open_session(&self->session, self->launch, err) < 0 ||
 	    workspace_helper_prepare(self->helper, self->session->id, client, &self->policy,
 				     &self->plan, err) < 0 ||
+	    packages_add(&self->plan, &self->policy, client, self->recorder, err) < 0 ||
 	    remembered_load(&self->policy, self->session, err) < 0 ||
 	    startup_open_files(self->session, &self->overlay, &self->journal, err) < 0)
 		return -1;

@@ -344,6 +344,7 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		return 0;
 	case HELPER_CANCEL: /* It came too late. */
 	case HELPER_NONE:
+	case HELPER_ADD_PACKAGES:
 	case HELPER_PROGRESS:
 	case HELPER_UPDATE_TOKENS:
 	case HELPER_REPLACE_TOKENS:

@@ -95,6 +95,27 @@ static int check_name(struct key_entry *entry, struct error *err)
 	return error_set(err, "'%s' must be a name with no directory", entry->text);
 }
 
+/* apt would read other words as options, files, patterns or packages to remove. */
+static int check_package(struct key_entry *entry, struct error *err)
+{
+	const char *name = entry->text;
+
+	if (strlen(name) > 1 && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789+-.")] &&
+	    !is_one_of(*name, "+-.") && !text_ends(name, "-") && !text_ends(name, ".deb"))
+		return 0;
+	return error_set(err,
+			 "'%s' is not a package's name; write one name in each item, like "
+			 "redis-server, with no version",
+			 name);
+}
+
+static int check_script(struct key_entry *entry, struct error *err)
+{
+	if (entry->text[strspn(entry->text, " \t\n")])
+		return 0;
+	return error_set(err, "the command is empty; write one like 'npm ci', or remove the item");
+}
+
 static bool is_none(const char *text)
 {
 	return strcasecmp(text, "none") == 0 || strcasecmp(text, "unlimited") == 0;
@@ -423,7 +444,7 @@ void keys_list(struct strlist *out, const char *section)
 	for (int key = 0; key < KEY_COUNT; key++) {
 		const char *name = section ? key_table[key].name : key_table[key].section;
 
-		if (!section || text_equal(section, key_table[key].section))
+		if (name && (!section || text_equal(section, key_table[key].section)))
 			strlist_add_once(out, name);
 	}
 }
@@ -534,9 +555,10 @@ int entries_read(struct key_entries *entries, const struct node *root, const cha
 		 struct error *err)
 {
 	for (enum key key = 0; key < KEY_COUNT; key++) {
-		const struct node *node =
-			node_get(node_get(root, key_table[key].section), key_table[key].name);
+		const struct node *node = node_get(root, key_table[key].section);
 
+		if (key_table[key].name)
+			node = node_get(node, key_table[key].name);
 		if (node && read_value((struct key_reader){ entries, layer, key, NULL },
 				       key_table[key].shape, node, err) < 0)
 			return -1;
@@ -547,8 +569,11 @@ int entries_read(struct key_entries *entries, const struct node *root, const cha
 void entries_to_json(const struct key_entries *entries, json_t *profile)
 {
 	array_foreach(const struct key_entry, entry, entries->items, entries->count) {
-		json_t *section = field_child(profile, key_table[entry->key].section, json_object);
-		const char *name = key_table[entry->key].name;
+		const char *name = key_name(entry->key) ?: key_section(entry->key);
+		json_t *section =
+			key_name(entry->key)
+				? field_child(profile, key_section(entry->key), json_object)
+				: profile;
 		enum key_shape shape = key_table[entry->key].shape;
 
 		/* Variables are listed without their values, which may be keys: journals get

@@ -7,7 +7,8 @@
 
 /*
  * A row has a constant, the key's section and name, its shape, and the function in keys.c that
- * checks and parses each value. The detectors' keys come last, from KEY_SEVERITY.
+ * checks and parses each value. A key at the top level has only a section.
+ * The detectors' keys come last, from KEY_SEVERITY.
  */
 /* clang-format off */
 #define PROFILE_KEYS(K) \
@@ -44,6 +45,9 @@
 	K(KEY_SSH_AGENT, "ssh", "agent", SHAPE_SCALAR, check_switch) \
 	K(KEY_SSH_CARRY, "ssh", "carry", SHAPE_LIST, check_name) \
 	K(KEY_SSH_MENTION, "ssh", "mention", SHAPE_LIST, check_name) \
+	K(KEY_SYSTEM_PACKAGES, "packages", NULL, SHAPE_LIST, check_package) \
+	K(KEY_SETUP, "setup", NULL, SHAPE_LIST, check_script) \
+	K(KEY_SETUP_INPUTS, "setup_inputs", NULL, SHAPE_LIST, check_name) \
 	K(KEY_USER_NAMESPACES, "jail", "user_namespaces", SHAPE_SCALAR, check_switch) \
 	K(KEY_MEMORY, "limits", "memory", SHAPE_SCALAR, check_size) \
 	K(KEY_PROCESSES, "limits", "processes", SHAPE_SCALAR, check_count) \

@@ -52,8 +52,9 @@ static int read_section(struct profile *profile, enum action_type type, const st
 /* Rejects unknown keys. `section` is NULL for the top level. */
 static int check_keys(const struct node *map, const char *section, struct error *err)
 {
-	static const char *const top_keys[] = { "version",     "description", "extends",
-						"credentials", "logins",      NULL };
+	static const char *const top_keys[] = { "version",     "description",  "extends",
+						"credentials", "logins",       "packages",
+						"setup",       "setup_inputs", NULL };
 	const char *const *own = !section ? top_keys
 
 				 : text_index(section_names, section) >= 0

@@ -96,10 +96,15 @@ static int write_overrides(const struct mount_plan *plan, int top, const char *s
 	return 0;
 }
 
-static int show_directory(int top, int source, bool is_system);
+static int show_directory(int top, int layer, int source, bool is_system);
 
-static int show_entry(int top, int source, const char *name, bool is_system)
+/* `layer` may be -1. Its entry is shown in place of the host's, unless both are directories. */
+static int show_entry(int top, int layer, int host, const char *name, bool is_system)
 {
+	scoped_fd int below = openat(host, name, DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	scoped_fd int above =
+		below < 0 ? -1 : openat(layer, name, DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	const int source = above < 0 && layer >= 0 && file_exists(layer, name) ? layer : host;
 	scoped_fd int from = openat(source, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	scoped_fd int to = -1;
 	scoped_free char *link = NULL;
@@ -118,7 +123,7 @@ static int show_entry(int top, int source, const char *name, bool is_system)
 	if (!S_ISDIR(status.st_mode))
 		return 0;
 	to = file_make_dirs(top, name, 0755);
-	return to < 0 ? -1 : show_directory(to, from, is_system);
+	return to < 0 ? -1 : show_directory(to, above, from, is_system);
 }
 
 /*
@@ -126,41 +131,55 @@ static int show_entry(int top, int source, const char *name, bool is_system)
  * bind mount would still accept connections. The kernel refuses a layer that contains a mount, so
  * such a directory is shown entry by entry.
  */
-static int show_directory(int top, int source, bool is_system)
+static int show_directory(int top, int layer, int source, bool is_system)
 {
-	scoped_free char *options =
-		xasprintf("userxattr,lowerdir=%s:%s", FD_PATH(top), FD_PATH(source));
-	scoped_strlist names = { 0 };
+	scoped_buffer options = { 0 };
+	scoped_strlist names = { 0 }, added = { 0 };
 	int result;
 
+	buffer_printf(&options, "userxattr,lowerdir=%s:", FD_PATH(top));
+	if (layer >= 0)
+		buffer_printf(&options, "%s:", FD_PATH(layer));
+	buffer_add_text(&options, FD_PATH(source));
 	/* An overlay reads its layers with the rights of whoever mounted it. */
 	namespaces_act_as_nobody(is_system);
-	result = mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | NO_PRIVILEGES, options);
+	result = mount("overlay", FD_PATH(top), "overlay", MS_RDONLY | NO_PRIVILEGES, options.data);
 	namespaces_act_as_nobody(false);
 	if (result == 0)
 		return 0;
 	if (errno != EINVAL || file_list(source, "", &names) < 0)
 		return errno == EACCES ? 0 : -1;
+	if (layer >= 0 && file_list(layer, "", &added) < 0)
+		return -1;
+	for (size_t i = 0; i < added.count; i++)
+		if (!file_exists(source, added.items[i]))
+			strlist_add(&names, added.items[i]);
 	for (size_t i = 0; i < names.count; i++)
-		if (show_entry(top, source, names.items[i], is_system) < 0)
+		if (show_entry(top, layer, source, names.items[i], is_system) < 0)
 			return -1;
 	return 0;
 }
 
+static int open_layer(const char *path)
+{
+	return path ? open(path, DIRECTORY | O_CLOEXEC) : -1;
+}
+
 static int mount_read(const struct builder *builder, const struct mount_step *step)
 {
+	scoped_fd int layer = open_layer(step->layer);
 	scoped_fd int source = open(step->source, O_PATH | O_CLOEXEC);
 	scoped_fd int top = -1;
 	struct stat status;
 
-	if (source < 0 || fstat(source, &status) < 0)
+	if (source < 0 || (step->layer && layer < 0) || fstat(source, &status) < 0)
 		return -1;
 	if (!S_ISDIR(status.st_mode))
 		return bind_read_only(builder->root, step->target + 1, FD_PATH(source));
 	top = mount_directory(builder->root, step->target + 1, "tmpfs", "tmpfs", NO_PRIVILEGES,
 			      "mode=755");
 	if (top < 0 || write_overrides(builder->plan, top, step->source) < 0 ||
-	    show_directory(top, source, step->is_system) < 0)
+	    show_directory(top, layer, source, step->is_system) < 0)
 		return -1;
 	return make_read_only(top, "", 0);
 }
@@ -321,12 +340,13 @@ static int mount_scratch(const struct builder *builder, const struct mount_step 
 	scoped_free char *path = path_join(layers, "overrides");
 	scoped_fd int overrides = file_make_dirs(builder->session, path, 0700);
 	scoped_fd int source = open(step->source, DIRECTORY | O_CLOEXEC);
-	const int lower[] = { overrides, source };
+	scoped_fd int layer = open_layer(step->layer);
+	const int lower[] = { overrides, step->layer ? layer : source, source };
 
-	if (overrides < 0 || source < 0 ||
+	if (overrides < 0 || source < 0 || lower[1] < 0 ||
 	    write_overrides(builder->plan, overrides, step->source) < 0)
 		return -1;
-	if (mount_overlay(builder, step, layers, lower, ARRAY_SIZE(lower), false) == 0)
+	if (mount_overlay(builder, step, layers, lower, step->layer ? 3 : 2, false) == 0)
 		return 0;
 	return errno == EINVAL ? mount_read(builder, step) : -1;
 }
@@ -339,14 +359,18 @@ static int mount_scratch(const struct builder *builder, const struct mount_step 
  */
 static int mount_home(const struct builder *builder, const struct mount_step *step)
 {
-	const char *layer = builder->plan->home_layer;
-	scoped_fd int lower = -1;
+	const char *frozen = builder->plan->home_layer;
+	scoped_fd int upper = -1, lower = -1;
 
 	if (builder->plan->nests || builder->plan->lacks_processes)
 		return bind_directory(builder, step);
-	lower = layer ? open(layer, DIRECTORY | O_CLOEXEC)
-		      : file_make_dirs(builder->session, HOME_LAYERS "/empty", 0700);
-	return lower < 0 ? -1 : mount_overlay(builder, step, HOME_LAYERS, &lower, 1, false);
+	upper = frozen ? open_layer(frozen)
+		       : file_make_dirs(builder->session, HOME_LAYERS "/empty", 0700);
+	lower = open_layer(step->layer);
+	if (upper < 0 || (step->layer && lower < 0))
+		return -1;
+	return mount_overlay(builder, step, HOME_LAYERS, (const int[]){ upper, lower },
+			     step->layer ? 2 : 1, false);
 }
 
 static int run_step(const struct builder *builder, const struct mount_step *step)

@@ -47,6 +47,18 @@ void plan_add_account(struct mount_plan *plan, const struct account *user)
 				getegid() ? "root:x:0:\n" : ""));
 }
 
+void plan_add_system_layer(struct mount_plan *plan, const char *layer)
+{
+	array_foreach(struct mount_step, step, plan->steps.items, plan->steps.count) {
+		scoped_free char *part = step->is_system && step->kind == MOUNT_READ
+						 ? path_join(layer, step->source + 1)
+						 : NULL;
+
+		if (part && access(part, F_OK) == 0)
+			schema_set_text(&step->layer, part);
+	}
+}
+
 const struct mount_step *plan_step_at(const struct mount_plan *plan, const char *path)
 {
 	const struct mount_step *nearest = NULL;

@@ -23,12 +23,16 @@ enum mount_kind {
 extern const char *const mount_kind_names[];
 extern const char *const temporary_directories[]; /* Ends with NULL. */
 
-/* `is_system` marks the system's own directories, as opposed to those that a profile grants. */
+/*
+ * `is_system` marks the system's own directories, as opposed to those that a profile grants.
+ * `layer` is a directory whose files are shown over those of `source`, or for HOME beneath its own.
+ */
 #define MOUNT_STEP_FIELDS(F)                                                                       \
 	F(ENUM(mount_kind, mount_kind_names), kind)                                                \
 	F(TEXT, target)                                                                            \
 	F(TEXT, source, .optional = true)                                                          \
-	F(FLAG, is_system)
+	F(FLAG, is_system)                                                                         \
+	F(TEXT, layer, .optional = true)
 SCHEMA_STRUCT(mount_step, MOUNT_STEP_FIELDS);
 
 /*
@@ -66,6 +70,8 @@ void plan_override(struct mount_plan *, const char *path, char *content);
 /* Overrides /etc/passwd and /etc/group. It is a separate step, because the lookup can block. */
 const char *plan_user_name(const struct account *); /* The login name in the jail. */
 void plan_add_account(struct mount_plan *, const struct account *);
+/* Shows a directory that mirrors the root over the system's directories. */
+void plan_add_system_layer(struct mount_plan *, const char *layer);
 /* The innermost step that covers the path, or NULL. */
 const struct mount_step *plan_step_at(const struct mount_plan *, const char *path);
 bool plan_hides(const struct mount_plan *, const char *path);

@@ -34,7 +34,7 @@ struct mount_step *plan_add(struct mount_plan *plan, enum mount_kind kind, const
 {
 	struct mount_step *step = array_push(plan->steps.items, plan->steps.count);
 
-	*step = (struct mount_step){ kind, xstrdup(target), xstrdup_or_null(source), false };
+	*step = (struct mount_step){ kind, xstrdup(target), .source = xstrdup_or_null(source) };
 	return step;
 }
 
@@ -136,7 +136,7 @@ static void add_etc(struct mount_plan *plan)
 		hide_private_files(plan, root, etc);
 }
 
-static void add_system(struct mount_plan *plan)
+void plan_add_system(struct mount_plan *plan)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++) {
 		const char *path = system_directories[i];
@@ -196,7 +196,7 @@ int plan_begin(struct mount_plan *plan, const struct jail_places *places, struct
 	if (check_places(places, err) < 0)
 		return -1;
 	schema_copy(jail_places_schema(), &plan->places, places);
-	add_system(plan);
+	plan_add_system(plan);
 	add_etc(plan);
 	plan_override(plan, places->state, NULL);
 	plan_override(plan, places->settings, NULL);

@@ -9,6 +9,7 @@
  * workspace that would expose fumehood's own state. The caller frees the plan either way.
  */
 int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
+void plan_add_system(struct mount_plan *); /* Only the system's directories, /tmp and /dev. */
 struct mount_step *plan_add(struct mount_plan *, enum mount_kind, const char *target,
 			    const char *source);
 /* The step that makes the host's own file at this path visible inside, or NULL. */

@@ -13,6 +13,7 @@
 #include "core/session/migrate.h"
 #include "core/session/try.h"
 #include "core/store/directories.h"
+#include "core/store/package_layers.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -182,6 +183,7 @@ int gc_discard(struct session *session, struct error *err)
 	close_fd(&lock);
 	snapshot_collect();
 	frozen_collect();
+	package_layers_collect();
 	return 0;
 }
 

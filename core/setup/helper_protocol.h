@@ -25,13 +25,14 @@ enum helper_message_type {
 	HELPER_PREPARE, /* Take the snapshot, or sync a resumed session. */
 	HELPER_CANCEL,	/* Interrupt PREPARE. It gets no answer. */
 	HELPER_READ_VALUES,
-	HELPER_POPULATE,    /* Descriptors: the jail's root and workspace. */
-	HELPER_FOLLOW,	    /* Descriptor: the follower's channel. It gets no answer. */
-	HELPER_SAVE_FILES,  /* Sync the persistent files. */
-	HELPER_SAVE_LOGINS, /* Save the login files that have changed. */
-	HELPER_FINISH,	    /* Save everything. The jail has ended. */
-	HELPER_DISCARD,	    /* Discard a session that was started with --rm. */
-	HELPER_ABORT,	    /* Collect snapshots after a failed start. */
+	HELPER_POPULATE,     /* Descriptors: the jail's root and workspace. */
+	HELPER_FOLLOW,	     /* Descriptor: the follower's channel. It gets no answer. */
+	HELPER_SAVE_FILES,   /* Sync the persistent files. */
+	HELPER_SAVE_LOGINS,  /* Save the login files that have changed. */
+	HELPER_FINISH,	     /* Save everything. The jail has ended. */
+	HELPER_DISCARD,	     /* Discard a session that was started with --rm. */
+	HELPER_ABORT,	     /* Collect snapshots after a failed start. */
+	HELPER_ADD_PACKAGES, /* The one request to fumehood-packages. */
 	/* The helper's messages while it answers. */
 	HELPER_PROGRESS,
 	HELPER_UPDATE_TOKENS,  /* Learn the tokens that any session has stored. */
@@ -69,6 +70,7 @@ enum helper_message_type {
 	F(TEXT, session)			/* For PREPARE. */ \
 	F(FLAG, in_directories)			/* For READ_VALUES. */ \
 	F(STRUCT(helper_populate), populate) \
+	F(TEXTS, packages)			/* For ADD_PACKAGES: their sorted names. */ \
 	F(STRUCT(ipc_progress), progress) \
 	F(TEXT, login_file)			/* For REPLACE_TOKENS: its path in the jail. */ \
 	F(STRUCT(ipc_record), event) \

@@ -73,8 +73,7 @@ static bool has_hung_up(int client)
 	return poll(&(struct pollfd){ client, POLLRDHUP, 0 }, 1, 0) > 0;
 }
 
-/* Returns false if the client is gone. */
-static bool forward_progress(int client, const struct ipc_progress *progress)
+bool workspace_helper_forward_progress(int client, const struct ipc_progress *progress)
 {
 	struct wire wire = { .fd = client };
 	int result;
@@ -91,7 +90,7 @@ static int receive_answer(const struct workspace_helper *self, struct helper_mes
 {
 	while (helper_receive(self->channel, answer) == 0) {
 		if (answer->type == HELPER_PROGRESS) {
-			if (!forward_progress(self->client, &answer->progress))
+			if (!workspace_helper_forward_progress(self->client, &answer->progress))
 				helper_send(self->channel, HELPER_MESSAGE(.type = HELPER_CANCEL));
 		} else if (answer->type != HELPER_UPDATE_TOKENS &&
 			   answer->type != HELPER_REPLACE_TOKENS) {

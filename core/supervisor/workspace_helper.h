@@ -48,6 +48,8 @@ int workspace_helper_populate(struct workspace_helper *, const struct helper_pop
 /* Starts the follower, and saves the persistent files once a second. The session must be saved. */
 int workspace_helper_follow(struct workspace_helper *, struct event_base *, struct error *);
 
+/* Sends a progress notice to the first client's socket. Returns false if the client is gone. */
+bool workspace_helper_forward_progress(int client, const struct ipc_progress *);
 pid_t workspace_helper_pid(const struct workspace_helper *);
 void workspace_helper_save_files(struct workspace_helper *);
 /*

@@ -80,6 +80,7 @@ static int install_apparmor(struct error *err)
 	text = buffer_take(&content);
 	if (attach_profile(&text, "bin", "fumehood", err) < 0 ||
 	    attach_profile(&text, "libexec", "fumehood-init", err) < 0 ||
+	    attach_profile(&text, "libexec", "fumehood-packages", err) < 0 ||
 	    attach_profile(&text, "libexec", "fumehood-workspace", err) < 0)
 		return -1;
 	if (file_write(directory, "fumehood", text, 0644) < 0) {
