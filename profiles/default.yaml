@@ -56,6 +56,15 @@ files:
          # Installed packages are not searched, because that would slow down every start.
          "!node_modules/", "!site-packages/", "!__pycache__/", "!/target/"]
 
+# A change to a file with one of these names runs `setup` again, and so does a new such file.
+setup_inputs: [package.json, package-lock.json, npm-shrinkwrap.json, yarn.lock, pnpm-lock.yaml,
+               pnpm-workspace.yaml, bun.lock, bun.lockb, deno.json, deno.lock, .yarnrc.yml, .npmrc, .nvmrc,
+               .node-version, "requirements*.txt", pyproject.toml, setup.py, setup.cfg, uv.lock, poetry.lock,
+               Pipfile, Pipfile.lock, environment.yml, .python-version, Cargo.toml, Cargo.lock,
+               rust-toolchain.toml, go.mod, go.sum, go.work, Gemfile, Gemfile.lock, composer.json,
+               composer.lock, pom.xml, build.gradle, build.gradle.kts, mix.exs, mix.lock, .tool-versions,
+               mise.toml, .gitmodules, .gitignore]
+
 snapshot:
   hard_links: true
   max_files: 500000

@@ -22,6 +22,10 @@ enum solo_choice {
 
 extern const char *const ask_names[], *const solo_names[]; /* They end with NULL. */
 
+enum setup_mode { SETUP_IF_NEEDED, SETUP_AGAIN, SETUP_SKIP };
+
+extern const char *const setup_mode_names[]; /* Ends with NULL. */
+
 /* clang-format off */
 #define LAUNCH_FIELDS(F) \
 	F(TEXT, resume, .optional = true)	/* A session's id, or NULL for a new session. */ \
@@ -33,6 +37,7 @@ extern const char *const ask_names[], *const solo_names[]; /* They end with NULL
 	F(TEXTS, argv) \
 	F(TEXTS, profiles) \
 	F(ENUM(ask_mode, ask_names), ask) \
+	F(ENUM(setup_mode, setup_mode_names), setup) \
 	F(FLAG, terminal)	/* Without one, the session stops when its first client leaves. */ \
 	F(INT, columns) \
 	F(INT, rows) \

@@ -113,6 +113,7 @@ extern const char *const answer_scope_names[];
 	F(FLAG, remove)				/* The session was started with --rm. */ \
 	F(TEXT, hash)				/* The journal's last hash. */ \
 	F(TEXT, failure)			/* The error that made the supervisor give up. */ \
+	F(FLAG, in_setup)			/* The failure is that of a set-up command. */ \
 	F(TEXT, cause)				/* The time limit or the alert that ended it. */
 
 #define IPC_REPLY(F) \

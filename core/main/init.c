@@ -41,6 +41,10 @@ struct init {
 		int number;
 		pid_t pid; /* 0 for a free slot. */
 	} commands[COMMANDS_MAX];
+	/* Each set-up command runs as command 0, with these descriptors of the first command's. */
+	int first_fds[4];
+	size_t setup_step;
+	bool is_clearing; /* What the set-up commands left running is being killed. */
 };
 
 /* This avoids _exit, because exit_group may be trapped with nobody left to answer. */
@@ -195,6 +199,27 @@ static int announce_command(struct error *err)
 	return 0;
 }
 
+static bool is_in_setup(const struct init *init)
+{
+	return init->setup_step < init->spec.setup.count;
+}
+
+/* Without a terminal, stdin and stdout stay reserved for the first command. */
+static int become_setup(const struct init *init, struct strlist *argv, struct error *err)
+{
+	const char *script = init->spec.setup.items[init->setup_step];
+
+	if (chdir(init->spec.plan.places.workspace) < 0 ||
+	    (!isatty(0) && (close(0) < 0 || open("/dev/null", O_RDONLY) < 0 || dup2(2, 1) < 0)))
+		return error_errno(err, "prepare the set-up command");
+	dprintf(2, "fumehood: set-up %zu of %zu: %s\n", init->setup_step + 1,
+		init->spec.setup.count, escape_text(script));
+	strlist_free(argv);
+	strlist_split(argv, "/bin/sh -c", " ");
+	strlist_add(argv, script);
+	return 0;
+}
+
 static _Noreturn void run_command(const struct init *init, int number, const int fds[4])
 {
 	struct init_command command;
@@ -204,8 +229,10 @@ static _Noreturn void run_command(const struct init *init, int number, const int
 	process_reset_signals();
 	umask(init->umask);
 	if (dup2(fds[0], 0) < 0 || dup2(fds[1], 1) < 0 || dup2(fds[2], 2) < 0 ||
+	    lseek(fds[3], 0, SEEK_SET) < 0 ||
 	    payload_read(init_command_schema(), &command, fds[3]) < 0 ||
 	    (number && announce_command(&err) < 0) || prepare_command(init, &err) < 0 ||
+	    (is_in_setup(init) && become_setup(init, &command.argv, &err) < 0) ||
 	    private_files_provide(&command.files, &command.argv, &err) < 0) {
 		dprintf(2, "fumehood: %s\n", err.message);
 		_exit(125);
@@ -252,6 +279,31 @@ static void start_command(struct init *init, int number, const int fds[4])
 	init->commands[slot].pid = pid;
 }
 
+static void report_setup(size_t step, int status)
+{
+	const struct init_report report = { .command = (int)step,
+					    .status = status,
+					    .ends_setup = true };
+
+	if (channel_send(CHANNEL, &report, sizeof(report), NULL, 0) < 0)
+		exit_init();
+}
+
+/* A cached result has only files, so no process outlasts the set-up in the first session either. */
+static void end_setup_step(struct init *init, int status)
+{
+	if (status) {
+		report_setup(init->setup_step, status);
+		return;
+	}
+	init->setup_step++;
+	init->is_clearing = !is_in_setup(init);
+	if (init->is_clearing)
+		kill(-1, SIGKILL);
+	else
+		start_command(init, 0, init->first_fds);
+}
+
 static void handle_order(struct init *init)
 {
 	struct init_order order;
@@ -259,6 +311,13 @@ static void handle_order(struct init *init)
 
 	if (channel_receive(CHANNEL, &order, sizeof(order), fds, ARRAY_SIZE(fds)) <= 0)
 		exit_init();
+	if (order.finishes_setup)
+		memcpy(fds, init->first_fds, sizeof(fds));
+	if (!order.signal && is_in_setup(init)) {
+		memcpy(init->first_fds, fds, sizeof(fds));
+		start_command(init, 0, fds);
+		return;
+	}
 	if (!order.signal)
 		start_command(init, order.command, fds);
 	else if (order.command == SANDBOX_EVERY_PROCESS)
@@ -285,8 +344,15 @@ static void reap(struct init *init)
 			if (init->commands[i].pid != pid || WIFSTOPPED(status))
 				continue;
 			init->commands[i].pid = 0;
-			report_end(init->commands[i].number, process_exit_code(status));
+			if (is_in_setup(init))
+				end_setup_step(init, process_exit_code(status));
+			else
+				report_end(init->commands[i].number, process_exit_code(status));
 		}
+	}
+	if (init->is_clearing && pid < 0) {
+		init->is_clearing = false;
+		report_setup(init->setup_step - 1, 0);
 	}
 }
 

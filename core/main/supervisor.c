@@ -22,6 +22,7 @@
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/packages.h"
+#include "core/supervisor/setup_run.h"
 #include "core/supervisor/startup.h"
 #include "core/supervisor/watchdog.h"
 #include "core/supervisor/workspace_helper.h"
@@ -77,6 +78,7 @@ struct supervisor {
 	struct network *network;
 	struct checkpointer *checkpointer;
 
+	struct setup_run setup;
 	struct run run;
 	int exit_status; /* The first command's. */
 	char *failure;	 /* Set if the workspace helper has died. */
@@ -262,6 +264,13 @@ static void on_command_ended(void *context, int command, int status)
 	event_base_loopbreak(self->loop);
 }
 
+static void on_setup_ended(void *context, size_t step, int status)
+{
+	struct supervisor *self = context;
+
+	setup_run_end(&self->setup, step, status);
+}
+
 static int prepare_session(struct supervisor *self, int client, struct error *err)
 {
 	const struct workspace_hooks hooks = { on_synced, on_helper_died, self };
@@ -280,9 +289,10 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 	    remembered_load(&self->policy, self->session, err) < 0 ||
 	    startup_open_files(self->session, &self->overlay, &self->journal, err) < 0)
 		return -1;
-	if (self->overlay.setup.files_layer)
-		strlist_add(&self->plan.layers, self->overlay.setup.files_layer);
-	self->plan.home_layer = xstrdup_or_null(self->overlay.setup.home_layer);
+	policy_foreach(entry, &self->policy, KEY_SETUP)
+		if (workspace_helper_needs_setup(self->helper))
+			strlist_add(&self->setup.commands, entry->text);
+	setup_record_add_layers(&self->overlay.setup, &self->plan);
 	strlist_extend(&self->plan.layers, &self->overlay.snapshot.layers);
 	plan_add_account(&self->plan, account);
 	self->plan.nests = policy_number(&self->policy, KEY_USER_NAMESPACES, false);
@@ -297,6 +307,7 @@ static int build_jail(struct supervisor *self, struct error *err)
 		.session_path = self->session->path,
 		.cwd = cwd && path_beneath(cwd, workspace) ? cwd : workspace,
 		.cgroup = &self->cgroup,
+		.setup = &self->setup.commands,
 		.trap_writes = policy_number(&self->policy, KEY_FILES_GATE, true),
 		.trap_reads = policy_number(&self->policy, KEY_READS, false),
 	};
@@ -397,7 +408,8 @@ static void watch_jail(struct supervisor *self)
 	policy_texts(policy, KEY_PROGRAMS, &spec.assistants);
 	sandbox_watch(self->sandbox, self->loop, spec,
 		      (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,
-					      on_exec_checked, on_command_ended, self });
+					      on_exec_checked, on_command_ended, on_setup_ended,
+					      self });
 }
 
 static int record_start(struct supervisor *self, struct error *err)
@@ -417,6 +429,15 @@ static int record_start(struct supervisor *self, struct error *err)
 	return startup_save_session(self->session, launch, self->redactor, err);
 }
 
+static int begin_setup(struct supervisor *self, struct error *err)
+{
+	self->setup.loop = self->loop;
+	self->setup.sandbox = self->sandbox;
+	self->setup.recorder = self->recorder;
+	self->setup.run = &self->run;
+	return setup_run_begin(&self->setup, self->helper, err);
+}
+
 static int start(struct supervisor *self, struct peer *first, struct error *err)
 {
 	const struct launch *launch = self->launch;
@@ -426,6 +447,7 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 	if (prepare_session(self, first->wire.fd, err) < 0 || build_jail(self, err) < 0 ||
 	    spawn_first_command(self, first, err) < 0 ||
 	    network_populate_home(self->network, self->view, &self->credential_names, err) < 0 ||
+	    begin_setup(self, err) < 0 ||
 	    workers_new(&self->workers, loop, WORKER_THREADS, err) < 0 ||
 	    open_actions(self, err) < 0 ||
 	    control_listen(self->control, self->session->dir, err) < 0)
@@ -434,11 +456,11 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 		(struct watchdog_spec){ loop, self->sandbox, &self->limits, &self->cgroup,
 					self->recorder, self->alerts, &self->run, self->workers,
 					self->session->dir, &self->plan, launch->resume != NULL });
-	self->targets =
-		(struct request_targets){ self->consoles,     self->approvals, self->verdicts,
-					  self->recorder,     &self->run,      self->writes,
-					  self->network,      self->sandbox,   self->session,
-					  &self->environment, self->view };
+	self->targets = (struct request_targets){
+		self->consoles, self->approvals,    self->verdicts, self->recorder,
+		&self->run,	self->writes,	    self->network,  self->sandbox,
+		self->session,	&self->environment, self->view,	    &self->setup.is_running
+	};
 	watch_jail(self);
 	loop_on_signal(loop, SIGTERM, on_signal, &self->run);
 	loop_on_signal(loop, SIGHUP, on_signal, &self->run);
@@ -502,6 +524,8 @@ static bool finish_run(struct supervisor *self)
 	struct digest head;
 	struct error err;
 
+	end.in_setup = self->setup.failure != NULL;
+	self->failure = self->failure ?: self->setup.failure;
 	session->status = self->failure || recorder_failure(self->recorder) ? STATUS_FAILED
 			  : self->run.cause == RUN_CAUSE_TIMEOUT	    ? STATUS_TIMED_OUT
 									    : self->exit_status;

@@ -22,8 +22,10 @@
 #include "core/session/recovery.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/follower.h"
+#include "core/setup/global_installs.h"
 #include "core/setup/home.h"
 #include "core/setup/persistent_files.h"
+#include "core/setup/setup_saver.h"
 #include "core/store/directories.h"
 #include "core/store/session.h"
 #include "core/util/file.h"
@@ -47,9 +49,11 @@ struct helper {
 	struct session *session;
 	struct run_secrets secrets;
 	struct persistent_files *files;
-	struct strlist watched; /* The host's directories that the follower starts with. */
-	struct strlist notices; /* These go to the supervisor with the next reply. */
-	int root, view;		/* The jail's root directory and workspace. */
+	struct setup_job setup;
+	struct helper_populate jail; /* It is kept only for a set-up. */
+	struct strlist watched;	     /* The host's directories that the follower starts with. */
+	struct strlist notices;	     /* These go to the supervisor with the next reply. */
+	int root, view;		     /* The jail's root directory and workspace. */
 };
 
 /* Sets no_new_privs, and a seccomp filter under which no socket can be created or connected. */
@@ -199,6 +203,10 @@ static int prepare(struct helper *self, const char *id, struct error *err)
 		return git_settings_load(&self->git_settings, launch->workspace, err);
 	progress_listen(report_progress, NULL);
 	result = launch->resume ? sync_resumed(self, err) : take_snapshot(self, err);
+	self->setup = (struct setup_job){ launch, self->session, &self->policy,
+					  .plan = &self->layout.plan };
+	if (result == 0)
+		result = setup_cache_attach(&self->setup, err);
 	progress_listen(NULL, NULL);
 	return result;
 }
@@ -292,6 +300,9 @@ static int populate(struct helper *self, struct helper_message *request,
 	reply->has_files = persistent_files_list_logins(self->files, &reply->login_files);
 	if (home_populate(&home, &self->secrets.sources.copies, err) < 0)
 		return -1;
+	global_installs_populate(self->root, self->policy.home);
+	if (self->setup.must_run)
+		schema_copy(helper_populate_schema(), &self->jail, &request->populate);
 	tell_left_out(self);
 	return 0;
 }
@@ -317,12 +328,23 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		schema_copy(launch_schema(), &self->launch, &request->launch);
 		return plan_run(self, err) < 0 ? -1 : 1;
 	case HELPER_PREPARE:
-		return prepare(self, request->session, err);
+		if (prepare(self, request->session, err) < 0)
+			return -1;
+		reply->needs_setup = self->setup.must_run;
+		return 0;
 	case HELPER_READ_VALUES:
 		return run_secrets_read(&self->secrets, request->in_directories, &reply->values,
 					err);
 	case HELPER_POPULATE:
 		return populate(self, request, reply, err);
+	case HELPER_WATCH_SETUP:
+		if (fork() == 0) {
+			close(CHANNEL);
+			setup_saver_run(request->fds[0], &self->setup, &self->jail, self->root,
+					self->view);
+		}
+		close_fd(&request->fds[0]);
+		return 1;
 	case HELPER_FOLLOW:
 		start_follower(self, request->fds[0]);
 		return 1;
@@ -344,6 +366,7 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		return 0;
 	case HELPER_CANCEL: /* It came too late. */
 	case HELPER_NONE:
+	case HELPER_SAVE_SETUP:
 	case HELPER_ADD_PACKAGES:
 	case HELPER_PROGRESS:
 	case HELPER_UPDATE_TOKENS:

@@ -18,6 +18,7 @@ struct sandbox_backend {
 		      struct sandbox_hooks);
 	int (*spawn)(struct sandbox *, const struct sandbox_command *, const struct winsize *,
 		     int streams[3], struct error *);
+	void (*finish_setup)(struct sandbox *);
 	void (*signal)(struct sandbox *, int command, int signal);
 	void (*freeze)(struct sandbox *, bool frozen);
 	struct process_list (*usage)(const struct sandbox *);

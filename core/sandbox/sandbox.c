@@ -38,6 +38,11 @@ int sandbox_spawn(struct sandbox *sandbox, const struct sandbox_command *command
 	return sandbox->backend->spawn(sandbox, command, size, streams, err);
 }
 
+void sandbox_finish_setup(struct sandbox *sandbox)
+{
+	sandbox->backend->finish_setup(sandbox);
+}
+
 void sandbox_signal(struct sandbox *sandbox, int command, int signal)
 {
 	sandbox->backend->signal(sandbox, command, signal);

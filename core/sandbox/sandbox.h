@@ -29,6 +29,9 @@ struct sandbox_spec {
 	struct limits limits;
 	const struct cgroup *cgroup;
 	bool trap_writes, trap_reads;
+	/* Shell commands that run in turn on the first command's streams, before it does. Or NULL.
+	 */
+	const struct strlist *setup;
 };
 
 struct sandbox_command {
@@ -97,6 +100,11 @@ struct sandbox_hooks {
 	void (*exec_checked)(void *context, const struct exec_check *);
 	/* A command from sandbox_spawn() has ended. The jail ends with command 0. */
 	void (*command_ended)(void *context, int command, int status);
+	/*
+	 * This set-up command has failed, or it was the last and no process is left. Nothing runs
+	 * until sandbox_finish_setup().
+	 */
+	void (*setup_ended)(void *context, size_t step, int status);
 	void *context;
 };
 
@@ -126,6 +134,7 @@ void sandbox_watch(struct sandbox *, struct event_base *, struct watch_spec, str
  */
 int sandbox_spawn(struct sandbox *, const struct sandbox_command *, const struct winsize *,
 		  int streams[3], struct error *);
+void sandbox_finish_setup(struct sandbox *); /* Starts the first command. */
 /* Signals a command's process group, or SANDBOX_EVERY_PROCESS. */
 void sandbox_signal(struct sandbox *, int command, int signal);
 void sandbox_freeze(struct sandbox *, bool frozen);

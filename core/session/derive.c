@@ -87,8 +87,8 @@ static int freeze_home(struct derivation *self, struct error *err)
 	scoped_fd int upper = file_make_dirs(self->target->dir, SESSION_HOME, 0700);
 	scoped_policy policy = { 0 };
 	scoped_table left_out = { 0 };
-	struct freeze_spec spec = { origin, SESSION_HOME, choose_in_home, &left_out,
-				    .upper = upper };
+	const struct freeze_spec spec = { origin, SESSION_HOME, choose_in_home, &left_out,
+					  .upper = upper };
 
 	if (upper < 0)
 		return error_errno(err, "make the home directory");
@@ -109,7 +109,8 @@ static int freeze_home(struct derivation *self, struct error *err)
 		leave_out(&left_out, &policy, kept.inside);
 	}
 	/* The HOME of a jail that may nest others is not an overlay. */
-	spec.only_upper = policy_number(&policy, KEY_USER_NAMESPACES, false);
+	if (policy_number(&policy, KEY_USER_NAMESPACES, false))
+		return frozen_copy(origin->dir, &spec, err);
 	return frozen_take(&self->home, &spec, err);
 }
 
@@ -211,6 +212,7 @@ int derive_begin(struct derivation *self, const struct overlay *origin,
 	const struct freeze_spec spec = { origin->session, SESSION_UPPER, choose_ignored, origin,
 					  .upper = upper };
 	struct setup_record setup = { .snapshot = origin->setup.snapshot,
+				      .result = origin->setup.result,
 				      .rules = origin->setup.rules };
 
 	self->origin = origin;

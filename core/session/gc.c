@@ -12,6 +12,7 @@
 #include "core/session/client.h"
 #include "core/session/migrate.h"
 #include "core/session/try.h"
+#include "core/setup/setup_cache.h"
 #include "core/store/directories.h"
 #include "core/store/package_layers.h"
 #include "core/util/clock.h"
@@ -183,6 +184,7 @@ int gc_discard(struct session *session, struct error *err)
 	close_fd(&lock);
 	snapshot_collect();
 	frozen_collect();
+	setup_cache_collect();
 	package_layers_collect();
 	return 0;
 }

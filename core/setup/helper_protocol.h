@@ -26,6 +26,8 @@ enum helper_message_type {
 	HELPER_CANCEL,	/* Interrupt PREPARE. It gets no answer. */
 	HELPER_READ_VALUES,
 	HELPER_POPULATE,     /* Descriptors: the jail's root and workspace. */
+	HELPER_WATCH_SETUP,  /* Descriptor: the channel of setup_saver.h, which has the answer. */
+	HELPER_SAVE_SETUP,   /* On that channel. */
 	HELPER_FOLLOW,	     /* Descriptor: the follower's channel. It gets no answer. */
 	HELPER_SAVE_FILES,   /* Sync the persistent files. */
 	HELPER_SAVE_LOGINS,  /* Save the login files that have changed. */
@@ -81,6 +83,7 @@ enum helper_message_type {
 	F(TEXT, error, .optional = true)	/* NULL if the request succeeded. */ \
 	F(TEXTS, notices)			/* For the user. They are not escaped. */ \
 	F(STRUCT(helper_plan), plan)		/* After LAUNCH. */ \
+	F(FLAG, needs_setup)			/* After PREPARE: the set-up commands must run. */ \
 	F(FLAG, has_files)			/* After POPULATE: SAVE_FILES has work to do. */ \
 	F(TEXTS, login_files)			/* After POPULATE: their paths in the jail. */ \
 	F(FLAG, is_discarded)			/* After DISCARD. */ \

@@ -135,6 +135,11 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 	policy_texts(policy, KEY_BESIDE, &beside);
 	if (policy_number(policy, KEY_PATH, false))
 		tools_add(plan, path, command, &beside);
+	policy_foreach(entry, policy, KEY_SYSTEM_PACKAGES) {
+		scoped_free char *what = xasprintf("the package %s", entry->text);
+
+		CARRY(&layout->carried, CARRIED_IN, .what = what, .from = entry->origin);
+	}
 	plan_finish(plan);
 	return 0;
 }

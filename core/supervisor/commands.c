@@ -3,6 +3,7 @@
 #include "core/event/command_line.h"
 #include "core/policy/assistant.h"
 #include "core/policy/glob.h"
+#include "core/supervisor/exec_hints.h"
 #include "core/supervisor/trap_request.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
@@ -12,6 +13,7 @@
 
 #define REPEAT_MS 1000
 #define REFUSALS_MAX 4096
+#define HINTS_MAX 16
 #define RAN_BYTES_MAX 4096
 
 struct commands {
@@ -23,6 +25,7 @@ struct commands {
 	} denied[32];
 	size_t next_denied;
 	struct table refusals;	/* A refused system call is recorded once for each command. */
+	struct table hints;	/* Those that a notice has been recorded for. */
 	struct table explained; /* The hidden paths that a notice has been recorded for. */
 };
 
@@ -94,12 +97,25 @@ static void explain_hidden_files(struct commands *commands, const struct action 
 	}
 }
 
+/* The command's output is for the assistant, and the notice for the user. */
+static void give_hint(struct commands *commands, const struct trap *trap)
+{
+	scoped_free char *hint = exec_hint(&trap->action, commands->spec.root);
+
+	if (!hint)
+		return;
+	trap_tell(trap, hint);
+	if (commands->hints.count < HINTS_MAX && !table_put(&commands->hints, hint, commands))
+		recorder_notice(commands->spec.recorder, "%s", hint);
+}
+
 static void on_decision(void *context, const struct decision *decision)
 {
 	struct trap *trap = context;
 	struct commands *commands = trap->handler;
 	int64_t seq;
 
+	give_hint(commands, trap);
 	if (decision->verdict == VERDICT_ALLOW) {
 		find_absent_secrets(commands, &trap->action);
 		explain_hidden_files(commands, &trap->action);

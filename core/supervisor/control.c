@@ -32,6 +32,9 @@ static int check_can_spawn(const struct request_targets *targets, const struct p
 {
 	if (peer->console)
 		return error_set(err, "this client is attached already");
+	if (*targets->is_in_setup)
+		return error_set(err,
+				 "the set-up commands are running; wait until they have finished");
 	if (run_is_paused(targets->run))
 		return error_set(err, "the session is paused; run 'fumehood unpause' first");
 	return 0;

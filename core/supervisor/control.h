@@ -20,6 +20,7 @@ struct request_targets {
 	const struct session *session;
 	const struct strlist *environment; /* Every command gets it. */
 	int view;			   /* The workspace as the jail sees it. */
+	const bool *is_in_setup;
 };
 
 /* Borrows the targets, which need to be filled in only when the loop starts. */

@@ -315,31 +315,39 @@ static bool shows_through(int upper, const char *directory)
 	return !tree_is_opaque_above(upper, inside);
 }
 
-/* `scratch` is the mount of an overlay under mounts.scratch, or NULL for the workspace. */
+static bool has_directory(const char *layer, const char *path)
+{
+	scoped_free char *inside = layer && *path ? path_join(layer, path) : NULL;
+	struct stat status;
+
+	return inside && lstat(inside, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* `scratch` is the overlay of HOME or of mounts.scratch, or NULL for the workspace. */
 static bool has_lower(const struct dir_renamer *renamer, const struct mount_step *scratch,
 		      const char *path)
 {
-	scoped_free char *lower = NULL, *layer = NULL;
+	const struct mount_plan *plan = renamer->plan;
+	scoped_free char *layer = NULL;
 	scoped_fd int upper = -1;
-	struct stat status;
 
 	if (!scratch) {
-		const struct manifest_entry *entry =
-			snapshot_find(&renamer->overlay->snapshot, path);
-		const char *frozen = renamer->overlay->setup.files_layer;
+		const struct snapshot *snapshot = &renamer->overlay->snapshot;
+		const struct manifest_entry *entry = snapshot_find(snapshot, path);
+		bool found = entry && S_ISDIR(entry->mode);
 
-		lower = frozen ? path_join(frozen, path) : NULL;
-		return ((entry && S_ISDIR(entry->mode)) ||
-			(lower && *path && lstat(lower, &status) == 0 &&
-			 S_ISDIR(status.st_mode))) &&
-		       shows_through(renamer->overlay->upper, path);
+		for (size_t i = 0; i + snapshot->layers.count < plan->layers.count; i++)
+			found |= has_directory(plan->layers.items[i], path);
+		return found && shows_through(renamer->overlay->upper, path);
 	}
-	lower = path_join(scratch->source, path);
-	layer = xasprintf(STAGE_SCRATCH "/%td/" SESSION_UPPER,
-			  scratch - renamer->plan->steps.items);
+	if (!has_directory(scratch->layer, path) &&
+	    !has_directory(scratch->kind == MOUNT_HOME ? plan->home_layer : scratch->source, path))
+		return false;
+	layer = scratch->kind == MOUNT_HOME ? xstrdup(SESSION_HOME)
+					    : xasprintf(STAGE_SCRATCH "/%td/" SESSION_UPPER,
+							scratch - plan->steps.items);
 	upper = file_open_beneath(renamer->overlay->session->dir, layer, O_PATH | O_DIRECTORY, 0);
-	return *path && upper >= 0 && lstat(lower, &status) == 0 && S_ISDIR(status.st_mode) &&
-	       shows_through(upper, path);
+	return upper >= 0 && shows_through(upper, path);
 }
 
 bool dir_rename_take_trap(const struct dir_renamer *renamer, struct trap *trap,
@@ -358,7 +366,9 @@ bool dir_rename_take_trap(const struct dir_renamer *renamer, struct trap *trap,
 		return false;
 	if (*from == '/') {
 		scratch = plan_step_at(renamer->plan, from);
-		if (!scratch || scratch->kind != MOUNT_SCRATCH ||
+		if (!scratch ||
+		    (scratch->kind != MOUNT_SCRATCH &&
+		     (scratch->kind != MOUNT_HOME || renamer->plan->nests)) ||
 		    plan_step_at(renamer->plan, to) != scratch)
 			return false;
 		top = scratch->target;

@@ -2,6 +2,7 @@
 
 #include "core/policy/assistant.h"
 #include "core/sandbox/stage.h"
+#include "core/setup/global_installs.h"
 #include "core/setup/resource_limits.h"
 #include "core/supervisor/console.h"
 #include "core/util/account.h"
@@ -63,6 +64,7 @@ void startup_list_variables(struct strlist *variables, const struct policy *poli
 	if (launch->terminal)
 		strlist_add(variables, "COLORTERM=truecolor");
 	policy_environment(policy, environ, variables);
+	global_installs_add_variables(variables, policy->home);
 	policy_foreach(entry, policy, KEY_SOLO_ENV)
 		if (assistant_is_solo(policy, launch->solo))
 			strlist_adopt(variables, xasprintf("%s=%s", entry->name, entry->text));

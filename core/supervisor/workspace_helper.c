@@ -25,7 +25,7 @@ struct workspace_helper {
 	size_t shared_count; /* The helper has this many of the values. */
 	struct strlist login_files;
 	struct file_state *login_states; /* The state of each when it was last saved. */
-	bool has_files, is_waiting;
+	bool needs_setup, has_files, is_waiting;
 };
 
 static int on_death(struct workspace_helper *self, struct error *err)
@@ -179,6 +179,7 @@ int workspace_helper_prepare(struct workspace_helper *self, const char *session_
 	result = helper_plan_unpack(&self->plan.plan, policy, plan, err);
 	if (await_answer(self, &answer, result < 0 ? &later : err) < 0 || result < 0)
 		return -1;
+	self->needs_setup = answer.needs_setup;
 	/* A short snapshot ends before it reports any progress. */
 	return has_hung_up(client) ? error_set(err, "the start was interrupted") : 0;
 }
@@ -210,6 +211,17 @@ int workspace_helper_populate(struct workspace_helper *self, const struct helper
 	strlist_extend(&self->login_files, &answer.login_files);
 	self->login_states = xcalloc(self->login_files.count + 1, sizeof(*self->login_states));
 	return 0;
+}
+
+bool workspace_helper_needs_setup(const struct workspace_helper *self)
+{
+	return self->needs_setup;
+}
+
+int workspace_helper_watch_setup(struct workspace_helper *self, int channel, struct error *err)
+{
+	return send_request(
+		self, HELPER_MESSAGE(HELPER_WATCH_SETUP, .fds = { channel }, .fd_count = 1), err);
 }
 
 /* Returns false once the follower is gone. */

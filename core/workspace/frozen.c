@@ -287,21 +287,31 @@ static int take_from_cache(struct frozen *out, struct freezer *self, struct erro
 	return 0;
 }
 
+static int scan(struct freezer *self, int dir, struct error *err)
+{
+	self->source = tree_find(dir, self->spec->name);
+	if (self->source < 0)
+		return errno == ENOENT ? 0 : error_errno(err, "open %s", self->spec->name);
+	if (tree_walk(self->source, "", visit, self, err) < 0)
+		return -1;
+	manifest_sort(&self->now);
+	return 0;
+}
+
 int frozen_take(struct frozen *out, const struct freeze_spec *spec, struct error *err)
 {
-	scoped(freezer_free) struct freezer self = { spec,
-						     tree_find(spec->session->dir, spec->name),
-						     .tree = -1 };
+	scoped(freezer_free) struct freezer self = { spec, .source = -1, .tree = -1 };
 
-	if (self.source < 0)
-		return errno == ENOENT ? 0 : error_errno(err, "open %s", spec->name);
-	if (tree_walk(self.source, "", visit, &self, err) < 0)
+	if (scan(&self, spec->session->dir, err) < 0)
 		return -1;
-	if (!self.now.count)
-		return 0;
-	manifest_sort(&self.now);
-	return spec->only_upper ? fill(&self, spec->upper, false, err)
-				: take_from_cache(out, &self, err);
+	return self.now.count ? take_from_cache(out, &self, err) : 0;
+}
+
+int frozen_copy(int dir, const struct freeze_spec *spec, struct error *err)
+{
+	scoped(freezer_free) struct freezer self = { spec, .source = -1, .tree = -1 };
+
+	return scan(&self, dir, err) < 0 ? -1 : fill(&self, spec->upper, false, err);
 }
 
 void frozen_release(struct frozen *self)

@@ -22,8 +22,7 @@ struct freeze_spec {
 	const char *name; /* Of the session's directory to copy, such as SESSION_UPPER. */
 	enum freeze_choice (*choose)(const void *context, const struct tree_entry *);
 	const void *context;
-	int upper;	 /* An empty directory, which gets whatever the layer lacks. */
-	bool only_upper; /* Copy everything there, and make no layer. */
+	int upper; /* An empty directory, which gets whatever the layer lacks. */
 };
 
 struct frozen {
@@ -32,6 +31,8 @@ struct frozen {
 };
 
 int frozen_take(struct frozen *, const struct freeze_spec *, struct error *);
+/* Copies `name`, which is in `dir` and may be missing, to `upper`. It needs no session. */
+int frozen_copy(int dir, const struct freeze_spec *, struct error *);
 void frozen_release(struct frozen *);
 void frozen_collect(void); /* Deletes the unused layers of sessions that are gone. */
 

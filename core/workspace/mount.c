@@ -43,8 +43,7 @@ static int build(int fds[2], const struct session *session, bool is_read_only, s
 		return -1;
 	add_git(&plan);
 	plan_finish(&plan);
-	if (setup.files_layer)
-		strlist_add(&plan.layers, setup.files_layer);
+	setup_record_add_layers(&setup, &plan);
 	strlist_extend(&plan.layers, &snapshot.layers);
 	plan.is_read_only = is_read_only;
 	plan.lacks_processes = true;

@@ -1,6 +1,7 @@
 #include "core/workspace/setup_record.h"
 
 #include "core/policy/policy.h"
+#include "core/sandbox/plan.h"
 #include "core/util/path.h"
 
 SCHEMA_DEFINE(hide_pattern, HIDE_PATTERN_FIELDS)
@@ -66,6 +67,34 @@ enum hiding snapshot_rules_hiding(const struct snapshot_rules *rules, const char
 }
 
 SCHEMA_DEFINE(setup_record, SETUP_RECORD_FIELDS)
+
+char *setup_record_mount_part(const char *target)
+{
+	const struct digest digest = hash_bytes(target, strlen(target));
+
+	return xasprintf("mount-%.16s", digest.hex);
+}
+
+void setup_record_add_layers(const struct setup_record *record, struct mount_plan *plan)
+{
+	scoped_free char *files = record->result ? path_join(record->result, SETUP_FILES) : NULL;
+
+	plan->home_layer = xstrdup_or_null(record->home_layer);
+	if (record->files_layer)
+		strlist_add(&plan->layers, record->files_layer);
+	if (!files)
+		return;
+	if (access(files, F_OK) == 0)
+		strlist_add(&plan->layers, files);
+	array_foreach(struct mount_step, step, plan->steps.items, plan->steps.count) {
+		scoped_free char *part = setup_record_mount_part(step->target);
+		scoped_free char *layer = path_join(record->result, part);
+
+		if ((step->kind == MOUNT_HOME || step->kind == MOUNT_SCRATCH) &&
+		    access(layer, F_OK) == 0)
+			schema_set_text(&step->layer, layer);
+	}
+}
 
 bool setup_record_exists(const struct session *session)
 {

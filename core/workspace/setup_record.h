@@ -5,6 +5,7 @@
 #include "core/store/session.h"
 #include "core/util/schema.h"
 
+struct mount_plan;
 struct policy;
 
 /* clang-format off */
@@ -52,11 +53,23 @@ enum hiding snapshot_rules_hiding(const struct snapshot_rules *, const char *pat
 	/* In a derived session, the frozen layers above the snapshot and beneath its HOME. */ \
 	F(TEXT, files_layer, .optional = true) \
 	F(TEXT, home_layer, .optional = true) \
+	/* The cached result of the set-up commands that it started with, beneath those layers. */ \
+	F(TEXT, result, .key = "setup_result", .optional = true) \
+	F(TEXT, done_key, .key = "setup_key") /* The key of the set-up that it has had. */ \
 	F(STRUCT(snapshot_rules), rules, .always = true) /* As of the latest run. */ \
 	/* The session's directories that the jail has had as the workspace's parent, newest last. */ \
 	F(TEXTS, beside, .always = true)
 /* clang-format on */
 SCHEMA_STRUCT(setup_record, SETUP_RECORD_FIELDS);
+
+/* The parts of a result. Each may be missing. */
+#define SETUP_FILES "files" /* A layer with the workspace's ignored files. */
+#define SETUP_CHANGES                                                                              \
+	"changes" /* Its other files, which are copied to the upper layer for review. */
+char *setup_record_mount_part(const char *target); /* A layer for HOME or a scratch mount. */
+
+/* Adds the layers that the record names. The snapshot's go beneath them. */
+void setup_record_add_layers(const struct setup_record *, struct mount_plan *);
 
 bool setup_record_exists(const struct session *);
 int setup_record_load(struct setup_record *, const struct session *, struct error *);

@@ -64,7 +64,8 @@ detectors:
                    init_module, finit_module, delete_module, quotactl, quotactl_fd, acct, swapon, swapoff, reboot,
                    iopl, ioperm, vhangup]
   # Hidden directories in which tools normally install programs.
-  ordinary_folders: ["*/.venv/*", "*/.tox/*", "*/.nox/*", "*/.cargo/bin/*", "*/.local/bin/*", "*/node_modules/*"]
+  ordinary_folders: ["*/.venv/*", "*/.tox/*", "*/.nox/*", "*/.cargo/bin/*", "*/.local/bin/*", "*/.local/global/*",
+                     "*/node_modules/*"]
 
   installers:
     npm: [npm install *, npm i *, npm add *, npx *, pnpm add *, pnpm install *, yarn add *, bun add *]

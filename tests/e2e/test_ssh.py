@@ -64,10 +64,11 @@ def test_openssh_and_rsync_get_in_and_their_work_is_the_users(box):
     box.env["PASSED"] = "a \"b\" \\ #c 'd'"
     client = Client(box, *box.profile("env: {pass: [PASSED]}"), script="echo ready; sh")
     repo, host = box.repo, client.host
+    path = f"{box.env['PATH']}:{box.home}/.local/global/bin"
     done = client.ssh('echo "$PATH|$PASSED|$TOKEN|$SSH_AUTH_SOCK$DISPLAY"; ss -Hltnp | grep sshd; exit 7', status=7)
-    assert (done.stdout.decode(), done.stderr) == (f"{box.env['PATH']}|{box.env['PASSED']}||\n", b"")
+    assert (done.stdout.decode(), done.stderr) == (f"{path}|{box.env['PASSED']}||\n", b"")
     login = client.ssh("", "-tt", input=b'echo "<$(tty)|$PWD|$PATH>"; exit\n', env={"TERM": "vt100"})
-    assert f"|{repo}|{box.env['PATH']}>" in login.stdout.decode() and b"</dev/pts/" in login.stdout
+    assert f"|{repo}|{path}>" in login.stdout.decode() and b"</dev/pts/" in login.stdout
 
     data = os.urandom(24 << 20)  # It is more than the supervisor would buffer.
     assert client.ssh("cat; echo end", input=data).stdout == data + b"end\n"

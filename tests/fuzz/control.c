@@ -138,7 +138,10 @@ void alerts_raise(struct alerts *alerts, const struct alert *alert)
 void fuzz_set_up(void)
 {
 	static const struct sandbox sandbox;
-	static const struct request_targets targets = { .run = &run, .sandbox = &sandbox };
+	static const bool is_in_setup;
+	static const struct request_targets targets = { .run = &run,
+							.sandbox = &sandbox,
+							.is_in_setup = &is_in_setup };
 	struct redactor *redactor;
 	struct error err;
 

@@ -208,6 +208,7 @@ static const struct cli_option options[] = {
 	{ "ask", 0, "deny|allow|wait", "what prompts get; by default deny if headless, else wait" },
 	{ "solo", 0, NULL, "turn the assistant's own prompts off, so that you are asked once" },
 	{ "no-solo", 0, NULL, "leave those prompts on for this run, whatever is set" },
+	{ "setup", 0, "auto|again|skip", "when the set-up commands run; by default if not cached" },
 	{ "rm", 0, NULL, "discard the session at its end; on a screen, ask if it has work" },
 	{ 0 },
 };
@@ -261,6 +262,8 @@ static int start(struct invocation *call, struct error *err)
 				       : ASK_DENY;
 	launch.columns = self.size.ws_col;
 	launch.rows = self.size.ws_row;
+	launch.setup =
+		(enum setup_mode)text_index(setup_mode_names, cli_value(call, "setup") ?: "auto");
 	launch.remove = cli_flag(call, "rm");
 	launch.solo = cli_flag(call, "no-solo")	    ? SOLO_OFF
 		      : cli_flag(call, "solo")	    ? SOLO_ON

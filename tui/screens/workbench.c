@@ -235,7 +235,8 @@ static void conclude(struct workbench *self)
 			scan->review->warnings.count || scan->work_count;
 
 	self->concluded = true;
-	if (self->panes.is_exec || (!has_work && app->top == &self->view)) {
+	if (self->panes.is_exec || (last->type == NOTICE_END && last->end.in_setup) ||
+	    (!has_work && app->top == &self->view)) {
 		app_quit(app);
 	} else if (app->top == &self->view) {
 		app->ignore_keys_until_ms = clock_steady_ms() + CHANGE_OF_SCREEN_MS;

@@ -13,6 +13,7 @@
 #define INIT_SPEC_FIELDS(F)                                                                        \
 	F(STRUCT(mount_plan), plan)                                                                \
 	F(TEXT, session_path)                                                                      \
+	F(TEXTS, setup)                                                                            \
 	F(TEXT, cwd)                                                                               \
 	F(NUMBER, temporary_bytes)                                                                 \
 	F(NUMBER, pinned_cpus)                                                                     \
@@ -33,6 +34,7 @@ SCHEMA_STRUCT(init_command, INIT_COMMAND_FIELDS);
 struct init_order {
 	int command; /* A command's number, or SANDBOX_EVERY_PROCESS. */
 	int signal;
+	bool finishes_setup; /* The first command, whose descriptors init has kept, may start. */
 };
 
 /*
@@ -48,6 +50,7 @@ struct init_report {
 	int command;
 	int status; /* The command's status, or -1 if a step of the start failed. */
 	bool is_starting;
+	bool ends_setup; /* `command` is then the index of the set-up command. */
 	struct error error;
 };
 

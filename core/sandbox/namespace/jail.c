@@ -46,10 +46,12 @@ static pid_t await_step(struct jail *jail, int *const *slots, size_t count, stru
 /* If a message to init is lost, init has failed, and its next report says why. */
 static int send_spec(struct jail *jail, const struct sandbox_spec *spec, struct error *err)
 {
+	static const struct strlist none;
 	const struct limits *limits = &spec->limits;
 	const struct init_spec message = {
 		.plan = *spec->plan,
 		.session_path = spec->session_path,
+		.setup = *(spec->setup ?: &none),
 		.cwd = spec->cwd,
 		.temporary_bytes = (int64_t)limits_temporary_bytes(limits),
 		.pinned_cpus = limits_pin_cpus(limits) ? (int64_t)limits->milli_cpus / 1000 : 0,
@@ -78,6 +80,7 @@ static int jail_start(struct sandbox *sandbox, const struct sandbox_spec *spec, 
 	pid_t starter;
 
 	jail->nests = spec->plan->nests;
+	jail->has_setup = spec->setup && spec->setup->count;
 	starter = program_start_with_channel("fumehood-init", &jail->channel, NULL, 0,
 					     (char *[]){ NULL }, err);
 	if (starter < 0)
@@ -118,6 +121,8 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 
 	if (got > 0 && report.is_starting)
 		processes_mark_user(jail->processes, socket);
+	else if (got > 0 && report.ends_setup)
+		jail->hooks.setup_ended(jail->hooks.context, (size_t)report.command, report.status);
 	else if (got > 0)
 		jail->hooks.command_ended(jail->hooks.context, report.command, report.status);
 	else if (got == 0 || errno != EAGAIN) /* Init is gone, so the kernel killed command 0. */
@@ -200,10 +205,19 @@ static int jail_spawn(struct sandbox *sandbox, const struct sandbox_command *com
 	return result < 0 ? -1 : jail->next_command++;
 }
 
+static void jail_finish_setup(struct sandbox *sandbox)
+{
+	struct jail *jail = (struct jail *)sandbox;
+	const struct init_order order = { .finishes_setup = true };
+
+	jail->assistant.started = jail->spec.starts_with_command;
+	channel_send(jail->channel, &order, sizeof(order), NULL, 0);
+}
+
 static void jail_signal(struct sandbox *sandbox, int command, int signal)
 {
 	const struct jail *jail = (struct jail *)sandbox;
-	const struct init_order order = { command, signal };
+	const struct init_order order = { command, .signal = signal };
 
 	channel_send(jail->channel, &order, sizeof(order), NULL, 0);
 }
@@ -280,6 +294,7 @@ const struct sandbox_backend namespace_backend = {
 	.await_root = jail_await_root,
 	.watch = jail_watch,
 	.spawn = jail_spawn,
+	.finish_setup = jail_finish_setup,
 	.signal = jail_signal,
 	.freeze = jail_freeze,
 	.usage = jail_usage,

@@ -15,7 +15,7 @@ struct jail {
 	int sockets; /* A second channel, on which init sends new sockets. */
 	int traps;   /* The seccomp listener. */
 	int mounts;  /* The mount namespace, which keeps the mounts once the processes are gone. */
-	bool nests;
+	bool nests, has_setup;
 	struct seccomp_filter filter;
 	int next_command;
 	struct table stopped; /* The processes that freezing has stopped. */

@@ -380,7 +380,7 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 void watch_begin(struct jail *jail, struct event_base *loop)
 {
 	jail->assistant.programs = &jail->spec.assistants;
-	jail->assistant.started = jail->spec.starts_with_command;
+	jail->assistant.started = jail->spec.starts_with_command || jail->has_setup;
 	jail->trap_ready = loop_on_readable(loop, jail->traps, on_ready, jail);
 	jail->revisit = evtimer_new(loop, on_revisit, jail);
 	jail->processes =

@@ -1,0 +1,39 @@
+/*
+ * The cached results of a profile's set-up commands. A result is an immutable directory, whose
+ * parts setup_record.h lists. Its name is WORKSPACE.KEY.TIME. The key covers the commands, the
+ * jail's tools and the manifests, and the result's own inputs cover whatever else they read.
+ */
+#ifndef CORE_SETUP_SETUP_CACHE_H
+#define CORE_SETUP_SETUP_CACHE_H
+
+#include "core/ipc/launch_message.h"
+#include "core/policy/policy.h"
+#include "core/sandbox/plan.h"
+#include "core/store/session.h"
+
+#define SETUP_CACHE "setup"	    /* In the state directory. */
+#define SETUP_DRAFT_PREFIX "draft." /* Whoever fills or deletes a draft holds its lock. */
+#define SETUP_INPUTS "inputs.json"  /* In a result. */
+
+struct setup_job {
+	const struct launch *launch;
+	const struct session *session;
+	const struct policy *policy;
+	const struct mount_plan *plan;
+	/* setup_cache_attach() sets these. */
+	struct digest key;
+	bool must_run;
+};
+
+/*
+ * Decides whether the commands must run. A new session gets a valid result instead, if there is
+ * one. Call it after the snapshot or the sync, and before the jail is built.
+ */
+int setup_cache_attach(struct setup_job *, struct error *);
+char *setup_cache_new_name(const struct setup_job *);
+int setup_cache_mark_done(const struct setup_job *,
+			  struct error *); /* So that a resume skips it. */
+/* Deletes drafts that were left behind, and old results that no session uses. */
+void setup_cache_collect(void);
+
+#endif
