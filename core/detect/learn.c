@@ -100,7 +100,8 @@ static void add_event(struct learner *self, const struct journal_event *event)
 	if (event->type == EVENT_START)
 		add_routes(self, event->start.policy);
 	if (!journal_event_is_action(event) || action_leak(&event->action) ||
-	    (event->type == EVENT_CONNECT && event->action.net.protocol == PROTOCOL_UDP))
+	    (event->type == EVENT_CONNECT && event->action.net.protocol != PROTOCOL_TCP &&
+	     !action_is_lookup(&event->action)))
 		return;
 	action = action_copy(&event->action);
 	restore_context(&action, event, self->timeline);

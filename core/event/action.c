@@ -9,7 +9,7 @@ const char *const severity_names[] = { "low", "medium", "high", NULL };
 const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
 const char *const action_names[] = { "exec", "write", "connect", "sign", "http", NULL };
 static const char *const sign_purpose_names[] = { "other", "login", "data", NULL };
-static const char *const protocol_names[] = { "tcp", "udp", NULL };
+static const char *const protocol_names[] = { "tcp", "udp", "dns", "icmp", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
 	"create", "modify", "delete", "rename", "mkdir", "link", "chmod", "read", NULL,
@@ -59,6 +59,11 @@ bool action_is_network(const struct action *action)
 	return rule_type_for(action->type) == ACTION_CONNECT;
 }
 
+bool action_is_lookup(const struct action *action)
+{
+	return action->type == ACTION_CONNECT && action->net.protocol == PROTOCOL_DNS;
+}
+
 bool action_is_read(const struct action *action)
 {
 	return action->type == ACTION_WRITE && action->write.op == OP_READ;
@@ -66,7 +71,7 @@ bool action_is_read(const struct action *action)
 
 const char *action_leak(const struct action *action)
 {
-	return action->type == ACTION_HTTP ? action->net.leak : NULL;
+	return action->type == ACTION_HTTP || action_is_lookup(action) ? action->net.leak : NULL;
 }
 
 const char *action_shown_path(const struct action *action)
@@ -129,7 +134,7 @@ void action_from_json(struct action *action, enum action_type type, const json_t
 				   .by_user = field_flag(object, "user"),
 				   .housekeeping = field_flag(object, "housekeeping") };
 	schema_from_json(action_schema(type), FIELDS_OF(action), object);
-	if (type == ACTION_HTTP) {
+	if (type == ACTION_HTTP || action_is_lookup(action)) {
 		action->net.method = action->net.method ?: xstrdup("");
 		action->net.path = action->net.path ?: xstrdup("");
 	}
@@ -169,6 +174,10 @@ void decision_free(struct decision *decision)
 
 static void add_address(struct buffer *out, const struct network_action *net)
 {
+	if (net->protocol == PROTOCOL_ICMP) {
+		buffer_printf(out, "%s/icmp", net->host);
+		return;
+	}
 	buffer_printf(out, strchr(net->host, ':') ? "[%s]:%d%s" : "%s:%d%s", net->host, net->port,
 		      net->protocol == PROTOCOL_UDP ? "/udp" : "");
 }
@@ -225,7 +234,10 @@ void action_add_subject(struct buffer *out, const struct action *action)
 		add_sign_subject(out, &action->sign);
 		break;
 	case ACTION_CONNECT:
-		add_address(out, &action->net);
+		if (action_is_lookup(action))
+			buffer_printf(out, "%s %s", action->net.method, action->net.path);
+		else
+			add_address(out, &action->net);
 		break;
 	case ACTION_HTTP:
 		buffer_printf(out, "%s ", action->net.method);
@@ -245,9 +257,12 @@ void action_add_phrase(struct buffer *out, const struct action *action)
 		add_sign_phrase(out, &action->sign);
 		return;
 	}
-	buffer_printf(out, "%s ",
-		      action->type == ACTION_WRITE ? op_names[action->write.op]
-						   : verbs[action->type]);
+	if (action_is_lookup(action))
+		buffer_add_text(out, action_leak(action) ? "send " : "look up ");
+	else
+		buffer_printf(out, "%s ",
+			      action->type == ACTION_WRITE ? op_names[action->write.op]
+							   : verbs[action->type]);
 	if (action_leak(action))
 		buffer_printf(out, "a secret to %s:%d (%s), in %s %s", action->net.host,
 			      action->net.port, action->net.leak, action->net.method,

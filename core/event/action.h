@@ -20,7 +20,7 @@ enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_SIGN, ACTIO
 /* Each kind before ACTION_HTTP has its own section of rules in a profile. */
 #define SECTIONS ACTION_HTTP
 
-enum protocol { PROTOCOL_TCP, PROTOCOL_UDP };
+enum protocol { PROTOCOL_TCP, PROTOCOL_UDP, PROTOCOL_DNS, PROTOCOL_ICMP };
 /* What the user's ssh-agent is asked for. SIGN_OTHER is always refused. */
 enum sign_purpose { SIGN_OTHER, SIGN_LOGIN, SIGN_DATA };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
@@ -70,7 +70,10 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	F(FLAG, is_hard_link, .internal = true) \
 	F(FLAG, is_exchange, .internal = true)
 
-/* A connection, or an HTTP request on one. Only a request has a method, a path or a leak. */
+/*
+ * A connection, an HTTP request on one, or a DNS lookup. A connection has no method, path or leak.
+ * A lookup's method is its type, and its path is the whole name.
+ */
 #define NETWORK_ACTION_FIELDS(F) \
 	F(TEXT, path, .optional = true) \
 	F(TEXT, host, .always = true) \
@@ -145,6 +148,7 @@ const struct schema *action_schema(enum action_type); /* It describes the union'
 /* The type whose profile section has the rules for this one. */
 enum action_type rule_type_for(enum action_type);
 bool action_is_network(const struct action *);
+bool action_is_lookup(const struct action *);
 bool action_is_read(const struct action *);	/* A watched read is judged like a write. */
 const char *action_leak(const struct action *); /* The name of a secret that it sends, or NULL. */
 const char *action_shown_path(const struct action *); /* A request's, unless it is withheld. */

@@ -40,8 +40,7 @@ struct service {
 	int channel;
 	struct event *channel_writable, *traffic_timer;
 	struct buffer backlog; /* Reports for which the channel had no room. */
-	struct table lookups;  /* The DNS queries that wait for an address. */
-	uint64_t lookup_count;
+	struct name_server *name_server;
 	struct table connections;
 	size_t sending; /* The number of connections whose client may send more. */
 	bool draining;

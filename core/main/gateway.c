@@ -12,6 +12,7 @@
 
 #include "core/gateway/agent_client.h"
 #include "core/gateway/exchange.h"
+#include "core/gateway/name_server.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/proxy_tls.h"
 #include "core/gateway/refusal.h"
@@ -57,7 +58,11 @@ static void handle_order(struct service *service, const struct gateway_order *or
 			refusal_start(service->loop, take_fd(&fds[0]), order->status, order->text);
 		break;
 	case ORDER_ANSWER:
-		dns_answer(service, order->id, order->address);
+		name_server_answer(service->name_server, order, fds[0]);
+		break;
+	case ORDER_NAME_CLIENT:
+		if (fds[0] >= 0)
+			name_server_accept(service->name_server, take_fd(&fds[0]), order->status);
 		break;
 	case ORDER_VERDICT:
 		connection = table_get(&service->connections, NUMBER_KEY(order->id));
@@ -118,8 +123,7 @@ static int set_up_gateway(struct service *service, const struct gateway_config *
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 	service_init(service, config, ca, loop, channel);
 	loop_on_readable(loop, channel, on_order, service);
-	if (dns_serve(service, GATEWAY_DNS_FD) < 0)
-		return error_errno(err, "start its name server");
+	name_server_start(service, GATEWAY_DNS_FD);
 	datagrams_watch(service, GATEWAY_ICMP_FD);
 	return seccomp_filter_confine(needed, ARRAY_SIZE(needed), err);
 }

@@ -19,6 +19,7 @@
 #define HTTP_FORBIDDEN 403
 #define HTTP_BAD_GATEWAY 502
 #define TARGET_LENGTH_MAX 8192
+#define DNS_ANSWER_BYTES_MAX (16 << 10)
 #define OPEN_STREAMS_MAX 256 /* On one HTTP/2 connection. */
 /* A stream that the client has finished with may still be on its way to the server. */
 #define STREAMS_MAX (2 * OPEN_STREAMS_MAX)
@@ -69,7 +70,11 @@ enum order_kind {
 	/* Comes with the client's socket and the server's, and for an HTTPS proxy a socket pair. */
 	ORDER_FORWARD,
 	ORDER_REFUSE, /* Comes with the client's socket. */
-	ORDER_ANSWER, /* Answers a REPORT_LOOKUP. */
+	/* Answers a REPORT_LOOKUP with `address`, a file with the resolver's answer, or else
+	   `status`. */
+	ORDER_ANSWER,
+	ORDER_NAME_CLIENT, /* Comes with a connection to the name server, from the port in `status`.
+			    */
 	/*
 	 * Answers a REPORT_REQUEST or a REPORT_LEAK. A status refuses the request. If a socket
 	 * comes with the order, the request goes there and not to the server.
@@ -84,7 +89,7 @@ enum order_kind {
 
 struct gateway_order {
 	enum order_kind kind;
-	uint32_t address; /* For an answer: in host byte order, or 0 if there is no such name. */
+	uint32_t address; /* For an answer: in host byte order, or 0. */
 	uint64_t id;	  /* Identifies the connection or the lookup. */
 	int32_t stream;	  /* For a verdict: that of the report. */
 	int status;	  /* The HTTP status of a refusal, whose reason is in `text`. */
@@ -96,7 +101,7 @@ struct gateway_order {
 enum report_kind {
 	REPORT_READY,	 /* The gateway is confined. `text` is the CA's certificate, as PEM. */
 	REPORT_FAILED,	 /* The gateway could not start, and `text` says why. */
-	REPORT_LOOKUP,	 /* The jail looked up the name in `text`. */
+	REPORT_LOOKUP,	 /* The jail looked up `text`. `name` is that of a secret in it, if any. */
 	REPORT_DATAGRAM, /* The jail sent UDP to the address in `id` and the port in `status`. */
 	REPORT_TRAFFIC,
 	REPORT_CLOSED,	/* The connection has closed, or only the stream if there is one. */
@@ -128,6 +133,15 @@ struct turn {
 	struct digest command; /* The hash of the shell command that a call asks for, or empty. */
 };
 
+struct dns_question {
+	unsigned int type;
+	int port;		/* The client's, in the jail. */
+	bool has_secret_domain; /* Even the last two labels of the name have a secret. */
+};
+
+/* Returns "SRV", "TXT" or "MX", whose lookups leave the machine, or NULL for any other type. */
+const char *lookup_type_name(unsigned int type);
+
 struct gateway_report {
 	enum report_kind kind;
 	uint64_t id;
@@ -135,6 +149,7 @@ struct gateway_report {
 	int32_t stream;		 /* The HTTP/2 stream that the report is about, or 0. */
 	int status;
 	struct turn turn;
+	struct dns_question question;
 	char name[128];
 	char text[TARGET_LENGTH_MAX + 1];
 };

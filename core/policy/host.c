@@ -119,6 +119,15 @@ bool host_normalise(char out[HOST_MAX + 1], const char *name)
 	return normalise(out, name, "");
 }
 
+const char *host_domain(const char *host)
+{
+	const char *domain = host + strlen(host);
+
+	for (int dots = 0; domain > host && (domain[-1] != '.' || ++dots < 2);)
+		domain--;
+	return domain;
+}
+
 bool host_is_loopback(const char *host)
 {
 	struct in6_addr address;

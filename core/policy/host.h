@@ -19,7 +19,8 @@ struct endpoint {
  * Lowercases a name and drops its final dot, or canonicalises an address. Fails for anything else.
  */
 bool host_normalise(char out[HOST_MAX + 1], const char *name);
-bool host_is_loopback(const char *host); /* localhost, or such an address. */
+bool host_is_loopback(const char *host);   /* localhost, or such an address. */
+const char *host_domain(const char *host); /* Its last two labels. */
 /* Reads HOST, HOST:PORT or [ADDRESS]:PORT. */
 int endpoint_parse(struct endpoint *, const char *text, bool allow_globs, struct error *);
 

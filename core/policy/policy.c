@@ -209,6 +209,7 @@ static struct decision decide_network(const struct policy *policy, const struct 
 	const struct action connect = { .type = ACTION_CONNECT,
 					.net.host = action->net.host,
 					.net.port = action->net.port,
+					.net.protocol = action->net.protocol,
 					.by_assistant = action->by_assistant,
 					.housekeeping = action->housekeeping };
 	struct decision host = decide(&(struct policy_query){ policy, &connect, .path = "" });

@@ -161,6 +161,9 @@ bool rule_matches(const struct rule *rule, const struct action *action)
 	if (rule->type == ACTION_SIGN)
 		return sign_pattern_matches(rule->sign, &action->sign,
 					    rule->verdict != VERDICT_ALLOW);
+	/* A host that may be connected to, on whichever port, may be looked up. */
+	if (action_is_lookup(action) && rule->verdict == VERDICT_ALLOW)
+		return !rule->target && glob_matches(rule->endpoint->host, action->net.host);
 	if ((action->type == ACTION_HTTP) != (rule->target != NULL) ||
 	    !rule_matches_host(rule, action->net.host, action->net.port))
 		return false;
@@ -233,6 +236,8 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
 		without_path.net.path = "";
+		if (action_is_lookup(action))
+			without_path.net.protocol = PROTOCOL_TCP;
 		without_path.net.path_is_secret = false;
 		action_add_subject(&pattern, &without_path);
 		glob_add_literal(&pattern,

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "core/util/memory.h"
+#include "core/util/file.h"
 
 #define DNS_PORT 53
 
@@ -82,12 +82,21 @@ static int open_socket(int type, struct sockaddr_in address)
 	return take_fd(&fd);
 }
 
+/* The setting belongs to the jail's own network namespace. Without it, only ping fails. */
+static void allow_ping(void)
+{
+	scoped_free char *range = xasprintf("%u %u", getegid(), getegid());
+
+	file_write(AT_FDCWD, "/proc/sys/net/ipv4/ping_group_range", range, 0);
+}
+
 int loopback_set_up(int *dns, int *listener, int *icmp, struct error *err)
 {
 	if (loopback_raise(err) < 0)
 		return -1;
 	if (add_address() < 0 || route_everything_here() < 0)
 		return error_errno(err, "route every address to loopback");
+	allow_ping();
 	*dns = open_socket(SOCK_DGRAM, address_of(ntohl(inet_addr(JAIL_DNS_ADDRESS)), DNS_PORT));
 	*listener = open_socket(SOCK_STREAM, address_of(JAIL_ADDRESS, JAIL_GATEWAY_PORT));
 	*icmp = socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, IPPROTO_ICMP);

@@ -1,6 +1,7 @@
 #include "core/setup/layout.h"
 
 #include "core/sandbox/planner.h"
+#include "core/setup/local_names.h"
 #include "core/setup/persistent_paths.h"
 #include "core/store/directories.h"
 #include "core/util/path.h"
@@ -122,6 +123,7 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 	if (home && *home == '/')
 		free(grants_add_links(plan, home));
 
+	local_names_add(plan, policy, &layout->carried);
 	if (add_grants(layout, policy, err) < 0)
 		return -1;
 	policy_foreach(entry, policy, KEY_KEEP) {

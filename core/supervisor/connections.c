@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "core/policy/host.h"
-#include "core/supervisor/host_names.h"
+#include "core/supervisor/lookups.h"
 #include "core/util/loop.h"
 #include "core/util/worker.h"
 
@@ -30,6 +30,7 @@ struct connections {
 	struct connections_spec spec;
 	struct workers *resolvers; /* A slow resolver must not hold up the threads for writes. */
 	struct host_names names;
+	struct lookups *lookups;
 	size_t pending_count;
 };
 
@@ -51,7 +52,12 @@ int connections_open(struct connections **out, struct connections_spec spec, str
 
 	self->spec = spec;
 	self->names.range = (uint32_t)policy_number(spec.policy, KEY_PLACEHOLDERS, 0);
-	return workers_new(&self->resolvers, spec.loop, RESOLVER_THREADS, err);
+	if (workers_new(&self->resolvers, spec.loop, RESOLVER_THREADS, err) < 0)
+		return -1;
+	self->lookups = lookups_new(
+		(struct lookups_spec){ spec.policy, &self->names, self->resolvers, spec.gateway,
+				       spec.approvals, spec.recorder, spec.alerts });
+	return 0;
 }
 
 size_t connections_count(const struct connections *self)
@@ -61,21 +67,7 @@ size_t connections_count(const struct connections *self)
 
 void connections_answer_lookup(struct connections *self, const struct gateway_report *report)
 {
-	struct gateway_order order = { .kind = ORDER_ANSWER, .id = report->id };
-	char host[HOST_MAX + 1];
-	bool is_name = host_normalise(host, report->text), is_new = false;
-
-	if (is_name)
-		order.address = host_names_assign(&self->names, host, &is_new);
-	if (is_new)
-		recorder_add(self->spec.recorder, EVENT_OF(EVENT_DNS, .dns.host = host));
-	if (is_name && !order.address && recorder_is_first(self->spec.recorder, "names"))
-		alerts_raise(
-			self->spec.alerts,
-			&ALERT_OF_FAILURE(
-				"limit", SEVERITY_MEDIUM,
-				"this run has looked up 65,536 names, so no new one is found"));
-	gateway_send(self->spec.gateway, &order, NULL, 0);
+	lookups_answer(self->lookups, report);
 }
 
 static void finish(struct pending_connection *connection)
@@ -441,11 +433,18 @@ static bool is_alive(void *context)
 }
 
 static const struct decision no_udp = { .why = "only TCP leaves the jail" };
+static const struct decision no_ping = { .why = "only TCP leaves the jail, so test the host with "
+						"curl or nc; ping reaches only localhost" };
+
+static const struct decision *datagram_denial(const struct action *action)
+{
+	return action->net.protocol == PROTOCOL_ICMP ? &no_ping : &no_udp;
+}
 
 /* Each destination is recorded once. */
-static void record_udp(struct connections *self, const struct action *action)
+static void record_denial(struct connections *self, const struct action *action)
 {
-	const struct journal_event event = journal_event_of_action(action, &no_udp);
+	const struct journal_event event = journal_event_of_action(action, datagram_denial(action));
 	scoped_buffer key = { 0 };
 
 	action_add_subject(&key, action);
@@ -459,10 +458,10 @@ void connections_record_datagram(struct connections *self, const struct gateway_
 	char host[HOST_MAX + 1];
 
 	host_names_lookup(&self->names, &address, host);
-	record_udp(self, &(struct action){ .type = ACTION_CONNECT,
-					   .net.host = host,
-					   .net.port = report->status,
-					   .net.protocol = PROTOCOL_UDP });
+	record_denial(self, &(struct action){ .type = ACTION_CONNECT,
+					      .net.host = host,
+					      .net.port = report->status,
+					      .net.protocol = PROTOCOL_UDP });
 }
 
 /* Returns our end of the connection, or -1. `code` is the result for the jail's call. */
@@ -471,9 +470,9 @@ static int accept_connection(struct connections *self, struct trap *trap, int *c
 	int client = -1;
 
 	*code = ENETDOWN;
-	if (trap->action.net.protocol == PROTOCOL_UDP) {
-		record_udp(self, &trap->action);
-		trap_explain(trap, &no_udp);
+	if (trap->action.net.protocol != PROTOCOL_TCP) {
+		record_denial(self, &trap->action);
+		trap_explain(trap, datagram_denial(&trap->action));
 		*code = EPERM;
 	} else if (connections_count(self) >= CONNECTIONS_MAX) {
 		const struct decision full = { .why = "4,096 connections are open already" };
@@ -498,6 +497,10 @@ void connections_submit(struct connections *self, struct trap *trap)
 	const struct trap call = { .sandbox = trap->sandbox, .id = trap->id };
 	int client, code;
 
+	if (trap->action.net.protocol == PROTOCOL_DNS) {
+		lookups_admit(self->lookups, trap);
+		return;
+	}
 	if (!trap->action.net.is_forwarded)
 		host_names_lookup(&self->names, &trap->address, host);
 	trap->action.net.host = xstrdup(host);

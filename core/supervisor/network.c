@@ -60,6 +60,8 @@ static void on_report(void *context, const struct gateway_report *report)
 	struct network *self = context;
 
 	if (report->kind == REPORT_LOOKUP) {
+		if (lookup_type_name(report->question.type))
+			network_learn_values(self, false);
 		connections_answer_lookup(self->connections, report);
 	} else if (report->kind == REPORT_DATAGRAM) {
 		connections_record_datagram(self->connections, report);

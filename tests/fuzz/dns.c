@@ -1,5 +1,7 @@
-/* A query for the name server, which is also tried as an ICMP error. */
+/* A query for the name server, over UDP and TCP and as an ICMP error, and a resolver's answer. */
+#include "core/gateway/name_server.h"
 #include "core/gateway/udp.h"
+#include "core/secrets/scanner.h"
 #include "core/supervisor/host_names.h"
 #include "core/util/channel.h"
 #include "tests/fuzz/support.h"
@@ -24,7 +26,7 @@ void fuzz_set_up(void)
 	struct sockaddr_in address = { .sin_family = AF_INET,
 				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 
-	/* libevent answers to the sender's address, which a socket pair does not have. */
+	/* The server answers to the sender's address, which a socket pair does not have. */
 	dns = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
 	client = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
 	require(bind(dns, (struct sockaddr *)&address, sizeof(address)) == 0);
@@ -34,7 +36,9 @@ void fuzz_set_up(void)
 
 	service_init(&service, &config, NULL, event_base_new(),
 		     open_pair(SOCK_SEQPACKET, &supervisor));
-	require(dns_serve(&service, dns) == 0);
+	require(secrets_load_shipped(&service.scanner, &ignored) == 0);
+	require(redactor_open(&service.redactor, &service.values, &ignored) == 0);
+	name_server_start(&service, dns);
 	datagrams_watch(&service, open_pair(SOCK_DGRAM, &kernel));
 }
 
@@ -57,15 +61,29 @@ static uint32_t look_up(const char *name)
 
 void fuzz_one(struct bytes input)
 {
+	const struct bytes query = take_part(&input);
+	const uint16_t length = htons((uint16_t)query.length);
+	scoped_fd int answer = file_from_bytes(input.data, input.length);
 	struct gateway_report report;
 	char reply[2048];
+	int stream;
 
-	send(client, input.data, input.length, 0);
-	send(kernel, input.data, input.length, 0);
+	name_server_accept(service.name_server, open_pair(SOCK_STREAM, &stream), 1);
+	send(client, query.data, query.length, 0);
+	send(stream, &length, sizeof(length), MSG_NOSIGNAL);
+	send(stream, query.data, query.length, MSG_NOSIGNAL);
+	send(kernel, query.data, query.length, 0);
 	event_base_loop(service.loop, EVLOOP_NONBLOCK);
-	while (channel_receive(supervisor, &report, sizeof(report), NULL, 0) > 0)
+	while (channel_receive(supervisor, &report, sizeof(report), NULL, 0) > 0) {
+		const struct gateway_order order = { .address = look_up(report.text),
+						     .id = report.id };
+
 		if (report.kind == REPORT_LOOKUP)
-			dns_answer(&service, report.id, look_up(report.text));
+			name_server_answer(service.name_server, &order,
+					   lookup_type_name(report.question.type) ? answer : -1);
+	}
+	close(stream);
+	event_base_loop(service.loop, EVLOOP_NONBLOCK);
 	while (recv(client, reply, sizeof(reply), 0) >= 0)
 		continue;
 }

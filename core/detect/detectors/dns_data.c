@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/detect/detector.h"
+#include "core/policy/host.h"
 
 #define ENCODED_LABEL_MIN 16
 
@@ -20,7 +21,7 @@ static size_t encoded_length(const char *label, size_t length)
 
 static void on_dns(void *state, const struct observation *seen)
 {
-	const char *host = seen->event->dns.host, *domain = host + strlen(host);
+	const char *host = seen->event->dns.host, *domain = host_domain(host);
 	scoped_free char *rule = NULL;
 	struct alert alert = { .severity = SEVERITY_MEDIUM,
 			       .events = { 0, seen->seq },
@@ -28,8 +29,6 @@ static void on_dns(void *state, const struct observation *seen)
 	size_t encoded = 0;
 	struct counter *names;
 
-	for (int dots = 0; domain > host && (domain[-1] != '.' || ++dots < 2);)
-		domain--;
 	if (domain == host)
 		return;
 	for (const char *label = host; label < domain; label += strcspn(label, ".") + 1)

@@ -1,3 +1,4 @@
+#include <arpa/nameser.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -32,15 +33,28 @@ static ssize_t read_address(struct trapped_call *call, union socket_address *out
 	return call_read(call, at, out, size) < 0 ? -1 : (ssize_t)size;
 }
 
+static bool is_name_server(const struct in6_addr *address, int port)
+{
+	return port == NS_DEFAULTPORT && address_is_within(address, JAIL_DNS_ADDRESS, 32);
+}
+
+static bool is_ping(int socket)
+{
+	int protocol = socket_option(socket, SO_PROTOCOL);
+
+	return protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6;
+}
+
 /* A call that yields no action can reach only the jail's own network namespace. */
 enum decoded decode_connect(struct action *action, struct trapped_call *call, int *socket,
 			    struct in6_addr *address)
 {
-	bool sends = call->number != SYS_connect;
+	bool sends = call->number != SYS_connect, asks_name;
 	const struct in6_addr own = address_from_ipv4(JAIL_ADDRESS);
 	union socket_address given = { 0 };
 	ssize_t size = read_address(call, &given);
 	scoped_fd int fd = -1;
+	int type;
 
 	if (size < 0)
 		return DECODED_FAILURE;
@@ -51,17 +65,26 @@ enum decoded decode_connect(struct action *action, struct trapped_call *call, in
 	*address = socket_address_host(&given);
 	action->type = ACTION_CONNECT;
 	action->net.port = ntohs(given.four.sin_port);
-	action->net.protocol = sends ? PROTOCOL_UDP : PROTOCOL_TCP;
 	action->net.is_forwarded = !sends && address_is_loopback(address) &&
 				   ports_have(call->spec->forwarded, action->net.port);
-	if ((address_is_loopback(address) && !action->net.is_forwarded) || !action->net.port ||
+	asks_name = is_name_server(address, action->net.port);
+	if ((address_is_loopback(address) && !action->net.is_forwarded && !asks_name) ||
 	    IN6_ARE_ADDR_EQUAL(address, &own))
 		return DECODED_NOTHING;
 	fd = process_take_fd(call->process, (int)call->arguments[0]);
 	if (fd < 0)
 		return DECODED_FAILURE;
-	if (socket_option(fd, SO_TYPE) != (sends ? SOCK_DGRAM : SOCK_STREAM) ||
-	    socket_option(fd, SO_DOMAIN) != given.any.sa_family)
+	type = socket_option(fd, SO_TYPE);
+	if (socket_option(fd, SO_DOMAIN) != given.any.sa_family)
+		return DECODED_NOTHING;
+	/* Every address is routed to the jail's loopback, which would answer a ping itself. */
+	if (is_ping(fd) && !address_is_loopback(address))
+		action->net.protocol = PROTOCOL_ICMP;
+	else if (asks_name && (type == SOCK_DGRAM || !sends))
+		action->net.protocol = PROTOCOL_DNS;
+	else if (action->net.port && type == (sends ? SOCK_DGRAM : SOCK_STREAM))
+		action->net.protocol = sends ? PROTOCOL_UDP : PROTOCOL_TCP;
+	else
 		return DECODED_NOTHING;
 	*socket = take_fd(&fd);
 	return DECODED_ACTION;
