@@ -257,6 +257,9 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 	case EVENT_UNDO:
 		describe_export(out, &event->export, event->type == EVENT_UNDO);
 		break;
+	case EVENT_IMAGE:
+		buffer_printf(out, "copied the clipboard's image to %s", event->image.path);
+		break;
 	case EVENT_FEEDBACK:
 		add_count(out, event->feedback.pasted ? "pasted " : "passed on ",
 			  (int64_t)event->feedback.notes.count, "note");

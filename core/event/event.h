@@ -300,6 +300,11 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(TEXTS, rejections, .tag = MASK_NEVER) \
 	F(FLAG, pasted)
 
+#define IMAGE_FIELDS(F) \
+	F(TEXT, path, .tag = MASK_AS_PATH) \
+	F(NUMBER, size) \
+	F(TEXT, sha256, .tag = MASK_NEVER)
+
 #define TRY_FIELDS(F) \
 	F(TEXTS, argv, .always = true, .tag = MASK_AS_ARGV) \
 	F(NULLABLE, status, .always = true) /* It is not set if the command was cut off. */ \
@@ -328,6 +333,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	P(message, MESSAGE_FIELDS)	P(sync, SYNC_FIELDS)		P(export, EXPORT_FIELDS) \
 	P(feedback, FEEDBACK_FIELDS)	P(review, REVIEW_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
+	P(image, IMAGE_FIELDS) \
 	P(try, TRY_FIELDS) \
 	P(checkpoint, CHECKPOINT_FIELDS) P(decoy_read, DECOY_READ_FIELDS)
 
@@ -377,6 +383,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	T(EVENT_APPLY,		"apply",	WITH(export), .is_remark = true, .by_client = true) \
 	T(EVENT_UNDO,		"undo",		WITH(export), .is_remark = true, .by_client = true) \
 	T(EVENT_FEEDBACK,	"feedback",	WITH(feedback), .is_remark = true, .by_client = true) \
+	T(EVENT_IMAGE,		"image",	WITH(image), .is_remark = true, .by_client = true) \
 	T(EVENT_NOTE,		"note",		WITH(note), .is_remark = true, .by_client = true) \
 	T(EVENT_REVIEW,		"review",	WITH(review), .is_remark = true, .by_client = true) \
 	T(EVENT_REDACT,		"redact",	WITH(redact), .is_remark = true)

@@ -51,6 +51,7 @@ enum key_group {
 	B(ACT_ZOOM, GROUP_SESSION, "zoom", "z", "zoom", "Toggle full screen for this pane") \
 	B(ACT_SCROLL, GROUP_SESSION, "scrollback", "[", "scroll", "Scroll back, search and copy") \
 	B(ACT_LINKS, GROUP_SESSION, "links", "u", "links", "List the links in the terminal, to copy one whole") \
+	B(ACT_PASTE_IMAGE, GROUP_SESSION, "paste_image", "v", "image", "Paste the clipboard's image to the assistant") \
 	B(ACT_CHECKPOINTS, GROUP_SESSION, "checkpoints", "c", "rewind", "List checkpoints, to rewind") \
 	B(ACT_SYNC, GROUP_SESSION, "sync", "S", "sync", "Bring your files and commits into the jail") \
 	B(ACT_RULES, GROUP_SESSION, "rules", "R", "rules", "List remembered answers, to revoke one") \

@@ -9,6 +9,7 @@
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
 #include "tui/model/model.h"
+#include "tui/panes/image_key.h"
 #include "tui/panes/pane_group.h"
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
@@ -163,6 +164,8 @@ static void session_act(struct workbench *self, enum act act)
 		menu_checkpoints(&self->model);
 	else if (act == ACT_SYNC)
 		sync_offer(&self->model);
+	else if (act == ACT_PASTE_IMAGE)
+		image_key_paste(&self->panes);
 	else if (act == ACT_PORTS)
 		menu_ports(&self->model);
 	else if (act == ACT_CAPABILITIES)
@@ -222,7 +225,8 @@ static bool on_input(struct ui_view *view, const struct input *input)
 {
 	struct workbench *self = (struct workbench *)view;
 
-	return presenter_input(&self->presenter, input) || pane_group_input(&self->panes, input);
+	return presenter_input(&self->presenter, input) || image_key_input(&self->panes, input) ||
+	       pane_group_input(&self->panes, input);
 }
 
 /* Runs after the final scan. It opens review, or quits if there is nothing to review. */
