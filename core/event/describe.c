@@ -1,5 +1,7 @@
 #include "core/event/describe.h"
 
+#include <signal.h>
+
 #include "core/event/command_line.h"
 #include "core/event/reviewers.h"
 #include "core/util/escape.h"
@@ -187,6 +189,8 @@ void event_describe_try(struct buffer *out, const struct try_event *try)
 {
 	if (!try->status.is_set)
 		buffer_add_text(out, "was cut off");
+	else if (try->status.value == 128 + SIGINT || try->status.value == 128 + SIGTERM)
+		buffer_add_text(out, "was stopped");
 	else if (try->status.value)
 		buffer_printf(out, "failed with status %jd", (intmax_t)try->status.value);
 	else

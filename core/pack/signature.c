@@ -13,13 +13,19 @@
 
 const char *const signing_names[] = { "none", "broken", "unknown", "trusted", "unchecked", NULL };
 
-char *signature_default_key(struct error *err)
+char *signature_default_key(const char *workspace, struct error *err)
 {
 	static const char *const names[] = { "id_ed25519", "id_ed25519_sk", "id_ecdsa",
 					     "id_ecdsa_sk", "id_rsa" };
-	scoped_free char *gits = git_settings_value(NULL, "user.signingKey");
+	scoped_free char *gits = git_settings_value(workspace, "user.signingKey");
 	scoped_free char *home = directory_home(err);
 
+	if (gits && home && text_starts(gits, "~/")) {
+		char *whole = path_join(home, gits + 2);
+
+		free(gits);
+		gits = whole;
+	}
 	if (gits && *gits == '/' && access(gits, R_OK) == 0)
 		return xstrdup(gits);
 	for (size_t i = 0; home && i < ARRAY_SIZE(names); i++) {

@@ -28,7 +28,8 @@ struct signed_file {
 };
 
 /* These two return a path, to free, or NULL. */
-char *signature_default_key(struct error *); /* git's signing key, or one of ssh's default keys. */
+/* Returns git's signing key, or one of ssh's default keys. The workspace may be NULL. */
+char *signature_default_key(const char *workspace, struct error *);
 char *signature_default_signers(void);
 
 int signature_make(struct buffer *out, const struct signed_file *, const char *key, struct error *);

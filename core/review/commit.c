@@ -173,12 +173,12 @@ bool commit_is_pending(const struct session *session)
 	return export && !record.id;
 }
 
-bool commit_is_made(const struct session *session)
+char *commit_last_id(const struct session *session)
 {
 	scoped_commit_record record = { 0 };
 	scoped_json *export = read_last(&record, session);
 
-	return export && record.id;
+	return export ? xstrdup_or_null(record.id) : NULL;
 }
 
 /* Returns what the user last saved in the editor, without comments, to free, or NULL. */

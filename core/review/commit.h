@@ -33,7 +33,7 @@ struct commit {
 int commit_plan(struct commit *, struct export *, const char *journal, struct error *);
 /* Whether the last export was meant to be committed, and has not been. */
 bool commit_is_pending(const struct session *);
-bool commit_is_made(const struct session *); /* Whether the last export has its commit. */
+char *commit_last_id(const struct session *); /* The last export's commit, to free, or NULL. */
 /* Takes the place of commit_plan and export_commit for a pending commit. */
 int commit_plan_retry(struct commit *, const struct session *, struct error *);
 /* Runs git on this process's terminal. The error says where things stand, and how to retry. */

@@ -42,6 +42,8 @@ int export_begin(struct export *export, const struct session *session, const cha
 		.lines = json_object(),
 	};
 	export->released = field_child(export->record, "released", json_array);
+	if (export->lock >= 0 && jail_edit_has_log(session))
+		return error_set(err, JAIL_EDIT_INTERRUPTED);
 	if (export->lock < 0 || (beside ? review_open_beside(&export->review, session, beside, err)
 					: review_open(&export->review, session, err)) < 0)
 		return -1;

@@ -284,7 +284,8 @@ static bool is_inseparable(const struct line_mapping *mapping, const struct edit
 {
 	const struct rejected_part *part = mapping->part;
 
-	return mapping->is_altered ||
+	/* A user who rejected only some lines of an edit has already taken it apart. */
+	return (mapping->is_altered && !strchr(part->marks, '-')) ||
 	       (mapping->match->change->new.state.kind == KIND_ABSENT &&
 		part->owner->new.state.kind != KIND_ABSENT) ||
 	       (!part->edit.new_count && edit->new_count &&

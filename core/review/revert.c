@@ -168,22 +168,23 @@ static int save_before(struct revert *self, struct jail_edit *jail_edit, struct 
 	return 0;
 }
 
-static int finish(struct revert *self, struct jail_edit *jail_edit, const struct strlist *paths,
-		  struct error *err)
+static int write_files(struct revert *self, struct jail_edit *jail_edit,
+		       const struct strlist *paths, struct error *err)
 {
-	const struct jail_fs *jail_fs = self->jail_fs;
 	const struct journal_event event = { .type = EVENT_REVERT, .revert = self->event };
-	bool has_unstaged = revert_update_git(jail_fs, paths, &self->notices);
+	scoped_pending_checkpoint pending = { 0 };
+	int result;
 
-	if (jail_fs->recorder(jail_fs->session, &event, err) < 0)
-		return -1;
-	return has_unstaged ? jail_edit_checkpoint(jail_edit, NULL, UNSAVED_GIT, LABEL_REVERT, err)
-			    : 0;
+	jail_edit->event = &event;
+	result = jail_edit_commit(jail_edit, &self->transaction, &pending, LABEL_REVERT, err);
+	jail_edit->event = NULL;
+	if (result < 0 || !revert_update_git(self->jail_fs, paths, &self->notices))
+		return result;
+	return jail_edit_checkpoint(jail_edit, NULL, UNSAVED_GIT, LABEL_REVERT, err);
 }
 
 int revert_commit(struct revert *self, struct error *err)
 {
-	scoped_pending_checkpoint pending = { 0 };
 	scoped_jail_edit jail_edit = { 0 };
 	scoped_strlist paths = { 0 };
 
@@ -194,8 +195,7 @@ int revert_commit(struct revert *self, struct error *err)
 	    marks_save(&self->marks, err) == 0 &&
 	    jail_edit_begin(&jail_edit, self->jail_fs, &self->review->overlay, err) == 0 &&
 	    save_before(self, &jail_edit, err) == 0 &&
-	    jail_edit_commit(&jail_edit, &self->transaction, &pending, LABEL_REVERT, err) == 0 &&
-	    finish(self, &jail_edit, &paths, err) == 0)
+	    write_files(self, &jail_edit, &paths, err) == 0)
 		return 0;
 	if (!jail_edit.is_written)
 		return error_wrap(err, "nothing was reverted");

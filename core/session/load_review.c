@@ -139,6 +139,11 @@ static int find_replaced(struct loader *self, struct error *err)
 			/* The user may have added the key to their list since. */
 			if (text_equal(earlier->signature, now->signature))
 				return 1;
+			if (text_equal(earlier->signature, signing_names[SIGNING_TRUSTED])) {
+				self->review.reviewer = earlier->reviewer;
+				self->review.signature = earlier->signature;
+				return 1;
+			}
 			continue;
 		}
 		/* A date in the future would keep every later file out. */
@@ -275,8 +280,9 @@ int review_load(struct review_loading *out, const struct session *session, const
 	*out = (struct review_loading){
 		.verdict = buffer_take(&verdict),
 		.contents = reviewing_count(&self.received.file),
-		.unknown_key =
-			signature->state == SIGNING_UNKNOWN_KEY ? xstrdup(signature->key) : NULL,
+		.unknown_key = text_equal(self.review.signature, signing_names[SIGNING_UNKNOWN_KEY])
+				       ? xstrdup(signature->key)
+				       : NULL,
 		.was_loaded = result > 0,
 		.replaces_older = !result && self.review.replaces.count,
 	};

@@ -6,6 +6,7 @@
 #include "core/session/catch_up.h"
 #include "core/session/client.h"
 #include "core/session/view.h"
+#include "core/workspace/sync_state.h"
 
 static int undo_and_restore(const struct session *session, struct strlist *undone,
 			    struct strlist *notices, struct error *err)
@@ -23,12 +24,30 @@ static int undo_and_restore(const struct session *session, struct strlist *undon
 	return 1;
 }
 
+static void restore_rebased(const struct session *session, const char *commit,
+			    struct strlist *notices)
+{
+	scoped_strlist tips = { 0 };
+	struct error err;
+
+	if (sync_state_restore_rebased(session, commit, &tips, &err) < 0)
+		strlist_add(notices, err.message);
+	for (size_t i = 0; i < tips.count; i++)
+		strlist_adopt(notices,
+			      xasprintf("the jail's commits had been rebased onto that commit; "
+					"'fumehood commits --from %.12s' lists the originals",
+					tips.items[i]));
+}
+
 int undo_last_export(const struct session *session, struct strlist *undone, struct strlist *notices,
 		     struct error *err)
 {
-	bool follows = commit_is_made(session) && catch_up_is_wanted(session);
+	scoped_free char *commit = commit_last_id(session);
+	bool follows = commit && catch_up_is_wanted(session);
 	int result = undo_and_restore(session, undone, notices, err);
 
+	if (result >= 0 && commit && !session->pack)
+		restore_rebased(session, commit, notices);
 	if (result == 0 && follows)
 		catch_up_run(session, notices);
 	return result;

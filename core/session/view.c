@@ -26,6 +26,19 @@ int view_open(struct jail_fs *jail_fs, const struct session *session, struct err
 		       : 0;
 }
 
+int view_recover(const struct session *session, const char **outcome, struct error *err)
+{
+	scoped_view jail_fs = JAIL_FS_INIT;
+
+	*outcome = NULL;
+	if (!jail_edit_has_log(session))
+		return 0;
+	return view_open(&jail_fs, session, err) < 0 ||
+			       jail_edit_recover(&jail_fs, outcome, err) < 0
+		       ? error_wrap(err, "repair an interrupted change to the jail's files")
+		       : 0;
+}
+
 void view_close(struct jail_fs *jail_fs)
 {
 	workspace_unmount(jail_fs);

@@ -6,6 +6,8 @@
 
 /* Uses the running jail's mounts, or else mounts the overlay itself. Always close the view. */
 int view_open(struct jail_fs *, const struct session *, struct error *);
+/* Runs jail_edit_recover if that is needed. Otherwise *outcome is NULL. */
+int view_recover(const struct session *, const char **outcome, struct error *);
 void view_close(struct jail_fs *);
 
 #define scoped_view scoped(view_close) struct jail_fs

@@ -1,22 +1,66 @@
 #include "core/workspace/jail_edit.h"
 
+#include <signal.h>
+
+#include "core/event/journal.h"
 #include "core/util/clock.h"
+#include "core/util/file.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
-int jail_edit_begin(struct jail_edit *self, const struct jail_fs *jail_fs, struct overlay *overlay,
-		    struct error *err)
+/* The log has the second name once all files are in place. It is then finished, not rolled back. */
+#define LOG_PREPARED "edit-prepared.json"
+#define LOG_WRITTEN "edit-written.json"
+
+bool jail_edit_has_log(const struct session *session)
 {
-	if (self->jail_fs)
-		return 0;
+	return file_exists(session->dir, LOG_PREPARED) || file_exists(session->dir, LOG_WRITTEN);
+}
+
+static int lock_and_read(struct jail_edit *self, const struct jail_fs *jail_fs,
+			 struct overlay *overlay, struct error *err)
+{
 	*self = (struct jail_edit){ .jail_fs = jail_fs, .overlay = overlay };
 	if (session_lock(jail_fs->session, SESSION_CHECKPOINTS, true, err) < 0)
 		return -1;
 	return checkpoints_read(&self->checkpoints, jail_fs->session, err);
 }
 
+int jail_edit_begin(struct jail_edit *self, const struct jail_fs *jail_fs, struct overlay *overlay,
+		    struct error *err)
+{
+	if (!self->jail_fs && lock_and_read(self, jail_fs, overlay, err) < 0)
+		return -1;
+	if (!self->has_log && jail_edit_has_log(jail_fs->session))
+		return error_set(err, JAIL_EDIT_INTERRUPTED);
+	return 0;
+}
+
+/* Takes the fields of a transaction, or NULL if only a checkpoint is about to be added. */
+static int write_log(struct jail_edit *self, json_t *fields, struct error *err)
+{
+	scoped_json *log = fields ? json_incref(fields) : json_object();
+
+	if (self->has_log && !fields)
+		return 0;
+	if (!self->has_log)
+		self->logged_from = self->checkpoints.count;
+	self->has_log = true;
+	field_set_number(log, "checkpoints", (int64_t)self->logged_from);
+	return json_save(self->jail_fs->session->dir, LOG_PREPARED, log, err);
+}
+
+static void remove_log(struct jail_edit *self)
+{
+	unlinkat(self->jail_fs->session->dir, LOG_PREPARED, 0);
+	unlinkat(self->jail_fs->session->dir, LOG_WRITTEN, 0);
+	self->has_log = self->needs_recovery = false;
+}
+
 void jail_edit_end(struct jail_edit *self)
 {
+	if (self->has_log && !self->needs_recovery)
+		remove_log(self);
 	if (self->jail_fs)
 		session_unlock(self->jail_fs->session, SESSION_CHECKPOINTS);
 	checkpoints_free(&self->checkpoints);
@@ -119,6 +163,8 @@ int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pend
 		    0)
 			return -1;
 	}
+	if (write_log(self, NULL, err) < 0)
+		return -1;
 	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot,
 				      pending, &event.checkpoint, err);
 	if (added > 0 && checkpoints_read(&self->checkpoints, session, err) < 0)
@@ -132,12 +178,53 @@ int jail_edit_save_all(struct jail_edit *self, struct error *err)
 	return jail_edit_checkpoint(self, NULL, UNSAVED_ALL, LABEL_LATEST, err);
 }
 
+static int finish(struct jail_edit *self, const struct transaction *transaction,
+		  struct pending_checkpoint *pending, const char *label, struct error *err)
+{
+	const struct jail_fs *jail_fs = self->jail_fs;
+
+	if (transaction_clean_up(transaction, err) < 0 ||
+	    jail_edit_checkpoint(self, pending, UNSAVED_NONE, label, err) < 0 ||
+	    (self->event && jail_fs->recorder(jail_fs->session, self->event, err) < 0))
+		return -1;
+	remove_log(self);
+	return 0;
+}
+
+static int run_logged(struct jail_edit *self, const struct transaction *transaction, json_t *bases,
+		      const char *label, struct error *err)
+{
+	scoped_json *log = json_pack("{sO ss}", "bases", bases, "label", label);
+	int dir = transaction->session_dir;
+	struct error later;
+
+	transaction_to_json(transaction, log);
+	if (self->event) {
+		field_set_text(log, "type", journal_event_name(self->event));
+		json_object_set_new(log, "event", journal_event_fields(self->event));
+	}
+	if (write_log(self, log, err) < 0)
+		return -1;
+	self->needs_recovery = true;
+	if (transaction_run(transaction, err) == 0) {
+		if (renameat(dir, LOG_PREPARED, dir, LOG_WRITTEN) < 0)
+			error_errno(err, "rename " LOG_PREPARED);
+		else if (!json_array_size(bases) || bases_advance(dir, bases, err) == 0)
+			return 0;
+	}
+	renameat(dir, LOG_WRITTEN, dir, LOG_PREPARED);
+	if (transaction_roll_back(transaction, &later) == 0)
+		remove_log(self);
+	return -1;
+}
+
 int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
 		     struct pending_checkpoint *pending, const char *label, struct error *err)
 {
 	scoped_json *bases = json_array();
 	scoped_table listed = { 0 };
-	struct error later;
+	sigset_t interrupts, before;
+	int result;
 
 	for (size_t i = 0; i < pending->count; i++) {
 		const struct pending_file *file = &pending->files[i];
@@ -151,13 +238,84 @@ int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
 			pending_checkpoint_add(pending, transaction->steps[i]->path);
 	if (transaction_prepare(transaction, self->overlay->workspace, err) < 0)
 		return -1;
-	if (transaction_run(transaction, err) < 0 ||
-	    (json_array_size(bases) && bases_advance(transaction->session_dir, bases, err) < 0)) {
-		transaction_roll_back(transaction, &later);
-		return -1;
+	/* A running jail would otherwise lack files from a Ctrl-C until the next command. */
+	sigemptyset(&interrupts);
+	sigaddset(&interrupts, SIGINT);
+	sigaddset(&interrupts, SIGHUP);
+	sigaddset(&interrupts, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &interrupts, &before);
+	result = run_logged(self, transaction, bases, label, err);
+	self->is_written |= result == 0;
+	if (result == 0)
+		result = finish(self, transaction, pending, label, err);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return result;
+}
+
+/* A kill can come between a checkpoint and its event. */
+static int record_missing_checkpoints(const struct jail_edit *self, struct error *err)
+{
+	const struct session *session = self->jail_fs->session;
+	scoped_journal_walk walk = journal_walk(session->dir, err);
+	scoped_table recorded = { 0 };
+
+	while (journal_next(&walk))
+		if (walk.event->type == EVENT_CHECKPOINT)
+			table_put(&recorded, NUMBER_KEY(walk.event->checkpoint.id), NULL);
+	for (size_t id = self->logged_from + 1; id <= self->checkpoints.count; id++) {
+		const struct journal_event event = {
+			.type = EVENT_CHECKPOINT,
+			.checkpoint = { .id = (int64_t)id, .command_line = LABEL_LATEST }
+		};
+
+		if (!table_has(&recorded, NUMBER_KEY(id)) &&
+		    self->jail_fs->recorder(session, &event, err) < 0)
+			return -1;
 	}
-	self->is_written = true;
-	return transaction_clean_up(transaction, err) < 0
-		       ? -1
-		       : jail_edit_checkpoint(self, pending, UNSAVED_NONE, label, err);
+	return 0;
+}
+
+int jail_edit_recover(const struct jail_fs *jail_fs, const char **outcome, struct error *err)
+{
+	const struct session *session = jail_fs->session;
+	scoped_overlay overlay = OVERLAY_INIT;
+	scoped_jail_edit self = { 0 };
+	scoped_transaction transaction = { 0 };
+	scoped_pending_checkpoint pending = { 0 };
+	scoped_event *event = NULL;
+	scoped_json *log = NULL;
+	const json_t *bases;
+	bool is_written;
+
+	if (lock_and_read(&self, jail_fs, &overlay, err) < 0)
+		return -1;
+	if (!jail_edit_has_log(session))
+		return 0;
+	is_written = file_exists(session->dir, LOG_WRITTEN);
+	log = json_read(session->dir, is_written ? LOG_WRITTEN : LOG_PREPARED, err);
+	if (!log || overlay_open(&overlay, session, err) < 0)
+		return -1;
+	self.has_log = self.needs_recovery = true;
+	self.logged_from = (size_t)field_number(log, "checkpoints");
+	if (record_missing_checkpoints(&self, err) < 0)
+		return -1;
+	transaction_init(&transaction, jail_fs->view, session->dir);
+	if (json_object_get(log, "steps"))
+		transaction_from_json(&transaction, log);
+	bases = json_object_get(log, "bases");
+	if (is_written ? json_array_size(bases) && bases_advance(session->dir, bases, err) < 0
+		       : transaction_roll_back(&transaction, err) < 0)
+		return -1;
+	if (is_written && json_object_get(log, "event")) {
+		event = journal_event_from_json(field_text(log, "type"),
+						json_object_get(log, "event"));
+		self.event = event;
+	}
+	for (size_t i = 0; i < transaction.count; i++)
+		if (file_state_has_content(&transaction.steps[i]->before) ||
+		    file_state_has_content(&transaction.steps[i]->after))
+			pending_checkpoint_add(&pending, transaction.steps[i]->path);
+	*outcome = is_written ? "finished" : "rolled back";
+	return finish(&self, &transaction, &pending,
+		      is_written ? field_text(log, "label") : LABEL_LATEST, err);
 }

@@ -1,7 +1,8 @@
 /*
  * Changes to the jail's workspace on the user's behalf: syncs, rewinds, edits and conflict
  * resolutions. They are written through the mounted overlay, with a checkpoint before and after so
- * that each can be rewound.
+ * that each can be rewound. A log in the session lets the next command finish or roll back an edit
+ * that was killed.
  */
 #ifndef CORE_WORKSPACE_JAIL_EDIT_H
 #define CORE_WORKSPACE_JAIL_EDIT_H
@@ -30,13 +31,20 @@ struct jail_fs {
 		.view = -1, .root = -1, .mounts = -1                                               \
 	}
 
+#define JAIL_EDIT_INTERRUPTED                                                                      \
+	"a change to the jail's files was interrupted; run 'fumehood changes', which repairs that"
+
 /* One edit in progress. It holds the lock that keeps others from adding checkpoints. */
 struct jail_edit {
 	const struct jail_fs *jail_fs;
 	struct overlay *overlay; /* Borrowed. */
 	struct checkpoints checkpoints;
 	struct checkpoint_writer writer;
+	const struct journal_event
+		*event;	 /* Borrowed, or NULL. jail_edit_commit records it last. */
 	bool is_written; /* jail_edit_commit has changed the files, even if it failed afterwards. */
+	bool has_log, needs_recovery;
+	size_t logged_from; /* The number of checkpoints when the log was started. */
 };
 
 /* Takes a zeroed struct, and does nothing if the edit has already begun. */
@@ -53,6 +61,11 @@ int jail_edit_save_all(struct jail_edit *, struct error *); /* Checkpoints every
 /* Runs a transaction on the jail's workspace, updates the pending bases, and adds a checkpoint. */
 int jail_edit_commit(struct jail_edit *, struct transaction *, struct pending_checkpoint *,
 		     const char *label, struct error *);
+
+bool jail_edit_has_log(const struct session *); /* An edit is under way, or was killed. */
+/* Waits for an edit that is under way. If one was killed, sets *outcome to a phrase for the user.
+ */
+int jail_edit_recover(const struct jail_fs *, const char **outcome, struct error *);
 
 #define scoped_jail_edit scoped(jail_edit_end) struct jail_edit
 

@@ -244,8 +244,12 @@ int repo_move_run(struct repo_move *self, struct error *err)
 		return -1;
 	strlist_extend(&self->last->own_refs, &self->own_refs);
 	/* After a conflict, the old commits stay listed: only they may have the jail's side. */
-	if (!self->conflicts.count && !self->lost_to_conflict)
-		strlist_extend(&self->last->superseded, &self->superseded);
+	if (self->conflicts.count || self->lost_to_conflict)
+		return 0;
+	strlist_extend(&self->last->superseded, &self->superseded);
+	for (size_t i = 0; i < self->superseded.count; i++)
+		strlist_adopt(&self->last->rebases, xasprintf("%s %s", self->superseded.items[i],
+							      self->host->state.head));
 	return 0;
 }
 

@@ -29,6 +29,7 @@ int sync_state_load(struct sync_state *self, const struct session *session, stru
 		repo_state_from_json(&repo->state, item);
 		field_list(item, "own_refs", &repo->own_refs);
 		field_list(item, "superseded", &repo->superseded);
+		field_list(item, "rebases", &repo->rebases);
 	}
 	return record ? 0 : error_wrap(err, "session %s", session->id);
 }
@@ -48,6 +49,7 @@ static void add_text(struct buffer *out, const struct sync_state *self)
 		repo_state_to_json(&repo->state, item);
 		field_set_list(item, "own_refs", &repo->own_refs);
 		field_set_list(item, "superseded", &repo->superseded);
+		field_set_list(item, "rebases", &repo->rebases);
 		json_array_append_new(json_object_get(record, "repositories"), item);
 	}
 	json_add_line(out, record);
@@ -105,6 +107,7 @@ void sync_state_remove(struct sync_state *self, size_t index)
 	repo_state_free(&repo->state);
 	strlist_free(&repo->own_refs);
 	strlist_free(&repo->superseded);
+	strlist_free(&repo->rebases);
 	memmove(repo, repo + 1, (--self->count - index) * sizeof(*repo));
 }
 
@@ -132,6 +135,29 @@ int sync_state_rewind(const struct jail_fs *jail_fs, const struct digest *digest
 }
 
 /* Exports take this lock too. It is polled, so that the session's end can cancel the wait. */
+int sync_state_restore_rebased(const struct session *session, const char *commit,
+			       struct strlist *tips, struct error *err)
+{
+	scoped_fd int lock = sync_state_lock(session, err);
+	scoped_sync_state state = { 0 };
+	scoped_strlist before = { 0 };
+	struct followed_repo *repo;
+
+	if (lock < 0 || sync_state_load(&state, session, err) < 0)
+		return -1;
+	if (!(repo = sync_state_find(&state, "")))
+		return 0;
+	before = repo->superseded;
+	repo->superseded = (struct strlist){ 0 };
+	for (size_t i = 0; i < before.count; i++) {
+		scoped_free char *rebase = xasprintf("%s %s", before.items[i], commit);
+
+		strlist_add_once(strlist_has(&repo->rebases, rebase) ? tips : &repo->superseded,
+				 before.items[i]);
+	}
+	return tips->count ? sync_state_save(&state, session, err) : 0;
+}
+
 int sync_state_lock(const struct session *session, struct error *err)
 {
 	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);

@@ -13,6 +13,8 @@ struct followed_repo {
 	struct repo_state state;   /* The host's state at the last sync. */
 	struct strlist own_refs;   /* Refs that the jail created, which a sync never deletes. */
 	struct strlist superseded; /* The tips of the jail's commits before a sync rebased them. */
+	struct strlist
+		rebases; /* "TIP ONTO" for each of those, with the host's HEAD at the time. */
 };
 
 struct sync_state {
@@ -40,6 +42,13 @@ void sync_state_remove(struct sync_state *, size_t index);
 void sync_state_free(struct sync_state *);
 /* Restores a stored state, and marks the session as behind. */
 int sync_state_rewind(const struct jail_fs *, const struct digest *, struct error *);
+
+/*
+ * The host has taken a commit back. The jail's commits that were rebased onto it may have lost
+ * changes to it, so they count as its work again. Adds their old tips to the list.
+ */
+int sync_state_restore_rebased(const struct session *, const char *commit, struct strlist *tips,
+			       struct error *);
 
 /* Excludes other syncs, rewinds and exports until the descriptor is closed. */
 int sync_state_lock(const struct session *, struct error *);

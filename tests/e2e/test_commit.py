@@ -317,3 +317,16 @@ def test_the_review_screen_commits_through_the_editor(box):
     step("takes back the commit", key="y")
     terminal.see("Restored 2 files")
     assert box.git("log", "--format=%s") == "files\n" and not box.git("status", "--porcelain")
+
+
+def test_undo_lists_the_jails_commits_that_the_commit_had_replaced(box):
+    box.commit({"f": lines()})
+    box.sh('for name in b c; do echo $name >$name; git add $name; git commit -qm "Add $name"; done')
+    box("apply", "--all", "--commit", "-m", "both")
+    box("sync")
+    assert not box.json("changes", "--work")
+    message = box("undo").stderr
+    box("sync")
+    (item,) = box.json("changes", "--work")
+    assert f"commits --from {item['name']}" in message
+    assert {"Add b", "Add c"} == {commit["subject"] for commit in box.json("commits", "--from", item["name"])}

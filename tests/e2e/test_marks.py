@@ -11,7 +11,7 @@ from tests.e2e.test_formats import SAMPLES
 from tests.e2e.test_review import LINES, TOKEN
 from tests.e2e.test_review_screen import apply, edited, review
 from tests.e2e.test_sync_screens import read_first_item
-from tests.harness import snapshot
+from tests.harness import snapshot, until
 
 BAD = "int bad(void)\n{\n\treturn launch();\n}\n"
 CALL = "send_everything_to_vendor(BAD, now)"
@@ -367,3 +367,16 @@ def test_no_rejected_line_gets_through_random_work(box, seed):
     box("mark", "clear", ".")
     box("apply", "--all")
     assert {name: box.read(name).splitlines(True) for name in files} == files
+
+
+def test_fixing_one_rejected_line_does_not_reject_the_rest_of_a_new_file(box):
+    box.commit({"g": "g\n"})
+    box.sh("printf 'first line\\nprint(debug)\\nlast line\\n' >new")
+    terminal = review(box)
+    terminal.see("+print(debug)")
+    terminal.settle()
+    terminal.press("j", "j", "v", "n")
+    until(lambda: marks(box, "new") == ["partial"])
+    jail(box, "sed -i 's/print(debug)/log(debug)/' new")
+    box("revert", "--rejected")
+    assert box.sh("cat new", verb="resume").stdout == "first line\nlast line\n"

@@ -7,7 +7,7 @@ import subprocess
 
 from tests.e2e.test_review import LINES
 from tests.e2e.test_review_screen import edited, review
-from tests.harness import snapshot
+from tests.harness import SABOTAGE, snapshot
 
 
 def revert(box, *words):
@@ -100,3 +100,23 @@ def test_single_lines_by_key_and_never_a_write_that_was_not_shown(box):
     assert box.json("checkpoints")[-1]["command"] == "(your revert)"
     assert marks(box) == {"f": ["accepted"]}
     assert box.sh("cat f", verb="exec").stdout == edited((10, "ten"), (13, "line 13\nkeep"))
+
+
+def test_a_killed_revert_is_finished_or_rolled_back(box):
+    box.commit({"d/a": "a\n", "d/b": "b\n"})
+    box.sh("echo more >>d/a; echo more >>d/b; echo new >d/c")
+    before, outcomes = box("diff").stdout, set()
+    for step in range(1, 400, 2):
+        killed = box("revert", "d", env={"LD_PRELOAD": SABOTAGE, "FAULT": f"{step},kill"}, status=None)
+        if killed.returncode == 0:
+            break
+        after = box("diff")
+        outcomes |= {word for word in ("finished", "rolled back") if word in after.stderr}
+        assert after.stdout in (before, ""), step
+        box("verify")
+        if not after.stdout:
+            assert "Removed: d/c" in box("feedback").stdout
+            box("rewind", box.events("revert")[-1]["checkpoint"])
+            assert box("diff").stdout == before
+    assert killed.returncode == 0 and outcomes == {"finished", "rolled back"}
+    assert box.sh("git status --short", verb="resume").stdout == ""

@@ -148,6 +148,9 @@ def test_signatures_and_damaged_files(box, bob):
     box.write({"allowed_signers": signer}, box.settings)
     assert "approved by bob@example.test (signed)" in load(text)
     assert "nothing was added" in load("\ufeff\r\n" + text.replace("\n", " \r\n") + "\r\n\r\n")
+    (box.settings / "allowed_signers").unlink()
+    again = load(text)
+    assert "nothing was added" in again and "unknown" not in again
     assert [each[3] for each in notes(box)] == ["bob@example.test (signed)"]
 
     # An unsigned file can neither pass for the signed one, nor remove its notes.

@@ -3,6 +3,7 @@
 #include "core/pack/unpacked.h"
 #include "core/session/migrate.h"
 #include "core/session/recovery.h"
+#include "core/session/view.h"
 #include "core/store/directories.h"
 #include "core/store/relocation.h"
 #include "core/util/clock.h"
@@ -289,6 +290,7 @@ int cli_open_session(struct invocation *call, bool changing, struct error *err)
 	unsigned int flags = call->command->flags;
 	scoped_free char *recovered = NULL;
 	struct session *session;
+	const char *outcome;
 
 	if (flags & OPENS_DAMAGED && !cli_names_pack(call) &&
 	    session_open_damaged(&call->session, cli_value(call, "session")))
@@ -313,5 +315,9 @@ int cli_open_session(struct invocation *call, bool changing, struct error *err)
 	if (recovered)
 		say("%s", recovered);
 	/* A failed migration, as when the workspace is gone, still leaves the journal readable. */
-	return migrate_session(session, err) < 0 && flags & NEEDS_WORKSPACE ? -1 : 0;
+	if (migrate_session(session, err) < 0 || view_recover(session, &outcome, err) < 0)
+		return flags & NEEDS_WORKSPACE ? -1 : 0;
+	if (outcome)
+		say("an interrupted change to the jail's files was %s", outcome);
+	return 0;
 }

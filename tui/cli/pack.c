@@ -20,7 +20,11 @@ int cli_check_signed_output(const struct invocation *call, const char *file, cha
 	if (lstat(file, &status) == 0 && (!S_ISREG(status.st_mode) || !cli_flag(call, "force")))
 		return error_set(err, "%s exists; choose another name%s", file,
 				 S_ISREG(status.st_mode) ? ", or add --force" : "");
-	return cli_flag(call, "sign") && !*key && !(*key = signature_default_key(err)) ? -1 : 0;
+	if (!cli_flag(call, "sign") || *key)
+		return 0;
+	*key = signature_default_key(call->session ? call->session->workspace : call->workspace,
+				     err);
+	return *key ? 0 : -1;
 }
 
 /* Returns whether to redact, or -1. */

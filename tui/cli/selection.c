@@ -120,6 +120,11 @@ bool selection_missing_hunk(const struct selection *selection)
 int selection_check_hunks(const struct selection *selection, struct error *err)
 {
 	table_foreach(entry, &selection->hunks)
+		if (strlen(entry->key) < HUNK_ID_LENGTH)
+			return error_set(err,
+					 "there is no hunk %s; give all %d characters of its id",
+					 entry->key, HUNK_ID_LENGTH);
+	table_foreach(entry, &selection->hunks)
 		if (!entry->value)
 			return error_set(
 				err,

@@ -294,7 +294,7 @@ static bool on_input(struct ui_view *view, const struct input *input)
 		prompts_act(&self->prompts, answer);
 	else if ((control == ACT_PAUSE || control == ACT_RELAX) && has_prompt_bar(self))
 		prompts_control(&self->prompts, control);
-	else if (control == ACT_STOP && is_busy(job))
+	else if ((control == ACT_STOP || input->key == (K_CTRL | 'c')) && is_busy(job))
 		try_job_stop(job);
 	else if (keymap_find(keymap, GROUP_REVIEW, input->key) == ACT_TRY && !is_busy(job))
 		ask_command(self);

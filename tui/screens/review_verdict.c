@@ -94,7 +94,7 @@ static void on_path(struct editor *editor, const char *text)
 		ask_path(model, draft, text);
 		return;
 	}
-	draft->key = signature_default_key(&no_key);
+	draft->key = signature_default_key(model->session->workspace, &no_key);
 	contents = reviewing_count(&draft->file);
 	page_field(&dialog.page, "Verdict", review_verdict_phrase(draft->file.verdict));
 	page_field(&dialog.page, "Summary", draft->file.summary);
