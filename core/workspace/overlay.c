@@ -162,6 +162,17 @@ int overlay_stat(const struct overlay *overlay, const char *path, struct file_st
 	return 1;
 }
 
+bool overlay_is_from_setup(const struct overlay *overlay, const char *path)
+{
+	const char *result = overlay->setup.result;
+	scoped_free char *files = result ? path_join(result, SETUP_FILES) : NULL;
+	scoped_fd int layer = files ? open(files, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	scoped_fd int found = layer < 0 ? -1 : tree_find(layer, path);
+
+	/* Any other error means that a whiteout or a file has replaced one of its parents. */
+	return layer >= 0 && (found >= 0 || errno != ENOENT || tree_is_opaque_above(layer, path));
+}
+
 int overlay_differs(const struct overlay *overlay, const char *path, struct base *base,
 		    struct file_state *jail, struct error *err)
 {

@@ -39,6 +39,8 @@ int overlay_hash_base(const struct overlay *, const char *path, struct base *, s
 
 /* Stats the jail's file. Returns 1 if it comes from the snapshot, or 0 if not. */
 int overlay_stat(const struct overlay *, const char *path, struct file_state *, struct error *);
+/* Whether a cached set-up wrote or hid this ignored path, which the upper layer does not show. */
+bool overlay_is_from_setup(const struct overlay *, const char *path);
 /* Returns 1 if the jail's file differs from a base. Fills in the digests that it needs. */
 int overlay_differs(const struct overlay *, const char *path, struct base *,
 		    struct file_state *jail, struct error *);

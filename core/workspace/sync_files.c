@@ -52,6 +52,8 @@ static int jail_has_changed(const struct file_plan *plan, const char *top, struc
 {
 	struct edit_search search = { plan->overlay, .skips_ignored = !*top };
 
+	if (*top && overlay_is_from_setup(plan->overlay, top))
+		return 1;
 	return overlay_walk(plan->overlay, top, find_edit, &search, err) < 0 ? -1
 									     : search.has_found;
 }

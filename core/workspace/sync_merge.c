@@ -146,7 +146,8 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 	step->is_in_host = file_state_same_content(host, &step->jail);
 	if (step->is_in_host)
 		return 1;
-	if ((in_snapshot && step->ancestor.source == BASE_IN_SNAPSHOT) ||
+	if ((in_snapshot && step->ancestor.source == BASE_IN_SNAPSHOT &&
+	     !overlay_is_from_setup(plan->overlay, step->path)) ||
 	    file_state_same_content(&step->ancestor.state, &step->jail)) {
 		step->action = file_state_has_content(host) ? FILE_COPY : FILE_DELETE;
 		return 1;

@@ -31,9 +31,11 @@ def test_set_up_is_cached_until_what_it_depends_on_changes(box):
     assert not ran(second) and second.stdout == state, second.stderr
     assert list(box.changes()) == ["a.txt"]
     assert box("try", "cat", "deps/lib/copy").stdout == "first\n"
+    box.write({"deps/lib/copy": "the host's\n"})
     rename = "import os; os.rename('deps/lib', 'deps/moved'); os.chdir(os.environ['HOME']); os.rename('tool', 'moved')"
     resumed = box.sh(f'{STATE}; python3 -c "{rename}"', verb="resume")
     assert not ran(resumed) and resumed.stdout == state
+    shutil.rmtree(box.repo / "deps")
 
     # It read the first, the second is a lock file, and it changed the last two.
     for files in {"input": "second\n"}, {"sub/yarn.lock": ""}, {"a.txt": "two\n"}, {"deps/host": ""}:
