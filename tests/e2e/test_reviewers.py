@@ -151,6 +151,7 @@ def test_signatures_and_damaged_files(box, bob):
     (box.settings / "allowed_signers").unlink()
     again = load(text)
     assert "nothing was added" in again and "unknown" not in again
+    box.write({"allowed_signers": signer}, box.settings)
     assert [each[3] for each in notes(box)] == ["bob@example.test (signed)"]
 
     # An unsigned file can neither pass for the signed one, nor remove its notes.

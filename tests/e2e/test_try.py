@@ -154,7 +154,7 @@ def test_a_try_in_review_is_stopped_by_its_key_and_by_quitting(box):
     terminal.enter("seq 100; sleep 1000")
     terminal.see("nothing is accepted", " 100 ")
     terminal.press("X")
-    terminal.see("failed with status")
+    terminal.see("was stopped")
     terminal.press("T")
     terminal.see("Try this command: seq 100")
     terminal.press("Enter")
