@@ -135,6 +135,7 @@ test-network:
 	@.ci/deps build test network
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/network/fetch $(BUILD)/servers
+	@tests/network/fetch-registries $(BUILD)/registries
 	@tests/run $(BUILD) tests/network
 
 test-guard:

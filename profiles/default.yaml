@@ -4,7 +4,7 @@ version: 1
 description: Asks about what an overlay cannot undo
 extends: [toolchains/c.yaml, toolchains/go.yaml, toolchains/java.yaml, toolchains/node.yaml,
           toolchains/python.yaml, toolchains/rust.yaml, toolchains/managers.yaml,
-          rules/detectors.yaml, rules/setup.yaml]
+          toolchains/logins.yaml, rules/detectors.yaml, rules/setup.yaml]
 
 commands:
   default: allow

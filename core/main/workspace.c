@@ -25,6 +25,7 @@
 #include "core/setup/global_installs.h"
 #include "core/setup/home.h"
 #include "core/setup/persistent_files.h"
+#include "core/setup/registry_setup.h"
 #include "core/setup/setup_saver.h"
 #include "core/store/directories.h"
 #include "core/store/session.h"
@@ -112,7 +113,8 @@ static int plan_run(struct helper *self, struct error *err)
 	    check_solo(self, err) < 0 ||
 	    layout_plan(&self->layout, &self->policy, launch->workspace, *launch->argv.items, err) <
 		    0 ||
-	    assistant_setup(&self->layout, &self->policy, launch->cwd, argv, err) < 0)
+	    assistant_setup(&self->layout, &self->policy, launch->cwd, argv, err) < 0 ||
+	    registry_setup(&self->layout, &self->policy, launch->cwd, err) < 0)
 		return -1;
 	policy_lint(&self->notices, &self->policy, launch->workspace);
 	return helper_send_plan(CHANNEL, &self->policy, &self->layout.plan) < 0

@@ -409,6 +409,16 @@ void policy_texts(const struct policy *policy, enum key key, struct strlist *out
 		strlist_add_once(out, entry->text);
 }
 
+const char *policy_hint(const struct policy *policy, const char *pattern)
+{
+	const char *hint = "";
+
+	policy_foreach(entry, policy, KEY_HINTS)
+		if (text_equal(entry->name, pattern))
+			hint = entry->text;
+	return *hint ? hint : NULL;
+}
+
 bool policy_is_chosen(const struct policy *policy, enum key key)
 {
 	const struct key_entry *last = policy_last(policy, key);

@@ -47,6 +47,8 @@ uint64_t policy_number(const struct policy *, enum key, uint64_t otherwise);
 void policy_texts(const struct policy *, enum key, struct strlist *out); /* Each text once. */
 /* The first rule that matches, among the entries of a key of commands or hosts, or NULL. */
 const struct rule *policy_match(const struct policy *, enum key, const struct action *);
+/* The line that commands.hints has for a pattern, or NULL if it has none or has removed it. */
+const char *policy_hint(const struct policy *, const char *pattern);
 bool policy_is_chosen(const struct policy *, enum key); /* Whether a layer above default sets it. */
 /* The absolute path that an entry names, to free, or NULL if its variable is not set. */
 char *policy_place(const struct policy *, const char *text);

@@ -5,8 +5,8 @@
  * from it.
  *
  * A run has one record, `layout->carried`. `config->carried` and `home_spec->carried` point to it.
- * doctor runs layout_plan(), assistant_setup() and home_populate(), the last on a scratch
- * directory, so what those report is listed. They must start none of the user's credential
+ * doctor runs layout_plan(), assistant_setup(), registry_setup() and home_populate(), the last on a
+ * scratch directory, so what those report is listed. They must start none of the user's credential
  * commands.
  */
 #ifndef CORE_SETUP_CARRIED_H

@@ -101,7 +101,8 @@ static const struct config_file *find_changed(const struct home_builder *self, c
 static int scrub_file(struct home_builder *self, const char *path, const struct buffer *content,
 		      struct buffer *out, struct error *err)
 {
-	scoped_settings_file file = { 0 };
+	scoped_settings_file parsed = { 0 };
+	struct settings_file *file = layout_find_settings(self->spec->layout, path) ?: &parsed;
 	enum settings_format format;
 	struct error problem;
 
@@ -109,16 +110,16 @@ static int scrub_file(struct home_builder *self, const char *path, const struct 
 		scrub_settings(out, buffer_text(content));
 		return 1;
 	}
-	if (settings_parse(&file, format, path, content, &problem) < 0) {
+	if (file == &parsed && settings_parse(file, format, path, content, &problem) < 0) {
 		CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = path, .why = problem.message,
 		      .step = "correct the file");
 		return 0;
 	}
 	if (!self->scanner && secrets_load_shipped(&self->scanner, err) < 0)
 		return -1;
-	settings_scrub(&file, path, self->scanner, self->spec->carried);
-	settings_write(out, &file);
-	return 1;
+	settings_scrub(file, path, self->scanner, self->spec->carried);
+	settings_write(out, file);
+	return out->length || file == &parsed;
 }
 
 /* Copies a file or a directory. Symlinks are followed, because dotfiles often are symlinks. */
@@ -243,6 +244,9 @@ static int copy_all(struct home_builder *self, struct error *err)
 	size_t scrubbed;
 
 	add_places(&paths, policy, KEY_SCRUB);
+	for (size_t i = 0; i < layout->settings_count; i++)
+		if (!plan_shows(&layout->plan, layout->settings[i].path))
+			strlist_add(&paths, layout->settings[i].path);
 	scrubbed = paths.count;
 	array_foreach(const struct config_file, file, layout->config.files, layout->config.count)
 		if (file->origin == CONFIG_USER && file->format != FORMAT_DOTENV &&

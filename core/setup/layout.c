@@ -146,8 +146,21 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 	return 0;
 }
 
+struct settings_file *layout_find_settings(const struct layout *layout, const char *path)
+{
+	array_foreach(struct edited_settings, each, layout->settings, layout->settings_count)
+		if (text_equal(each->path, path))
+			return &each->file;
+	return NULL;
+}
+
 void layout_free(struct layout *layout)
 {
+	array_foreach(struct edited_settings, each, layout->settings, layout->settings_count) {
+		free(each->path);
+		settings_file_free(&each->file);
+	}
+	free(layout->settings);
 	plan_free(&layout->plan);
 	carried_free(&layout->carried);
 	config_free(&layout->config);

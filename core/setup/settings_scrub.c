@@ -94,8 +94,22 @@ static void scrub_items(const struct settings_scrubber *self, struct settings_no
 	}
 }
 
+/* A netrc entry without a password is of no use, and its login may be a token. */
+static void remove_lone_logins(struct settings_node *root)
+{
+	settings_foreach(machine, root) {
+		bool has_password = false;
+
+		settings_foreach(item, machine)
+			has_password |= text_equal(item->name, "password") && item->is_safe;
+		machine->is_removed = !has_password;
+	}
+}
+
 void settings_scrub(struct settings_file *file, const char *path, struct secret_scanner *scanner,
 		    struct carried *carried)
 {
 	scrub_items(&(struct settings_scrubber){ path, scanner, carried }, &file->root, false);
+	if (file->format == SETTINGS_NETRC)
+		remove_lone_logins(&file->root);
 }

@@ -3,6 +3,7 @@
 #include "core/policy/layers.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/home.h"
+#include "core/setup/registry_setup.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -28,8 +29,10 @@ static void list_variables(struct carried *carried, const struct policy *policy,
 		      keys.credential_count) {
 		scoped_buffer why = { 0 };
 
-		if (source->is_withheld || !(source->value || source->file || source->command ||
-					     *(getenv(source->name) ?: "")))
+		/* A registry's token is listed by the setting that has it. */
+		if (source->is_withheld || source->scopes.count ||
+		    !(source->value || source->file || source->command ||
+		      *(getenv(source->name) ?: "")))
 			continue;
 		buffer_add_text(&why, "is sent only to");
 		for (size_t i = 0; i < source->hosts.count; i++)
@@ -78,6 +81,27 @@ static int populate(struct home_spec spec, const char *workspace, struct error *
 	return result;
 }
 
+/* Lists the hints about programs that are installed. */
+static void list_hints(struct carried *carried, const struct policy *policy)
+{
+	scoped_strlist directories = { 0 };
+
+	strlist_split(&directories, getenv("PATH"), ":");
+	policy_foreach(entry, policy, KEY_HINTS) {
+		const char *program = entry->rule->words.items[0],
+			   *hint = policy_hint(policy, entry->name);
+		scoped_free char *what = xasprintf("the set-up of %s", program);
+
+		for (size_t i = 0; hint && i < directories.count; i++) {
+			scoped_free char *path = path_join(directories.items[i], program);
+
+			if (access(path, X_OK) == 0)
+				CARRY(carried, CARRIED_LEFT_OUT, .what = what, .step = hint,
+				      .is_quiet = true);
+		}
+	}
+}
+
 int survey_session(struct carried *carried, const char *workspace, const struct strlist *argv,
 		   const struct strlist *profiles, struct error *err)
 {
@@ -95,10 +119,12 @@ int survey_session(struct carried *carried, const char *workspace, const struct 
 	if (layers_load(&policy, workspace, path_base(*argv->items), profiles, err) < 0 ||
 	    layout_plan(&layout, &policy, workspace, *argv->items, err) < 0 ||
 	    assistant_setup(&layout, &policy, NULL, argv, err) < 0 ||
+	    registry_setup(&layout, &policy, NULL, err) < 0 ||
 	    git_settings_load(&git_settings, workspace, err) < 0)
 		return -1;
 	list_mounts(&layout.carried, &layout.plan);
 	list_variables(&layout.carried, &policy, &jail);
+	list_hints(&layout.carried, &policy);
 	result = populate(home, workspace, err);
 	array_foreach(const struct carried_item, item, layout.carried.list.items,
 		      layout.carried.list.count)

@@ -100,7 +100,12 @@ static void explain_hidden_files(struct commands *commands, const struct action 
 /* The command's output is for the assistant, and the notice for the user. */
 static void give_hint(struct commands *commands, const struct trap *trap)
 {
-	scoped_free char *hint = exec_hint(&trap->action, commands->spec.root);
+	const struct rule *rule = policy_match(commands->spec.policy, KEY_HINTS, &trap->action);
+	const char *listed = rule && !trap->action.housekeeping
+				     ? policy_hint(commands->spec.policy, rule->pattern)
+				     : NULL;
+	scoped_free char *built_in = exec_hint(&trap->action, commands->spec.root);
+	const char *hint = listed && !table_has(&commands->hints, listed) ? listed : built_in;
 
 	if (!hint)
 		return;

@@ -226,10 +226,10 @@ void credentials_begin(struct credentials *self, struct alerts *alerts)
 }
 
 char *credentials_advise(const struct credentials *self, const char *name,
-			 const struct connection_plan *plan)
+			 const struct endpoint *server, bool is_tls)
 {
 	const struct credential *credential = keyring_find(self->spec.keyring, name);
-	const struct endpoint *server = &plan->allowed;
+	scoped_free char *asked = endpoint_text(server);
 
 	for (size_t i = 0; credential && i < credential->scopes.count; i++) {
 		const char *scope = credential->scopes.items[i];
@@ -240,10 +240,10 @@ char *credentials_advise(const struct credentials *self, const char *name,
 		if (endpoint_parse(&at, host, false, &ignored) == 0 &&
 		    text_equal(at.host, server->host))
 			return xasprintf(
-				"%s was not sent with a request outside %s; to use it for "
-				"the whole host, put registries: {urls: ['http%s://%s/']} in "
-				"a profile",
-				name, scope, plan->is_cleartext ? "" : "s", host);
+				"the %s was not sent, as it is for %s alone%s; to widen that, "
+				"put registries: {urls: ['http%s://%s/']} in a profile",
+				name, scope, is_tls ? "" : ", and this request is plain HTTP",
+				is_tls ? "s" : "", asked);
 	}
 	return NULL;
 }

@@ -32,7 +32,7 @@ void credentials_begin(struct credentials *, struct alerts *);
  * change that. The caller frees it. Returns NULL for any other credential or host.
  */
 char *credentials_advise(const struct credentials *, const char *name,
-			 const struct connection_plan *);
+			 const struct endpoint *server, bool is_tls);
 /* Soon refreshes the credentials that this server gets, as after a 401. */
 void credentials_refresh(struct credentials *, const struct endpoint *server);
 

@@ -395,7 +395,8 @@ static void alert_misdirected(struct gateway_events *self, const struct open_con
 			  "hosts that a profile gives it get the real value, over TLS",
 			  name, action->net.host, action->net.port);
 	scoped_free char *advice =
-		credentials_advise(self->spec.credentials, name, &connection->route.plan);
+		credentials_advise(self->spec.credentials, name, &connection->route.plan.allowed,
+				   connection->request_flags & QUESTION_TLS);
 
 	/* A client sends a registry's token to the whole host, so this is no sign of an attack. */
 	if (advice) {

@@ -5,7 +5,8 @@
 # matches after an escape such as \n or a terminal colour sequence.
 version: 1
 
-placeholder: '(?i)x{8}|\*{4}|\.{3}|^your|changeme|change[-_]me|placeholder|redacted|^[$<{%]'
+# The three runs of letters at the end are "placeholder" in base64, as in the jail's ~/.npmrc.
+placeholder: '(?i)x{8}|\*{4}|\.{3}|^your|changeme|change[-_]me|placeholder|redacted|^[$<{%]|cGxhY2Vob2xk|YWNlaG9sZGVy|bGFjZWhvbGRl'
 
 rules:
   - name: private key

@@ -13,3 +13,7 @@ env:
 network:
   registries:
     Go: [proxy.golang.org, sum.golang.org]
+
+registries:
+  clients:
+    - {name: go, files: [~/.config/go/env], urls: [GOPROXY, $GOPROXY]}

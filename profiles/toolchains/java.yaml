@@ -1,4 +1,3 @@
-# Maven's settings.xml and gradle.properties can hold passwords, so the jail does not get them.
 version: 1
 description: Java, with the caches of Maven and Gradle
 
@@ -14,3 +13,15 @@ network:
   registries:
     Maven Central: [repo.maven.apache.org, repo1.maven.org]
     Gradle: [services.gradle.org, plugins.gradle.org, plugins-artifacts.gradle.org]
+
+registries:
+  clients:
+    - name: maven
+      files: [~/.m2/settings.xml]
+      expands: "${env."
+      urls: ["settings.mirrors.mirror.{id}.url", "settings.profiles.*.repositories.repository.{id}.url",
+             "settings.profiles.*.pluginRepositories.pluginRepository.{id}.url"]
+      users: ["settings.servers.server.{id}.username"]
+      tokens: ["settings.servers.server.{id}.password",
+               "settings.servers.server.{id}.configuration.httpHeaders.property.*.value"]
+      encrypted: ["*{????????????????????????*}*"]

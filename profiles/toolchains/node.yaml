@@ -19,3 +19,35 @@ env:
 network:
   registries:
     npm: [registry.npmjs.org, registry.yarnpkg.com]
+
+registries:
+  clients:
+    - name: npm
+      files: [~/.npmrc, ~/.config/pnpm/rc, ~/.yarnrc]
+      project_files: [.npmrc, .yarnrc]
+      expands: "${"
+      urls: [registry, "@{id}:registry", $NPM_CONFIG_REGISTRY, $YARN_REGISTRY]
+      defaults: &public [https://registry.npmjs.org/, https://registry.yarnpkg.com/]
+      users: [username, "*:username"]
+      tokens: [_authToken, "{url}:_authToken", $NPM_CONFIG__AUTHTOKEN]
+      base64: [_password, "{url}:_password"]
+      logins: [_auth, "{url}:_auth", $NPM_CONFIG__AUTH]
+      keeps: [auth-type=*]
+      variables: &usual [NPM_TOKEN, NPM_AUTH_TOKEN, NODE_AUTH_TOKEN]
+    - name: yarn
+      files: [~/.yarnrc.yml]
+      project_files: [.yarnrc.yml]
+      expands: "${"
+      urls: [npmRegistryServer, "npmScopes.{id}.npmRegistryServer", "npmScopes.{id}.npmPublishRegistry",
+             $YARN_NPM_REGISTRY_SERVER]
+      defaults: *public
+      tokens: [npmAuthToken, "npmScopes.{id}.npmAuthToken", "npmRegistries.{url}.npmAuthToken", $YARN_NPM_AUTH_TOKEN]
+      logins: [npmAuthIdent, "npmScopes.{id}.npmAuthIdent", "npmRegistries.{url}.npmAuthIdent", $YARN_NPM_AUTH_IDENT]
+      variables: *usual
+  downloads:
+    - POST /-/npm/v1/security/advisories/bulk
+    - POST /-/npm/v1/security/audits
+    - POST /-/npm/v1/security/audits/quick
+    # These return credentials.
+    - "!GET /-/npm/v1/tokens"
+    - "!GET /auth/*"

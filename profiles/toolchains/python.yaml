@@ -16,3 +16,19 @@ env:
 network:
   registries:
     PyPI: [pypi.org, files.pythonhosted.org]
+
+registries:
+  clients:
+    - name: pip
+      files: [~/.config/pip/pip.conf, ~/.pip/pip.conf]
+      urls: ["*.index[-_]url", "*.extra[-_]index[-_]url", "*.find[-_]links", $PIP_INDEX_URL, $PIP_EXTRA_INDEX_URL,
+             $PIP_FIND_LINKS]
+      suffixes: &index [simple, +simple]
+    - name: uv
+      files: [~/.config/uv/uv.toml]
+      urls: ["index.{id}.url", index.url, "*index-url", "*find-links", $UV_INDEX, $UV_DEFAULT_INDEX, $UV_INDEX_URL,
+             $UV_EXTRA_INDEX_URL, $UV_FIND_LINKS]
+      suffixes: *index
+      users: ["$UV_INDEX_{id}_USERNAME"]
+      tokens: ["$UV_INDEX_{id}_PASSWORD"]
+      keeps: ["index.*authenticate=*"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -196,7 +197,12 @@ def test_settings_come_from_a_link_farm_without_their_secrets(box):
         "claude",
     )
     *lines, text = done.stdout.splitlines()
-    assert [line for line in lines if line] == ["registry=https://npm.example.test/", "skill", "hook"]
+    assert [re.sub("placeholder[0-9a-f]+", "X", line) for line in lines if line] == [
+        "registry=https://me:X@npm.example.test/",
+        "//npm.example.test/:_authToken=X",
+        "skill",
+        "hook",
+    ]
     assert (
         json.loads(text)["theme"] == "dark" and TOKEN not in text and "without its secret (GitHub token)" in done.stderr
     )

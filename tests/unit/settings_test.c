@@ -1,3 +1,4 @@
+#include "core/setup/registry_tokens.h"
 #include "core/setup/settings_scrub.h"
 #include "tests/unit/unit.h"
 
@@ -59,7 +60,7 @@ TEST(words_and_lines)
 	check(SETTINGS_NETRC,
 	      "# x\nmachine a\n login \"m e\" password hunter2\nmacdef m\nhunter2\n\ndefault login "
 	      "x",
-	      "machine a login \"m e\"\ndefault login x\n");
+	      "");
 }
 
 TEST(toml_and_json_stay_valid)
@@ -91,6 +92,22 @@ TEST(xml_stays_valid)
 	check(SETTINGS_XML, "<a>\n</b>", "f:2: it is not XML: mismatched tag");
 }
 
-RUN(CASE(npmrc_keeps_what_only_sounds_secret), CASE(ini_keeps_continued_values),
-    CASE(words_and_lines), CASE(toml_and_json_stay_valid),
+TEST(the_users_registry_may_have_a_private_address)
+{
+	scoped_policy policy = { 0 };
+	scoped(registry_tokens_free) struct registry_tokens tokens = { &policy,
+								       .variables = json_object() };
+	struct registry registry;
+	struct endpoint route;
+	struct error err;
+
+	assert_true(registry_parse(&registry, "http://Nexus.corp.test:8081/npm"));
+	registry_list_add(&tokens.named, &registry);
+	assert_int_equal(registry_tokens_add_layer(&tokens, &policy, &err), 0);
+	assert_true(policy_route(&policy, "nexus.corp.test", 8081, &route));
+	assert_false(policy_route(&policy, "nexus.corp.test", 22, &route));
+}
+
+RUN(CASE(the_users_registry_may_have_a_private_address), CASE(npmrc_keeps_what_only_sounds_secret),
+    CASE(ini_keeps_continued_values), CASE(words_and_lines), CASE(toml_and_json_stay_valid),
     CASE(yaml_keeps_types_and_bounds_aliases), CASE(xml_stays_valid))

@@ -3,6 +3,7 @@
 #include "core/session/doctor_checks.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/layout.h"
+#include "core/setup/registry_setup.h"
 #include "core/setup/survey.h"
 #include "core/store/directories.h"
 #include "core/util/account.h"
@@ -25,7 +26,8 @@ static int print_plan(const struct invocation *call, struct error *err)
 	cli_values(call, "profile", &profiles);
 	if (layers_load(&policy, call->workspace, command, &profiles, err) < 0 ||
 	    layout_plan(&layout, &policy, call->workspace, command, err) < 0 ||
-	    assistant_setup(&layout, &policy, NULL, &call->operands, err) < 0)
+	    assistant_setup(&layout, &policy, NULL, &call->operands, err) < 0 ||
+	    registry_setup(&layout, &policy, NULL, err) < 0)
 		return -1;
 	plan_add_account(&layout.plan, account_own());
 	array_foreach(const struct mount_step, step, plan->steps.items, plan->steps.count) {

@@ -1,0 +1,197 @@
+#include "core/setup/registry_setup.h"
+
+#include "core/sandbox/planner.h"
+#include "core/secrets/scrub.h"
+#include "core/setup/registry_project.h"
+#include "core/setup/settings_scrub.h"
+#include "core/util/file.h"
+#include "core/util/path.h"
+
+#define VARIABLES "the environment"
+
+/* Whether a profile decides what the jail has under this name. */
+static bool is_chosen(const struct registry_finder *self, const char *name)
+{
+	policy_foreach(entry, self->tokens.policy, KEY_ENV_SET)
+		if (text_equal(entry->name, name))
+			return true;
+	return gateway_keys_credential(&self->credentials, name);
+}
+
+/* A profile that hides the file, or mounts it as it is, has the last word. */
+static bool is_taken(const struct layout *layout, const struct policy *policy, const char *path)
+{
+	policy_foreach(entry, policy, KEY_ANY) {
+		bool is_choice =
+			!entry->is_default && (entry->key == KEY_HIDE || entry->key == KEY_READ ||
+					       entry->key == KEY_SCRATCH || entry->key == KEY_KEEP);
+		scoped_free char *chosen = is_choice ? policy_place(policy, entry->text) : NULL;
+
+		if (chosen && path_beneath(path, chosen))
+			return true;
+	}
+	return path_beneath(path, layout->plan.places.workspace) ||
+	       layout_find_settings(layout, path);
+}
+
+static void load_file(struct registry_finder *self, const struct key_entry *client,
+		      const char *place)
+{
+	const struct policy *policy = self->tokens.policy;
+	struct layout *layout = self->layout;
+	scoped_free char *path = policy_place(policy, place);
+	scoped_free char *source = path ? config_host_path(policy, path) : NULL;
+	struct settings_file file = { 0 };
+	scoped_buffer text = { 0 };
+	struct stat status;
+	struct error err;
+
+	if (!path || stat(source, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    is_taken(layout, policy, path))
+		return;
+	if (!settings_format_of(policy, path, &file.format)) {
+		CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = path,
+		      .why = "its format is not known",
+		      .step = "list it under mounts.formats in a profile");
+		return;
+	}
+	if (file_read(AT_FDCWD, source, &text, REGISTRY_FILE_BYTES_MAX) < 0)
+		error_errno(&err, "read %s", source);
+	else if (settings_parse(&file, file.format, source, &text, &err) == 0) {
+		*array_push(layout->settings, layout->settings_count) =
+			(struct edited_settings){ xstrdup(path), client->text, file };
+		return;
+	}
+	settings_file_free(&file);
+	CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = path, .why = err.message,
+	      .step = "correct the file");
+}
+
+static void load_variables(struct registry_finder *self)
+{
+	for (char **each = environ; *each; each++) {
+		scoped_free char *name = xstrndup(*each, strcspn(*each, "="));
+		const char *value = *each + strlen(name);
+
+		if (*value && value[1] && text_is_variable(name, "") && !is_chosen(self, name))
+			settings_add(&self->variables, SETTINGS_VALUE, name, value + 1)->key =
+				xasprintf("$%s", name);
+	}
+	known_values_add_environment(&self->secrets, environ);
+}
+
+static void visit_own(struct registry_finder *self, settings_visit_fn *visit)
+{
+	array_foreach(struct edited_settings, each, self->layout->settings,
+		      self->layout->settings_count) {
+		self->from = each->path;
+		if (text_equal(each->client, self->client->entry->text))
+			settings_visit(&each->file.root, visit, self);
+	}
+	self->from = VARIABLES;
+	settings_visit(&self->variables, visit, self);
+}
+
+/* Takes the variables under registries.tokens that no client has. */
+static void add_listed_variables(struct registry_finder *self)
+{
+	struct strlist no_fields[CLIENT_KEEPS + 1] = { 0 };
+
+	self->from = VARIABLES;
+	policy_foreach(entry, self->tokens.policy, KEY_REGISTRY_TOKENS) {
+		struct settings_node *variable = registry_find_variable(self, entry->name);
+		const struct key_entry own = { .text = entry->name, .fields = no_fields };
+		struct registry_client client = { .entry = &own };
+
+		self->client = &client;
+		if (variable && !variable->is_safe && !variable->is_removed)
+			registry_replace_token(self, variable, CLIENT_TOKENS,
+					       &(struct capture){ CAPTURE_ID });
+		self->client = NULL;
+	}
+}
+
+/* A file in a mounted directory, such as $CARGO_HOME, cannot be copied in. The mount replaces it.
+ */
+static int replace_in_mount(struct layout *layout, struct edited_settings *edited,
+			    struct error *err)
+{
+	struct mount_plan *plan = &layout->plan;
+	scoped_free char *directory = path_parent(edited->path), *real = realpath(directory, NULL),
+			 *path = NULL;
+	struct secret_scanner *scanner;
+	scoped_buffer text = { 0 };
+
+	if (!real || !plan_shows(plan, directory))
+		return 0;
+	if (secrets_load_shipped(&scanner, err) < 0)
+		return -1;
+	settings_scrub(&edited->file, edited->path, scanner, &layout->carried);
+	settings_write(&text, &edited->file);
+	scrub_secrets(scanner, &text);
+	secrets_free(scanner);
+	path = path_join(real, path_base(edited->path));
+	for (size_t i = plan->overrides.count; i--;) {
+		struct override *override = &plan->overrides.items[i];
+
+		if (!text_equal(override->path, path))
+			continue;
+		schema_free(override_schema(), override);
+		*override = plan->overrides.items[--plan->overrides.count];
+	}
+	plan_override(plan, path, buffer_take(&text));
+	return 0;
+}
+
+static void stand_in_free(void *stand_in)
+{
+	free(((struct stand_in *)stand_in)->text);
+	free(stand_in);
+}
+
+static void finder_free(struct registry_finder *self)
+{
+	registry_tokens_free(&self->tokens);
+	gateway_keys_free(&self->credentials);
+	known_values_free(&self->secrets);
+	settings_node_free(&self->variables);
+	table_free(&self->stand_ins, stand_in_free);
+}
+
+int registry_setup(struct layout *layout, struct policy *policy, const char *cwd, struct error *err)
+{
+	scoped(finder_free) struct registry_finder self = {
+		layout,
+		{ policy, &layout->carried, .variables = json_object() },
+		.credentials = policy_gateway_keys(policy)
+	};
+	scoped_free struct registry_client *clients = NULL;
+	struct registry registry;
+	size_t count = 0;
+
+	load_variables(&self);
+	policy_foreach(entry, policy, KEY_ANY)
+		if ((entry->key == KEY_REGISTRY_URLS || entry->key == KEY_REGISTRY_TOKENS) &&
+		    registry_parse(&registry, entry->text))
+			registry_list_add(&self.tokens.named, &registry);
+	policy_foreach(entry, policy, KEY_REGISTRY_CLIENTS) {
+		array_push(clients, count)->entry = entry;
+		for (size_t i = 0; i < entry->fields[CLIENT_FILES].count; i++)
+			load_file(&self, entry, entry->fields[CLIENT_FILES].items[i]);
+	}
+	/* All URLs come first, because a netrc entry can belong to any client's registry. */
+	for (size_t i = 0; i < 2 * count; i++) {
+		self.client = &clients[i % count];
+		visit_own(&self, i < count ? registry_edit_url : registry_edit_token);
+	}
+	add_listed_variables(&self);
+	for (size_t i = 0; i < count; i++) {
+		self.client = &clients[i];
+		registry_project_visit(&self, cwd);
+		free(clients[i].registries);
+	}
+	for (size_t i = 0; i < layout->settings_count; i++)
+		if (replace_in_mount(layout, &layout->settings[i], err) < 0)
+			return -1;
+	return registry_tokens_add_layer(&self.tokens, policy, err);
+}
