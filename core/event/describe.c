@@ -170,6 +170,8 @@ static void describe_sync(struct buffer *out, const struct journal_event *event)
 			      event->sync.commit);
 	if (event->sync.rebased)
 		add_count(out, "; rebased ", event->sync.rebased, "commit");
+	if (event->sync.lost_signatures)
+		buffer_printf(out, ", %jd" LOST_SIGNATURES, (intmax_t)event->sync.lost_signatures);
 	if (event->sync.dropped) {
 		add_count(out, "; dropped ", event->sync.dropped, "commit");
 		buffer_add_text(out, " that the workspace has");

@@ -4,6 +4,9 @@
 
 #include "core/event/event.h"
 
+/* It follows the number of signed commits that a sync has rebased. */
+#define LOST_SIGNATURES " now unsigned ('git rebase -f -S' signs again)"
+
 /* Appends what follows the event's type, not yet escaped. */
 void event_describe(struct buffer *, const struct journal_event *event);
 

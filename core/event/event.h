@@ -240,6 +240,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(TEXT, commit, .optional = true) \
 	F(NUMBER, rebased, .with = "commit") \
 	F(NUMBER, dropped, .with = "commit") \
+	F(NUMBER, lost_signatures) \
 	F(TEXT, behind, .optional = true) \
 	F(FLAG, rewound) \
 	F(TEXTS, conflicts)

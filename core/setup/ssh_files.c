@@ -139,7 +139,7 @@ void ssh_files_serve_command(const struct ssh_files_spec *spec, const char *comm
 	}
 }
 
-/* Returns false if the line can stay as it is. */
+/* Returns false if the line can stay as it is, as for a key file that a profile grants. */
 static bool add_identity(struct config_writer *self, struct buffer *out,
 			 const struct ssh_setting *setting)
 {
@@ -151,6 +151,9 @@ static bool add_identity(struct config_writer *self, struct buffer *out,
 	scoped_free char *certificate = xasprintf("%s-cert.pub", name);
 	scoped_buffer key = { 0 };
 
+	if (is_claimed(self->spec->policy, path) ||
+	    (*path == '/' && home_is_granted(self->spec->root, path)))
+		return false;
 	if (*path != '/' || strchr(path, '*')) {
 		copy_public_keys(self->spec, pattern);
 		return false;

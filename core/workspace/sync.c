@@ -276,6 +276,7 @@ static int move_repositories(struct sync *self, struct error *err)
 					  move->displaced_commit));
 		self->result->moved_git = true;
 		self->result->replayed += move->replayed;
+		self->result->lost_signatures += move->lost_signatures;
 		self->result->dropped += move->dropped;
 	}
 	for (size_t i = 0; i < self->host_scan.repo_count; i++) {
@@ -294,6 +295,7 @@ static int move_repositories(struct sync *self, struct error *err)
 	if (self->result->moved_git) {
 		schema_set_text(&self->event.commit, self->host_scan.repos[0]->state.head);
 		self->event.rebased = (int64_t)self->result->replayed;
+		self->event.lost_signatures = (int64_t)self->result->lost_signatures;
 		self->event.dropped = (int64_t)self->result->dropped;
 	}
 	return 0;

@@ -7,7 +7,7 @@
 
 struct sync_result {
 	struct sync_status status;
-	size_t files, replayed, dropped;
+	size_t files, replayed, dropped, lost_signatures;
 	bool moved_git;
 	bool needs_retry; /* A file or git was still changing. */
 	/* The jail is what blocks the sync, so no host event will signal the end. */

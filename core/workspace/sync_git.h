@@ -26,7 +26,7 @@ struct repo_move {
 	/* The jail's index entries that get replaced, and whose content exists nowhere else. */
 	struct buffer displaced;
 	char *displaced_commit; /* The commit that preserves them, or NULL. */
-	size_t replayed, dropped;
+	size_t replayed, dropped, lost_signatures;
 	struct strlist conflicts; /* "PATH: why". The user's side wins in the rebased commits. */
 };
 

@@ -290,6 +290,14 @@ static char *write_copy(const struct repo *repo, const struct buffer *commit, co
 	return repo_line(repo, GIT("hash-object", "-t", "commit", "-w", "--stdin"), &text, err);
 }
 
+static bool is_signed(const struct buffer *commit)
+{
+	const char *header = strstr(buffer_text(commit), "\ngpgsig");
+	const char *message = strstr(buffer_text(commit), "\n\n");
+
+	return header && (!message || header < message);
+}
+
 /* After the tree, merge-tree prints "MODE ID STAGE\tPATH" for each side of each conflict. */
 static char *resolve_all(const struct rebase *rebase, const char *tree, struct buffer *listing,
 			 size_t at, struct error *err)
@@ -368,6 +376,7 @@ static int replay(struct rebase *rebase, const char *id, char **tip, struct erro
 	free(*tip);
 	*tip = copy;
 	rebase->move->replayed++;
+	rebase->move->lost_signatures += is_signed(&text);
 	return 0;
 }
 

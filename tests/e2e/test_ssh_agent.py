@@ -195,3 +195,29 @@ def test_the_user_is_told_what_cannot_sign(box, user):
     box.git("config", "gpg.format", "openpgp")
     done = box.sh(script)
     assert done.stdout == "N\n" and "OpenPGP" in done.stderr and "'fumehood apply --commit' signs" in done.stderr
+
+
+def test_a_prompt_ends_with_its_process_and_a_sync_tells_of_lost_signatures(box, user):
+    user.start_agent(user.key)
+    user.sign_commits()
+    sign = "ssh-keygen -Y sign -n git -f ~/.ssh/id_ed25519.pub <a.txt"
+    jail = box.start(f"{sign} & read go; kill $!; read go; {COMMIT}")
+    for count in 1, 0:
+        until(lambda: len(box.json("pending")) == count)
+        jail.stdin.write("go\n")
+        jail.stdin.flush()
+    box("answer", box.prompts()[0]["id"], "allow")
+    assert jail.wait(PATIENCE) == 0
+    assert signatures(box) == [("deny", "git"), ("allow", "git")]
+    box.git("config", "commit.gpgsign", "false")
+    box.commit({"b.txt": "two\n"})
+    done = box("sync")
+    assert "rebased 1 commit, 1 now unsigned" in done.stdout + done.stderr
+    assert "1 now unsigned" in box("log").stdout
+
+
+def test_a_key_file_that_a_profile_grants_is_used_without_an_agent(box, user):
+    user.start_server("git.example.test")
+    user.append("config", "IdentityFile ~/.ssh/id_ed25519\nUser user")
+    options = box.profile("mounts: {read: [~/.ssh/id_ed25519]}", "key")
+    assert box.sh("ssh -n git.example.test echo in", *profile(user), *options).stdout == "in\n"

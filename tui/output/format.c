@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/event/describe.h"
 #include "core/review/flags.h"
 #include "core/review/notes.h"
 #include "core/util/clock.h"
@@ -230,6 +231,8 @@ void format_sync(struct buffer *out, const struct sync_result *result)
 	if (result->replayed)
 		buffer_printf(out, "; rebased %zu commit%s", result->replayed,
 			      plural(result->replayed));
+	if (result->lost_signatures)
+		buffer_printf(out, ", %zu" LOST_SIGNATURES, result->lost_signatures);
 	if (result->dropped)
 		buffer_printf(out, "; dropped %zu commit%s that the workspace has", result->dropped,
 			      plural(result->dropped));

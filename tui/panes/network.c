@@ -62,10 +62,10 @@ static void draw_host(const struct pane *pane, struct row_writer *out,
 		row_text(out, host->reason ? LOOK_WARNING : LOOK_ALLOWED,
 			 host->reason ? "FAIL " : "ALLOW");
 	out->x++;
-	if (out->right - out->x >= keep + 38)
+	if (host->is_signature || out->right - out->x >= keep + 38)
 		pane_draw_author(out, host->author);
 	add_sparkline(&sparkline, pane, host);
-	if (out->right - out->x >= keep + 27)
+	if (!host->is_signature && out->right - out->x >= keep + 27)
 		row_right(out, LOOK_HUNK, keep, " %s", sparkline.data);
 	if (host->allowed && !host->is_signature)
 		row_right(out, LOOK_FAINT, keep, " %s%s %s%s", glyph(out->canvas, GLYPH_SENT),
