@@ -465,7 +465,10 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 	loop_on_signal(loop, SIGTERM, on_signal, &self->run);
 	loop_on_signal(loop, SIGHUP, on_signal, &self->run);
 	loop_on_signal(loop, SIGINT, on_signal, &self->run);
-	if (record_start(self, err) < 0 || workspace_helper_follow(self->helper, loop, err) < 0)
+	if (record_start(self, err) < 0 ||
+	    (!launch->resume && self->overlay.setup.result &&
+	     checkpointer_add_cached(self->checkpointer, err) < 0) ||
+	    workspace_helper_follow(self->helper, loop, err) < 0)
 		return -1;
 	return network_begin(self->network, self->approvals, self->alerts, self->decoys, err);
 }

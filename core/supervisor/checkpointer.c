@@ -9,6 +9,7 @@
 
 #define BURST_MS 700
 #define AUTHOR_LINE_MAX 400
+#define CACHED_LINE "(cached set-up)"
 #define ORPHANS_LINE "(a background process)"
 
 /* A process that checkpoints are attributed to, because no outer command covers it. */
@@ -269,6 +270,28 @@ struct checkpointer *checkpointer_new(struct event_base *loop, struct overlay *o
 		.traps_writes = traps_writes,
 	};
 	return self;
+}
+
+static int list_cached(void *paths, const char *path, const struct file_state *jail,
+		       struct error *err UNUSED)
+{
+	if (jail->kind != KIND_DIRECTORY)
+		strlist_add(paths, path);
+	return 1;
+}
+
+int checkpointer_add_cached(struct checkpointer *self, struct error *err)
+{
+	struct writing_process writer = { .author.line = CACHED_LINE, .role = ROLE_SHELL };
+	scoped_strlist paths = { 0 };
+
+	if (overlay_walk(self->overlay, "", list_cached, &paths, err) < 0)
+		return -1;
+	for (size_t i = 0; i < paths.count; i++)
+		if (!is_left_out(self, paths.items[i], false))
+			table_put(&writer.paths, paths.items[i], NULL);
+	take_checkpoint(self, &writer, false);
+	return 0;
 }
 
 void checkpointer_close(struct checkpointer *self)

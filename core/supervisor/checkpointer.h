@@ -14,6 +14,8 @@ struct checkpointer;
 struct checkpointer *checkpointer_new(struct event_base *, struct overlay *, struct redactor *,
 				      struct saver *, bool traps_writes);
 void checkpointer_close(struct checkpointer *); /* Submits the last checkpoints. */
+/* Takes a checkpoint of the changes that a new session got from a cached set-up. */
+int checkpointer_add_cached(struct checkpointer *, struct error *);
 
 /* Call these three just before the trapped call goes ahead. */
 void checkpointer_command_starts(struct checkpointer *, const struct trap *, int64_t seq);

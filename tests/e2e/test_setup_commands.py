@@ -29,7 +29,7 @@ def test_set_up_is_cached_until_what_it_depends_on_changes(box):
     box.commit({"other": "2", "new": "", "input": "first\n"})
     second = box.sh(f"{STATE}; ! test -e ~/own", *profile)
     assert not ran(second) and second.stdout == state, second.stderr
-    assert list(box.changes()) == ["a.txt"]
+    assert list(box.changes()) == ["a.txt"] and "1 file   (cached set-up)" in box("checkpoints").stdout
     assert box("try", "cat", "deps/lib/copy").stdout == "first\n"
     box.write({"deps/lib/copy": "the host's\n"})
     rename = "import os; os.rename('deps/lib', 'deps/moved'); os.chdir(os.environ['HOME']); os.rename('tool', 'moved')"
