@@ -5,6 +5,7 @@
  * inside it.
  */
 #include "core/gateway/exchange.h"
+#include "core/gateway/http.h"
 #include "core/gateway/protobuf.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/support.h"
