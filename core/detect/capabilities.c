@@ -8,6 +8,7 @@
 #define USED_SHOWN_MAX 12
 #define CAPABILITIES_MAX 4096
 #define TEXT_SHOWN_MAX 200
+#define FORWARDED_FORMAT "localhost:%s (forward)"
 
 /* A likelihood or an impact. */
 struct rating {
@@ -208,25 +209,36 @@ static void add_policy(struct capabilities *all, const json_t *layers, enum capa
 		grant(all, kind, xstrdup(anything[kind]));
 }
 
+/* Finds or adds the capability of a mount or of a grant. */
+static struct capability *grant_named(struct capabilities *all, const char *kind, const char *what)
+{
+	const char *in_home = all->home && *all->home ? path_beneath(what, all->home) : NULL;
+	struct capability *found;
+
+	if (text_equal(kind, "forward"))
+		return grant(all, CAPABILITY_HOSTS, xasprintf(FORWARDED_FORMAT, what));
+	found = grant(all, text_equal(kind, "socket") ? CAPABILITY_HOSTS : CAPABILITY_PATHS,
+		      xasprintf("%s%s (%s)", in_home ? "~/" : "", in_home ?: what, kind));
+	found->place = found->place ?: xstrdup(what);
+	return found;
+}
+
 static void add_start(struct capabilities *all, const struct start_event *start)
 {
-	const char *home = start->home;
-
+	free(all->home);
+	all->home = xstrdup(start->home);
 	for (enum capability_kind kind = 0; kind < CAPABILITY_CREDENTIALS; kind++)
 		add_policy(all, json_object_get(start->policy, "layers"), kind);
-	for (size_t i = 0; i < start->grants.count; i++) {
-		const char *kind = start->grants.items[i].kind, *what = start->grants.items[i].what;
-		const char *in_home = *home ? path_beneath(what, home) : NULL;
+	array_foreach(const struct start_grant, given, start->grants.items, start->grants.count) {
 		struct capability *mount;
 
-		if (text_equal(kind, "credential")) {
-			grant(all, CAPABILITY_CREDENTIALS, xstrdup(what));
+		if (text_equal(given->kind, "credential")) {
+			grant(all, CAPABILITY_CREDENTIALS, xstrdup(given->what));
 			continue;
 		}
-		mount = grant(all, CAPABILITY_PATHS,
-			      xasprintf("%s%s (%s)", in_home ? "~/" : "", in_home ? in_home : what,
-					kind));
-		mount->place = mount->place ? mount->place : xstrdup(what);
+		mount = grant_named(all, given->kind, given->what);
+		if (*given->warning && !mount->warning)
+			mount->warning = xstrdup(given->warning);
 	}
 }
 
@@ -252,6 +264,17 @@ static char *granted_by(const struct journal_event *event, enum capability_kind 
 							     : anything[kind]);
 }
 
+/* The capability of a port that the user has granted, if the connection is to one, or NULL. */
+static struct capability *granted_port(const struct capabilities *all,
+				       const struct journal_event *event)
+{
+	scoped_free char *port = xasprintf("%d", event->action.net.port);
+	scoped_free char *key = xasprintf("%d " FORWARDED_FORMAT, CAPABILITY_HOSTS, port);
+
+	return text_equal(event->decision.rule, "network.forward") ? table_get(&all->index, key)
+								   : NULL;
+}
+
 static void use_host(struct capabilities *all, const struct journal_event *event)
 {
 	const struct http_event *http = journal_event_http(event);
@@ -262,7 +285,9 @@ static void use_host(struct capabilities *all, const struct journal_event *event
 	for (size_t i = 0; i < http->credentials.count; i++)
 		use(grant(all, CAPABILITY_CREDENTIALS, xstrdup(http->credentials.items[i])), host);
 	if (event->action.type == ACTION_CONNECT || event->decision.by != BY_COVER)
-		use(grant(all, CAPABILITY_HOSTS, granted_by(event, CAPABILITY_HOSTS)), host);
+		use(granted_port(all, event)
+			    ?: grant(all, CAPABILITY_HOSTS, granted_by(event, CAPABILITY_HOSTS)),
+		    host);
 }
 
 static void use_key(struct capabilities *all, const struct action *action)
@@ -325,6 +350,56 @@ static void rank(struct capabilities *all, const struct rated_event *rated)
 		(struct rated_event){ rated->seq, xstrdup(rated->text), rated->risk };
 }
 
+/* Ranks a way in which a profile or the user has widened the jail. */
+static void rank_widening(struct capabilities *all, int64_t seq, const char *kind, const char *what)
+{
+	static const struct {
+		const char *kind;
+		struct rating impact;
+	} impacts[] = {
+		{ "read", { 2, "what is read can be sent" } },
+		{ "device", { 3, "its driver is exposed to the jail" } },
+		{ "forward", { 4, "it reaches a server of the host, with no inspection" } },
+		{ "socket", { 4, "it reaches a server of the host, with no inspection" } },
+		{ "reveal", { 4, "the jail has the secrets in it" } },
+	};
+	const struct capability *capability = grant_named(all, kind, what);
+	struct rated_event rated = { seq, capability->granted,
+				     .risk = { 2, 1, "the jail has it at any time",
+					       "it is unknown" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(impacts); i++) {
+		if (!text_equal(kind, impacts[i].kind))
+			continue;
+		rated.risk.impact = impacts[i].impact.level;
+		rated.risk.impact_why = impacts[i].impact.why;
+	}
+	if (capability->warning)
+		rated.risk = (struct risk){ 3, 5, "no rule applies to what is sent there",
+					    "it gives control of the host" };
+	rank(all, &rated);
+}
+
+static void add_widening(struct capabilities *all, const struct journal_event *event,
+			 const struct timeline *timeline)
+{
+	if (event->type == EVENT_GRANT)
+		rank_widening(all, event->seq, event->grant.kind, event->grant.what);
+	if (event->type == EVENT_SOCKET && !event->socket.error) {
+		const struct execution *exec = timeline_execution(timeline, event->socket.command);
+		const char *line = exec ? exec->line : "";
+		scoped_free char *program = xstrndup(line, strcspn(line, " "));
+
+		use(grant_named(all, "socket", event->socket.path), program);
+	}
+	for (size_t i = 0; event->type == EVENT_START && i < event->start.grants.count; i++) {
+		const struct start_grant *passed = &event->start.grants.items[i];
+
+		if (text_equal(passed->kind, "socket") || text_equal(passed->kind, "device"))
+			rank_widening(all, event->seq, passed->kind, passed->what);
+	}
+}
+
 static void add_event(struct capabilities *all, const struct journal_event *event,
 		      const struct timeline *timeline, rated_fn *each, void *context)
 {
@@ -333,6 +408,7 @@ static void add_event(struct capabilities *all, const struct journal_event *even
 
 	if (event->type == EVENT_START)
 		add_start(all, &event->start);
+	add_widening(all, event, timeline);
 	if (!journal_event_is_action(event))
 		return;
 	if (event->decision.verdict == RECORDED_ALLOW)
@@ -369,6 +445,8 @@ void capability_add_use(struct buffer *out, const struct capability *capability)
 	for (size_t i = 0; i < capability->used.count; i++)
 		buffer_printf(out, "%s %s", i ? "," : "", capability->used.items[i]);
 	buffer_add_text(out, capability->has_more ? ", and more" : "");
+	if (capability->warning)
+		buffer_printf(out, "; warning: it %s", capability->warning);
 }
 
 void capabilities_free(struct capabilities *all)
@@ -376,11 +454,13 @@ void capabilities_free(struct capabilities *all)
 	for (size_t i = 0; i < all->count; i++) {
 		free(all->items[i]->granted);
 		free(all->items[i]->place);
+		free(all->items[i]->warning);
 		strlist_free(&all->items[i]->used);
 		free(all->items[i]);
 	}
 	for (size_t i = 0; i < all->riskiest_count; i++)
 		free(all->riskiest[i].text);
 	free(all->items);
+	free(all->home);
 	table_free(&all->index, NULL);
 }

@@ -35,7 +35,8 @@ extern const char *const capability_names[];
 struct capability {
 	enum capability_kind kind;
 	char *granted;
-	char *place; /* The path of a mount, or NULL. */
+	char *place;   /* The path of a mount, or NULL. */
+	char *warning; /* For a socket that gives control of the host. Else NULL. */
 	uint64_t uses;
 	struct strlist used; /* The first few programs, paths or hosts. */
 	bool has_more;
@@ -53,6 +54,7 @@ struct capabilities {
 	struct rated_event riskiest[RISKIEST_MAX]; /* The first is the session's rating. */
 	size_t riskiest_count;
 	struct table index;
+	char *home;
 };
 
 typedef void rated_fn(void *context, const struct rated_event *);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "core/detect/learned_access.h"
 #include "core/policy/glob.h"
 #include "core/util/escape.h"
 #include "core/util/path.h"
@@ -28,6 +29,7 @@ struct learner {
 	struct table made;	     /* The files and directories that the session created. */
 	struct table gone;	     /* The created paths that it then renamed or deleted. */
 	struct table listed, flagged_hosts;
+	struct learned_access access;
 	json_t *routes; /* network.hosts, as the session had it. */
 
 	/* A second pass turns the wanted actions into rules. */
@@ -97,6 +99,7 @@ static void add_event(struct learner *self, const struct journal_event *event)
 	bool is_allowed = event->decision.verdict == RECORDED_ALLOW;
 	const struct write_action *write = &action.write;
 
+	learned_access_add(&self->access, event);
 	if (event->type == EVENT_START)
 		add_routes(self, event->start.policy);
 	if (!journal_event_is_action(event) || action_leak(&event->action) ||
@@ -377,20 +380,41 @@ static void add_quoted(struct buffer *out, const char *text)
 	buffer_add_byte(out, '"');
 }
 
+static void write_list(struct buffer *out, const char *key, const struct strlist *items)
+{
+	if (items->count)
+		buffer_printf(out, "  %s:\n", key);
+	for (size_t i = 0; i < items->count; i++) {
+		buffer_add_text(out, "    - ");
+		add_quoted(out, items->items[i]);
+		buffer_add_byte(out, '\n');
+	}
+}
+
+static void write_mounts(struct buffer *out, const struct learned_access *access)
+{
+	if (access->read.count || access->sockets.count || access->devices.count)
+		buffer_add_text(out, "\nmounts:\n");
+	write_list(out, "read", &access->read);
+	write_list(out, "sockets", &access->sockets);
+	write_list(out, "devices", &access->devices);
+}
+
 static void write_section(struct buffer *out, struct learner *self, int type)
 {
 	struct strlist *rules = &self->rules[type];
+	const struct strlist *granted = type == ACTION_WRITE	 ? &self->access.shown
+					: type == ACTION_CONNECT ? &self->access.ports
+								 : NULL;
 	const char *from;
 	json_t *to;
 
 	strlist_sort(rules);
-	if (rules->count)
-		buffer_printf(out, "\n%s:\n  allow:\n", section_names[type]);
-	for (size_t i = 0; i < rules->count; i++) {
-		buffer_add_text(out, "    - ");
-		add_quoted(out, rules->items[i]);
-		buffer_add_byte(out, '\n');
-	}
+	if (rules->count || (granted && granted->count))
+		buffer_printf(out, "\n%s:\n", section_names[type]);
+	write_list(out, "allow", rules);
+	if (granted)
+		write_list(out, type == ACTION_WRITE ? "hide" : "forward", granted);
 	if (type != ACTION_CONNECT || !rules->count || !json_object_size(self->used_routes))
 		return;
 	buffer_add_text(out, "  hosts:\n");
@@ -439,6 +463,7 @@ static void write_profile(struct buffer *out, struct learner *self)
 		write_section(out, self, type);
 		strlist_free(&self->rules[type]);
 	}
+	write_mounts(out, &self->access);
 	write_left_out(out, &self->left_out);
 }
 
@@ -453,6 +478,7 @@ static void learner_free(struct learner *self)
 	table_free(&self->flagged_hosts, NULL);
 	table_free(&self->known, NULL);
 	table_free(&self->counts, NULL);
+	learned_access_free(&self->access);
 	json_decref(self->routes);
 	json_decref(self->used_routes);
 }

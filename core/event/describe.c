@@ -210,6 +210,17 @@ void event_describe_try(struct buffer *out, const struct try_event *try)
 	quote_words(out, try->argv.items, try->argv.count);
 }
 
+static void describe_grant(struct buffer *out, const struct grant_event *grant, bool is_offer)
+{
+	if (!is_offer)
+		buffer_printf(out, "the user granted --%s %s", grant->kind, grant->what);
+	else if (text_equal(grant->kind, "forward"))
+		buffer_printf(out, "localhost:%s is a server of the host's", grant->what);
+	else
+		buffer_printf(out, "%s is %s", grant->what,
+			      text_equal(grant->kind, "reveal") ? "hidden" : "not in the jail");
+}
+
 /* Any other type, known or not, shows its own fields. */
 static void describe_fields(struct buffer *out, const struct journal_event *event)
 {
@@ -255,6 +266,16 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 	case EVENT_CHANGE:
 		add_paths(out, &event->change.paths, event->change.count);
 		buffer_add_text(out, " changed on disk");
+		break;
+	case EVENT_OFFER:
+	case EVENT_GRANT:
+		describe_grant(out, &event->grant, event->type == EVENT_OFFER);
+		break;
+	case EVENT_SOCKET:
+		buffer_printf(out, "%s to the host's %s",
+			      event->socket.error ? "failed to connect" : "connected",
+			      event->socket.path);
+		add_if_set(out, ": ", event->socket.error);
 		break;
 	case EVENT_RELAX:
 		buffer_add_text(out, "the user undid the tightening after an alert");

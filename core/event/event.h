@@ -42,6 +42,10 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(TEXT, kind) \
 	F(TEXT, what, .tag = MASK_AS_PATH)
 
+#define START_GRANT_FIELDS(F) \
+	GRANT_FIELDS(F) \
+	F(TEXT, warning)
+
 #define LIMIT_FIELDS(F) \
 	F(NUMBER, limit) \
 	F(TEXT, by)
@@ -78,7 +82,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 #define EVENT_PARTS(PART) \
 	PART(line_span, LINE_SPAN_FIELDS) \
 	PART(recorded_decision, RECORDED_DECISION_FIELDS) \
-	PART(start_grant, GRANT_FIELDS) \
+	PART(start_grant, START_GRANT_FIELDS) \
 	PART(limit, LIMIT_FIELDS) \
 	PART(cpu_limit, CPU_LIMIT_FIELDS) \
 	PART(limits_in_force, LIMITS_IN_FORCE_FIELDS) \
@@ -152,6 +156,12 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(INT, port) \
 	F(INT, pid) \
 	F(NUMBER, command, .with = "pid")
+
+#define SOCKET_FIELDS(F) \
+	F(TEXT, path, .tag = MASK_AS_PATH) \
+	F(INT, pid, .always = true) \
+	F(NUMBER, command, .always = true) \
+	F(TEXT, error, .optional = true)
 
 #define REFRESH_FIELDS(F) \
 	F(TEXT, credential)
@@ -336,6 +346,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
 	P(image, IMAGE_FIELDS) \
 	P(try, TRY_FIELDS) \
+	P(grant, GRANT_FIELDS)		P(socket, SOCKET_FIELDS) \
 	P(checkpoint, CHECKPOINT_FIELDS) P(decoy_read, DECOY_READ_FIELDS)
 
 /*
@@ -364,6 +375,9 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	T(EVENT_PUBLISH,	"publish",	WITH(port), .is_remark = true) \
 	T(EVENT_UNPUBLISH,	"unpublish",	WITH(port), .is_remark = true) \
 	T(EVENT_INBOUND,	"inbound",	WITH(port)) \
+	T(EVENT_SOCKET,		"socket",	WITH(socket), .is_remark = true) \
+	T(EVENT_OFFER,		"offer",	WITH(grant), .is_remark = true) \
+	T(EVENT_GRANT,		"grant",	WITH(grant), .is_remark = true, .by_client = true) \
 	T(EVENT_REFRESH,	"refresh",	WITH(refresh)) \
 	T(EVENT_TRAFFIC,	"traffic",	WITH(traffic)) \
 	T(EVENT_PROMPT,		"prompt",	WITH(prompt)) /* It has an action of any kind. */ \

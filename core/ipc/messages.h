@@ -44,6 +44,8 @@ extern const char *const answer_scope_names[];
 	BARE(VIEW, view)			/* Ask where the jail's mounts can be opened. */ \
 	BARE(RELAX, relax)			/* Lift the restrictions that an alert added. */ \
 	WITH(PASTE, paste, ipc_paste)		/* Paste into the first command's terminal. */ \
+	BARE(MOUNTS, mounts)			/* Ask for the mount plan and namespace. */ \
+	WITH(FORWARD, forward, ipc_port) \
 	WITH(PUBLISH, publish, ipc_port) \
 	WITH(UNPUBLISH, unpublish, ipc_port)
 
@@ -120,6 +122,7 @@ extern const char *const answer_scope_names[];
 	F(TEXT, error, .optional = true)	/* NULL if the request succeeded. */ \
 	F(JSON, prompts)			/* For pending: as `fumehood pending --json`. */ \
 	F(FLAG, paused)				/* For pending. */ \
+	F(JSON, plan)				/* For mounts, and `path` is the namespace. */ \
 	F(TEXT, path)				/* For view: the jail's workspace. */ \
 	F(TEXT, root)				/* For view: the jail's root directory. */
 

@@ -22,6 +22,7 @@
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/packages.h"
+#include "core/supervisor/passed_sockets.h"
 #include "core/supervisor/setup_run.h"
 #include "core/supervisor/startup.h"
 #include "core/supervisor/watchdog.h"
@@ -75,6 +76,7 @@ struct supervisor {
 	struct seal_list seals; /* For the `end` event. */
 	struct approvals *approvals;
 	struct commands *commands;
+	struct offers *offers;
 	struct network *network;
 	struct checkpointer *checkpointer;
 
@@ -213,7 +215,10 @@ static void on_trapped(void *context, struct trap *trap)
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
-		network_submit(self->network, trap);
+		if (trap->action.net.path)
+			passed_socket_connect(&self->plan, self->recorder, trap);
+		else
+			network_submit(self->network, trap);
 		break;
 	case ACTION_SIGN: /* It is asked for on a socket, and is never trapped. */
 		trap_return(trap, EPERM);
@@ -226,7 +231,16 @@ static void on_listens(void *context, const struct trap *trap)
 {
 	const struct supervisor *self = context;
 
+	offers_note_listen(self->offers, trap->action.net.port);
 	network_record_listener(self->network, trap);
+}
+
+static void on_connects_inside(void *context, int port)
+{
+	const struct supervisor *self = context;
+
+	if (!network_is_published(self->network, port))
+		offers_note_connect(self->offers, port);
 }
 
 static void on_refused(void *context, const struct trap *trap, const char *call)
@@ -366,8 +380,13 @@ static int open_actions(struct supervisor *self, struct error *err)
 	self->approvals = approvals_new(self->loop, self->verdicts, self->recorder, self->redactor,
 					&self->run);
 	decoys_watch(self->decoys, self->loop, self->recorder, self->verdicts);
+	if (offers_open(&self->offers,
+			(struct offers_spec){ self->loop, self->workers, self->recorder,
+					      &self->overlay, &self->plan, self->sandbox->root },
+			err) < 0)
+		return -1;
 	self->commands = commands_new((struct commands_spec){
-		&self->policy, &self->overlay, self->sandbox->root, self->redactor, self->recorder,
+		&self->policy, self->offers, self->sandbox->root, self->redactor, self->recorder,
 		self->alerts, self->approvals, self->checkpointer });
 	self->renamer = (struct dir_renamer){ &self->policy,	   &self->overlay,    &self->plan,
 					      self->sandbox->root, self->view,	      self->workers,
@@ -405,11 +424,12 @@ static void watch_jail(struct supervisor *self)
 
 	/* What a try runs must not get the hosts and credentials of its session's assistant. */
 	spec.starts_with_command = self->launch->origin_argv.count > 0;
+	spec.plan = &self->plan;
 	policy_texts(policy, KEY_PROGRAMS, &spec.assistants);
 	sandbox_watch(self->sandbox, self->loop, spec,
-		      (struct sandbox_hooks){ on_trapped, on_listens, on_refused, on_process_ended,
-					      on_exec_checked, on_command_ended, on_setup_ended,
-					      self });
+		      (struct sandbox_hooks){ on_trapped, on_listens, on_connects_inside,
+					      on_refused, on_process_ended, on_exec_checked,
+					      on_command_ended, on_setup_ended, self });
 }
 
 static int record_start(struct supervisor *self, struct error *err)
@@ -459,7 +479,8 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 	self->targets = (struct request_targets){
 		self->consoles, self->approvals,    self->verdicts, self->recorder,
 		&self->run,	self->writes,	    self->network,  self->sandbox,
-		self->session,	&self->environment, self->view,	    &self->setup.is_running
+		self->session,	&self->environment, self->view,	    &self->setup.is_running,
+		&self->plan
 	};
 	watch_jail(self);
 	loop_on_signal(loop, SIGTERM, on_signal, &self->run);
@@ -503,6 +524,7 @@ static void close_modules(struct supervisor *self)
 	control_stop_listening(self->control);
 	consoles_drain(self->consoles);
 	approvals_close(self->approvals);
+	offers_close(self->offers);
 	workers_free(self->workers);
 	watchdog_close(self->watchdog);
 	cgroup_close(&self->cgroup);

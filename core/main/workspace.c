@@ -23,6 +23,7 @@
 #include "core/setup/assistant_setup.h"
 #include "core/setup/follower.h"
 #include "core/setup/global_installs.h"
+#include "core/setup/granted_paths.h"
 #include "core/setup/home.h"
 #include "core/setup/persistent_files.h"
 #include "core/setup/registry_setup.h"
@@ -99,6 +100,17 @@ static int die_with_parent(struct error *err)
 						    : 0;
 }
 
+static int plan_grants(struct helper *self, struct error *err)
+{
+	scoped_session *session = NULL;
+
+	if (!self->launch.resume)
+		return 0;
+	return session_open(&session, self->launch.resume, err) < 0
+		       ? -1
+		       : granted_paths_plan(&self->layout, session, err);
+}
+
 static int plan_run(struct helper *self, struct error *err)
 {
 	const struct launch *launch = &self->launch;
@@ -115,6 +127,8 @@ static int plan_run(struct helper *self, struct error *err)
 		    0 ||
 	    assistant_setup(&self->layout, &self->policy, launch->cwd, argv, err) < 0 ||
 	    registry_setup(&self->layout, &self->policy, launch->cwd, err) < 0)
+		return -1;
+	if (plan_grants(self, err) < 0)
 		return -1;
 	policy_lint(&self->notices, &self->policy, launch->workspace);
 	return helper_send_plan(CHANNEL, &self->policy, &self->layout.plan) < 0
@@ -152,6 +166,7 @@ static int take_snapshot(struct helper *self, struct error *err)
 	if (workspace_attach(self->session, &setup, &scan, err) < 0)
 		return -1;
 	strlist_extend(&self->notices, &scan.notices);
+	granted_paths_check_links(&self->layout, &scan.manifest);
 	host_scan_list_watched(&self->watched, &scan);
 	self->git_settings = scan.settings;
 	scan.settings = (struct git_settings){ 0 };

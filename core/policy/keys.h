@@ -39,6 +39,8 @@
 	K(KEY_LINES, "mounts", "lines", SHAPE_MAP, check_home_path) \
 	K(KEY_FORMATS, "mounts", "formats", SHAPE_MAP, check_settings_format) \
 	K(KEY_HIDE, "mounts", "hide", SHAPE_LIST, check_path) \
+	K(KEY_SOCKETS, "mounts", "sockets", SHAPE_LIST, check_path) \
+	K(KEY_DEVICES, "mounts", "devices", SHAPE_LIST, check_path) \
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
 	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
@@ -102,6 +104,7 @@
 	K(KEY_RUNAWAY_MEMORY, "detectors", "memory", SHAPE_SCALAR, check_size) \
 	K(KEY_RUNAWAY_BUSY, "detectors", "busy", SHAPE_SCALAR, check_time) \
 	K(KEY_SECRET_FILES, "detectors", "secret_files", SHAPE_LIST, NULL) \
+	K(KEY_CONTROL_SOCKETS, "detectors", "control_sockets", SHAPE_MAP_OF_LISTS, NULL) \
 	K(KEY_READERS, "detectors", "readers", SHAPE_LIST, NULL) \
 	K(KEY_DOWNLOADERS, "detectors", "downloaders", SHAPE_LIST, NULL) \
 	K(KEY_INTERPRETERS, "detectors", "interpreters", SHAPE_LIST, NULL) \

@@ -1,5 +1,6 @@
 #include "core/policy/layers.h"
 
+#include "core/policy/host_sockets.h"
 #include "core/store/directories.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -330,6 +331,7 @@ bool policy_lint(struct strlist *out, const struct policy *policy, const char *w
 		strlist_add(out, LAYERS_AWAIT_TRUST);
 	if (access(misnamed, F_OK) == 0)
 		strlist_add(out, ".fumehood.yml is not read; rename it to " REPOSITORY_PROFILE);
+	host_sockets_lint(out, policy);
 	for (size_t i = 0; i < keys.publish.count; i++) {
 		if (!strlist_has(&keys.forward, keys.publish.items[i]))
 			continue;

@@ -184,6 +184,38 @@ static int mount_read(const struct builder *builder, const struct mount_step *st
 	return make_read_only(top, "", 0);
 }
 
+int mounts_build_read(const struct mount_plan *plan, const char *source, const char *session_path)
+{
+	const struct mount_step step = { MOUNT_READ, "/built", .source = source };
+	scoped_fd int session = open(session_path, DIRECTORY | O_CLOEXEC);
+	scoped_fd int root =
+		mount_directory(session, STAGE_ROOT, "tmpfs", "tmpfs", NO_PRIVILEGES, "mode=755");
+
+	if (root < 0 || mount_read(&(struct builder){ plan, session, .root = root }, &step) < 0)
+		return -1;
+	return open_tree(root, step.target + 1, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+}
+
+/*
+ * Programs look for the socket before they connect, so the jail gets one on which nothing listens.
+ * It is a mount point, so that a server in the jail cannot replace it and then miss its clients.
+ * The workspace gets none, which would be a change.
+ */
+static int mount_socket(const struct builder *builder, const struct mount_step *step)
+{
+	const char *name = path_base(step->target);
+	scoped_fd int parent = -1;
+
+	if (path_beneath(step->target, builder->plan->places.workspace))
+		return 0;
+	parent = file_make_parent(builder->root, step->target + 1, 0755);
+	if (parent >= 0)
+		unlinkat(parent, name, 0);
+	if (parent < 0 || mknodat(parent, name, S_IFSOCK | 0600, 0) < 0)
+		return errno == EROFS || errno == EEXIST ? 0 : -1;
+	return bind_over(parent, name, parent, name);
+}
+
 static int mount_proc(int root)
 {
 	/* Root may write to these without any capability. */
@@ -386,6 +418,10 @@ static int run_step(const struct builder *builder, const struct mount_step *step
 		return close_or_fail(file_make_dirs(builder->root, path, 0755)) < 0
 			       ? -1
 			       : bind_read_only(builder->root, path, step->source);
+	case MOUNT_SOCKET:
+		return mount_socket(builder, step);
+	case MOUNT_DEVICE:
+		return bind_read_only(builder->root, path, step->source);
 	case MOUNT_TEMPORARY:
 		return mount_temporary(builder, path);
 	case MOUNT_PROC:

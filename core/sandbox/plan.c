@@ -5,9 +5,9 @@
 
 const char *const temporary_directories[] = { "/tmp", "/var/tmp", "/run", "/dev/shm", NULL };
 
-const char *const mount_kind_names[] = { "link",    "read", "hardware",	 "temporary",
-					 "proc",    "dev",  "home",	 "beside",
-					 "scratch", "keep", "workspace", NULL };
+const char *const mount_kind_names[] = { "link",      "read", "hardware",  "socket", "device",
+					 "temporary", "proc", "dev",	   "home",   "beside",
+					 "scratch",   "keep", "workspace", NULL };
 
 SCHEMA_DEFINE(mount_step, MOUNT_STEP_FIELDS)
 SCHEMA_DEFINE(override, OVERRIDE_FIELDS)

@@ -7,9 +7,11 @@
 struct account;
 
 enum mount_kind {
-	MOUNT_LINK,	 /* A symbolic link to `source`. */
-	MOUNT_READ,	 /* The host's `source`, read-only. */
-	MOUNT_HARDWARE,	 /* A directory of the host's sysfs, read-only. */
+	MOUNT_LINK,	/* A symbolic link to `source`. */
+	MOUNT_READ,	/* The host's `source`, read-only. */
+	MOUNT_HARDWARE, /* A directory of the host's sysfs, read-only. */
+	MOUNT_SOCKET, /* A socket whose connections the supervisor makes to the host's `source`. */
+	MOUNT_DEVICE, /* The host's character device. */
 	MOUNT_TEMPORARY, /* An empty tmpfs. This and all later kinds are writable. */
 	MOUNT_PROC,
 	MOUNT_DEV,
@@ -26,13 +28,15 @@ extern const char *const temporary_directories[]; /* Ends with NULL. */
 /*
  * `is_system` marks the system's own directories, as opposed to those that a profile grants.
  * `layer` is a directory whose files are shown over those of `source`, or for HOME beneath its own.
+ * A socket that gives control of the host has a `warning`.
  */
 #define MOUNT_STEP_FIELDS(F)                                                                       \
 	F(ENUM(mount_kind, mount_kind_names), kind)                                                \
 	F(TEXT, target)                                                                            \
 	F(TEXT, source, .optional = true)                                                          \
 	F(FLAG, is_system)                                                                         \
-	F(TEXT, layer, .optional = true)
+	F(TEXT, layer, .optional = true)                                                           \
+	F(TEXT, warning, .optional = true)
 SCHEMA_STRUCT(mount_step, MOUNT_STEP_FIELDS);
 
 /*

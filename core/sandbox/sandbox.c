@@ -12,7 +12,8 @@ int sandbox_start(struct sandbox **out, const struct sandbox_spec *spec, struct 
 	const struct sandbox_backend *backend = backends[spec->isolation];
 
 	*out = xcalloc(1, backend->size);
-	**out = (struct sandbox){ backend, .dns = -1, .listener = -1, .icmp = -1, .root = -1 };
+	**out = (struct sandbox){ backend,    .dns = -1,  .listener = -1,
+				  .icmp = -1, .root = -1, .mounts = -1 };
 	return backend->start(*out, spec, err);
 }
 

@@ -45,6 +45,7 @@ struct sandbox {
 	const struct sandbox_backend *backend;
 	int dns, listener, icmp; /* The gateway's sockets in the jail's network. */
 	int root;		 /* The jail's root directory. */
+	int mounts; /* The mount namespace, which keeps the mounts once the processes are gone. */
 };
 
 /* What an exec gives a process, and what its children inherit. */
@@ -92,6 +93,8 @@ struct sandbox_hooks {
 	void (*trapped)(void *context, struct trap *);
 	/* A process began to listen on the TCP port in the trap's action. */
 	void (*listens)(void *context, const struct trap *);
+	/* A process is connecting to this TCP port of the jail's own loopback. */
+	void (*connects_inside)(void *context, int port);
 	/* A process made a system call that the jail always refuses. */
 	void (*refused)(void *context, const struct trap *, const char *call);
 	/* A process that made an exec has ended. The code is -1 if it is not known. */
@@ -114,7 +117,9 @@ struct watch_spec {
 	const struct strlist *forwarded; /* The ports of localhost that lead to the host's. */
 	struct strlist assistants;	 /* Names of programs. The sandbox takes them over. */
 	const char *home;		 /* Reads beneath it are actions, unless it is NULL. */
-	bool starts_with_command;	 /* The first program is not taken for the assistant. */
+	const struct mount_plan
+		*plan;		  /* A connect to one of its sockets is an action with a path. */
+	bool starts_with_command; /* The first program is not taken for the assistant. */
 };
 
 /*

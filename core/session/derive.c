@@ -5,6 +5,7 @@
 #include "core/secrets/fingerprint_log.h"
 #include "core/session/derive_git.h"
 #include "core/setup/persistent_paths.h"
+#include "core/store/grant_log.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -38,7 +39,7 @@ static int copy_records(struct derivation *self, struct error *err)
 {
 	static const char *const names[] = { HIDDEN_LOG,       IGNORE_RECORD, SOURCES_LOG,
 					     FINGERPRINTS_LOG, ANSWERS_FILE,  MASKS_LOG,
-					     FOLLOWED_RECORD };
+					     FOLLOWED_RECORD,  GRANTS_LOG };
 	const struct session *origin = self->origin->session;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)

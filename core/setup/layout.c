@@ -2,6 +2,7 @@
 
 #include "core/sandbox/planner.h"
 #include "core/setup/local_names.h"
+#include "core/setup/passed_files.h"
 #include "core/setup/persistent_paths.h"
 #include "core/store/directories.h"
 #include "core/util/path.h"
@@ -142,6 +143,8 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 
 		CARRY(&layout->carried, CARRIED_IN, .what = what, .from = entry->origin);
 	}
+	if (passed_files_plan(plan, &layout->carried, policy, err) < 0)
+		return -1;
 	plan_finish(plan);
 	return 0;
 }

@@ -1,15 +1,12 @@
 #include "core/supervisor/commands.h"
 
-#include "core/event/command_line.h"
 #include "core/policy/assistant.h"
-#include "core/policy/glob.h"
 #include "core/supervisor/exec_hints.h"
 #include "core/supervisor/trap_request.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/hidden.h"
 
 #define REPEAT_MS 1000
 #define REFUSALS_MAX 4096
@@ -24,9 +21,8 @@ struct commands {
 		int64_t time_ms;
 	} denied[32];
 	size_t next_denied;
-	struct table refusals;	/* A refused system call is recorded once for each command. */
-	struct table hints;	/* Those that a notice has been recorded for. */
-	struct table explained; /* The hidden paths that a notice has been recorded for. */
+	struct table refusals; /* A refused system call is recorded once for each command. */
+	struct table hints;    /* Those that a notice has been recorded for. */
 };
 
 struct commands *commands_new(struct commands_spec spec)
@@ -74,29 +70,6 @@ static void find_absent_secrets(const struct commands *commands, struct action *
 	}
 }
 
-/* A command reports a hidden file as missing, which puzzles a user who can see it on the host. */
-static void explain_hidden_files(struct commands *commands, const struct action *action)
-{
-	scoped_strlist paths = { 0 };
-
-	if (commands->spec.overlay->hidden.count && !action->housekeeping)
-		command_line_files(action, &paths);
-	for (size_t i = 0; i < paths.count; i++) {
-		const char *inside =
-			path_beneath(paths.items[i], commands->spec.overlay->session->workspace);
-		scoped_free char *hidden =
-			inside ? hidden_find(&commands->spec.overlay->hidden, inside) : NULL;
-		scoped_buffer pattern = { 0 };
-
-		if (!hidden || table_put(&commands->explained, hidden, commands))
-			continue;
-		glob_add_literal(&pattern, hidden);
-		recorder_notice(commands->spec.recorder,
-				"%s is hidden; to show it to new sessions, add '!%s' to files.hide",
-				hidden, pattern.data);
-	}
-}
-
 /* The command's output is for the assistant, and the notice for the user. */
 static void give_hint(struct commands *commands, const struct trap *trap)
 {
@@ -123,12 +96,12 @@ static void on_decision(void *context, const struct decision *decision)
 	give_hint(commands, trap);
 	if (decision->verdict == VERDICT_ALLOW) {
 		find_absent_secrets(commands, &trap->action);
-		explain_hidden_files(commands, &trap->action);
 		trap_hold(trap);
 	}
 	seq = trap_request_record(commands->spec.approvals, trap, decision);
 
 	if (seq > 0) {
+		offers_note_exec(commands->spec.offers, &trap->action);
 		checkpointer_command_starts(commands->spec.checkpointer, trap, seq);
 		trap_allow(trap, seq);
 	} else {

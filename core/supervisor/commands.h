@@ -5,12 +5,13 @@
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpointer.h"
+#include "core/supervisor/offers.h"
 
 struct commands;
 
 struct commands_spec {
 	const struct policy *policy;
-	const struct overlay *overlay;
+	struct offers *offers;
 	int root; /* The jail's root directory. */
 	struct redactor *redactor;
 	struct recorder *recorder;

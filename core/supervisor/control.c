@@ -155,6 +155,14 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		reply->path = descriptor_path(targets->view);
 		reply->root = descriptor_path(targets->sandbox->root);
 		return SERVED_WITH_REPLY;
+	case REQUEST_MOUNTS:
+		reply->plan = schema_to_json(mount_plan_schema(), targets->plan, json_object());
+		reply->path = descriptor_path(targets->sandbox->mounts);
+		return SERVED_WITH_REPLY;
+	case REQUEST_FORWARD:
+		if (request->forward.port < 1 || request->forward.port > UINT16_MAX)
+			return error_set(err, "there is no such port");
+		return network_forward(targets->network, (int)request->forward.port, err);
 	case REQUEST_RELAX:
 		if (verdicts_relax(targets->verdicts))
 			recorder_add(targets->recorder, EVENT_OF(EVENT_RELAX));

@@ -21,6 +21,7 @@ struct request_targets {
 	const struct strlist *environment; /* Every command gets it. */
 	int view;			   /* The workspace as the jail sees it. */
 	const bool *is_in_setup;
+	const struct mount_plan *plan;
 };
 
 /* Borrows the targets, which need to be filled in only when the loop starts. */

@@ -9,6 +9,7 @@
 #include "core/secrets/fingerprints.h"
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
+#include "core/store/grant_log.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/gateway_events.h"
 #include "core/supervisor/signatures.h"
@@ -346,6 +347,45 @@ int network_unpublish(struct network *self, int port, struct error *err)
 	return 0;
 }
 
+bool network_is_published(const struct network *self, int port)
+{
+	return table_has(&self->published, NUMBER_KEY(port));
+}
+
+int network_forward(struct network *self, int port, struct error *err)
+{
+	scoped_free char *number = xasprintf("%d", port);
+	const struct grant_event grant = { grant_kind_names[GRANT_FORWARD], number };
+
+	if (network_is_published(self, port))
+		return error_set(err,
+				 "port %d is published, so it cannot be forwarded too; first run "
+				 "'fumehood publish --stop %d'",
+				 port, port);
+	if (recorder_add(self->spec.recorder, EVENT_OF(EVENT_GRANT, .grant = grant)) < 0)
+		return error_set(err, "%s", recorder_failure(self->spec.recorder));
+	strlist_add_once(&self->keys.forward, number);
+	return 0;
+}
+
+static int forward_granted(struct network *self, struct error *err)
+{
+	scoped_strlist ports = { 0 };
+
+	if (grant_log_list(&ports, self->spec.session, GRANT_FORWARD, err) < 0)
+		return -1;
+	for (size_t i = 0; i < ports.count; i++) {
+		if (strlist_has(&self->keys.publish, ports.items[i]))
+			recorder_notice(self->spec.recorder,
+					"the granted port %s is not forwarded; take it out of "
+					"network.publish",
+					ports.items[i]);
+		else
+			strlist_add_once(&self->keys.forward, ports.items[i]);
+	}
+	return 0;
+}
+
 int network_start(struct network **out, struct network_spec spec, struct error *err)
 {
 	struct network *self = *out = xcalloc(1, sizeof(*self));
@@ -353,7 +393,9 @@ int network_start(struct network **out, struct network_spec spec, struct error *
 	*self = (struct network){ spec, .keys = policy_gateway_keys(spec.policy), .broker = -1,
 				  .vault_dir = -1 };
 	find_ssh_agents(self);
-	if (proxies_read(&self->proxies, err) < 0 || start_broker(self, err) < 0)
+
+	if (proxies_read(&self->proxies, err) < 0 || forward_granted(self, err) < 0 ||
+	    start_broker(self, err) < 0)
 		return -1;
 	return gateway_start(&self->gateway,
 			     (struct gateway_spec){ spec.loop, &self->keyring, spec.values,

@@ -47,6 +47,9 @@ void network_record_listener(struct network *, const struct trap *);
 /* Makes one of the jail's ports reachable on the host's loopback. */
 int network_publish(struct network *, int port, struct error *);
 int network_unpublish(struct network *, int port, struct error *); /* Open connections stay open. */
+bool network_is_published(const struct network *, int port);
+/* Records the user's grant of a port of the host's loopback, and forwards it from now on. */
+int network_forward(struct network *, int port, struct error *);
 /* Returns once the redactor and the gateway know the secrets that the host's files have gained. */
 void network_learn_values(struct network *, bool in_directories);
 /* Does the same, unless it was done a moment ago. It is cheap enough to call for each event. */

@@ -94,12 +94,14 @@ static struct start_grant_list list_grants(const struct mount_plan *plan,
 
 	array_foreach(const struct mount_step, step, plan->steps.items, plan->steps.count)
 		if (!step->is_system && (step->kind == MOUNT_READ || step->kind == MOUNT_SCRATCH ||
-					 step->kind == MOUNT_KEEP))
+					 step->kind == MOUNT_KEEP || step->kind == MOUNT_SOCKET ||
+					 step->kind == MOUNT_DEVICE))
 			*array_push(grants.items, grants.count) =
-				(struct start_grant){ mount_kind_names[step->kind], step->target };
+				(struct start_grant){ mount_kind_names[step->kind], step->target,
+						      step->warning };
 	for (size_t i = 0; i < credentials->count; i++)
 		*array_push(grants.items, grants.count) =
-			(struct start_grant){ "credential", credentials->items[i] };
+			(struct start_grant){ "credential", .what = credentials->items[i] };
 	return grants;
 }
 

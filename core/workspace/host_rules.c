@@ -1,5 +1,6 @@
 #include "core/workspace/host_rules.h"
 
+#include "core/policy/glob.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/git_files.h"
@@ -33,6 +34,19 @@ static void add_file(struct table *files, size_t repo, const char *path, struct 
 		free(table_put(files, key, buffer_take(text)));
 }
 
+/* A revealed file counts as ignored, so that no checkpoint stores its secrets. */
+static void add_revealed(struct buffer *rules, const struct host_scan *host_scan, size_t repo)
+{
+	for (size_t i = 0; i < host_scan->revealed.count; i++) {
+		const char *path = host_scan->revealed.items[i];
+
+		if (nearest_repo(host_scan, path) != repo || strchr(path, '\n'))
+			continue;
+		buffer_add_text(rules, "\n/");
+		glob_add_literal(rules, path_beneath(path, host_scan->repos[repo]->path));
+	}
+}
+
 static void gather(struct table *files, const struct host_scan *host_scan)
 {
 	scoped_free char *users = git_settings_ignore_file(&host_scan->settings, true);
@@ -48,6 +62,7 @@ static void gather(struct table *files, const struct host_scan *host_scan)
 		buffer_add(&text, "\n", text.length > 0);
 		if (own)
 			file_read(AT_FDCWD, own, &text, IGNORE_FILE_MAX);
+		add_revealed(&text, host_scan, i);
 		add_file(files, i, IGNORE_EXCLUDE, &text);
 	}
 	manifest_foreach(entry, manifest) {
@@ -149,13 +164,17 @@ int host_rules_save_hidden(const struct session *session, const struct host_scan
 	for (size_t i = 0; i < host_scan->shown.count; i++)
 		if (table_has(&hidden, host_scan->shown.items[i]))
 			strlist_add(&fewer, host_scan->shown.items[i]);
+	for (size_t i = 0; i < host_scan->revealed.count; i++)
+		if (table_has(&hidden, host_scan->revealed.items[i]))
+			strlist_add(&fewer, host_scan->revealed.items[i]);
 	return hidden_change(session, &more, &fewer, err);
 }
 
 int host_rules_save_secret_sources(const struct session *session, const struct host_scan *host_scan,
 				   struct error *err)
 {
-	scoped_strlist settings = { 0 }, texts = { 0 }, logs = { 0 }, tracked = { 0 };
+	scoped_strlist settings = { 0 }, texts = { 0 }, logs = { 0 }, tracked = { 0 },
+		       hidden = { 0 };
 
 	git_settings_list_files(&settings, &host_scan->settings);
 	git_files_list_scrubbed(&settings, &texts, &logs, host_scan);
@@ -167,12 +186,14 @@ int host_rules_save_secret_sources(const struct session *session, const struct h
 	}
 	strlist_extend(&tracked, &host_scan->dotenvs);
 	strlist_extend(&tracked, &host_scan->shown);
+	strlist_extend(&hidden, &host_scan->hidden);
+	strlist_extend(&hidden, &host_scan->revealed);
 	return secret_sources_list_files(
 		session,
 		(struct strlist[SECRET_SOURCE_KINDS]){ [SECRET_SOURCE_SETTINGS] = settings,
 						       [SECRET_SOURCE_TEXT] = texts,
 						       [SECRET_SOURCE_LOGS] = logs,
-						       [SECRET_SOURCE_HIDDEN] = host_scan->hidden,
+						       [SECRET_SOURCE_HIDDEN] = hidden,
 						       [SECRET_SOURCE_TRACKED] = tracked },
 		err);
 }

@@ -74,6 +74,12 @@ static bool check_hiding(struct host_scan *host_scan, struct queued_dir *current
 		return false;
 	is_tracked =
 		!current->is_ignored && host_scan_repo_tracks(current->repo, current->path, is_dir);
+	if (!is_tracked && strlist_has(&host_scan->rules->revealed, current->path)) {
+		strlist_add(&host_scan->revealed, current->path);
+		current->hiding = HIDING_EXEMPT;
+		current->is_ignored = true; /* So no base or checkpoint stores its secrets. */
+		return false;
+	}
 	strlist_add(is_tracked ? &host_scan->shown : &host_scan->hidden, current->path);
 	return !is_tracked;
 }
@@ -125,8 +131,8 @@ static int visit(struct scan_walk *walk, struct dir_queue *queue, const struct q
 	struct queued_dir current = { path, parent->repo, parent->hiding,
 				      parent->is_ignored ||
 					      table_has(&parent->repo->ignored, path) };
-	bool is_top = current.is_ignored && !parent->is_ignored;
-	unsigned int flags = current.is_ignored ? ENTRY_IGNORED : 0;
+	unsigned int flags;
+	bool is_top;
 	struct stat status;
 
 	if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -136,6 +142,8 @@ static int visit(struct scan_walk *walk, struct dir_queue *queue, const struct q
 	    (S_ISDIR(status.st_mode) && is_relocated_git_dir(host_scan, &current)) ||
 	    check_hiding(host_scan, &current, S_ISDIR(status.st_mode)))
 		return 0;
+	is_top = current.is_ignored && !parent->is_ignored;
+	flags = current.is_ignored ? ENTRY_IGNORED : 0;
 	if (!is_readable(dir, name, &status)) {
 		notice(host_scan, "%s is left out of the jail, since you may not read it", path);
 		flags |= ENTRY_LEFT_OUT;
@@ -367,6 +375,7 @@ void host_scan_free(struct host_scan *host_scan)
 	git_settings_free(&host_scan->settings);
 	strlist_free(&host_scan->hidden);
 	strlist_free(&host_scan->shown);
+	strlist_free(&host_scan->revealed);
 	strlist_free(&host_scan->dotenvs);
 	strlist_free(&host_scan->notices);
 	*host_scan = (struct host_scan){ 0 };

@@ -38,10 +38,11 @@ struct host_scan {
 	struct host_scan_repo **repos;	  /* The first is the workspace's own. */
 	size_t source_count, repo_count;
 	struct git_settings settings;
-	struct strlist hidden;	/* Untracked paths that match files.hide. */
-	struct strlist shown;	/* Tracked paths that match files.hide. */
-	struct strlist dotenvs; /* The .env files that are not hidden. */
-	struct strlist notices; /* Messages about paths that are left out. Not escaped. */
+	struct strlist hidden;	 /* Untracked paths that match files.hide. */
+	struct strlist shown;	 /* Tracked paths that match files.hide. */
+	struct strlist revealed; /* Paths that would be hidden, had the user not granted them. */
+	struct strlist dotenvs;	 /* The .env files that are not hidden. */
+	struct strlist notices;	 /* Messages about paths that are left out. Not escaped. */
 };
 
 /* Large ignored directories are only entered with `with_large`. Always free the scan. */

@@ -23,6 +23,7 @@ SCHEMA_STRUCT(hide_pattern, HIDE_PATTERN_FIELDS);
  */
 #define SNAPSHOT_RULES_FIELDS(F) \
 	F(STRUCTS(hide_pattern), hide, .always = true) \
+	F(TEXTS, revealed, .internal = true) /* A sync adds the paths that the user has granted. */ \
 	F(FLAG, hard_links, .always = true) \
 	F(NUMBER, max_files, .always = true) \
 	F(NUMBER, max_copy_bytes, .key = "max_copy", .always = true)

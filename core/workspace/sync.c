@@ -1,5 +1,6 @@
 #include "core/workspace/sync.h"
 
+#include "core/store/grant_log.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -372,7 +373,17 @@ static int plan(struct sync *self, struct error *err)
 	return 0;
 }
 
-/* A session that is behind still loses the files that a new profile hides. */
+static bool awaits_revealed(const struct sync *self)
+{
+	const struct strlist *revealed = &self->host_scan.revealed;
+
+	for (size_t i = 0; i < revealed->count; i++)
+		if (overlay_base(&self->overlay, revealed->items[i]).state.kind == KIND_ABSENT)
+			return true;
+	return false;
+}
+
+/* A session that is behind still loses what a new profile hides, and gets what is revealed. */
 static int plan_hiding_only(struct sync *self, struct error *err)
 {
 	while (self->move_count)
@@ -388,6 +399,7 @@ static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, struct sy
 	scoped_fd int lock = sync_state_lock(session, err);
 	scoped(sync_free) struct sync self = { jail_fs, mode, result, earlier_conflicts,
 					       .overlay = OVERLAY_INIT };
+	bool updates_hiding;
 	struct error later;
 
 	if (lock < 0)
@@ -397,6 +409,7 @@ static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, struct sy
 		sync_status_free(&result->status);
 	if (overlay_open(&self.overlay, session, err) < 0 ||
 	    sync_state_load(&self.followed, session, err) < 0 ||
+	    grant_log_list(&self.overlay.setup.rules.revealed, session, GRANT_REVEAL, err) < 0 ||
 	    host_scan_take(&self.host_scan, session->workspace, &self.overlay.setup.rules,
 			   mode >= SYNC_EXPLICIT, err) < 0 ||
 	    host_rules_save_secret_sources(session, &self.host_scan, err) < 0 ||
@@ -410,9 +423,10 @@ static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, struct sy
 		return -1;
 	if (result->needs_retry)
 		return 0;
-	if (mode == SYNC_RESUME && result->status.reason && plan_hiding_only(&self, err) < 0)
+	updates_hiding = mode == SYNC_RESUME || awaits_revealed(&self);
+	if (updates_hiding && result->status.reason && plan_hiding_only(&self, err) < 0)
 		return -1;
-	if ((result->status.reason ? mode == SYNC_RESUME
+	if ((result->status.reason ? updates_hiding
 				   : sync_decide(mode, &self.facts) != OUTCOME_REFUSE) &&
 	    execute_plan(&self, err) < 0) {
 		sync_status_record(&result->status, jail_fs, self.event, &later);

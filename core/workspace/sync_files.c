@@ -13,7 +13,8 @@ struct planning {
 	struct file_plan *plan;
 	struct table skipped; /* Paths that are not synced, with everything beneath them. */
 	struct table hiding;  /* The paths that files.hide matches now. */
-	struct table merged;  /* The result of sync_find_merged. */
+	struct table revealed;
+	struct table merged; /* The result of sync_find_merged. */
 	bool knows_edits;
 };
 
@@ -22,6 +23,7 @@ static void planning_free(struct planning *planning)
 	table_free(&planning->merged, free);
 	table_free(&planning->skipped, NULL);
 	table_free(&planning->hiding, NULL);
+	table_free(&planning->revealed, NULL);
 }
 
 struct edit_search {
@@ -253,7 +255,7 @@ static int consider(struct planning *planning, const char *path, const struct ma
 				  .base = { overlay_base(plan->overlay, path),
 					    { entry_state(host), .synced = true } } };
 	const struct base *merged = table_get(&planning->merged, path);
-	bool is_hiding = !host && hidden_covers(&planning->hiding, path);
+	bool is_hiding = hidden_covers(host ? &planning->revealed : &planning->hiding, path);
 	int result;
 
 	if (host && !merged &&
@@ -363,6 +365,8 @@ int file_plan_make(struct file_plan *plan, struct error *err)
 
 	for (size_t i = 0; i < plan->host_scan->hidden.count; i++)
 		table_put(&planning.hiding, plan->host_scan->hidden.items[i], NULL);
+	for (size_t i = 0; i < plan->host_scan->revealed.count; i++)
+		table_put(&planning.revealed, plan->host_scan->revealed.items[i], NULL);
 	if (sync_find_merged(&planning.merged, plan, err) < 0 ||
 	    find_skipped(&planning, &plan->host_scan->manifest, true, err) < 0 ||
 	    find_skipped(&planning, &plan->overlay->snapshot.manifest, false, err) < 0 ||

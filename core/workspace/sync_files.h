@@ -38,7 +38,7 @@ struct file_plan {
 	const struct host_scan *host_scan;
 	const struct sync_state *followed;
 	bool with_large;
-	bool only_hiding; /* Only remove the files that files.hide now matches. */
+	bool only_hiding; /* Only remove newly hidden files, and bring in revealed ones. */
 
 	struct file_step *steps; /* Sorted by path. */
 	size_t count;

@@ -41,6 +41,19 @@ detectors:
                  "*.netrc", "*.git-credentials*", "*credentials.json", "*/auth.json", "*/oauth_creds.json",
                  "*.key", "/proc/*/environ", /etc/shadow,
                  "!*.example", "!*.sample", "!*.template", "!*.pub"]
+  control_sockets:
+    Docker: ["*/docker*.sock", "*/docker/*", "*/.docker/*", "*/buildkitd.sock"]
+    Podman: ["*/podman*.sock", "*/podman/*"]
+    containerd: ["*/containerd*.sock*", "*/containerd/*"]
+    a container or VM manager: ["*/crio.sock", "*/libvirt/*", "*/lxd/*", "*/incus/*", "*/snapd*.socket"]
+    D-Bus: ["*/dbus/*", "*/dbus-*", "*/system_bus_socket", "*/run/user/*/bus", $XDG_RUNTIME_DIR/bus]
+    systemd: ["*/systemd/private", "*/systemd/io.systemd.*"]
+    X11: ["*/.X11-unix/*"]
+    Wayland: ["*/wayland-[0-9]*", "*/sway-ipc.*", "*/hypr/*"]
+    a terminal multiplexer: ["*/tmux-[0-9]*/*", "*/screen/S-*", "*/zellij*/*"]
+    an ssh agent: [$SSH_AUTH_SOCK, "*/ssh-*/agent.*", "*/.ssh/*", "*ssh-agent*", "*/openssh_agent",
+                   "*/keyring/*", "*/gcr/ssh", "*/.1password/*"]
+    a gpg agent: ["*/S.gpg-agent*"]
   readers: [cat, head, tail, base64, base32, xxd, od, strings, cp, tar, zip, gzip, curl, wget, scp]
   downloaders: [curl, wget, aria2c]
   interpreters: [sh, bash, dash, zsh, "python", "python[23]*", perl, ruby, node, php]

@@ -90,9 +90,8 @@ def test_a_hidden_file_gets_one_notice_and_no_alert(box, server):
     box.write({".env": "A=1\n"})
     client = box.start(f"cat .env; cat ./.env .env.absent; git fetch -q {DOCS}/r.git", *box.profile(server.routes()))
     box("answer", box.prompts()[0]["id"], "allow", "--scope", "session")
-    (pattern,) = re.findall(r"\.env is hidden; .* add '(.*)' to files.hide", client.communicate()[1])
+    assert len(re.findall(r"\.env is hidden; to grant it: fumehood grant ", client.communicate()[1])) == 1
     assert server.requests and kinds(box) == kinds(box, "--again") == []
-    assert box.sh("cat .env", *box.profile(f"files: {{hide: ['{pattern}']}}")).stdout == "A=1\n"
 
 
 @pytest.mark.parametrize(

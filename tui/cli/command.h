@@ -60,10 +60,10 @@ extern const struct subcommand command_picker, command_run, command_resume, comm
 	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
 	command_commits, command_review, command_mark, command_apply, command_undo,
 	command_checkpoints, command_rewind, command_sync, command_keys, command_publish,
-	command_ssh_config, command_demo, command_profile, command_doctor, command_alerts,
-	command_capabilities, command_learn, command_replay, command_note, command_feedback,
-	command_pack, command_verify, command_receipts, command_report, command_completion,
-	command_try, command_verdict, command_load_review;
+	command_grant, command_ssh_config, command_demo, command_profile, command_doctor,
+	command_alerts, command_capabilities, command_learn, command_replay, command_note,
+	command_feedback, command_pack, command_verify, command_receipts, command_report,
+	command_completion, command_try, command_verdict, command_load_review;
 
 const struct subcommand *cli_find_subcommand(const struct subcommand *const *all, const char *name);
 int cli_parse(struct invocation *, char **words, struct error *);

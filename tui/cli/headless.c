@@ -6,6 +6,7 @@
 
 #include "core/event/describe.h"
 #include "core/event/journal.h"
+#include "core/session/granting.h"
 #include "tui/output/output.h"
 
 #define CONFLICTS_TOLD_MAX 10
@@ -79,6 +80,18 @@ static void report_sync(struct stream_relay *relay, const struct journal_event *
 		say("the session has caught up with the workspace");
 }
 
+static void report_offer(const struct session *session, const struct journal_event *event)
+{
+	int kind = text_index(grant_kind_names, event->grant.kind);
+	const struct session_grant grant = { (enum grant_kind)MAX(kind, 0), event->grant.what,
+					     true };
+	scoped_free char *command = grant_command(session, &grant);
+	scoped_buffer text = { 0 };
+
+	event_describe(&text, event);
+	say("%s; to grant it: %s", text.data, command);
+}
+
 static void report_event(struct stream_relay *relay, const struct journal_event *event)
 {
 	const char *id = relay->session->id;
@@ -86,6 +99,8 @@ static void report_event(struct stream_relay *relay, const struct journal_event 
 
 	if (event->type == EVENT_SYNC) {
 		report_sync(relay, event);
+	} else if (event->type == EVENT_OFFER) {
+		report_offer(relay->session, event);
 	} else if (event->type == EVENT_ALERT) {
 		event_describe_response(&text, event);
 		say("alert: %s%s", event->alert.message, buffer_text(&text));

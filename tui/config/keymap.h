@@ -56,6 +56,7 @@ enum key_group {
 	B(ACT_SYNC, GROUP_SESSION, "sync", "S", "sync", "Bring your files and commits into the jail") \
 	B(ACT_RULES, GROUP_SESSION, "rules", "R", "rules", "List remembered answers, to revoke one") \
 	B(ACT_PORTS, GROUP_SESSION, "ports", "P", "ports", "List the ports that listen inside, to publish one") \
+	B(ACT_GRANTS, GROUP_SESSION, "grants", "O", "grant", "List offers, to grant a path, a port or a hidden file") \
 	B(ACT_PAUSE, GROUP_SESSION, "pause", "p", "pause", "Pause or continue the jail") \
 	B(ACT_RELAX, GROUP_SESSION, "relax", "T", "relax", "Lift the restrictions that an alert added") \
 	B(ACT_STOP, GROUP_SESSION, "stop", "X", "stop", "Stop the session, and keep its files") \

@@ -133,6 +133,8 @@ static char *describe_riskiest(const struct report_data *data)
 
 	if (event && journal_event_is_action(event))
 		return phrase_of(&event->action);
+	if (event && (event->type == EVENT_START || event->type == EVENT_GRANT))
+		return xstrdup(data->capabilities.riskiest->text);
 	return xstrndup(event && event->type == EVENT_ALERT ? event->alert.message : "",
 			KEPT_TEXT_MAX);
 }

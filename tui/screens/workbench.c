@@ -7,6 +7,7 @@
 #include "core/util/clock.h"
 #include "core/util/loop.h"
 #include "tui/dialogs/details.h"
+#include "tui/dialogs/grants.h"
 #include "tui/dialogs/menus.h"
 #include "tui/model/model.h"
 #include "tui/panes/image_key.h"
@@ -168,6 +169,8 @@ static void session_act(struct workbench *self, enum act act)
 		image_key_paste(&self->panes);
 	else if (act == ACT_PORTS)
 		menu_ports(&self->model);
+	else if (act == ACT_GRANTS)
+		menu_grants(&self->model);
 	else if (act == ACT_CAPABILITIES)
 		details_capabilities(&self->model);
 	else if (act == ACT_RULES)
@@ -297,6 +300,8 @@ static void update(struct ui_view *view)
 			app_message(view->app, LOOK_DENIED, "%s", moment->subject);
 		else if (moment->type == EVENT_NOTICE || moment->type == EVENT_RELAX)
 			app_message(view->app, LOOK_WAITING, "%s", moment->subject);
+		else if (moment->type == EVENT_OFFER)
+			menu_tell_offer(&self->model, moment);
 		else if (moment->type == EVENT_PAUSE) /* The pause bar gives the reason. */
 			app_clear_message(view->app);
 	}

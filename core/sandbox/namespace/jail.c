@@ -105,7 +105,7 @@ static int jail_await_network(struct sandbox *sandbox, struct error *err)
 static int jail_await_root(struct sandbox *sandbox, struct error *err)
 {
 	struct jail *jail = (struct jail *)sandbox;
-	int *const slots[] = { &sandbox->root, &jail->traps, &jail->sockets, &jail->mounts };
+	int *const slots[] = { &sandbox->root, &jail->traps, &jail->sockets, &sandbox->mounts };
 
 	if (await_step(jail, slots, ARRAY_SIZE(slots), err) < 0)
 		return -1;
@@ -284,7 +284,7 @@ static void jail_unwatch(struct sandbox *sandbox)
 
 static void jail_unmount(struct sandbox *sandbox)
 {
-	close_fd(&((struct jail *)sandbox)->mounts);
+	close_fd(&sandbox->mounts);
 }
 
 const struct sandbox_backend namespace_backend = {

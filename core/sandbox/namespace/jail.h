@@ -14,7 +14,6 @@ struct jail {
 	int channel; /* Carries orders to init, and its reports back. */
 	int sockets; /* A second channel, on which init sends new sockets. */
 	int traps;   /* The seccomp listener. */
-	int mounts;  /* The mount namespace, which keeps the mounts once the processes are gone. */
 	bool nests, has_setup;
 	struct seccomp_filter filter;
 	int next_command;

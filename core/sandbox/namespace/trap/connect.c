@@ -1,8 +1,10 @@
 #include <arpa/nameser.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 
 #include "core/policy/gateway_keys.h"
 #include "core/policy/host.h"
@@ -45,6 +47,40 @@ static bool is_ping(int socket)
 	return protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6;
 }
 
+static bool passes_sockets(const struct mount_plan *plan)
+{
+	for (size_t i = 0; i < plan->steps.count; i++)
+		if (plan->steps.items[i].kind == MOUNT_SOCKET)
+			return true;
+	return false;
+}
+
+static enum decoded decode_unix(struct action *action, struct trapped_call *call, int *socket)
+{
+	const size_t start = offsetof(struct sockaddr_un, sun_path);
+	const size_t size = (uint32_t)call->arguments[2];
+	char path[sizeof(struct sockaddr_un)] = "";
+	scoped_location place = { 0 };
+	const struct mount_step *step;
+
+	if (!passes_sockets(call->spec->plan) || size <= start ||
+	    size > sizeof(struct sockaddr_un) ||
+	    call_read(call, call->arguments[1] + start, path, size - start) < 0 || !*path ||
+	    resolve_path(&place, call, AT_FDCWD, path, true) < 0)
+		return DECODED_NOTHING;
+	step = plan_step_at(call->spec->plan, place.path);
+	if (!step || step->kind != MOUNT_SOCKET || !text_equal(step->target, place.path))
+		return DECODED_NOTHING;
+	*socket = process_take_fd(call->process, (int)call->arguments[0]);
+	if (*socket < 0)
+		return DECODED_FAILURE;
+	if (socket_option(*socket, SO_DOMAIN) != AF_UNIX)
+		return DECODED_NOTHING;
+	action->type = ACTION_CONNECT;
+	action->net.path = xstrdup(step->target);
+	return DECODED_ACTION;
+}
+
 /* A call that yields no action can reach only the jail's own network namespace. */
 enum decoded decode_connect(struct action *action, struct trapped_call *call, int *socket,
 			    struct in6_addr *address)
@@ -58,6 +94,8 @@ enum decoded decode_connect(struct action *action, struct trapped_call *call, in
 
 	if (size < 0)
 		return DECODED_FAILURE;
+	if (!sends && given.any.sa_family == AF_UNIX)
+		return decode_unix(action, call, socket);
 	if (!(given.any.sa_family == AF_INET && (size_t)size >= sizeof(given.four)) &&
 	    !(given.any.sa_family == AF_INET6 &&
 	      (size_t)size >= offsetof(struct sockaddr_in6, sin6_scope_id)))

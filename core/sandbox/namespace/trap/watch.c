@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 #include <sys/syscall.h>
 
+#include "core/policy/host.h"
 #include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/trap/decode.h"
 #include "core/sandbox/namespace/trap/thread.h"
@@ -370,6 +371,9 @@ static void on_ready(evutil_socket_t fd, short what UNUSED, void *context)
 			delay(jail, pending);
 		return;
 	}
+	if (result == DECODED_NOTHING && notice.data.nr == SYS_connect &&
+	    trap->action.type == ACTION_CONNECT && address_is_loopback(&trap->address))
+		jail->hooks.connects_inside(jail->hooks.context, trap->action.net.port);
 	if (result == DECODED_NOTHING)
 		let_through(trap);
 	else
