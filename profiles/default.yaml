@@ -2,9 +2,10 @@
 # no allow rules, because those would take precedence over a stricter `default:` in a higher layer.
 version: 1
 description: Asks about what an overlay cannot undo
-extends: [toolchains/c.yaml, toolchains/go.yaml, toolchains/java.yaml, toolchains/node.yaml,
-          toolchains/python.yaml, toolchains/rust.yaml, toolchains/managers.yaml,
-          toolchains/logins.yaml, rules/detectors.yaml, rules/setup.yaml]
+extends: [toolchains/places.yaml, toolchains/c.yaml, toolchains/go.yaml, toolchains/java.yaml,
+          toolchains/node.yaml, toolchains/python.yaml, toolchains/rust.yaml, toolchains/managers.yaml,
+          toolchains/git.yaml, toolchains/logins.yaml, toolchains/mirrors.yaml,
+          rules/detectors.yaml, rules/setup.yaml]
 
 commands:
   default: allow
@@ -86,12 +87,6 @@ ssh:
 
 env:
   pass: [PATH, LANG, LANGUAGE, "LC_*", TZ, NO_COLOR]
-
-git:
-  carry: ["user.name", "user.email", "author.*", "committer.*", "alias.*", "init.defaultbranch",
-          "core.autocrlf", "core.eol", "core.safecrlf", "core.whitespace", "core.quotepath",
-          "pull.*", "push.default", "push.autosetupremote", "rebase.*", "rerere.*", "fetch.prune",
-          "merge.conflictstyle", "merge.ff", "diff.algorithm", "diff.renames", "filter.lfs.*"]
 
 mounts:
   path: true

@@ -1,26 +1,41 @@
 #include "core/git/settings.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <strings.h>
 
 #include "core/store/directories.h"
 #include "core/util/path.h"
 
-struct git_setting {
-	const char *scope, *origin, *value;
-	char key[512];
-};
+#define LIST "config", "--list", "-z", "--show-scope", "--show-origin"
 
-int git_settings_start(struct repo_process *process, const char *workspace, struct error *err)
+static struct repo open_repo(const char *workspace)
 {
-	scoped_repo repo = repo_on_host(workspace ? workspace : "/", "");
+	struct repo repo = repo_on_host(workspace ? workspace : "/", "");
 
 	/* It only reads, so it can skip the read-only mounts, which need user namespaces. */
 	repo.is_writable = true;
-	return repo_start(process, &repo,
-			  GIT("config", "--list", "-z", "--show-scope", "--show-origin"), -1, -1,
-			  err);
+	/* A `gitdir:` condition also matches the path by which the user's shell came here. */
+	if (getenv("PWD"))
+		strlist_adopt(&repo.variables, xasprintf("PWD=%s", getenv("PWD")));
+	return repo;
+}
+
+int git_settings_start(struct repo_process *process, const char *workspace, struct error *err)
+{
+	scoped_repo repo = open_repo(workspace);
+
+	return repo_start(process, &repo, GIT(LIST), -1, -1, err);
+}
+
+int git_settings_load_file(struct git_settings *settings, const char *workspace, const char *path,
+			   struct error *err)
+{
+	scoped_repo repo = open_repo(workspace);
+	struct repo_process process;
+
+	return repo_start(&process, &repo, GIT(LIST, "--includes", "--file", path), -1, -1, err) < 0
+		       ? -1
+		       : repo_finish(&process, &settings->listing, err);
 }
 
 int git_settings_load(struct git_settings *settings, const char *workspace, struct error *err)
@@ -34,7 +49,7 @@ int git_settings_load(struct git_settings *settings, const char *workspace, stru
 		       : repo_finish(&process, &settings->listing, err);
 }
 
-static bool next_setting(const struct git_settings *settings, size_t *at, struct git_setting *out)
+bool git_settings_next(const struct git_settings *settings, size_t *at, struct git_setting *out)
 {
 	struct buffer listing = settings->listing;
 	const char *entry;
@@ -45,14 +60,30 @@ static bool next_setting(const struct git_settings *settings, size_t *at, struct
 	if (!(entry = repo_next_field(&listing, at, '\0')))
 		return false;
 	length = strcspn(entry, "\n");
-	snprintf(out->key, sizeof(out->key), "%.*s", (int)length, entry);
+	/* Part of a long URL could be part of a token, so only the section is kept. */
+	snprintf(out->key, sizeof(out->key), "%.*s",
+		 (int)(length < sizeof(out->key) ? length : strcspn(entry, ".")), entry);
 	out->value = entry[length] ? entry + length + 1 : "true";
 	return true;
 }
 
-static bool is_of_repository(const struct git_setting *setting)
+bool git_setting_is_of_repository(const struct git_setting *setting)
 {
 	return text_equal(setting->scope, "local") || text_equal(setting->scope, "worktree");
+}
+
+const char *git_setting_file(const struct git_setting *setting)
+{
+	return setting->origin + (text_starts(setting->origin, "file:") ? strlen("file:") : 0);
+}
+
+char *git_setting_name(const struct git_setting *setting)
+{
+	const char *key = setting->key;
+
+	return strpbrk(key, "/@") && strchr(key, '.')
+		       ? xasprintf("%.*s.*%s", (int)strcspn(key, "."), key, strrchr(key, '.'))
+		       : xstrdup(key);
 }
 
 static char *find(const struct git_settings *settings, const char *key, bool is_local)
@@ -60,8 +91,9 @@ static char *find(const struct git_settings *settings, const char *key, bool is_
 	const char *value = NULL, *home = getenv("HOME");
 	struct git_setting setting;
 
-	for (size_t at = 0; next_setting(settings, &at, &setting);)
-		if (strcasecmp(setting.key, key) == 0 && (is_local || !is_of_repository(&setting)))
+	for (size_t at = 0; git_settings_next(settings, &at, &setting);)
+		if (strcasecmp(setting.key, key) == 0 &&
+		    (is_local || !git_setting_is_of_repository(&setting)))
 			value = setting.value;
 	return value && home && text_starts(value, "~/") ? path_join(home, value + 2)
 							 : xstrdup_or_null(value);
@@ -94,18 +126,6 @@ static void add_quoted(struct buffer *out, const char *text, size_t length)
 	buffer_add_byte(out, '"');
 }
 
-/* The jail already sees the system's and the repository's config files, but not their includes. */
-static bool is_carried(const struct git_setting *setting, const struct strlist *globs)
-{
-	bool is_wanted = false;
-
-	for (size_t i = 0; i < globs->count; i++)
-		is_wanted |= fnmatch(globs->items[i], setting->key, FNM_CASEFOLD) == 0;
-	return is_wanted && (text_equal(setting->scope, "global") ||
-			     (is_of_repository(setting) && !text_ends(setting->origin, "/config") &&
-			      !text_ends(setting->origin, "/config.worktree")));
-}
-
 void git_settings_add(struct buffer *out, const char *key, const char *value)
 {
 	const char *first = strchr(key, '.'), *last = strrchr(key, '.');
@@ -122,21 +142,11 @@ void git_settings_add(struct buffer *out, const char *key, const char *value)
 	buffer_add_byte(out, '\n');
 }
 
-void git_settings_carry(struct buffer *out, const struct git_settings *settings,
-			const struct strlist *globs)
-{
-	struct git_setting setting;
-
-	for (size_t at = 0; next_setting(settings, &at, &setting);)
-		if (is_carried(&setting, globs))
-			git_settings_add(out, setting.key, setting.value);
-}
-
 void git_settings_list_files(struct strlist *out, const struct git_settings *settings)
 {
 	struct git_setting setting;
 
-	for (size_t at = 0; next_setting(settings, &at, &setting);)
+	for (size_t at = 0; git_settings_next(settings, &at, &setting);)
 		if (text_starts(setting.origin, "file:"))
 			strlist_add_once(out, setting.origin + strlen("file:"));
 }

@@ -326,6 +326,7 @@ static int set_up(struct broker *broker, struct error *err)
 		return error_errno(err, "start the broker");
 	if (broker->config.logins.count && ca_bundle_read(&broker->trusted_pem, err) < 0)
 		return -1;
+	buffer_add_text(&broker->trusted_pem, broker->config.certificates);
 	return proxies_read(&broker->proxies, err);
 }
 

@@ -21,6 +21,7 @@
 #include "core/session/gc.h"
 #include "core/session/recovery.h"
 #include "core/setup/assistant_setup.h"
+#include "core/setup/company_cas.h"
 #include "core/setup/follower.h"
 #include "core/setup/global_installs.h"
 #include "core/setup/granted_paths.h"
@@ -348,6 +349,8 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		if (prepare(self, request->session, err) < 0)
 			return -1;
 		reply->needs_setup = self->setup.must_run;
+		reply->certificates =
+			company_cas_collect(&self->layout, &self->policy, &self->git_settings);
 		return 0;
 	case HELPER_READ_VALUES:
 		return run_secrets_read(&self->secrets, request->in_directories, &reply->values,

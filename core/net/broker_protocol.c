@@ -62,6 +62,7 @@ int broker_receive(int socket, struct login_file_outcome *outcome, struct error 
 	F(TEXT, home) \
 	F(STRUCTS(credential_source), credentials) \
 	F(TEXTS, ssh_agents) \
+	F(TEXT, certificates) \
 	F(LOGINS, logins)
 
 static SCHEMA_DEFINE(text_map, TEXT_MAP_FIELDS)

@@ -27,6 +27,7 @@ struct broker_config {
 	struct credential_source_list credentials;
 	struct login_sources logins;
 	struct strlist ssh_agents; /* The paths of their sockets. */
+	const char *certificates;  /* Trusted besides those of ca_bundle_read(). */
 };
 
 const struct schema *broker_config_schema(void);

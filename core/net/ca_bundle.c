@@ -5,13 +5,15 @@
 
 #include "core/util/encoding.h"
 #include "core/util/file.h"
+#include "core/util/path.h"
 
 #define DIRECTORY "/run/fumehood"
-#define BUNDLE "ca-bundle.pem"
 #define KEY_STORE "ca-bundle.jks"
 #define WGET_SETTINGS "wgetrc"
 #define PEM_BEGIN "-----BEGIN CERTIFICATE-----"
 #define PEM_END "-----END CERTIFICATE-----"
+#define BLANKS " \t\r\n"
+#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 #define TRUST_BYTES_MAX (16 << 20)
 
 static const char *setting(const char *name)
@@ -26,29 +28,53 @@ bool ca_bundle_is_custom(void)
 	return setting("SSL_CERT_FILE") || setting("SSL_CERT_DIR");
 }
 
-/* Only certificates are copied, because the file may have a private key too. Sets errno. */
-static int add_file(struct buffer *pem, int dir, const char *path)
+/* A certificate that lacks its last line must not extend over a key that follows it. */
+void ca_bundle_list_text(struct strlist *out, const char *text)
+{
+	for (const char *at = text; (at = strstr(at, PEM_BEGIN));) {
+		const char *body = at + strlen(PEM_BEGIN);
+		scoped_buffer one = { 0 };
+
+		at = strchrnul(body, '-');
+		if (!text_starts(at, PEM_END))
+			continue;
+		buffer_add_text(&one, PEM_BEGIN "\n");
+		while ((body += strspn(body, BLANKS)) < at) {
+			size_t length = strcspn(body, BLANKS "-");
+
+			buffer_add(&one, body, length);
+			buffer_add_byte(&one, '\n');
+			body += length;
+		}
+		buffer_add_text(&one, PEM_END "\n");
+		if (strspn(one.data, BASE64 "- \n") == one.length)
+			strlist_adopt(out, buffer_take(&one));
+	}
+}
+
+static int list_file(struct strlist *out, int dir, const char *path)
 {
 	scoped_buffer text = { 0 };
 
 	if (file_read(dir, path, &text, TRUST_BYTES_MAX) < 0)
 		return -1;
-	for (const char *at = buffer_text(&text), *stop;
-	     (at = strstr(at, PEM_BEGIN)) && (stop = strstr(at, PEM_END)); at = stop)
-		buffer_printf(pem, "%.*s%s\n", (int)(stop - at), at, PEM_END);
+	ca_bundle_list_text(out, buffer_text(&text));
 	return 0;
 }
 
-static void add_directory(struct buffer *pem, const char *directory)
+int ca_bundle_list_path(struct strlist *out, const char *path)
 {
-	scoped_fd int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_strlist names = { 0 };
 
+	if (dir < 0)
+		return list_file(out, AT_FDCWD, path);
 	file_list(dir, "", &names);
 	/* OpenSSL reads only those that are named by their hash. */
 	array_foreach(char *, name, names.items, names.count)
 		if (strspn(*name, "0123456789abcdef") == 8 && (*name)[8] == '.')
-			add_file(pem, dir, *name);
+			list_file(out, dir, *name);
+	return 0;
 }
 
 int ca_bundle_read(struct buffer *pem, struct error *err)
@@ -60,17 +86,19 @@ int ca_bundle_read(struct buffer *pem, struct error *err)
 		"/etc/ssl/cert.pem",
 	};
 	const char *own = setting("SSL_CERT_FILE");
-	scoped_strlist directories = { 0 };
+	scoped_strlist directories = { 0 }, found = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(system) && !pem->length; i++)
-		add_file(pem, AT_FDCWD, system[i]);
-	if (own && add_file(pem, AT_FDCWD, own) < 0) {
+	for (size_t i = 0; i < ARRAY_SIZE(system) && !found.count; i++)
+		list_file(&found, AT_FDCWD, system[i]);
+	if (own && list_file(&found, AT_FDCWD, own) < 0) {
 		error_errno(err, "read %s", own);
 		return error_hint(err, "correct SSL_CERT_FILE, or unset it");
 	}
 	strlist_split(&directories, setting("SSL_CERT_DIR"), ":");
 	for (size_t i = 0; i < directories.count; i++)
-		add_directory(pem, directories.items[i]);
+		ca_bundle_list_path(&found, directories.items[i]);
+	for (size_t i = 0; i < found.count; i++)
+		buffer_add_text(pem, found.items[i]);
 	return 0;
 }
 
@@ -132,7 +160,7 @@ static void make_wget_settings(struct buffer *out, int root)
 
 	if (system >= 0)
 		file_read_all(system, out, TRUST_BYTES_MAX);
-	buffer_add_text(out, "\nca_certificate = " DIRECTORY "/" BUNDLE "\n");
+	buffer_add_text(out, "\nca_certificate = " CA_BUNDLE_PATH "\n");
 }
 
 int ca_bundle_install(int root, const struct buffer *pem, struct strlist *environment,
@@ -149,6 +177,8 @@ int ca_bundle_install(int root, const struct buffer *pem, struct strlist *enviro
 		"CARGO_HTTP_CAINFO",
 		"AWS_CA_BUNDLE",
 		"DENO_CERT",
+		"CONDA_SSL_VERIFY",
+		"MAMBA_SSL_VERIFY",
 		"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 	};
 	scoped_fd int dir = file_make_dirs(root, &DIRECTORY[1], 0755);
@@ -161,7 +191,7 @@ int ca_bundle_install(int root, const struct buffer *pem, struct strlist *enviro
 	make_key_store(&key_store, pem);
 	make_wget_settings(&wget, root);
 	if (file_replace(dir, WGET_SETTINGS, wget.data, wget.length, err) < 0 ||
-	    file_replace(dir, BUNDLE, pem->data, pem->length, err) < 0 ||
+	    file_replace(dir, path_base(CA_BUNDLE_PATH), pem->data, pem->length, err) < 0 ||
 	    file_replace(dir, KEY_STORE, key_store.data, key_store.length, err) < 0)
 		return -1;
 	for (size_t i = 0; i < environment->count; i++)
@@ -172,6 +202,6 @@ int ca_bundle_install(int root, const struct buffer *pem, struct strlist *enviro
 		      xasprintf("%s -Djavax.net.ssl.trustStore=" DIRECTORY "/" KEY_STORE, java));
 	strlist_add(environment, "SYSTEM_WGETRC=" DIRECTORY "/" WGET_SETTINGS);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		strlist_adopt(environment, xasprintf("%s=" DIRECTORY "/" BUNDLE, variables[i]));
+		strlist_adopt(environment, xasprintf("%s=" CA_BUNDLE_PATH, variables[i]));
 	return 0;
 }

@@ -23,6 +23,8 @@
 	K(KEY_PUBLISH, "network", "publish", SHAPE_LIST, check_port) \
 	K(KEY_REGISTRIES, "network", "registries", SHAPE_MAP_OF_LISTS, check_host) \
 	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
+	K(KEY_CA_FILES, "network", "ca_files", SHAPE_LIST, check_path) \
+	K(KEY_CA_SETTINGS, "network", "ca_settings", SHAPE_LIST, NULL) \
 	K(KEY_REGISTRY_CLIENTS, "registries", "clients", SHAPE_LIST, check_name) \
 	K(KEY_REGISTRY_DOWNLOADS, "registries", "downloads", SHAPE_LIST, check_download) \
 	K(KEY_REGISTRY_URLS, "registries", "urls", SHAPE_LIST, check_registry_url) \
@@ -30,6 +32,7 @@
 	K(KEY_HINTS, "commands", "hints", SHAPE_MAP, check_hint) \
 	K(KEY_ENV_PASS, "env", "pass", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_EXPECTED, "env", "expected", SHAPE_LIST, check_variable) \
+	K(KEY_ENV_MANAGERS, "env", "managers", SHAPE_MAP, check_variable) \
 	K(KEY_ENV_SET, "env", "set", SHAPE_MAP, check_variable) \
 	K(KEY_READ, "mounts", "read", SHAPE_LIST, check_path) \
 	K(KEY_SCRATCH, "mounts", "scratch", SHAPE_LIST, check_path) \
@@ -38,12 +41,15 @@
 	K(KEY_SCRUB, "mounts", "scrub", SHAPE_LIST, check_home_path) \
 	K(KEY_LINES, "mounts", "lines", SHAPE_MAP, check_home_path) \
 	K(KEY_FORMATS, "mounts", "formats", SHAPE_MAP, check_settings_format) \
+	K(KEY_MOUNTS_MOVED, "mounts", "moved", SHAPE_MAP, check_moved) \
 	K(KEY_HIDE, "mounts", "hide", SHAPE_LIST, check_path) \
 	K(KEY_SOCKETS, "mounts", "sockets", SHAPE_LIST, check_path) \
 	K(KEY_DEVICES, "mounts", "devices", SHAPE_LIST, check_path) \
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
 	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
+	K(KEY_GIT_FILES, "git", "files", SHAPE_LIST, NULL) \
+	K(KEY_GIT_MENTION, "git", "mention", SHAPE_MAP, NULL) \
 	K(KEY_SSH_AGENT, "ssh", "agent", SHAPE_SCALAR, check_switch) \
 	K(KEY_SSH_CARRY, "ssh", "carry", SHAPE_LIST, check_name) \
 	K(KEY_SSH_MENTION, "ssh", "mention", SHAPE_LIST, check_name) \

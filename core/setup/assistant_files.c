@@ -14,15 +14,19 @@ char *config_host_path(const struct policy *policy, const char *path)
 {
 	char *result = xstrdup(path);
 
-	policy_foreach(entry, policy, KEY_MOVED) {
-		scoped_free char *from = policy_place(policy, entry->name);
-		scoped_free char *to = policy_place(policy, entry->text);
-		const char *rest = to ? path_beneath(path, from) : NULL;
+	policy_foreach(entry, policy, KEY_ANY) {
+		bool is_move = entry->key == KEY_MOVED || entry->key == KEY_MOUNTS_MOVED;
+		scoped_free char *to = is_move ? policy_place(policy, entry->text) : NULL;
+		scoped_free char *from = to ? policy_place(policy, entry->name) : NULL;
+		const char *rest = from ? path_beneath(path, from) : NULL;
+		scoped_free char *moved = !rest ? NULL : *rest ? path_join(to, rest) : xstrdup(to);
 
-		if (!rest)
+		/* Some programs ignore the XDG variables, and keep their files in the usual place.
+		 */
+		if (!moved || (entry->key == KEY_MOUNTS_MOVED && access(moved, F_OK) < 0))
 			continue;
 		free(result);
-		result = *rest ? path_join(to, rest) : xstrdup(to);
+		result = xstrdup(moved);
 	}
 	return result;
 }

@@ -84,6 +84,7 @@ enum helper_message_type {
 	F(TEXTS, notices)			/* For the user. They are not escaped. */ \
 	F(STRUCT(helper_plan), plan)		/* After LAUNCH. */ \
 	F(FLAG, needs_setup)			/* After PREPARE: the set-up commands must run. */ \
+	F(TEXT, certificates)			/* After PREPARE: see company_cas.h. */ \
 	F(FLAG, has_files)			/* After POPULATE: SAVE_FILES has work to do. */ \
 	F(TEXTS, login_files)			/* After POPULATE: their paths in the jail. */ \
 	F(FLAG, is_discarded)			/* After DISCARD. */ \

@@ -5,6 +5,7 @@
 #include "core/secrets/scanner.h"
 #include "core/secrets/scrub.h"
 #include "core/setup/assistant_excerpts.h"
+#include "core/setup/git_carry.h"
 #include "core/setup/git_signing.h"
 #include "core/setup/settings_scrub.h"
 #include "core/util/file.h"
@@ -123,11 +124,9 @@ static int scrub_file(struct home_builder *self, const char *path, const struct 
 }
 
 /* Copies a file or a directory. Symlinks are followed, because dotfiles often are symlinks. */
-static int copy_path(struct home_builder *self, const char *path, bool scrubs, int depth,
-		     struct error *err)
+static int copy_from(struct home_builder *self, const char *source, const char *path, bool scrubs,
+		     int depth, struct error *err)
 {
-	scoped_free char *source = xstrdup_or_null(table_get(&self->spec->layout->sources, path))
-					   ?: config_host_path(self->spec->policy, path);
 	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
 	const struct config_file *changed = find_changed(self, path);
 	scoped_buffer content = { 0 }, clean = { 0 };
@@ -136,7 +135,8 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 	int had_secret, result;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || self->files > FILES_MAX ||
-	    strlist_has(&self->hidden, path) || text_equal(path_base(path), ".git") ||
+	    strlist_has(&self->hidden, path) || strlist_has(&self->hidden, source) ||
+	    text_equal(path_base(path), ".git") ||
 	    (S_ISREG(status.st_mode) &&
 	     (table_put(&self->copied, path, self) || home_is_granted(self->spec->root, path))))
 		return 0;
@@ -156,8 +156,9 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 		file_list(fd, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		scoped_free char *child = path_join(path, names.items[i]);
+		scoped_free char *inner = path_join(source, names.items[i]);
 
-		if (copy_path(self, child, scrubs, depth + 1, err) < 0)
+		if (copy_from(self, inner, child, scrubs, depth + 1, err) < 0)
 			return -1;
 	}
 	if (!S_ISREG(status.st_mode) ||
@@ -184,6 +185,34 @@ static int copy_path(struct home_builder *self, const char *path, bool scrubs, i
 					err);
 }
 
+static int copy_path(struct home_builder *self, const char *path, bool scrubs, struct error *err)
+{
+	scoped_free char *source = xstrdup_or_null(table_get(&self->spec->layout->sources, path))
+					   ?: config_host_path(self->spec->policy, path);
+
+	return copy_from(self, source, path, scrubs, 0, err);
+}
+
+struct git_files {
+	struct home_builder *home;
+	struct error *err;
+	bool has_failed;
+};
+
+static void write_git_file(void *context, const char *path, struct buffer *content)
+{
+	struct git_files *self = context;
+
+	self->has_failed |= write_scrubbed(self->home, path, content, 0600, self->err) < 0;
+}
+
+static void copy_git_file(void *context, const char *source, const char *path)
+{
+	struct git_files *self = context;
+
+	self->has_failed |= copy_from(self->home, source, path, false, 0, self->err) < 0;
+}
+
 /* The settings go under ~/.config/git, so that a profile can still grant ~/.gitconfig on top. */
 static int copy_git_settings(struct home_builder *self, struct error *err)
 {
@@ -194,11 +223,14 @@ static int copy_git_settings(struct home_builder *self, struct error *err)
 	const struct ssh_files_spec ssh = { spec->policy, spec->carried, spec->root };
 	const bool has_agent = ssh_files_populate(&ssh);
 	scoped_free char *ssh_command = git_settings_get(spec->git_settings, "core.sshCommand");
-	scoped_strlist keys = { 0 };
+	struct git_files files = { self, .err = err };
+	const struct git_carry carry = { spec->policy,	 &spec->layout->plan, spec->carried,
+					 write_git_file, copy_git_file,	      &files };
 	scoped_free char *users_ignore = git_settings_ignore_file(spec->git_settings, false);
 
-	policy_texts(spec->policy, KEY_GIT_CARRY, &keys);
-	git_settings_carry(&config, spec->git_settings, &keys);
+	git_carry_settings(&config, &carry, spec->git_settings);
+	if (files.has_failed)
+		return -1;
 	ssh_files_serve_command(&ssh, ssh_command, spec->session->workspace);
 	git_signing_populate(&config, &ssh, spec->git_settings, spec->session->workspace,
 			     has_agent);
@@ -255,7 +287,7 @@ static int copy_all(struct home_builder *self, struct error *err)
 	strlist_extend(&paths, &layout->copies);
 	add_places(&paths, policy, KEY_COPY);
 	for (size_t i = 0; i < paths.count; i++)
-		if (copy_path(self, paths.items[i], i < scrubbed, 0, err) < 0)
+		if (copy_path(self, paths.items[i], i < scrubbed, err) < 0)
 			return -1;
 	return copy_git_settings(self, err);
 }
@@ -360,6 +392,34 @@ static int merge_excerpt(struct home_builder *self, const struct config_file *fi
 	return 0;
 }
 
+/* Records the variables that say where a tool's files are, or that an environment is active. */
+static void record_marker_variables(const struct home_spec *spec)
+{
+	policy_foreach(entry, spec->policy, KEY_MOUNTS_MOVED) {
+		scoped_free char *place = policy_place(spec->policy, entry->text);
+		scoped_free char *name = xstrndup(entry->text, strcspn(entry->text, "/"));
+		scoped_free char *why =
+			place ? xasprintf("has its files in %s", entry->name) : NULL;
+
+		if (place)
+			CARRY(spec->carried, CARRIED_CHANGED,
+			      .what = *name == '$' ? name + 1 : place, .why = why);
+	}
+	policy_foreach(entry, spec->policy, KEY_ENV_MANAGERS) {
+		scoped_free char *what = NULL, *step = NULL;
+
+		if (!getenv(entry->name) || !*entry->text)
+			continue;
+		what = xasprintf("what %.*s has exported", (int)strcspn(entry->text, " "),
+				 entry->text);
+		step = xasprintf("list the variables under env.pass in a profile, or put '%s' "
+				 "before a command in the jail",
+				 entry->text);
+		CARRY(spec->carried, CARRIED_LEFT_OUT, .what = what, .why = "it may have secrets",
+		      .step = step);
+	}
+}
+
 /* Compares the host's variables with those that the jail really has. */
 static void record_dropped_variables(const struct home_spec *spec)
 {
@@ -403,6 +463,7 @@ int home_populate(const struct home_spec *spec, struct buffer *copies, struct er
 	merge_settings(&self, KEY_ASSISTANT_SETTINGS);
 	if (spec->solo)
 		merge_settings(&self, KEY_SOLO_SETTINGS);
+	record_marker_variables(spec);
 	record_dropped_variables(spec);
 	strlist_free(&self.hidden);
 	table_free(&self.copied, NULL);

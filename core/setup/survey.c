@@ -2,6 +2,7 @@
 
 #include "core/policy/layers.h"
 #include "core/setup/assistant_setup.h"
+#include "core/setup/company_cas.h"
 #include "core/setup/home.h"
 #include "core/setup/registry_setup.h"
 #include "core/util/file.h"
@@ -122,6 +123,7 @@ int survey_session(struct carried *carried, const char *workspace, const struct 
 	    registry_setup(&layout, &policy, NULL, err) < 0 ||
 	    git_settings_load(&git_settings, workspace, err) < 0)
 		return -1;
+	free(company_cas_collect(&layout, &policy, &git_settings));
 	list_mounts(&layout.carried, &layout.plan);
 	list_variables(&layout.carried, &policy, &jail);
 	list_hints(&layout.carried, &policy);

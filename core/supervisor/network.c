@@ -119,7 +119,8 @@ static int start_broker(struct network *self, struct error *err)
 	const struct broker_config config = { self->spec.policy->home,
 					      { keys->credentials, keys->credential_count },
 					      keys->logins,
-					      self->ssh_agents };
+					      self->ssh_agents,
+					      workspace_helper_certificates(self->spec.helper) };
 	scoped_free char *state = NULL;
 	scoped_free char *directory = NULL;
 	scoped_fd int file = -1;
@@ -163,6 +164,7 @@ static int configure_gateway(struct network *self, struct error *err)
 	scoped_json *fingerprints = fingerprints_export(self->spec.values->fingerprints);
 	scoped_buffer secret_rules = { 0 }, injection_rules = { 0 };
 	scoped_strlist proxy_variables = { 0 }, proxy_urls = { 0 };
+	const char *certificates = workspace_helper_certificates(self->spec.helper);
 	bool verifies = inspects;
 
 	for (size_t i = 0; i < ARRAY_SIZE(self->proxies.items); i++) {
@@ -172,8 +174,10 @@ static int configure_gateway(struct network *self, struct error *err)
 	}
 	if (read_rules(&secret_rules, SECRET_RULES, err) < 0 ||
 	    read_rules(&injection_rules, "rules/injection.yaml", err) < 0 ||
-	    ((verifies || ca_bundle_is_custom()) && ca_bundle_read(&self->trusted_pem, err) < 0))
+	    ((verifies || *certificates || ca_bundle_is_custom()) &&
+	     ca_bundle_read(&self->trusted_pem, err) < 0))
 		return -1;
+	buffer_add_text(&self->trusted_pem, certificates);
 	return gateway_configure(
 		self->gateway,
 		&(struct gateway_config){

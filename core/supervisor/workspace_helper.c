@@ -23,6 +23,7 @@ struct workspace_helper {
 	struct logins *logins;
 	struct known_values *values;
 	size_t shared_count; /* The helper has this many of the values. */
+	char *certificates;
 	struct strlist login_files;
 	struct file_state *login_states; /* The state of each when it was last saved. */
 	bool needs_setup, has_files, is_waiting;
@@ -180,6 +181,7 @@ int workspace_helper_prepare(struct workspace_helper *self, const char *session_
 	if (await_answer(self, &answer, result < 0 ? &later : err) < 0 || result < 0)
 		return -1;
 	self->needs_setup = answer.needs_setup;
+	self->certificates = xstrdup(answer.certificates ?: "");
 	/* A short snapshot ends before it reports any progress. */
 	return has_hung_up(client) ? error_set(err, "the start was interrupted") : 0;
 }
@@ -216,6 +218,11 @@ int workspace_helper_populate(struct workspace_helper *self, const struct helper
 bool workspace_helper_needs_setup(const struct workspace_helper *self)
 {
 	return self->needs_setup;
+}
+
+const char *workspace_helper_certificates(const struct workspace_helper *self)
+{
+	return self->certificates;
 }
 
 int workspace_helper_watch_setup(struct workspace_helper *self, int channel, struct error *err)

@@ -46,6 +46,8 @@ int workspace_helper_read_values(struct workspace_helper *, struct known_values 
 int workspace_helper_populate(struct workspace_helper *, const struct helper_populate *,
 			      struct logins *, int root, int view, struct error *);
 bool workspace_helper_needs_setup(const struct workspace_helper *); /* Once it has prepared. */
+/* Those that the user's tools add to the system's, as PEM, once it has prepared. */
+const char *workspace_helper_certificates(const struct workspace_helper *);
 int workspace_helper_watch_setup(struct workspace_helper *, int channel, struct error *);
 /* Starts the follower, and saves the persistent files once a second. The session must be saved. */
 int workspace_helper_follow(struct workspace_helper *, struct event_base *, struct error *);

@@ -15,6 +15,9 @@ rules:
   - name: age key
     starts: [AGE-]
     match: 'AGE-SECRET-KEY-1[0-9A-Z]{58}'
+  - name: conda token
+    starts: ["://"]
+    match: '://[\w.:-]{1,128}+(?:/[\w-]{1,32})?/t/([\w-]{20,128})/'
   - name: AWS access key
     starts: [AKIA, ASIA]
     match: '\b(?:AKIA|ASIA)[0-9A-Z]{16}\b'

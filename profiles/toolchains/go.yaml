@@ -6,9 +6,11 @@ mounts:
   scratch: [~/go/pkg, $GOPATH/pkg, $GOMODCACHE, ~/.cache/go-build]
   scrub: [~/.config/go/env]
   formats: {go/env: env}
+  moved: {~/.config/go/env: $GOENV, ~/.cache/go-build: $GOCACHE}
 
 env:
-  pass: [GOROOT, GOMODCACHE, GOPATH, GOFLAGS, GOPRIVATE, GOTOOLCHAIN, CGO_ENABLED]
+  pass: [GOROOT, GOMODCACHE, GOPATH, GOFLAGS, GOPRIVATE, GONOPROXY, GONOSUMDB, GOINSECURE, GOVCS, GOTOOLCHAIN,
+         CGO_ENABLED]
 
 network:
   registries:
@@ -16,4 +18,4 @@ network:
 
 registries:
   clients:
-    - {name: go, files: [~/.config/go/env], urls: [GOPROXY, $GOPROXY]}
+    - {name: go, files: [~/.config/go/env], urls: [GOPROXY, $GOPROXY, $GOSUMDB]}

@@ -2,12 +2,18 @@ version: 1
 description: Java, with the caches of Maven and Gradle
 
 mounts:
-  read: [$JAVA_HOME, ~/.sdkman/candidates, ~/.jdks, ~/.jenv]
-  scratch: [~/.m2/repository, ~/.m2/wrapper, ~/.gradle/caches, ~/.gradle/wrapper, ~/.gradle/jdks]
+  read: [$JAVA_HOME, ~/.sdkman/candidates, ~/.sdkman/bin, ~/.sdkman/src, ~/.sdkman/libexec,
+         ~/.jdks, ~/.jenv]
+  scratch: [~/.m2/repository, ~/.m2/wrapper, ~/.gradle/caches, ~/.gradle/wrapper, ~/.gradle/jdks,
+            ~/.sdkman/var]
+  scrub: [~/.gradle/gradle.properties, ~/.sdkman/etc/config]
+  moved: {~/.gradle: $GRADLE_USER_HOME, ~/.sdkman: $SDKMAN_DIR}
+  # Gradle's scripts can have a password in any form. A pattern makes the start say that they are left out.
+  hide: ["~/.gradle/init.gradle*", "~/.gradle/init.d/*"]
   beside: [conf, boot, jmods, release]
 
 env:
-  pass: [JAVA_HOME]
+  pass: [JAVA_HOME, SDKMAN_DIR]
 
 network:
   registries:

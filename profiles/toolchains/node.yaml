@@ -2,16 +2,20 @@ version: 1
 description: Node, with the caches of npm, pnpm, Yarn and Bun
 
 mounts:
-  read: [~/.volta/tools, ~/.volta/bin, ~/.nodenv, ~/.cache/ms-playwright]
+  read: [~/.nvm, $NVM_DIR, ~/.local/share/fnm, $FNM_DIR, ~/.nodenv, ~/.cache/ms-playwright]
   scratch: [~/.npm/_cacache, ~/.npm/_npx, ~/.cache/node-gyp, ~/.cache/node/corepack, ~/.cache/yarn,
-            ~/.yarn/berry/cache, ~/.cache/pnpm, ~/.local/share/pnpm, ~/.bun/install]
+            ~/.yarn/berry/cache, ~/.cache/pnpm, ~/.local/share/pnpm, ~/.bun/install, ~/.volta, $VOLTA_HOME]
+  # `npm config set --global` stores tokens there.
+  hide: ["~/.nvm/versions/node/*/etc/npmrc", "$NVM_DIR/versions/node/*/etc/npmrc",
+         "~/.local/share/fnm/node-versions/*/installation/etc/npmrc", "$FNM_DIR/node-versions/*/installation/etc/npmrc"]
+  moved: {~/.npmrc: $NPM_CONFIG_USERCONFIG, ~/.npm: $NPM_CONFIG_CACHE}
   scrub: [~/.npmrc, ~/.config/pnpm/rc]
   formats: {.npmrc: npmrc, pnpm/rc: npmrc, .yarnrc: yarnrc}
   # Without this, pnpm creates its store in the repository. pnpm 11 and later read the variable instead.
   lines: {~/.config/pnpm/rc: store-dir=~/.local/share/pnpm/store}
 
 env:
-  pass: [NODE_ENV, PNPM_HOME]
+  pass: [NODE_ENV, PNPM_HOME, NVM_DIR, NVM_BIN, FNM_DIR, VOLTA_HOME]
   set:
     pnpm_config_store_dir: ~/.local/share/pnpm/store
     npm_config_update_notifier: "false"

@@ -7,9 +7,11 @@ mounts:
             ~/.cache/pre-commit]
   scrub: [~/.config/pip/pip.conf, ~/.pip/pip.conf, ~/.config/uv/uv.toml]
   formats: {pip.conf: ini}
+  moved: {~/.config/pip/pip.conf: $PIP_CONFIG_FILE, ~/.cache/pip: $PIP_CACHE_DIR, ~/.config/uv/uv.toml: $UV_CONFIG_FILE}
 
 env:
-  pass: [PYENV_ROOT, PYENV_VERSION, VIRTUAL_ENV, UV_CACHE_DIR, CONDA_PREFIX]
+  pass: [PYENV_ROOT, PYENV_VERSION, VIRTUAL_ENV, UV_CACHE_DIR, UV_PYTHON, UV_INDEX_STRATEGY, UV_NO_INDEX, UV_OFFLINE,
+         UV_NATIVE_TLS, UV_INSECURE_HOST, PIP_NO_INDEX, PIP_TRUSTED_HOST, PIP_REQUIRE_VIRTUALENV]
   set:
     UV_LINK_MODE: copy  # uv cannot hard-link from its cache, which is on a different mount.
 
