@@ -14,7 +14,9 @@
 #include "core/workspace/secret_sources.h"
 #include "core/workspace/sync_state.h"
 
-#define NEIGHBOURS_MAX 32
+/* A new time makes the overlay copy the file, so a directory of data is not freshened whole. */
+#define NEIGHBOURS_BYTES_MAX (64 << 20)
+#define FILE_COST_BYTES 4096
 
 static int copy_record(int from, int to, const char *path, struct error *err)
 {
@@ -48,10 +50,32 @@ static int copy_records(struct derivation *self, struct error *err)
 	return tree_walk_as_is(origin->dir, IGNORE_RULES, copy_ignore_file, self, err);
 }
 
-/* Git's objects are taken because a sync may have added the user's commits to them. */
-static enum freeze_choice choose_ignored(const void *context, const struct tree_entry *entry)
+bool derive_is_installed(const struct derivation *self, const char *path)
 {
-	const struct overlay *origin = context;
+	scoped_free char *above = xstrdup(path);
+
+	do {
+		if (table_has(&self->installed, above))
+			return true;
+	} while (tree_go_up(above));
+	return false;
+}
+
+/* The user's rules often lack these, because a project is new or the tool writes its own rule. */
+static bool holds_packages(const struct tree_entry *directory)
+{
+	scoped_free char *marker = path_join(directory->name, "pyvenv.cfg");
+	struct stat status;
+
+	return text_equal(directory->name, "node_modules") ||
+	       file_stat_beneath(directory->dir, marker, &status) == 0;
+}
+
+/* Git's objects are taken because a sync may have added the user's commits to them. */
+static enum freeze_choice choose_in_workspace(const void *context, const struct tree_entry *entry)
+{
+	struct derivation *self = *(struct derivation *const *)context;
+	const struct overlay *origin = self->origin;
 	const struct manifest_entry *lower = snapshot_find(&origin->snapshot, entry->path);
 	const mode_t mode = entry->status.st_mode;
 
@@ -60,6 +84,10 @@ static enum freeze_choice choose_ignored(const void *context, const struct tree_
 	if (checkpoint_leaves_out(&origin->ignore, entry->path,
 				  S_ISDIR(mode) ||
 					  (S_ISCHR(mode) && lower && S_ISDIR(lower->mode))))
+		return FREEZE_TAKE;
+	if (S_ISDIR(mode) && !lower && !git_path_is_inside(entry->path) && holds_packages(entry))
+		table_put(&self->installed, entry->path, NULL);
+	if (derive_is_installed(self, entry->path))
 		return FREEZE_TAKE;
 	return S_ISREG(mode) && !lower && git_path_is_object(entry->path) ? FREEZE_TAKE
 									  : FREEZE_SEARCH;
@@ -210,8 +238,8 @@ int derive_begin(struct derivation *self, const struct overlay *origin,
 		 const struct session *target, int *sync_lock, struct error *err)
 {
 	scoped_fd int upper = file_make_dirs(target->dir, SESSION_UPPER, 0700);
-	const struct freeze_spec spec = { origin->session, SESSION_UPPER, choose_ignored, origin,
-					  .upper = upper };
+	const struct freeze_spec spec = { origin->session, SESSION_UPPER, choose_in_workspace,
+					  &self, .upper = upper };
 	struct setup_record setup = { .snapshot = origin->setup.snapshot,
 				      .result = origin->setup.result,
 				      .rules = origin->setup.rules };
@@ -234,7 +262,7 @@ int derive_begin(struct derivation *self, const struct overlay *origin,
 
 /* The source files that the origin has written or deleted, whatever their content is now. */
 struct touched {
-	const struct overlay *origin;
+	const struct derivation *derivation;
 	struct strlist paths;
 	int64_t newest_second; /* Of their mtimes, apart from those in the future. */
 };
@@ -243,10 +271,11 @@ static int add_touched(void *context, const char *path, const struct file_state 
 		       struct error *err UNUSED)
 {
 	struct touched *touched = context;
-	const struct base base = overlay_base(touched->origin, path);
+	const struct overlay *origin = touched->derivation->origin;
+	const struct base base = overlay_base(origin, path);
 
-	if (tree_is_reserved(path) ||
-	    ignore_matches(&touched->origin->ignore, path, jail->kind == KIND_DIRECTORY))
+	if (tree_is_reserved(path) || derive_is_installed(touched->derivation, path) ||
+	    ignore_matches(&origin->ignore, path, jail->kind == KIND_DIRECTORY))
 		return 0;
 	if (jail->kind == KIND_DIRECTORY && !file_state_has_content(&base.state))
 		return 1;
@@ -273,7 +302,7 @@ static int freshen(int view, const char *path, struct error *err)
 
 /*
  * A program that was linked from all the files of a directory looks up to date when one of them is
- * gone. So some of the others with the same extension get a new time instead.
+ * gone. So the others with the same extension get a new time instead.
  */
 static int freshen_neighbours(struct derivation *self, const char *path, struct table *done,
 			      struct error *err)
@@ -282,21 +311,22 @@ static int freshen_neighbours(struct derivation *self, const char *path, struct 
 	scoped_free char *directory = path_parent(path);
 	scoped_free char *key = xasprintf("%s/%s", directory, extension ?: "");
 	scoped_strlist names = { 0 };
-	int count = 0;
+	off_t cost = 0;
 
 	if (!extension || table_put(done, key, self))
 		return 0;
 	file_list(self->jail_fs.view, directory, &names);
-	for (size_t i = 0; i < names.count && count < NEIGHBOURS_MAX; i++) {
+	for (size_t i = 0; i < names.count && cost < NEIGHBOURS_BYTES_MAX; i++) {
 		scoped_free char *other = path_join(directory, names.items[i]);
-		int result;
+		struct stat status;
 
 		if (!text_ends(other, extension) || tree_is_reserved(other) ||
-		    ignore_matches(&self->origin->ignore, other, false))
+		    ignore_matches(&self->origin->ignore, other, false) ||
+		    file_stat_beneath(self->jail_fs.view, other, &status) < 0)
 			continue;
-		if ((result = freshen(self->jail_fs.view, other, err)) < 0)
+		if (freshen(self->jail_fs.view, other, err) < 0)
 			return -1;
-		count += result;
+		cost += FILE_COST_BYTES + status.st_size;
 	}
 	return 0;
 }
@@ -343,7 +373,7 @@ static int freshen_sources(struct derivation *self, struct touched *touched, str
 int derive_finish(struct derivation *self, struct error *err)
 {
 	scoped_sync_state followed = { 0 };
-	struct touched touched = { .origin = self->origin };
+	struct touched touched = { .derivation = self };
 	int result = sync_state_load(&followed, self->target, err);
 
 	for (size_t i = 0; i < followed.count && result == 0; i++) {
@@ -368,4 +398,5 @@ void derive_free(struct derivation *self)
 	frozen_release(&self->files);
 	frozen_release(&self->home);
 	table_free(&self->written, NULL);
+	table_free(&self->installed, NULL);
 }

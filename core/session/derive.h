@@ -1,7 +1,7 @@
 /*
- * Gives a new session the files of another: its snapshot and its rules, its ignored files and its
- * HOME, and its base. The other session may be running, and is only read. The caller then writes
- * the source files that are to differ from the base.
+ * Gives a new session the files of another: its snapshot and its rules, its ignored files and
+ * installed packages, its HOME, and its base. The other session may be running, and is only read.
+ * The caller then writes the source files that are to differ from the base.
  */
 #ifndef CORE_SESSION_DERIVE_H
 #define CORE_SESSION_DERIVE_H
@@ -15,6 +15,7 @@ struct derivation {
 	struct frozen files, home; /* The target needs these for as long as it is used. */
 	struct jail_fs jail_fs;	   /* The target's, which is mounted by the first write. */
 	struct table written;	   /* The paths that were given content, and their parents. */
+	struct table installed;	   /* The origin's new virtual environments and node_modules. */
 };
 
 /*
@@ -23,6 +24,8 @@ struct derivation {
  */
 int derive_begin(struct derivation *, const struct overlay *origin, const struct session *target,
 		 int *sync_lock, struct error *);
+/* Whether the path is in a directory of packages that was copied although no rule ignores it. */
+bool derive_is_installed(const struct derivation *, const char *path);
 /* Replaces a path with the content of `fd`, or removes it if the state has no content. */
 int derive_put(struct derivation *, const char *path, const struct file_state *, int fd,
 	       struct error *);

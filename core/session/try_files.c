@@ -17,6 +17,12 @@ static bool has_acceptance(const struct change *change)
 	return false;
 }
 
+/* The derived session starts with the jail's version of such a file, and not with its base. */
+static bool is_copied(const struct derivation *files, const struct change *change)
+{
+	return change->ignored || derive_is_installed(files, change->path);
+}
+
 /* A binary file has no text, so it is read again, and the copy has to be what was accepted. */
 static int put_binary(struct derivation *files, const struct change *change, const char *path,
 		      const struct file_state *wanted, struct error *err)
@@ -47,8 +53,8 @@ static int put_change(struct derivation *files, const struct change *change, boo
 
 	merge_find_wanted(&merge, change, false);
 	path = merge.renames ? change->path : change_old_path(change);
-	/* The derived session starts with the jail's ignored files, and not with their bases. */
-	if (removes && change->ignored && derive_put(files, change->path, &absent, -1, err) < 0)
+	if (removes && is_copied(files, change) &&
+	    derive_put(files, change->path, &absent, -1, err) < 0)
 		return -1;
 	if (removes)
 		return merge.renames || !file_state_has_content(&wanted->state)
@@ -63,22 +69,23 @@ static int put_change(struct derivation *files, const struct change *change, boo
 		      : derive_put(files, path, &wanted->state, fd, err);
 }
 
-/* An ignored file counts as an installed dependency, unless it is rejected. */
-static bool differs(const struct change *change)
+/* A copied file counts as an installed dependency, unless it is rejected. */
+static bool differs(const struct derivation *files, const struct change *change)
 {
-	return change->ignored ? change_has_rejection(change) : has_acceptance(change);
+	return (!change->ignored && has_acceptance(change)) ||
+	       (change_has_rejection(change) && is_copied(files, change));
 }
 
 /* Returns 1 if the change has marks that matter. It is then open. */
-static int open_marked(struct marks *marks, struct review *review, struct change *change,
+static int open_marked(const struct derivation *files, struct marks *marks, struct change *change,
 		       struct error *err)
 {
-	if (change->ignored ? !table_has(&marks->rejections.by_path, change->path)
-			    : !marks->accepted.count)
+	if (!table_has(&marks->rejections.by_path, change->path) &&
+	    (change->ignored || !marks->accepted.count))
 		return 0;
-	if (change_open(change, &review->overlay, err) < 0 || marks_attach(marks, change, err) < 0)
+	if (change_open(change, files->origin, err) < 0 || marks_attach(marks, change, err) < 0)
 		return -1;
-	return differs(change);
+	return differs(files, change);
 }
 
 /* Writing a file would delete a directory of that name, with the files that are to stay in it. */
@@ -112,14 +119,14 @@ static int put_all(struct derivation *files, struct review *review, struct marks
 	/* Each chosen change stays open, so that both passes and the digest have the same text. */
 	for (size_t i = 0; i < review->count && result >= 0; i++) {
 		progress_report("comparing files", i, review->count);
-		if ((result = open_marked(marks, review, &review->changes[i], err)) == 0)
+		if ((result = open_marked(files, marks, &review->changes[i], err)) == 0)
 			change_close(&review->changes[i]);
 	}
 	if (result < 0 || check_room(review, err) < 0)
 		return -1;
 	for (int pass = 0; pass < 2; pass++)
 		array_foreach(const struct change, change, review->changes, review->count)
-			if (differs(change) && put_change(files, change, pass == 0, err) < 0)
+			if (differs(files, change) && put_change(files, change, pass == 0, err) < 0)
 				return -1;
 	return 0;
 }

@@ -71,6 +71,25 @@ def test_outputs_of_rejected_code_are_rebuilt(box):
     assert attempt(box, f"test -s all && test -d __pycache__ && {build}").stdout == "a\n1\n"
 
 
+def test_packages_that_no_rule_ignores_a_submodule_and_a_long_directory(box):
+    rules = "all: $(wildcard z*.part)\n\tcat $^ > all\n"
+    parts = {f"a{number}.part": "" for number in range(40)}
+    box.commit({**parts, "z1.part": "one\n", "Makefile": rules, ".gitignore": "/all\n"})
+    box.git("clone", "-q", ".", str(box.top / "library"))
+    box.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(box.top / "library"), "sub")
+    box.git("commit", "-qm", "submodule")
+    box.sh(
+        """mkdir -p .venv/lib node_modules/a ~/cache/new; echo '*' > .venv/.gitignore; touch .venv/pyvenv.cfg
+        echo py > .venv/lib/p; echo js > node_modules/a/j; echo bad > node_modules/bad; echo home > ~/cache/new/h
+        echo two > z2.part; make -s; echo yes > sub/a0.part; echo no > sub/a1.part; git -C sub add -A"""
+    )
+    box("mark", "accept", "sub/a0.part")
+    box("mark", "reject", "node_modules/bad")
+    script = """python3 -c 'import os; os.chdir(os.environ["HOME"]); os.rename("cache/new", "cache/moved")'
+        make -s; cat all .venv/lib/p node_modules/a/j ~/cache/moved/h; ls node_modules; git -C sub status -s"""
+    assert attempt(box, script).stdout.splitlines() == ["one", "py", "js", "home", "a", " M a0.part"]
+
+
 def test_it_follows_the_base_of_a_running_session_and_goes_stale(box):
     box.commit({"f": LINES, ".gitignore": "deps/\n"})
     session = box.start(
