@@ -1,6 +1,7 @@
 #include "core/review/branch.h"
 
 #include <stdatomic.h>
+#include <sys/file.h>
 
 #include "core/git/objects.h"
 #include "core/review/flags.h"
@@ -8,6 +9,7 @@
 #include "core/review/renames.h"
 #include "core/review/review.h"
 #include "core/store/blob.h"
+#include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -82,6 +84,24 @@ static const char *choose_repository(struct branch *self, const struct work *wor
 	return from;
 }
 
+/* Readers share a lock on the parent directory. Without any, what it holds is a killed one's. */
+static int lock_quarantines(const struct session *session, struct error *err)
+{
+	scoped_fd int all = file_make_dirs(session->dir, QUARANTINE, 0700);
+	scoped_fd int alone = directory_lock(session->dir, QUARANTINE, LOCK_EX | LOCK_NB);
+	scoped_strlist names = { 0 };
+	int shared;
+
+	if (alone >= 0)
+		file_list(all, "", &names);
+	for (size_t i = 0; i < names.count; i++)
+		if (file_remove_tree(all, names.items[i], err) < 0)
+			return -1;
+	close_fd(&alone);
+	shared = directory_lock(session->dir, QUARANTINE, LOCK_SH);
+	return shared < 0 ? error_errno(err, "lock %s/" QUARANTINE, session->path) : shared;
+}
+
 /* The new objects stay out of the user's repository until all of them have passed the checks. */
 static int make_quarantine(struct branch *self, struct error *err)
 {
@@ -90,13 +110,15 @@ static int make_quarantine(struct branch *self, struct error *err)
 	scoped_free char *objects = repo_line(
 		&self->host, GIT("rev-parse", "--path-format=absolute", "--git-path", "objects"),
 		NULL, err);
-	scoped_free char *name = xasprintf(QUARANTINE "-%d-%u", getpid(), made++);
+	scoped_free char *name = xasprintf("%d-%u", getpid(), made++);
+	scoped_fd int lock = objects ? lock_quarantines(session, err) : -1;
 
-	if (!objects || file_remove_tree(session->dir, name, err) < 0)
+	if (lock < 0 || file_remove_tree(lock, name, err) < 0)
 		return -1;
-	if (mkdirat(session->dir, name, 0700) < 0)
-		return error_errno(err, "make %s/%s", session->path, name);
-	self->quarantine_path = path_join(session->path, name);
+	if (mkdirat(lock, name, 0700) < 0)
+		return error_errno(err, "make %s/" QUARANTINE "/%s", session->path, name);
+	self->quarantine_path = xasprintf("%s/" QUARANTINE "/%s", session->path, name);
+	self->quarantine_lock = take_fd(&lock);
 	repo_with_quarantine(&self->quarantine, &self->host, self->quarantine_path, objects);
 	return 0;
 }
@@ -402,9 +424,10 @@ void branch_close(struct branch *self)
 		strlist_free(&commit->parents);
 		strlist_free(&commit->submodules);
 	}
-	if (self->quarantine_path)
-		file_remove_tree(self->review->overlay.session->dir,
-				 path_base(self->quarantine_path), &unused);
+	if (self->quarantine_path) {
+		file_remove_tree(self->quarantine_lock, path_base(self->quarantine_path), &unused);
+		close(self->quarantine_lock);
+	}
 	free(self->commits);
 	free(self->repository);
 	free(self->tip);

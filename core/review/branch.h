@@ -22,6 +22,7 @@ struct branch {
 	struct review *review; /* Borrowed. */
 	char *repository, *tip;
 	char *quarantine_path;
+	int quarantine_lock; /* It is open if the path is set. */
 	/* The quarantine has the host's objects and the jail's new ones. */
 	struct repo host, quarantine;
 	struct branch_commit *commits; /* The commits that no host ref contains, oldest first. */

@@ -47,4 +47,4 @@ def test_commits_are_listed_and_read_one_by_one(box):
     terminal.see("Nothing 28")
     terminal.press("q", "q")
     terminal.see("Review")
-    assert terminal.variable("pane_title") != "owned" and not list(box.directory().glob("quarantine*"))
+    assert terminal.variable("pane_title") != "owned" and not list(box.directory().glob("quarantine/*"))

@@ -126,3 +126,10 @@ def test_a_pack_has_its_readers_own_looks(box):
     box("pack", box.top / "work.pack")
     pack = ["-s", box.top / "work.pack"]
     assert news(box, "--seen", *pack) == ["+one"] and news(box, *pack) == []
+
+
+def test_what_a_killed_reader_of_commits_left_is_removed(box):
+    box.sh("echo new >n; git add n; git commit -qm new")
+    box.write({"quarantine/1-0/pack/left": "objects"}, box.directory())
+    box("apply", "--branch", "taken")
+    assert list((box.directory() / "quarantine").iterdir()) == []
