@@ -7,7 +7,7 @@ bool catch_up_is_wanted(const struct session *session)
 {
 	scoped_free char *behind = NULL;
 
-	if (session->pack || !session_is_running(session))
+	if (session->pack)
 		return false;
 	behind = sync_why_behind(session);
 	return !behind;

@@ -274,6 +274,14 @@ def test_a_running_session_follows_the_commit_and_its_undo(box, git):
     assert follows() == {"f": 2, "new": 1}
 
 
+def test_an_ended_session_follows_the_commit_and_its_undo(box):
+    box.sh("echo n > new; echo m > more; git add -A; git commit -qm jail")
+    box("apply", "new", "--commit", "-m", "m")
+    assert not box.json("list")[0].get("behind") and list(box.changes()) == ["more"]
+    box("undo")
+    assert not box.json("list")[0].get("behind") and list(box.changes()) == ["more", "new"]
+
+
 def test_the_review_screen_commits_through_the_editor(box):
     box.write(
         {"template": "Template\n", "editor": '#!/bin/sh\nprintf "Subject? "; read s; sed -i "1s/^T.*/$s/" "$1"'},
