@@ -195,7 +195,7 @@ static void add_removal(void *context, const struct removal *removal)
 	/* A revert that was rewound and repeated is one item. */
 	if (table_put(&self->removals, identity.hex, self))
 		return;
-	entry = add_entry(self, FEEDBACK_REMOVED, change->path);
+	entry = add_entry(self, FEEDBACK_REMOVED, removal->path);
 	entry->subject = describe_change(change, hunk ? hunk->kind : HUNK_WHOLE);
 	entry->item.has_lines = is_text && !entry->subject;
 	entry->item.lines = removal->now;
@@ -366,7 +366,8 @@ static void write_message(struct feedback *out, const struct gathering *self)
 int feedback_gather(struct feedback *out, const struct session *session, bool includes_sent,
 		    size_t limit, struct error *err)
 {
-	scoped(gathering_free) struct gathering self = { .includes_sent = includes_sent };
+	scoped(gathering_free) struct gathering self = { .includes_sent = includes_sent,
+							 .timeline.pack = session->pack };
 
 	if (review_open(&self.review, session, err) < 0 ||
 	    timeline_load(&self.timeline, session->dir, err) < 0 ||

@@ -8,6 +8,7 @@
 struct removal {
 	/* From the file after the revert to the file before it. It is open, if it can be read. */
 	const struct change *change;
+	const char *path; /* Where the hunk was taken out, which is a moved file's current path. */
 	struct quoter *quoter;	 /* For the change. The visitor sets its redactor. */
 	const struct hunk *hunk; /* NULL if the file's content was not kept. */
 	struct edit now; /* Its new side has a text hunk's place in the jail's current file. */

@@ -130,6 +130,16 @@ def test_what_was_reverted_is_reported_as_removed(box):
     assert box("feedback").stdout == ""
 
 
+def test_a_reverted_rename_is_reported_as_a_move(box):
+    box.commit({"a.py": CODE})
+    box.sh("mv a.py b.py; sed -i 's/(5)/(five)/' b.py")
+    box("revert", "b.py")
+    headings = re.findall("## .*", box("feedback").stdout)
+    assert headings == ["## Removed: a.py, line 5", "## Removed: b.py, its move from a.py"]
+    box("rewind", box.events("revert")[0]["checkpoint"])
+    assert box("feedback").stdout == ""
+
+
 def test_a_long_message_is_sent_in_parts_and_keeps_secrets(box):
     body = "".join(f"MIIEow{n}IBAAKCAQEAx7Qm3kZp9vLw2Rt8Yb5Nc1Hd6Fg4Js0UaVeXiOqWzTy\n" for n in range(8))
     key = f"-----BEGIN RSA PRIVATE KEY-----\n{body}-----END RSA PRIVATE KEY-----\n"
