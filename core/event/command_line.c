@@ -28,6 +28,12 @@ static bool resembles_mark(const char *script)
 	return *script == '(' && script[strcspn(script, " )")] == ')';
 }
 
+bool command_line_is_sshd(const struct action *action)
+{
+	return action->by_user && action->exec.role == ROLE_SHELL &&
+	       role_is_sshd_name(path_base(action->exec.path));
+}
+
 void command_line_add(struct buffer *out, const struct action *action)
 {
 	const char *script = command_line_script(action);
@@ -37,7 +43,10 @@ void command_line_add(struct buffer *out, const struct action *action)
 		script = command;
 	if (action->by_user)
 		buffer_add_text(out, USER_MARK);
-	if (script && *script && !resembles_mark(script))
+	/* sshd serves sftp and scp itself, and its arguments tell a reader nothing. */
+	if (command_line_is_sshd(action))
+		buffer_add_text(out, "ssh or sftp connection");
+	else if (script && *script && !resembles_mark(script))
 		buffer_add_text(out, script);
 	else
 		action_add_subject(out, action);

@@ -13,6 +13,7 @@
 const char *command_line_script(const struct action *);
 /* Appends the model's command, the shell's script, or else the quoted argv, without escaping. */
 void command_line_add(struct buffer *, const struct action *);
+bool command_line_is_sshd(const struct action *); /* It serves a connection of the user's. */
 /*
  * The hash that links a tool call to its command, even if the conversation's text is not recorded.
  */

@@ -168,8 +168,7 @@ static void add_exec(struct timeline *timeline, const struct journal_event *even
 		.state = journal_event_is_allowed(event) ? EXECUTION_ACTIVE : EXECUTION_DENIED,
 		.role = action->exec.role,
 		.by_user = action->by_user,
-		.is_sshd = action->by_user && action->exec.role == ROLE_SHELL &&
-			   role_is_sshd_name(path_base(action->exec.path)),
+		.is_sshd = command_line_is_sshd(action),
 		.asked = event->decision.prompt != 0,
 	};
 	exec->top =
@@ -382,6 +381,21 @@ static void add_feedback(struct timeline *timeline, const struct feedback_event 
 	timeline->note_changes++;
 }
 
+/* A reviewer's label counts only if it was checked here. No pack can contain its own hash. */
+static void doubt_author(struct note_event *note, const char *pack)
+{
+	scoped_free char *author = NULL;
+	int length = (int)strcspn(note->author, "(<");
+
+	if (text_ends(note->loaded, pack) ||
+	    (!*note->loaded && !strcasestr(note->author, "signed)")))
+		return;
+	while (length && note->author[length - 1] == ' ')
+		length--;
+	author = xasprintf("%.*s (claimed by the pack)", length, note->author);
+	schema_set_text(&note->author, author);
+}
+
 static void add_note(struct timeline *timeline, const struct journal_event *given)
 {
 	struct reviewer_note *older = timeline_note(timeline, given->note.replaces);
@@ -396,6 +410,8 @@ static void add_note(struct timeline *timeline, const struct journal_event *give
 	if (given->note.replaces && !(given->note.text && *given->note.text))
 		return;
 	event = journal_event_copy(given);
+	if (timeline->pack)
+		doubt_author(&event->note, timeline->pack);
 	*array_push(timeline->note_events, timeline->note_event_count) = event;
 	*array_push(timeline->notes, timeline->note_count) = (struct reviewer_note){
 		timeline->seq,

@@ -208,7 +208,9 @@ static void add_note(struct loader *self, const struct note_event *given, const 
 	note.loaded = NULL;
 	json = schema_to_json(note_event_schema(), &note, json_object());
 	json_add_line(&line, json);
-	loaded = xasprintf("%s:%.*s", self->id, ID_LENGTH, hash_bytes(line.data, line.length).hex);
+	/* The pack's hash shows that the note was loaded here, and did not come inside the pack. */
+	loaded = xasprintf("%s:%.*s%s", self->id, ID_LENGTH, hash_bytes(line.data, line.length).hex,
+			   self->session->pack ?: "");
 	note.loaded = loaded;
 	if (!table_put(&self->wanted, loaded, self) && !table_has(&self->present, loaded))
 		*array_push(self->events, self->count) =

@@ -164,8 +164,11 @@ def test_signatures_and_damaged_files(box, bob):
     box("pack", box.top / "later.pack")
     assert "approved by bob@example.test (claimed by the pack)" in box("changes", "-s", box.top / "later.pack").stdout
     assert "(claimed by the pack)" in box("report", "-s", box.top / "later.pack").stdout
+    for command in ["changes"], ["report"], ["feedback"], ["note", "--list"]:
+        assert "(signed)" not in box(*command, "-s", box.top / "later.pack").stdout
     box("load-review", *pack, file)
     assert "approved by bob@example.test (signed)" in box("changes", *pack).stdout
+    assert [note["author"] for note in box.json("note", "--list", *pack)] == ["bob@example.test (signed)"]
 
 
 def test_the_keys_write_a_review_and_load_it_into_a_running_session(box, bob):

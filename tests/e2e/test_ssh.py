@@ -91,6 +91,7 @@ def test_openssh_and_rsync_get_in_and_their_work_is_the_users(box):
     assert marked.items() <= writes.items()
     authors = {path: change["hunks"][0]["commands"][-1]["line"] for path, change in box.changes().items()}
     assert {path: line.startswith("(you) ") for path, line in authors.items()} == marked
+    assert authors["by-scp"] == "(you) ssh or sftp connection"
     assert "(you) touch by-exec" in box("log").stdout and "(you) touch by-exec" in box("report").stdout
     assert box.events("alert") == [] and box.events("refused") == []
 

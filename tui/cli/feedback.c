@@ -102,9 +102,10 @@ static int list_notes(struct invocation *call, struct error *err)
 	scoped_timeline timeline = { 0 };
 	scoped_notes notes = { 0 };
 
-	if (cli_open_session(call, false, err) < 0 ||
-	    review_open(&review, call->session, err) < 0 ||
-	    timeline_load(&timeline, call->session->dir, err) < 0)
+	if (cli_open_session(call, false, err) < 0 || review_open(&review, call->session, err) < 0)
+		return -1;
+	timeline.pack = call->session->pack;
+	if (timeline_load(&timeline, call->session->dir, err) < 0)
 		return -1;
 	notes_resolve(&notes, review, &timeline);
 	array_foreach(const struct placed_note, note, notes.items, notes.count) {
