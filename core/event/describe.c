@@ -314,3 +314,10 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		(journal_event_has_action(event) ? describe_action : describe_fields)(out, event);
 	}
 }
+
+void event_describe_in(struct buffer *out, const struct journal_event *event, const char *pack)
+{
+	scoped_event *claimed = reviewer_as_claimed(event, pack);
+
+	event_describe(out, claimed ? claimed : event);
+}

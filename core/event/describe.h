@@ -9,6 +9,8 @@
 
 /* Appends what follows the event's type, not yet escaped. */
 void event_describe(struct buffer *, const struct journal_event *event);
+/* The same for an event that may have come inside `pack`, which is a hash or NULL. */
+void event_describe_in(struct buffer *, const struct journal_event *, const char *pack);
 
 /* "; the jail was paused", or nothing. */
 void event_describe_response(struct buffer *, const struct journal_event *alert);

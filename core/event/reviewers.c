@@ -1,5 +1,7 @@
 #include "core/event/reviewers.h"
 
+#define CLAIMED "claimed by the pack"
+
 const char *review_verdict_phrase(enum review_verdict verdict)
 {
 	static const char *const phrases[] = { "commented", "approved", "changes requested" };
@@ -10,7 +12,7 @@ const char *review_verdict_phrase(enum review_verdict verdict)
 const char *reviewer_trust(const struct review_event *review)
 {
 	if (text_equal(review->signature, SIGNATURE_CLAIMED))
-		return "claimed by the pack";
+		return CLAIMED;
 	return text_equal(review->signature, "trusted")	    ? "signed"
 	       : text_equal(review->signature, "unknown")   ? "unknown signer"
 	       : text_equal(review->signature, "unchecked") ? "signature unchecked"
@@ -20,6 +22,44 @@ const char *reviewer_trust(const struct review_event *review)
 char *reviewer_label(const struct review_event *review)
 {
 	return xasprintf("%s (%s)", review->reviewer, reviewer_trust(review));
+}
+
+/* What is loaded into a pack has the pack's hash, which nothing inside the pack can have. */
+static bool is_claimed(const struct journal_event *event, const char *pack)
+{
+	const struct note_event *note = &event->note;
+
+	if (event->type == EVENT_REVIEW)
+		return !text_equal(event->review.loaded_in, pack);
+	return event->type == EVENT_NOTE && !text_ends(note->loaded ?: "", pack) &&
+	       ((note->loaded && *note->loaded) || strcasestr(note->author ?: "", "signed)"));
+}
+
+static void relabel(const char **name, const char *label)
+{
+	scoped_free char *text = NULL;
+	int length = (int)strcspn(*name, "(<");
+
+	while (length && (*name)[length - 1] == ' ')
+		length--;
+	text = xasprintf("%.*s%s", length, *name, label);
+	schema_set_text(name, text);
+}
+
+struct journal_event *reviewer_as_claimed(const struct journal_event *event, const char *pack)
+{
+	struct journal_event *copy;
+
+	if (!pack || !is_claimed(event, pack))
+		return NULL;
+	copy = journal_event_copy(event);
+	if (copy->type == EVENT_NOTE) {
+		relabel(&copy->note.author, " (" CLAIMED ")");
+	} else {
+		relabel(&copy->review.reviewer, "");
+		schema_set_text(&copy->review.signature, SIGNATURE_CLAIMED);
+	}
+	return copy;
 }
 
 void reviewers_list_acceptances(struct strlist *out, const struct timeline *timeline,

@@ -10,6 +10,11 @@ const char *review_verdict_phrase(enum review_verdict);
 const char *reviewer_trust(const struct review_event *);
 /* Returns "NAME (unsigned)", to free. It is not escaped. */
 char *reviewer_label(const struct review_event *);
+/*
+ * A signature counts only where it was checked. For a verdict or a reviewer's note that came inside
+ * `pack`, which may be NULL, this returns a copy that says so, to free. Otherwise it returns NULL.
+ */
+struct journal_event *reviewer_as_claimed(const struct journal_event *, const char *pack);
 /* Adds an unescaped "Accepted by NAME (signed)" for each reviewer who accepted lines of a hunk. */
 void reviewers_list_acceptances(struct strlist *out, const struct timeline *, const char *hunk);
 /* Whether the jail's files have changed since the reviewed pack was made. */

@@ -2,6 +2,7 @@
 
 #include "core/event/command_line.h"
 #include "core/event/describe.h"
+#include "core/event/reviewers.h"
 #include "core/event/timeline_steps.h"
 #include "core/util/path.h"
 
@@ -381,21 +382,6 @@ static void add_feedback(struct timeline *timeline, const struct feedback_event 
 	timeline->note_changes++;
 }
 
-/* A reviewer's label counts only if it was checked here. No pack can contain its own hash. */
-static void doubt_author(struct note_event *note, const char *pack)
-{
-	scoped_free char *author = NULL;
-	int length = (int)strcspn(note->author, "(<");
-
-	if (text_ends(note->loaded, pack) ||
-	    (!*note->loaded && !strcasestr(note->author, "signed)")))
-		return;
-	while (length && note->author[length - 1] == ' ')
-		length--;
-	author = xasprintf("%.*s (claimed by the pack)", length, note->author);
-	schema_set_text(&note->author, author);
-}
-
 static void add_note(struct timeline *timeline, const struct journal_event *given)
 {
 	struct reviewer_note *older = timeline_note(timeline, given->note.replaces);
@@ -410,8 +396,6 @@ static void add_note(struct timeline *timeline, const struct journal_event *give
 	if (given->note.replaces && !(given->note.text && *given->note.text))
 		return;
 	event = journal_event_copy(given);
-	if (timeline->pack)
-		doubt_author(&event->note, timeline->pack);
 	*array_push(timeline->note_events, timeline->note_event_count) = event;
 	*array_push(timeline->notes, timeline->note_count) = (struct reviewer_note){
 		timeline->seq,
@@ -431,9 +415,6 @@ static void add_review(struct timeline *timeline, const struct journal_event *gi
 	scoped_table replaced = { 0 };
 	size_t kept = 0;
 
-	/* No pack can contain its own hash. */
-	if (timeline->pack && !text_equal(event->review.loaded_in, timeline->pack))
-		schema_set_text(&event->review.signature, SIGNATURE_CLAIMED);
 	for (size_t i = 0; i < event->review.replaces.count; i++)
 		table_put(&replaced, NUMBER_KEY(event->review.replaces.items[i]), NULL);
 	for (size_t i = 0; i < timeline->review_count; i++)
@@ -557,8 +538,10 @@ static void add_other(struct timeline *timeline, const struct journal_event *eve
 	}
 }
 
-void timeline_add(struct timeline *timeline, const struct journal_event *event)
+void timeline_add(struct timeline *timeline, const struct journal_event *given)
 {
+	scoped_event *claimed = reviewer_as_claimed(given, timeline->pack);
+	const struct journal_event *event = claimed ? claimed : given;
 	const struct event_kind *kind = &event_kinds[event->type];
 	bool was_running = !timeline->ended && !kind->by_client && event->type != EVENT_REDACT;
 	size_t steps = timeline->step_count;

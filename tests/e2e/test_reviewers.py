@@ -164,7 +164,7 @@ def test_signatures_and_damaged_files(box, bob):
     box("pack", box.top / "later.pack")
     assert "approved by bob@example.test (claimed by the pack)" in box("changes", "-s", box.top / "later.pack").stdout
     assert "(claimed by the pack)" in box("report", "-s", box.top / "later.pack").stdout
-    for command in ["changes"], ["report"], ["feedback"], ["note", "--list"]:
+    for command in ["changes"], ["report"], ["feedback"], ["log"], ["note", "--list"]:
         assert "(signed)" not in box(*command, "-s", box.top / "later.pack").stdout
     box("load-review", *pack, file)
     assert "approved by bob@example.test (signed)" in box("changes", *pack).stdout

@@ -19,7 +19,8 @@
 
 #define RECHECK_MS 250
 
-static void print_event(const struct journal_event *event, const char *line, bool as_json)
+static void print_event(const struct session *session, const struct journal_event *event,
+			const char *line, bool as_json)
 {
 	scoped_buffer text = { 0 };
 	char time[16];
@@ -29,7 +30,7 @@ static void print_event(const struct journal_event *event, const char *line, boo
 	} else if (as_json) {
 		puts(line);
 	} else {
-		event_describe(&text, event);
+		event_describe_in(&text, event, session->pack);
 		print_line("%5jd %s %-10s %s", (intmax_t)event->seq,
 			   clock_of_day(time, event->time), journal_event_name(event),
 			   buffer_text(&text));
@@ -48,7 +49,7 @@ static int print_log(const struct session *session, bool follows, bool as_json, 
 		char ignored[4096];
 
 		while (journal_next(&walk))
-			print_event(walk.event, walk.line, as_json);
+			print_event(session, walk.event, walk.line, as_json);
 		if (walk.result < 0 || !more_to_come || fflush(stdout) != 0)
 			return walk.result;
 		if (poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, RECHECK_MS) > 0 &&

@@ -115,7 +115,7 @@ static void add_event(struct page *page, struct model *model, int64_t seq)
 	} else if (event->type == EVENT_MESSAGE) {
 		add_turn(page, event);
 	} else {
-		event_describe(&text, event);
+		event_describe_in(&text, event, model->session->pack);
 		page_field(page, journal_event_name(event), text.data);
 	}
 	page_field(page, "Time", clock_of_day(time, event->time));

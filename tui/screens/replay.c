@@ -154,7 +154,7 @@ static void update_caption(struct replay *self)
 		return;
 	buffer_truncate(&self->caption, 0);
 	buffer_printf(&self->caption, "%s ", journal_event_name(event));
-	event_describe(&self->caption, event);
+	event_describe_in(&self->caption, event, self->model.session->pack);
 	buffer_truncate(&self->caption, CAPTION_BYTES_MAX);
 }
 
