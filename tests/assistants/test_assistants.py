@@ -77,7 +77,7 @@ def opencode(box, url):
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
-        "models": {"m": {}},
+        "models": {"m": {"modalities": {"input": ["text", "image"], "output": ["text"]}}},
     }
     settings = {"model": "mock/m", "provider": {"mock": provider}, "autoupdate": False}
     return (

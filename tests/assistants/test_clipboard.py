@@ -12,6 +12,7 @@ import zlib
 import pytest
 
 from tests.assistants.test_assistants import SLOW, ask, claude, codex, gemini, jailed, opencode
+from tests.assistants.test_review_loop import heard
 from tests.harness import PREFIX, until
 
 
@@ -46,22 +47,40 @@ def copy(box):
     return offer
 
 
-@pytest.mark.parametrize(
-    "assistant, shown", [(claude, "[Image #1]"), (codex, "[Image #1]"), (gemini, "@/run"), (opencode, "[Image 1]")]
-)
-def test_ctrl_v_sends_the_image_to_the_model(box, model, copy, assistant, shown):
-    image = png(16)
-    copy(image)
+def paste_and_ask(box, model, assistant, shown):
     terminal = jailed(box, assistant, model("true"), {"default": "deny"})
-    until(lambda: terminal.type("see ") or "see see" in terminal.screen(), "the assistant's input")
-    terminal.press("C-v")
-    terminal.see(shown, patience=60)
-    ask(terminal, " what is this")
-    if assistant is gemini:
-        terminal.see("outside your workspace")
-        terminal.press("Enter")
+    ask(terminal, "go ahead")
     terminal.see("MOCK-DONE", patience=SLOW)
-    assert base64.b64encode(image).decode() in (box.top / "model.log").read_text()
+    terminal.press("C-v")
+    terminal.see(shown)
+    ask(terminal, " what is this")
+    return terminal
+
+
+def was_sent(box, image):
+    return base64.b64encode(image).decode() in (box.top / "model.log").read_text()
+
+
+@pytest.mark.parametrize("assistant, shown", [(claude, "[Image #1]"), (codex, "[Image #1]"), (opencode, "[Image 1]")])
+def test_ctrl_v_sends_the_image_to_the_model(box, model, copy, assistant, shown):
+    copy(png(16))
+    terminal = paste_and_ask(box, model, assistant, shown)
+    until(lambda: was_sent(box, png(16)), terminal.screen)
+
+
+def test_gemini_treats_a_pasted_image_as_one_in_its_workspace(box, model, copy):
+    """Gemini CLI 0.72 attaches no image that is named with @, wherever it is. Its model gets the path."""
+    box.commit({"own.png": png(8)})
+    copy(png(16))
+    terminal = paste_and_ask(box, model, gemini, "[Image")
+    terminal.see("outside your workspace")
+    terminal.press("Enter")
+    until(lambda: terminal.screen().count("MOCK-DONE") == 2, terminal.screen, SLOW)
+    assert any(box.events("image")[0]["path"] in text for text in heard(box, "what is this"))
+    terminal.type("@own.png ")
+    ask(terminal, "and that one")
+    until(lambda: heard(box, "and that one"), terminal.screen, SLOW)
+    assert was_sent(box, png(16)) == was_sent(box, png(8))
 
 
 def test_a_large_image_arrives_whole_and_text_does_not(box, copy):

@@ -1,6 +1,8 @@
 """Pasting an image, with a script in place of wl-paste. tests/assistants has a real clipboard."""
 
-from tests.harness import PREFIX
+import shutil
+
+from tests.harness import FUMEHOOD, PREFIX
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(100)
 WL_PASTE = """#!/bin/sh
@@ -47,10 +49,10 @@ def test_an_image_is_pasted_on_a_key_press_only(box):
 
 
 def test_a_missing_display_or_tool_is_named(box):
+    (box.home / "bin").mkdir()
+    (box.home / "bin/git").symlink_to(shutil.which("git"))
     for variables, words in ({}, "set DISPLAY or WAYLAND_DISPLAY"), ({"WAYLAND_DISPLAY": "w"}, "package wl-clipboard"):
-        terminal = box.terminal(
-            f"PATH=/none {box.env['PATH'].split(':')[0]}/fumehood run /bin/cat", (80, 24), **variables
-        )
+        terminal = box.terminal(f"PATH=~/bin {FUMEHOOD} run /bin/cat", (80, 24), **variables)
         terminal.see("then:")
         terminal.press(PREFIX, "v")
         terminal.see(words)

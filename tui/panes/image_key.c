@@ -7,7 +7,6 @@ struct image_job {
 	struct attachment *assistant;
 	uint32_t held_key; /* Or 0. */
 	bool has_image, is_pasted;
-	size_t size;
 	struct error problem;
 };
 
@@ -19,7 +18,6 @@ static int run(struct task *task, const struct session *session, struct error *e
 	const char *extension = clipboard_read_image(&image, &job->problem);
 
 	job->has_image = extension != NULL;
-	job->size = image.length;
 	job->is_pasted = extension && image_paste(session, &image, extension, &job->problem) == 0;
 	return 0;
 }
@@ -27,11 +25,9 @@ static int run(struct task *task, const struct session *session, struct error *e
 static void done(struct task *task)
 {
 	const struct image_job *job = task->data;
-	char size[8];
 
 	if (job->is_pasted)
-		app_message(task->model->app, LOOK_TEXT, "Pasted the clipboard's image (%s)",
-			    text_size(size, job->size));
+		app_message(task->model->app, LOOK_TEXT, "Pasted the clipboard's image");
 	else
 		app_message(task->model->app, LOOK_WARNING, "Not pasted: %s", job->problem.message);
 	if (job->held_key && !job->has_image && !job->assistant->closed)
