@@ -80,6 +80,7 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`undo`,`export`:1,`branch`:`b`,`commit`:`0a`,`commits`:1}",
 		"{`type`:`revert`,`checkpoint`:1,`paths`:[`a`],`hunks`:[`h`]}",
 		"{`type`:`feedback`,`notes`:[9],`rejections`:[`h`],`pasted`:true}",
+		"{`type`:`image`,`path`:`/run/a.png`,`size`:8,`sha256`:`0a`}",
 		"{`type`:`note`,`event`:3,`text`:`t`,`author`:`me`}",
 		"{`type`:`review`,`verdict`:`comment`,`reviewer`:`me`,`signature`:`none`,`packed`:3,"
 		 "`accepted`:{`h`:`y`},`replaces`:[9]}",
