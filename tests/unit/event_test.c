@@ -84,6 +84,7 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`note`,`event`:3,`text`:`t`,`author`:`me`}",
 		"{`type`:`review`,`verdict`:`comment`,`reviewer`:`me`,`signature`:`none`,`packed`:3,"
 		 "`accepted`:{`h`:`y`},`replaces`:[9]}",
+		"{`type`:`image`,`path`:`/run/a.png`,`size`:9,`sha256`:`0a`}",
 		"{`type`:`redact`,`secrets`:0,`original`:`0a`}",
 	};
 	/* clang-format on */
