@@ -159,8 +159,10 @@ void risk_to_json(struct risk risk, json_t *object)
 }
 
 const char *const capability_names[] = { "commands", "paths", "hosts", "credentials" };
-static const enum action_type sections[] = { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT };
-static const char *const anything[] = { "any command", "any write in the workspace", "any host" };
+static const enum action_type sections[] = { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT,
+					     ACTION_SIGN };
+static const char *const anything[] = { "any command", "any write in the workspace", "any host",
+					"any use of an ssh key" };
 
 /* Finds or adds a capability, and frees `text`. */
 static struct capability *grant(struct capabilities *all, enum capability_kind kind, char *text)
@@ -227,7 +229,7 @@ static void add_start(struct capabilities *all, const struct start_event *start)
 {
 	free(all->home);
 	all->home = xstrdup(start->home);
-	for (enum capability_kind kind = 0; kind < CAPABILITY_CREDENTIALS; kind++)
+	for (enum capability_kind kind = 0; kind < CAPABILITY_KINDS; kind++)
 		add_policy(all, json_object_get(start->policy, "layers"), kind);
 	array_foreach(const struct start_grant, given, start->grants.items, start->grants.count) {
 		struct capability *mount;
@@ -290,12 +292,14 @@ static void use_host(struct capabilities *all, const struct journal_event *event
 		    host);
 }
 
-static void use_key(struct capabilities *all, const struct action *action)
+static void use_key(struct capabilities *all, const struct journal_event *event)
 {
-	const struct sign_action *sign = &action->sign;
+	const struct sign_action *sign = &event->action.sign;
 	scoped_buffer subject = { 0 };
 
-	action_add_subject(&subject, action);
+	action_add_subject(&subject, &event->action);
+	use(grant(all, CAPABILITY_CREDENTIALS, granted_by(event, CAPABILITY_CREDENTIALS)),
+	    subject.data);
 	use(grant(all, CAPABILITY_CREDENTIALS,
 		  xasprintf("ssh key %s", *sign->key_name ? sign->key_name : sign->key)),
 	    subject.data);
@@ -321,7 +325,7 @@ static void add_use(struct capabilities *all, const struct journal_event *event)
 			use(grant(all, CAPABILITY_PATHS, granted_by(event, CAPABILITY_PATHS)), top);
 		break;
 	case ACTION_SIGN:
-		use_key(all, &event->action);
+		use_key(all, event);
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:

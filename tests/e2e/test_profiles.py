@@ -86,6 +86,8 @@ def test_show_gives_each_rule_its_origin(box):
         (["--path", ".env"], "deny", "files.hide"),
         (["--path", "~/.ssh/authorized_keys"], "ask", "logins"),
         (["--host", "EXAMPLE.org"], "ask", "network.default"),
+        (["--ssh", "sign git"], "ask", "ssh.default"),
+        (["--ssh", "login git@SHA256:" + "a" * 43], "ask", "any server"),
         (["offline", "--host", "https://example.org/a"], "deny", "offline"),
         (["--assistant", "gemini", "--host", "play.googleapis.com:443"], "deny", "telemetry"),
     ],
@@ -192,3 +194,12 @@ def test_an_assistants_option_keeps_its_value(box):
         ("--model small",) * 2,
     ]:
         assert box("run", "-p", "bot", "echo", *given.split()).stdout == f"{got}\n"
+
+
+def test_ssh_rules_are_explained_and_count_as_capabilities(box):
+    options = box.profile('ssh: {allow: ["login git@forge.example.test"]}')
+    questions = ["--ssh=login git@forge.example.test:22", "--ssh=login git@forge.example.test:2222"]
+    assert [each["verdict"] for each in box.json("profile", "check", *options, *questions)] == ["allow", "ask"]
+    box.sh("true", *options)
+    [line] = [each for each in box("capabilities").stdout.splitlines() if "login git@forge" in each]
+    assert "not used" in line

@@ -4,6 +4,7 @@
 #include "core/policy/policy.h"
 #include "core/policy/remembered.h"
 #include "core/policy/rule.h"
+#include "core/policy/sign_pattern.h"
 #include "core/secrets/redact.h"
 #include "core/setup/assistant_setup.h"
 #include "core/util/path.h"
@@ -183,6 +184,28 @@ static int read_host(struct action *action, const char *given, struct error *err
 	return 0;
 }
 
+/* A server's name counts as one that known_hosts has, and a fingerprint as an unknown server. */
+static int read_signature(struct action *action, const char *given, struct error *err)
+{
+	struct sign_pattern *pattern;
+	int result = sign_pattern_parse(&pattern, given, err);
+	struct sign_action sign = { .purpose = pattern->purpose,
+				    .account = pattern->account,
+				    .host_key = pattern->host_key,
+				    .namespace =
+					    pattern->purpose == SIGN_DATA ? SIGN_NAMESPACE : NULL,
+				    .key = pattern->key };
+
+	if (pattern->server.port == SSH_PORT)
+		pattern->server.port = 0;
+	action->type = ACTION_SIGN;
+	schema_copy(sign_action_schema(), &action->sign, &sign);
+	if (*pattern->server.host)
+		strlist_adopt(&action->sign.hosts, endpoint_text(&pattern->server));
+	sign_pattern_free(pattern);
+	return result;
+}
+
 static bool is_hidden(const struct policy *policy, const char *workspace, const char *path)
 {
 	scoped_snapshot_rules rules = { 0 };
@@ -233,13 +256,19 @@ static int explain_one(const struct policy *policy, const char *kind, const char
 	scoped_free char *reason = NULL;
 	struct recorded_decision recorded;
 	struct decision decision;
+	int result = 0;
 
 	if (text_equal(kind, "path"))
 		read_path(&action, policy, call->workspace, subject);
-	else if (!text_equal(kind, "command") && !text_equal(kind, "host"))
+	else if (text_equal(kind, "command"))
+		result = read_command(&action, subject, err);
+	else if (text_equal(kind, "host"))
+		result = read_host(&action, subject, err);
+	else if (text_equal(kind, "ssh"))
+		result = read_signature(&action, subject, err);
+	else
 		return 0;
-	else if ((*kind == 'c' ? read_command(&action, subject, err)
-			       : read_host(&action, subject, err)) < 0)
+	if (result < 0)
 		return -1;
 	decision = policy_decide(policy, &action);
 	if (action.type == ACTION_WRITE && is_hidden(policy, call->workspace, action.write.path))
@@ -265,7 +294,7 @@ static const char *start_of_command(const char *at)
 	}
 }
 
-/* `kind` is command, path or host. Any other is skipped. It fails for a bad subject. */
+/* `kind` is command, path, host or ssh. Any other is skipped. It fails for a bad subject. */
 static int explain_verdict(const struct policy *policy, const char *kind, const char *subject,
 			   const struct invocation *call, struct error *err)
 {
@@ -409,8 +438,8 @@ static int profile(struct invocation *call, struct error *err)
 {
 	bool lists = text_equal(call->verb, "list"), checks = text_equal(call->verb, "check"),
 	     trusts = text_equal(call->verb, "trust");
-	bool has_questions =
-		cli_flag(call, "command") || cli_flag(call, "path") || cli_flag(call, "host");
+	bool has_questions = cli_flag(call, "command") || cli_flag(call, "path") ||
+			     cli_flag(call, "host") || cli_flag(call, "ssh");
 	scoped_policy policy = { 0 };
 	int loaded;
 
@@ -449,6 +478,7 @@ const struct subcommand command_profile = {
 			{ "command", 0, "LINE", "check: explain the verdict on running this" },
 			{ "path", 0, "PATH", "check: on writing this" },
 			{ "host", 0, "HOST", "check: on HOST[:PORT], or 'METHOD HOST/PATH'" },
+			{ "ssh", 0, "USE", "check: on 'login ACCOUNT@HOST', or 'sign git'" },
 			{ "revoke", 0, NULL, "trust: stop trusting the file" }, OPTION_JSON),
 	.verbs = "list|show|check|trust",
 	.operands_max = SIZE_MAX,
