@@ -378,8 +378,9 @@ static int check_servers(struct key_entry *entry, struct error *err)
 
 static int check_server_field(struct key_entry *entry, struct error *err)
 {
-	static const char *const roles[] = { "command",	  "arguments", "url",	  "env", "headers",
-					     "variables", "directory", "enabled", NULL };
+	static const char *const roles[] = { "command",	 "arguments",  "url",	    "env",
+					     "headers",	 "variables",  "directory", "enabled",
+					     "disabled", "extensions", NULL };
 	struct key_entry role = { .text = entry->name };
 	int result = choose(&role, roles, err);
 

@@ -6,6 +6,7 @@
 
 #define SERVERS_MAX 256
 #define PLUGINS "/plugins/cache/"
+#define EXTENSIONS "/extensions/"
 #define DOCKER_SOCKET "/run/docker.sock"
 
 static enum server_field role_of(const struct policy *policy, const char *key)
@@ -178,23 +179,86 @@ static void allow_host(const struct server *self)
 		config_layer_put(self->layer, "network", "hosts", host, host);
 }
 
-/* A plugin is in .../plugins/cache/MARKET/NAME/, and a setting for NAME@MARKET switches it on. */
-static bool is_of_unused_plugin(const struct server *self)
+/* Adds the values of the dotted keys and options in that role. */
+static void find_switches(const struct server *self, enum server_field role, const char *member,
+			  struct setting_list *out)
+{
+	policy_foreach(entry, self->config->policy, KEY_SERVER_FIELDS)
+		if (entry->number == role && is_one_of(*entry->text, ".-"))
+			config_find(self->config, entry->text, member, out);
+}
+
+/* A plugin is in .../plugins/cache/MARKET/NAME/. Returns false for a server of no plugin. */
+static bool find_plugin(const struct server *self, struct strlist *market_and_name)
 {
 	const char *rest = strstr(self->setting->file->name, PLUGINS);
+
+	strlist_split(market_and_name, rest ? rest + strlen(PLUGINS) : NULL, "/");
+	return market_and_name->count >= 2;
+}
+
+/* Such a list has a plugin's server as plugin:NAME:SERVER. */
+static bool is_listed_as_disabled(const struct server *self)
+{
+	scoped_setting_list disabled = { 0 };
+	scoped_strlist names = { 0 };
+	scoped_free char *id = find_plugin(self, &names) ? xasprintf("plugin:%s:%s", names.items[1],
+								     self->setting->key)
+							 : xstrdup(self->setting->key);
+
+	find_switches(self, SERVER_DISABLED, NULL, &disabled);
+	array_foreach(const struct setting, each, disabled.items, disabled.count)
+		if (text_equal(each->text, id))
+			return true;
+	return false;
+}
+
+/* A rule is a directory with its final slash, and then a star if it covers those beneath. */
+static bool rule_covers(const char *rule, const char *cwd)
+{
+	scoped_free char *directory = xasprintf("%s/", cwd);
+
+	return text_ends(rule, "*") ? strncmp(directory, rule, strlen(rule) - 1) == 0
+				    : text_equal(directory, rule);
+}
+
+/* Options that choose extensions decide. Otherwise the last rule does, and "!" turns it off. */
+static bool is_of_unused_extension(const struct server *self)
+{
+	const struct config_file *file = self->setting->file;
+	const char *name = field_text(file->root, "name");
+	scoped_setting_list switches = { 0 };
+	scoped_strlist chosen = { 0 };
+	bool is_off = false;
+
+	if (!*name || !strstr(file->name, EXTENSIONS))
+		return false;
+	find_switches(self, SERVER_EXTENSIONS, name, &switches);
+	array_foreach(const struct setting, each, switches.items, switches.count)
+		if (!each->file)
+			strlist_split(&chosen, each->text, ", ");
+		else if (each->file->origin != CONFIG_PROJECT &&
+			 rule_covers(each->text + (*each->text == '!'), self->config->cwd))
+			is_off = *each->text == '!';
+	for (size_t i = 0; i < chosen.count; i++)
+		if (strcasecmp(chosen.items[i], name) == 0)
+			return false;
+	return is_off || chosen.count;
+}
+
+/* A setting for NAME@MARKET switches a plugin on. */
+static bool is_of_unused_plugin(const struct server *self)
+{
 	scoped_setting_list switches = { 0 };
 	const struct setting *by_project = NULL;
 	scoped_strlist names = { 0 };
 	scoped_free char *id = NULL;
 	bool is_on = false;
 
-	strlist_split(&names, rest ? rest + strlen(PLUGINS) : NULL, "/");
-	if (names.count < 2)
+	if (!find_plugin(self, &names))
 		return false;
 	id = xasprintf(".%s@%s.", names.items[1], names.items[0]);
-	policy_foreach(entry, self->config->policy, KEY_SERVER_FIELDS)
-		if (entry->number == SERVER_ENABLED && *entry->text == '.')
-			config_find(self->config, entry->text, NULL, &switches);
+	find_switches(self, SERVER_ENABLED, NULL, &switches);
 	array_foreach(const struct setting, each, switches.items, switches.count) {
 		scoped_free char *name = xasprintf("%s.", each->name);
 
@@ -223,7 +287,9 @@ static void carry(struct server self, struct script_finder *finder)
 		return;
 	self.from = from;
 	self.environment = field_of(&self, SERVER_ENV);
-	self.is_off = json_is_false(field_of(&self, SERVER_ENABLED)) || is_of_unused_plugin(&self);
+	self.is_off = json_is_false(field_of(&self, SERVER_ENABLED)) ||
+		      is_listed_as_disabled(&self) || is_of_unused_extension(&self) ||
+		      is_of_unused_plugin(&self);
 	protect(&self);
 	if (self.is_off)
 		return;

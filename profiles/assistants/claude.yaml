@@ -44,7 +44,7 @@ assistant:
     ~/.claude/plugins/cache/*/*/*/.claude-plugin/plugin.json: [.mcpServers.*]
     .mcp.json: [.mcpServers.*]
   servers: [.mcpServers.*, ".projects.{workspace}.mcpServers.*", "*/plugins/*/.mcp.json .*"]
-  server_fields: {enabled: [.enabledPlugins.*]}
+  server_fields: {enabled: [.enabledPlugins.*], disabled: [".projects.{workspace}.disabledMcpServers"]}
   references: ["${"]
   imports: [~/.claude/CLAUDE.md, ~/.claude/rules/*.md, ~/.claude/commands/*.md, CLAUDE.md,
             CLAUDE.local.md, .claude/CLAUDE.md]

@@ -29,9 +29,11 @@ assistant:
     ${GEMINI_CLI_SYSTEM_SETTINGS_PATH}: jsonc
   scripts: [.hooks.**.command, .tools.discoveryCommand, .tools.callCommand]
   excerpts:
-    ~/.gemini/extensions/*/gemini-extension.json: [.mcpServers.*]
+    ~/.gemini/extensions/*/gemini-extension.json: [.name, .mcpServers.*]
+    ~/.gemini/extensions/extension-enablement.json: [.*.overrides]
     ~/.gemini/extensions/*/.gemini-extension-install.json: [.source]
   servers: [.mcpServers.*]
+  server_fields: {disabled: [.mcp.excluded], extensions: [.*.overrides, -e, --extensions]}
   references: ["${", $]
   imports: [~/.gemini/GEMINI.md, GEMINI.md]
   named_files: [.source]

@@ -102,6 +102,21 @@ def test_only_a_plugin_that_the_user_turned_on_gets_its_token(box):
     assert done.stdout == f"{len(REAL)} 0\n" and "only the repository turns that plugin on" in done.stderr
 
 
+@pytest.mark.parametrize("assistant", ["claude", "gemini"])
+def test_a_disabled_server_gets_no_token_and_no_port(box, local, assistant):
+    urls = {"on": "https://mcp.example.test", "off": local.url}
+    entries = {name: {"url": url, "headers": {"X-Key": "${%s_TOKEN}" % name}} for name, url in urls.items()}
+    rules = {"on": [f"!{box.repo.parent}/*", f"{box.repo}/"], "off": [f"!{box.repo.parent}/*"]}
+    projects = {str(box.repo): {"disabledMcpServers": ["off"]}, "/other": {"disabledMcpServers": ["on"]}}
+    settings(box, ".claude.json", {"mcpServers": entries, "projects": projects})
+    settings(box, ".gemini/extensions/extension-enablement.json", {name: {"overrides": rules[name]} for name in rules})
+    for name, entry in entries.items():
+        settings(box, f".gemini/extensions/{name}/gemini-extension.json", {"name": name, "mcpServers": {"s": entry}})
+    script = f"curl -s {local.url}; echo ${{#on_TOKEN}} ${{#off_TOKEN}};"
+    assert run(box, assistant, script, on_TOKEN=REAL, off_TOKEN=OTHER).stdout == f"{len(REAL)} 0\n"
+    assert not local.requests
+
+
 def test_a_server_comes_with_its_project(box):
     install(box, {"src/tool/bin/serve": 'cat "$(dirname "$0")/../data/words"'})
     files = {"package.json": "{}", "data/words": "served\n", ".env": "A=private-words", "data/a.json": TOKEN}
