@@ -54,6 +54,8 @@ class Site2:
                 while data := client.recv(1 << 16):
                     for event in peer.receive_data(data):
                         self.seen.append(event)
+                        if isinstance(event, events.DataReceived) and heads[event.stream_id][":path"] == "/talk":
+                            self.reply_to_ping(peer, event)
                         if isinstance(event, events.RequestReceived):
                             heads[event.stream_id] = dict(event.headers)
                         elif isinstance(event, events.DataReceived) and heads[event.stream_id][":path"] != "/stall":
@@ -65,6 +67,10 @@ class Site2:
                     client.sendall(peer.data_to_send())
         except (OSError, exceptions.ProtocolError):
             return  # Tests cut connections on purpose.
+
+    def reply_to_ping(self, peer, event):
+        if event.data and self.data().endswith(b"ping"):
+            peer.send_headers(event.stream_id, [(":status", "200")])
 
     def answer(self, client, peer, stream, head):
         path, given = head[":path"], head.get("authorization", "none")
@@ -158,11 +164,17 @@ class Calls(grpc.GenericRpcHandler):
         context.set_trailing_metadata([("x-key", key)])
         return key.encode() * 20
 
+    def reject(self, message, context):
+        if message:
+            yield message
+        context.abort(grpc.StatusCode.UNAUTHENTICATED, "expired")
+
     def service(self, call):
         self.keys.append(dict(call.invocation_metadata).get("authorization"))
         return {
             "/t.T/Whoami": grpc.unary_unary_rpc_method_handler(self.whoami),
             "/t.T/Spell": grpc.unary_stream_rpc_method_handler(lambda text, _: (bytes([byte]) for byte in text)),
+            "/t.T/Reject": grpc.unary_stream_rpc_method_handler(self.reject),
             "/t.T/Join": grpc.stream_unary_rpc_method_handler(lambda *both: b"".join(self.echo(*both))),
             "/t.T/Echo": grpc.stream_stream_rpc_method_handler(self.echo),
         }.get(call.method)

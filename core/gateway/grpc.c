@@ -11,7 +11,13 @@
 #define INFLATED_BYTES_MAX (64 << 20)
 #define INFLATED_STEP (64 << 10)
 
-enum grpc_status { PERMISSION_DENIED = 7, RESOURCE_EXHAUSTED = 8, INTERNAL = 13, UNAVAILABLE = 14 };
+enum grpc_status {
+	PERMISSION_DENIED = 7,
+	RESOURCE_EXHAUSTED = 8,
+	INTERNAL = 13,
+	UNAVAILABLE = 14,
+	UNAUTHENTICATED = 16
+};
 
 /* Also matches the type with a suffix or parameters. */
 static bool has_type(const struct http_message *head, const char *type)
@@ -25,6 +31,11 @@ static bool has_type(const struct http_message *head, const char *type)
 bool grpc_is_call(const struct http_message *request)
 {
 	return has_type(request, "application/grpc");
+}
+
+bool grpc_is_unauthenticated(const struct http_message *message)
+{
+	return strtol(http_header(message, "grpc-status") ?: "", NULL, 10) == UNAUTHENTICATED;
 }
 
 void grpc_set_status(struct http_message *message, int status, const char *why)

@@ -32,6 +32,7 @@ struct grpc_splitter {
 enum grpc_piece { GRPC_PART, GRPC_MESSAGE, GRPC_REFUSED };
 
 bool grpc_is_call(const struct http_message *request); /* It expects a status in trailers. */
+bool grpc_is_unauthenticated(const struct http_message *head_or_trailers);
 /* Adds the gRPC status that stands for this HTTP status. */
 void grpc_set_status(struct http_message *, int status, const char *why);
 

@@ -1,9 +1,11 @@
 /* Passes requests to the server. No byte is sent before it is scanned and has its verdict. */
+#include <fnmatch.h>
 #include <strings.h>
 
 #include "core/gateway/exchange_state.h"
 #include "core/gateway/protobuf.h"
 #include "core/gateway/wire.h"
+#include "core/secrets/encoding_layer.h"
 
 #define SCAN_DELAY_MS 200 /* The longest that bytes wait to be scanned in a batch. */
 #define GRANT_BYTES_MAX (16 << 10)
@@ -44,10 +46,18 @@ static bool is_for_allowed_host(struct exchange *self)
 	       (!host || names_allowed_host(self, host, strlen(host)));
 }
 
-static bool overrides_method(const struct http_message *request)
+/* Servers that turn headers into variables do not tell "_" from "-". */
+static bool overrides_method_or_path(const struct http_message *request)
 {
-	return http_header(request, "X-HTTP-Method-Override") ||
-	       http_header(request, "X-HTTP-Method") || http_header(request, "X-Method-Override");
+	static const char *const names[] = { "X[-_]HTTP[-_]Method[-_]Override",
+					     "X[-_]HTTP[-_]Method", "X[-_]Method[-_]Override",
+					     "X[-_]Original[-_]URL", "X[-_]Rewrite[-_]URL" };
+
+	for (size_t i = 0; i < request->names.count; i++)
+		for (size_t j = 0; j < ARRAY_SIZE(names); j++)
+			if (fnmatch(names[j], request->names.items[i], FNM_CASEFOLD) == 0)
+				return true;
+	return false;
 }
 
 static bool has_secret(const struct leak_scan *leaks, size_t from)
@@ -173,9 +183,10 @@ static bool read_head(struct exchange *self)
 			      "the connection is to %s, but a request on it asks for another host",
 			      host);
 	} else if (result > 0 && self->connection->plan.http_only &&
-		   overrides_method(&self->request)) {
+		   overrides_method_or_path(&self->request)) {
 		exchange_fail(self, 400, "protocol",
-			      "a request to %s was refused: a header overrides its method", host);
+			      "a request to %s was refused: a header overrides its method or path",
+			      host);
 	} else if (result > 0) {
 		take_head(self);
 	}
@@ -346,6 +357,37 @@ static bool receive_body(struct exchange *self, struct buffer *into)
 	return true;
 }
 
+/* Whether all has been scanned, and the end is held back since it may begin a secret. */
+static bool holds_last_word(const struct outgoing *body)
+{
+	return body->coding == OUTGOING_PLAIN && body->scanned == body->held.length &&
+	       body->ready < body->scanned &&
+	       !memmem(body->held.data + body->ready, body->scanned - body->ready, GZIP_MAGIC,
+		       strlen(GZIP_MAGIC));
+}
+
+/*
+ * The client of an HTTP/2 stream may be waiting for a reply to what it has sent. Its framing is
+ * unknown, so a pause ends a message.
+ */
+static void read_open_stream(struct exchange *self)
+{
+	struct buffer *held = &self->body.held;
+	size_t start = held->length;
+	bool has_paused = self->is_scan_due && holds_last_word(&self->body);
+
+	if (!receive_body(self, held))
+		return;
+	has_paused &= held->length == start && !self->request.complete;
+	message_ends_scan(&self->message_ends, &self->leaks, buffer_text(held) + start,
+			  held->length - start, has_paused);
+	scan_body(self, has_paused || self->request.complete);
+	if (holds_last_word(&self->body)) {
+		event_del(self->scan_timer);
+		loop_soon(self->scan_timer, SCAN_DELAY_MS);
+	}
+}
+
 static bool read_body(struct exchange *self)
 {
 	struct grpc_splitter *messages = &self->request_messages;
@@ -354,7 +396,9 @@ static bool read_body(struct exchange *self)
 	if (has_read_body(self) || !may_scan(self) ||
 	    !(client->in.length || client->ended || self->is_scan_due || grpc_has_input(messages)))
 		return false;
-	if (!messages->is_used) {
+	if (!messages->is_used && client->stream && self->request.chunked) {
+		read_open_stream(self);
+	} else if (!messages->is_used) {
 		if (receive_body(self, &self->body.held))
 			scan_body(self, self->request.complete);
 	} else if (grpc_has_input(messages) || receive_body(self, &messages->in)) {

@@ -56,6 +56,8 @@ static void take_head(struct exchange *self)
 	}
 	if (status >= 200 || status == 101)
 		exchange_report(self, REPORT_RESPONSE, status, "", "");
+	if (status == HTTP_UNAUTHORIZED || grpc_is_unauthenticated(&self->response))
+		exchange_report(self, REPORT_REJECTED, 0, "", "");
 	if (self->scrubber.real.count && status >= 200)
 		grpc_start(&self->response_messages, &self->response);
 	scrubber_clean_head(&self->scrubber, &self->response);
@@ -98,6 +100,8 @@ static void forward(struct exchange *self, struct http_message *framing, bool is
 	else
 		conversation_receive(self->conversation, data->data, length,
 				     !type || strcasestr(type, "event-stream"));
+	if (is_last && framing->trailers && grpc_is_unauthenticated(framing->trailers))
+		exchange_report(self, REPORT_REJECTED, 0, "", "");
 	if (is_last && framing->trailers)
 		scrubber_clean_head(&self->scrubber, framing->trailers);
 	wire_send_body(&self->client, framing, data->data, length, is_last);

@@ -108,6 +108,7 @@ enum report_kind {
 	REPORT_REQUEST, /* `name` is the method, `text` the target, and `status` question flags. */
 	REPORT_LEAK,	/* `name` is the secret's name, `text` its hash, and `status` the flags. */
 	REPORT_RESPONSE,
+	REPORT_REJECTED,    /* The server did not accept the request's credentials. */
 	REPORT_MISDIRECTED, /* The placeholder `name` went to a host that does not get its value. */
 	REPORT_INJECTED,    /* The next request gets the real value of the credential `name`. */
 	REPORT_TURN,  /* `name` is a call's tool, or the injection rule that a result matches. */

@@ -480,11 +480,10 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 		break;
 	case REPORT_RESPONSE:
 		record_request(connection, report->status);
-		if (report->status == HTTP_UNAUTHORIZED) {
-			credentials_refresh(self->spec.credentials,
-					    &connection->route.plan.allowed);
-			logins_note_rejection(self->spec.logins, connection->allowed_at);
-		}
+		break;
+	case REPORT_REJECTED:
+		credentials_refresh(self->spec.credentials, &connection->route.plan.allowed);
+		logins_note_rejection(self->spec.logins, connection->allowed_at);
 		break;
 	case REPORT_ERROR:
 		report_error(self, connection, report);

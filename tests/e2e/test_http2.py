@@ -7,6 +7,7 @@ import pytest
 
 from tests.e2e import test_logins
 from tests.e2e.test_review import TOKEN
+from tests.harness import until
 from tests.http2_sites import CLIENT, Calls, Site2
 from tests.provider import Provider, ProviderHandler
 from tests.sites import REAL, certify, network
@@ -252,3 +253,37 @@ def test_a_secret_in_a_compressed_grpc_message_can_be_masked(box, calls):
     client = box.spawn(*calls.profile(), "--", "python3", "-c", GRPC + script)
     box("answer", box.prompts()[0]["id"], "mask")
     assert client.stdout.read() == f"{[(b'x' * len(SECRET) + b' ') * 30, b'next']}\n"
+
+
+@pytest.mark.parametrize("message", [b"", b"first"], ids=["head", "trailers"])
+def test_an_unauthenticated_call_has_the_credential_read_again(box, calls, message):
+    command = "test -e used && echo second-token-value || { touch used; echo first-token-value; }"
+    credential = {"env": "KEY", "command": command, "hosts": ["a.example.test"]}
+    routes = {"*.example.test:443": calls.secure, "*.example.test:50051": calls.plain}
+    script = f"""
+while input():
+    call = secure.unary_stream("/t.T/Reject")({message}, metadata=[("authorization", KEY)])
+    print(outcome(list, call)[0], flush=True)
+"""
+    client = box.spawn(*network(box, routes, [credential]), "--", "python3", "-c", GRPC + script)
+
+    def sent():
+        print("call", file=client.stdin, flush=True)
+        assert client.stdout.readline() == "UNAUTHENTICATED\n"
+        return calls.keys[-1]
+
+    assert sent() == "first-token-value"
+    until(lambda: sent() == "second-token-value")
+
+
+def test_a_pause_ends_a_message_but_lets_no_secret_out(box, site):
+    box.write({".env": f"API_KEY={SECRET}\n"})
+    script = f"""
+c = Client()
+for text, status in (b"say ping", 200), (b"say {SECRET[:-1]}", 403):
+    stream = c.start("/talk")
+    c.peer.send_data(stream, text)
+    assert c.outcome(stream) == status
+"""
+    box.python(CLIENT + script, *site.profile())
+    assert site.data().startswith(b"say ping") and b"made" not in site.data()
