@@ -64,9 +64,17 @@ void credential_inject(struct http_message *request, const struct keyring *keyri
 		if ((real->scopes.count && real != item) ||
 		    !credential_covers(item, server, request->line.data))
 			continue;
-		array_foreach(char *, value, request->values.items, request->values.count)
+		for (size_t i = 0; i < request->values.count; i++) {
+			char **value = &request->values.items[i];
+
+			/* Servers echo headers such as X-Request-Id, and no scrubber has this
+			 * value. */
+			if (credential_is_weak(real) &&
+			    strcasecmp(request->names.items[i], "Authorization") != 0)
+				continue;
 			if (!text_replace(value, item->placeholder, real->value))
 				inject_basic(value, item->placeholder, real->value, scrubber);
+		}
 	}
 }
 

@@ -44,8 +44,11 @@ static char *plain_path(const char *target)
 
 	decode_percent(&path, target, strcspn(target, "?"));
 	if (*buffer_text(&path) != '/' || strlen(path.data) != path.length ||
-	    strpbrk(path.data, "\\;") || path_has_component(path.data, "..") ||
-	    strcasestr(path.data, "%2e") || strchr(target, '#'))
+	    strpbrk(path.data, "\\;") || path_has_component(path.data, "..") || strchr(target, '#'))
+		return NULL;
+	/* Some servers decode twice, and the dots or the slashes around them could be what is left.
+	 */
+	if (strcasestr(path.data, "%2e") || (strchr(path.data, '%') && strstr(path.data, "..")))
 		return NULL;
 	plain = path_normalise(path.data);
 	return xasprintf("%s%s", plain, plain[1] ? "/" : "");
@@ -102,13 +105,16 @@ bool credential_is_download(const struct credential *credential, const struct en
 	return is_download;
 }
 
-bool credential_is_weak(const struct credential *credential)
+bool token_is_weak(const char *value)
 {
-	const char *value = credential->value;
 	bool is_word = !value[strspn(value, "abcdefghijklmnopqrstuvwxyz")];
 
-	return credential->scopes.count &&
-	       strlen(value) < (is_word ? STRONG_WORD_MIN : STRONG_LENGTH_MIN);
+	return strlen(value) < (is_word ? STRONG_WORD_MIN : STRONG_LENGTH_MIN);
+}
+
+bool credential_is_weak(const struct credential *credential)
+{
+	return credential->scopes.count && token_is_weak(credential->value);
 }
 
 /* A prefix such as "sk-ant-api03-" or "ghp_" names the provider, and is in all its keys. */

@@ -48,6 +48,7 @@ bool credential_is_download(const struct credential *, const struct endpoint *se
 			    const char *method, const char *target);
 /* A short password or a plain word, which would be found in ordinary text. */
 bool credential_is_weak(const struct credential *);
+bool token_is_weak(const char *value);
 
 /* Returns random text of the same shape as the value. The caller frees it. */
 char *credential_placeholder(const char *value);

@@ -11,6 +11,7 @@ struct edited_settings {
 	char *path;	    /* In the jail. */
 	const char *client; /* Its name under registries.clients. */
 	struct settings_file file;
+	bool is_system; /* It is for all users, as those in /etc are. */
 };
 
 struct layout {

@@ -1,5 +1,6 @@
 #include "core/setup/registry_edit.h"
 
+#include "core/net/keyring.h"
 #include "core/secrets/scrub.h"
 #include "core/util/encoding.h"
 
@@ -137,8 +138,21 @@ static const char *copy_url(struct registry_finder *self, struct settings_node *
 	return end;
 }
 
-void registry_edit_url(void *context, struct settings_node *node,
-		       struct settings_node *parent UNUSED)
+static const char *text_of_item(const struct settings_node *table, const char *name)
+{
+	settings_foreach(item, table)
+		if (text_equal(item->name, name))
+			return item->value;
+	return NULL;
+}
+
+/* Maven's own settings have a mirror at http://0.0.0.0/, which only stops requests. */
+static bool is_blocked(const struct settings_node *mirror)
+{
+	return text_equal(text_of_item(mirror, "blocked"), "true");
+}
+
+void registry_edit_url(void *context, struct settings_node *node, struct settings_node *parent)
 {
 	struct registry_finder *self = context;
 	scoped_free char *text = NULL;
@@ -146,7 +160,7 @@ void registry_edit_url(void *context, struct settings_node *node,
 	struct capture id;
 	const char *rest, *slashes;
 
-	if (!client_matches(self->client, CLIENT_URLS, node->key, &id))
+	if (!client_matches(self->client, CLIENT_URLS, node->key, &id) || is_blocked(parent))
 		return;
 	rest = text = client_expand(self->client, &self->credentials, node->value);
 	/* Maven has references of its own, such as ${project.basedir}. */
@@ -299,6 +313,27 @@ static struct settings_node *find_netrc_secret(struct settings_node *password,
 	return password;
 }
 
+/*
+ * The gateway inserts a weak token only into Authorization. Returns false unless the setting is a
+ * weak value of another header, which it then keeps or leaves out.
+ */
+static bool edit_weak_header(struct registry_finder *self, struct settings_node *node,
+			     const struct settings_node *property)
+{
+	scoped_free char *text = client_expand(self->client, &self->credentials, node->value);
+	const char *header = text_of_item(property, "name");
+
+	if (!text_equal(node->name, "value") || !header || !text || !token_is_weak(text) ||
+	    strcasecmp(header, "Authorization") == 0)
+		return false;
+	if (scrub_is_about_logins(header))
+		leave_out(self, node, "it is too short to be found in a response",
+			  "use a longer token");
+	else
+		accept_text(self, node, text);
+	return true;
+}
+
 void registry_edit_token(void *context, struct settings_node *node, struct settings_node *parent)
 {
 	struct registry_finder *self = context;
@@ -306,6 +341,8 @@ void registry_edit_token(void *context, struct settings_node *node, struct setti
 	enum client_field encoding = registry_find_encoding(self, node->key, &capture);
 	scoped_free char *text = NULL;
 
+	if (encoding != CLIENT_NAME && edit_weak_header(self, node, parent))
+		return;
 	if (encoding != CLIENT_NAME) {
 		if (capture.kind == CAPTURE_HOST)
 			node = find_netrc_secret(node, parent);

@@ -34,6 +34,49 @@ static bool is_taken(const struct layout *layout, const struct policy *policy, c
 	       layout_find_settings(layout, path);
 }
 
+/*
+ * Adds the host's paths at which a mount would show the file with its tokens: the file itself, as
+ * in /etc or $CARGO_HOME, and the one that a symlink or a variable such as PIP_CONFIG_FILE leads
+ * to.
+ */
+static void list_shown(const struct registry_finder *self, const char *path, struct strlist *out)
+{
+	const struct mount_plan *plan = &self->layout->plan;
+	scoped_free char *source = config_host_path(self->tokens.policy, path);
+	scoped_free char *directory = path_parent(path), *real = realpath(source, NULL);
+	scoped_free char *real_directory = realpath(directory, NULL);
+
+	if (real_directory && plan_shows(plan, directory))
+		strlist_adopt(out, path_join(real_directory, path_base(path)));
+	if (real && plan_shows(plan, real) && !path_beneath(real, plan->places.workspace))
+		strlist_add_once(out, real);
+}
+
+/* Has the mounts show this text at each path, or nothing if it is NULL. */
+static void override_all(struct mount_plan *plan, const struct strlist *paths, const char *text)
+{
+	for (size_t i = plan->overrides.count; i--;) {
+		struct override *override = &plan->overrides.items[i];
+
+		if (!strlist_has(paths, override->path))
+			continue;
+		schema_free(override_schema(), override);
+		*override = plan->overrides.items[--plan->overrides.count];
+	}
+	for (size_t i = 0; i < paths->count; i++)
+		plan_override(plan, paths->items[i], xstrdup_or_null(text));
+}
+
+static void leave_out_file(const struct registry_finder *self, const char *path, const char *why,
+			   const char *step)
+{
+	scoped_strlist shown = { 0 };
+
+	list_shown(self, path, &shown);
+	override_all(&self->layout->plan, &shown, NULL);
+	CARRY(&self->layout->carried, CARRIED_LEFT_OUT, .what = path, .why = why, .step = step);
+}
+
 static void load_file(struct registry_finder *self, const struct key_entry *client,
 		      const char *place)
 {
@@ -49,22 +92,24 @@ static void load_file(struct registry_finder *self, const struct key_entry *clie
 	if (!path || stat(source, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    is_taken(layout, policy, path))
 		return;
+	/* A file that the system keeps from the user is of no use on the host either. */
+	if (!path_beneath(path, policy->home) && access(source, R_OK) < 0)
+		return;
 	if (!settings_format_of(policy, path, &file.format)) {
-		CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = path,
-		      .why = "its format is not known",
-		      .step = "list it under mounts.formats in a profile");
+		leave_out_file(self, path, "its format is not known",
+			       "list it under mounts.formats in a profile");
 		return;
 	}
 	if (file_read(AT_FDCWD, source, &text, REGISTRY_FILE_BYTES_MAX) < 0)
 		error_errno(&err, "read %s", source);
 	else if (settings_parse(&file, file.format, source, &text, &err) == 0) {
 		*array_push(layout->settings, layout->settings_count) =
-			(struct edited_settings){ xstrdup(path), client->text, file };
+			(struct edited_settings){ xstrdup(path), client->text, file,
+						  *place == '/' };
 		return;
 	}
 	settings_file_free(&file);
-	CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = path, .why = err.message,
-	      .step = "correct the file");
+	leave_out_file(self, path, err.message, "correct the file");
 }
 
 static void load_variables(struct registry_finder *self)
@@ -80,12 +125,39 @@ static void load_variables(struct registry_finder *self)
 	known_values_add_environment(&self->secrets, environ);
 }
 
+struct token_search {
+	const struct registry_finder *finder;
+	bool is_found;
+};
+
+static void note_token(void *context, struct settings_node *node,
+		       struct settings_node *parent UNUSED)
+{
+	struct token_search *search = context;
+	struct capture ignored;
+
+	search->is_found |=
+		registry_find_encoding(search->finder, node->key, &ignored) != CLIENT_NAME ||
+		(strstr(node->value, "://") && strchr(node->value, '@'));
+}
+
+/* The user's settings override the system's, so a mirror there must not attract the user's tokens.
+ */
+static bool counts(const struct registry_finder *self, struct edited_settings *settings)
+{
+	struct token_search search = { self, .is_found = !settings->is_system };
+
+	if (!search.is_found)
+		settings_visit(&settings->file.root, note_token, &search);
+	return search.is_found;
+}
+
 static void visit_own(struct registry_finder *self, settings_visit_fn *visit)
 {
 	array_foreach(struct edited_settings, each, self->layout->settings,
 		      self->layout->settings_count) {
 		self->from = each->path;
-		if (text_equal(each->client, self->client->entry->text))
+		if (text_equal(each->client, self->client->entry->text) && counts(self, each))
 			settings_visit(&each->file.root, visit, self);
 	}
 	self->from = VARIABLES;
@@ -111,35 +183,36 @@ static void add_listed_variables(struct registry_finder *self)
 	}
 }
 
-/* A file in a mounted directory, such as $CARGO_HOME, cannot be copied in. The mount replaces it.
- */
-static int replace_in_mount(struct layout *layout, struct edited_settings *edited,
-			    struct error *err)
+static bool has_text(const char *path, const char *text)
 {
-	struct mount_plan *plan = &layout->plan;
-	scoped_free char *directory = path_parent(edited->path), *real = realpath(directory, NULL),
-			 *path = NULL;
-	struct secret_scanner *scanner;
-	scoped_buffer text = { 0 };
+	scoped_buffer content = { 0 };
 
-	if (!real || !plan_shows(plan, directory))
-		return 0;
-	if (secrets_load_shipped(&scanner, err) < 0)
-		return -1;
-	settings_scrub(&edited->file, edited->path, scanner, &layout->carried);
-	settings_write(&text, &edited->file);
-	scrub_secrets(scanner, &text);
-	secrets_free(scanner);
-	path = path_join(real, path_base(edited->path));
-	for (size_t i = plan->overrides.count; i--;) {
-		struct override *override = &plan->overrides.items[i];
+	return file_read(AT_FDCWD, path, &content, REGISTRY_FILE_BYTES_MAX) == 0 &&
+	       text_equal(buffer_text(&content), text);
+}
 
-		if (!text_equal(override->path, path))
+static int replace_in_mounts(const struct registry_finder *self, struct error *err)
+{
+	struct layout *layout = self->layout;
+	struct secret_scanner *scanner = NULL;
+
+	array_foreach(struct edited_settings, edited, layout->settings, layout->settings_count) {
+		scoped_strlist shown = { 0 };
+		scoped_buffer text = { 0 };
+
+		list_shown(self, edited->path, &shown);
+		if (!shown.count)
 			continue;
-		schema_free(override_schema(), override);
-		*override = plan->overrides.items[--plan->overrides.count];
+		if (!scanner && secrets_load_shipped(&scanner, err) < 0)
+			return -1;
+		settings_scrub(&edited->file, edited->path, scanner, &layout->carried);
+		settings_write(&text, &edited->file);
+		scrub_secrets(scanner, &text);
+		/* An override would put all of /usr behind an overlay. */
+		if (!edited->is_system || !has_text(edited->path, buffer_text(&text)))
+			override_all(&layout->plan, &shown, buffer_text(&text));
 	}
-	plan_override(plan, path, buffer_take(&text));
+	secrets_free(scanner);
 	return 0;
 }
 
@@ -190,8 +263,7 @@ int registry_setup(struct layout *layout, struct policy *policy, const char *cwd
 		registry_project_visit(&self, cwd);
 		free(clients[i].registries);
 	}
-	for (size_t i = 0; i < layout->settings_count; i++)
-		if (replace_in_mount(layout, &layout->settings[i], err) < 0)
-			return -1;
+	if (replace_in_mounts(&self, err) < 0)
+		return -1;
 	return registry_tokens_add_layer(&self.tokens, policy, err);
 }

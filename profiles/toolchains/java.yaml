@@ -23,7 +23,8 @@ network:
 registries:
   clients:
     - name: maven
-      files: [~/.m2/settings.xml]
+      files: [~/.m2/settings.xml, /etc/maven/settings.xml, $MAVEN_HOME/conf/settings.xml, $M2_HOME/conf/settings.xml,
+              ~/.sdkman/candidates/maven/current/conf/settings.xml]
       expands: "${env."
       urls: ["settings.mirrors.mirror.{id}.url", "settings.profiles.*.repositories.repository.{id}.url",
              "settings.profiles.*.pluginRepositories.pluginRepository.{id}.url"]

@@ -38,4 +38,4 @@ registries:
       files: [~/.condarc, ~/.mambarc, ~/.config/conda/.condarc, ~/.conda/.condarc, $CONDA_PREFIX/.condarc,
               $CONDA_PREFIX_1/.condarc, $CONDA_ROOT/.condarc, $MAMBA_ROOT_PREFIX/.condarc, $MAMBA_ROOT_PREFIX/.mambarc,
               ~/miniconda3/.condarc, ~/anaconda3/.condarc, ~/miniforge3/.condarc, ~/mambaforge/.condarc,
-              ~/micromamba/.condarc, ~/micromamba/.mambarc, ~/.local/share/mamba/.condarc]
+              ~/micromamba/.condarc, ~/micromamba/.mambarc, ~/.local/share/mamba/.condarc, /etc/conda/.condarc]

@@ -10,7 +10,7 @@ mounts:
          "~/.local/share/fnm/node-versions/*/installation/etc/npmrc", "$FNM_DIR/node-versions/*/installation/etc/npmrc"]
   moved: {~/.npmrc: $NPM_CONFIG_USERCONFIG, ~/.npm: $NPM_CONFIG_CACHE}
   scrub: [~/.npmrc, ~/.config/pnpm/rc]
-  formats: {.npmrc: npmrc, pnpm/rc: npmrc, .yarnrc: yarnrc}
+  formats: {.npmrc: npmrc, etc/npmrc: npmrc, pnpm/rc: npmrc, .yarnrc: yarnrc}
   # Without this, pnpm creates its store in the repository. pnpm 11 and later read the variable instead.
   lines: {~/.config/pnpm/rc: store-dir=~/.local/share/pnpm/store}
 
@@ -27,7 +27,7 @@ network:
 registries:
   clients:
     - name: npm
-      files: [~/.npmrc, ~/.config/pnpm/rc, ~/.yarnrc]
+      files: [~/.npmrc, ~/.config/pnpm/rc, ~/.yarnrc, /etc/npmrc, /usr/etc/npmrc, /usr/local/etc/npmrc]
       project_files: [.npmrc, .yarnrc]
       expands: "${"
       urls: [registry, "@{id}:registry", $NPM_CONFIG_REGISTRY, $YARN_REGISTRY]

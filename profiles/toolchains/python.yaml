@@ -22,12 +22,12 @@ network:
 registries:
   clients:
     - name: pip
-      files: [~/.config/pip/pip.conf, ~/.pip/pip.conf]
+      files: [~/.config/pip/pip.conf, ~/.pip/pip.conf, $VIRTUAL_ENV/pip.conf, /etc/pip.conf, /etc/xdg/pip/pip.conf]
       urls: ["*.index[-_]url", "*.extra[-_]index[-_]url", "*.find[-_]links", $PIP_INDEX_URL, $PIP_EXTRA_INDEX_URL,
              $PIP_FIND_LINKS]
       suffixes: &index [simple, +simple]
     - name: uv
-      files: [~/.config/uv/uv.toml]
+      files: [~/.config/uv/uv.toml, /etc/uv/uv.toml, /etc/xdg/uv/uv.toml]
       urls: ["index.{id}.url", index.url, "*index-url", "*find-links", $UV_INDEX, $UV_DEFAULT_INDEX, $UV_INDEX_URL,
              $UV_EXTRA_INDEX_URL, $UV_FIND_LINKS]
       suffixes: *index

@@ -3,6 +3,7 @@
 import base64
 import json
 
+from tests.e2e.test_doctor import DROP
 from tests.sites import Site, certify
 
 TOKEN = "regT0kenQ7w2Zx9Lm4Bv6"
@@ -26,17 +27,19 @@ def test_a_token_is_for_downloads_from_its_own_registry(box, sites):
         "-d x https://r.example.test/a/-/npm/v1/security/audits/quick",
         "-X DELETE https://r.example.test/a/p",
         "https://r.example.test/a/-/npm/v1/tokens",
+        "-H 'X-Original-URL: /b/p' https://r.example.test/a/p",
+        "-H 'X_HTTP_Method_Override: DELETE' https://r.example.test/a/p",
         "https://r.example.test/b/p",
         "http://r.example.test/a/p",
     ]
     script = "".join(f'{CURL} -H "Authorization: $CO" {each}; ' for each in requests)
     script += f'{CURL} -d x https://r.example.test/a/p; echo "[$NPM_TOKEN]"; grep -c "=$CO" ~/.npmrc'
     done = box.sh(script, *sites.profile(), env={"CO": TOKEN, "NPM_TOKEN": OTHER})
-    assert done.stdout == "200 200 403 403 200 200 200 []\n1\n"
+    assert done.stdout == "200 200 403 403 400 400 200 200 200 []\n1\n"
     assert [each[2] == TOKEN for each in given(sites.secure) + given(sites.plain)] == [True, True, False, False, False]
     assert "registries: {tokens: {NPM_TOKEN: ['https://evil.example.test/']}}" in done.stderr
     assert "registries: {urls: ['https://r.example.test:443/']}" in done.stderr
-    assert {each["severity"] for each in box.events("alert")} == {"low"}
+    assert {each["severity"] for each in box.events("alert") if each["kind"] != "protocol"} == {"low"}
     assert TOKEN not in box("log", "--json").stdout
 
 
@@ -95,3 +98,48 @@ def test_gh_gets_its_token_only_when_asked_for(box):
     done = box.sh(f"{CURL} https://api.github.com/user; {CURL} -d x https://api.github.com/graphql", "-p", "gh", *route)
     assert done.stdout == "200 403 " and "change things on GitHub" in done.stderr
     site.close()
+
+
+def test_no_mount_shows_a_token(box):
+    site = Site()
+    host = f"127.0.0.1:{site.server_port}"
+    blocker = "<mirror><id>b</id><url>http://0.0.0.0/</url><blocked>true</blocked></mirror>"
+    servers = f"<servers><server><id>x</id><password>{OTHER}</password></server></servers>"
+    files = {
+        "corp/npm": f"# {OTHER}\nregistry=http://{host}/n\n//{host}/n/:_authToken={TOKEN}\n",
+        "corp/pip": f"[global]\nindex-url = http://me:{OTHER}@{host}/p/simple\n",
+        "uv/uv.toml": f'index-url = "http://me:{OTHER}@{host}/u',
+        "maven/settings.xml": f"<settings><!-- {OTHER} --><mirrors>{blocker}</mirrors>{servers}</settings>",
+    }
+    box.write(files, box.home / "etc")
+    fetch = f'curl -s -H "Authorization: $(sed -n s/.*_authToken=//p /etc/npmrc)" {host}/n/1'
+    done = box.unshared(
+        f"""cp -a /etc/ld.so.cache /etc/alternatives ~/etc; ln -s corp/npm ~/etc/npmrc; mount --bind ~/etc /etc
+        export PIP_CONFIG_FILE=/etc/corp/pip
+        {DROP} fumehood run -- sh -c '{fetch}; cat /etc/npmrc /etc/corp/* /etc/uv/* /etc/maven/*'
+        {DROP} fumehood doctor"""
+    )
+    site.close()
+    assert given(site) == [("GET", "/n/1", TOKEN)], done.stderr
+    assert "index-url = http://me:placeholder" in done.stdout and "<blocked>" in done.stdout
+    assert TOKEN not in done.stdout + done.stderr and OTHER not in done.stdout + done.stderr
+    assert "/etc/uv/uv.toml:1" in done.stderr and done.stdout.count("is forwarded") == 2
+
+
+def test_a_short_password_goes_only_where_no_server_echoes_it(box):
+    site = Site()
+    url = f"http://127.0.0.1:{site.server_port}/m"
+    pairs = {"X-Team": "blue", "Private-Token": "sesame"}
+    headers = "".join(f"<property><name>{name}</name><value>{pairs[name]}</value></property>" for name in pairs)
+    server = f"<id>m</id><password>pw1</password><configuration><httpHeaders>{headers}</httpHeaders></configuration>"
+    mirrors = f"<mirrors><mirror><id>m</id><url>{url}</url></mirror></mirrors>"
+    maven = f"<settings>{mirrors}<servers><server>{server}</server></servers></settings>"
+    box.write({".m2/settings.xml": maven}, box.home)
+    done = box.sh(
+        f"""cd ~/.m2; p=$(grep -o 'placeholder[0-9a-f]*' settings.xml); cat settings.xml
+        curl -s -u me:$p -H "X-Request-Id: $p" {url}/1"""
+    )
+    site.close()
+    [(_, _, sent)] = site.requests
+    assert sent["Authorization"] == basic("me:pw1") and sent["X-Request-Id"].startswith("placeholder")
+    assert ">blue<" in done.stdout and "sesame" not in done.stdout and "use a longer token" in done.stderr

@@ -113,10 +113,11 @@ TEST(a_registry_token_is_for_downloads_beneath_its_path)
 		.downloads = { (char *[]){ "POST /-/audit", "!GET /-/tokens" }, 2 },
 	};
 	const struct endpoint server = { "r.test", 443 };
-	const char *const outside[] = { "/team/npm2/a",		  "/team/npm/../b",
-					"/team/npm/%2E%2e/b",	  "/team/npm/..;/b",
-					"/team/npm/%252e%252e/b", "/team/npm/..\\b",
-					"/b?/team/npm/",	  "*" };
+	const char *const outside[] = {
+		"/team/npm2/a",	   "/team/npm/../b",	     "/team/npm/%2E%2e/b",
+		"/team/npm/..;/b", "/team/npm/%252e%252e/b", "/team/npm/..%252fb",
+		"/team/npm/..\\b", "/b?/team/npm/",	     "*"
+	};
 
 	assert_true(credential_covers(&token, &server, "/team/npm"));
 	assert_false(credential_covers(&token, &(struct endpoint){ "r.test", 444 }, "/team/npm/a"));
