@@ -153,12 +153,14 @@ static int set_up_zygote(struct gateway_config *config, struct ca **ca, int file
 		SCMP_SYS(open),	  SCMP_SYS(openat),  SCMP_SYS(openat2), SCMP_SYS(creat),
 		SCMP_SYS(socket), SCMP_SYS(connect), SCMP_SYS(execve),	SCMP_SYS(execveat),
 	};
+	char *trusted_pem;
 
 	/* A core dump would put the CA's key and the credentials on disk. */
 	if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0 ||
 	    prctl(PR_SET_NAME, "fumehood-zygote") < 0 ||
-	    payload_read(gateway_config_schema(), config, file) < 0)
+	    payload_read_with_tail(gateway_config_schema(), config, &trusted_pem, file) < 0)
 		return error_errno(err, "prepare its process");
+	config->trusted_pem = trusted_pem;
 	if (config->ca_name && !(*ca = ca_new(config->ca_name, err)))
 		return -1;
 	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);

@@ -301,12 +301,16 @@ static void tell_left_out(struct helper *self)
 static int populate(struct helper *self, struct helper_message *request,
 		    struct helper_message *reply, struct error *err)
 {
-	const struct home_spec home = {
-		self->session,		 &self->policy,
-		&self->layout,		 &self->layout.carried,
-		&self->git_settings,	 &request->populate,
-		.root = request->fds[0], .solo = assistant_is_solo(&self->policy, self->launch.solo)
-	};
+	const struct home_spec home = { self->session,
+					&self->policy,
+					&self->layout,
+					&self->layout.carried,
+					&self->git_settings,
+					&request->populate,
+					.root = request->fds[0],
+					.scanner = redactor_scanner(self->secrets.redactor),
+					.solo = assistant_is_solo(&self->policy,
+								  self->launch.solo) };
 
 	self->root = take_fd(&request->fds[0]);
 	self->view = take_fd(&request->fds[1]);

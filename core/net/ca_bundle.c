@@ -88,8 +88,9 @@ int ca_bundle_read(struct buffer *pem, struct error *err)
 	const char *own = setting("SSL_CERT_FILE");
 	scoped_strlist directories = { 0 }, found = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(system) && !found.count; i++)
-		list_file(&found, AT_FDCWD, system[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(system) && !pem->length; i++)
+		if (file_read(AT_FDCWD, system[i], pem, TRUST_BYTES_MAX) == 0 && pem->length)
+			buffer_add_byte(pem, '\n');
 	if (own && list_file(&found, AT_FDCWD, own) < 0) {
 		error_errno(err, "read %s", own);
 		return error_hint(err, "correct SSL_CERT_FILE, or unset it");

@@ -37,7 +37,7 @@ enum zygote_order {
 /* clang-format off */
 #define GATEWAY_CONFIG_FIELDS(F) \
 	F(TEXT, ca_name, .optional = true)	/* NULL if no TLS is inspected. */ \
-	F(TEXT, trusted_pem)			/* The certificates that the host trusts. */ \
+	F(TEXT, trusted_pem, .optional = true)	/* The host's certificates. It is the payload's tail. */ \
 	F(TEXTS, proxy_variables)		/* For each proxy, the name of its variable, */ \
 	F(TEXTS, proxy_urls)			/* and its value or "". */ \
 	F(TEXT, secret_rules) \

@@ -36,6 +36,7 @@ struct masked_action {
 int redactor_open(struct redactor **out, struct known_values *, struct error *);
 /* Like redactor_open(), with other rules. The redactor takes ownership of the scanner. */
 struct redactor *redactor_new(struct secret_scanner *, struct known_values *);
+struct secret_scanner *redactor_scanner(const struct redactor *);
 /* Moves the values into a redactor that has none, and leaves the list empty. */
 void redactor_adopt(struct redactor *, struct known_values *);
 /* From now on, each masked secret is also appended to this list. NULL stops that. */

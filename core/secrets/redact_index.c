@@ -86,6 +86,11 @@ struct redactor *redactor_new(struct secret_scanner *scanner, struct known_value
 	return self;
 }
 
+struct secret_scanner *redactor_scanner(const struct redactor *self)
+{
+	return self->scanner;
+}
+
 int redactor_open(struct redactor **out, struct known_values *values, struct error *err)
 {
 	struct secret_scanner *scanner;

@@ -3,6 +3,8 @@
 #include "core/net/ca_bundle.h"
 #include "core/util/path.h"
 
+#define FEW_CERTIFICATES 16
+
 struct ca_finder {
 	const struct policy *policy;
 	struct carried *carried;
@@ -103,7 +105,7 @@ static void add_git_settings(struct ca_finder *self, const struct git_settings *
 	}
 }
 
-/* Several variables often name copies of the system's whole bundle. */
+/* Variables often name copies of the system's whole bundle. A few repeated ones do no harm. */
 static char *join_new(const struct strlist *found)
 {
 	scoped_buffer usual = { 0 }, pem = { 0 };
@@ -111,7 +113,7 @@ static char *join_new(const struct strlist *found)
 	scoped_table seen = { 0 };
 	struct error ignored; /* The supervisor reads them too, and reports it. */
 
-	if (found->count)
+	if (found->count > FEW_CERTIFICATES)
 		ca_bundle_read(&usual, &ignored);
 	ca_bundle_list_text(&known, buffer_text(&usual));
 	for (size_t i = 0; i < known.count; i++)

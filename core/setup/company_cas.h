@@ -6,8 +6,8 @@
 #include "core/setup/layout.h"
 
 /*
- * Returns the certificates under network.ca_files and network.ca_settings that ca_bundle_read()
- * lacks, as PEM, to free. The layout's settings that name a file then name the jail's bundle.
+ * Returns the certificates under network.ca_files and network.ca_settings, to add to those of
+ * ca_bundle_read(), as PEM, to free. The layout's settings that name a file then name the jail's.
  */
 char *company_cas_collect(struct layout *, const struct policy *, const struct git_settings *);
 

@@ -5,7 +5,7 @@
 #include "core/git/settings.h"
 #include "core/setup/layout.h"
 
-/* Its functions remove secrets, and report a failure to their own context. */
+/* Its functions remove secrets, and record a file that they leave out. */
 struct git_carry {
 	const struct policy *policy;
 	const struct mount_plan *plan;

@@ -2,7 +2,6 @@
 
 #include "core/sandbox/home_files.h"
 #include "core/sandbox/planner.h"
-#include "core/secrets/scanner.h"
 #include "core/secrets/scrub.h"
 #include "core/setup/assistant_excerpts.h"
 #include "core/setup/git_carry.h"
@@ -20,8 +19,8 @@
 struct home_builder {
 	const struct home_spec *spec;
 	struct buffer *copies;
-	struct secret_scanner *scanner;
 	struct strlist hidden;
+	struct strlist sources[SECRET_SOURCE_KINDS]; /* The files that may have lost a secret. */
 	struct table copied;
 	size_t files, bytes;
 };
@@ -55,15 +54,12 @@ static void fill_markers(const struct home_spec *spec, struct buffer *content)
 	}
 }
 
-/* Also fills in the placeholders. Returns 1 if the text had a secret, 0 if not, or -1. */
-static int remove_secrets(struct home_builder *self, const char *path, struct buffer *content,
-			  struct error *err)
+/* Also fills in the placeholders. Returns whether the text had a secret. */
+static bool remove_secrets(const struct home_builder *self, const char *path,
+			   struct buffer *content)
 {
-	const char *secret;
+	const char *secret = scrub_secrets(self->spec->scanner, content);
 
-	if (!self->scanner && secrets_load_shipped(&self->scanner, err) < 0)
-		return -1;
-	secret = scrub_secrets(self->scanner, content);
 	if (secret) {
 		scoped_free char *why =
 			xasprintf("came into the jail without its secret (%s)", secret);
@@ -76,14 +72,13 @@ static int remove_secrets(struct home_builder *self, const char *path, struct bu
 }
 
 /* Writes a file without its secrets, and returns like remove_secrets(). */
-static int write_scrubbed(struct home_builder *self, const char *path, struct buffer *content,
-			  mode_t mode, struct error *err)
+static bool write_scrubbed(const struct home_builder *self, const char *path,
+			   struct buffer *content, mode_t mode)
 {
-	int result = remove_secrets(self, path, content, err);
+	bool had_secret = remove_secrets(self, path, content);
 
-	if (result >= 0)
-		write_file(self, path, content, mode);
-	return result;
+	write_file(self, path, content, mode);
+	return had_secret;
 }
 
 /* Returns the parsed settings for this path if assistant_setup() changed them, or NULL. */
@@ -97,10 +92,9 @@ static const struct config_file *find_changed(const struct home_builder *self, c
 	return NULL;
 }
 
-/* Returns 1 if it has appended the settings without their secrets, 0 if they are left out, or -1.
- */
-static int scrub_file(struct home_builder *self, const char *path, const struct buffer *content,
-		      struct buffer *out, struct error *err)
+/* Appends the settings without their secrets. Returns false if they are left out. */
+static bool scrub_file(struct home_builder *self, const char *path, const struct buffer *content,
+		       struct buffer *out)
 {
 	scoped_settings_file parsed = { 0 };
 	struct settings_file *file = layout_find_settings(self->spec->layout, path) ?: &parsed;
@@ -109,37 +103,35 @@ static int scrub_file(struct home_builder *self, const char *path, const struct 
 
 	if (!settings_format_of(self->spec->policy, path, &format)) {
 		scrub_settings(out, buffer_text(content));
-		return 1;
+		return true;
 	}
 	if (file == &parsed && settings_parse(file, format, path, content, &problem) < 0) {
 		CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = path, .why = problem.message,
 		      .step = "correct the file");
-		return 0;
+		return false;
 	}
-	if (!self->scanner && secrets_load_shipped(&self->scanner, err) < 0)
-		return -1;
-	settings_scrub(file, path, self->scanner, self->spec->carried);
+	settings_scrub(file, path, self->spec->scanner, self->spec->carried);
 	settings_write(out, file);
 	return out->length || file == &parsed;
 }
 
 /* Copies a file or a directory. Symlinks are followed, because dotfiles often are symlinks. */
-static int copy_from(struct home_builder *self, const char *source, const char *path, bool scrubs,
-		     int depth, struct error *err)
+static void copy_from(struct home_builder *self, const char *source, const char *path, bool scrubs,
+		      int depth)
 {
 	scoped_fd int fd = open(source, O_PATH | O_CLOEXEC);
 	const struct config_file *changed = find_changed(self, path);
 	scoped_buffer content = { 0 }, clean = { 0 };
 	scoped_strlist names = { 0 };
 	struct stat status;
-	int had_secret, result;
+	bool had_secret;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || self->files > FILES_MAX ||
 	    strlist_has(&self->hidden, path) || strlist_has(&self->hidden, source) ||
 	    text_equal(path_base(path), ".git") ||
 	    (S_ISREG(status.st_mode) &&
 	     (table_put(&self->copied, path, self) || home_is_granted(self->spec->root, path))))
-		return 0;
+		return;
 	if (++self->files > FILES_MAX || depth > DEPTH_MAX ||
 	    (S_ISREG(status.st_mode) && (size_t)status.st_size > BYTES_MAX - self->bytes)) {
 		scoped_free char *why =
@@ -148,7 +140,7 @@ static int copy_from(struct home_builder *self, const char *source, const char *
 
 		CARRY(self->spec->carried, CARRIED_LEFT_OUT, .what = path, .why = why,
 		      .step = "use mounts.read");
-		return 0;
+		return;
 	}
 	if (!depth && S_ISDIR(status.st_mode))
 		CARRY(self->spec->carried, CARRIED_IN, .what = source);
@@ -158,63 +150,51 @@ static int copy_from(struct home_builder *self, const char *source, const char *
 		scoped_free char *child = path_join(path, names.items[i]);
 		scoped_free char *inner = path_join(source, names.items[i]);
 
-		if (copy_from(self, inner, child, scrubs, depth + 1, err) < 0)
-			return -1;
+		copy_from(self, inner, child, scrubs, depth + 1);
 	}
 	if (!S_ISREG(status.st_mode) ||
 	    file_read(AT_FDCWD, FD_PATH(fd), &content, BYTES_MAX - self->bytes) < 0)
-		return 0;
+		return;
 	self->bytes += content.length;
 	if (changed)
 		config_format_write(changed->format, &clean, changed->root);
-	else if (scrubs && (result = scrub_file(self, path, &content, &clean, err)) <= 0)
-		return result;
+	else if (scrubs && !scrub_file(self, path, &content, &clean))
+		return;
 	had_secret = write_scrubbed(self, path, changed || scrubs ? &clean : &content,
-				    (status.st_mode & 0700) | 0600, err);
+				    (status.st_mode & 0700) | 0600);
 	if (!depth && !had_secret)
 		CARRY(self->spec->carried, changed || scrubs ? CARRIED_CHANGED : CARRIED_IN,
 		      .what = source);
-	if (had_secret < 0 || !(had_secret || changed || scrubs))
-		return had_secret;
+	if (!had_secret && !changed && !scrubs)
+		return;
 	if (changed)
 		buffer_add_text(self->copies, buffer_text(&clean));
-	return secret_sources_list_file(self->spec->session, source,
-					changed	 ? SECRET_SOURCE_ASSISTANT
-					: scrubs ? SECRET_SOURCE_SETTINGS
-						 : SECRET_SOURCE_TEXT,
-					err);
+	strlist_add(&self->sources[changed  ? SECRET_SOURCE_ASSISTANT
+				   : scrubs ? SECRET_SOURCE_SETTINGS
+					    : SECRET_SOURCE_TEXT],
+		    source);
 }
 
-static int copy_path(struct home_builder *self, const char *path, bool scrubs, struct error *err)
+static void copy_path(struct home_builder *self, const char *path, bool scrubs)
 {
 	scoped_free char *source = xstrdup_or_null(table_get(&self->spec->layout->sources, path))
 					   ?: config_host_path(self->spec->policy, path);
 
-	return copy_from(self, source, path, scrubs, 0, err);
+	copy_from(self, source, path, scrubs, 0);
 }
-
-struct git_files {
-	struct home_builder *home;
-	struct error *err;
-	bool has_failed;
-};
 
 static void write_git_file(void *context, const char *path, struct buffer *content)
 {
-	struct git_files *self = context;
-
-	self->has_failed |= write_scrubbed(self->home, path, content, 0600, self->err) < 0;
+	write_scrubbed(context, path, content, 0600);
 }
 
 static void copy_git_file(void *context, const char *source, const char *path)
 {
-	struct git_files *self = context;
-
-	self->has_failed |= copy_from(self->home, source, path, false, 0, self->err) < 0;
+	copy_from(context, source, path, false, 0);
 }
 
 /* The settings go under ~/.config/git, so that a profile can still grant ~/.gitconfig on top. */
-static int copy_git_settings(struct home_builder *self, struct error *err)
+static void copy_git_settings(struct home_builder *self)
 {
 	const struct home_spec *spec = self->spec;
 	scoped_free char *config_path = path_join(spec->policy->home, ".config/git/config");
@@ -223,20 +203,18 @@ static int copy_git_settings(struct home_builder *self, struct error *err)
 	const struct ssh_files_spec ssh = { spec->policy, spec->carried, spec->root };
 	const bool has_agent = ssh_files_populate(&ssh);
 	scoped_free char *ssh_command = git_settings_get(spec->git_settings, "core.sshCommand");
-	struct git_files files = { self, .err = err };
 	const struct git_carry carry = { spec->policy,	 &spec->layout->plan, spec->carried,
-					 write_git_file, copy_git_file,	      &files };
+					 write_git_file, copy_git_file,	      self };
 	scoped_free char *users_ignore = git_settings_ignore_file(spec->git_settings, false);
 
 	git_carry_settings(&config, &carry, spec->git_settings);
-	if (files.has_failed)
-		return -1;
 	ssh_files_serve_command(&ssh, ssh_command, spec->session->workspace);
 	git_signing_populate(&config, &ssh, spec->git_settings, spec->session->workspace,
 			     has_agent);
 	if (file_read(AT_FDCWD, users_ignore, &ignore, SETTINGS_BYTES_MAX) == 0)
 		write_file(self, ignore_path, &ignore, 0600);
-	return config.length && write_scrubbed(self, config_path, &config, 0600, err) < 0 ? -1 : 0;
+	if (config.length)
+		write_scrubbed(self, config_path, &config, 0600);
 }
 
 /* Puts each line of mounts.lines at the top of its file, so that the user's lines override it. */
@@ -268,7 +246,7 @@ static void add_places(struct strlist *out, const struct policy *policy, enum ke
 }
 
 /* A file is copied only once, so the ones to scrub come first. */
-static int copy_all(struct home_builder *self, struct error *err)
+static void copy_all(struct home_builder *self)
 {
 	const struct layout *layout = self->spec->layout;
 	const struct policy *policy = self->spec->policy;
@@ -287,9 +265,8 @@ static int copy_all(struct home_builder *self, struct error *err)
 	strlist_extend(&paths, &layout->copies);
 	add_places(&paths, policy, KEY_COPY);
 	for (size_t i = 0; i < paths.count; i++)
-		if (copy_path(self, paths.items[i], i < scrubbed, err) < 0)
-			return -1;
-	return copy_git_settings(self, err);
+		copy_path(self, paths.items[i], i < scrubbed);
+	copy_git_settings(self);
 }
 
 static void substitute(char **text, const char *name, const char *value)
@@ -379,8 +356,7 @@ static int merge_excerpt(struct home_builder *self, const struct config_file *fi
 	}
 	buffer_truncate(&content, 0);
 	json_add_line(&content, file->root);
-	if (remove_secrets(self, file->name, &content, err) < 0)
-		return -1;
+	remove_secrets(self, file->name, &content);
 	clean.root = config_format_parse(FORMAT_JSON, file->name, &content, &problem);
 	after = json_deep_copy(before);
 	excerpt_merge(&clean, after, !plan_shows(&self->spec->layout->plan, file->name));
@@ -454,7 +430,8 @@ int home_populate(const struct home_spec *spec, struct buffer *copies, struct er
 	int result;
 
 	add_places(&self.hidden, spec->policy, KEY_HIDE);
-	result = copy_all(&self, err);
+	copy_all(&self);
+	result = secret_sources_list_files(spec->session, self.sources, err);
 	add_lines(&self);
 	array_foreach(const struct config_file, file, spec->layout->config.files,
 		      spec->layout->config.count)
@@ -466,7 +443,8 @@ int home_populate(const struct home_spec *spec, struct buffer *copies, struct er
 	record_marker_variables(spec);
 	record_dropped_variables(spec);
 	strlist_free(&self.hidden);
+	for (size_t i = 0; i < ARRAY_SIZE(self.sources); i++)
+		strlist_free(&self.sources[i]);
 	table_free(&self.copied, NULL);
-	secrets_free(self.scanner);
 	return result;
 }

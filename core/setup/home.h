@@ -3,6 +3,7 @@
 #define CORE_SETUP_HOME_H
 
 #include "core/git/settings.h"
+#include "core/secrets/scanner.h"
 #include "core/setup/helper_protocol.h"
 #include "core/setup/layout.h"
 #include "core/store/session.h"
@@ -15,6 +16,7 @@ struct home_spec {
 	const struct git_settings *git_settings;
 	const struct helper_populate *jail; /* Its environment and its credentials' placeholders. */
 	int root;			    /* The jail's root directory. */
+	struct secret_scanner *scanner;
 	bool solo;
 };
 

@@ -1,5 +1,6 @@
 #include "core/setup/survey.h"
 
+#include "core/net/proxy.h"
 #include "core/policy/layers.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/company_cas.h"
@@ -61,6 +62,22 @@ static void list_variables(struct carried *carried, const struct policy *policy,
 	}
 }
 
+static void list_proxies(struct carried *carried)
+{
+	struct proxies proxies = { 0 };
+	struct error err;
+
+	if (proxies_read(&proxies, &err) < 0)
+		CARRY(carried, CARRIED_LEFT_OUT, .what = "your proxy", .why = err.message);
+	array_foreach(struct proxy, proxy, proxies.items, ARRAY_SIZE(proxies.items)) {
+		if (*proxy->at.host)
+			CARRY(carried, CARRIED_CHANGED, .what = proxy->variable,
+			      .why = "is used by the gateway, outside the jail");
+		proxy_free(proxy);
+	}
+	free(proxies.exceptions);
+}
+
 /* The copies have no secrets, and only their owner can enter the directory. */
 static int populate(struct home_spec spec, const char *workspace, struct error *err)
 {
@@ -76,7 +93,11 @@ static int populate(struct home_spec spec, const char *workspace, struct error *
 
 	spec.session = &session;
 	spec.root = root;
-	result = root < 0 ? error_errno(err, "make %s", path) : home_populate(&spec, &copies, err);
+	result = root < 0 ? error_errno(err, "make %s", path)
+			  : secrets_load_shipped(&spec.scanner, err);
+	if (result == 0)
+		result = home_populate(&spec, &copies, err);
+	secrets_free(spec.scanner);
 	if (dir >= 0)
 		file_remove_tree(outer, path_base(path), &ignored);
 	return result;
@@ -127,6 +148,7 @@ int survey_session(struct carried *carried, const char *workspace, const struct 
 	list_mounts(&layout.carried, &layout.plan);
 	list_variables(&layout.carried, &policy, &jail);
 	list_hints(&layout.carried, &policy);
+	list_proxies(&layout.carried);
 	result = populate(home, workspace, err);
 	array_foreach(const struct carried_item, item, layout.carried.list.items,
 		      layout.carried.list.count)

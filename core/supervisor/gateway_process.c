@@ -144,8 +144,11 @@ int gateway_start(struct gateway **out, struct gateway_spec spec, int dns_socket
 
 int gateway_configure(struct gateway *self, const struct gateway_config *config, struct error *err)
 {
-	scoped_fd int file = payload_write(gateway_config_schema(), config);
+	struct gateway_config head = *config;
+	scoped_fd int file = -1;
 
+	head.trusted_pem = NULL;
+	file = payload_write_with_tail(gateway_config_schema(), &head, config->trusted_pem ?: "");
 	return file < 0 ? error_errno(err, "configure the gateway") : fork_gateway(self, file, err);
 }
 

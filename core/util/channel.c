@@ -79,29 +79,44 @@ int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd
 	return -1;
 }
 
-int payload_write(const struct schema *schema, const void *value)
+int payload_write_with_tail(const struct schema *schema, const void *value, const char *tail)
 {
 	scoped_json *object = schema_to_json(schema, value, json_object());
 	scoped_buffer text = { 0 };
 
 	json_add_line(&text, object);
+	buffer_add_text(&text, tail);
 	return file_from_bytes(text.data, text.length);
 }
 
-int payload_read(const struct schema *schema, void *out, int fd)
+int payload_write(const struct schema *schema, const void *value)
+{
+	return payload_write_with_tail(schema, value, "");
+}
+
+int payload_read_with_tail(const struct schema *schema, void *out, char **tail, int fd)
 {
 	scoped_buffer text = { 0 };
 	scoped_json *object = NULL;
+	size_t length;
 
 	if (file_read_all(fd, &text, JSON_FILE_MAX) < 0)
 		return -1;
-	object = json_parse_line(buffer_text(&text), text.length);
+	length = tail ? strcspn(buffer_text(&text), "\n") : text.length;
+	object = json_parse_line(buffer_text(&text), length);
 	if (!object) {
 		errno = EBADMSG;
 		return -1;
 	}
 	schema_from_json(schema, out, object);
+	if (tail)
+		*tail = xstrdup(text.data + MIN(length + 1, text.length));
 	return 0;
+}
+
+int payload_read(const struct schema *schema, void *out, int fd)
+{
+	return payload_read_with_tail(schema, out, NULL, fd);
 }
 
 int socket_option(int socket, int name)

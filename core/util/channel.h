@@ -23,6 +23,9 @@ int channel_receive(int channel, void *message, size_t size, int *fds, size_t fd
 int payload_write(const struct schema *, const void *value); /* Returns the memfd. */
 /* On success, free `out` with schema_free. On failure it is untouched. */
 int payload_read(const struct schema *, void *out, int fd);
+/* The same with a long text after the JSON, which would take milliseconds to escape and parse. */
+int payload_write_with_tail(const struct schema *, const void *value, const char *tail);
+int payload_read_with_tail(const struct schema *, void *out, char **tail, int fd);
 
 int socket_option(int socket, int name); /* At SOL_SOCKET, or -1. */
 

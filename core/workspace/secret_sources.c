@@ -93,15 +93,6 @@ int secret_sources_list_files(const struct session *session, const struct strlis
 	return json_array_size(lines) ? json_log_add(session->dir, SOURCES_LOG, lines, err) : 0;
 }
 
-int secret_sources_list_file(const struct session *session, const char *path,
-			     enum secret_source_kind kind, struct error *err)
-{
-	struct strlist paths[SECRET_SOURCE_KINDS] = { 0 };
-
-	paths[kind] = (struct strlist){ (char **)&path, 1 };
-	return secret_sources_list_files(session, paths, err);
-}
-
 struct source_pass {
 	struct secret_sources_reader *reader;
 	struct known_values *values;

@@ -40,10 +40,7 @@ struct secret_sources_reader {
 	struct buffer copies;
 };
 
-/* The path is absolute, or relative to the workspace. */
-int secret_sources_list_file(const struct session *, const char *path, enum secret_source_kind,
-			     struct error *);
-/* `paths` is an array with one list for each kind. */
+/* `paths` has one list for each kind. A path is absolute, or relative to the workspace. */
 int secret_sources_list_files(const struct session *, const struct strlist *paths, struct error *);
 
 /*
