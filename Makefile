@@ -126,9 +126,11 @@ test-all:
 		$(MAKE) --no-print-directory $$suite || exit; done
 
 test-assistants:
-	@.ci/deps build test assistants
+	@.ci/deps build test network assistants
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/assistants/fetch $(BUILD)/assistants
+	@tests/network/fetch $(BUILD)/servers
+	@tests/network/fetch-registries $(BUILD)/registries
 	@tests/run $(BUILD) tests/assistants $(if $(ONLY),-- -k '$(ONLY)')
 
 test-network:
