@@ -1,7 +1,9 @@
 #include "core/net/ca_bundle.h"
 
+/* EVP would read OpenSSL's configuration and load providers on every start. */
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <arpa/inet.h>
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include "core/util/encoding.h"
 #include "core/util/file.h"
@@ -141,17 +143,19 @@ static void make_key_store(struct buffer *out, const struct buffer *pem)
 {
 	static const char salt[] = "\0c\0h\0a\0n\0g\0e\0i\0tMighty Aphrodite";
 	scoped_buffer entries = { 0 };
-	unsigned char digest[EVP_MAX_MD_SIZE];
-	unsigned int size = 0;
+	unsigned char digest[SHA_DIGEST_LENGTH];
+	SHA_CTX hash;
 
 	buffer_add(out, salt, sizeof(salt) - 1);
 	add_number(out, 0xfeedfeed);
 	add_number(out, 2);
 	add_number(out, add_entries(&entries, pem));
 	buffer_add(out, entries.data, entries.length);
-	EVP_Digest(out->data, out->length, digest, &size, EVP_sha1(), NULL);
+	SHA1_Init(&hash);
+	SHA1_Update(&hash, out->data, out->length);
+	SHA1_Final(digest, &hash);
 	buffer_consume(out, sizeof(salt) - 1);
-	buffer_add(out, digest, size);
+	buffer_add(out, digest, sizeof(digest));
 }
 
 /* wget with GnuTLS ignores every variable except the one that names its settings file. */
