@@ -217,9 +217,9 @@ static struct capability *grant_named(struct capabilities *all, const char *kind
 	const char *in_home = all->home && *all->home ? path_beneath(what, all->home) : NULL;
 	struct capability *found;
 
-	if (text_equal(kind, "forward"))
+	if (strcmp(kind, "forward") == 0)
 		return grant(all, CAPABILITY_HOSTS, xasprintf(FORWARDED_FORMAT, what));
-	found = grant(all, text_equal(kind, "socket") ? CAPABILITY_HOSTS : CAPABILITY_PATHS,
+	found = grant(all, strcmp(kind, "socket") == 0 ? CAPABILITY_HOSTS : CAPABILITY_PATHS,
 		      xasprintf("%s%s (%s)", in_home ? "~/" : "", in_home ?: what, kind));
 	found->place = found->place ?: xstrdup(what);
 	return found;
