@@ -4,7 +4,7 @@ version: 1
 description: Asks about what an overlay cannot undo
 extends: [toolchains/places.yaml, toolchains/c.yaml, toolchains/go.yaml, toolchains/java.yaml,
           toolchains/node.yaml, toolchains/python.yaml, toolchains/rust.yaml, toolchains/managers.yaml,
-          toolchains/git.yaml, toolchains/logins.yaml, toolchains/mirrors.yaml,
+          toolchains/git.yaml, toolchains/logins.yaml, toolchains/mirrors.yaml, toolchains/linters.yaml,
           rules/detectors.yaml, rules/setup.yaml]
 
 commands:

@@ -28,6 +28,7 @@
 #include "core/setup/home.h"
 #include "core/setup/persistent_files.h"
 #include "core/setup/registry_setup.h"
+#include "core/setup/registry_untracked.h"
 #include "core/setup/setup_saver.h"
 #include "core/store/directories.h"
 #include "core/store/session.h"
@@ -168,6 +169,7 @@ static int take_snapshot(struct helper *self, struct error *err)
 		return -1;
 	strlist_extend(&self->notices, &scan.notices);
 	granted_paths_check_links(&self->layout, &scan.manifest);
+	registry_untracked_report(&self->layout.carried, &self->policy, &scan.hidden);
 	host_scan_list_watched(&self->watched, &scan);
 	self->git_settings = scan.settings;
 	scan.settings = (struct git_settings){ 0 };

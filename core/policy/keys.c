@@ -95,6 +95,14 @@ static int check_name(struct key_entry *entry, struct error *err)
 	return error_set(err, "'%s' must be a name with no directory", entry->text);
 }
 
+static int check_relative(struct key_entry *entry, struct error *err)
+{
+	return path_is_plain(entry->text)
+		       ? 0
+		       : error_set(err, "'%s' must be a relative path, without . or ..",
+				   entry->text);
+}
+
 /* apt would read other words as options, files, patterns or packages to remove. */
 static int check_package(struct key_entry *entry, struct error *err)
 {

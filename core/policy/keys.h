@@ -33,6 +33,7 @@
 	K(KEY_ENV_PASS, "env", "pass", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_EXPECTED, "env", "expected", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_MANAGERS, "env", "managers", SHAPE_MAP, check_variable) \
+	K(KEY_ENV_PATHS, "env", "paths", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_SET, "env", "set", SHAPE_MAP, check_variable) \
 	K(KEY_READ, "mounts", "read", SHAPE_LIST, check_path) \
 	K(KEY_SCRATCH, "mounts", "scratch", SHAPE_LIST, check_path) \
@@ -47,6 +48,9 @@
 	K(KEY_DEVICES, "mounts", "devices", SHAPE_LIST, check_path) \
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
+	K(KEY_PARENTS, "mounts", "parents", SHAPE_LIST, check_relative) \
+	K(KEY_PATH_FILES, "mounts", "path_files", SHAPE_LIST, NULL) \
+	K(KEY_MOUNTS_MENTION, "mounts", "mention", SHAPE_LIST, check_path) \
 	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
 	K(KEY_GIT_FILES, "git", "files", SHAPE_LIST, NULL) \
 	K(KEY_GIT_MENTION, "git", "mention", SHAPE_MAP, NULL) \

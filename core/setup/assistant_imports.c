@@ -212,6 +212,59 @@ static void follow_plugin(struct layout *layout, const struct config_file *file)
 		project_grant(&layout->config, &layout->plan, real, source);
 }
 
+/* An enclosing repository, or another user, may have written the file. */
+static void carry_parent_file(struct importer *self, const char *directory, const char *name,
+			      bool is_in_repository)
+{
+	scoped_free char *path = path_join(directory, name), *real = NULL;
+	struct importing file = { path, path, .is_project = is_in_repository };
+	const char *why = NULL;
+	struct stat link, status;
+	struct error err;
+
+	if (lstat(path, &link) < 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return;
+	real = realpath(path, NULL);
+	if (!real)
+		return;
+	file.is_project |= link.st_uid != getuid();
+	if (!is_there(self, path, real)) {
+		if (plan_hides(&self->layout->plan, real))
+			why = "it is hidden from the jail";
+		else if (file.is_project && !path_beneath(real, directory))
+			why = "a repository cannot grant your files";
+		else if (!is_prose(real) && !text_ends(real, name + (*name == '.')))
+			why = "it is not a document, and may have secrets";
+		else if (bring(self, path, real, &err) < 0)
+			why = err.message;
+	}
+	if (why)
+		CARRY(&self->layout->carried, CARRIED_LEFT_OUT, .what = path, .why = why,
+		      .step = STEP_GRANT);
+	else if (is_prose(path))
+		read_imports(self, file);
+}
+
+static void carry_parent_files(struct importer *self)
+{
+	const struct config *config = &self->layout->config;
+	scoped_strlist names = { 0 };
+	bool is_in_repository = false;
+
+	policy_texts(config->policy, KEY_PARENTS, &names);
+	for (const char *end = config->workspace; (end = strchr(end + 1, '/'));) {
+		scoped_free char *directory =
+			xstrndup(config->workspace, (size_t)(end - config->workspace));
+		scoped_free char *git = path_join(directory, ".git");
+
+		/* A repository at the home directory holds the user's own dotfiles. */
+		is_in_repository |=
+			!path_beneath(config->policy->home, directory) && access(git, F_OK) == 0;
+		for (size_t i = 0; i < names.count; i++)
+			carry_parent_file(self, directory, names.items[i], is_in_repository);
+	}
+}
+
 void imports_carry(struct layout *layout)
 {
 	struct config *config = &layout->config;
@@ -238,5 +291,6 @@ void imports_carry(struct layout *layout)
 									path, config->workspace) });
 		}
 	}
+	carry_parent_files(&self);
 	table_free(&self.seen, NULL);
 }

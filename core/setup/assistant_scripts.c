@@ -32,7 +32,7 @@ static bool has_script_name(const char *path)
 }
 
 /* The execute bits are ignored, because on some file systems every file has them. */
-static bool is_script(const char *path)
+bool scripts_is_script(const char *path)
 {
 	scoped_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	char start[5] = "";
@@ -74,7 +74,7 @@ static void grant_mentioned(struct script_finder *self, const char *directory, c
 
 		if (!mentions(text, names.items[i]) || table_has(&self->seen, path))
 			continue;
-		if (!is_script(path)) {
+		if (!scripts_is_script(path)) {
 			if (descends && *names.items[i] != '.')
 				grant_mentioned(self, path, text, false);
 		} else if (config_is_named_like_secrets(names.items[i])) {
@@ -165,8 +165,8 @@ static void check_path(struct script_finder *self, const char *path, bool is_pro
 		   !is_in_own_directory(config->policy, path)) {
 		if (!plan_shows(self->plan, path))
 			report(self, path, "a repository cannot grant your files", STEP_GRANT);
-	} else if (is_script(path) || (is_program && status.st_mode & S_IXUSR &&
-				       self->setting->file->origin != CONFIG_PROJECT)) {
+	} else if (scripts_is_script(path) || (is_program && status.st_mode & S_IXUSR &&
+					       self->setting->file->origin != CONFIG_PROJECT)) {
 		if (self->server && self->setting->file->origin != CONFIG_PROJECT)
 			grant_surroundings(self, path);
 		grant_script(self, path);

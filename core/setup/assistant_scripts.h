@@ -20,6 +20,7 @@ struct script_finder {
 	const char *cwd;	       /* Where its command runs. */
 };
 
+bool scripts_is_script(const char *path);   /* Or a program, by its name or its first bytes. */
 void scripts_grant(struct script_finder *); /* Those under `assistant.scripts`. */
 /*
  * The same for an MCP server's command, whose program also gets the project that it is part of.

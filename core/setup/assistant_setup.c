@@ -6,6 +6,7 @@
 #include "core/setup/assistant_imports.h"
 #include "core/setup/assistant_servers.h"
 #include "core/setup/provider_routes.h"
+#include "core/setup/search_paths.h"
 #include "core/util/path.h"
 
 /*
@@ -74,6 +75,7 @@ static int carry_extras(struct layout *layout, struct policy *policy,
 	imports_carry(layout);
 	servers_carry(&layout->config, &finder, servers, credentials);
 	scripts_grant(&finder);
+	search_paths_grant(layout);
 	table_free(&finder.seen, NULL);
 	plan_finish(&layout->plan);
 	return json_object_size(servers) ? push_layer(policy, servers, err) : 0;

@@ -1,5 +1,6 @@
 #include "core/setup/carried.h"
 
+#include "core/store/directories.h"
 #include "core/util/buffer.h"
 #include "core/util/hash.h"
 #include "core/util/path.h"
@@ -8,6 +9,7 @@
 #define NEW_MAX 10
 #define NAMES_MAX 5
 #define TOLD_MAX 500
+#define IN_A_PROFILE " in a profile"
 
 const char *const carried_state_names[] = { "carried", "changed", "placeholder", "left_out", NULL };
 
@@ -19,14 +21,35 @@ struct group {
 	struct strlist names;
 };
 
+/* Names the profile that every session reads. */
+static void name_profile(char **step)
+{
+	struct error ignored;
+	scoped_free char *settings =
+		strstr(*step, IN_A_PROFILE) ? directory_settings(&ignored) : NULL;
+	const char *home = getenv("HOME");
+	const char *rest = settings && home && *home ? path_beneath(settings, home) : NULL;
+	scoped_free char *place =
+		settings ? xasprintf(" in %s%s/profile.yaml", rest ? "~/" : "", rest ?: settings)
+			 : NULL;
+
+	if (place)
+		text_replace(step, IN_A_PROFILE, place);
+}
+
 void carried_add(struct carried *carried, const struct carried_item *item)
 {
 	scoped_free char *key = xasprintf("%d\n%s\n%s\n%s", item->state, item->what,
 					  item->from ?: "", item->why ?: "");
+	scoped_free char *step = xstrdup(item->step ?: "");
+	struct carried_item named = *item;
 
-	if (!table_put(&carried->seen, key, carried))
-		schema_copy(carried_item_schema(),
-			    array_push(carried->list.items, carried->list.count), item);
+	if (table_put(&carried->seen, key, carried))
+		return;
+	name_profile(&step);
+	named.step = step;
+	schema_copy(carried_item_schema(), array_push(carried->list.items, carried->list.count),
+		    &named);
 }
 
 static void add_names(struct buffer *out, const struct strlist *names)
@@ -111,9 +134,7 @@ void carried_tell(const struct carried *carried, struct strlist *told, const cha
 		  struct strlist *notices)
 {
 	scoped_free struct group *groups = xcalloc(carried->list.count + 1, sizeof(*groups));
-	size_t count = make_groups(carried, groups), in_full = 0;
-	scoped_strlist rest = { 0 };
-	scoped_buffer summary = { 0 };
+	size_t count = make_groups(carried, groups), in_full = 0, rest = 0;
 
 	if (told->count > TOLD_MAX)
 		strlist_free(told);
@@ -126,18 +147,15 @@ void carried_tell(const struct carried *carried, struct strlist *told, const cha
 			strlist_add_once(told, digest.hex);
 			in_full++;
 		} else {
-			for (size_t i = 0; i < group->names.count; i++)
-				strlist_add(&rest, *group->names.items[i] == '/'
-							   ? path_base(group->names.items[i])
-							   : group->names.items[i]);
+			rest += group->names.count;
 		}
 		strlist_free(&group->names);
 	}
-	if (!rest.count)
-		return;
-	add_names(&summary, &rest);
-	strlist_adopt(notices, xasprintf("%sleft out (see '%s'): %s", in_full ? "also " : "",
-					 doctor_command, summary.data));
+	if (rest)
+		strlist_adopt(notices,
+			      xasprintf("%zu %spart%s of your set-up %s left out; see '%s'", rest,
+					in_full ? "more " : "", plural(rest),
+					rest == 1 ? "is" : "are", doctor_command));
 }
 
 void carried_free(struct carried *carried)

@@ -49,7 +49,7 @@ struct carried {
 	struct table seen;
 };
 
-/* Copies the item, unless the record has it already. */
+/* Copies the item, unless the record has it. In its step, "in a profile" gets the file's name. */
 void carried_add(struct carried *, const struct carried_item *);
 /* For example, CARRY(carried, CARRIED_LEFT_OUT, .what = path, .why = "...", .step = "..."). */
 #define CARRY(carried, ...) carried_add(carried, &(struct carried_item){ .state = __VA_ARGS__ })

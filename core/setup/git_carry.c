@@ -4,6 +4,7 @@
 
 #include "core/sandbox/planner.h"
 #include "core/secrets/scrub.h"
+#include "core/setup/git_hooks.h"
 #include "core/util/path.h"
 
 #define DIRECTORY "/run/fumehood/git"
@@ -89,6 +90,8 @@ static void carry_file(struct git_carrier *self, struct buffer *out,
 		path = xasprintf(DIRECTORY "/%u/%s", ++self->files, path_base(source));
 	if (real)
 		spec->copy(spec->context, source, path ?: source);
+	if (real && matches("core.hookspath", setting))
+		git_hooks_carry_named(spec, source, path ?: source, DIRECTORY);
 	git_settings_add(out, setting->key, path ?: setting->value);
 	record(self, setting, (struct carried_item){ .state = CARRIED_IN });
 }

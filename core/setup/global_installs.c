@@ -14,6 +14,27 @@ static const char *find_value(const struct strlist *variables, const char *start
 	return NULL;
 }
 
+/*
+ * nvm refuses a prefix unless its spelling starts with nvm's directory, which is read-only here.
+ * npm removes each ".." by name, so it still installs into PREFIX.
+ */
+static char *npm_prefix(const struct strlist *variables, const char *home)
+{
+	scoped_free char *usual = path_join(home, ".nvm");
+	const char *named = find_value(variables, "NVM_DIR=");
+	scoped_free char *nvm = path_normalise(named && *named == '/' ? named : usual);
+	struct buffer text = { 0 };
+
+	buffer_add_text(&text, "npm_config_prefix=");
+	if (access(nvm, F_OK) == 0) {
+		buffer_add_text(&text, nvm);
+		for (const char *at = nvm; (at = strchr(at, '/')); at++)
+			buffer_add_text(&text, "/..");
+	}
+	buffer_printf(&text, "%s/" PREFIX, home);
+	return buffer_take(&text);
+}
+
 void global_installs_add_variables(struct strlist *variables, const char *home)
 {
 	/* It is last, so that the jail cannot replace the assistant, which gets the credentials. */
@@ -21,7 +42,7 @@ void global_installs_add_variables(struct strlist *variables, const char *home)
 					   find_value(variables, "PATH=") ?: "/usr/bin", home));
 	if (!find_value(variables, "npm_config_prefix=") &&
 	    !find_value(variables, "NPM_CONFIG_PREFIX="))
-		strlist_adopt(variables, xasprintf("npm_config_prefix=%s/" PREFIX, home));
+		strlist_adopt(variables, npm_prefix(variables, home));
 	if (!find_value(variables, "PYTHONUSERBASE="))
 		strlist_adopt(variables, xasprintf("PYTHONUSERBASE=%s/" PREFIX, home));
 	/* Debian's Python refuses --user without it. The system's packages are read-only here. */

@@ -1,5 +1,6 @@
 #include "core/setup/granted_paths.h"
 
+#include "core/git/repo.h"
 #include "core/sandbox/missing_paths.h"
 #include "core/sandbox/planner.h"
 #include "core/store/grant_log.h"
@@ -50,7 +51,9 @@ static bool check_link(struct layout *layout, const char *name)
 	if (path_is_private(target, plan->places.home)) {
 		buffer_add_text(&step, "it may hold your secrets, so grant it only if it has none");
 	} else {
-		buffer_add_text(&step, "add it to mounts.read, or run: fumehood grant --read ");
+		buffer_add_text(
+			&step,
+			"add it to mounts.read in a profile, or run: fumehood grant --read ");
 		quote_words(&step, &target, 1);
 	}
 	CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = what, .why = why, .step = step.data);
@@ -65,4 +68,19 @@ void granted_paths_check_links(struct layout *layout, const struct manifest *man
 		if (S_ISLNK(entry->mode) && !(entry->flags & (ENTRY_IGNORED | ENTRY_GIT)) &&
 		    count < LINKS_REPORTED_MAX)
 			count += check_link(layout, manifest_path(manifest, entry));
+}
+
+void granted_paths_survey_links(struct layout *layout)
+{
+	scoped_repo repo = repo_on_host(layout->plan.places.workspace, "");
+	scoped_buffer names = { 0 };
+	struct error ignored; /* The workspace may be a plain directory. */
+	size_t at = 0, count = 0;
+
+	if (repo_run(&repo, GIT("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
+		     NULL, &names, &ignored) < 0)
+		return;
+	for (const char *name;
+	     count < LINKS_REPORTED_MAX && (name = repo_next_field(&names, &at, '\0'));)
+		count += check_link(layout, name);
 }

@@ -10,5 +10,6 @@
 int granted_paths_plan(struct layout *, const struct session *, struct error *);
 /* Reports the workspace's symlinks, apart from ignored ones, whose target the jail lacks. */
 void granted_paths_check_links(struct layout *, const struct manifest *);
+void granted_paths_survey_links(struct layout *); /* The same without a snapshot. */
 
 #endif

@@ -3,6 +3,7 @@
 #include "core/sandbox/planner.h"
 #include "core/secrets/scrub.h"
 #include "core/setup/registry_project.h"
+#include "core/setup/registry_untracked.h"
 #include "core/setup/settings_scrub.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -263,6 +264,8 @@ int registry_setup(struct layout *layout, struct policy *policy, const char *cwd
 		registry_project_visit(&self, cwd);
 		free(clients[i].registries);
 	}
+	for (size_t i = 0; i < count; i++)
+		registry_untracked_merge(&self, clients[i].entry);
 	if (replace_in_mounts(&self, err) < 0)
 		return -1;
 	return registry_tokens_add_layer(&self.tokens, policy, err);

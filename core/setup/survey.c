@@ -2,8 +2,10 @@
 
 #include "core/net/proxy.h"
 #include "core/policy/layers.h"
+#include "core/sandbox/planner.h"
 #include "core/setup/assistant_setup.h"
 #include "core/setup/company_cas.h"
+#include "core/setup/granted_paths.h"
 #include "core/setup/home.h"
 #include "core/setup/registry_setup.h"
 #include "core/util/file.h"
@@ -124,6 +126,33 @@ static void list_hints(struct carried *carried, const struct policy *policy)
 	}
 }
 
+static bool is_copied(const struct policy *policy, const char *path)
+{
+	policy_foreach(entry, policy, KEY_ANY) {
+		scoped_free char *place = entry->key == KEY_COPY || entry->key == KEY_SCRUB
+						  ? policy_place(policy, entry->text)
+						  : NULL;
+
+		if (place && path_beneath(path, place))
+			return true;
+	}
+	return false;
+}
+
+static void list_mentioned(struct layout *layout, const struct policy *policy)
+{
+	policy_foreach(entry, policy, KEY_MOUNTS_MENTION) {
+		scoped_free char *path = policy_place(policy, entry->text);
+		scoped_free char *source = path ? config_host_path(policy, path) : NULL;
+
+		if (source && access(source, F_OK) == 0 && !plan_shows(&layout->plan, source) &&
+		    !is_copied(policy, path))
+			CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = source,
+			      .why = "it may have secrets",
+			      .step = "to let the jail read them, " STEP_GRANT, .is_quiet = true);
+	}
+}
+
 int survey_session(struct carried *carried, const char *workspace, const struct strlist *argv,
 		   const struct strlist *profiles, struct error *err)
 {
@@ -149,6 +178,8 @@ int survey_session(struct carried *carried, const char *workspace, const struct 
 	list_variables(&layout.carried, &policy, &jail);
 	list_hints(&layout.carried, &policy);
 	list_proxies(&layout.carried);
+	list_mentioned(&layout, &policy);
+	granted_paths_survey_links(&layout);
 	result = populate(home, workspace, err);
 	array_foreach(const struct carried_item, item, layout.carried.list.items,
 		      layout.carried.list.count)

@@ -182,6 +182,7 @@ env:
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"
 
 mounts:
+  parents: [CLAUDE.md, CLAUDE.local.md, .claude/CLAUDE.md]
   copy: [~/.claude/CLAUDE.md, ~/.claude/settings.json, ~/.claude/keybindings.json,
          ~/.claude/agents, ~/.claude/commands, ~/.claude/hooks, ~/.claude/output-styles,
          ~/.claude/rules, ~/.claude/skills]

@@ -103,6 +103,7 @@ env:
   set: {GEMINI_SANDBOX: "false"}
 
 mounts:
+  parents: [GEMINI.md]
   copy: [~/.gemini/settings.json, ~/.gemini/GEMINI.md, ~/.gemini/commands, ~/.gemini/policies,
          ~/.gemini/skills, ~/.gemini/trustedFolders.json, ~/.gemini/agents,
          ~/.gemini/keybindings.json, ~/.gemini/mcp-server-enablement.json, ~/.agents/skills]

@@ -313,6 +313,7 @@ env:
   set: {OPENCODE_DISABLE_AUTOUPDATE: "1"}
 
 mounts:
+  parents: [AGENTS.md, CLAUDE.md]
   copy: [~/.config/opencode/opencode.json, ~/.config/opencode/opencode.jsonc,
          ~/.config/opencode/tui.json, ~/.config/opencode/AGENTS.md, ~/.config/opencode/agent,
          ~/.config/opencode/agents, ~/.config/opencode/command, ~/.config/opencode/commands,

@@ -31,6 +31,9 @@ assistant:
     TAVILY_API_KEY: [api.tavily.com]
 
 env:
+  # Once one of these is passed in, the jail gets the directories that it lists.
+  paths: [PYTHONPATH, NODE_PATH, CLASSPATH, GEM_PATH, RUBYLIB, PERL5LIB, CPATH, LIBRARY_PATH, LD_LIBRARY_PATH,
+          PKG_CONFIG_PATH]
   # These change what a build or a test does. If the jail lacks one that you have set, you are told.
   expected: [CC, CXX, CFLAGS, CXXFLAGS, CPPFLAGS, LDFLAGS, CPATH, LIBRARY_PATH, LD_LIBRARY_PATH,
              PKG_CONFIG_PATH, "CMAKE_*", NODE_OPTIONS, NODE_PATH, "NPM_CONFIG_*", "YARN_*",

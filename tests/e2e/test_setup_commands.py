@@ -93,6 +93,9 @@ def test_global_installs_are_on_the_path_and_survive_a_resume(box):
     site = subprocess.check_output(["/usr/bin/python3", "-m", "site", "--user-site"], env=box.env, text=True)
     box.write({f"{site.strip()}/own.py": "NAME = 'pip'", ".local/bin/x": "", ".npmrc": "prefix=~/.local\n"}, box.home)
     box.env["PATH"] += f":{box.home}/.local/bin"
+    box.write({".nvm/nvm.sh": ""}, box.home)
+    # nvm accepts a prefix only if cutting names off its end gives nvm's directory.
+    assert box.sh("echo $npm_config_prefix").stdout.startswith(f"{box.home}/.nvm/")
     box.sh("npm i -g --offline --install-links ./js && python3 -m pip install --user --no-index tool-*.whl")
     assert box.sh("js-tool; py-tool", verb="resume").stdout == "npm\npip\n"
 

@@ -36,6 +36,7 @@ static void on_granted(struct task *task)
 	scoped_free char *text = xasprintf("Granted. For every session: %s", line);
 
 	task_report(task, LOOK_ALLOWED, text, "Granted, with a warning", &self->warnings);
+	task->model->app->message_wraps = true;
 }
 
 static void on_confirmed(struct dialog *dialog, uint32_t key)
@@ -108,10 +109,12 @@ static void on_row(struct dialog *dialog, uint32_t key UNUSED)
 	}
 	grant = &all->items[all->count - 1 - dialog->cursor];
 	line = grant_profile_line(grant);
-	if (grant->is_offer)
+	if (grant->is_offer) {
 		confirm(model, grant->kind, grant->what);
-	else
-		app_message(model->app, LOOK_TEXT, "For every session: %s", line);
+		return;
+	}
+	app_message(model->app, LOOK_TEXT, "For every session: %s", line);
+	model->app->message_wraps = true;
 }
 
 static void free_grants(void *list)

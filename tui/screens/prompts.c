@@ -418,8 +418,7 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen, enum pause_bar pau
 
 	if (is_paused)
 		top = draw_pause(bar, screen, top - 1, pause_bar == PAUSE_BAR_BRIEF);
-	/* A room cannot look up the rest of an alert, so a lesson shows long messages whole. */
-	if (app->in_lesson && app->message && app->message_look != LOOK_TEXT &&
+	if (app->message && app->message_wraps &&
 	    text_columns(&app->canvas, app->message, strlen(app->message)) >= screen.width) {
 		draw_wrapped(&app->canvas, screen, top - 1,
 			     (struct bar_text){ " ", app->message, LOOK_TEXT,

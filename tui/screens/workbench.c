@@ -304,6 +304,7 @@ static void update(struct ui_view *view)
 			menu_tell_offer(&self->model, moment);
 		else if (moment->type == EVENT_PAUSE) /* The pause bar gives the reason. */
 			app_clear_message(view->app);
+		view->app->message_wraps |= moment->type == EVENT_NOTICE; /* Its step comes last. */
 	}
 	self->ports_told = MIN(self->ports_told, timeline->port_count);
 	for (; self->ports_told < timeline->port_count && self->model.caught_up; self->ports_told++)

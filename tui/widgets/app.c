@@ -134,6 +134,8 @@ void app_message(struct app *app, enum look look, const char *format, ...)
 	app->message = xvasprintf(format, arguments);
 	va_end(arguments);
 	app->message_look = look;
+	/* A room cannot look up the rest of an alert, so a lesson shows long messages whole. */
+	app->message_wraps = app->in_lesson && look != LOOK_TEXT;
 	event_add(app->message_timer, &lifetime);
 	app_redraw(app);
 }

@@ -54,6 +54,7 @@ struct app {
 
 	char *message;
 	enum look message_look;
+	bool message_wraps; /* Set it after app_message() to show a long message whole. */
 	struct buffer typed;
 	struct event *keys, *keys_timer, *draw_timer, *message_timer, *signals[5];
 	bool stale; /* The next draw must be a full one. */
