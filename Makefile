@@ -126,11 +126,14 @@ test-all:
 		$(MAKE) --no-print-directory $$suite || exit; done
 
 test-assistants:
-	@.ci/deps build test network assistants
+	@.ci/deps build test assistants
 	@$(MAKE) $(PARALLEL) test-programs
 	@tests/assistants/fetch $(BUILD)/assistants
+ifndef ONLY # Only the test with a full home needs these, and it is skipped without them.
+	@.ci/deps network
 	@tests/network/fetch $(BUILD)/servers
 	@tests/network/fetch-registries $(BUILD)/registries
+endif
 	@tests/run $(BUILD) tests/assistants $(if $(ONLY),-- -k '$(ONLY)')
 
 test-network:

@@ -38,12 +38,12 @@ struct exchange {
 	enum phase request_side;
 	struct http_message request;
 	struct outgoing body; /* The request's body, or a WebSocket or gRPC message. */
-	bool is_throttled;    /* Other streams hold so much that no more of the body is read. */
 	struct event *scan_timer;
-	bool is_scan_due; /* The timer has fired since the last scan. */
-	bool is_overdue;  /* The timer has fired during this request. */
 	struct leak_scan leaks;
 	size_t leaks_reported;
+	bool is_throttled; /* Other streams hold so much that no more of the body is read. */
+	bool is_scan_due;  /* The timer has fired since the last scan. */
+	bool is_overdue;   /* The timer has fired during this request. */
 	bool awaits_verdict, is_websocket;
 	bool has_secret_target, has_reported_leak;
 	struct message_ends message_ends;

@@ -160,8 +160,9 @@ static void on_datagram(evutil_socket_t socket, short what UNUSED, void *context
 {
 	struct lookup lookup = { 0 };
 	char data[NS_PACKETSZ];
-	ssize_t got = recvfrom(socket, data, sizeof(data), 0, (struct sockaddr *)&lookup.client,
-			       &(socklen_t){ sizeof(lookup.client) });
+	socklen_t length = sizeof(lookup.client);
+	ssize_t got =
+		recvfrom(socket, data, sizeof(data), 0, (struct sockaddr *)&lookup.client, &length);
 
 	if (got > 0)
 		take_query(context, &lookup, data, (size_t)got);

@@ -376,8 +376,9 @@ static int check_earlier(struct hook_changes *out, const struct finder *self,
 
 	if (receipts_read(session->workspace, fold_receipt, open_exports, err) < 0)
 		return -1;
-	json_object_foreach(open_exports, key, receipt)
+	json_object_foreach(open_exports, key, receipt) {
 		field_list(receipt, "paths", &exported);
+	}
 	for (size_t i = 0; i < exported.count; i++) {
 		const char *path = exported.items[i];
 		const struct reason *reason = find_reason(self, session, path, NULL);

@@ -87,6 +87,19 @@ static size_t follow(const struct edits *edits, int side, size_t line)
 		     : line;
 }
 
+static bool has_value(const bool *flags, bool value, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (flags[i] == value)
+			return true;
+	return false;
+}
+
+bool news_have_line(const struct news *news, bool is_new)
+{
+	return has_value(news->is_new, is_new, news->line_count);
+}
+
 static bool has_line(const struct line_set *set, size_t line)
 {
 	return line < set->size && set->has[line];
@@ -352,8 +365,8 @@ static void find_new_hunks(struct news *news, const struct change *change)
 
 	for (size_t i = 0; i < change->hunk_count; i++) {
 		const struct hunk *hunk = &change->hunks[i];
-		bool is_new = memchr(news->is_new + news->hunks[i].first, true,
-				     MAX(hunk->added + hunk->removed, 1)) != NULL;
+		bool is_new = has_value(news->is_new + news->hunks[i].first, true,
+					MAX(hunk->added + hunk->removed, 1));
 
 		if (hunk->kind == HUNK_TEXT) {
 			const struct edit *first = &change->edits.items[hunk->first_edit];
@@ -408,8 +421,8 @@ bool news_are_near(const struct news *news, size_t hunk, size_t line, size_t pla
 	size_t at = news->hunks[hunk].first + line, first = at - MIN(line, HUNK_CONTEXT);
 	size_t low = 0, high = news->withdrawal_count;
 
-	if (memchr(news->is_new + first, true,
-		   MIN(at + HUNK_CONTEXT + 1, news->line_count) - first))
+	if (has_value(news->is_new + first, true,
+		      MIN(at + HUNK_CONTEXT + 1, news->line_count) - first))
 		return true;
 	if (place == NO_LINE)
 		return false;
@@ -561,8 +574,8 @@ int news_open_difference(struct change *out, const struct news *news, const stru
 	scoped_free char *text = NULL;
 	size_t length;
 
-	if (change->whole || (!news->withdrawal_count && !*news->seen_whole.hex &&
-			      !memchr(news->is_new, false, news->line_count)))
+	if (change->whole ||
+	    (!news->withdrawal_count && !*news->seen_whole.hex && !news_have_line(news, false)))
 		return change_open_copy(out, change, overlay, err);
 	for (size_t i = 0; i < change->hunk_count; i++)
 		is_new[change->hunks[i].kind] |= news->hunks[i].is_new;

@@ -47,6 +47,8 @@ bool news_include(const struct news *, const struct notes *, const struct change
 /* Whether a hunk's line is near anything new. `place` is its line in the jail's file, or SIZE_MAX.
  */
 bool news_are_near(const struct news *, size_t hunk, size_t line, size_t place);
+bool news_have_line(const struct news *,
+		    bool is_new); /* Whether any line is new, or any is seen. */
 void news_free(struct news *);
 
 #define scoped_news scoped(news_free) struct news

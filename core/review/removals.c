@@ -44,7 +44,7 @@ static size_t follow_line(const struct edits *edits, size_t line)
 	size_t before = edits_starting_before(edits, line);
 	const struct edit *edit;
 
-	if (!before)
+	if (!before || !edits->items)
 		return line;
 	edit = &edits->items[before - 1];
 	return edit->new_start + edit->new_count + line -

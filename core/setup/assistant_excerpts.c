@@ -109,8 +109,9 @@ static void remove_merged(json_t *inside)
 	json_t *keys;
 	size_t index;
 
-	json_array_foreach(merged, index, keys)
+	json_array_foreach(merged, index, keys) {
 		json_object_del(parent_of(inside, keys, false), last_of(keys));
+	}
 	json_object_del(inside, MERGED_KEY);
 }
 
@@ -120,10 +121,11 @@ void excerpt_merge(const struct config_file *file, json_t *inside, bool is_for_o
 	size_t index;
 
 	remove_merged(inside);
-	json_array_foreach(file->excerpted, index, keys)
+	json_array_foreach(file->excerpted, index, keys) {
 		json_object_set_new(parent_of(inside, keys, true), last_of(keys),
 				    json_deep_copy(json_object_get(
 					    parent_of(file->root, keys, false), last_of(keys))));
+	}
 	if (is_for_one_run && json_array_size(file->excerpted))
 		json_object_set(inside, MERGED_KEY, file->excerpted);
 }

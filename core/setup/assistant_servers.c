@@ -71,8 +71,9 @@ static void use_variables(struct server *self, json_t *value, bool is_secret)
 		server_use_variable(self, json_string_value(value), is_secret);
 	for (size_t i = 0; i < json_array_size(value); i++)
 		use_variables(self, json_array_get(value, i), false);
-	json_object_foreach(value, key, item)
+	json_object_foreach(value, key, item) {
 		use_variables(self, item, text_equal(key, "Authorization"));
+	}
 }
 
 static void protect_table(struct server *self, const char *name, json_t *value)
@@ -82,8 +83,9 @@ static void protect_table(struct server *self, const char *name, json_t *value)
 
 	if (json_is_string(value))
 		server_protect_value(self, name, value);
-	json_object_foreach(value, key, item)
+	json_object_foreach(value, key, item) {
 		protect_table(self, key, item);
+	}
 }
 
 static void protect(struct server *self)
@@ -100,7 +102,9 @@ static void protect(struct server *self)
 	json_object_foreach(self->setting->value, key, value) {
 		enum server_field role = role_of(self->config->policy, key);
 
-		self->address = role == SERVER_OTHER ? (struct server_address){ 0 } : address;
+		self->address = address;
+		if (role == SERVER_OTHER)
+			self->address = (struct server_address){ 0 };
 		if (role == SERVER_COMMAND || role == SERVER_ARGUMENTS)
 			server_protect_words(self, value);
 		else if (role == SERVER_VARIABLES)

@@ -16,10 +16,12 @@ static void add_json_items(struct settings_node *node, json_t *value)
 	json_t *item;
 	size_t index;
 
-	json_array_foreach(value, index, item)
+	json_array_foreach(value, index, item) {
 		add_json(node, NULL, item);
-	json_object_foreach(value, name, item)
+	}
+	json_object_foreach(value, name, item) {
 		add_json(node, name, item);
+	}
 }
 
 static void add_json(struct settings_node *parent, const char *name, json_t *value)
@@ -111,12 +113,14 @@ int settings_parse(struct settings_file *file, enum settings_format format, cons
 
 void settings_write(struct buffer *out, const struct settings_file *file)
 {
-	scoped_json *json = formats[file->format].write ? NULL : to_json(&file->root);
+	scoped_json *json = NULL;
 
-	if (json)
-		config_format_write(formats[file->format].shared, out, json);
-	else
+	if (formats[file->format].write) {
 		formats[file->format].write(out, &file->root);
+		return;
+	}
+	json = to_json(&file->root);
+	config_format_write(formats[file->format].shared, out, json);
 }
 
 void settings_file_free(struct settings_file *file)

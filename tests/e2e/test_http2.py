@@ -129,9 +129,10 @@ for flood in [
     b"".join(frame(1, 5, stream, GET) for stream in range(1, 300, 2)),
 ]:
     until_closed(Client(), flood)
+assert Client().get("/ok") == 200  # Its verdict comes after the gateway's reports of the floods.
 """
     box.python(CLIENT + script, *site.profile())
-    assert [head[":path"] for head in site.requests()] == ["/huge", "/refuse", "/ok", "/goaway", "/drop", "/push"]
+    assert [head[":path"] for head in site.requests()] == "/huge /refuse /ok /goaway /drop /push /ok".split()
     alerts = str(box.events("alert"))
     for cause in "another host", "CONTINUATION", "SETTINGS", "Flooding", "256 KiB", "reset too many", "over 100":
         assert cause in alerts

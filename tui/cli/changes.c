@@ -161,7 +161,7 @@ static json_t *change_to_json(struct change_listing *listing, const struct chang
 {
 	json_t *object = json_object(), *hunks = json_array();
 
-	for (size_t i = 0; i < change->hunk_count; i++)
+	for (size_t i = 0; authors && i < change->hunk_count; i++)
 		if (is_listed(listing, change, i))
 			json_array_append_new(hunks,
 					      hunk_to_json(change, &change->hunks[i], &authors[i]));
@@ -259,9 +259,11 @@ static int list_change(struct change_listing *listing, struct change *change, st
 	bool is_shown;
 
 	if (review_inspect(listing->review, change, err) < 0 ||
-	    marks_attach(&listing->marks, change, err) < 0 ||
-	    !(authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints,
-				      &listing->timeline, err)))
+	    marks_attach(&listing->marks, change, err) < 0)
+		return -1;
+	authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints,
+				&listing->timeline, err);
+	if (!authors)
 		return -1;
 	is_shown =
 		change->hunk_count && (!listing->only_new || round_count(&listing->round, change));

@@ -29,7 +29,7 @@ static int write_news(struct round *round, const struct change *change, struct e
 	for (size_t i = 0; i < news->withdrawal_count; i++)
 		if (news->withdrawals[i].sign == '!')
 			say("%s: %s", change->path, news->withdrawals[i].text);
-	if (change->whole && !memchr(news->is_new, true, news->line_count))
+	if (change->whole && !news_have_line(news, true))
 		return 0;
 	return news_open_difference(&difference, news, change, overlay, err) < 0
 		       ? -1
