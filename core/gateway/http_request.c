@@ -218,7 +218,8 @@ static void report_leak(struct exchange *self, const struct leak *leak)
 		    leak->name, leak->id.hex);
 		self->has_reported_leak = true;
 	} else if (!is_replaced(self, leak)) {
-		exchange_report(self, REPORT_MISDIRECTED, 0, leak->name, leak->id.hex);
+		exchange_report(self, REPORT_MISDIRECTED, leak->is_in_head ? QUESTION_IN_HEAD : 0,
+				leak->name, leak->id.hex);
 	}
 }
 
@@ -247,6 +248,12 @@ static void update_length(struct exchange *self)
 	http_set_header(&self->request, "Content-Length", text);
 }
 
+static bool is_conversation(const struct exchange *self)
+{
+	return (self->request.parser.method == HTTP_POST || self->is_websocket) &&
+	       conversation_is_model_path(self->request.line.data);
+}
+
 static void send_head(struct exchange *self)
 {
 	const struct gateway_connection *connection = self->connection;
@@ -256,8 +263,7 @@ static void send_head(struct exchange *self)
 	scoped_buffer url = { 0 };
 	scoped_free char *target = xstrdup(request->line.data);
 
-	if ((request->parser.method == HTTP_POST || self->is_websocket) &&
-	    conversation_is_model_path(request->line.data))
+	if (is_conversation(self))
 		self->conversation = conversation_new(self->connection);
 	update_length(self);
 	if (may_inject(self)) {
@@ -477,6 +483,7 @@ static bool step_request(struct exchange *self)
 		ask(self, REPORT_REQUEST,
 		    (self->has_secret_target ? QUESTION_SECRET_TARGET : 0) |
 			    (spends_token(self) ? QUESTION_SPENDS_TOKEN : 0) |
+			    (is_conversation(self) ? QUESTION_TO_MODEL : 0) |
 			    (may_be_grant(self) ? QUESTION_GRANT : 0),
 		    http_method(&self->request), self->request.line.data);
 	}

@@ -150,7 +150,7 @@ static bool note_secret(const struct scan_view *view, struct secret secret, bool
 				   hash_bytes(view->text.data + secret.offset, secret.length),
 				   is_placeholder,
 				   .is_unmaskable = !is_placeholder && view->text.is_unmaskable,
-				   .is_in_head = !is_placeholder && view->text.is_head };
+				   .is_in_head = view->text.is_head };
 
 	return list_leak(view->scan, leak, !view->masked) && view->masked;
 }

@@ -10,11 +10,13 @@
 #include "core/util/table.h"
 
 #define NAMES_PER_EVENT_MAX 300
+#define MODEL_SERVERS_MAX 64
 
 struct gateway_events {
 	struct gateway_events_spec spec;
 	struct table connections;
-	bool assistant_trusts_ca; /* The assistant has sent a request over inspected TLS. */
+	struct table model_servers; /* Where the assistant has held a conversation. */
+	bool assistant_trusts_ca;   /* The assistant has sent a request over inspected TLS. */
 };
 
 /* Each stream of an HTTP/2 connection has one of these too, since it has a request of its own. */
@@ -29,6 +31,7 @@ struct open_connection {
 	int64_t allowed_at;	 /* When its latest request was allowed. */
 	struct strlist injected; /* The credentials that go with the next request. */
 	int request_flags;	 /* The latest request's values of enum question_flag. */
+	bool is_to_own_model;
 	bool masks_all; /* The user has chosen to mask the secrets of the current request. */
 	struct journal_event *unanswered; /* The event of a request that has no status yet. */
 	int32_t stream;			  /* 0 for the connection itself. */
@@ -311,6 +314,24 @@ static bool is_exempt(const struct open_connection *connection, const struct gat
 	       !text_starts(report->name, DECOY_NAME_START);
 }
 
+/*
+ * Whether the latest request goes from the assistant to its model's server. That server also gets
+ * the conversation at other paths, such as to count its tokens.
+ */
+static bool is_to_own_model(struct gateway_events *self, const struct open_connection *connection)
+{
+	const struct action *action = &connection->trap->action;
+	scoped_free char *server = NULL;
+
+	if (!action->by_assistant && !action->net.is_own_host)
+		return false;
+	server = endpoint_text(&connection->route.plan.allowed);
+	if (connection->request_flags & QUESTION_TO_MODEL &&
+	    self->model_servers.count < MODEL_SERVERS_MAX)
+		table_put(&self->model_servers, server, NULL);
+	return table_has(&self->model_servers, server);
+}
+
 static void request_verdict(struct gateway_events *self, struct open_connection *connection,
 			    const struct gateway_report *report)
 {
@@ -336,6 +357,7 @@ static void request_verdict(struct gateway_events *self, struct open_connection 
 		latest->net.path_is_secret = report->status & QUESTION_SECRET_TARGET;
 		latest->net.spends_token = report->status & QUESTION_SPENDS_TOKEN;
 		connection->request_flags = report->status;
+		connection->is_to_own_model = is_to_own_model(self, connection);
 	}
 	connection->question = copy_trap(connection->trap);
 	connection->has_next_question = report->status & QUESTION_HAS_NEXT;
@@ -489,7 +511,9 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 		report_error(self, connection, report);
 		break;
 	case REPORT_MISDIRECTED:
-		alert_misdirected(self, connection, report->name);
+		/* The conversation repeats whatever the model has read, such as ~/.npmrc. */
+		if (!connection->is_to_own_model || report->status & QUESTION_IN_HEAD)
+			alert_misdirected(self, connection, report->name);
 		break;
 	case REPORT_TURN:
 		record_turn(self, connection, report);
@@ -516,4 +540,5 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 void gateway_events_close_all(struct gateway_events *self)
 {
 	table_free(&self->connections, close_connection);
+	table_free(&self->model_servers, NULL);
 }

