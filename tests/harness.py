@@ -175,9 +175,9 @@ class Box:
     def python(self, script, *options, **more):
         return self("run", *options, "--", "python3", "-c", script, **more)
 
-    def unshared(self, script):
+    def unshared(self, script, *more):
         """Runs a script with the right to mount, in namespaces of its own."""
-        words = ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", script]
+        words = ["unshare", "--map-current-user", "--keep-caps", "--mount", *more, "sh", "-c", script]
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 4 * PATIENCE}
         return subprocess.run(words, cwd=self.repo, env=self.env, **options)
 

@@ -81,8 +81,8 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	F(ENUM(protocol, protocol_names), protocol) \
 	F(TEXT, method, .optional = true) \
 	F(TEXT, leak, .optional = true) /* The name of a secret that it is about to send. */ \
-	F(FLAG, leak_is_unmaskable, .key = "unmaskable") \
 	F(TEXT, registry, .optional = true) \
+	F(FLAG, leak_is_unmaskable, .key = "unmaskable") \
 	F(FLAG, is_own_host, .key = "own") /* The host is the assistant's. */ \
 	/* It contains a hash of the secret. */ \
 	F(TEXT, leak_id, .optional = true, .internal = true) \
@@ -93,6 +93,8 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	/* It carries a registry's token, and is not a download. */ \
 	F(FLAG, spends_token, .internal = true) \
 	F(FLAG, is_forwarded, .internal = true) \
+	/* If the host is the private address of an allowed name, the sentence that says so. */ \
+	F(TEXT, private_why, .optional = true, .internal = true) \
 	/* The user was asked about its connection after a decoy was read. */ \
 	F(FLAG, is_vetted, .internal = true) \
 	F(FLAG, is_to_model, .internal = true)

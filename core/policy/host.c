@@ -88,6 +88,20 @@ const char *address_special_kind(const struct in6_addr *address)
 	return NULL;
 }
 
+bool address_is_intranet(const struct in6_addr *address)
+{
+	/* The metadata services of Alibaba, Amazon, Google, Linode, Oracle and Scaleway. */
+	if (address_is_within(address, "100.100.100.200", 32) ||
+	    address_is_within(address, "fd00:ec2::", 32) ||
+	    address_is_within(address, "fd20:ce::254", 128) ||
+	    address_is_within(address, "fd00:a9fe:a9fe::", 48) ||
+	    address_is_within(address, "fd00:c1::a9fe:a9fe", 128) ||
+	    address_is_within(address, "fd00:42::42", 128))
+		return false;
+	return (IN6_IS_ADDR_V4MAPPED(address) || address_is_within(address, "fc00::", 7)) &&
+	       text_equal(address_special_kind(address), "private");
+}
+
 static bool normalise(char out[HOST_MAX + 1], const char *name, const char *extra)
 {
 	size_t length = strlen(name), label = 0;

@@ -40,6 +40,8 @@ bool address_is_within(const struct in6_addr *, const char *prefix, int bits);
 bool address_is_loopback(const struct in6_addr *);
 /* "loopback", "link-local", "private" or "reserved"; NULL for an address of the internet. */
 const char *address_special_kind(const struct in6_addr *);
+/* Whether it is in a range that companies use, and is not a cloud's metadata service. */
+bool address_is_intranet(const struct in6_addr *);
 
 union socket_address {
 	struct sockaddr any;

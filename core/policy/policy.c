@@ -204,6 +204,20 @@ static bool can_mask_decoy(const struct action *action)
 	       (action->net.is_own_host || (action->by_assistant && action->net.is_to_model));
 }
 
+static bool names_address(const struct policy *policy, const char *address, int port)
+{
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct section *section = &layer->sections[ACTION_CONNECT];
+
+		array_foreach(const struct rule, rule, section->rules, section->count)
+			if (!layer->untrusted && rule->verdict == VERDICT_ALLOW &&
+			    text_equal(rule->endpoint->host, address) &&
+			    rule_matches_host(rule, address, port))
+				return true;
+	}
+	return false;
+}
+
 static struct decision decide_network(const struct policy *policy, const struct action *action)
 {
 	const struct action connect = { .type = ACTION_CONNECT,
@@ -217,6 +231,10 @@ static struct decision decide_network(const struct policy *policy, const struct 
 
 	if (host.verdict == VERDICT_DENY && host.by == BY_RULE)
 		return host;
+	/* Neither a default nor a glob allows it, since anyone can give a name such an address. */
+	if (action->net.private_why && host.verdict != VERDICT_DENY &&
+	    !names_address(policy, action->net.host, action->net.port))
+		return (struct decision){ VERDICT_ASK, BY_BUILTIN, .why = action->net.private_why };
 	if (action->net.is_forwarded)
 		return (struct decision){ VERDICT_ALLOW, BY_RULE, .rule = "network.forward" };
 	if (action->net.leak_is_decoy && !can_mask_decoy(action))
@@ -312,20 +330,6 @@ bool policy_route(const struct policy *policy, const char *host, int port, struc
 		memcpy(out->host, host, strnlen(host, HOST_MAX));
 	out->port = out->port ?: port;
 	return best != NULL;
-}
-
-static bool names_address(const struct policy *policy, const char *address, int port)
-{
-	array_foreach(const struct profile, layer, policy->layers, policy->count) {
-		const struct section *section = &layer->sections[ACTION_CONNECT];
-
-		array_foreach(const struct rule, rule, section->rules, section->count)
-			if (!layer->untrusted && rule->verdict == VERDICT_ALLOW &&
-			    text_equal(rule->endpoint->host, address) &&
-			    rule_matches_host(rule, address, port))
-				return true;
-	}
-	return false;
 }
 
 char *policy_check_address(const struct policy *policy, const struct in6_addr *address, int port,

@@ -43,7 +43,9 @@ struct pending_connection {
 	struct decision decision;
 	struct dial dial;
 	struct connection_plan plan;
-	bool is_explicit; /* A profile or the user chose this exact address. */
+	bool is_explicit;	  /* A profile or the user chose this exact address. */
+	struct action to_address; /* The question about its name's private address, if any. */
+	void (*proceed)(void *connection); /* What follows if that is allowed. */
 };
 
 int connections_open(struct connections **out, struct connections_spec spec, struct error *err)
@@ -76,6 +78,7 @@ static void finish(struct pending_connection *connection)
 	close_fd(&connection->client);
 	close_fd(&connection->dial.socket);
 	decision_free(&connection->decision);
+	action_free(&connection->to_address);
 	trap_free(connection->trap);
 	free(connection);
 }
@@ -215,12 +218,78 @@ static void look_up(void *context)
 	freeaddrinfo(found);
 }
 
-/* Drops the addresses that the policy forbids. If that is all of them, denies the connection. */
-static bool check_addresses(struct pending_connection *connection)
+/* A client that has only finished sending still waits for its reply. */
+static bool is_alive(void *context)
+{
+	const struct pending_connection *connection = context;
+	struct pollfd state = { connection->client, POLLRDHUP, 0 };
+
+	return poll(&state, 1, 0) == 0 ||
+	       (state.revents == POLLRDHUP && trap_has_process(connection->trap));
+}
+
+/* The line has the name too, because the user may have allowed that only for this session. */
+static char *advise_on_address(const struct pending_connection *connection)
+{
+	scoped_buffer hosts = { 0 };
+
+	if (!connection->decision.per_request) {
+		action_add_subject(&hosts, &connection->trap->action);
+		buffer_add_text(&hosts, "\", \"");
+	}
+	action_add_subject(&hosts, &connection->to_address);
+	return xasprintf(
+		"it leads to the private address %s; to permit that, add this to a profile: "
+		"network: {allow: [\"%s\"]}",
+		connection->to_address.net.host, hosts.data);
+}
+
+static void on_address_decision(void *context, const struct decision *decision)
+{
+	struct pending_connection *connection = context;
+	struct decision denial = *decision;
+	scoped_free char *advice = NULL;
+
+	if (decision->verdict == VERDICT_ALLOW) {
+		connection->dial.count =
+			address_parse(connection->dial.addresses, connection->to_address.net.host);
+		connection->is_explicit = true;
+		connection->proceed(connection);
+		return;
+	}
+	if (decision->by == BY_UNATTENDED || decision->by == BY_DEFAULT) {
+		advice = advise_on_address(connection);
+		denial = (struct decision){ .why = advice, .prompt = connection->decision.prompt };
+	}
+	deny(connection, &denial);
+}
+
+static void ask_about_address(struct pending_connection *connection, const struct in6_addr *address)
+{
+	struct action *action = &connection->to_address;
+	char text[HOST_MAX + 1];
+
+	address_format(text, address);
+	*action = action_copy(&connection->trap->action);
+	action->net.private_why =
+		xasprintf("%s is allowed, but has this private address", action->net.host);
+	schema_set_text(&action->net.host, text);
+	approvals_submit(connection->owner->spec.approvals,
+			 (struct approval_request){ action, connection->trap->context.line,
+						    is_alive, on_address_decision, connection });
+}
+
+/*
+ * Drops the addresses that the policy forbids. If that is all of them, it returns false, and denies
+ * the connection or asks about a name's private address. If that is allowed, `proceed` is called.
+ */
+static bool check_addresses(struct pending_connection *connection, void (*proceed)(void *))
 {
 	const struct connections_spec *spec = &connection->owner->spec;
 	struct dial *dial = &connection->dial;
 	scoped_free char *objection = NULL;
+	const struct in6_addr *intranet = NULL;
+	struct in6_addr literal;
 	size_t usable = 0;
 
 	for (size_t i = 0; i < dial->count; i++) {
@@ -233,8 +302,16 @@ static bool check_addresses(struct pending_connection *connection)
 		}
 		free(objection);
 		objection = why;
+		if (!intranet && address_is_intranet(&dial->addresses[i]))
+			intranet = &dial->addresses[i];
 	}
 	dial->count = usable;
+	if (!usable && intranet && !connection->is_explicit &&
+	    !address_parse(&literal, dial->to.host)) {
+		connection->proceed = proceed;
+		ask_about_address(connection, intranet);
+		return false;
+	}
 	if (!usable && objection) {
 		deny(connection,
 		     &(struct decision){ .why = objection, .prompt = connection->decision.prompt });
@@ -250,7 +327,7 @@ static void on_resolved(void *context)
 	const struct dial *dial = &connection->dial;
 	uint64_t interruptions = alerts_count_interruptions(spec->alerts);
 
-	if (!check_addresses(connection))
+	if (!check_addresses(connection, on_resolved))
 		return;
 	/* If the event raises an alert that pauses the jail, bytes it has already sent must not
 	 * leave. */
@@ -358,7 +435,7 @@ static void on_target_resolved(void *context)
 	const struct dial *dial = &connection->dial;
 	size_t chosen = 0;
 
-	if (!check_addresses(connection))
+	if (!check_addresses(connection, on_target_resolved))
 		return;
 	while (chosen < dial->count && !IN6_IS_ADDR_V4MAPPED(&dial->addresses[chosen]))
 		chosen++;
@@ -383,7 +460,7 @@ static void route_via_proxy(struct pending_connection *connection, int index)
 	dial->addresses[0] = in6addr_loopback;
 	dial->count = text_equal(host, "localhost") || text_ends(host, ".localhost") ||
 		      address_parse(&dial->addresses[0], host);
-	if (check_addresses(connection))
+	if (check_addresses(connection, on_target_resolved))
 		dial_proxy(connection);
 }
 
@@ -420,16 +497,6 @@ static void on_decision(void *context, const struct decision *decision)
 		resolve(connection, on_resolved);
 	else
 		route_via_proxy(connection, proxy);
-}
-
-/* A client that has only finished sending still waits for its reply. */
-static bool is_alive(void *context)
-{
-	const struct pending_connection *connection = context;
-	struct pollfd state = { connection->client, POLLRDHUP, 0 };
-
-	return poll(&state, 1, 0) == 0 ||
-	       (state.revents == POLLRDHUP && trap_has_process(connection->trap));
 }
 
 static const struct decision no_udp = { .why = "only TCP leaves the jail" };

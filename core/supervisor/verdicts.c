@@ -168,7 +168,10 @@ struct decision verdicts_decide(struct verdicts *verdicts, const struct action *
 		return (struct decision){ VERDICT_ALLOW, BY_USER,
 					  .why = "the rest of the command line" };
 	if (verdicts->ask != ASK_WAIT) {
-		decision.verdict = verdicts->ask == ASK_ALLOW ? VERDICT_ALLOW : VERDICT_DENY;
+		const bool needs_user = action_is_network(action) && action->net.private_why;
+
+		decision.verdict =
+			verdicts->ask == ASK_ALLOW && !needs_user ? VERDICT_ALLOW : VERDICT_DENY;
 		decision.by = BY_UNATTENDED;
 	}
 	return decision;

@@ -98,3 +98,39 @@ def test_ping_reaches_only_localhost(box):
     done = box.sh("for host in 127.0.0.1 a.test; do ping -nc1 -W1 $host >/dev/null; echo $?; done")
     assert done.stdout == "0\n1\n" and "ping reaches only localhost" in done.stderr, done.stderr
     assert box.events("connect", host="a.test", protocol="icmp", verdict="deny")
+
+
+COMPANY = """
+import json, re, subprocess, sys, threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+server = HTTPServer(("10.9.0.1", 2222), SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+def start(*words):
+    return subprocess.Popen(["fumehood", *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def output(*words):
+    return start(*words).communicate()[0]
+fetch = ["--", "curl", "-s", "http://git.corp.test:2222/page"]
+refused = output("run", "--ask", "allow", *fetch)
+assert "served" not in refused, refused
+open(sys.argv[1], "w").write(re.search("network: {.*}", refused)[0])
+assert "served" in output("run", "-p", sys.argv[1], *fetch)
+asked = start("run", "--ask", "wait", *fetch)
+for pattern in "git.corp.test:2222", "10.9.0.1:2222":
+    while pattern not in (prompt := output("pending", "--json")):
+        assert asked.poll() is None, asked.stdout.read()
+    print(output("pending"), output("answer", str(json.loads(prompt)["id"]), "allow", "--scope", "always"))
+assert "served" in asked.communicate()[0] and "served" in output("run", *fetch)
+"""
+
+
+def test_a_company_host_on_a_private_address(box):
+    need("ip")
+    box.write({"hosts": "127.0.0.1 localhost\n10.9.0.1 git.corp.test\n", "company.py": COMPANY}, box.home)
+    box.commit({"page": "served"})
+    done = box.unshared(
+        "ip link set lo up && ip address add 10.9.0.1/32 dev lo && mount --bind ~/hosts /etc/hosts && "
+        "exec setpriv --inh-caps=-all --ambient-caps=-all python3 ~/company.py ~/line.yaml",
+        "--net",
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "git.corp.test is allowed, but has this private address" in done.stdout

@@ -145,6 +145,32 @@ static bool may_dial(const char *text, bool named)
 	return !objection;
 }
 
+TEST(only_a_company_address_is_asked_about)
+{
+	static const char *const asked[] = { "10.9.0.1", "192.168.0.1", "100.64.0.1", "fd12::1" };
+	static const char *const never[] = { "127.0.0.1",	"::1",
+					     "169.254.169.254", "fe80::1",
+					     "100.100.100.200", "fd00:ec2::254",
+					     "fd20:ce::254",	"64:ff9b:1::a9fe:a9fe",
+					     "224.0.0.1",	"2600::1" };
+	struct action action = { .type = ACTION_CONNECT,
+				 .net.host = "10.9.0.1",
+				 .net.port = 80,
+				 .net.private_why = "why" };
+	struct in6_addr address;
+
+	for (size_t i = 0; i < ARRAY_SIZE(asked); i++)
+		assert_true(address_parse(&address, asked[i]) && address_is_intranet(&address));
+	for (size_t i = 0; i < ARRAY_SIZE(never); i++)
+		assert_true(address_parse(&address, never[i]) && !address_is_intranet(&address));
+	STACK("network: {default: allow, allow: ['*']}");
+	assert_int_equal(policy_decide(&policy, &action).verdict, VERDICT_ASK);
+	STACK("network: {default: ask, allow: [10.9.0.1]}");
+	assert_int_equal(policy_decide(&policy, &action).verdict, VERDICT_ALLOW);
+	STACK("network: {default: ask, deny: ['10.*']}");
+	assert_int_equal(policy_decide(&policy, &action).verdict, VERDICT_DENY);
+}
+
 TEST(special_addresses_need_naming)
 {
 	static const char *const special[] = {
@@ -209,4 +235,5 @@ RUN(CASE(every_short_glob_matches_as_in_fnmatch),
     CASE(options_are_skipped_to_catch_and_never_to_allow),
     CASE(an_exact_pattern_matches_nothing_else), CASE(paths_follow_gitignore),
     CASE(a_host_without_a_port_allows_the_web_and_denies_all), CASE(special_addresses_need_naming),
-    CASE(names_have_one_form), CASE(an_untrusted_profile_cannot_make_a_host_the_assistants_own))
+    CASE(only_a_company_address_is_asked_about), CASE(names_have_one_form),
+    CASE(an_untrusted_profile_cannot_make_a_host_the_assistants_own))
