@@ -206,6 +206,12 @@ void event_describe_try(struct buffer *out, const struct try_event *try)
 		add_count(out, ", ", try->denials, "denial");
 	if (try->alerts)
 		add_count(out, ", ", try->alerts, "alert");
+	for (size_t i = 0; i < try->manifests.count; i++)
+		buffer_printf(out, "%s%s",
+			      i ? ", " : ", but the installed dependencies are for the session's ",
+			      try->manifests.items[i]);
+	if (try->manifests.count)
+		buffer_add_text(out, " (include the install in the command)");
 	buffer_add_text(out, ": ");
 	quote_words(out, try->argv.items, try->argv.count);
 }

@@ -325,6 +325,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(TEXT, accepted, .tag = MASK_NEVER) \
 	F(NUMBER, denials, .always = true) \
 	F(NUMBER, alerts, .always = true) \
+	F(TEXTS, manifests) /* The manifests and lock files that differ from the session's. */ \
 	F(TEXTS, incidents) \
 	F(TEXT, output)
 

@@ -1,11 +1,16 @@
 #include "core/session/try_files.h"
 
+#include "core/policy/glob.h"
+#include "core/policy/layers.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"
 #include "core/review/tried.h"
 #include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/util/progress.h"
 #include "core/workspace/sync_state.h"
+
+#define MANIFESTS_NAMED_MAX 5
 
 static const struct file_state absent;
 
@@ -131,6 +136,49 @@ static int put_all(struct derivation *files, struct review *review, struct marks
 	return 0;
 }
 
+static bool is_wholly_accepted(const struct change *change)
+{
+	array_foreach(const struct hunk, hunk, change->hunks, change->hunk_count)
+		if (!hunk_is_chosen(hunk) || hunk->marks[strspn(hunk->marks, "y")])
+			return false;
+	return true;
+}
+
+/* Git's own files are among the set-up's inputs, but name no dependency. */
+static bool is_manifest(const struct strlist *globs, const char *path)
+{
+	return globs_match(globs, path_base(path)) && !text_equal(path_base(path), ".gitignore");
+}
+
+/* The installed dependencies are the session's, so they may not be those that these files name. */
+static int list_manifests(struct strlist *out, const struct derivation *files,
+			  struct review *review, struct marks *marks, struct error *err)
+{
+	const struct session *origin = review->overlay.session;
+	scoped(policy_free) struct policy policy = { 0 };
+	scoped_strlist globs = { 0 };
+
+	if (layers_load(&policy, origin->workspace,
+			origin->argv.count ? path_base(*origin->argv.items) : "", &origin->profiles,
+			err) < 0)
+		return -1;
+	policy_texts(&policy, KEY_SETUP_INPUTS, &globs);
+	for (size_t i = 0; i < review->count && out->count < MANIFESTS_NAMED_MAX; i++) {
+		struct change *change = &review->changes[i];
+		const char *path =
+			is_manifest(&globs, change->path) ? change->path : change_old_path(change);
+
+		if (!is_manifest(&globs, path) || is_copied(files, change))
+			continue;
+		if (!change->known && (change_open(change, files->origin, err) < 0 ||
+				       marks_attach(marks, change, err) < 0))
+			return -1;
+		if (!is_wholly_accepted(change))
+			strlist_add(out, path);
+	}
+	return 0;
+}
+
 int try_files_build(struct derivation *files, const struct session *origin,
 		    const struct session *target, struct try_event *event, struct error *err)
 {
@@ -143,7 +191,8 @@ int try_files_build(struct derivation *files, const struct session *origin,
 		return -1;
 	schema_set_text(&event->base, tried_base(&review->overlay).hex);
 	if (derive_begin(files, &review->overlay, target, &lock, err) < 0 ||
-	    put_all(files, review, &marks, err) < 0)
+	    put_all(files, review, &marks, err) < 0 ||
+	    list_manifests(&event->manifests, files, review, &marks, err) < 0)
 		return -1;
 	schema_set_text(&event->accepted, tried_accepted(review, &event->hunks).hex);
 	return derive_finish(files, err);

@@ -181,3 +181,17 @@ def test_a_try_in_review_is_stopped_by_its_key_and_by_quitting(box):
     terminal.press("q", "q")
     terminal.see("[status 0]")
     assert len(state(box, "sessions")) == 1 and len(box.events("try")) == 2
+
+
+def test_the_result_names_a_manifest_that_the_dependencies_do_not_match(box):
+    box.commit({"package.json": LINES, ".gitignore": "node_modules/\n"})
+    box.sh(
+        "sed -i 's/^line 2$/first/; s/^line 30$/second/' package.json; echo x >> .gitignore;"
+        "mkdir -p node_modules/dep; echo 1.1.0 > node_modules/dep/package.json"
+    )
+    warning = "dependencies are for the session's package.json (include the install in the command)"
+    assert warning in attempt(box, "true").stderr and warning in box("report").stdout
+    accept_first_hunk(box, "package.json")
+    assert warning in attempt(box, "true").stderr
+    box("mark", "accept", "package.json")
+    assert "dependencies" not in attempt(box, "true").stderr

@@ -45,7 +45,9 @@ static enum look describe_last(struct buffer *out, const struct model *model)
 	tried_describe(out, try, stale);
 	if (stale || !review)
 		return LOOK_WARNING;
-	return try->status.is_set && !try->status.value ? LOOK_ALLOWED : LOOK_DENIED;
+	if (!try->status.is_set || try->status.value)
+		return LOOK_DENIED;
+	return try->manifests.count ? LOOK_WARNING : LOOK_ALLOWED;
 }
 
 static enum look describe_state(struct buffer *out, const struct model *model)
