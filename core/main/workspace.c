@@ -223,10 +223,13 @@ static int prepare(struct helper *self, const char *id, struct error *err)
 		return git_settings_load(&self->git_settings, launch->workspace, err);
 	progress_listen(report_progress, NULL);
 	result = launch->resume ? sync_resumed(self, err) : take_snapshot(self, err);
-	self->setup = (struct setup_job){ launch, self->session, &self->policy,
-					  .plan = &self->layout.plan };
+	self->setup =
+		(struct setup_job){ launch, self->session, &self->policy, .layout = &self->layout };
 	if (result == 0)
 		result = setup_cache_attach(&self->setup, err);
+	if (self->setup.is_cached)
+		strlist_add(&self->notices, "the set-up's result comes from the cache; --setup "
+					    "again runs its commands");
 	progress_listen(NULL, NULL);
 	return result;
 }

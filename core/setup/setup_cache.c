@@ -4,34 +4,22 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "core/setup/setup_inputs.h"
+#include "core/setup/setup_surroundings.h"
 #include "core/store/directories.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/frozen.h"
 
+#define SESSION_INPUTS "setup-inputs.json" /* In a session that has run the commands itself. */
 #define WORKSPACE_DIGITS 16
 #define RESULTS_KEPT 3 /* For each workspace. */
 #define UNUSED_SECONDS_MAX (30L * 24 * 60 * 60)
 
-/* Version managers select a tool by PATH, and some give each shell its own symlink to it. */
-static void hash_search_path(struct hasher *hasher)
-{
-	scoped_strlist directories = { 0 };
-
-	strlist_split(&directories, getenv("PATH"), ":");
-	for (size_t i = 0; i < directories.count; i++) {
-		scoped_free char *real = realpath(directories.items[i], NULL);
-
-		hasher_add_text(hasher, real);
-	}
-}
-
 static struct digest make_key(const struct setup_job *job, const struct overlay *overlay)
 {
-	static const enum key keys[] = { KEY_SETUP, KEY_SYSTEM_PACKAGES, KEY_ENV_SET, KEY_READ };
-	const struct mount_plan *plan = job->plan;
+	static const enum key keys[] = { KEY_SETUP, KEY_SYSTEM_PACKAGES, KEY_READ };
+	const struct mount_plan *plan = &job->layout->plan;
 	struct hasher *hasher = hasher_new();
 	scoped_strlist globs = { 0 };
 
@@ -48,7 +36,7 @@ static struct digest make_key(const struct setup_job *job, const struct overlay 
 			hasher_add_text(hasher, step->target);
 	hasher_add_text(hasher,
 			policy_number(job->policy, KEY_USER_NAMESPACES, false) ? "nests" : "");
-	hash_search_path(hasher);
+	setup_surroundings_hash(hasher, job->policy, job->layout);
 	policy_texts(job->policy, KEY_SETUP_INPUTS, &globs);
 	setup_inputs_hash_named(hasher, overlay, &globs);
 	return hasher_finish(hasher);
@@ -117,7 +105,7 @@ static int copy_part(int result, const char *part, const struct session *session
 /* The lock keeps the result from being collected until the session's record names it. */
 static int attach_result(struct setup_job *job, struct overlay *overlay, struct error *err)
 {
-	const struct jail_places *places = &job->plan->places;
+	const struct jail_places *places = &job->layout->plan.places;
 	scoped_fd int cache = directory_open_state(SETUP_CACHE, err);
 	scoped_fd int lock UNUSED = directory_lock(cache, ".", LOCK_SH);
 	scoped_free char *name = cache < 0 ? NULL : find_result(cache, job, overlay);
@@ -137,7 +125,29 @@ static int attach_result(struct setup_job *job, struct overlay *overlay, struct 
 	schema_set_text(&overlay->setup.result, path);
 	schema_set_text(&overlay->setup.done_key, job->key.hex);
 	job->must_run = false;
+	job->is_cached = true;
 	return setup_record_save(&overlay->setup, job->session, err);
+}
+
+static bool has_synced_input(const struct overlay *overlay)
+{
+	const char *result = overlay->setup.result;
+	struct error ignored;
+	scoped_json *object = json_read(overlay->session->dir, SESSION_INPUTS, &ignored);
+	scoped_fd int cached = result ? open(result, O_PATH | O_CLOEXEC) : -1;
+	struct setup_inputs inputs;
+	struct digest synced;
+	bool differs;
+
+	if (!object && cached >= 0)
+		object = json_read(cached, SETUP_INPUTS, &ignored);
+	if (!object)
+		return true;
+	schema_from_json(setup_inputs_schema(), &inputs, object);
+	synced = setup_inputs_hash_synced(&inputs, overlay);
+	differs = !text_equal(synced.hex, inputs.synced);
+	schema_free(setup_inputs_schema(), &inputs);
+	return differs;
 }
 
 int setup_cache_attach(struct setup_job *job, struct error *err)
@@ -158,6 +168,7 @@ int setup_cache_attach(struct setup_job *job, struct error *err)
 			(record->result && access(record->result, F_OK) < 0);
 	if (!launch->resume)
 		return launch->setup == SETUP_AGAIN ? 0 : attach_result(job, &overlay, err);
+	job->must_run = job->must_run || has_synced_input(&overlay);
 	if (!job->must_run)
 		return 0;
 	/* If this set-up is cut short, the next resume has to run it too. */
@@ -165,11 +176,14 @@ int setup_cache_attach(struct setup_job *job, struct error *err)
 	return setup_record_save(record, job->session, err);
 }
 
-int setup_cache_mark_done(const struct setup_job *job, struct error *err)
+int setup_cache_mark_done(const struct setup_job *job, const struct setup_inputs *inputs,
+			  struct error *err)
 {
+	scoped_json *object = schema_to_json(setup_inputs_schema(), inputs, json_object());
 	scoped_setup_record record = { 0 };
 
-	if (setup_record_load(&record, job->session, err) < 0)
+	if (json_save(job->session->dir, SESSION_INPUTS, object, err) < 0 ||
+	    setup_record_load(&record, job->session, err) < 0)
 		return -1;
 	schema_set_text(&record.done_key, job->key.hex);
 	return setup_record_save(&record, job->session, err);

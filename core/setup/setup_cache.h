@@ -1,14 +1,16 @@
 /*
  * The cached results of a profile's set-up commands. A result is an immutable directory, whose
  * parts setup_record.h lists. Its name is WORKSPACE.KEY.TIME. The key covers the commands, the
- * jail's tools and the manifests, and the result's own inputs cover whatever else they read.
+ * jail's tools, variables and settings, and the manifests, and the result's own inputs cover
+ * whatever else they read.
  */
 #ifndef CORE_SETUP_SETUP_CACHE_H
 #define CORE_SETUP_SETUP_CACHE_H
 
 #include "core/ipc/launch_message.h"
 #include "core/policy/policy.h"
-#include "core/sandbox/plan.h"
+#include "core/setup/layout.h"
+#include "core/setup/setup_inputs.h"
 #include "core/store/session.h"
 
 #define SETUP_CACHE "setup"	    /* In the state directory. */
@@ -19,10 +21,10 @@ struct setup_job {
 	const struct launch *launch;
 	const struct session *session;
 	const struct policy *policy;
-	const struct mount_plan *plan;
+	const struct layout *layout;
 	/* setup_cache_attach() sets these. */
 	struct digest key;
-	bool must_run;
+	bool must_run, is_cached;
 };
 
 /*
@@ -31,8 +33,8 @@ struct setup_job {
  */
 int setup_cache_attach(struct setup_job *, struct error *);
 char *setup_cache_new_name(const struct setup_job *);
-int setup_cache_mark_done(const struct setup_job *,
-			  struct error *); /* So that a resume skips it. */
+/* A resume then skips the commands, until the key changes or a sync changes one of the inputs. */
+int setup_cache_mark_done(const struct setup_job *, const struct setup_inputs *, struct error *);
 /* Deletes drafts that were left behind, and old results that no session uses. */
 void setup_cache_collect(void);
 

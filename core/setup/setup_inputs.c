@@ -73,6 +73,9 @@ static void on_read(void *context, const char *path, uint32_t mask)
 		input_watch_add(self, "");
 		return;
 	}
+	/* A sync has added it. What is in such a directory is not watched. */
+	if (!entry && table_has(&self->overlay->bases.paths, path))
+		input_watch_add(self, path);
 	if ((*path && (!entry || !counts(entry, path))) || (mask & IN_ISDIR && mask & IN_OPEN))
 		return;
 	if (mask & IN_ISDIR && !(entry && entry->flags & ENTRY_IGNORED))
@@ -158,14 +161,19 @@ static struct digest hash_inputs(const struct setup_inputs *inputs, const struct
 	return hasher_finish(hasher);
 }
 
-void input_watch_finish(struct input_watch *self, struct setup_inputs *out)
+void input_watch_list(const struct input_watch *self, struct setup_inputs *out)
 {
-	struct digest digest;
-
 	table_foreach(entry, &self->paths)
 		strlist_add(&out->paths, entry->key);
 	table_foreach(entry, &self->listings)
 		strlist_add(&out->listings, entry->key);
+}
+
+void input_watch_finish(struct input_watch *self, struct setup_inputs *out)
+{
+	struct digest digest;
+
+	input_watch_list(self, out);
 	digest = hash_inputs(out, self->overlay, false);
 	schema_set_text(&out->by_status, digest.hex);
 	digest = hash_inputs(out, self->overlay, true);
@@ -180,6 +188,54 @@ bool setup_inputs_hold(const struct setup_inputs *inputs, const struct overlay *
 		return true;
 	digest = hash_inputs(inputs, overlay, true);
 	return text_equal(digest.hex, inputs->by_content);
+}
+
+static bool is_covered(const struct table *paths, const char *path)
+{
+	scoped_free char *above = xstrdup(path);
+
+	do {
+		if (table_has(paths, above))
+			return true;
+	} while (tree_go_up(above));
+	return table_has(paths, "");
+}
+
+/* A session has its own ignored files and its own repository, so the host's do not count. */
+struct digest setup_inputs_hash_synced(const struct setup_inputs *inputs,
+				       const struct overlay *overlay)
+{
+	scoped_table paths = { 0 }, listings = { 0 };
+	scoped_strlist lines = { 0 };
+	struct hasher *hasher;
+
+	for (size_t i = 0; i < inputs->paths.count; i++)
+		table_put(&paths, inputs->paths.items[i], NULL);
+	for (size_t i = 0; i < inputs->listings.count; i++)
+		table_put(&listings, inputs->listings.items[i], NULL);
+	table_foreach(entry, &overlay->bases.paths) {
+		const struct base *base = &((const struct base_history *)entry->value)->now;
+		const struct file_state *state = &base->state;
+		const bool existed = snapshot_find(&overlay->snapshot, entry->key);
+		scoped_free char *parent = path_parent(entry->key);
+
+		if (base->source == BASE_IN_SNAPSHOT || (!state->kind && !existed) ||
+		    text_starts(entry->key, BESIDE_PREFIX) || git_path_is_inside(entry->key) ||
+		    ignore_matches(&overlay->ignore, entry->key, state->kind == KIND_DIRECTORY))
+			continue;
+		if (is_covered(&paths, entry->key))
+			strlist_adopt(&lines, xasprintf("%d %s %s", state->kind, state->digest.hex,
+							entry->key));
+		else if ((!existed || !state->kind) && table_has(&listings, parent))
+			strlist_add(&lines, entry->key);
+	}
+	if (!lines.count)
+		return (struct digest){ 0 };
+	strlist_sort(&lines);
+	hasher = hasher_new();
+	for (size_t i = 0; i < lines.count; i++)
+		hasher_add_text(hasher, lines.items[i]);
+	return hasher_finish(hasher);
 }
 
 void setup_inputs_hash_named(struct hasher *hasher, const struct overlay *overlay,

@@ -13,7 +13,8 @@
 	F(TEXTS, paths)		/* Files, whole directories, and paths that have to be absent. */ \
 	F(TEXTS, listings)	/* Directories of which only the names count. */ \
 	F(TEXT, by_status)	/* A digest of the files' times, which spares reading them. */ \
-	F(TEXT, by_content)
+	F(TEXT, by_content) \
+	F(TEXT, synced)		/* In a session's copy: see setup_inputs_hash_synced(). */
 /* clang-format on */
 SCHEMA_STRUCT(setup_inputs, SETUP_INPUTS_FIELDS);
 
@@ -27,9 +28,12 @@ struct input_watch {
 void input_watch_open(struct input_watch *, const struct overlay *, int view);
 void input_watch_read(struct input_watch *);
 void input_watch_add(struct input_watch *, const char *path);
+void input_watch_list(const struct input_watch *, struct setup_inputs *out); /* With no digest. */
 void input_watch_finish(struct input_watch *, struct setup_inputs *out);
 
 bool setup_inputs_hold(const struct setup_inputs *, const struct overlay *);
+/* What syncs have changed among the inputs since the snapshot. It is empty if that is nothing. */
+struct digest setup_inputs_hash_synced(const struct setup_inputs *, const struct overlay *);
 /* Adds the path and the base of each file with such a name, outside large ignored directories. */
 void setup_inputs_hash_named(struct hasher *, const struct overlay *, const struct strlist *globs);
 

@@ -186,7 +186,7 @@ static void check_beside(struct setup_saver *self)
 static int fill_draft(struct setup_saver *self, int draft, struct error *err)
 {
 	const struct freeze_spec upper = { .name = SESSION_UPPER, .choose = choose_in_workspace };
-	const struct mount_plan *plan = self->job->plan;
+	const struct mount_plan *plan = &self->job->layout->plan;
 	const struct pass pass = { .saver = self }, ignored = { self, .takes_ignored = true };
 
 	for (size_t i = 0; i < plan->steps.count; i++) {
@@ -255,6 +255,23 @@ static int check_home(void *context, const struct tree_entry *entry, struct erro
 	return choose_in_home(context, entry) == FREEZE_SEARCH;
 }
 
+/* A new session's commands saw the snapshot, even if a sync has come since. */
+static int mark_done(struct setup_saver *self, struct error *err)
+{
+	struct setup_inputs inputs = { 0 };
+	struct digest synced = { 0 };
+	int result;
+
+	input_watch_read(&self->watch);
+	input_watch_list(&self->watch, &inputs);
+	if (self->job->launch->resume)
+		synced = setup_inputs_hash_synced(&inputs, &self->overlay);
+	schema_set_text(&inputs.synced, synced.hex);
+	result = setup_cache_mark_done(self->job, &inputs, err);
+	schema_free(setup_inputs_schema(), &inputs);
+	return result;
+}
+
 static void finish(struct setup_saver *self, int home, struct strlist *notices)
 {
 	struct error err;
@@ -266,7 +283,7 @@ static void finish(struct setup_saver *self, int home, struct strlist *notices)
 			      xasprintf("the set-up is not cached, so the next session runs "
 					"it again: %s",
 					err.message));
-	if (!self->is_undone_by_resume && setup_cache_mark_done(self->job, &err) < 0)
+	if (!self->is_undone_by_resume && mark_done(self, &err) < 0)
 		strlist_add(notices, err.message);
 }
 
@@ -292,7 +309,7 @@ void setup_saver_run(int channel, const struct setup_job *job, const struct help
 	if (overlay_open(&self.overlay, job->session, &err) < 0 ||
 	    tree_walk(home, "", note_populated, &self.populated, &err) < 0)
 		reply.error = err.message;
-	else if (!job->launch->resume)
+	else
 		input_watch_open(&self.watch, &self.overlay, view);
 	file_list(job->session->dir, SESSION_BESIDE, &self.beside);
 	list_markers(&self.markers, jail, root);

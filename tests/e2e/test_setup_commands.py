@@ -108,3 +108,22 @@ def test_what_cannot_work_gets_a_hint(box):
     assert "'packages: [cc]'" in done.stderr and "old is a 32-bit program" in done.stderr
     assert "'packages: [aa, bb]'" in done.stderr or not shutil.which("apt-get")
     assert "jail.user_namespaces" in box("alerts", status=None).stdout
+
+
+def test_variables_settings_and_synced_inputs_run_the_set_up_again(box):
+    box.commit({".gitignore": "deps/\n", "input": "first\n", "other": "1"})
+    npmrc = "//q.example.test/:_auth=bWU6cHc=\n//r.example.test/:_authToken=regT0kenQ7w2Zx9Lm4Bv"
+    box.write({".npmrc": f"{npmrc}1\n"}, box.home)
+    profile = box.profile("setup: ['mkdir -p deps; cat input > deps/copy']")
+    assert ran(box("run", *profile, "true", env={"NODE_ENV": "production"}))
+    assert ran(box("run", *profile, "true"))
+    box.write({".npmrc": f"{npmrc}2\n"}, box.home)
+    assert not ran(box("run", *profile, "true", env={"NO_COLOR": "1"}))
+    assert "comes from the cache" in box("log").stdout
+    for text in "second\n", "third\n":
+        box.write({"input": text})
+        assert box("resume", "cat", "deps/copy").stdout == text
+        box.write({"other": text})
+        assert not ran(box("resume", "true"))
+    box.write({".npmrc": f"{npmrc}2\nomit=dev\n"}, box.home)
+    assert ran(box("resume", "true"))
