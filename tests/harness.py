@@ -97,6 +97,7 @@ class Box:
             "LANG": "C.UTF-8",
             "SHELL": "/bin/sh",
             "TZ": "UTC",
+            "GIT_CONFIG_NOSYSTEM": "1",  # A credential helper of this machine would add a notice.
             **{name: os.environ.get(name, "") for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")},
         }
         self.started, self.terminals = [], []

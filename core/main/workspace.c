@@ -26,10 +26,12 @@
 #include "core/setup/global_installs.h"
 #include "core/setup/granted_paths.h"
 #include "core/setup/home.h"
+#include "core/setup/originals.h"
 #include "core/setup/persistent_files.h"
 #include "core/setup/registry_setup.h"
 #include "core/setup/registry_untracked.h"
 #include "core/setup/setup_saver.h"
+#include "core/setup/tool_secrets.h"
 #include "core/store/directories.h"
 #include "core/store/session.h"
 #include "core/util/file.h"
@@ -130,8 +132,10 @@ static int plan_run(struct helper *self, struct error *err)
 	    assistant_setup(&self->layout, &self->policy, launch->cwd, argv, err) < 0 ||
 	    registry_setup(&self->layout, &self->policy, launch->cwd, err) < 0)
 		return -1;
+	tool_secrets_withhold(&self->layout, &self->policy);
 	if (plan_grants(self, err) < 0)
 		return -1;
+	originals_withhold(&self->layout, &self->policy);
 	policy_lint(&self->notices, &self->policy, launch->workspace);
 	return helper_send_plan(CHANNEL, &self->policy, &self->layout.plan) < 0
 		       ? error_errno(err, "send the mount plan to the supervisor")

@@ -96,7 +96,7 @@ static int prepare(struct widening *self, const char *target, const char *source
 	struct piece piece = { .tree = -1 };
 	struct stat status;
 
-	if ((own && text_equal(own->target, target)) || plan_hides(self->plan, source) ||
+	if ((own && text_equal(own->target, target)) || plan_overrides(self->plan, source) ||
 	    lstat(source, &status) < 0)
 		return 0;
 	piece.is_dir = S_ISDIR(status.st_mode);

@@ -95,7 +95,7 @@ int plan_check_read(const struct mount_plan *plan, const char *path, struct erro
 				 "%s is not a file or a directory; list a socket under "
 				 "mounts.sockets in a profile",
 				 path);
-	if (plan_hides(plan, real))
+	if (plan_overrides(plan, real))
 		return error_set(err,
 				 "%s is hidden from the jail, since it may hold secrets; to "
 				 "override that, list it under mounts.read in a profile",

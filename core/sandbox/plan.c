@@ -81,3 +81,11 @@ bool plan_hides(const struct mount_plan *plan, const char *path)
 			return true;
 	return false;
 }
+
+bool plan_overrides(const struct mount_plan *plan, const char *path)
+{
+	for (size_t i = 0; i < plan->overrides.count; i++)
+		if (path_beneath(path, plan->overrides.items[i].path))
+			return true;
+	return false;
+}

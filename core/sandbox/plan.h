@@ -79,5 +79,6 @@ void plan_add_system_layer(struct mount_plan *, const char *layer);
 /* The innermost step that covers the path, or NULL. */
 const struct mount_step *plan_step_at(const struct mount_plan *, const char *path);
 bool plan_hides(const struct mount_plan *, const char *path);
+bool plan_overrides(const struct mount_plan *, const char *path); /* Hides or replaces it. */
 
 #endif

@@ -354,8 +354,7 @@ static void follow(struct tools *tools, const char *start)
 	}
 }
 
-/* A directory of programs may also hold the user's settings or keys. */
-static bool looks_private(const char *name, mode_t mode)
+bool tools_looks_private(const char *name, mode_t mode)
 {
 	if (S_ISREG(mode))
 		return !(mode & 0111) && (*name == '.' || !(mode & S_IROTH));
@@ -377,7 +376,7 @@ static void add_contents(struct tools *tools, const char *real, bool on_path)
 		/* A virtual environment's interpreter is a link too. */
 		if (S_ISLNK(status.st_mode) && (on_path || text_starts(names.items[i], "python")))
 			follow(tools, path);
-		else if (looks_private(names.items[i], status.st_mode))
+		else if (tools_looks_private(names.items[i], status.st_mode))
 			plan_override(tools->plan, path, NULL);
 	}
 }
@@ -433,6 +432,21 @@ void tools_add(struct mount_plan *plan, const char *search_path, const char *com
 		follow(&tools, program);
 	}
 	table_free(&tools.seen, NULL);
+}
+
+void plan_withhold(struct mount_plan *plan, const char *real, char *content)
+{
+	size_t kept = 0;
+
+	array_foreach(struct mount_step, step, plan->steps.items, plan->steps.count) {
+		if ((step->kind == MOUNT_READ || step->kind == MOUNT_SCRATCH) &&
+		    path_beneath(step->source, real))
+			schema_free(mount_step_schema(), step);
+		else
+			plan->steps.items[kept++] = *step;
+	}
+	plan->steps.count = kept;
+	plan_override(plan, real, content);
 }
 
 static int parents_first(const void *a, const void *b)

@@ -18,6 +18,8 @@ const struct mount_step *plan_shows(const struct mount_plan *, const char *path)
 char *plan_beside_directory(const struct mount_plan *);
 /* Whether a directory holds the user's own files, and so is granted only by a profile. */
 bool plan_is_off_limits(const struct mount_plan *, const char *real);
+/* Like plan_override(), and it drops the mounts of the path itself, which no override affects. */
+void plan_withhold(struct mount_plan *, const char *real, char *content);
 void plan_finish(struct mount_plan *); /* Sorts the steps, parents first. */
 void plan_free(struct mount_plan *);
 
@@ -39,5 +41,7 @@ char *grants_add_links(struct mount_plan *, const char *path);
  */
 void tools_add(struct mount_plan *, const char *search_path, const char *command,
 	       const struct strlist *beside);
+/* Whether a file among programs may be one of the user's settings or keys. */
+bool tools_looks_private(const char *name, mode_t);
 
 #endif

@@ -13,6 +13,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/hidden.h"
+#include "core/workspace/secret_sources.h"
 #include "core/workspace/sync.h"
 
 #define LINKS_MAX 16
@@ -121,8 +122,41 @@ static int load_plan(struct layout *layout, int *namespace, const struct jail_fs
 	return *namespace < 0 ? error_errno(err, "open the jail's mount namespace") : 0;
 }
 
+/* A jail is planned before its files are copied, which is when their secrets are found. */
+static int hide_scrubbed(struct mount_plan *plan, const struct session *session, struct error *err)
+{
+	scoped_strlist paths = { 0 };
+
+	if (secret_sources_find_outside(session, SECRET_SOURCE_TEXT, &paths, err) < 0)
+		return -1;
+	for (size_t i = 0; i < paths.count; i++) {
+		scoped_free char *real = realpath(paths.items[i], NULL);
+
+		if (real && !plan_overrides(plan, real))
+			plan_override(plan, real, NULL);
+	}
+	return 0;
+}
+
+static void warn_of_hidden(const struct mount_plan *plan, const char *path,
+			   struct strlist *warnings)
+{
+	scoped_free char *real = realpath(path, NULL);
+
+	array_foreach(const struct override, each, plan->overrides.items, plan->overrides.count)
+		if (real && !each->content && path_beneath(each->path, real) &&
+		    !path_beneath(each->path, plan->places.workspace) &&
+		    !path_beneath(each->path, plan->places.state) &&
+		    !path_beneath(each->path, plan->places.settings) &&
+		    access(each->path, F_OK) == 0)
+			strlist_adopt(
+				warnings,
+				xasprintf("%s stays hidden, since it may hold secrets; " STEP_GRANT,
+					  each->path));
+}
+
 static int give_read(const struct session *session, const struct session_grant *grant,
-		     struct error *err)
+		     struct strlist *warnings, struct error *err)
 {
 	scoped_view jail_fs = JAIL_FS_INIT;
 	scoped_layout layout = { 0 };
@@ -133,7 +167,7 @@ static int give_read(const struct session *session, const struct session_grant *
 
 	if (view_open(&jail_fs, session, err) < 0 ||
 	    load_plan(&layout, &namespace, &jail_fs, err) < 0 ||
-	    plan_check_read(plan, grant->what, err) < 0)
+	    hide_scrubbed(plan, session, err) < 0 || plan_check_read(plan, grant->what, err) < 0)
 		return -1;
 	first = plan->steps.count;
 	if (grants_add(plan, MOUNT_READ, grant->what, err) < 0)
@@ -148,6 +182,7 @@ static int give_read(const struct session *session, const struct session_grant *
 			      &later);
 		return -1;
 	}
+	warn_of_hidden(plan, grant->what, warnings);
 	return grant_log_add(session, grant, err);
 }
 
@@ -237,7 +272,7 @@ int grant_give(const struct session *session, const struct session_grant *grant,
 	}
 	if (grant->kind == GRANT_FORWARD)
 		return give_forward(session, grant, err);
-	return grant->kind == GRANT_READ ? give_read(session, grant, err)
+	return grant->kind == GRANT_READ ? give_read(session, grant, warnings, err)
 					 : give_reveal(session, grant, warnings, err);
 }
 

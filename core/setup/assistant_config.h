@@ -113,6 +113,8 @@ void config_glob(const struct policy *, const char *pattern, struct strlist *out
 void config_locate(const struct config *, const char *pattern, struct strlist *out);
 /* Whether the scanner finds a secret. It is also true if the scanner's rules cannot be loaded. */
 bool config_has_secret(struct config *, const char *text);
+/* Whether `default`'s files.hide hides a relative path (1) or exempts it (-1). Else 0. */
+int config_default_hiding(const struct policy *, const char *path, bool is_dir);
 bool config_is_named_like_secrets(const char *file_name);
 /* These add to a list or a map of a profile that is being built. */
 void config_layer_add(json_t *profile, const char *section, const char *key, const char *text);

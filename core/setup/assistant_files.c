@@ -90,6 +90,16 @@ bool config_has_secret(struct config *config, const char *text)
 	       secrets_visit(config->scanner, text, strlen(text), is_real_secret, (void *)text);
 }
 
+int config_default_hiding(const struct policy *policy, const char *path, bool is_dir)
+{
+	int hiding = 0;
+
+	policy_foreach(entry, policy, KEY_FILES_HIDE)
+		if (entry->is_default && rule_matches_path(entry->rule, path, is_dir, policy->home))
+			hiding = entry->rule->path.negated ? -1 : 1;
+	return hiding;
+}
+
 bool config_is_named_like_secrets(const char *name)
 {
 	static const char *const parts[] = { "secret", "credential", "token",	"passw",

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "core/sandbox/planner.h"
+#include "core/secrets/known_values.h"
 #include "core/secrets/scrub.h"
 #include "core/setup/git_hooks.h"
 #include "core/util/path.h"
@@ -96,6 +97,24 @@ static void carry_file(struct git_carrier *self, struct buffer *out,
 	record(self, setting, (struct carried_item){ .state = CARRIED_IN });
 }
 
+static bool has_login(const struct git_setting *setting)
+{
+	scoped_free char *line = xasprintf("%s %s", setting->key, setting->value);
+	scoped_buffer clean = { 0 };
+
+	scrub_urls(&clean, line);
+	return !text_equal(buffer_text(&clean), line);
+}
+
+static void record_lost_login(const struct git_carrier *self, const struct git_setting *setting)
+{
+	record(self, setting,
+	       (struct carried_item){
+		       CARRIED_CHANGED, .why = "came into the jail without its login",
+		       .step = "put the login in ~/.netrc, and list the server under "
+			       "registries.urls in a profile" });
+}
+
 /* A rewritten URL stays without its login, so that a private name does not go to another host. */
 static void carry_value(const struct git_carrier *self, struct buffer *out,
 			const struct git_setting *setting)
@@ -105,15 +124,24 @@ static void carry_value(const struct git_carrier *self, struct buffer *out,
 	scrub_urls(&key, setting->key);
 	scrub_urls(&value, setting->value);
 	git_settings_add(out, buffer_text(&key), buffer_text(&value));
-	if (text_equal(buffer_text(&key), setting->key) &&
-	    text_equal(buffer_text(&value), setting->value))
-		record(self, setting, (struct carried_item){ .state = CARRIED_IN });
+	if (has_login(setting))
+		record_lost_login(self, setting);
 	else
-		record(self, setting,
-		       (struct carried_item){
-			       CARRIED_CHANGED, .why = "came into the jail without its login",
-			       .step = "put the login in ~/.netrc, and list the server under "
-				       "registries.urls in a profile" });
+		record(self, setting, (struct carried_item){ .state = CARRIED_IN });
+}
+
+/* git.carry is no use for a secret, since the copy would lose it. */
+static void mention_secret(const struct git_carrier *self, const struct git_setting *setting)
+{
+	scoped_free char *name = git_setting_name(setting);
+	scoped_free char *step = xasprintf(
+		"to use it through a variable, put credentials: [{env: NAME, command: git config "
+		"%s, hosts: [HOST]}] in a profile",
+		name);
+
+	record(self, setting,
+	       (struct carried_item){ CARRIED_LEFT_OUT, .why = "secrets stay outside", .step = step,
+				      .is_quiet = true });
 }
 
 /* An empty text under git.mention marks a setting that other code deals with. */
@@ -124,6 +152,8 @@ static void mention(const struct git_carrier *self, const struct git_setting *se
 
 	if (entry && *entry->text && *setting->value)
 		leave_out(self, setting, NULL, entry->text);
+	else if (!entry && known_values_names_a_secret(strrchr(setting->key, '.') ?: ""))
+		mention_secret(self, setting);
 	else if (!entry && is_listed)
 		record(self, setting,
 		       (struct carried_item){ CARRIED_LEFT_OUT, .step = STEP_CARRY,
@@ -149,9 +179,10 @@ static void add_setting(struct git_carrier *self, struct buffer *out,
 			carry_value(self, out, setting);
 	} else if (!is_visible && find_entry(self, KEY_GIT_CARRY, setting)) {
 		carry_value(self, out, setting);
-	} else if (!is_visible || (!is_users && scrub_is_about_logins(setting->key))) {
-		mention(self, setting,
-			!is_visible); /* The repository's config has been scrubbed. */
+	} else if (!is_visible || scrub_is_about_logins(setting->key)) {
+		mention(self, setting, !is_visible); /* A visible file has been scrubbed. */
+	} else if (is_users && has_login(setting)) {
+		record_lost_login(self, setting);
 	}
 }
 

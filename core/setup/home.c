@@ -206,7 +206,13 @@ static void copy_git_settings(struct home_builder *self)
 	const struct git_carry carry = { spec->policy,	 &spec->layout->plan, spec->carried,
 					 write_git_file, copy_git_file,	      self };
 	scoped_free char *users_ignore = git_settings_ignore_file(spec->git_settings, false);
+	scoped_strlist files = { 0 };
 
+	git_settings_list_files(&files, spec->git_settings);
+	for (size_t i = 0; i < files.count; i++)
+		if (*files.items[i] == '/' &&
+		    !path_beneath(files.items[i], spec->session->workspace))
+			strlist_add(&self->sources[SECRET_SOURCE_SETTINGS], files.items[i]);
 	git_carry_settings(&config, &carry, spec->git_settings);
 	ssh_files_serve_command(&ssh, ssh_command, spec->session->workspace);
 	git_signing_populate(&config, &ssh, spec->git_settings, spec->session->workspace,

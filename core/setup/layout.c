@@ -51,6 +51,15 @@ static int grant_moved(struct mount_plan *plan, const struct policy *policy, enu
 	return 0;
 }
 
+static void add_chosen(struct layout *layout, const struct policy *policy, const char *path)
+{
+	scoped_free char *source = config_host_path(policy, path);
+	char *real = realpath(source, NULL);
+
+	if (real)
+		strlist_adopt(&layout->chosen, real);
+}
+
 /* The highest layer's entry for a path wins, so a profile can grant a file that `default` hides. */
 static int add_grants(struct layout *layout, const struct policy *policy, struct error *err)
 {
@@ -85,6 +94,8 @@ static int add_grants(struct layout *layout, const struct policy *policy, struct
 		if (entry->key == KEY_HIDE ||
 		    (entry->is_default && path_beneath(path, plan->places.workspace)))
 			continue;
+		if (!entry->is_default)
+			add_chosen(layout, policy, path);
 		/* The user did not ask for the default profile's mounts, so they may fail. */
 		if (grant_moved(plan, policy, entry->key == KEY_READ ? MOUNT_READ : MOUNT_SCRATCH,
 				path, err) == 0)
@@ -168,6 +179,7 @@ void layout_free(struct layout *layout)
 	carried_free(&layout->carried);
 	config_free(&layout->config);
 	strlist_free(&layout->copies);
+	strlist_free(&layout->chosen);
 	table_free(&layout->sources, free);
 	*layout = (struct layout){ 0 };
 }

@@ -20,6 +20,7 @@ struct layout {
 	struct config config;  /* The assistant's own settings. */
 	struct strlist copies; /* Imports, and scripts that have a secret. */
 	struct table sources;  /* The host's file for each of those copies that is an import. */
+	struct strlist chosen; /* The real paths that a profile other than `default` mounts. */
 	struct edited_settings *settings;
 	size_t settings_count;
 };

@@ -37,17 +37,6 @@ char *project_find(const struct config *config, const char *path)
 	return NULL;
 }
 
-/* Whether the last entry of files.hide that matches hides it (1) or exempts it (-1). Else 0. */
-static int hiding_of(const struct policy *policy, const char *path, bool is_dir)
-{
-	int hiding = 0;
-
-	policy_foreach(entry, policy, KEY_FILES_HIDE)
-		if (entry->is_default && rule_matches_path(entry->rule, path, is_dir, policy->home))
-			hiding = entry->rule->path.negated ? -1 : 1;
-	return hiding;
-}
-
 static bool has_secret(const struct search *self, const char *path, const struct stat *status)
 {
 	scoped_buffer text = { 0 };
@@ -72,8 +61,8 @@ static void search(struct search *self, const char *directory)
 
 		if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
-		hiding = hiding_of(self->config->policy, path_beneath(path, self->top),
-				   S_ISDIR(status.st_mode));
+		hiding = config_default_hiding(self->config->policy, path_beneath(path, self->top),
+					       S_ISDIR(status.st_mode));
 		if (text_equal(name, ".git"))
 			strlist_add(&self->private_files, path);
 		else if (hiding > 0 || has_secret(self, path, &status))

@@ -19,7 +19,7 @@ static bool is_chosen(const struct registry_finder *self, const char *name)
 	return gateway_keys_credential(&self->credentials, name);
 }
 
-/* A profile that hides the file, or mounts it as it is, has the last word. */
+/* A profile that hides the file, or mounts it by its own name, has the last word. */
 static bool is_taken(const struct layout *layout, const struct policy *policy, const char *path)
 {
 	policy_foreach(entry, policy, KEY_ANY) {
@@ -28,7 +28,9 @@ static bool is_taken(const struct layout *layout, const struct policy *policy, c
 					       entry->key == KEY_SCRATCH || entry->key == KEY_KEEP);
 		scoped_free char *chosen = is_choice ? policy_place(policy, entry->text) : NULL;
 
-		if (chosen && path_beneath(path, chosen))
+		if (chosen && (entry->key == KEY_HIDE || entry->key == KEY_KEEP
+				       ? path_beneath(path, chosen) != NULL
+				       : text_equal(path, chosen)))
 			return true;
 	}
 	return path_beneath(path, layout->plan.places.workspace) ||
@@ -49,7 +51,8 @@ static void list_shown(const struct registry_finder *self, const char *path, str
 
 	if (real_directory && plan_shows(plan, directory))
 		strlist_adopt(out, path_join(real_directory, path_base(path)));
-	if (real && plan_shows(plan, real) && !path_beneath(real, plan->places.workspace))
+	if (real && plan_shows(plan, real) && !path_beneath(real, plan->places.workspace) &&
+	    !strlist_has(&self->layout->chosen, real))
 		strlist_add_once(out, real);
 }
 
@@ -71,9 +74,13 @@ static void override_all(struct mount_plan *plan, const struct strlist *paths, c
 static void leave_out_file(const struct registry_finder *self, const char *path, const char *why,
 			   const char *step)
 {
+	scoped_free char *source = config_host_path(self->tokens.policy, path);
+	scoped_free char *real = realpath(source, NULL);
 	scoped_strlist shown = { 0 };
 
 	list_shown(self, path, &shown);
+	if (real && !path_beneath(real, self->layout->plan.places.workspace))
+		strlist_add_once(&shown, real); /* A later grant could show it. */
 	override_all(&self->layout->plan, &shown, NULL);
 	CARRY(&self->layout->carried, CARRIED_LEFT_OUT, .what = path, .why = why, .step = step);
 }

@@ -7,7 +7,9 @@
 #include "core/setup/company_cas.h"
 #include "core/setup/granted_paths.h"
 #include "core/setup/home.h"
+#include "core/setup/originals.h"
 #include "core/setup/registry_setup.h"
+#include "core/setup/tool_secrets.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -173,6 +175,8 @@ int survey_session(struct carried *carried, const char *workspace, const struct 
 	    registry_setup(&layout, &policy, NULL, err) < 0 ||
 	    git_settings_load(&git_settings, workspace, err) < 0)
 		return -1;
+	tool_secrets_withhold(&layout, &policy);
+	originals_withhold(&layout, &policy);
 	free(company_cas_collect(&layout, &policy, &git_settings));
 	list_mounts(&layout.carried, &layout.plan);
 	list_variables(&layout.carried, &policy, &jail);

@@ -93,6 +93,21 @@ int secret_sources_list_files(const struct session *session, const struct strlis
 	return json_array_size(lines) ? json_log_add(session->dir, SOURCES_LOG, lines, err) : 0;
 }
 
+int secret_sources_find_outside(const struct session *session, enum secret_source_kind kind,
+				struct strlist *out, struct error *err)
+{
+	scoped(secret_sources_reader_free) struct secret_sources_reader listed = {
+		.session = session
+	};
+
+	if (read_list(&listed, err) < 0)
+		return -1;
+	table_foreach(entry, &listed.files)
+		if (*entry->key == '/' && ((struct source_file *)entry->value)->kind == kind)
+			strlist_add(out, entry->key);
+	return 0;
+}
+
 struct source_pass {
 	struct secret_sources_reader *reader;
 	struct known_values *values;

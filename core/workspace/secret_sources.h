@@ -42,6 +42,9 @@ struct secret_sources_reader {
 
 /* `paths` has one list for each kind. A path is absolute, or relative to the workspace. */
 int secret_sources_list_files(const struct session *, const struct strlist *paths, struct error *);
+/* Adds the listed files outside the workspace that are of one kind. */
+int secret_sources_find_outside(const struct session *, enum secret_source_kind,
+				struct strlist *out, struct error *);
 
 /*
  * Adds the values of the environment, and of the files that have changed since the last call.
