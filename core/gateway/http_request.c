@@ -1,64 +1,14 @@
 /* Passes requests to the server. No byte is sent before it is scanned and has its verdict. */
-#include <fnmatch.h>
 #include <strings.h>
 
 #include "core/gateway/exchange_state.h"
 #include "core/gateway/protobuf.h"
+#include "core/gateway/request_checks.h"
 #include "core/gateway/wire.h"
 #include "core/secrets/encoding_layer.h"
 
 #define SCAN_DELAY_MS 200 /* The longest that bytes wait to be scanned in a batch. */
-#define GRANT_BYTES_MAX (16 << 10)
 #define WHOLE_MESSAGE_BYTES_MAX (4 << 20) /* gRPC's own default limit. */
-
-static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
-{
-	const char *allowed = self->connection->plan.allowed.host;
-	scoped_free char *text = xstrndup(authority, length);
-	struct endpoint named;
-	struct error ignored;
-
-	return endpoint_parse(&named, text, false, &ignored) == 0 &&
-	       (text_equal(named.host, allowed) ||
-		(host_is_loopback(named.host) && host_is_loopback(allowed)));
-}
-
-/* Also turns a whole URL, as it would be sent to a proxy, into its path. */
-static bool is_for_allowed_host(struct exchange *self)
-{
-	struct buffer *target = &self->request.line;
-	const char *host = http_header(&self->request, "Host"),
-		   *scheme = *target->data == '/' ? NULL : strstr(target->data, "://");
-
-	if (scheme) {
-		size_t length = strcspn(scheme + 3, "/");
-
-		if (!names_allowed_host(self, scheme + 3, length))
-			return false;
-		buffer_consume(target, (size_t)(scheme + 3 - target->data) + length);
-		buffer_add_text(target, target->length ? "" : "/");
-	}
-	/* Behind a proxy's "http://host", anything but a slash could go on to name another. */
-	if (*target->data != '/' &&
-	    (self->connection->plan.proxy || !text_equal(target->data, "*")))
-		return false;
-	return self->request.parser.method != HTTP_CONNECT &&
-	       (!host || names_allowed_host(self, host, strlen(host)));
-}
-
-/* Servers that turn headers into variables do not tell "_" from "-". */
-static bool overrides_method_or_path(const struct http_message *request)
-{
-	static const char *const names[] = { "X[-_]HTTP[-_]Method[-_]Override",
-					     "X[-_]HTTP[-_]Method", "X[-_]Method[-_]Override",
-					     "X[-_]Original[-_]URL", "X[-_]Rewrite[-_]URL" };
-
-	for (size_t i = 0; i < request->names.count; i++)
-		for (size_t j = 0; j < ARRAY_SIZE(names); j++)
-			if (fnmatch(names[j], request->names.items[i], FNM_CASEFOLD) == 0)
-				return true;
-	return false;
-}
 
 static bool has_secret(const struct leak_scan *leaks, size_t from)
 {
@@ -134,17 +84,6 @@ static void scan_head(struct exchange *self)
 		scan_unmaskable(&self->leaks, &request->line, true);
 }
 
-static bool has_checksum(const struct http_message *request)
-{
-	static const char *const names[] = { "Content-MD5", "Content-Digest", "Repr-Digest",
-					     "Digest", "X-Amz-Content-SHA256" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (http_header(request, names[i]))
-			return true;
-	return false;
-}
-
 static void take_head(struct exchange *self)
 {
 	struct http_message *request = &self->request;
@@ -154,7 +93,7 @@ static void take_head(struct exchange *self)
 	scan_head(self);
 	if (coding && strcasecmp(coding, "deflate") == 0)
 		self->body.coding = OUTGOING_DEFLATE;
-	self->body.is_unmaskable = has_checksum(request);
+	self->body.is_unmaskable = request_has_checksum(request);
 	grpc_start(&self->request_messages, request);
 	if (!request->complete)
 		loop_soon(self->scan_timer, SCAN_DELAY_MS);
@@ -178,12 +117,13 @@ static bool read_head(struct exchange *self)
 	} else if (result < 0) {
 		exchange_fail(self, self->request.refusal, "protocol",
 			      "a request to %s was refused: %s", host, self->request.problem);
-	} else if (result > 0 && (!self->request.line.length || !is_for_allowed_host(self))) {
+	} else if (result > 0 &&
+		   (!self->request.line.length || !request_is_for_allowed_host(self))) {
 		exchange_fail(self, 403, "wrong-name",
 			      "the connection is to %s, but a request on it asks for another host",
 			      host);
 	} else if (result > 0 && self->connection->plan.http_only &&
-		   overrides_method_or_path(&self->request)) {
+		   request_overrides_method_or_path(&self->request)) {
 		exchange_fail(self, 400, "protocol",
 			      "a request to %s was refused: a header overrides its method or path",
 			      host);
@@ -449,23 +389,6 @@ static bool forward(struct exchange *self, bool is_last)
 	return length || ends_message;
 }
 
-/* OAuth asks for a form, and some clients send JSON. The end of a form may not have come yet. */
-static bool may_be_grant(const struct exchange *self)
-{
-	const char *type = http_header(&self->request, "Content-Type"),
-		   *length = http_header(&self->request, "Content-Length");
-	const struct buffer *body = &self->body.held;
-	scoped_json *json = NULL;
-
-	if (body->length > GRANT_BYTES_MAX ||
-	    (length && strtoull(length, NULL, 10) > GRANT_BYTES_MAX))
-		return false;
-	if (type && strcasestr(type, "urlencoded"))
-		return !self->request.complete || strstr(buffer_text(body), "grant_type=");
-	json = json_loadb(buffer_text(body), body->length, 0, NULL);
-	return json_object_get(json, "grant_type");
-}
-
 static bool spends_token(const struct exchange *self)
 {
 	return credential_is_spent(&self->request, &self->connection->service->keyring.credentials,
@@ -484,7 +407,7 @@ static bool step_request(struct exchange *self)
 		    (self->has_secret_target ? QUESTION_SECRET_TARGET : 0) |
 			    (spends_token(self) ? QUESTION_SPENDS_TOKEN : 0) |
 			    (is_conversation(self) ? QUESTION_TO_MODEL : 0) |
-			    (may_be_grant(self) ? QUESTION_GRANT : 0),
+			    (request_may_be_grant(self) ? QUESTION_GRANT : 0),
 		    http_method(&self->request), self->request.line.data);
 	}
 	if (self->request_side == PHASE_START || !resolve_leaks(self))
