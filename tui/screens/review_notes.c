@@ -95,7 +95,10 @@ static struct journal_event *draft_note(struct review_screen *self, const struct
 
 	diff_view_selected_rows(diff, &first, &end);
 	if (first < end) {
-		hunk = lines_of_rows(diff, first, end, &lines) ?: hunk;
+		const struct hunk *selected = lines_of_rows(diff, first, end, &lines);
+
+		if (selected)
+			hunk = selected;
 	} else if (!self->in_tree && table_has(&diff->split, hunk->id)) {
 		size_t index = 0;
 
