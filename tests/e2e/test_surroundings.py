@@ -5,6 +5,7 @@ import pytest
 from tests.e2e.test_home import TOKEN, install
 from tests.e2e.test_registry_tokens import CURL, OTHER, given
 from tests.e2e.test_registry_tokens import TOKEN as NPM_TOKEN
+from tests.harness import PREFIX
 
 
 @pytest.mark.parametrize("in_home", [True, False])
@@ -75,4 +76,14 @@ def test_doctor_lists_other_logins_and_symlinks(box):
 
 
 def test_a_long_notice_is_shown_whole(box):
-    box.terminal("fumehood run sh", (80, 24), DATABASE_URL="x").see("DATABASE_URL is left out", "profile.yaml")
+    terminal = box.terminal("fumehood run sh", (80, 24), DATABASE_URL="x")
+    terminal.see("DATABASE_URL is left out", "profile.yaml")
+    box.write({f"{'a' * 40}/{'b' * 20}-end/file": ""}, box.home)
+    terminal.press(PREFIX, "O")
+    terminal.press("Enter")
+    terminal.see("forward PORT")
+    terminal.enter(f"read ~/{'a' * 40}/{'b' * 20}-end")
+    terminal.see("Widen this session?")
+    terminal.settle()
+    terminal.press("y")
+    terminal.see("Granted. For every session", "-end", absent=["Widen this session?"])

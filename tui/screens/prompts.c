@@ -420,9 +420,11 @@ void prompts_draw(struct prompt_bar *bar, struct rect screen, enum pause_bar pau
 		top = draw_pause(bar, screen, top - 1, pause_bar == PAUSE_BAR_BRIEF);
 	if (app->message && app->message_wraps &&
 	    text_columns(&app->canvas, app->message, strlen(app->message)) >= screen.width) {
-		draw_wrapped(&app->canvas, screen, top - 1,
-			     (struct bar_text){ " ", app->message, LOOK_TEXT,
-						.rows_max = REASON_ROWS_MAX });
+		const int rows_max = app->in_lesson ? REASON_ROWS_MAX : PHRASE_ROWS_MAX;
+
+		draw_wrapped(
+			&app->canvas, screen, top - 1,
+			(struct bar_text){ " ", app->message, LOOK_TEXT, .rows_max = rows_max });
 	} else if (app->message && (is_paused || (prompt && app->message_look != LOOK_TEXT &&
 						  !bar->model->go_to))) {
 		struct row_writer out = app_row(app, top - 1);
