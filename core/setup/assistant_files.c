@@ -10,23 +10,34 @@
 #define KEY_BODY_MIN 40
 #define KEY_BODY_WITHIN 200
 
+/* Replaces `*result` if the entry moves the path. */
+static void apply_move(char **result, const struct policy *policy, const struct key_entry *entry,
+		       const char *path)
+{
+	scoped_free char *to = policy_place(policy, entry->text);
+	scoped_free char *from = to ? policy_place(policy, entry->name) : NULL;
+	const char *rest = from ? path_beneath(path, from) : NULL;
+	scoped_free char *moved = !rest ? NULL : *rest ? path_join(to, rest) : xstrdup(to);
+
+	/* Some programs ignore the XDG variables, and keep their files in the usual place. */
+	if (!moved || (entry->key == KEY_MOUNTS_MOVED && access(moved, F_OK) < 0))
+		return;
+	free(*result);
+	*result = xstrdup(moved);
+}
+
+/* A start calls this for each of some hundred paths, so it walks the layers itself. */
 char *config_host_path(const struct policy *policy, const char *path)
 {
 	char *result = xstrdup(path);
 
-	policy_foreach(entry, policy, KEY_ANY) {
-		bool is_move = entry->key == KEY_MOVED || entry->key == KEY_MOUNTS_MOVED;
-		scoped_free char *to = is_move ? policy_place(policy, entry->text) : NULL;
-		scoped_free char *from = to ? policy_place(policy, entry->name) : NULL;
-		const char *rest = from ? path_beneath(path, from) : NULL;
-		scoped_free char *moved = !rest ? NULL : *rest ? path_join(to, rest) : xstrdup(to);
-
-		/* Some programs ignore the XDG variables, and keep their files in the usual place.
-		 */
-		if (!moved || (entry->key == KEY_MOUNTS_MOVED && access(moved, F_OK) < 0))
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		if (layer->untrusted)
 			continue;
-		free(result);
-		result = xstrdup(moved);
+		array_foreach(const struct key_entry, entry, layer->entries.items,
+			      layer->entries.count)
+			if (entry->key == KEY_MOVED || entry->key == KEY_MOUNTS_MOVED)
+				apply_move(&result, policy, entry, path);
 	}
 	return result;
 }

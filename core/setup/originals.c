@@ -3,6 +3,7 @@
 #include "core/net/ssh_config.h"
 #include "core/sandbox/planner.h"
 #include "core/secrets/scrub.h"
+#include "core/setup/tool_secrets.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -53,18 +54,22 @@ static bool make_safe(const struct originals *self, const char *real, enum origi
 {
 	struct config *config = &self->layout->config;
 	scoped_buffer text = { 0 }, clean = { 0 };
-	bool had_login;
+	bool had_login, has_secret;
 
 	if (kind == ORIGINAL_REGISTRY || access(real, R_OK) < 0)
 		return true;
 	if (kind == ORIGINAL_LOGIN || file_read(AT_FDCWD, real, &text, FILE_BYTES_MAX) < 0)
 		return false;
 	had_login = kind != ORIGINAL_TEXT && remove_logins(&clean, &text);
-	if (!config_has_secret(config, buffer_text(&text)) && !had_login)
+	/* Every start comes here for /etc/gitconfig, and loading the scanner takes milliseconds. */
+	has_secret = !(kind == ORIGINAL_GIT && tool_secrets_is_clean(config, real)) &&
+		     config_has_secret(config, buffer_text(&text));
+	if (!has_secret && !had_login)
 		return true;
-	if (kind != ORIGINAL_GIT || !config->scanner)
+	if (kind != ORIGINAL_GIT || (has_secret && !config->scanner))
 		return false;
-	scrub_secrets(config->scanner, &clean);
+	if (has_secret)
+		scrub_secrets(config->scanner, &clean);
 	plan_withhold(&self->layout->plan, real, xstrdup(buffer_text(&clean)));
 	return true;
 }

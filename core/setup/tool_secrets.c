@@ -30,7 +30,8 @@ struct tool_search {
 	struct config *config;
 	const char *top;
 	bool is_beside, is_racy;
-	int dir; /* The top, or for a single file its directory. */
+	bool reads_any; /* It reads a file that is no script. */
+	int dir;	/* The top, or for a single file its directory. */
 	struct buffer finds;
 	size_t entries;
 };
@@ -100,7 +101,7 @@ static void search_entry(struct tool_search *self, const char *path, int level,
 		add_find(self, FIND_NAMED, path, &status);
 	else if (self->is_beside && !level && tools_looks_private(path, status.st_mode))
 		add_find(self, FIND_PRIVATE, path, &status);
-	else if (may_be_script(path, &status, level))
+	else if (self->reads_any || may_be_script(path, &status, level))
 		search_script(self, path, &status);
 	else if (S_ISDIR(status.st_mode) && !hiding && !text_equal(path_base(path), ".git"))
 		strlist_add(deeper, path);
@@ -150,7 +151,8 @@ static bool is_current(const struct tool_search *self)
 /* `name` is "" for a directory. If the result cannot be stored, the next start searches again. */
 static void find_secrets(struct tool_search *self, const char *name, int cache, const char *rules)
 {
-	scoped_free char *key = xasprintf("%s %d %s/%s", rules, self->is_beside, self->top, name);
+	scoped_free char *key = xasprintf("%s %d%d %s/%s", rules, self->is_beside, self->reads_any,
+					  self->top, name);
 	const struct digest digest = hash_bytes(key, strlen(key));
 	scoped_strlist start = { 0 };
 	struct error ignored;
@@ -231,6 +233,22 @@ static void search_mount(struct layout *layout, const char *source, bool is_besi
 	find_secrets(&self, parent ? path_base(source) : "", cache, rules);
 	withhold_finds(layout, &self);
 	buffer_free(&self.finds);
+}
+
+bool tool_secrets_is_clean(struct config *config, const char *real)
+{
+	const struct digest rules = hash_rules(config->policy);
+	struct error ignored;
+	scoped_free char *parent = path_parent(real);
+	scoped_fd int cache = directory_open_state(CACHE, &ignored);
+	scoped_fd int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct tool_search self = { config, parent, .reads_any = true, .dir = dir };
+	bool is_clean;
+
+	find_secrets(&self, path_base(real), cache, rules.hex);
+	is_clean = *buffer_text(&self.finds) == FIND_CLEAN;
+	buffer_free(&self.finds);
+	return is_clean;
 }
 
 void tool_secrets_withhold(struct layout *layout, const struct policy *policy)

@@ -10,5 +10,7 @@
 
 /* Call it before the session's grants are added, which are the user's own choice. */
 void tool_secrets_withhold(struct layout *, const struct policy *);
+/* Whether a small text file is known to have no secret. The answer is stored in the same way. */
+bool tool_secrets_is_clean(struct config *, const char *real);
 
 #endif

@@ -69,7 +69,7 @@ def test_secrets_beside_programs_stay_outside(box):
 def test_git_logins_are_removed_told_and_known(box):
     mine = "madeUpR5t8Yu3Io1Pa7"
     system = f"""[credential]\nhelper = store\n[http]\nextraHeader = Authorization: Bearer {PLAIN}
-        [url "https://me:{PLAIN}@a.example.test/"]\ninsteadOf = a:\n[core]\nabbrev = 9\n"""
+        [url "https://me:{PLAIN}@a.example.test/"]\ninsteadOf = a:\n[core]\nabbrev = 9\n[alias]\nme = !GH={TOKEN} gh\n"""
     box.write({"etc/gitconfig": system}, box.home)
     box.git("config", "--global", f"url.https://me:{mine}@b.example.test/.insteadOf", "b:")
     box.git("config", "--global", "github.token", TOKEN)
@@ -78,6 +78,7 @@ def test_git_logins_are_removed_told_and_known(box):
         {DROP} fumehood run -- sh -c 'cat /etc/gitconfig; /bin/true {mine}'; {DROP} fumehood doctor"""
     )
     assert "abbrev = 9" in done.stdout and PLAIN not in done.stdout + done.stderr
+    assert "!GH=xxx" in done.stdout and TOKEN not in done.stdout + done.stderr
     assert "credential.helper" in done.stderr and "in /etc/gitconfig came into the jail without" in done.stderr
     assert mine not in box("log", "--json").stdout
     assert "command: git config github.token" in " ".join(done.stdout.split())
