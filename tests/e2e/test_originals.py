@@ -69,7 +69,8 @@ def test_secrets_beside_programs_stay_outside(box):
 def test_git_logins_are_removed_told_and_known(box):
     mine = "madeUpR5t8Yu3Io1Pa7"
     system = f"""[credential]\nhelper = store\n[http]\nextraHeader = Authorization: Bearer {PLAIN}
-        [url "https://me:{PLAIN}@a.example.test/"]\ninsteadOf = a:\n[core]\nabbrev = 9\n[alias]\nme = !GH={TOKEN} gh\n"""
+        [url "https://me:{PLAIN}@a.example.test/"]\ninsteadOf = a:\n[core]\nabbrev = 9
+        [alias]\nme = !GH={TOKEN} gh\n"""
     box.write({"etc/gitconfig": system}, box.home)
     box.git("config", "--global", f"url.https://me:{mine}@b.example.test/.insteadOf", "b:")
     box.git("config", "--global", "github.token", TOKEN)
