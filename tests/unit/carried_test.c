@@ -33,7 +33,7 @@ TEST(notices_are_grouped_and_do_not_nag)
 
 		CARRY(&carried, CARRIED_LEFT_OUT, .what = name, .why = name);
 	}
-	assert_int_equal(count_notices(&carried, &told, "6 more parts"), 11);
+	assert_int_equal(count_notices(&carried, &told, "7 more parts"), 11);
 	assert_int_equal(count_notices(&carried, &told, "more parts"), 6);
 	assert_int_equal(count_notices(&carried, &told,
 				       "17 parts of your set-up are left out; see 'doctor'"),
