@@ -110,8 +110,9 @@ static int ask_supervisor(struct name_server *self, const struct lookup *lookup)
 	const struct dns_query *query = &lookup->query;
 	struct gateway_report report = {
 		.kind = REPORT_LOOKUP,
-		.question = { query->type, lookup->stream ? lookup->stream->port
-							  : ntohs(lookup->client.sin_port) },
+		.question = { .type = query->type,
+			      .port = lookup->stream ? lookup->stream->port
+						     : ntohs(lookup->client.sin_port) },
 	};
 	bool leaves = lookup_type_name(query->type) != NULL;
 	struct lookup *waiting;

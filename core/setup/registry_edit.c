@@ -113,7 +113,7 @@ static const char *copy_url(struct registry_finder *self, struct settings_node *
 	for (word = scheme; word > text && !is_one_of(word[-1], ",|" BLANKS);)
 		word--;
 	if (scheme > word && scheme[-1] == '=' && (size_t)(scheme - word) < sizeof(id.text)) {
-		id = (struct capture){ CAPTURE_ID };
+		id = (struct capture){ .kind = CAPTURE_ID };
 		memcpy(id.text, word, (size_t)(scheme - 1 - word));
 	}
 	url = xasprintf("%.*s%.*s", (int)(start - scheme), scheme, (int)(end - host), host);

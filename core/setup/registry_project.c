@@ -25,7 +25,8 @@ static const struct stand_in *take_conventional(struct registry_finder *self,
 
 	if (!strlist_has(&self->client->entry->fields[CLIENT_VARIABLES], variable->name))
 		return NULL;
-	client_find_registries(self->client, &self->tokens, &(struct capture){ CAPTURE_ID }, &own);
+	client_find_registries(self->client, &self->tokens, &(struct capture){ .kind = CAPTURE_ID },
+			       &own);
 	for (size_t i = 0; i < own.count; i++)
 		if (registry_contains(&own.items[i], wanted))
 			return registry_make_stand_in(self, node, encoding, variable->value, &own);

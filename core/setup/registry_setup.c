@@ -186,7 +186,7 @@ static void add_listed_variables(struct registry_finder *self)
 		self->client = &client;
 		if (variable && !variable->is_safe && !variable->is_removed)
 			registry_replace_token(self, variable, CLIENT_TOKENS,
-					       &(struct capture){ CAPTURE_ID });
+					       &(struct capture){ .kind = CAPTURE_ID });
 		self->client = NULL;
 	}
 }

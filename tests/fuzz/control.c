@@ -51,6 +51,8 @@ bool recorder_is_first(struct recorder *recorder UNUSED, const char *key) { retu
 void network_learn_values(struct network *network UNUSED, bool in_directories UNUSED) {}
 int network_publish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
 int network_unpublish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+int network_forward(struct network *network UNUSED, int port, struct error *err UNUSED) { require(port > 0 && port <= UINT16_MAX); return 0; }
+char *credentials_advise(const struct credentials *credentials UNUSED, const char *name, const struct endpoint *server UNUSED, bool is_tls) { return is_tls ? xstrdup(name) : NULL; }
 void credentials_refresh(struct credentials *credentials UNUSED, const struct endpoint *server UNUSED) {}
 void decoys_poll(struct decoys *decoys UNUSED) {}
 void workspace_helper_save_files(struct workspace_helper *helper UNUSED) {}
