@@ -66,6 +66,10 @@ setup_inputs: [package.json, package-lock.json, npm-shrinkwrap.json, yarn.lock, 
                composer.lock, pom.xml, build.gradle, build.gradle.kts, mix.exs, mix.lock, .tool-versions,
                mise.toml, .gitmodules, .gitignore]
 
+# `try` leaves out what the session has built under these names, unless all of its changes are accepted.
+build_outputs: [dist, build, out, bin, obj, .next, .nuxt, .output, .svelte-kit, "*.o", "*.a", "*.so", "*.class",
+                "*.tsbuildinfo"]
+
 snapshot:
   hard_links: true
   max_files: 500000

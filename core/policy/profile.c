@@ -54,7 +54,8 @@ static int check_keys(const struct node *map, const char *section, struct error 
 {
 	static const char *const top_keys[] = { "version",     "description",  "extends",
 						"credentials", "logins",       "packages",
-						"setup",       "setup_inputs", NULL };
+						"setup",       "setup_inputs", "build_outputs",
+						NULL };
 	const char *const *own = !section ? top_keys
 
 				 : text_index(section_names, section) >= 0

@@ -1,5 +1,6 @@
 #include "core/session/derive.h"
 
+#include "core/policy/glob.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
 #include "core/secrets/fingerprint_log.h"
@@ -71,6 +72,18 @@ static bool holds_packages(const struct tree_entry *directory)
 	       file_stat_beneath(directory->dir, marker, &status) == 0;
 }
 
+/* Takes an ignored entry. Some rules ignore a directory's entries, and not the directory. */
+static bool is_left_out(const struct derivation *self, const struct tree_entry *entry)
+{
+	scoped_free char *parent = self->left_out.count ? path_parent(entry->path) : NULL;
+
+	if (!parent || (*parent && ignore_matches(&self->origin->ignore, parent, true)) ||
+	    derive_is_installed(self, entry->path) || holds_packages(entry))
+		return false;
+	return globs_match(&self->left_out, entry->name) ||
+	       globs_match(&self->left_out, path_base(parent));
+}
+
 /* Git's objects are taken because a sync may have added the user's commits to them. */
 static enum freeze_choice choose_in_workspace(const void *context, const struct tree_entry *entry)
 {
@@ -84,7 +97,7 @@ static enum freeze_choice choose_in_workspace(const void *context, const struct 
 	if (checkpoint_leaves_out(&origin->ignore, entry->path,
 				  S_ISDIR(mode) ||
 					  (S_ISCHR(mode) && lower && S_ISDIR(lower->mode))))
-		return FREEZE_TAKE;
+		return is_left_out(self, entry) ? FREEZE_SKIP : FREEZE_TAKE;
 	if (S_ISDIR(mode) && !lower && !git_path_is_inside(entry->path) && holds_packages(entry))
 		table_put(&self->installed, entry->path, NULL);
 	if (derive_is_installed(self, entry->path))
@@ -399,4 +412,5 @@ void derive_free(struct derivation *self)
 	frozen_release(&self->home);
 	table_free(&self->written, NULL);
 	table_free(&self->installed, NULL);
+	strlist_free(&self->left_out);
 }

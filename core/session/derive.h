@@ -16,6 +16,7 @@ struct derivation {
 	struct jail_fs jail_fs;	   /* The target's, which is mounted by the first write. */
 	struct table written;	   /* The paths that were given content, and their parents. */
 	struct table installed;	   /* The origin's new virtual environments and node_modules. */
+	struct strlist left_out;   /* The caller may add globs for the names of ignored outputs. */
 };
 
 /*

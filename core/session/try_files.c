@@ -152,17 +152,12 @@ static bool is_manifest(const struct strlist *globs, const char *path)
 
 /* The installed dependencies are the session's, so they may not be those that these files name. */
 static int list_manifests(struct strlist *out, const struct derivation *files,
-			  struct review *review, struct marks *marks, struct error *err)
+			  const struct policy *policy, struct marks *marks, struct error *err)
 {
-	const struct session *origin = review->overlay.session;
-	scoped(policy_free) struct policy policy = { 0 };
+	const struct review *review = marks->rejections.review;
 	scoped_strlist globs = { 0 };
 
-	if (layers_load(&policy, origin->workspace,
-			origin->argv.count ? path_base(*origin->argv.items) : "", &origin->profiles,
-			err) < 0)
-		return -1;
-	policy_texts(&policy, KEY_SETUP_INPUTS, &globs);
+	policy_texts(policy, KEY_SETUP_INPUTS, &globs);
 	for (size_t i = 0; i < review->count && out->count < MANIFESTS_NAMED_MAX; i++) {
 		struct change *change = &review->changes[i];
 		const char *path =
@@ -179,20 +174,45 @@ static int list_manifests(struct strlist *out, const struct derivation *files,
 	return 0;
 }
 
+/* What the session has built may hold the code of any change that the try lacks. */
+static int leave_outputs_out(struct derivation *files, const struct policy *policy,
+			     struct marks *marks, struct error *err)
+{
+	const struct review *review = marks->rejections.review;
+
+	array_foreach(struct change, change, review->changes, review->count) {
+		if (change->ignored)
+			continue;
+		if (marks->accepted.count && (change_open(change, &review->overlay, err) < 0 ||
+					      marks_attach(marks, change, err) < 0))
+			return -1;
+		change_close(change);
+		if (!marks->accepted.count || !is_wholly_accepted(change)) {
+			policy_texts(policy, KEY_BUILD_OUTPUTS, &files->left_out);
+			break;
+		}
+	}
+	return 0;
+}
+
 int try_files_build(struct derivation *files, const struct session *origin,
 		    const struct session *target, struct try_event *event, struct error *err)
 {
 	scoped_fd int lock = sync_state_lock(origin, err);
 	scoped_review *review = NULL;
 	scoped_marks marks = { 0 };
+	scoped_policy policy = { 0 };
+	const char *command = origin->argv.count ? path_base(*origin->argv.items) : "";
 
 	if (lock < 0 || review_open(&review, origin, err) < 0 ||
-	    marks_open(&marks, review, err) < 0)
+	    marks_open(&marks, review, err) < 0 ||
+	    layers_load(&policy, origin->workspace, command, &origin->profiles, err) < 0 ||
+	    leave_outputs_out(files, &policy, &marks, err) < 0)
 		return -1;
 	schema_set_text(&event->base, tried_base(&review->overlay).hex);
 	if (derive_begin(files, &review->overlay, target, &lock, err) < 0 ||
 	    put_all(files, review, &marks, err) < 0 ||
-	    list_manifests(&event->manifests, files, review, &marks, err) < 0)
+	    list_manifests(&event->manifests, files, &policy, &marks, err) < 0)
 		return -1;
 	schema_set_text(&event->accepted, tried_accepted(review, &event->hunks).hex);
 	return derive_finish(files, err);

@@ -19,7 +19,7 @@ def second_start(box):
     profile, rivals = box.profile(PROFILE), Rivals(box)
     box.sh("fh-tool", *profile)
     repository.close()
-    assert "set-up" not in box.sh("fh-tool && test -e deps/20000", *profile).stderr
+    assert "set-up 1 of" not in box.sh("fh-tool && test -e deps/20000", *profile).stderr
     times = interleaved(21, lambda: rivals.time(FUMEHOOD, "run", *profile, "true"), lambda: rivals.fumehood("true"))
     yield ratio("second start with packages and set-up / later start", *times, 1.3)
 

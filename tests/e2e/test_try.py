@@ -71,6 +71,18 @@ def test_outputs_of_rejected_code_are_rebuilt(box):
     assert attempt(box, f"test -s all && test -d __pycache__ && {build}").stdout == "a\n1\n"
 
 
+def test_what_was_built_is_there_only_if_everything_is_accepted(box):
+    box.commit({"a.js": "old\n", ".gitignore": "dist/\nout/*\nnode_modules/\n"})
+    box.sh(
+        "echo new >a.js; mkdir -p dist out node_modules/x/dist; echo dep >node_modules/x/dist/i.js;"
+        "cp a.js dist; cp a.js out"
+    )
+    show = "cat dist/a.js out/a.js node_modules/x/dist/i.js; true"
+    for mark, seen in ("clear", "dep\n"), ("accept", "new\nnew\ndep\n"), ("reject", "dep\n"):
+        box("mark", mark, "a.js")
+        assert attempt(box, show).stdout == seen
+
+
 def test_packages_that_no_rule_ignores_a_submodule_and_a_long_directory(box):
     rules = "all: $(wildcard z*.part)\n\tcat $^ > all\n"
     parts = {f"a{number}.part": "" for number in range(40)}
