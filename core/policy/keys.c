@@ -95,6 +95,18 @@ static int check_name(struct key_entry *entry, struct error *err)
 	return error_set(err, "'%s' must be a name with no directory", entry->text);
 }
 
+static int check_not_empty(struct key_entry *entry, struct error *err)
+{
+	return *entry->text ? 0 : error_set(err, "the value is empty; fill it in, or remove it");
+}
+
+static int check_keyword(struct key_entry *entry, struct error *err)
+{
+	if (text_is_variable(entry->text, "*"))
+		return 0;
+	return error_set(err, "'%s' is not a keyword of ssh_config, like HostName", entry->text);
+}
+
 static int check_relative(struct key_entry *entry, struct error *err)
 {
 	return path_is_plain(entry->text)

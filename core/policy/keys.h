@@ -24,7 +24,7 @@
 	K(KEY_REGISTRIES, "network", "registries", SHAPE_MAP_OF_LISTS, check_host) \
 	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
 	K(KEY_CA_FILES, "network", "ca_files", SHAPE_LIST, check_path) \
-	K(KEY_CA_SETTINGS, "network", "ca_settings", SHAPE_LIST, NULL) \
+	K(KEY_CA_SETTINGS, "network", "ca_settings", SHAPE_LIST, check_not_empty) \
 	K(KEY_REGISTRY_CLIENTS, "registries", "clients", SHAPE_LIST, check_name) \
 	K(KEY_REGISTRY_DOWNLOADS, "registries", "downloads", SHAPE_LIST, check_download) \
 	K(KEY_REGISTRY_URLS, "registries", "urls", SHAPE_LIST, check_registry_url) \
@@ -49,14 +49,14 @@
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
 	K(KEY_PARENTS, "mounts", "parents", SHAPE_LIST, check_relative) \
-	K(KEY_PATH_FILES, "mounts", "path_files", SHAPE_LIST, NULL) \
+	K(KEY_PATH_FILES, "mounts", "path_files", SHAPE_LIST, check_not_empty) \
 	K(KEY_MOUNTS_MENTION, "mounts", "mention", SHAPE_LIST, check_path) \
 	K(KEY_GIT_CARRY, "git", "carry", SHAPE_LIST, NULL) \
-	K(KEY_GIT_FILES, "git", "files", SHAPE_LIST, NULL) \
+	K(KEY_GIT_FILES, "git", "files", SHAPE_LIST, check_not_empty) \
 	K(KEY_GIT_MENTION, "git", "mention", SHAPE_MAP, NULL) \
 	K(KEY_SSH_AGENT, "ssh", "agent", SHAPE_SCALAR, check_switch) \
-	K(KEY_SSH_CARRY, "ssh", "carry", SHAPE_LIST, check_name) \
-	K(KEY_SSH_MENTION, "ssh", "mention", SHAPE_LIST, check_name) \
+	K(KEY_SSH_CARRY, "ssh", "carry", SHAPE_LIST, check_keyword) \
+	K(KEY_SSH_MENTION, "ssh", "mention", SHAPE_LIST, check_keyword) \
 	K(KEY_SYSTEM_PACKAGES, "packages", NULL, SHAPE_LIST, check_package) \
 	K(KEY_SETUP, "setup", NULL, SHAPE_LIST, check_script) \
 	K(KEY_SETUP_INPUTS, "setup_inputs", NULL, SHAPE_LIST, check_name) \
@@ -91,7 +91,7 @@
 	K(KEY_SERVER_HOSTS, "assistant", "server_hosts", SHAPE_MAP_OF_LISTS, check_server_host) \
 	K(KEY_REFERENCES, "assistant", "references", SHAPE_LIST, check_reference) \
 	K(KEY_PROJECT_FILES, "assistant", "project_files", SHAPE_LIST, check_name) \
-	K(KEY_IMPORTS, "assistant", "imports", SHAPE_LIST, NULL) \
+	K(KEY_IMPORTS, "assistant", "imports", SHAPE_LIST, check_not_empty) \
 	K(KEY_NAMED_FILES, "assistant", "named_files", SHAPE_LIST, check_setting) \
 	K(KEY_ADJUST, "assistant", "adjust", SHAPE_LIST, check_setting) \
 	K(KEY_ALERT_LOW, "alerts", "low", SHAPE_SCALAR, check_response) \
@@ -115,7 +115,7 @@
 	K(KEY_RUNAWAY_MEMORY, "detectors", "memory", SHAPE_SCALAR, check_size) \
 	K(KEY_RUNAWAY_BUSY, "detectors", "busy", SHAPE_SCALAR, check_time) \
 	K(KEY_SECRET_FILES, "detectors", "secret_files", SHAPE_LIST, NULL) \
-	K(KEY_CONTROL_SOCKETS, "detectors", "control_sockets", SHAPE_MAP_OF_LISTS, NULL) \
+	K(KEY_CONTROL_SOCKETS, "detectors", "control_sockets", SHAPE_MAP_OF_LISTS, check_not_empty) \
 	K(KEY_READERS, "detectors", "readers", SHAPE_LIST, NULL) \
 	K(KEY_DOWNLOADERS, "detectors", "downloaders", SHAPE_LIST, NULL) \
 	K(KEY_INTERPRETERS, "detectors", "interpreters", SHAPE_LIST, NULL) \

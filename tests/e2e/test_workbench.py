@@ -184,6 +184,14 @@ def test_a_mistake_in_settings_names_its_file_and_line(box, name, text, cause):
     assert f"{name}.yaml:2" in errors and cause in errors
 
 
+def test_settings_may_use_the_default_keys_of_later_actions(box):
+    taken = {"session.zoom": "vOTS", "review.split": "HCRT", "review.edit": "EVIx", "review.resolve": "vFlL"}
+    box.write({"settings.yaml": "keys: " + str({name: list(keys) for name, keys in taken.items()})}, box.settings)
+    shown = box("keys").stdout
+    for name, keys in taken.items():
+        assert re.search(f"{name} +{', '.join(keys)} ", shown)
+
+
 def test_the_manual_lists_the_keys_in_force(box):
     manual = (ROOT / "man/fumehood-keys.7.md").read_text()
     for line in box("keys").stdout.splitlines():

@@ -159,8 +159,15 @@ static bool clashes(const struct keymap *keymap, enum act act, enum act other, u
 /* Settings that are older than these actions may use their default keys for something else. */
 static bool yields_default_keys(enum act act)
 {
-	return (act >= ACT_ALERTS && act <= ACT_CAPABILITIES) || act == ACT_SYNC ||
-	       act == ACT_MASK || (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) || act >= ACT_REPLAY;
+	static const enum act later[] = { ACT_MASK,	    ACT_ALERTS,	     ACT_CONVERSATION,
+					  ACT_CAPABILITIES, ACT_PASTE_IMAGE, ACT_SYNC,
+					  ACT_GRANTS,	    ACT_RELAX,	     ACT_SYNTAX,
+					  ACT_COMMIT,	    ACT_REVERT };
+
+	for (size_t i = 0; i < ARRAY_SIZE(later); i++)
+		if (later[i] == act)
+			return true;
+	return (act >= ACT_REVIEW_SYNC && act <= ACT_WHEN) || act >= ACT_REPLAY;
 }
 
 static int resolve_clashes(struct keymap *keymap, const struct node *keys, const struct node *node,
