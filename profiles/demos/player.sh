@@ -2,6 +2,7 @@
 # A scripted stand-in for an AI assistant. It has no model, and does the same every time.
 # fumehood appends `steps`, `columns`, `rehearsed` and a lesson's steps, as calls of these functions.
 # Except for stty, the functions use builtins, because a program would appear among the assistant's commands.
+# shellcheck disable=SC2154
 
 escape=$(printf '\033')
 newline='
@@ -121,15 +122,15 @@ step_listen() {
 	echo
 	in_paste=
 	while IFS= read -r line; do
-		case $line in *"$escape[200~"*)
+		case $line in *"${escape}[200~"*)
 			in_paste=yes
-			line=${line%%"$escape[200~"*}${line#*"$escape[200~"}
+			line=${line%%"${escape}[200~"*}${line#*"${escape}[200~"}
 			printf '\n\033[7m %s \033[m\n' 'Your message is pasted. Press Enter to send it.'
 			;;
 		esac
-		case $line in *"$escape[201~"*)
+		case $line in *"${escape}[201~"*)
 			in_paste=
-			line=${line%%"$escape[201~"*}${line#*"$escape[201~"}
+			line=${line%%"${escape}[201~"*}${line#*"${escape}[201~"}
 			;;
 		esac
 		heard=$heard${heard:+$newline}$line
@@ -143,6 +144,7 @@ step_listen() {
 # Quotes the lines of the last message that match a glob, and fails if there is none.
 step_heard() {
 	quoted=$(printf '%s\n' "$heard" | while IFS= read -r line; do
+		# shellcheck disable=SC2254 # It is a glob on purpose.
 		case $line in $1) printf '| %s\n' "$line" ;; esac
 	done)
 	[ -n "$heard" ] && [ -n "$quoted" ] && printf '%s\n' "$quoted" | indent
