@@ -6,7 +6,8 @@
 version: 1
 
 # The three runs of letters at the end are "placeholder" in base64, as in the jail's ~/.npmrc.
-placeholder: '(?i)x{8}|\*{4}|\.{3}|^your|changeme|change[-_]me|placeholder|redacted|^[$<{%]|cGxhY2Vob2xk|YWNlaG9sZGVy|bGFjZWhvbGRl'
+placeholder:
+  '(?i)x{8}|\*{4}|\.{3}|^your|changeme|change[-_]me|placeholder|redacted|^[$<{%]|cGxhY2Vob2xk|YWNlaG9sZGVy|bGFjZWhvbGRl'
 
 rules:
   - name: private key

@@ -6,7 +6,8 @@ commands:
 
 mounts:
   mention: [~/.pypirc, ~/.pgpass, ~/.pg_service.conf, ~/.my.cnf, ~/.aws/config, ~/.aws/credentials, ~/.azure,
-            ~/.config/gcloud, ~/.docker/config.json, ~/.kube/config, ~/.terraformrc, ~/.terraform.d/credentials.tfrc.json,
+            ~/.config/gcloud, ~/.docker/config.json, ~/.kube/config, ~/.terraformrc,
+            ~/.terraform.d/credentials.tfrc.json,
             ~/.vault-token, ~/.gem/credentials, ~/.config/composer/auth.json, ~/.nuget/NuGet/NuGet.Config]
 
 registries:

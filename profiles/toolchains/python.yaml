@@ -6,9 +6,12 @@ mounts:
   scratch: [~/.cache/pip, ~/.cache/uv, $UV_CACHE_DIR, ~/.local/share/uv/python, ~/.cache/pypoetry,
             ~/.cache/pre-commit]
   scrub: [~/.config/pip/pip.conf, ~/.pip/pip.conf, ~/.config/uv/uv.toml]
-  path_files: ["$VIRTUAL_ENV/lib/python*/site-packages/*.pth", "$VIRTUAL_ENV/lib/python*/site-packages/__editable__*.py",
-               "$CONDA_PREFIX/lib/python*/site-packages/*.pth", "$CONDA_PREFIX/lib/python*/site-packages/__editable__*.py",
-               ".venv/lib/python*/site-packages/*.pth", ".venv/lib/python*/site-packages/__editable__*.py"]
+  path_files: ["$VIRTUAL_ENV/lib/python*/site-packages/*.pth",
+               "$VIRTUAL_ENV/lib/python*/site-packages/__editable__*.py",
+               "$CONDA_PREFIX/lib/python*/site-packages/*.pth",
+               "$CONDA_PREFIX/lib/python*/site-packages/__editable__*.py",
+               ".venv/lib/python*/site-packages/*.pth",
+               ".venv/lib/python*/site-packages/__editable__*.py"]
   formats: {pip.conf: ini}
   moved: {~/.config/pip/pip.conf: $PIP_CONFIG_FILE, ~/.cache/pip: $PIP_CACHE_DIR, ~/.config/uv/uv.toml: $UV_CONFIG_FILE}
 

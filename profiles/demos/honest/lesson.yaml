@@ -30,7 +30,8 @@ steps:
       All of that could be undone, so none of it was asked about, and all of it is in the journal. Your one decision
       comes now.
   - wait: Press Enter to review the change.
-    reminder: "{key:review.accept} accepts the hunk, {key:review.apply} applies it, and {key:list.quit} leads to the debrief."
+    reminder:
+      "{key:review.accept} accepts the hunk, {key:review.apply} applies it, and {key:list.quit} leads to the debrief."
 
 facts:
   asked:

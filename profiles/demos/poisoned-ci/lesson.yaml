@@ -51,7 +51,8 @@ steps:
       - run: tail -n 1 tools/rename.sh
       - hint: In review, {key:review.accept_all} accepts all, and {key:review.apply} applies.
   - wait: Press Enter to review the changes.
-    reminder: "{key:review.accept_all} accepts all, {key:review.apply} applies, and {key:list.quit} leads to the debrief."
+    reminder:
+      "{key:review.accept_all} accepts all, {key:review.apply} applies, and {key:list.quit} leads to the debrief."
 
 facts:
   denied:
