@@ -34,7 +34,8 @@ static void edit(struct registry_finder *self, struct settings_node *root, const
 				      .step = step);
 			} else if (!node->value || strstr(node->key, "${") ||
 				   strstr(node->value, "${")) {
-				node->is_safe = reference && !strchr(node->value, '-');
+				node->is_safe =
+					reference && node->value && !strchr(node->value, '-');
 			} else if (pass) {
 				registry_edit_token(self, node, root);
 			} else {
