@@ -52,6 +52,7 @@ struct helper {
 	struct policy policy;
 	struct layout layout;
 	struct git_settings git_settings;
+	char *certificates;
 	struct session *session;
 	struct run_secrets secrets;
 	struct persistent_files *files;
@@ -362,8 +363,9 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		if (prepare(self, request->session, err) < 0)
 			return -1;
 		reply->needs_setup = self->setup.must_run;
-		reply->certificates =
+		self->certificates =
 			company_cas_collect(&self->layout, &self->policy, &self->git_settings);
+		reply->certificates = self->certificates;
 		return 0;
 	case HELPER_READ_VALUES:
 		return run_secrets_read(&self->secrets, request->in_directories, &reply->values,
