@@ -207,3 +207,13 @@ def test_the_result_names_a_manifest_that_the_dependencies_do_not_match(box):
     assert warning in attempt(box, "true").stderr
     box("mark", "accept", "package.json")
     assert "dependencies" not in attempt(box, "true").stderr
+
+
+def test_a_long_result_is_readable_at_80_columns(box):
+    box.commit({"package.json": "{}\n"})
+    box.sh("echo '{ }' >package.json")
+    attempt(box, "true")
+    terminal = box.terminal("fumehood review", (80, 24))
+    terminal.see("try: passed")
+    terminal.press("T")
+    terminal.see("session's package.json", "include the install")

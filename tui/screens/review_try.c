@@ -8,6 +8,8 @@
 #include "tui/widgets/editor.h"
 #include "tui/widgets/list.h"
 
+#define HEADING_ROWS_MAX 3
+
 struct output_row {
 	size_t from, length;
 };
@@ -190,18 +192,38 @@ static bool has_prompt_bar(struct try_view *self)
 	return true;
 }
 
+/* Returns the number of rows that it used. */
+static int draw_heading(const struct canvas *canvas, struct rect area, enum look look,
+			const char *text)
+{
+	int rows = 0;
+
+	do {
+		struct row_writer out = row_start(canvas, area, rows, LOOK_HEADER);
+		size_t length = strlen(text);
+
+		row_text(&out, LOOK_FOCUS, rows ? "      " : " Try  ");
+		if (++rows < HEADING_ROWS_MAX && length)
+			length =
+				text_fit_words(canvas, text, length, MAX(out.right - out.x - 1, 8));
+		row_bytes(&out, look, text, length);
+		text += length;
+	} while (*text && rows < HEADING_ROWS_MAX);
+	return rows;
+}
+
 static void draw(struct ui_view *view, struct rect area)
 {
 	struct try_view *self = (struct try_view *)view;
 	const struct canvas *canvas = &view->app->canvas;
-	struct row_writer out = row_start(canvas, area, 0, LOOK_HEADER);
-	struct rect box = { area.x, area.y + 1, area.width, area.height - 1 };
+	struct row_writer out;
+	struct rect box = area;
 	scoped_buffer state = { 0 };
 	const enum look look = describe_state(&state, self->model);
 	size_t alerts = 0;
 
-	row_text(&out, LOOK_FOCUS, " Try  ");
-	row_text(&out, look, buffer_text(&state));
+	box.y += draw_heading(canvas, area, look, buffer_text(&state));
+	box.height -= box.y - area.y;
 	if (has_prompt_bar(self) && self->prompts.model->timeline.paused) {
 		const struct raised_alert *alert =
 			timeline_pausing_alert(&self->prompts.model->timeline, &alerts);
