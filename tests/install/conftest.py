@@ -8,7 +8,7 @@ import pytest
 from tests.harness import ROOT
 
 BUILD = Path(os.environ.get("BUILD", ROOT / "build"))
-HELPERS = [f"fumehood-{name}" for name in ("broker", "gateway", "init", "supervisor", "workspace")]
+HELPERS = [f"fumehood-{name}" for name in ("broker", "gateway", "init", "packages", "supervisor", "workspace")]
 
 
 def require(*programs):

@@ -127,7 +127,7 @@ def test_a_name_from_the_jail_is_quoted_and_never_run(box, shell, begun):
 
 
 def test_every_command_and_option_in_the_help_is_offered(box):
-    commands = re.findall(r"^  ([a-z]+) +[A-Z]", box("--help").stdout, re.M)
+    commands = re.findall(r"^  ([a-z][a-z-]*) +[A-Z]", box("--help").stdout, re.M)
     assert len(commands) > 20 and offered(box, "") == [*commands, "help"]
     for command in commands:
         rows = re.findall(r"^  (?:(-\w),|   ) (--[a-z-]+)", box(command, "--help").stdout, re.M)
