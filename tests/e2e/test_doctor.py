@@ -97,3 +97,8 @@ def test_the_apparmor_profile_is_installed_for_this_program(box):
     text = (box.home / "etc/apparmor.d/fumehood").read_text()
     for name in "fumehood", "fumehood-init":
         assert f'profile {name} "{os.path.realpath(FUMEHOOD + "/../" + name)}" flags=(unconfined) {{\n  userns,' in text
+
+
+def test_a_healthy_machine_passes_outside_a_project(box):
+    steps = {step["step"]: step["result"] for step in box.json("doctor", "-C", box.home)}
+    assert steps["workspace"] == "note" and "setup" not in steps

@@ -168,7 +168,7 @@ static int doctor(struct invocation *call, struct error *err)
 {
 	static const char *const labels[] = { "FAIL", "ok", "note", "skip" };
 	static const char *const names[] = { "failed", "ok", "note", "skipped" };
-	bool has_prerequisites = true, has_failed = false;
+	bool has_prerequisites = true, has_failed = false, has_workspace = true;
 
 	if (cli_find_workspace(call, err) < 0)
 		return -1;
@@ -190,8 +190,11 @@ static int doctor(struct invocation *call, struct error *err)
 		fflush(stdout);
 		has_failed |= !outcome;
 		has_prerequisites &= outcome || !check->is_prerequisite;
+		if (text_equal(check->name, "workspace"))
+			has_workspace = outcome == OUTCOME_OK - OUTCOME_FAILED;
 	}
-	return print_setup(call) < 0 || has_failed;
+	/* Outside a project, no session could start, so there is nothing to list. */
+	return (has_workspace && print_setup(call) < 0) || has_failed;
 }
 
 const struct subcommand command_doctor = {
