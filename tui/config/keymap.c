@@ -10,7 +10,7 @@ const struct key_group_text key_groups[GROUPS] = {
 	[GROUP_LIST] = { "list", "Lists and pages" },
 	[GROUP_SCROLL] = { "scroll", "Scrollback" },
 	[GROUP_REVIEW] = { "review", "Review" },
-	[GROUP_PICKER] = { "picker", "Sessions" },
+	[GROUP_PICKER] = { "picker", "The dashboard" },
 	[GROUP_REPLAY] = { "replay", "Replay" },
 	[GROUP_LESSON] = { "lesson", "A lesson, after the prefix" },
 };
@@ -162,7 +162,8 @@ static bool yields_default_keys(enum act act)
 	static const enum act later[] = { ACT_MASK,	    ACT_ALERTS,	     ACT_CONVERSATION,
 					  ACT_CAPABILITIES, ACT_PASTE_IMAGE, ACT_SYNC,
 					  ACT_GRANTS,	    ACT_RELAX,	     ACT_SYNTAX,
-					  ACT_COMMIT,	    ACT_REVERT };
+					  ACT_COMMIT,	    ACT_REVERT,	     ACT_DASHBOARD,
+					  ACT_NEXT_SESSION };
 
 	for (size_t i = 0; i < ARRAY_SIZE(later); i++)
 		if (later[i] == act)

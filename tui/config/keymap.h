@@ -61,6 +61,8 @@ enum key_group {
 	B(ACT_RELAX, GROUP_SESSION, "relax", "T", "relax", "Lift the restrictions that an alert added") \
 	B(ACT_STOP, GROUP_SESSION, "stop", "X", "stop", "Stop the session, and keep its files") \
 	B(ACT_DETACH, GROUP_SESSION, "detach", "d", "detach", "Leave, and let the session run") \
+	B(ACT_DASHBOARD, GROUP_SESSION, "dashboard", "h", "dashboard", "Go to the dashboard, and let the session run") \
+	B(ACT_NEXT_SESSION, GROUP_SESSION, "next_session", "j", "next session", "Go to the next session that needs you") \
 	B(ACT_REDRAW, GROUP_SESSION, "redraw", "ctrl-l", "redraw", "Redraw the screen") \
 	B(ACT_DOWN, GROUP_LIST, "down", "j down", "down", "Move down") \
 	B(ACT_UP, GROUP_LIST, "up", "k up", "up", "Move up") \
@@ -117,11 +119,16 @@ enum key_group {
 	B(ACT_PREVIOUS_COMMIT, GROUP_REVIEW, "previous_commit", "<", "previous", "In the commits, go to the previous one") \
 	B(ACT_ONLY_NEW, GROUP_REVIEW, "only_new", "L", "new", "Show only what changed since your last look, or everything") \
 	B(ACT_WHEN, GROUP_REVIEW, "when", "t", "when written", "In a replay, go to the moment when this hunk was written") \
-	B(ACT_NEW, GROUP_PICKER, "new", "n", "new", "Start a session with a command that you type") \
+	B(ACT_NEW, GROUP_PICKER, "new", "n", "new", "Start a session, with an assistant or a command") \
 	B(ACT_REVIEW_SESSION, GROUP_PICKER, "review", "r", "review", "Review this session's changes") \
 	B(ACT_RESUME, GROUP_PICKER, "resume", "R", "resume", "Start this session again") \
 	B(ACT_DISCARD, GROUP_PICKER, "discard", "D", "discard", "Delete this session") \
 	B(ACT_REPLAY, GROUP_PICKER, "replay", "p", "replay", "Play this session back") \
+	B(ACT_FORK, GROUP_PICKER, "fork", "f", "fork", "Make an independent copy of this session") \
+	B(ACT_COMPARE, GROUP_PICKER, "compare", "c", "compare", "Compare two sessions: press it on one, and then on the other") \
+	B(ACT_OVERLAP, GROUP_PICKER, "overlap", "o", "overlap", "List the files that other sessions have also changed") \
+	B(ACT_PAUSE_SESSION, GROUP_PICKER, "pause", "P", "pause", "Pause or continue this session") \
+	B(ACT_STOP_SESSION, GROUP_PICKER, "stop", "X", "stop", "Stop this session, and keep its files") \
 	B(ACT_PLAY, GROUP_REPLAY, "play", "space p", "play", "Play, or pause") \
 	B(ACT_FASTER, GROUP_REPLAY, "faster", "+ =", "faster", "Play twice as fast") \
 	B(ACT_SLOWER, GROUP_REPLAY, "slower", "-", "slower", "Play half as fast") \
