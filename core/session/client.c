@@ -8,6 +8,7 @@
 #include "core/policy/remembered.h"
 #include "core/review/feedback.h"
 #include "core/review/receipt.h"
+#include "core/store/parts.h"
 #include "core/util/channel.h"
 #include "core/util/clock.h"
 #include "core/util/progress.h"
@@ -74,7 +75,7 @@ static int read_reply(const struct frame *frame, struct ipc_reply *out, struct e
 int client_attach(struct wire *wire, const struct session *session,
 		  const struct ipc_request *request, struct error *err)
 {
-	if (wire_connect(wire, session->dir) == 0) {
+	if (wire_connect(wire, session_whole(session)->dir) == 0) {
 		ipc_add_request(wire, request);
 		return 0;
 	}
@@ -157,7 +158,7 @@ static int record_directly(const struct session *session, struct journal_event *
 			   size_t count, struct error *err)
 {
 	struct journal *journal = NULL;
-	int result = journal_open(&journal, session->dir, err);
+	int result = journal_open(&journal, session_whole(session)->dir, err);
 	struct error later;
 
 	for (size_t i = 0; result == 0 && i < count; i++)

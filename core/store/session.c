@@ -5,6 +5,7 @@
 #include <sys/file.h>
 
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
@@ -38,6 +39,7 @@ void session_free(struct session *session)
 {
 	if (!session)
 		return;
+	parts_free(session);
 	if (session->exports != session->dir)
 		close_fd(&session->exports);
 	close_fd(&session->dir);
@@ -93,8 +95,8 @@ static int read_description(struct session *session, struct error *err)
 	session->status = (int)field_number(json, "status");
 	field_list(json, "argv", &session->argv);
 	field_list(json, "profiles", &session->profiles);
-	session->is_damaged =
-		!session->workspace || *session->workspace != '/' || !session->argv.count;
+	session->is_damaged = !session->workspace || *session->workspace != '/' ||
+			      !session->argv.count || parts_from_json(session, json) < 0;
 	return session->is_damaged ? error_set(err, "%s is damaged", path) : 0;
 }
 
@@ -165,7 +167,7 @@ int session_open_unpacked(struct session **out, const char *pack, const char *cl
 	session->pack = xstrdup(pack);
 	session->lacks_workspace = !clone;
 	if (read_description(session, err) < 0 || open_directory(session, err) < 0 ||
-	    (clone && adopt_clone(session, clone, err) < 0))
+	    (clone && adopt_clone(session, clone, err) < 0) || parts_open(session, err) < 0)
 		return -1;
 	return hand_over(out, &session);
 }
@@ -190,7 +192,8 @@ int session_open(struct session **out, const char *key, struct error *err)
 	if (!state || strchr(key, '-'))
 		return state ? open_clone(out, state, key, err) : -1;
 	session = session_new(state, key);
-	if (read_description(session, err) < 0 || open_directory(session, err) < 0)
+	if (read_description(session, err) < 0 || open_directory(session, err) < 0 ||
+	    parts_open(session, err) < 0)
 		return -1;
 	return hand_over(out, &session);
 }
@@ -226,6 +229,7 @@ json_t *session_to_json(const struct session *session)
 		field_set_flag(json, "solo", true);
 	if (session->ended)
 		field_set_number(json, "status", session->status);
+	parts_to_json(session, json, false);
 	return json;
 }
 
@@ -234,6 +238,7 @@ int session_save(const struct session *session, struct error *err)
 	scoped_json *json = session_to_json(session);
 
 	identity_to_json(&session->identity, json); /* Packs leave the identity out. */
+	parts_to_json(session, json, true);
 	return json_save(session->dir, SESSION_DESCRIPTION, json, err);
 }
 
@@ -243,6 +248,14 @@ int session_check_workspace(const struct session *session, struct error *err)
 
 	if (session->pack || presence == PRESENCE_THERE)
 		return 0;
+	if (session->parent)
+		return error_set(
+			err,
+			"%s, which session %s has from mounts.write, %s; move it back. The "
+			"jail's files are safe in %s/" SESSION_UPPER,
+			session->workspace, session->id,
+			presence == PRESENCE_GONE ? "is gone" : "is now another directory",
+			session->path);
 	error_set(err, "the workspace of session %s was at %s, %s", session->id, session->workspace,
 		  presence == PRESENCE_GONE ? "which is gone" : "where another directory is now");
 	if (session_is_running(session))
@@ -587,7 +600,7 @@ bool session_is_locked_elsewhere(const struct session *session, enum session_loc
 
 bool session_is_running(const struct session *session)
 {
-	scoped_free char *path = path_join(session->path, "locks");
+	scoped_free char *path = path_join(session_whole(session)->path, "locks");
 	scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct flock range = lock_range(SESSION_RUNNING, F_RDLCK);
 

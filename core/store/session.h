@@ -39,6 +39,13 @@ struct session {
 	/* Holds the export records and their bases. It is `dir`, except for a pack's clone. */
 	int exports;
 	char *key; /* The argument with which session_open opens it again. */
+
+	/* The further directories, which parts.h describes. */
+	struct session **parts;
+	size_t part_count;
+	const struct session *parent; /* NULL unless this is a part. */
+	size_t index;		      /* For session_directory. */
+	char *prefix;		      /* A part's path from the workspace, such as "../lib". */
 };
 
 struct session_list {

@@ -66,6 +66,17 @@ const char *path_beneath(const char *path, const char *dir)
 	return path[length] == '/' ? path + length + 1 : NULL;
 }
 
+char *path_relative(const char *path, const char *dir)
+{
+	scoped_free char *parent = path_parent(dir), *rest = NULL;
+	const char *inside = path_beneath(path, dir);
+
+	if (inside)
+		return xstrdup(inside);
+	rest = path_relative(path, parent);
+	return path_join("..", rest);
+}
+
 bool path_has_component(const char *path, const char *name)
 {
 	size_t wanted = strlen(name);

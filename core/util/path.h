@@ -12,6 +12,8 @@ NEVER_NULL char *path_normalise(const char *path);
 bool path_is_plain(const char *path); /* Relative, with no name that is empty, "." or "..". */
 /* What follows dir in path: "" if they are equal, NULL if path is elsewhere. "" holds all. */
 const char *path_beneath(const char *path, const char *dir);
+/* The way from `dir` to `path`, such as "../lib". Both are absolute and normalised. */
+NEVER_NULL char *path_relative(const char *path, const char *dir);
 bool path_has_component(const char *path, const char *name); /* Ignores ASCII case. */
 /* A path that names an open descriptor, valid until the end of the enclosing block. */
 const char *path_of_fd(char out[32], int fd);
