@@ -154,6 +154,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 
 #define PORT_FIELDS(F) \
 	F(INT, port) \
+	F(INT, host_port) /* Only in `publish`. If it is missing, it is the same as `port`. */ \
 	F(INT, pid) \
 	F(NUMBER, command, .with = "pid")
 

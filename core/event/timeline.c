@@ -251,6 +251,8 @@ static void note_port(struct timeline *timeline, const struct journal_event *eve
 	if (port == timeline->ports + timeline->port_count)
 		port = array_push(timeline->ports, timeline->port_count);
 	port->port = event->port.port;
+	if (event->type == EVENT_PUBLISH)
+		port->host_port = event->port.host_port ?: event->port.port;
 	port->has_listened |= event->type == EVENT_LISTEN;
 	if (event->type == EVENT_LISTEN)
 		port->author = timeline_execution(timeline, event->port.command);

@@ -85,7 +85,7 @@ struct moment {
 
 /* A port on which something in the jail has listened in this run, or that is published. */
 struct open_port {
-	int port;
+	int port, host_port; /* The host's port counts only while it is published. */
 	const struct execution *author;
 	bool has_listened, published;
 };

@@ -72,7 +72,10 @@ extern const char *const answer_scope_names[];
 #define IPC_CLOSE(F) F(INT, stream, .always = true)
 #define IPC_SIGNAL(F) F(NUMBER, number, .key = "signal")
 #define IPC_PASTE(F) F(TEXT, text)
-#define IPC_PORT(F) F(NUMBER, port)
+
+#define IPC_PORT(F) \
+	F(NUMBER, port) \
+	F(NUMBER, host_port)			/* For publish: the one to try first, or 0. */
 
 #define IPC_ANSWER(F) \
 	F(NUMBER, prompt) \
@@ -122,6 +125,7 @@ extern const char *const answer_scope_names[];
 	F(TEXT, error, .optional = true)	/* NULL if the request succeeded. */ \
 	F(JSON, prompts)			/* For pending: as `fumehood pending --json`. */ \
 	F(FLAG, paused)				/* For pending. */ \
+	F(INT, host_port)			/* For publish. 0 means the jail's number. */ \
 	F(JSON, plan)				/* For mounts, and `path` is the namespace. */ \
 	F(TEXT, path)				/* For view: the jail's workspace. */ \
 	F(TEXT, root)				/* For view: the jail's root directory. */

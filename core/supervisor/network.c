@@ -233,10 +233,10 @@ void network_record_listener(struct network *self, const struct trap *trap)
 	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
 
 	if (recorder_is_first(self->spec.recorder, key))
-		recorder_add(
-			self->spec.recorder,
-			EVENT_OF(EVENT_LISTEN, .port = { trap->action.net.port, trap->action.pid,
-							 trap->action.command }));
+		recorder_add(self->spec.recorder,
+			     EVENT_OF(EVENT_LISTEN,
+				      .port = { trap->action.net.port, .pid = trap->action.pid,
+						trap->action.command }));
 }
 
 static int connect_inside(struct sandbox *sandbox, int port)

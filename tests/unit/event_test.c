@@ -51,6 +51,7 @@ TEST(every_type_of_event_survives_a_round_trip)
 		 "`masked`:[`k`],`command`:3,`verdict`:`allow`,`by`:`cover`}",
 		"{`type`:`listen`,`port`:80,`pid`:2,`command`:0}",
 		"{`type`:`publish`,`port`:80}",
+		"{`type`:`publish`,`port`:80,`host_port`:8080}",
 		"{`type`:`unpublish`,`port`:80}",
 		"{`type`:`socket`,`path`:`/run/s`,`pid`:2,`command`:3,`error`:`e`}",
 		"{`type`:`offer`,`kind`:`read`,`what`:`/srv`}",
