@@ -162,6 +162,9 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 
 	if (tree_is_reserved(path))
 		return visit_reserved(review, path, jail);
+	if (review->is_brief &&
+	    ignore_matches(&review->overlay.ignore, path, jail->kind == KIND_DIRECTORY))
+		return 0;
 	if (jail->kind == KIND_DIRECTORY && is_new_worktree(&review->overlay, path)) {
 		strlist_add(&review->worktrees, path);
 		return 0;
@@ -389,6 +392,22 @@ int review_open_past(struct review **out, const struct session *session,
 int review_open(struct review **out, const struct session *session, struct error *err)
 {
 	return review_open_past(out, session, NULL, err);
+}
+
+int review_open_brief(struct review **out, const struct session *session, struct error *err)
+{
+	scoped_review *review = xcalloc(1, sizeof(*review));
+
+	review->is_brief = true;
+	if (overlay_open(&review->overlay, session, err) < 0 ||
+	    overlay_walk(&review->overlay, "", visit, review, err) < 0)
+		return -1;
+	changes_sort(review->changes, review->count);
+	if (renames_find(review, err) < 0)
+		return -1;
+	*out = review;
+	review = NULL;
+	return 0;
 }
 
 int review_open_beside(struct review **out, const struct session *session, const char *name,

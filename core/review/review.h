@@ -16,6 +16,7 @@ struct review {
 	struct flagger flagger;
 	struct undone_edits undone;
 	bool is_past; /* It shows an earlier moment, so there is nothing to apply. */
+	bool is_brief;
 };
 
 /* The files as of `checkpoint`, except that the paths in `early` are as of `next_checkpoint`. */
@@ -27,6 +28,8 @@ struct review_moment {
 int review_open(struct review **out, const struct session *, struct error *);
 int review_open_past(struct review **out, const struct session *, const struct review_moment *,
 		     struct error *);
+/* Skips ignored files, runs no git, and never waits for a sync. It is not for review_inspect. */
+int review_open_brief(struct review **out, const struct session *, struct error *);
 /* Reviews what the jail created as `name` next to the workspace. Paths start with that name. */
 int review_open_beside(struct review **out, const struct session *, const char *name,
 		       struct error *);

@@ -1,0 +1,346 @@
+#include "core/review/overlap.h"
+
+#include "core/review/merge.h"
+#include "core/review/review.h"
+#include "core/util/file.h"
+#include "core/workspace/tree.h"
+
+const char *const overlap_kind_names[] = { "same", "merges", "conflicts", NULL };
+
+struct member {
+	struct session *session;
+	struct review *review;
+};
+
+/* A session's change at one path. A rename is at both of its paths. */
+struct version {
+	const struct member *member;
+	struct change *change;
+	bool is_target; /* The path is the new name of a rename. */
+	struct version *next;
+	/* These are set while its path is being compared. */
+	bool is_pending; /* It could be read, and the workspace does not have it yet. */
+	struct merge merge;
+};
+
+struct search {
+	struct overlaps *out;
+	bool is_for_first; /* Only the first member gets items. */
+	struct member **members;
+	size_t count;
+	struct table paths; /* Maps a path to a list of versions. */
+};
+
+static void versions_free(void *first)
+{
+	for (struct version *version = first, *next; version; version = next) {
+		next = version->next;
+		free(version);
+	}
+}
+
+static void search_free(struct search *search)
+{
+	table_free(&search->paths, versions_free);
+	for (size_t i = 0; i < search->count; i++) {
+		review_free(search->members[i]->review);
+		session_free(search->members[i]->session);
+		free(search->members[i]);
+	}
+	free(search->members);
+}
+
+static void add_version(struct search *search, const struct member *member, struct change *change,
+			bool is_target)
+{
+	struct version *version = xcalloc(1, sizeof(*version));
+
+	*version = (struct version){ member, change, .is_target = is_target };
+	version->next = table_put(&search->paths,
+				  is_target ? change->path : change_old_path(change), version);
+}
+
+static void add_member(struct search *search, const char *id)
+{
+	struct member *member = xcalloc(1, sizeof(*member));
+	struct error unused;
+
+	*array_push(search->members, search->count) = member;
+	if (session_open(&member->session, id, &unused) < 0 || member->session->pack ||
+	    review_open_brief(&member->review, member->session, &unused) < 0)
+		return;
+	array_foreach(struct change, change, member->review->changes, member->review->count) {
+		add_version(search, member, change, false);
+		if (change->from)
+			add_version(search, member, change, true);
+	}
+}
+
+static bool gets_items(const struct search *search, const struct version *version)
+{
+	return !search->is_for_first || version->member == search->members[0];
+}
+
+static void report(struct search *search, const struct version *own, const struct version *other,
+		   enum overlap_kind kind)
+{
+	const struct session *session = other->member->session;
+	struct overlap *item;
+
+	if (!gets_items(search, own))
+		return;
+	item = array_push(search->out->items, search->out->count);
+	*item = (struct overlap){ .path = xstrdup(own->change->path),
+				  .other_name = xstrdup(session->name ?: session->id),
+				  .kind = kind };
+	memcpy(item->session, own->member->session->id, sizeof(item->session));
+	memcpy(item->other, session->id, sizeof(item->other));
+}
+
+/* Merging each version with the workspace first gives them one base, even if a session is behind.
+ */
+static void load(struct version *version)
+{
+	const struct overlay *overlay = &version->member->review->overlay;
+	struct change *change = version->change;
+	struct merge *merge = &version->merge;
+	struct error unused;
+
+	version->is_pending =
+		change_open(change, overlay, &unused) == 0 && change->hunk_count &&
+		!review_is_in_workspace(version->member->review, change) &&
+		merge_change(merge, change, overlay, true, FAVOUR_THEIRS, &unused) == 0 &&
+		(change->from || merge->conflict ||
+		 !file_state_same(&merge->result.state, &merge->host.state));
+	change_close(change);
+}
+
+static const struct side *outcome(const struct version *version)
+{
+	return version->merge.conflict ? &version->merge.wanted : &version->merge.result;
+}
+
+static enum overlap_kind compare(const struct version *a, const struct version *b)
+{
+	const struct side *ours = outcome(a), *theirs = outcome(b);
+	bool has_same_path = text_equal(a->change->path, b->change->path);
+	bool is_same = file_state_same(&ours->state, &theirs->state);
+	struct error unused;
+
+	if (is_same && has_same_path)
+		return OVERLAP_SAME;
+	/* Edits follow one rename, but not two different ones, and nothing follows a deletion. */
+	if (!ours->state.kind || !theirs->state.kind ||
+	    (a->change->from && b->change->from
+		     ? !text_equal(a->change->from, b->change->from) || !has_same_path
+		     : a->is_target || b->is_target))
+		return OVERLAP_CONFLICTS;
+	return merge_is_clean(&a->merge.host, ours, theirs, &unused) > 0 ? OVERLAP_MERGES
+									 : OVERLAP_CONFLICTS;
+}
+
+static void compare_with_others(struct search *search, const struct version *own,
+				const struct version *first)
+{
+	const struct version *worst = NULL;
+	enum overlap_kind worst_kind = OVERLAP_SAME;
+
+	for (const struct version *other = first; other && worst_kind != OVERLAP_CONFLICTS;
+	     other = other->next) {
+		enum overlap_kind kind;
+
+		if (!other->is_pending || other->member == own->member)
+			continue;
+		kind = compare(own, other);
+		if (search->is_for_first) {
+			report(search, own, other, kind);
+		} else if (!worst || kind > worst_kind) {
+			worst = other;
+			worst_kind = kind;
+		}
+	}
+	if (worst)
+		report(search, own, worst, worst_kind);
+}
+
+static void compare_path(struct search *search, struct version *first)
+{
+	bool is_wanted = false;
+
+	for (const struct version *each = first; each; each = each->next)
+		is_wanted |= gets_items(search, each);
+	if (!is_wanted || !first->next)
+		return;
+	for (struct version *each = first; each; each = each->next)
+		load(each);
+	for (const struct version *each = first; each; each = each->next)
+		if (each->is_pending && gets_items(search, each))
+			compare_with_others(search, each, first);
+	for (struct version *each = first; each; each = each->next)
+		merge_free(&each->merge);
+}
+
+static bool leaves_file(const struct version *version)
+{
+	return version->change->new.state.kind && (version->is_target || !version->change->from);
+}
+
+/* One session's file may be where another needs a directory. */
+static void compare_parents(struct search *search, const char *path, const struct version *first)
+{
+	scoped_free char *above = xstrdup(path);
+
+	while (tree_go_up(above))
+		for (const struct version *file = table_get(&search->paths, above); file;
+		     file = file->next)
+			for (const struct version *inner = first; inner; inner = inner->next)
+				if (leaves_file(file) && leaves_file(inner) &&
+				    file->member != inner->member) {
+					report(search, file, inner, OVERLAP_CONFLICTS);
+					report(search, inner, file, OVERLAP_CONFLICTS);
+				}
+}
+
+static int by_place(const struct overlap *a, const char *id, const char *path)
+{
+	return strcmp(a->session, id) ?: path ? strcmp(a->path, path) : 0;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct overlap *a = left, *b = right;
+
+	return by_place(a, b->session, b->path)
+		       ?: (int)b->kind - (int)a->kind ?: strcmp(a->other, b->other);
+}
+
+/* Renames and directories can give a change several items for the same thing. */
+static void drop_repeats(const struct search *search)
+{
+	struct overlaps *all = search->out;
+	scoped_table seen = { 0 };
+	size_t kept = 0;
+
+	array_sort(all->items, all->count, sizeof(*all->items), worst_first);
+	array_foreach(struct overlap, item, all->items, all->count) {
+		scoped_free char *key = xasprintf(
+			"%s%s", search->is_for_first ? item->other : item->session, item->path);
+
+		if (!table_put(&seen, key, all)) {
+			all->items[kept++] = *item;
+			continue;
+		}
+		free(item->path);
+		free(item->other_name);
+	}
+	all->count = kept;
+}
+
+static void compare_all(struct search *search)
+{
+	table_foreach(entry, &search->paths) {
+		compare_path(search, entry->value);
+		compare_parents(search, entry->key, entry->value);
+	}
+	drop_repeats(search);
+}
+
+void overlaps_find(struct overlaps *out, const struct strlist *ids)
+{
+	scoped(search_free) struct search search = { .out = out };
+
+	for (size_t i = 0; ids->count > 1 && i < ids->count; i++)
+		add_member(&search, ids->items[i]);
+	compare_all(&search);
+}
+
+struct probe {
+	struct table paths, parents; /* Those of the first member's changes. */
+	bool has_found;
+};
+
+static void probe_free(struct probe *probe)
+{
+	table_free(&probe->paths, NULL);
+	table_free(&probe->parents, NULL);
+}
+
+static int probe_entry(void *context, const struct tree_entry *entry, struct error *err UNUSED)
+{
+	struct probe *probe = context;
+	bool is_parent = table_has(&probe->parents, entry->path);
+
+	probe->has_found |= table_has(&probe->paths, entry->path) ||
+			    (is_parent && (!S_ISDIR(entry->status.st_mode) ||
+					   tree_is_opaque(entry->dir, entry->name)));
+	return is_parent && !probe->has_found;
+}
+
+/* Rules out most sessions by the names in their upper layers, without opening them. */
+static bool may_overlap(struct probe *probe, const struct session *listed)
+{
+	scoped_fd int dir = open(listed->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int upper = file_open_beneath(dir, SESSION_UPPER, O_PATH | O_DIRECTORY, 0);
+	struct error unused;
+
+	probe->has_found = false;
+	if (upper >= 0)
+		tree_walk(upper, "", probe_entry, probe, &unused);
+	return probe->has_found;
+}
+
+void overlaps_find_for(struct overlaps *out, const char *id)
+{
+	scoped(search_free) struct search search = { out, .is_for_first = true };
+	scoped(probe_free) struct probe probe = { 0 };
+	scoped_session_list list = { 0 };
+	const struct session *own;
+	struct error unused;
+
+	add_member(&search, id);
+	own = search.members[0]->session;
+	if (!search.paths.count || session_list(&list, &unused) < 0)
+		return;
+	table_foreach(entry, &search.paths) {
+		scoped_free char *above = xstrdup(entry->key);
+
+		table_put(&probe.paths, above, NULL);
+		while (tree_go_up(above))
+			table_put(&probe.parents, above, NULL);
+	}
+	for (size_t i = 0; i < list.count; i++)
+		if (!text_equal(list.items[i]->id, own->id) &&
+		    session_belongs_to(list.items[i], own->workspace, &own->identity) &&
+		    may_overlap(&probe, list.items[i]))
+			add_member(&search, list.items[i]->id);
+	compare_all(&search);
+}
+
+const struct overlap *overlaps_of(const struct overlaps *all, const char *id, const char *path,
+				  size_t *count)
+{
+	size_t first = 0;
+
+	for (size_t end = all->count; first < end;) {
+		size_t middle = first + (end - first) / 2;
+
+		if (by_place(&all->items[middle], id, path) < 0)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	for (*count = 0;
+	     first + *count < all->count && by_place(&all->items[first + *count], id, path) == 0;)
+		++*count;
+	return *count ? &all->items[first] : NULL;
+}
+
+void overlaps_free(struct overlaps *all)
+{
+	array_foreach(struct overlap, item, all->items, all->count) {
+		free(item->path);
+		free(item->other_name);
+	}
+	free(all->items);
+	*all = (struct overlaps){ 0 };
+}
