@@ -48,6 +48,7 @@
 	K(KEY_DEVICES, "mounts", "devices", SHAPE_LIST, check_path) \
 	K(KEY_PATH, "mounts", "path", SHAPE_SCALAR, check_switch) \
 	K(KEY_BESIDE, "mounts", "beside", SHAPE_LIST, check_name) \
+	K(KEY_DOWNLOADS, "mounts", "downloads", SHAPE_LIST, check_path) \
 	K(KEY_PARENTS, "mounts", "parents", SHAPE_LIST, check_relative) \
 	K(KEY_PATH_FILES, "mounts", "path_files", SHAPE_LIST, check_not_empty) \
 	K(KEY_MOUNTS_MENTION, "mounts", "mention", SHAPE_LIST, check_path) \

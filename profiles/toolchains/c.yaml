@@ -3,6 +3,7 @@ description: C and C++ compilers' caches, Conan and vcpkg
 
 mounts:
   scratch: [~/.cache/ccache, ~/.ccache, ~/.cache/sccache, ~/.conan2/p, ~/.cache/vcpkg, $VCPKG_ROOT]
+  downloads: [~/.cache/ccache, ~/.ccache, ~/.cache/sccache, ~/.conan2/p, ~/.cache/vcpkg, $VCPKG_ROOT]
   scrub: [~/.config/ccache/ccache.conf, ~/.conan2/profiles]
 
 env:

@@ -4,6 +4,7 @@ description: Go, with its module and build caches
 mounts:
   read: [$GOROOT, ~/sdk, ~/.gvm/gos]
   scratch: [~/go/pkg, $GOPATH/pkg, $GOMODCACHE, ~/.cache/go-build]
+  downloads: [~/go/pkg, $GOPATH/pkg, $GOMODCACHE, ~/.cache/go-build, $GOROOT, ~/sdk/go*, ~/.gvm/gos]
   scrub: [~/.config/go/env]
   formats: {go/env: env}
   moved: {~/.config/go/env: $GOENV, ~/.cache/go-build: $GOCACHE}

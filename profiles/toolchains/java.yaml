@@ -6,6 +6,7 @@ mounts:
          ~/.jdks, ~/.jenv]
   scratch: [~/.m2/repository, ~/.m2/wrapper, ~/.gradle/caches, ~/.gradle/wrapper, ~/.gradle/jdks,
             ~/.sdkman/var]
+  downloads: [~/.m2/repository, ~/.m2/wrapper, ~/.gradle/caches, ~/.gradle/wrapper, ~/.gradle/jdks]
   scrub: [~/.gradle/gradle.properties, ~/.sdkman/etc/config]
   moved: {~/.gradle: $GRADLE_USER_HOME, ~/.sdkman: $SDKMAN_DIR}
   # Gradle's scripts can have a password in any form. A pattern makes the start say that they are left out.

@@ -7,6 +7,9 @@ mounts:
             ~/.local/state/mise/ignored-configs, ~/.local/share/direnv,
             $CONDA_PREFIX, $CONDA_PREFIX_1, $CONDA_ROOT, $MAMBA_ROOT_PREFIX, ~/.conda/envs, ~/.conda/pkgs,
             ~/miniconda3, ~/anaconda3, ~/miniforge3, ~/mambaforge, ~/micromamba, ~/.local/share/mamba]
+  downloads: [$CONDA_ROOT/pkgs, $MAMBA_ROOT_PREFIX/pkgs, ~/.conda/pkgs, ~/miniconda3/pkgs, ~/anaconda3/pkgs,
+              ~/miniforge3/pkgs, ~/mambaforge/pkgs, ~/micromamba/pkgs, ~/.local/share/mamba/pkgs,
+              $HOMEBREW_CELLAR, /home/linuxbrew/.linuxbrew/Cellar]
   # `conda env config vars set` stores variables there, and they are often secrets.
   hide: ["$CONDA_PREFIX/conda-meta/state*", "$MAMBA_ROOT_PREFIX/envs/*/conda-meta/state",
          "$CONDA_ROOT/envs/*/conda-meta/state", "$CONDA_PREFIX_1/envs/*/conda-meta/state",

@@ -5,6 +5,8 @@ mounts:
   read: [~/.nvm, $NVM_DIR, ~/.local/share/fnm, $FNM_DIR, ~/.nodenv, ~/.cache/ms-playwright]
   scratch: [~/.npm/_cacache, ~/.npm/_npx, ~/.cache/node-gyp, ~/.cache/node/corepack, ~/.cache/yarn,
             ~/.yarn/berry/cache, ~/.cache/pnpm, ~/.local/share/pnpm, ~/.bun/install, ~/.volta, $VOLTA_HOME]
+  downloads: [~/.npm/_cacache, ~/.cache/node-gyp, ~/.cache/node/corepack, ~/.cache/yarn, ~/.yarn/berry/cache,
+              ~/.cache/pnpm, ~/.local/share/pnpm/store, ~/.bun/install, ~/.cache/ms-playwright]
   # `npm config set --global` stores tokens there.
   hide: ["~/.nvm/versions/node/*/etc/npmrc", "$NVM_DIR/versions/node/*/etc/npmrc",
          "~/.local/share/fnm/node-versions/*/installation/etc/npmrc", "$FNM_DIR/node-versions/*/installation/etc/npmrc"]

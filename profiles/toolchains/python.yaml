@@ -5,6 +5,8 @@ mounts:
   read: [$PYENV_ROOT, ~/.pyenv, $VIRTUAL_ENV]
   scratch: [~/.cache/pip, ~/.cache/uv, $UV_CACHE_DIR, ~/.local/share/uv/python, ~/.cache/pypoetry,
             ~/.cache/pre-commit]
+  downloads: [~/.cache/pip, ~/.cache/uv, $UV_CACHE_DIR, ~/.cache/pypoetry/cache, ~/.cache/pypoetry/artifacts,
+              ~/.cache/pre-commit]
   scrub: [~/.config/pip/pip.conf, ~/.pip/pip.conf, ~/.config/uv/uv.toml]
   path_files: ["$VIRTUAL_ENV/lib/python*/site-packages/*.pth",
                "$VIRTUAL_ENV/lib/python*/site-packages/__editable__*.py",

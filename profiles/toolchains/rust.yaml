@@ -4,6 +4,7 @@ description: Rust, with rustup and Cargo's caches
 mounts:
   read: [~/.cargo/bin]
   scratch: [~/.rustup, $RUSTUP_HOME, ~/.cargo/registry, ~/.cargo/git, $CARGO_HOME]
+  downloads: [~/.rustup, $RUSTUP_HOME, ~/.cargo/registry, ~/.cargo/git, $CARGO_HOME/registry, $CARGO_HOME/git]
   scrub: [~/.cargo/config.toml]
   formats: {"*cargo*/config": toml, "*cargo*/credentials": toml}
   hide: [$CARGO_HOME/credentials, $CARGO_HOME/credentials.toml, $CARGO_HOME/config,

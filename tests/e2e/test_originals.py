@@ -1,5 +1,7 @@
 """No mount shows the real file behind a scrubbed copy, or a secret beside the programs on PATH."""
 
+import shutil
+
 from tests.e2e.test_doctor import DROP
 from tests.e2e.test_grants import Shell
 
@@ -50,7 +52,10 @@ def test_secrets_beside_programs_stay_outside(box):
     clean, secret = "#!/bin/sh\necho fine\n", f"#!/bin/sh\nTOKEN={TOKEN}\n"
     scripts = {"bin/deploy": secret, "bin/tool": clean, "ops/bin/other": clean, "src/linked": secret}
     data = {"ops/lib/.env": PLAIN, "ops/lib/.mine": PLAIN, "ops/lib/a/secrets.yml": PLAIN, "ops/lib/b.sh": secret}
-    box.write({**scripts, **data, ".nvm/.env": PLAIN}, box.home)
+    deep = {".nvm/a/b/c/d/activate.d/vars.sh": secret, "ops/lib/a/b/c/d/app.yaml": f"token: {TOKEN}\n"}
+    many = {f"ops/lib/{number}/x": "" for number in range(40)}
+    fixture = {".cargo/registry/src/crate/.env": "fixture\n"}
+    box.write({**scripts, **data, **deep, **many, **fixture, ".nvm/.env": PLAIN}, box.home)
     for name in scripts:
         (box.home / name).chmod(0o755)
     (box.home / "bin/linked").symlink_to(box.home / "src/linked")
@@ -58,9 +63,11 @@ def test_secrets_beside_programs_stay_outside(box):
     script = f"tool; other; grep -Rls -e {PLAIN} -e {TOKEN[4:20]} ~/bin ~/ops ~/src ~/.nvm; true"
     done = box.sh(script)
     assert done.stdout == "fine\nfine\n" and "bin/deploy" in done.stderr
-    assert box.sh(script).stdout == "fine\nfine\n"
-    # The stored result must not outlast an edit in place, or a new file.
-    box.write({"bin/tool": secret, "ops/lib/a/.env": PLAIN}, box.home)
+    assert box.sh(f"{script}; cat ~/.cargo/registry/src/crate/.env").stdout == "fine\nfine\nfixture\n"
+    # The stored result must not outlast an edit in place, a new file, or a directory that became a file.
+    shutil.rmtree(box.home / "ops/lib/1")
+    edits = {"ops/lib/1": secret, "ops/lib/2/x": secret, "ops/lib/a/b/c/d/e/f/.env": PLAIN}
+    box.write({"bin/tool": secret, "ops/lib/a/.env": PLAIN, **edits}, box.home)
     assert box.sh(script).stdout == "fine\n"
     done = box.sh(script, *box.profile("version: 1\nmounts: {read: [~/bin/deploy]}"))
     assert done.stdout == f"fine\n{box.home}/bin/deploy\n"
