@@ -35,7 +35,6 @@ extern const char *const answer_scope_names[];
 	/* These always get a reply. */ \
 	BARE(PENDING, pending)			/* List the prompts that wait. */ \
 	WITH(ANSWER, answer, ipc_answer) \
-	BARE(RELOAD, reload)			/* Read the remembered rules again. */ \
 	BARE(PAUSE, pause) \
 	BARE(UNPAUSE, unpause) \
 	BARE(STOP, stop) \

@@ -375,8 +375,9 @@ static int open_actions(struct supervisor *self, struct error *err)
 	self->checkpointer =
 		checkpointer_new(self->loop, &self->overlay, self->redactor, self->saver,
 				 policy_number(&self->policy, KEY_FILES_GATE, true));
-	self->verdicts =
-		verdicts_new(&self->policy, self->redactor, self->session, self->launch->ask);
+	if (verdicts_open(&self->verdicts, &self->policy, self->redactor, self->session,
+			  self->launch->ask, err) < 0)
+		return -1;
 	self->approvals = approvals_new(self->loop, self->verdicts, self->recorder, self->redactor,
 					&self->run);
 	decoys_watch(self->decoys, self->loop, self->recorder, self->verdicts);

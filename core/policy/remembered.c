@@ -82,7 +82,26 @@ static int add_rule(struct profile *profile, const json_t *line, struct error *e
 	return 0;
 }
 
-int remembered_load(struct policy *policy, const struct session *session, struct error *err)
+/* Whether the line is a workspace's allow rule that is neither loaded nor among `own`. */
+static bool is_foreign_allowance(const struct policy *policy, const json_t *line,
+				 const struct strlist *own)
+{
+	const struct profile *top = &policy->layers[policy->count - 1];
+	const int type = text_index(action_names, field_text(line, "type"));
+	const struct section *section = &top->sections[rule_type_for((enum action_type)type)];
+	scoped_free char *pattern = field_bytes(line, "match");
+
+	for (size_t i = 0; top->remembered && i < section->count; i++)
+		if (section->rules[i].verdict == VERDICT_ALLOW &&
+		    text_equal(section->rules[i].pattern, pattern))
+			return false;
+	return field_is(line, "scope", "always") && field_is(line, "verdict", "allow") &&
+	       !strlist_has(own, pattern);
+}
+
+/* `own` has the patterns that this session has just saved. */
+static int load(struct policy *policy, const struct session *session, const struct strlist *own,
+		struct error *err)
 {
 	scoped_json *list = remembered_list(session, err);
 	struct profile profile = { .remembered = true };
@@ -91,7 +110,11 @@ int remembered_load(struct policy *policy, const struct session *session, struct
 		return -1;
 	profile.name = xstrdup("remembered");
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		if (add_rule(&profile, json_array_get(list, i), err) < 0) {
+		const json_t *line = json_array_get(list, i);
+
+		if (policy->tightened && is_foreign_allowance(policy, line, own))
+			continue;
+		if (add_rule(&profile, line, err) < 0) {
 			profile_free(&profile);
 			return -1;
 		}
@@ -100,6 +123,11 @@ int remembered_load(struct policy *policy, const struct session *session, struct
 		profile_free(&policy->layers[--policy->count]);
 	*array_push(policy->layers, policy->count) = profile;
 	return 0;
+}
+
+int remembered_load(struct policy *policy, const struct session *session, struct error *err)
+{
+	return load(policy, session, &(struct strlist){ 0 }, err);
 }
 
 int remembered_add(struct policy *policy, const struct session *session, enum scope scope,
@@ -125,5 +153,30 @@ int remembered_add(struct policy *policy, const struct session *session, enum sc
 	}
 	if (dir < 0 || json_log_add(dir, ANSWERS_FILE, lines, err) < 0)
 		return error_wrap(err, "remember the answer");
-	return remembered_load(policy, session, err);
+	return load(policy, session, patterns, err);
+}
+
+int remembered_watch_open(struct remembered_watch *watch, const struct session *session,
+			  struct error *err)
+{
+	*watch = (struct remembered_watch){ .dirs = { open_scope(session, SCOPE_ALWAYS, err),
+						      session->dir } };
+	return watch->dirs[0] < 0 ? -1 : 0;
+}
+
+bool remembered_watch_has_changed(struct remembered_watch *watch)
+{
+	bool has_changed = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(watch->dirs); i++) {
+		const struct stat *seen = &watch->seen[i];
+		struct stat now = { 0 };
+
+		fstatat(watch->dirs[i], ANSWERS_FILE, &now, 0);
+		has_changed |= now.st_ino != seen->st_ino || now.st_size != seen->st_size ||
+			       now.st_mtim.tv_sec != seen->st_mtim.tv_sec ||
+			       now.st_mtim.tv_nsec != seen->st_mtim.tv_nsec;
+		watch->seen[i] = now;
+	}
+	return has_changed;
 }

@@ -273,29 +273,12 @@ int client_send_feedback(const struct session *session, const struct feedback *f
 	return 0;
 }
 
-static int reload_rules(const char *workspace, struct error *err)
-{
-	scoped_session_list all = { 0 };
-
-	if (session_list(&all, err) < 0)
-		return -1;
-	for (size_t i = 0; i < all.count; i++) {
-		scoped_session *other = NULL;
-
-		if (text_equal(all.items[i]->workspace, workspace) &&
-		    session_open(&other, all.items[i]->id, err) == 0 &&
-		    client_send(other, REQUEST_RELOAD, NULL, err) < 0 && err->code != ESRCH)
-			return -1;
-	}
-	return 0;
-}
-
 int client_revoke(const struct session *session, json_t *rule, struct error *err)
 {
 	/* A saved rule has the same keys as the event, except that its type is the action. */
 	scoped_event *event = journal_event_from_json(event_kinds[EVENT_REVOKE].name, rule);
 
-	if (remembered_revoke(session, rule, err) < 0 || reload_rules(session->workspace, err) < 0)
+	if (remembered_revoke(session, rule, err) < 0)
 		return -1;
 	schema_set_text(&event->revoke.action, field_text(rule, "type"));
 	return client_record(session, event, err);
@@ -316,10 +299,8 @@ int client_adopt_rule(const struct session *session, const struct journal_event 
 			(intmax_t)alert->seq);
 	pattern = xstrdup(alert->alert.deny);
 	note = xasprintf("it raised the alert '%s'", alert->alert.kind);
-	if (remembered_add(&unused, session, SCOPE_ALWAYS, (enum action_type)type, VERDICT_DENY,
-			   &(struct strlist){ &pattern, 1 }, note, err) < 0)
-		return -1;
-	return reload_rules(session->workspace, err);
+	return remembered_add(&unused, session, SCOPE_ALWAYS, (enum action_type)type, VERDICT_DENY,
+			      &(struct strlist){ &pattern, 1 }, note, err);
 }
 
 int client_launch(const struct launch *launch, struct wire *wire, struct error *err)

@@ -44,9 +44,9 @@ int client_attach(struct wire *, const struct session *, const struct ipc_reques
 int client_await_attached(struct wire *, struct ipc_notice *, struct error *);
 int client_stop(const struct session *, struct error *); /* Returns once the session has ended. */
 
-/* Revokes a rule from remembered_list(), also in the workspace's running sessions. */
+/* Revokes a rule from remembered_list(), and records that. */
 int client_revoke(const struct session *, json_t *rule, struct error *);
-/* Saves an alert's suggested deny rule for the workspace, and loads it in the running sessions. */
+/* Saves an alert's suggested deny rule for the workspace. */
 int client_adopt_rule(const struct session *, const struct journal_event *alert, struct error *);
 /* Redacts an event and appends it to the journal, through the supervisor if one is running. */
 int client_record(const struct session *, const struct journal_event *, struct error *);

@@ -27,12 +27,33 @@ struct approvals {
 	struct prompt *prompts;	      /* The oldest is first. */
 	struct request_list deferred; /* The requests that arrived during a pause. */
 	bool is_closed;
+	bool has_new_rules;  /* The prompts have not been reconsidered since the rules changed. */
+	int replies_running; /* Their decisions borrow from the rules. */
 };
 
-static void refuse(const struct approval_request *request, const char *why, int64_t prompt)
+static void reply(struct approvals *approvals, const struct approval_request *request,
+		  const struct decision *decision)
 {
-	request->reply(request->context,
-		       &(struct decision){ .by = BY_BUILTIN, .why = why, .prompt = prompt });
+	approvals->replies_running++;
+	request->reply(request->context, decision);
+	approvals->replies_running--;
+}
+
+static void refuse(struct approvals *approvals, const struct approval_request *request,
+		   const char *why, int64_t prompt)
+{
+	reply(approvals, request,
+	      &(struct decision){ .by = BY_BUILTIN, .why = why, .prompt = prompt });
+}
+
+void approvals_follow_rules(struct approvals *approvals)
+{
+	struct error err;
+	int result = approvals->replies_running ? 0 : verdicts_reload(approvals->verdicts, &err);
+
+	if (result < 0)
+		recorder_notice(approvals->recorder, "%s", err.message);
+	approvals->has_new_rules |= result > 0;
 }
 
 static struct decision decide(const struct approvals *approvals,
@@ -75,7 +96,7 @@ static void enqueue(struct approvals *approvals, const struct approval_request *
 	for (; *link && !text_equal((*link)->identity.hex, identity.hex); count++)
 		link = &(*link)->next;
 	if (count >= PROMPTS_MAX) {
-		refuse(request, "1,000 prompts are waiting already", 0);
+		refuse(approvals, request, "1,000 prompts are waiting already", 0);
 		return;
 	}
 	if (!*link) {
@@ -91,15 +112,16 @@ void approvals_submit(struct approvals *approvals, struct approval_request reque
 {
 	struct decision decision;
 
+	approvals_follow_rules(approvals);
 	if (action_is_network(request.action))
 		verdicts_classify_host(approvals->verdicts, request.action);
 	decision = decide(approvals, &request);
 	if (run_is_paused(approvals->run) && !approvals->is_closed)
 		*array_push(approvals->deferred.items, approvals->deferred.count) = request;
 	else if (decision.verdict != VERDICT_ASK)
-		request.reply(request.context, &decision);
+		reply(approvals, &request, &decision);
 	else if (approvals->is_closed)
-		refuse(&request, "the session is ending", 0);
+		refuse(approvals, &request, "the session is ending", 0);
 	else
 		enqueue(approvals, &request, &decision);
 }
@@ -131,9 +153,9 @@ static void resolve(struct approvals *approvals, struct prompt **link, struct de
 			request->action->net.is_vetted =
 				verdicts_are_hosts_distrusted(approvals->verdicts);
 		if (!answer.withdrawn && !request->is_alive(request->context))
-			refuse(request, "its process ended first", decision.prompt);
+			refuse(approvals, request, "its process ended first", decision.prompt);
 		else
-			request->reply(request->context, &decision);
+			reply(approvals, request, &decision);
 	}
 	journal_event_free(prompt->event);
 	free(prompt->requests.items);
@@ -157,6 +179,13 @@ static bool is_any_alive(const struct request_list *requests)
 	return false;
 }
 
+static void settle_by_new_rules(struct approvals *approvals)
+{
+	approvals_follow_rules(approvals);
+	if (approvals->has_new_rules)
+		approvals_reconsider(approvals);
+}
+
 static void on_liveness_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct approvals *approvals = context;
@@ -167,6 +196,7 @@ static void on_liveness_timer(evutil_socket_t fd UNUSED, short what UNUSED, void
 		else
 			withdraw(approvals, link);
 	}
+	settle_by_new_rules(approvals);
 	if (approvals->prompts)
 		loop_soon(approvals->liveness_timer, LIVENESS_PERIOD_MS);
 }
@@ -195,6 +225,8 @@ void approvals_reconsider(struct approvals *approvals)
 {
 	const struct request_list deferred = take_deferred(approvals);
 
+	approvals_follow_rules(approvals);
+	approvals->has_new_rules = false;
 	for (struct prompt **link = &approvals->prompts; *link && !run_is_paused(approvals->run);) {
 		const struct decision decision = decide_all(approvals, &(*link)->requests);
 
@@ -228,6 +260,7 @@ int approvals_answer(struct approvals *approvals, const struct ipc_answer *given
 	scoped_strlist patterns = { 0 };
 	const struct approval_request *first;
 
+	settle_by_new_rules(approvals);
 	while (*link && (*link)->event->seq != answer.prompt)
 		link = &(*link)->next;
 	if (!*link)
@@ -281,6 +314,6 @@ void approvals_close(struct approvals *approvals)
 	while (approvals->prompts)
 		withdraw(approvals, &approvals->prompts);
 	for (size_t i = 0; i < deferred.count; i++)
-		refuse(&deferred.items[i], "the session is ending", 0);
+		refuse(approvals, &deferred.items[i], "the session is ending", 0);
 	free(deferred.items);
 }

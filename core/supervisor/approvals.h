@@ -27,6 +27,11 @@ struct approvals *approvals_new(struct event_base *, struct verdicts *, struct r
 				struct redactor *, const struct run *);
 void approvals_close(struct approvals *); /* Denies what waits now, and what would wait later. */
 
+/*
+ * Takes up the rules that any client or session has saved or revoked. The queue does so before each
+ * verdict, and five times a second while a prompt waits, so nobody has to tell a session.
+ */
+void approvals_follow_rules(struct approvals *);
 void approvals_submit(struct approvals *, struct approval_request);
 /*
  * Records the final decision about an action. Returns the event's seq if the action may go ahead.

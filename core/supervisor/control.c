@@ -133,11 +133,6 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		return SERVED_WITH_REPLY;
 	case REQUEST_ANSWER:
 		return approvals_answer(targets->approvals, &request->answer, err);
-	case REQUEST_RELOAD:
-		if (verdicts_reload(targets->verdicts, err) < 0)
-			return -1;
-		approvals_reconsider(targets->approvals);
-		return SERVED_WITH_REPLY;
 	case REQUEST_PAUSE:
 	case REQUEST_UNPAUSE:
 		run_handle(targets->run,

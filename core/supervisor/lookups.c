@@ -226,6 +226,7 @@ static void submit(struct lookups *self, const struct gateway_report *report, co
 					       .protocol = PROTOCOL_DNS,
 					       .method = xstrdup(lookup_type_name(lookup->type)) };
 	self->pending_count++;
+	approvals_follow_rules(self->spec.approvals);
 	by_name = policy_decide(self->spec.policy, action);
 	if (*report->name)
 		withhold_name(&action->net, report, name);

@@ -21,6 +21,8 @@ struct verdicts {
 	struct table own_hosts; /* The hosts that the assistant used before any decoy was read. */
 	struct table vetted_hosts; /* The hosts that the user has allowed since one was read. */
 	bool distrusts_hosts;
+	struct remembered_watch saved_rules;
+	bool was_relaxed; /* The rules that a tightened policy did not take are yet to be loaded. */
 };
 
 static char *mask_key(const struct action *action)
@@ -99,16 +101,16 @@ static bool decide_leak(struct verdicts *verdicts, const struct action *action,
 	return true;
 }
 
-struct verdicts *verdicts_new(struct policy *policy, struct redactor *redactor,
-			      const struct session *session, enum ask_mode ask)
+int verdicts_open(struct verdicts **out, struct policy *policy, struct redactor *redactor,
+		  const struct session *session, enum ask_mode ask, struct error *err)
 {
-	struct verdicts *verdicts = xcalloc(1, sizeof(*verdicts));
+	struct verdicts *verdicts = *out = xcalloc(1, sizeof(*verdicts));
 	struct error ignored;
 
 	*verdicts = (struct verdicts){ policy, redactor, session, .ask = ask };
 	/* If the log cannot be read, the user is asked again. */
 	json_log_read(session->dir, MASKS_LOG, NULL, read_mask, &verdicts->masks, &ignored);
-	return verdicts;
+	return remembered_watch_open(&verdicts->saved_rules, session, err);
 }
 
 void verdicts_classify_host(struct verdicts *verdicts, struct action *action)
@@ -258,7 +260,10 @@ int verdicts_remember(struct verdicts *verdicts, const struct action *action, in
 
 int verdicts_reload(struct verdicts *verdicts, struct error *err)
 {
-	return remembered_load(verdicts->policy, verdicts->session, err);
+	if (!remembered_watch_has_changed(&verdicts->saved_rules) && !verdicts->was_relaxed)
+		return 0;
+	verdicts->was_relaxed = false;
+	return remembered_load(verdicts->policy, verdicts->session, err) < 0 ? -1 : 1;
 }
 
 void verdicts_distrust_hosts(struct verdicts *verdicts)
@@ -277,5 +282,6 @@ bool verdicts_relax(struct verdicts *verdicts)
 	bool was_strict = verdicts->distrusts_hosts || verdicts->policy->tightened;
 
 	verdicts->distrusts_hosts = verdicts->policy->tightened = false;
+	verdicts->was_relaxed |= was_strict;
 	return was_strict;
 }

@@ -14,8 +14,8 @@
 struct verdicts;
 
 /* Borrows its arguments. */
-struct verdicts *verdicts_new(struct policy *, struct redactor *, const struct session *,
-			      enum ask_mode);
+int verdicts_open(struct verdicts **out, struct policy *, struct redactor *, const struct session *,
+		  enum ask_mode, struct error *);
 
 /*
  * Marks a network action's host as the assistant's own or as a registry. Call it before deciding.
@@ -35,7 +35,11 @@ const char *verdicts_list_patterns(const struct verdicts *, const struct action 
  */
 int verdicts_remember(struct verdicts *, const struct action *, int64_t line,
 		      const struct ipc_answer *, struct strlist *patterns, struct error *);
-int verdicts_reload(struct verdicts *, struct error *); /* Reads the saved rules again. */
+/*
+ * Reads the saved rules again if they have changed. Returns 1 if they have, and earlier decisions
+ * are then invalid. After a failure the rules stay as they were.
+ */
+int verdicts_reload(struct verdicts *, struct error *);
 
 /* From now on, each allowed host other than the assistant's own needs a new answer. */
 void verdicts_distrust_hosts(struct verdicts *);

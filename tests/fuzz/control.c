@@ -43,7 +43,7 @@ void console_detach(struct peer *peer UNUSED) { is_connected = false; }
 struct process_list sandbox_usage(const struct sandbox *sandbox UNUSED) { return (struct process_list){ .proc = -1 }; }
 json_t *approvals_pending(const struct approvals *approvals UNUSED) { return json_array(); }
 void approvals_reconsider(struct approvals *approvals UNUSED) {}
-int verdicts_reload(struct verdicts *verdicts UNUSED, struct error *err UNUSED) { return 0; }
+void approvals_follow_rules(struct approvals *approvals UNUSED) {}
 bool verdicts_relax(struct verdicts *verdicts UNUSED) { return true; }
 int writes_reload(struct writes *writes UNUSED, const struct journal_event *event UNUSED, struct error *err UNUSED) { return 0; }
 const char *recorder_failure(const struct recorder *recorder UNUSED) { return NULL; }

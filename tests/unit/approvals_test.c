@@ -1,6 +1,7 @@
 /* The approval queue, with a real policy, journal and detectors, and made-up actions. */
 #include "core/supervisor/approvals.h"
 
+#include "core/policy/remembered.h"
 #include "core/policy/rule.h"
 #include "core/supervisor/alerts.h"
 #include "tests/unit/unit.h"
@@ -78,7 +79,8 @@ static void start(enum ask_mode ask, const char *yaml)
 	f->recorder = recorder_new((struct recorder_hooks){ ignore, on_recorded, ignore, NULL });
 	recorder_attach(f->recorder, f->journal, f->redactor);
 	f->alerts = alerts_new(&f->policy, f->redactor, f->recorder, &f->run, ask);
-	f->verdicts = verdicts_new(&f->policy, f->redactor, &f->session, ask);
+	assert_int_equal(
+		verdicts_open(&f->verdicts, &f->policy, f->redactor, &f->session, ask, &err), 0);
 	f->approvals = approvals_new(f->loop, f->verdicts, f->recorder, f->redactor, &f->run);
 	run_handle(&f->run, RUN_ON_START);
 }
@@ -207,6 +209,54 @@ TEST(a_saved_pattern_answers_the_other_prompts_that_it_matches)
 	assert_true(submit(command("make clean"), 0)->may_go_ahead);
 }
 
+static void save_elsewhere(enum verdict verdict, char *pattern)
+{
+	scoped_policy other = { 0 };
+
+	assert_int_equal(remembered_add(&other, &fixture.session, SCOPE_ALWAYS, ACTION_EXEC,
+					verdict, &(struct strlist){ &pattern, 1 }, NULL, &err),
+			 0);
+}
+
+TEST(a_rule_from_another_session_settles_prompts_but_undoes_no_denial)
+{
+	const struct caller *waiting;
+
+	start(ASK_WAIT, PROFILE);
+	waiting = submit(command("make"), 0);
+	save_elsewhere(VERDICT_ALLOW, "make");
+	save_elsewhere(VERDICT_ALLOW, "rm");
+	assert_false(submit(command("rm"), 0)->may_go_ahead);
+	event_base_loop(fixture.loop, EVLOOP_ONCE);
+	assert_true(waiting->may_go_ahead);
+	waiting = submit(command("cc"), 0);
+	save_elsewhere(VERDICT_DENY, "cc");
+	assert_int_equal(answer(ANSWER_ALLOW, ANSWER_ONCE, NULL), -1);
+	assert_false(waiting->may_go_ahead);
+}
+
+TEST(a_tightened_session_takes_only_denials_from_others_until_it_is_relaxed)
+{
+	const struct caller *waiting;
+
+	start(ASK_WAIT, PROFILE);
+	save_elsewhere(VERDICT_ALLOW, "tar");
+	assert_true(submit(command("tar"), 0)->may_go_ahead);
+	fixture.policy.tightened = true;
+	waiting = submit(command("make"), 0);
+	save_elsewhere(VERDICT_ALLOW, "make");
+	save_elsewhere(VERDICT_DENY, "ls");
+	assert_false(submit(command("ls"), 0)->may_go_ahead);
+	submit(command("cc"), 0);
+	assert_int_equal(answer(ANSWER_ALLOW, ANSWER_ALWAYS, NULL), 0);
+	assert_true(submit(command("cc"), 0)->may_go_ahead);
+	assert_true(submit(command("tar"), 0)->may_go_ahead);
+	assert_int_equal(waiting->replies, 0);
+	assert_true(verdicts_relax(fixture.verdicts));
+	approvals_reconsider(fixture.approvals);
+	assert_true(waiting->may_go_ahead);
+}
+
 TEST(an_allowed_line_covers_only_its_own_commands)
 {
 	start(ASK_WAIT, PROFILE);
@@ -288,6 +338,8 @@ TEST(an_action_whose_alert_stops_the_jail_does_not_go_ahead)
 RUN(WITH_FIXTURE(a_rule_replies_at_once), WITH_FIXTURE(without_prompts_the_ask_mode_decides),
     WITH_FIXTURE(identical_actions_share_a_prompt_and_an_answer),
     WITH_FIXTURE(a_saved_pattern_answers_the_other_prompts_that_it_matches),
+    WITH_FIXTURE(a_rule_from_another_session_settles_prompts_but_undoes_no_denial),
+    WITH_FIXTURE(a_tightened_session_takes_only_denials_from_others_until_it_is_relaxed),
     WITH_FIXTURE(an_allowed_line_covers_only_its_own_commands),
     WITH_FIXTURE(a_prompt_is_withdrawn_when_nobody_waits),
     WITH_FIXTURE(a_pause_defers_even_an_allowed_action),

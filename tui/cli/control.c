@@ -2,6 +2,8 @@
 #include "core/event/event.h"
 #include "core/policy/remembered.h"
 #include "core/session/client.h"
+#include "core/session/pending.h"
+#include "core/util/path.h"
 #include "tui/cli/command.h"
 #include "tui/output/format.h"
 
@@ -64,7 +66,8 @@ const struct subcommand command_publish = {
 	.run = publish,
 };
 
-static void print_prompt(const json_t *item)
+/* `session` is NULL if the list has only one session's prompts. */
+static void print_prompt(const json_t *item, const struct session *session)
 {
 	scoped_event *prompt = journal_event_from_pending(item);
 	const struct recorded_decision *decision = &prompt->decision;
@@ -72,34 +75,103 @@ static void print_prompt(const json_t *item)
 
 	if (prompt->type != EVENT_PROMPT)
 		return;
+	if (session)
+		buffer_printf(&phrase, "%s%sin %s: ", session->name ?: "", session->name ? " " : "",
+			      path_base(session->workspace));
 	action_add_phrase(&phrase, &prompt->action);
 	if (*decision->why)
 		buffer_printf(&phrase, "  (why: %s)", decision->why);
 	else if (*decision->rule)
 		buffer_printf(&phrase, "  (rule: %s)", decision->rule);
-	print_line("%-5jd %s", (intmax_t)prompt->seq, phrase.data);
+	print_line("%s%s%-5jd %s", session ? session->id : "", session ? "  " : "",
+		   (intmax_t)prompt->seq, phrase.data);
+}
+
+static void print_prompts(const struct invocation *call, const struct session *session,
+			  const json_t *prompts)
+{
+	for (size_t i = 0; i < json_array_size(prompts); i++) {
+		json_t *item = json_array_get(prompts, i);
+
+		field_set_text(item, "session", session->id);
+		field_set_text(item, "session_name", session->name);
+		field_set_text(item, "workspace", session->workspace);
+		if (cli_flag(call, "json"))
+			print_json(item);
+		else
+			print_prompt(item, cli_flag(call, "all") ? session : NULL);
+	}
+}
+
+static int pending_everywhere(struct invocation *call, struct error *err)
+{
+	scoped_pending_list list = { 0 };
+	size_t count = 0;
+
+	if (cli_flag(call, "session") || cli_flag(call, "workspace"))
+		return cli_usage_error(call, err,
+				       "--all covers every session, and takes no -s or -C");
+	if (pending_list_read(&list, 0, err) < 0)
+		return -1;
+	array_foreach(const struct pending_prompts, item, list.items, list.count) {
+		print_prompts(call, item->session, item->prompts);
+		count += json_array_size(item->prompts);
+		if (!item->prompts)
+			say("session %s does not respond, so its prompts are missing; check "
+			    "whether "
+			    "its supervisor is suspended",
+			    item->session->id);
+	}
+	fflush(stdout);
+	if (count && !cli_flag(call, "json"))
+		say("to answer one, give its first two columns: fumehood answer -s SESSION ID "
+		    "allow|deny");
+	return 0;
 }
 
 static int pending(struct invocation *call, struct error *err)
 {
 	scoped_ipc_reply reply = { 0 };
 
+	if (cli_flag(call, "all"))
+		return pending_everywhere(call, err);
 	if (cli_open_session(call, false, err) < 0)
 		return -1;
 	if (client_send(call->session, REQUEST_PENDING, &reply, err) < 0 && err->code != ESRCH)
 		return -1;
-	for (size_t i = 0; i < json_array_size(reply.prompts); i++)
-		(cli_flag(call, "json") ? print_json
-					: print_prompt)(json_array_get(reply.prompts, i));
+	print_prompts(call, call->session, reply.prompts);
 	return 0;
 }
 
 const struct subcommand command_pending = {
 	.name = "pending",
 	.summary = "List the prompts that wait for an answer",
-	.options = OPTIONS(OPTION_JSON),
+	.options = OPTIONS({ "all", 0, NULL, "of every running session, in any workspace" },
+			   OPTION_JSON),
 	.run = pending,
 };
+
+/* Ids repeat between sessions, and the user may have read this one in `pending --all`. */
+static int check_unambiguous(const struct session *chosen, int64_t id, struct error *err)
+{
+	scoped_pending_list list = { 0 };
+
+	if (pending_list_read(&list, id, err) < 0)
+		return -1;
+	array_foreach(const struct pending_prompts, item, list.items, list.count) {
+		bool may_wait = !item->prompts;
+
+		for (size_t i = 0; i < json_array_size(item->prompts); i++)
+			may_wait |= field_number(json_array_get(item->prompts, i), "id") == id;
+		if (may_wait && !text_equal(item->session->id, chosen->id))
+			return error_set(
+				err,
+				"session %s, in %s, has a prompt %jd; choose a session from "
+				"'fumehood pending --all' with -s",
+				item->session->id, item->session->workspace, (intmax_t)id);
+	}
+	return 0;
+}
 
 static int answer(struct invocation *call, struct error *err)
 {
@@ -123,6 +195,9 @@ static int answer(struct invocation *call, struct error *err)
 	if (given.pattern && scope != ANSWER_SESSION && scope != ANSWER_ALWAYS)
 		return cli_usage_error(call, err, "--pattern needs --scope session or always");
 	if (cli_open_session(call, true, err) < 0)
+		return -1;
+	if (!cli_flag(call, "session") && !cli_flag(call, "workspace") &&
+	    check_unambiguous(call->session, given.prompt, err) < 0)
 		return -1;
 	given.verdict = (enum answer_verdict)verdict;
 	given.scope = (enum answer_scope)scope;
