@@ -7,7 +7,7 @@
 #ifndef CORE_IPC_MESSAGES_H
 #define CORE_IPC_MESSAGES_H
 
-#include "core/util/schema.h"
+#include "core/event/status.h"
 
 /* Zero denies once, so an answer with an unknown name in it fails closed. */
 enum answer_verdict { ANSWER_DENY, ANSWER_ALLOW, ANSWER_MASK };
@@ -34,6 +34,7 @@ extern const char *const answer_scope_names[];
 	BARE(USAGE, usage)			/* Ask for a usage notice. */ \
 	/* These always get a reply. */ \
 	BARE(PENDING, pending)			/* List the prompts that wait. */ \
+	BARE(SUBSCRIBE, subscribe)		/* Get a status notice whenever it changes. */ \
 	WITH(ANSWER, answer, ipc_answer) \
 	BARE(PAUSE, pause) \
 	BARE(UNPAUSE, unpause) \
@@ -56,6 +57,7 @@ extern const char *const answer_scope_names[];
 	BARE(JOURNAL, journal)			/* The journal has grown. */ \
 	BARE(DRAINED, drained)			/* The command is ready for more input. */ \
 	WITH(USAGE, usage, ipc_usage) \
+	WITH(STATUS, status, session_status) \
 	WITH(EXIT, exit, ipc_end)		/* A command that `exec` started has ended. */ \
 	WITH(END, end, ipc_end)			/* The session has ended. */
 

@@ -93,7 +93,8 @@ int wire_connect(struct wire *wire, int session_dir)
 {
 	const struct sockaddr_un address = address_in(session_dir);
 
-	*wire = (struct wire){ .fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) };
+	*wire = (struct wire){ .fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+					    0) };
 	return wire->fd < 0 ? -1
 			    : connect(wire->fd, (const struct sockaddr *)&address, sizeof(address));
 }

@@ -33,7 +33,7 @@ void wire_close(struct wire *);
 
 /* These use the directory's descriptor, because the length of a socket's path is limited. */
 int wire_listen(int session_dir, struct error *);
-int wire_connect(struct wire *, int session_dir); /* Sets errno. */
+int wire_connect(struct wire *, int session_dir); /* It never blocks. Sets errno. */
 
 #define scoped_wire scoped(wire_close) struct wire
 #define WIRE_INIT                                                                                  \

@@ -25,6 +25,7 @@
 #include "core/supervisor/passed_sockets.h"
 #include "core/supervisor/setup_run.h"
 #include "core/supervisor/startup.h"
+#include "core/supervisor/status_feed.h"
 #include "core/supervisor/watchdog.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
@@ -73,6 +74,7 @@ struct supervisor {
 	struct verdicts *verdicts;
 	struct control *control;
 	struct consoles *consoles;
+	struct status_feed *status;
 	struct seal_list seals; /* For the `end` event. */
 	struct approvals *approvals;
 	struct commands *commands;
@@ -98,9 +100,15 @@ static void on_recorded(void *context, const struct journal_event *event)
 {
 	const struct supervisor *self = context;
 
+	status_feed_note_event(self->status, event);
 	alerts_observe(self->alerts, event);
 	network_observe(self->network, event);
 	consoles_journal_grew(self->consoles);
+}
+
+static void on_stream(void *status, enum frame_type stream, const char *data, size_t length)
+{
+	status_feed_note_stream(status, stream, data, length);
 }
 
 static void on_record_failed(void *context)
@@ -349,6 +357,8 @@ static int build_jail(struct supervisor *self, struct error *err)
 	    decoys_new(&self->decoys, &self->policy, self->session->dir, &self->values, err) < 0 ||
 	    network_configure(self->network, err) < 0)
 		return -1;
+	self->status = status_feed_new(self->loop, self->control, &self->targets, self->redactor,
+				       self->session->dir);
 	recorder_attach(self->recorder, self->journal, self->redactor);
 	self->alerts = alerts_new(&self->policy, self->redactor, self->recorder, &self->run,
 				  self->launch->ask);
@@ -408,7 +418,7 @@ static int spawn_first_command(struct supervisor *self, struct peer *client, str
 
 	self->consoles = consoles_new((struct consoles_spec){
 		self->loop, self->sandbox, self->session, self->redactor, self->alerts, &self->run,
-		&self->seals, self->helper, self->network });
+		&self->seals, self->helper, self->network, on_stream, self->status });
 	assistant_command(&self->policy, &launch->argv,
 			  assistant_is_solo(&self->policy, launch->solo), &argv);
 	return consoles_spawn(self->consoles, client,
@@ -561,6 +571,7 @@ static bool finish_run(struct supervisor *self)
 	seal_add_whole_file(&self->seals, session->dir, CHECKPOINTS_LOG);
 	recorder_add(self->recorder, EVENT_OF(EVENT_END, .end = { session->status, self->seals }));
 	seals_free(&self->seals);
+	status_feed_save(self->status, session->dir);
 	head = *journal_head(self->journal);
 	end.failure = self->failure ?: recorder_failure(self->recorder);
 	if (journal_close(self->journal, &err) < 0 || session_save(session, &err) < 0)
@@ -571,6 +582,7 @@ static bool finish_run(struct supervisor *self)
 		end.cause = "its time was up (limits.time)";
 	else if (self->run.cause == RUN_CAUSE_ALERT)
 		end.cause = "an alert stopped it; 'fumehood alerts' says which";
+	session_set_started(session, false);
 	session_unlock(session, SESSION_JOURNAL);
 	session_unlock(session, SESSION_RUNNING);
 	return control_close(self->control, &(struct ipc_notice){ .type = NOTICE_END, .end = end });

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/pidfd.h>
+#include <sys/syscall.h>
 
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -83,6 +84,29 @@ uint64_t process_list_read(const struct process_list *list, const struct process
 	scoped_free char *path = xasprintf("%d/%s", member->pid, file);
 
 	return read_labelled_number(list->proc, path, label);
+}
+
+/* The file `syscall` has the number of the call that blocks, and then its arguments. */
+static bool reads_terminal(int proc, int pid)
+{
+	scoped_free char *path = xasprintf("%d/syscall", pid), *link = NULL, *target = NULL;
+	scoped_buffer call = { 0 };
+	char *rest;
+
+	if (file_read(proc, path, &call, 4096) < 0 ||
+	    strtol(buffer_text(&call), &rest, 10) != SYS_read || *rest != ' ')
+		return false;
+	link = xasprintf("%d/fd/%lu", pid, strtoul(rest, NULL, 16));
+	target = file_read_link(proc, link);
+	return text_equal(target, "/dev/tty") || text_equal(target, "/dev/pts/0");
+}
+
+bool process_list_reads_terminal(const struct process_list *list)
+{
+	array_foreach(const struct process_info, member, list->members, list->count)
+		if (member->state == 'S' && reads_terminal(list->proc, member->pid))
+			return true;
+	return false;
 }
 
 void process_list_signal(const struct process_list *list, const struct process_info *member,

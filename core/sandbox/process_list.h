@@ -32,6 +32,7 @@ uint64_t read_labelled_number(int dir, const char *path, const char *label);
 /* The same for one of a process's files in /proc. */
 uint64_t process_list_read(const struct process_list *, const struct process_info *,
 			   const char *file, const char *label);
+bool process_list_reads_terminal(const struct process_list *); /* Whether one is blocked in that. */
 void process_list_signal(const struct process_list *, const struct process_info *, int signal);
 void process_list_free(struct process_list *);
 #define scoped_process_list scoped(process_list_free) struct process_list

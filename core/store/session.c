@@ -318,7 +318,7 @@ static int newest_first(const void *a, const void *b)
 	return (left->created < right->created) - (left->created > right->created);
 }
 
-int session_list(struct session_list *list, struct error *err)
+static int list_in(struct session_list *list, const char *directory, struct error *err)
 {
 	scoped_free char *state = directory_state(err);
 	scoped_fd int dir = state ? open(state, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -326,7 +326,7 @@ int session_list(struct session_list *list, struct error *err)
 
 	if (!state)
 		return -1;
-	if (dir < 0 || (file_list(dir, SESSION_ALL, &ids) < 0 && errno != ENOENT))
+	if (dir < 0 || (file_list(dir, directory, &ids) < 0 && errno != ENOENT))
 		return error_errno(err, "list the sessions in %s", state);
 	for (size_t i = 0; i < ids.count; i++) {
 		struct session *session;
@@ -353,6 +353,50 @@ int session_list(struct session_list *list, struct error *err)
 	}
 	array_sort(list->items, list->count, sizeof(struct session *), newest_first);
 	return 0;
+}
+
+int session_list(struct session_list *list, struct error *err)
+{
+	return list_in(list, SESSION_ALL, err);
+}
+
+int session_list_running(struct session_list *list, struct error *err)
+{
+	int result = list_in(list, SESSION_STARTED, err);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (session_is_running(list->items[i]))
+			list->items[kept++] = list->items[i];
+		else
+			session_free(list->items[i]);
+	}
+	list->count = kept;
+	return result;
+}
+
+struct session *session_describe(const char *id)
+{
+	struct error ignored;
+	scoped_free char *state = directory_state(&ignored);
+	struct session *session = state ? session_new(state, id) : NULL;
+
+	if (session && read_description(session, &ignored) == 0 && !session->is_temporary)
+		return session;
+	session_free(session);
+	return NULL;
+}
+
+/* Clients watch the directory. Closing a file that is left from a crash notifies them too. */
+void session_set_started(const struct session *session, bool is_started)
+{
+	struct error ignored;
+	scoped_fd int dir = directory_open_state(SESSION_STARTED, &ignored);
+
+	if (is_started)
+		file_write(dir, session->id, "", 0600);
+	else
+		unlinkat(dir, session->id, 0);
 }
 
 void session_list_free(struct session_list *list)
@@ -461,6 +505,8 @@ int session_remove(struct session *session, struct error *err)
 	if (fcntl(session->locks, F_OFD_SETLK, &shared) < 0)
 		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
 				 session->id, session->id);
+	if (!session->pack)
+		session_set_started(session, false);
 	if ((lock = directory_lock(dir, name, LOCK_EX)) >= 0 &&
 	    renameat(dir, name, dir, trash) == 0)
 		return file_remove_tree(dir, trash, err);

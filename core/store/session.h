@@ -16,7 +16,9 @@
 #define SESSION_BESIDE "beside"
 #define SESSION_DESCRIPTION "session.json"
 #define SESSION_ALL "sessions" /* In the state directory. */
-#define SESSION_PACKS "packs"  /* In the state directory. */
+/* In the state directory. It has an empty file for each session that runs, or was interrupted. */
+#define SESSION_STARTED "started"
+#define SESSION_PACKS "packs" /* In the state directory. */
 
 struct session {
 	char id[SESSION_ID_LENGTH + 1];
@@ -105,6 +107,10 @@ int session_mark_start(const char *workspace);
 void session_await_starts(const char *workspace);
 
 int session_list(struct session_list *, struct error *);
+/* Reads only the sessions in SESSION_STARTED, and keeps those that run. */
+int session_list_running(struct session_list *, struct error *);
+struct session *session_describe(const char *id);	/* As session_list has it, or NULL. */
+void session_set_started(const struct session *, bool); /* Updates SESSION_STARTED. */
 void session_list_free(struct session_list *);
 /*
  * Finds a session by id, start of an id or name; for a NULL selector, the workspace's that was last

@@ -285,11 +285,12 @@ int approvals_answer(struct approvals *approvals, const struct ipc_answer *given
 	return 0;
 }
 
-json_t *approvals_pending(const struct approvals *approvals)
+json_t *approvals_pending(const struct approvals *approvals, size_t max)
 {
 	json_t *list = json_array();
 
-	for (const struct prompt *prompt = approvals->prompts; prompt; prompt = prompt->next)
+	for (const struct prompt *prompt = approvals->prompts; prompt && max--;
+	     prompt = prompt->next)
 		json_array_append_new(list, journal_event_to_pending(prompt->event));
 	return list;
 }

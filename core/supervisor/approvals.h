@@ -40,7 +40,7 @@ void approvals_submit(struct approvals *, struct approval_request);
 int64_t approvals_record(struct approvals *, const struct action *, const struct decision *);
 
 int approvals_answer(struct approvals *, const struct ipc_answer *, struct error *);
-json_t *approvals_pending(const struct approvals *); /* The waiting prompts, oldest first. */
+json_t *approvals_pending(const struct approvals *, size_t max); /* The oldest waiting prompts. */
 /* Decides again about all that waits, after the rules have changed or a pause has ended. */
 void approvals_reconsider(struct approvals *);
 

@@ -203,6 +203,13 @@ static void on_stall(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	throttle(console);
 }
 
+static void note_stream(const struct console *console, enum frame_type stream, const char *data,
+			size_t length)
+{
+	if (console->terminal && !console->command)
+		console->all->spec.on_stream(console->all->spec.context, stream, data, length);
+}
+
 /* Relays one chunk of output. Returns whether more may be waiting. */
 static bool relay(struct console *console, int stream)
 {
@@ -219,6 +226,7 @@ static bool relay(struct console *console, int stream)
 	foreach_peer(peer, console)
 		if (!peer->is_stalled)
 			peer_send(peer, (enum frame_type)stream, chunk, (size_t)got);
+	note_stream(console, FRAME_OUTPUT, chunk, (size_t)got);
 	paste_mode_follow(&console->paste_mode, chunk, (size_t)got);
 	workspace_helper_check_logins(console->all->spec.helper);
 	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
@@ -378,6 +386,11 @@ void consoles_end(struct consoles *all, int command, int status)
 	free(console);
 }
 
+int consoles_terminal(const struct consoles *all)
+{
+	return all->first_command->terminal ? all->first_command->fds[FRAME_INPUT] : -1;
+}
+
 void consoles_describe(const struct consoles *all, struct start_event *start)
 {
 	start->recorded_ms = recording_clock_ms(all->first_command->recording);
@@ -440,6 +453,7 @@ void console_input(struct peer *peer, const char *data, size_t length)
 	/* The user may be pasting or entering a secret that was saved a moment ago. */
 	if (length >= VALUE_LENGTH_MIN || memchr(data, '\r', length) || memchr(data, '\n', length))
 		network_learn_values(console->all->spec.network, false);
+	note_stream(console, FRAME_INPUT, data, length);
 	buffer_add(&console->input, data, length);
 	on_input_writable(console->fds[FRAME_INPUT], EV_WRITE, console);
 }

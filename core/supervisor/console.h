@@ -27,6 +27,9 @@ struct consoles_spec {
 	/* These two learn the secrets that the recording is about to get. */
 	struct workspace_helper *helper;
 	struct network *network;
+	/* It sees the input and output of the first command's terminal. */
+	void (*on_stream)(void *context, enum frame_type, const char *data, size_t length);
+	void *context;
 };
 
 struct consoles *consoles_new(struct consoles_spec);
@@ -36,6 +39,7 @@ int consoles_spawn(struct consoles *, struct peer *, const struct sandbox_comman
 void consoles_attach(struct consoles *, struct peer *, struct winsize); /* To the first command. */
 /* Queues one bracketed paste for the first command. Fails if that would take it for typing. */
 int consoles_paste(struct consoles *, const char *text, struct error *);
+int consoles_terminal(const struct consoles *); /* The first command's pty master, or -1. */
 void consoles_describe(const struct consoles *, struct start_event *);
 void consoles_journal_grew(struct consoles *); /* Tells the attached clients, after a moment. */
 void consoles_end(struct consoles *, int command, int status); /* Not for the first command. */

@@ -17,6 +17,7 @@ struct control {
 	int session_dir;
 	struct peer *peers;
 	struct event *listening;
+	struct buffer status; /* The frame of the latest status notice. */
 };
 
 static struct winsize clamp_size(struct ipc_size size)
@@ -97,6 +98,32 @@ static char *descriptor_path(int fd)
 	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
 }
 
+static void send_status(struct peer *peer)
+{
+	const struct buffer *status = &peer->control->status;
+
+	if (!peer->lacks_status || peer->wire.out.length || !status->length)
+		return;
+	peer->lacks_status = false;
+	buffer_add(&peer->wire.out, status->data, status->length);
+	peer_flush(peer);
+}
+
+void control_publish(struct control *control, const struct session_status *status)
+{
+	scoped_wire latest = WIRE_INIT;
+
+	ipc_add_notice(&latest, &(struct ipc_notice){ NOTICE_STATUS, .status = *status });
+	if (buffer_equal(&latest.out, &control->status))
+		return;
+	buffer_truncate(&control->status, 0);
+	buffer_add(&control->status, latest.out.data, latest.out.length);
+	for (struct peer *peer = control->peers; peer; peer = peer->next) {
+		peer->lacks_status = peer->is_subscribed;
+		send_status(peer);
+	}
+}
+
 enum { SERVED_WITH_REPLY, SERVED_SILENTLY };
 
 /* Returns one of the two values above, or -1. The caller frees the reply. */
@@ -128,8 +155,13 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		serve_usage(targets->sandbox, peer);
 		return SERVED_SILENTLY;
 	case REQUEST_PENDING:
-		reply->prompts = approvals_pending(targets->approvals);
+		reply->prompts = approvals_pending(targets->approvals, SIZE_MAX);
 		reply->paused = run_is_paused(targets->run);
+		return SERVED_WITH_REPLY;
+	case REQUEST_SUBSCRIBE:
+		peer->lacks_status |= !peer->is_subscribed;
+		peer->is_subscribed = true;
+		send_status(peer);
 		return SERVED_WITH_REPLY;
 	case REQUEST_ANSWER:
 		return approvals_answer(targets->approvals, &request->answer, err);
@@ -212,6 +244,7 @@ static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 
 	peer_flush(peer);
 	console_peer_flushed(peer);
+	send_status(peer);
 }
 
 static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -290,7 +323,7 @@ void control_stop_listening(struct control *control)
 	for (struct peer *peer = control->peers, *next; peer; peer = next) {
 		next = peer->next;
 		peer_flush(peer);
-		if (!peer->console && !peer->wire.out.length)
+		if (!peer->console && !peer->is_subscribed && !peer->wire.out.length)
 			drop(peer);
 	}
 }
@@ -322,7 +355,7 @@ bool control_close(struct control *control, const struct ipc_notice *notice)
 		peer_flush(peer);
 	}
 	for (struct peer *peer = control->peers; peer; peer = peer->next) {
-		was_received |= deliver(peer) && peer->console;
+		was_received |= !peer->is_subscribed && deliver(peer) && peer->console;
 		/* The supervisor may take a while to exit, and the client must not wait for it. */
 		shutdown(peer->wire.fd, SHUT_RDWR);
 	}

@@ -32,7 +32,8 @@ struct open_connection {
 	struct strlist injected; /* The credentials that go with the next request. */
 	int request_flags;	 /* The latest request's values of enum question_flag. */
 	bool is_to_own_model;
-	bool masks_all; /* The user has chosen to mask the secrets of the current request. */
+	bool awaits_model; /* It has sent a request to a model, and the reply has not ended. */
+	bool masks_all;	   /* The user has chosen to mask the secrets of the current request. */
 	struct journal_event *unanswered; /* The event of a request that has no status yet. */
 	int32_t stream;			  /* 0 for the connection itself. */
 	struct table streams;
@@ -49,6 +50,37 @@ struct gateway_events *gateway_events_new(struct gateway_events_spec spec)
 size_t gateway_events_count(const struct gateway_events *self)
 {
 	return self->connections.count;
+}
+
+static bool any_awaits_model(const struct table *connections)
+{
+	table_foreach(entry, connections) {
+		const struct open_connection *connection = entry->value;
+
+		if (connection->awaits_model || any_awaits_model(&connection->streams))
+			return true;
+	}
+	return false;
+}
+
+bool gateway_events_await_model(const struct gateway_events *self)
+{
+	return any_awaits_model(&self->connections);
+}
+
+/* An HTTP/2 stream closes with its reply. A WebSocket has no requests, but only turns. */
+static void follow_model(struct open_connection *connection, const struct gateway_report *report)
+{
+	bool is_question = report->turn.role == TURN_PROMPT || report->turn.role == TURN_RESULT;
+
+	if (report->kind == REPORT_REQUEST)
+		connection->awaits_model =
+			report->status & QUESTION_TO_MODEL && text_equal(report->name, "POST");
+	else if (report->kind == REPORT_TURN)
+		connection->awaits_model = is_question && !connection->streams.count;
+	else if (report->kind == REPORT_ERROR ||
+		 (report->kind == REPORT_RESPONSE && report->status >= 300))
+		connection->awaits_model = false;
 }
 
 static struct trap *copy_trap(const struct trap *trap)
@@ -493,6 +525,7 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 					      .sent = { true, (int64_t)report->sent },
 					      .received = { true, (int64_t)report->received } }));
 	}
+	follow_model(connection, report);
 	switch (report->kind) {
 	case REPORT_REQUEST:
 	case REPORT_LEAK:

@@ -523,6 +523,11 @@ void network_wind_down(const struct network *self)
 		gateway_stop(self->gateway);
 }
 
+bool network_awaits_model(const struct network *self)
+{
+	return gateway_events_await_model(self->events);
+}
+
 void network_close(struct network *self)
 {
 	network_learn_values(self, false);

@@ -47,6 +47,7 @@ void network_record_listener(struct network *, const struct trap *);
 /* Makes one of the jail's ports reachable on the host's loopback. */
 int network_publish(struct network *, int port, struct error *);
 int network_unpublish(struct network *, int port, struct error *); /* Open connections stay open. */
+bool network_awaits_model(const struct network *); /* Whether a request to one is in flight. */
 bool network_is_published(const struct network *, int port);
 /* Records the user's grant of a port of the host's loopback, and forwards it from now on. */
 int network_forward(struct network *, int port, struct error *);

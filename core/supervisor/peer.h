@@ -13,6 +13,7 @@ struct peer {
 	struct control *control;
 	struct wire wire;
 	struct event *readable, *writable;
+	bool is_subscribed, lacks_status; /* It gets the latest status once it has read all else. */
 
 	/* The rest belongs to console.c. */
 	struct console *console; /* The command that the client is attached to, or NULL. */

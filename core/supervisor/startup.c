@@ -46,7 +46,10 @@ int startup_save_session(struct session *session, const struct launch *launch,
 	session->is_solo |= launch->solo == SOLO_ON;
 	session->ended = false;
 	session_set_used(session, clock_now());
-	return session_save(session, err);
+	if (session_save(session, err) < 0)
+		return -1;
+	session_set_started(session, true);
+	return 0;
 }
 
 void startup_list_variables(struct strlist *variables, const struct policy *policy,

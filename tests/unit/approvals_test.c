@@ -153,7 +153,7 @@ static int answer(enum answer_verdict verdict, enum answer_scope scope, const ch
 
 static size_t count_prompts(void)
 {
-	scoped_json *prompts = approvals_pending(fixture.approvals);
+	scoped_json *prompts = approvals_pending(fixture.approvals, SIZE_MAX);
 
 	return json_array_size(prompts);
 }

@@ -95,6 +95,7 @@ static void on_notice(struct attachment *self, const struct frame *frame)
 	case NOTICE_END:
 		self->last = ipc_notice_take(&notice);
 		break;
+	case NOTICE_STATUS:
 	case NOTICE_NONE:
 	case NOTICE_PROGRESS:
 	case NOTICE_ATTACHED:
