@@ -23,6 +23,7 @@
 #include "core/supervisor/network.h"
 #include "core/supervisor/packages.h"
 #include "core/supervisor/passed_sockets.h"
+#include "core/supervisor/published_ports.h"
 #include "core/supervisor/setup_run.h"
 #include "core/supervisor/startup.h"
 #include "core/supervisor/status_feed.h"
@@ -247,7 +248,7 @@ static void on_connects_inside(void *context, int port)
 {
 	const struct supervisor *self = context;
 
-	if (!network_is_published(self->network, port))
+	if (!published_ports_have(network_published_ports(self->network), port))
 		offers_note_connect(self->offers, port);
 }
 

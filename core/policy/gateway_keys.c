@@ -358,6 +358,7 @@ void gateway_keys_free(struct gateway_keys *keys)
 	strlist_free(&keys->inspect);
 	strlist_free(&keys->forward);
 	strlist_free(&keys->publish);
+	free(keys->mappings);
 	strlist_free(&keys->cleartext);
 	while (keys->credential_count)
 		schema_free(credential_source_schema(),

@@ -3,6 +3,7 @@
 #define CORE_POLICY_GATEWAY_KEYS_H
 
 #include "core/policy/host.h"
+#include "core/policy/port_mapping.h"
 #include "core/util/schema.h"
 #include "core/util/yaml.h"
 
@@ -53,6 +54,8 @@ SCHEMA_STRUCT(credential_source, CREDENTIAL_SOURCE_FIELDS);
 /* Every item has been validated. A zeroed struct is empty. */
 struct gateway_keys {
 	struct strlist inspect, forward, publish; /* Only policy_gateway_keys() fills these in. */
+	struct port_mapping
+		*mappings; /* One for each of `publish`, which has only the jail's ports. */
 	/* The providers and registries whose URL starts with http://. A profile cannot set this. */
 	struct strlist cleartext;
 	struct credential_source *credentials;

@@ -4,6 +4,7 @@
 #include <pcre2.h>
 
 #include "core/policy/detector_table.h"
+#include "core/policy/port_mapping.h"
 #include "core/util/config_format.h"
 #include "core/util/path.h"
 #include "core/util/units.h"
@@ -281,6 +282,13 @@ static int check_route(struct key_entry *entry, struct error *err)
 	entry->text = endpoint_text(&to);
 	entry->number = (uint64_t)from.port;
 	return 0;
+}
+
+static int check_port_mapping(struct key_entry *entry, struct error *err)
+{
+	struct port_mapping mapping;
+
+	return port_mapping_parse(&mapping, entry->text, err);
 }
 
 static int check_port(struct key_entry *entry, struct error *err)

@@ -20,7 +20,7 @@
 	K(KEY_ROUTES, "network", "hosts", SHAPE_MAP, check_route) \
 	K(KEY_INSPECT, "network", "inspect", SHAPE_LIST, check_endpoint) \
 	K(KEY_FORWARD, "network", "forward", SHAPE_LIST, check_port) \
-	K(KEY_PUBLISH, "network", "publish", SHAPE_LIST, check_port) \
+	K(KEY_PUBLISH, "network", "publish", SHAPE_LIST, check_port_mapping) \
 	K(KEY_REGISTRIES, "network", "registries", SHAPE_MAP_OF_LISTS, check_host) \
 	K(KEY_PLACEHOLDERS, "network", "placeholders", SHAPE_SCALAR, check_placeholders) \
 	K(KEY_CA_FILES, "network", "ca_files", SHAPE_LIST, check_path) \

@@ -355,6 +355,27 @@ char *policy_check_address(const struct policy *policy, const struct in6_addr *a
 			 kind, text, target.data);
 }
 
+/* The last entry for a port of the jail decides its port on the host. */
+static void read_published(const struct policy *policy, struct gateway_keys *keys)
+{
+	scoped_strlist texts = { 0 };
+	struct error unused;
+
+	policy_texts(policy, KEY_PUBLISH, &texts);
+	keys->mappings = xcalloc(texts.count + 1, sizeof(*keys->mappings));
+	for (size_t i = 0; i < texts.count; i++) {
+		struct port_mapping mapping, *slot = keys->mappings;
+
+		if (port_mapping_parse(&mapping, texts.items[i], &unused) < 0)
+			continue;
+		while (slot->jail && slot->jail != mapping.jail)
+			slot++;
+		if (!slot->jail)
+			strlist_adopt(&keys->publish, xasprintf("%d", mapping.jail));
+		*slot = mapping;
+	}
+}
+
 struct gateway_keys policy_gateway_keys(const struct policy *policy)
 {
 	struct gateway_keys all = { 0 };
@@ -364,7 +385,7 @@ struct gateway_keys policy_gateway_keys(const struct policy *policy)
 			gateway_keys_merge(&all, &policy->layers[i].gateway);
 	policy_texts(policy, KEY_INSPECT, &all.inspect);
 	policy_texts(policy, KEY_FORWARD, &all.forward);
-	policy_texts(policy, KEY_PUBLISH, &all.publish);
+	read_published(policy, &all);
 	return all;
 }
 

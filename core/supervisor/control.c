@@ -6,6 +6,7 @@
 
 #include "core/sandbox/sshd.h"
 #include "core/supervisor/network.h"
+#include "core/supervisor/published_ports.h"
 #include "core/supervisor/writes.h"
 #include "core/util/loop.h"
 
@@ -126,6 +127,22 @@ void control_publish(struct control *control, const struct session_status *statu
 
 enum { SERVED_WITH_REPLY, SERVED_SILENTLY };
 
+static int serve_publish(const struct request_targets *targets, const struct ipc_request *request,
+			 struct ipc_reply *reply, struct error *err)
+{
+	const struct ipc_port *asked = &request->publish;
+	const struct port_mapping mapping = { (int)asked->port, (int)asked->host_port };
+	struct published_ports *ports = network_published_ports(targets->network);
+
+	if (asked->port < 1 || asked->port > UINT16_MAX || asked->host_port < 0 ||
+	    asked->host_port > UINT16_MAX)
+		return error_set(err, "there is no such port");
+	if (request->type == REQUEST_UNPUBLISH)
+		return published_ports_remove(ports, mapping, err);
+	reply->host_port = published_ports_add(ports, mapping, err);
+	return reply->host_port < 0 ? -1 : SERVED_WITH_REPLY;
+}
+
 /* Returns one of the two values above, or -1. The caller frees the reply. */
 static int serve(const struct request_targets *targets, struct peer *peer,
 		 const struct ipc_request *request, struct ipc_reply *reply, struct error *err)
@@ -199,10 +216,7 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		return consoles_paste(targets->consoles, request->paste.text, err);
 	case REQUEST_PUBLISH:
 	case REQUEST_UNPUBLISH: /* Both have the same payload. */
-		if (request->publish.port < 1 || request->publish.port > UINT16_MAX)
-			return error_set(err, "there is no such port");
-		return (request->type == REQUEST_PUBLISH ? network_publish : network_unpublish)(
-			targets->network, (int)request->publish.port, err);
+		return serve_publish(targets, request, reply, err);
 	case REQUEST_NONE:
 		break;
 	}

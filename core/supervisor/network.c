@@ -1,8 +1,5 @@
 #include "core/supervisor/network.h"
 
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-
 #include "core/net/ca_bundle.h"
 #include "core/net/ssh_config.h"
 #include "core/secrets/fingerprint_log.h"
@@ -12,6 +9,7 @@
 #include "core/store/grant_log.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/gateway_events.h"
+#include "core/supervisor/published_ports.h"
 #include "core/supervisor/signatures.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/channel.h"
@@ -20,20 +18,9 @@
 #include "core/util/loop.h"
 #include "core/util/path.h"
 #include "core/util/process.h"
-#include "core/util/table.h"
 
 #define POLL_GAP_MS 20 /* The gap grows by as much for each millisecond that a poll took. */
 #define RULES_BYTES_MAX (1 << 20)
-#define CONNECT_MS 250
-
-static const int families[] = { AF_INET, AF_INET6 };
-
-/* A port of the jail that the host can connect to. */
-struct published {
-	struct network *owner;
-	int port;
-	struct event *listeners[ARRAY_SIZE(families)];
-};
 
 struct network {
 	struct network_spec spec;
@@ -51,7 +38,7 @@ struct network {
 	struct logins *logins;
 	struct gateway_events *events;
 	struct connections *connections;
-	struct table published;
+	struct published_ports *published;
 	struct strlist ssh_agents; /* The user's sockets. */
 	struct signatures *signatures;
 };
@@ -221,13 +208,6 @@ void network_poll_values(struct network *self)
 	self->next_poll_ms = started + POLL_GAP_MS * (1 + MIN(clock_steady_ms() - started, 50));
 }
 
-static union socket_address loopback(int family, int port)
-{
-	return socket_address_of(
-		family, family == AF_INET ? address_from_ipv4(INADDR_LOOPBACK) : in6addr_loopback,
-		port);
-}
-
 void network_record_listener(struct network *self, const struct trap *trap)
 {
 	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
@@ -239,121 +219,9 @@ void network_record_listener(struct network *self, const struct trap *trap)
 						trap->action.command }));
 }
 
-static int connect_inside(struct sandbox *sandbox, int port)
+struct published_ports *network_published_ports(const struct network *self)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		const union socket_address address = loopback(families[i], port);
-		scoped_fd int socket = sandbox_socket(sandbox, families[i]);
-		int result;
-
-		process_limit_wait(CONNECT_MS);
-		result = connect(socket, &address.any, sizeof(address));
-		process_limit_wait(0);
-		if (result == 0 && file_set_nonblocking(socket) == 0)
-			return take_fd(&socket);
-	}
-	return -1;
-}
-
-static void on_inbound(evutil_socket_t listener, short what UNUSED, void *context)
-{
-	const struct published *published = context;
-	struct network *self = published->owner;
-	const struct trap trap = { .action = { .type = ACTION_CONNECT,
-					       .net.host = PUBLISHED_HOST,
-					       .net.port = published->port } };
-	scoped_fd int outside = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	bool has_room = gateway_get_state(self->gateway) == GATEWAY_RUNNING &&
-			gateway_events_count(self->events) < CONNECTIONS_MAX;
-	scoped_fd int inside =
-		outside >= 0 && has_room ? connect_inside(self->spec.sandbox, published->port) : -1;
-	int64_t seq = inside < 0
-			      ? -1
-			      : recorder_add(self->spec.recorder,
-					     EVENT_OF(EVENT_INBOUND, .port.port = published->port));
-
-	if (seq < 0) {
-		socket_arm_reset(outside);
-		return;
-	}
-	setsockopt(outside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	gateway_events_open(self->events, seq, &trap, &(struct connection_plan){ .opaque = true },
-			    (int[]){ inside, outside });
-}
-
-static void close_published(void *context)
-{
-	struct published *published = context;
-
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		scoped_fd int listener UNUSED =
-			published->listeners[i] ? event_get_fd(published->listeners[i]) : -1;
-
-		loop_drop(&published->listeners[i]);
-	}
-	free(published);
-}
-
-static int listen_on(int family, int port)
-{
-	const union socket_address address = loopback(family, port);
-	scoped_fd int listener = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-	if (listener < 0 ||
-	    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-	    bind(listener, &address.any, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
-		return -1;
-	return take_fd(&listener);
-}
-
-int network_publish(struct network *self, int port, struct error *err)
-{
-	struct published *published;
-
-	if (gateway_get_state(self->gateway) == GATEWAY_GONE)
-		return error_set(err, "the gateway kept dying, so the network is closed; stop and "
-				      "resume the session to open it");
-	if (table_has(&self->published, NUMBER_KEY(port)))
-		return 0;
-	if (ports_have(&self->keys.forward, port))
-		return error_set(err,
-				 "port %d is forwarded to the host, so it cannot be published too",
-				 port);
-	published = xcalloc(1, sizeof(*published));
-	*published = (struct published){ self, .port = port };
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		int listener = listen_on(families[i], port);
-
-		if (listener >= 0) {
-			published->listeners[i] =
-				loop_on_readable(self->spec.loop, listener, on_inbound, published);
-		} else if (families[i] == AF_INET || errno == EADDRINUSE) {
-			error_errno(err, "publish port %d on the host's loopback", port);
-			close_published(published);
-			return error_hint(err, "another session may publish it; use a port from "
-					       "1024 up that is free there");
-		}
-	}
-	table_put(&self->published, NUMBER_KEY(port), published);
-	recorder_add(self->spec.recorder, EVENT_OF(EVENT_PUBLISH, .port.port = port));
-	return 0;
-}
-
-int network_unpublish(struct network *self, int port, struct error *err)
-{
-	struct published *published = table_remove(&self->published, NUMBER_KEY(port));
-
-	if (!published)
-		return error_set(err, "port %d is not published", port);
-	close_published(published);
-	recorder_add(self->spec.recorder, EVENT_OF(EVENT_UNPUBLISH, .port.port = port));
-	return 0;
-}
-
-bool network_is_published(const struct network *self, int port)
-{
-	return table_has(&self->published, NUMBER_KEY(port));
+	return self->published;
 }
 
 int network_forward(struct network *self, int port, struct error *err)
@@ -361,11 +229,8 @@ int network_forward(struct network *self, int port, struct error *err)
 	scoped_free char *number = xasprintf("%d", port);
 	const struct grant_event grant = { grant_kind_names[GRANT_FORWARD], number };
 
-	if (network_is_published(self, port))
-		return error_set(err,
-				 "port %d is published, so it cannot be forwarded too; first run "
-				 "'fumehood publish --stop %d'",
-				 port, port);
+	if (published_ports_check_forward(self->published, port, err) < 0)
+		return -1;
 	if (recorder_add(self->spec.recorder, EVENT_OF(EVENT_GRANT, .grant = grant)) < 0)
 		return error_set(err, "%s", recorder_failure(self->spec.recorder));
 	strlist_add_once(&self->keys.forward, number);
@@ -500,11 +365,11 @@ int network_begin(struct network *self, struct approvals *approvals, struct aler
 		event_base_once(spec->loop, self->broker, EV_READ, on_broker_exit, alerts, NULL);
 	signatures_begin(self->signatures, approvals);
 	credentials_begin(self->credentials, alerts);
-	for (size_t i = 0; i < self->keys.publish.count; i++)
-		if (network_publish(self, (int)strtol(self->keys.publish.items[i], NULL, 10), err) <
-		    0)
-			return -1;
-	return 0;
+	return published_ports_open(&self->published,
+				    (struct published_ports_spec){ spec->loop, &self->keys,
+								   spec->sandbox, self->gateway,
+								   self->events, spec->recorder },
+				    err);
 }
 
 const struct strlist *network_forwarded_ports(const struct network *self)
@@ -535,5 +400,5 @@ void network_close(struct network *self)
 		gateway_drain(self->gateway);
 	gateway_close(self->gateway);
 	gateway_events_close_all(self->events);
-	table_free(&self->published, close_published);
+	published_ports_close(self->published);
 }

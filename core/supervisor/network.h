@@ -1,6 +1,6 @@
 /*
  * The jail's network. This module starts the gateway and the broker, wires together the modules for
- * credentials, logins and connections, and publishes ports.
+ * credentials, logins, connections and published ports.
  */
 #ifndef CORE_SUPERVISOR_NETWORK_H
 #define CORE_SUPERVISOR_NETWORK_H
@@ -9,6 +9,7 @@
 
 struct decoys;
 struct network;
+struct published_ports;
 struct session;
 struct workspace_helper;
 
@@ -44,11 +45,8 @@ const struct strlist *network_forwarded_ports(const struct network *);
 void network_submit(struct network *, struct trap *); /* Takes over the trap of a connect. */
 void network_observe(struct network *, const struct journal_event *); /* Takes every event. */
 void network_record_listener(struct network *, const struct trap *);
-/* Makes one of the jail's ports reachable on the host's loopback. */
-int network_publish(struct network *, int port, struct error *);
-int network_unpublish(struct network *, int port, struct error *); /* Open connections stay open. */
+struct published_ports *network_published_ports(const struct network *);
 bool network_awaits_model(const struct network *); /* Whether a request to one is in flight. */
-bool network_is_published(const struct network *, int port);
 /* Records the user's grant of a port of the host's loopback, and forwards it from now on. */
 int network_forward(struct network *, int port, struct error *);
 /* Returns once the redactor and the gateway know the secrets that the host's files have gained. */

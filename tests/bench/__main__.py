@@ -7,11 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import gateway, guard, home, masking, packages, replay, review, snapshot, speed, workbench
+from tests.bench import gateway, guard, home, idle, masking, packages, replay, review, snapshot, speed, workbench
 from tests.bench.tools import AtMost
 from tests.harness import Box
 
-PARTS = (speed, home, packages, snapshot, review, workbench, replay, gateway, guard, masking)
+PARTS = (speed, home, packages, snapshot, review, workbench, idle, replay, gateway, guard, masking)
 PART, _, MEASURE = sys.argv[1].strip("/").partition("/")
 
 for measure in (measure for part in PARTS if part.__name__.endswith(PART) for measure in part.MEASURES):

@@ -352,7 +352,6 @@ def test_publish_is_on_loopback_alone(box):
     )
     assert until(lambda: fetch(port)) == b"one\n" and box.events("inbound")
     assert socket.socket().connect_ex(("127.0.0.2", port))
-    assert "in use" in box("run", *box.profile(f"network: {{publish: [{port}]}}"), "true", status=125).stderr
     box("publish", "--stop", port)
     assert not fetch(port)
     box("publish", port)
@@ -366,8 +365,13 @@ def test_the_interface_offers_to_publish(box):
     assert not fetch(port)
     terminal.press(PREFIX, "P")
     terminal.see("private", "http.server")
-    terminal.press("Enter")
-    assert until(lambda: fetch(port)) == b"one\n"
+    with socket.create_server(("127.0.0.1", port)):
+        terminal.press("Enter")
+        moved = until(lambda: box.events("publish"))[0]["host_port"]
+    terminal.see(f"is at localhost:{moved}", "do not reach it")
+    assert until(lambda: fetch(moved)) == b"one\n"
+    terminal.press(PREFIX, "P")
+    terminal.see(f"{port}  localhost:{moved}")
 
 
 def test_a_dead_gateway_cuts_connections_tells_and_restarts(box, sites):

@@ -12,6 +12,7 @@
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/paste.h"
+#include "core/supervisor/published_ports.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
 #include "core/util/json.h"
@@ -49,8 +50,9 @@ int writes_reload(struct writes *writes UNUSED, const struct journal_event *even
 const char *recorder_failure(const struct recorder *recorder UNUSED) { return NULL; }
 bool recorder_is_first(struct recorder *recorder UNUSED, const char *key) { return strlen(key) % 2; }
 void network_learn_values(struct network *network UNUSED, bool in_directories UNUSED) {}
-int network_publish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
-int network_unpublish(struct network *network UNUSED, int port UNUSED, struct error *err UNUSED) { return 0; }
+struct published_ports *network_published_ports(const struct network *network UNUSED) { return NULL; }
+int published_ports_add(struct published_ports *ports UNUSED, struct port_mapping mapping, struct error *err UNUSED) { require(mapping.jail > 0 && mapping.host >= 0); return mapping.jail; }
+int published_ports_remove(struct published_ports *ports UNUSED, struct port_mapping mapping UNUSED, struct error *err UNUSED) { return 0; }
 int network_forward(struct network *network UNUSED, int port, struct error *err UNUSED) { require(port > 0 && port <= UINT16_MAX); return 0; }
 char *credentials_advise(const struct credentials *credentials UNUSED, const char *name, const struct endpoint *server UNUSED, bool is_tls) { return is_tls ? xstrdup(name) : NULL; }
 void credentials_refresh(struct credentials *credentials UNUSED, const struct endpoint *server UNUSED) {}

@@ -3,6 +3,7 @@
 #include "core/policy/remembered.h"
 #include "core/session/client.h"
 #include "core/session/pending.h"
+#include "core/session/publishing.h"
 #include "core/util/path.h"
 #include "tui/cli/command.h"
 #include "tui/output/format.h"
@@ -40,26 +41,28 @@ const struct subcommand command_unpause = {
 
 static int publish(struct invocation *call, struct error *err)
 {
-	bool stop = cli_flag(call, "stop");
-	struct ipc_request request = { .type = stop ? REQUEST_UNPUBLISH : REQUEST_PUBLISH };
-	uint64_t port;
+	struct port_mapping mapping;
+	scoped_free char *where = NULL;
+	struct error why;
 
-	if (!text_number(call->operands.items[0], UINT16_MAX, &port) || !port)
-		return cli_usage_error(call, err, "PORT is a number from 1 to 65535");
-	*(stop ? &request.unpublish.port : &request.publish.port) = (int64_t)port;
-	if (cli_open_session(call, true, err) < 0 ||
-	    client_request(call->session, &request, NULL, err) < 0)
+	if (port_mapping_parse(&mapping, call->operands.items[0], &why) < 0)
+		return cli_usage_error(call, err, "%s", why.message);
+	if (cli_open_session(call, true, err) < 0)
 		return -1;
-	if (!stop)
-		say("the jail's port %d is at localhost:%d until the session ends", (int)port,
-		    (int)port);
+	if (cli_flag(call, "stop"))
+		return publishing_stop(call->session, mapping, err);
+	if (!(where = publishing_start(call->session, mapping, err)))
+		return -1;
+	say("%s", where);
 	return 0;
 }
 
 const struct subcommand command_publish = {
 	.name = "publish",
-	.usage = "[--stop] PORT",
+	.usage = "[--stop] [HOST_PORT:]PORT",
 	.summary = "Make a port of the jail reachable on your loopback",
+	.details = "If the port on the host is taken, a free one nearby is used. It stays open "
+		   "until the run ends.",
 	.options = OPTIONS({ "stop", 0, NULL, "close it again" }),
 	.operands_min = 1,
 	.operands_max = 1,

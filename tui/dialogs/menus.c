@@ -4,6 +4,7 @@
 
 #include "core/policy/remembered.h"
 #include "core/session/client.h"
+#include "core/session/publishing.h"
 #include "core/session/view.h"
 #include "core/workspace/checkpoints.h"
 #include "core/workspace/rewind.h"
@@ -169,16 +170,20 @@ static void on_port(struct dialog *dialog, uint32_t key UNUSED)
 {
 	struct model *model = dialog->owner;
 	const struct open_port *shown = (struct open_port *)dialog->data + dialog->cursor;
-	const struct ipc_request publish = { REQUEST_PUBLISH, .publish.port = shown->port },
-				 unpublish = { REQUEST_UNPUBLISH, .unpublish.port = shown->port };
+	const struct port_mapping mapping = { .jail = shown->port };
 	struct error err;
+	scoped_free char *where =
+		shown->published ? NULL : publishing_start(model->session, mapping, &err);
 
-	if (client_request(model->session, shown->published ? &unpublish : &publish, NULL, &err) <
-	    0)
+	if (where) {
+		app_message(model->app, LOOK_TEXT, "%s", where);
+		model->app->message_wraps = true;
+	} else if (shown->published && publishing_stop(model->session, mapping, &err) == 0) {
+		app_message(model->app, LOOK_TEXT, "localhost:%d is closed again",
+			    shown->host_port);
+	} else {
 		dialog_error(model->app, &err);
-	else
-		app_message(model->app, LOOK_TEXT, "localhost:%d %s", shown->port,
-			    shown->published ? "is closed again" : "now forwards to the jail");
+	}
 }
 
 void menu_ports(struct model *model)
@@ -194,9 +199,11 @@ void menu_ports(struct model *model)
 
 	for (size_t i = model->timeline.port_count; i--;) {
 		const struct open_port *port = &model->timeline.ports[i];
+		scoped_free char *address =
+			port->published ? xasprintf("localhost:%d", port->host_port) : NULL;
 
 		page_add(&dialog.page, port->published ? LOOK_ALLOWED : LOOK_TEXT,
-			 "%5d  %-9s  %.80s", port->port, port->published ? "published" : "private",
+			 "%5d  %-15s  %.80s", port->port, address ?: "private",
 			 port->author ? execution_author(port->author)->line : "");
 		*shown++ = *port;
 	}
