@@ -21,8 +21,9 @@ static bool is_member(const char *name, const json_t *entry)
 {
 	if (!hash_is_digest(field_text(entry, "sha256")) || field_number(entry, "size") < 0)
 		return false;
-	return text_starts(name, PACK_BLOBS) ? field_is(entry, "sha256", name + strlen(PACK_BLOBS))
-					     : text_index(pack_files, name) >= 0;
+	return text_starts(name, PACK_BLOBS)
+		       ? field_is(entry, "sha256", name + strlen(PACK_BLOBS))
+		       : text_index(pack_files, name) >= 0 || pack_is_part_member(name);
 }
 
 int manifest_check(const json_t *manifest, int64_t *bytes, struct error *err)
@@ -157,7 +158,10 @@ int archive_save(const char *file, const struct archive_member *members, size_t 
 static int copy_out(struct extraction *self, const char *name, int64_t limit, struct digest *digest,
 		    struct error *err)
 {
-	scoped_fd int fd = file_open_beneath(self->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+	scoped_fd int parent = file_make_parent(self->dir, name, 0700);
+	scoped_fd int fd =
+		parent < 0 ? -1
+			   : file_open_beneath(self->dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	struct hasher *hasher = hasher_new();
 	char chunk[CHUNK_BYTES];
 	ssize_t got = 0;

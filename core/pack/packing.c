@@ -40,17 +40,25 @@ static int save_side(struct packing *packing, struct side *side, const struct ov
 	return 0;
 }
 
-static void add_path(json_t *logs[2], const char *path, const struct change *change,
-		     const struct file_state *old, const struct file_state *new)
+/* The records of one directory's bases and changes. */
+struct directory_logs {
+	json_t *bases, *changes;
+};
+
+static void add_path(const struct packing *packing, struct directory_logs *all, const char *shown,
+		     const struct change *change, const struct file_state *old,
+		     const struct file_state *new)
 {
 	const struct base base = { *old, .host_changed = change->base.host_changed };
+	const char *path;
+	struct directory_logs *logs = &all[part_locate(packing->session, shown, &path)->index];
 	json_t *record = file_state_to_json(new);
 
 	field_set_text(record, "path", path);
 	if (change->guessed)
 		field_set_flag(record, "guessed", true);
-	json_array_append_new(logs[0], base_to_json(path, &base));
-	json_array_append_new(logs[1], record);
+	json_array_append_new(logs->bases, base_to_json(path, &base));
+	json_array_append_new(logs->changes, record);
 }
 
 /*
@@ -125,17 +133,12 @@ static void add_earlier_names(json_t *out, const struct bases *bases)
 }
 
 /* A rename goes in as a deletion and an addition, which the reader pairs again. */
-static int gather_changes(struct packing *packing, struct error *err)
+static int add_changes(struct packing *packing, struct review *review, struct directory_logs *logs,
+		       struct error *err)
 {
 	static const struct file_state absent;
-	scoped_json *bases = json_array(), *changes = json_array();
-	json_t *logs[2] = { bases, changes };
-	scoped_review *review = NULL;
+	json_t *changes = logs->changes;
 
-	if (review_open(&review, packing->session, err) < 0 ||
-	    gather_rejections(packing, review, err) < 0)
-		return -1;
-	add_earlier_names(bases, &review->overlay.bases);
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
 
@@ -154,55 +157,123 @@ static int gather_changes(struct packing *packing, struct error *err)
 			return -1;
 		made_pack_add_change(packing->saved, change);
 		if (change->from)
-			add_path(logs, change->from, change, &change->old.state, &absent);
-		add_path(logs, change->path, change, change->from ? &absent : &change->old.state,
-			 &change->new.state);
+			add_path(packing, logs, change->from, change, &change->old.state, &absent);
+		add_path(packing, logs, change->path, change,
+			 change->from ? &absent : &change->old.state, &change->new.state);
 	}
 	for (size_t i = 0; i < review->warnings.count; i++) {
 		json_array_append_new(changes, json_object());
 		field_set_text(json_array_get(changes, json_array_size(changes) - 1), "warning",
 			       review->warnings.items[i]);
 	}
-	return json_log_add(packing->made, BASES_LOG, bases, err) < 0
-		       ? -1
-		       : json_log_add(packing->made, SAVED_CHANGES_LOG, changes, err);
+	return 0;
 }
 
-static int gather_checkpoints(struct packing *packing, struct error *err)
+static int save_logs(const struct packing *packing, size_t index, const struct directory_logs *logs,
+		     struct error *err)
+{
+	scoped_free char *path = pack_part_member(index, "");
+	scoped_fd int dir = file_make_dirs(packing->made, path, 0700);
+
+	if (dir < 0)
+		return error_errno(err, "make %s/" SCRATCH, packing->session->path);
+	return json_log_add(dir, BASES_LOG, logs->bases, err) < 0
+		       ? -1
+		       : json_log_add(dir, SAVED_CHANGES_LOG, logs->changes, err);
+}
+
+static int gather_changes(struct packing *packing, struct error *err)
+{
+	struct directory_logs logs[PARTS_MAX + 1] = { 0 };
+	size_t count = packing->session->part_count + 1;
+	scoped_review *review = NULL;
+	int result;
+
+	if (review_open(&review, packing->session, err) < 0 ||
+	    gather_rejections(packing, review, err) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++) {
+		logs[i] = (struct directory_logs){ json_array(), json_array() };
+		add_earlier_names(logs[i].bases,
+				  &(i ? review->parts[i - 1] : review)->overlay.bases);
+	}
+	result = add_changes(packing, review, logs, err);
+	for (size_t i = 0; i < count; i++) {
+		result = result < 0 ? -1 : save_logs(packing, i, &logs[i], err);
+		json_decref(logs[i].bases);
+		json_decref(logs[i].changes);
+	}
+	return result;
+}
+
+static int gather_checkpoints(struct packing *packing, const struct session *directory,
+			      struct error *err)
 {
 	scoped_checkpoints all = { 0 };
 
-	if (checkpoints_read(&all, packing->session, err) < 0)
+	if (checkpoints_read(&all, directory, err) < 0)
 		return -1;
 	table_foreach(entry, &all.latest) {
+		scoped_free char *path = part_path(directory, entry->key);
+
 		for (const struct saved_file *file = entry->value; file; file = file->previous) {
 			if (file->is_ignored)
 				continue;
 			if (!file->previous)
-				want_blob(packing, &file->before, file->path);
-			want_blob(packing, &file->after, file->path);
+				want_blob(packing, &file->before, path);
+			want_blob(packing, &file->after, path);
 			if (file->move && file->move->after.source == BASE_IN_BLOBS)
-				want_blob(packing, &file->move->after.state, file->path);
+				want_blob(packing, &file->move->after.state, path);
 		}
 	}
 	return 0;
 }
 
+/* A pack has one store of blobs, and a session has one for each of its directories. */
+static int store_of(const struct session *session, const struct digest *digest)
+{
+	for (size_t i = 0; i < session->part_count; i++)
+		if (blob_is_listed(session->parts[i]->dir, digest))
+			return session->parts[i]->dir;
+	return session->dir;
+}
+
 /* Returns the directory that a member comes from: the redacted, the generated or the session's. */
 static int directory_of(const struct packing *packing, const char *name)
 {
-	/* The rejections that came with a pack may have been cleared since. */
-	const int last =
-		text_equal(name, PACKED_REJECTIONS_LOG) ? packing->made : packing->session->dir;
-	const int directories[] = { packing->redaction.out, packing->made, last };
 	struct digest digest;
 	bool is_blob = manifest_names_blob(name, &digest);
+	/* The rejections that came with a pack may have been cleared since. */
+	const int last = text_equal(name, PACKED_REJECTIONS_LOG) ? packing->made
+			 : is_blob ? store_of(packing->session, &digest)
+				   : packing->session->dir;
+	const int directories[] = { packing->redaction.out, packing->made, last };
 
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
 		if (directories[i] >= 0 && (is_blob ? blob_is_listed(directories[i], &digest)
 						    : file_exists(directories[i], name)))
 			return directories[i];
 	return -1;
+}
+
+static int redact_part(struct packing *packing, size_t index, struct error *err)
+{
+	scoped_free char *path = pack_part_member(index, "");
+	scoped_fd int made = packing->redaction.out < 0
+				     ? -1
+				     : file_make_dirs(packing->redaction.out, path, 0700);
+
+	if (packing->redaction.out >= 0 && made < 0)
+		return error_errno(err, "make %s/" SCRATCH, packing->session->path);
+	for (const char *const *file = pack_part_files; *file; file++) {
+		scoped_free char *name = pack_part_member(index, *file);
+		int dir =
+			text_equal(*file, CHECKPOINTS_LOG) ? packing->session->dir : packing->made;
+
+		if (pack_redact_log(&packing->redaction, dir, name, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int redact_members(struct packing *packing, struct error *err)
@@ -218,12 +289,16 @@ static int redact_members(struct packing *packing, struct error *err)
 
 		progress_report("looking for secrets in files", done++, packing->blobs.count);
 		memcpy(digest.hex, entry->key, HASH_LENGTH);
-		if (pack_redact_blob(redaction, dir, &digest, entry->value, err) < 0)
+		if (pack_redact_blob(redaction, store_of(packing->session, &digest), &digest,
+				     entry->value, err) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
 		if (faccessat(packing->made, logs[i], F_OK, 0) == 0 &&
 		    pack_redact_log(redaction, packing->made, logs[i], err) < 0)
+			return -1;
+	for (size_t i = 1; i <= packing->session->part_count; i++)
+		if (redact_part(packing, i, err) < 0)
 			return -1;
 	if (pack_redact_log(redaction, dir, CHECKPOINTS_LOG, err) < 0 ||
 	    pack_redact_recording(redaction, dir, err) < 0)
@@ -259,9 +334,11 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 		return error_errno(err, "make %s/" SCRATCH, session->path);
 	if (json_save(packing->made, SESSION_DESCRIPTION, description, err) < 0 ||
 	    json_log_add(packing->made, PACK_POLICY, found.chain.policies, err) < 0 ||
-	    gather_changes(packing, err) < 0 || gather_checkpoints(packing, err) < 0 ||
+	    gather_changes(packing, err) < 0 ||
 	    secret_sources_new_redactor(&packing->redaction.redactor, session, err) < 0)
 		return -1;
+	session_foreach_directory(each, session) if (gather_checkpoints(packing, each, err) <
+						     0) return -1;
 	return redact_members(packing, err);
 }
 
@@ -295,11 +372,16 @@ static int list_member(const struct packing *packing, json_t *members, const cha
 
 static int list_members(const struct packing *packing, json_t *members, struct error *err)
 {
-	scoped_strlist blobs = { 0 };
+	scoped_strlist logs = { 0 }, blobs = { 0 };
 
 	for (const char *const *name = pack_files; *name; name++)
-		if (directory_of(packing, *name) >= 0 &&
-		    list_member(packing, members, *name, err) < 0)
+		strlist_add(&logs, *name);
+	for (size_t i = 1; i <= packing->session->part_count; i++)
+		for (const char *const *name = pack_part_files; *name; name++)
+			strlist_adopt(&logs, pack_part_member(i, *name));
+	for (size_t i = 0; i < logs.count; i++)
+		if (directory_of(packing, logs.items[i]) >= 0 &&
+		    list_member(packing, members, logs.items[i], err) < 0)
 			return -1;
 	table_foreach(entry, &packing->blobs) {
 		const char *copy = table_get(&packing->redaction.replaced, entry->key);

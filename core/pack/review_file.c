@@ -28,7 +28,14 @@ static bool is_digest_or_empty(const char *text)
 
 static bool is_path(const char *path)
 {
-	return path && *path && strlen(path) <= QUOTE_BYTES_MAX && path_is_plain(path);
+	const char *rest = path;
+
+	if (!path || strlen(path) > QUOTE_BYTES_MAX)
+		return false;
+	/* A part's file is named by a directory outside the workspace, and a path within that. */
+	while (text_starts(rest, "../"))
+		rest += strlen("../");
+	return path_is_plain(rest) && (rest == path || strchr(rest, '/'));
 }
 
 static const char *find_fault(const struct note_event *note, bool is_rejection)

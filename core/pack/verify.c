@@ -16,6 +16,24 @@ const char *const pack_files[] = {
 	PACKED_REJECTIONS_LOG, NULL,
 };
 
+const char *const pack_part_files[] = { BASES_LOG, SAVED_CHANGES_LOG, CHECKPOINTS_LOG, NULL };
+
+char *pack_part_member(size_t index, const char *file)
+{
+	return index ? xasprintf(SESSION_PARTS "/%zu/%s", index, file) : xstrdup(file);
+}
+
+bool pack_is_part_member(const char *name)
+{
+	for (size_t index = 1; index <= PARTS_MAX; index++) {
+		scoped_free char *directory = pack_part_member(index, "");
+
+		if (text_starts(name, directory))
+			return text_index(pack_part_files, name + strlen(directory)) >= 0;
+	}
+	return false;
+}
+
 static PRINTF_LIKE(3, 4) void report_problem(struct verification *found, const char *file,
 					     const char *format, ...)
 {
@@ -89,12 +107,13 @@ static void check_seals(struct verification *found, int dir, bool is_pack)
 		 * A recording's seals must not overlap, so a forged journal cannot make this slow.
 		 */
 		if (is_recording ? sealed_runs && seal->to > later->from
-				 : later || text_index(pack_files, file) < 0)
+				 : later || (text_index(pack_files, file) < 0 &&
+					     !pack_is_part_member(file)))
 			continue;
 		table_put(&newest, file, (void *)seal);
 		sealed_runs += is_recording;
 		recorded = is_recording ? MAX(recorded, seal->to) : recorded;
-		if (!(is_pack && text_equal(file, BASES_LOG)) && !seal_holds(dir, seal))
+		if (!(is_pack && text_ends(file, BASES_LOG)) && !seal_holds(dir, seal))
 			report_problem(found, file, "%s has changed since the session ended", file);
 	}
 	if (sealed_runs == chain->runs && file_stat_beneath(dir, RECORDING_FILE, &status) == 0 &&
@@ -125,10 +144,11 @@ static void check_blob(struct verification *found, int dir, const struct file_st
 					     : "cannot be read");
 }
 
-static int check_blobs(struct verification *found, int dir, const struct checkpoints *checkpoints,
-		       struct error *err)
+static int check_blobs(struct verification *found, const struct session *directory,
+		       const struct checkpoints *checkpoints, struct error *err)
 {
-	scoped(bases_free) struct bases bases = { .session_dir = dir };
+	const int dir = (directory->pack ? session_whole(directory) : directory)->dir;
+	scoped(bases_free) struct bases bases = { .session_dir = directory->dir };
 	scoped_table seen = { 0 };
 	int result = bases_read(&bases, err);
 
@@ -151,7 +171,9 @@ static void compare(struct verification *found, const struct overlay *overlay,
 		    const struct checkpoints *checkpoints, const char *path)
 {
 	const struct saved_file *saved = table_get(&checkpoints->latest, path);
-	scoped_free char *name = xasprintf(SESSION_UPPER "/%s", path);
+	scoped_free char *upper = pack_part_member(overlay->session->index, SESSION_UPPER);
+	scoped_free char *name = xasprintf("%s/%s", upper, path);
+	scoped_free char *shown = part_path(overlay->session, path);
 	struct file_state now = { 0 };
 	struct error unused;
 
@@ -169,11 +191,12 @@ static void compare(struct verification *found, const struct overlay *overlay,
 		report_problem(
 			found, name,
 			"the jail's %s is in no checkpoint: it was written after the session ended",
-			path);
+			shown);
 	else if (!file_state_same(&saved->after, &now) &&
 		 (file_state_is_saved(&saved->after) || now.size != saved->after.size ||
 		  now.mtime != saved->after.mtime))
-		report_problem(found, name, "the jail's %s differs from its last checkpoint", path);
+		report_problem(found, name, "the jail's %s differs from its last checkpoint",
+			       shown);
 }
 
 static void check_files(struct verification *found, const struct session *session,
@@ -182,7 +205,7 @@ static void check_files(struct verification *found, const struct session *sessio
 	scoped_review *review = NULL;
 	struct error err;
 
-	if (review_open(&review, session, &err) < 0) {
+	if (review_open_directory(&review, session, NULL, &err) < 0) {
 		strlist_adopt(&found->remarks,
 			      xasprintf("its files were not checked: %s", err.message));
 		return;
@@ -303,12 +326,16 @@ int verify_session(struct verification *found, const struct session *session, st
 		return -1;
 	if (found->problem)
 		return 0;
-	if (checkpoints_read(&checkpoints, session, err) < 0 ||
-	    check_blobs(found, session->dir, &checkpoints, err) < 0)
-		return -1;
-	check_count(found, &checkpoints);
-	if (!session->pack && is_checkpointed(chain))
-		check_files(found, session, &checkpoints);
+	session_foreach_directory(each, session)
+	{
+		checkpoints_free(&checkpoints);
+		if (checkpoints_read(&checkpoints, each, err) < 0 ||
+		    check_blobs(found, each, &checkpoints, err) < 0)
+			return -1;
+		check_count(found, &checkpoints);
+		if (!session->pack && is_checkpointed(chain))
+			check_files(found, each, &checkpoints);
+	}
 	return 0;
 }
 
@@ -356,6 +383,8 @@ int verify_unpacked(struct verification *found, int dir, const char *altered, st
 	const json_t *members = json_object_get(manifest, "members");
 	const json_t *journal = json_object_get(manifest, "journal");
 	const struct chain *chain = &found->chain;
+	const char *name;
+	json_t *member;
 	bool is_missing = altered && file_stat_beneath(dir, altered, &(struct stat){ 0 }) < 0;
 
 	if (!manifest)
@@ -375,10 +404,20 @@ int verify_unpacked(struct verification *found, int dir, const char *altered, st
 	check_seals(found, dir, true);
 	if (verify_signature(found, dir, err) < 0)
 		return -1;
-	found->blobs = json_object_size(members);
-	for (const char *const *name = pack_files; *name; name++)
-		found->blobs -= json_object_get(members, *name) != NULL;
-	return found->problem ? 0 : check_changes(found, dir, err);
+	found->blobs = 0;
+	json_object_foreach((json_t *)members, name, member) {
+		found->blobs += text_starts(name, PACK_BLOBS);
+	}
+	for (size_t index = 0; index <= PARTS_MAX && !found->problem; index++) {
+		scoped_free char *path = pack_part_member(index, "");
+		scoped_fd int logs = file_open_beneath(dir, path, O_RDONLY | O_DIRECTORY, 0);
+
+		if (logs < 0 && errno != ENOENT)
+			return error_errno(err, "open the pack's logs");
+		if (logs >= 0 && check_changes(found, logs, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 void verification_free(struct verification *found)

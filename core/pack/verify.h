@@ -8,6 +8,11 @@
 
 /* The NULL-terminated names of a pack's members, except blobs, the manifest and the signature. */
 extern const char *const pack_files[];
+/* The logs that a pack has for each part, under parts/N. Their blobs are with the others. */
+extern const char *const pack_part_files[];
+
+NEVER_NULL char *pack_part_member(size_t index, const char *file); /* Index 0 is the workspace. */
+bool pack_is_part_member(const char *name);
 
 /* The result of a verification. None of its text is escaped. */
 struct verification {

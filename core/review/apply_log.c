@@ -1,7 +1,6 @@
 #include "core/review/apply_log.h"
 
 #include <stdio.h>
-#include <sys/file.h>
 
 #include "core/event/journal.h"
 #include "core/review/commit_record.h"
@@ -24,15 +23,66 @@ static const char *done_name(char out[48], int64_t number)
 	return out;
 }
 
-int apply_log_lock(const struct session *session, bool wait, struct error *err)
+json_t *apply_log_section(const json_t *record, const struct session *directory)
 {
-	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);
+	return directory->parent ? json_object_get(json_object_get(record, "parts"),
+						   NUMBER_KEY(directory->index))
+				 : (json_t *)record;
+}
 
-	if (dir < 0)
-		return -1;
-	if (TEMP_FAILURE_RETRY(flock(dir, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0)
-		return error_errno(err, "lock the workspace");
-	return take_fd(&dir);
+json_t *apply_log_add_section(json_t *record, const struct session *directory)
+{
+	return directory->parent ? field_child(field_child(record, "parts", json_object),
+					       NUMBER_KEY(directory->index), json_object)
+				 : record;
+}
+
+/* A client that was started before a resume added a part cannot reach that directory. */
+static int check_parts_known(const struct session *session, const json_t *record, struct error *err)
+{
+	size_t known = 0;
+
+	for (size_t i = 0; i < session->part_count; i++)
+		known += apply_log_section(record, session->parts[i]) != NULL;
+	return known == json_object_size(json_object_get(record, "parts"))
+		       ? 0
+		       : error_set(err, "session %s has gained a directory; start fumehood again",
+				   session->id);
+}
+
+struct transaction *transactions_begin(struct transactions *all, const struct session *directory,
+				       const json_t *record, struct error *err)
+{
+	int root = check_parts_known(directory, record, err) < 0
+			   ? -1
+			   : apply_log_open_root(directory, record, err);
+
+	if (root < 0)
+		return NULL;
+	all->roots[all->root_count++] = root;
+	transaction_init(&all->of[directory->index], root, directory->dir);
+	return &all->of[directory->index];
+}
+
+void transactions_free(struct transactions *all)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(all->of); i++)
+		transaction_free(&all->of[i]);
+	while (all->root_count)
+		close_fd(&all->roots[--all->root_count]);
+}
+
+/* Takes one phase in each directory that the record has. */
+static int run_phase(int (*phase)(const struct transaction *, struct error *),
+		     const struct session *session, const struct transactions *all,
+		     const json_t *record, struct error *err)
+{
+	session_foreach_directory(each, session) if (apply_log_section(record, each) &&
+						     phase(&all->of[each->index], err) <
+							     0) return each->parent
+		? error_wrap(err, "%s", each->prefix)
+		: -1;
+	return 0;
 }
 
 void apply_log_list_pending(struct strlist *ids)
@@ -83,7 +133,8 @@ static int sync_undo_data(const struct session *session, const struct transactio
 					digest_from_json(json_array_get(lists[i], j), "sha256");
 	if (blob_sync(session->dir, digests, count, err) < 0)
 		return -1;
-	if (file_sync(session->dir, SESSION_DESCRIPTION) < 0 || sync_with_parent(session->dir) < 0)
+	if ((!session->parent && file_sync(session->dir, SESSION_DESCRIPTION) < 0) ||
+	    sync_with_parent(session->dir) < 0)
 		return error_errno(err, "sync %s", session->path);
 	return 0;
 }
@@ -118,10 +169,10 @@ int apply_log_update(const struct session *session, const json_t *record, struct
 	return apply_log_save(session, DONE(field_number(record, "number")), record, err);
 }
 
-static int roll_back(const struct session *session, const struct transaction *transaction,
-		     struct error *err)
+static int roll_back(const struct session *session, const struct transactions *all,
+		     const json_t *record, struct error *err)
 {
-	if (transaction_roll_back(transaction, err) < 0)
+	if (run_phase(transaction_roll_back, session, all, record, err) < 0)
 		return -1;
 	unlinkat(session->exports, TEMPORARY, 0);
 	if ((unlinkat(session->exports, PREPARED, 0) < 0 && errno != ENOENT) ||
@@ -159,27 +210,44 @@ struct journal_event *apply_log_event(const json_t *record)
 	return journal_event_from_json(event_kinds[type].name, json_object_get(record, "event"));
 }
 
+static int advance_bases(const struct session *session, const json_t *record, struct error *err)
+{
+	session_foreach_directory(each, session)
+	{
+		const json_t *bases = json_object_get(apply_log_section(record, each), "bases");
+
+		if (!bases)
+			continue;
+		if (bases_advance(each->exports, bases, err) < 0)
+			return -1;
+		/* The session's own directory is synced when the log is archived. */
+		if ((file_sync(each->exports, BASES_LOG) < 0 && errno != ENOENT) ||
+		    (each->parent && file_sync(each->exports, "") < 0))
+			return error_errno(err, "sync %s", each->path);
+	}
+	return 0;
+}
+
 /* Completes a committed export. Every step is idempotent, so recovery can repeat it. */
-static int finish(const struct session *session, const struct transaction *transaction,
+static int finish(const struct session *session, const struct transactions *all,
 		  const json_t *record, recorder_fn *recorder, struct error *err)
 {
 	const char *done = DONE(field_number(record, "number"));
 	scoped_event *event = apply_log_event(record);
 	scoped_commit_record commit = { 0 };
 
-	schema_set_text(&event->export.transaction, transaction->id);
+	schema_set_text(&event->export.transaction, all->of->id);
 	/* Until the commit is on the disk, a roll-back may still need the old files. */
 	if (file_sync(session->exports, "") < 0)
 		return error_errno(err, "sync the export log");
 	if (event->type == EVENT_UNDO && commit_record_read(&commit, record, session->workspace) &&
 	    commit_undo(&commit, err) < 0)
 		return -1;
-	if (transaction_clean_up(transaction, err) < 0 ||
-	    bases_advance(session->exports, json_object_get(record, "bases"), err) < 0 ||
+	if (run_phase(transaction_clean_up, session, all, record, err) < 0 ||
+	    advance_bases(session, record, err) < 0 ||
 	    (recorder && recorder(session, event, err) < 0))
 		return -1;
-	if ((file_sync(session->exports, BASES_LOG) < 0 && errno != ENOENT) ||
-	    (file_sync(session->dir, JOURNAL_FILE) < 0 && errno != ENOENT))
+	if (file_sync(session->dir, JOURNAL_FILE) < 0 && errno != ENOENT)
 		return error_errno(err, "sync %s", session->path);
 	if (field_is(record, "type", "undo")
 		    ? (unlinkat(session->exports, done, 0) < 0 && errno != ENOENT) ||
@@ -192,26 +260,42 @@ static int finish(const struct session *session, const struct transaction *trans
 	return 0;
 }
 
-int apply_log_commit(const struct session *session, const struct transaction *transaction,
+static int add_steps(const struct session *session, const struct transactions *all, json_t *record,
+		     struct error *err)
+{
+	session_foreach_directory(each, session)
+	{
+		json_t *section = apply_log_section(record, each);
+
+		if (!section)
+			continue;
+		transaction_to_json(&all->of[each->index], section);
+		if (sync_undo_data(each, &all->of[each->index], section, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int apply_log_commit(const struct session *session, const struct transactions *all,
 		     const struct journal_event *event, json_t *record, recorder_fn *recorder,
 		     struct error *err)
 {
 	struct error later;
 
-	transaction_to_json(transaction, add_event(record, event));
-	if (sync_undo_data(session, transaction, record, err) < 0 ||
+	if (add_steps(session, all, add_event(record, event), err) < 0 ||
 	    apply_log_add_pending(session, err) < 0 ||
 	    apply_log_save(session, PREPARED, record, err) < 0 ||
-	    transaction_run(transaction, err) < 0 ||
+	    run_phase(transaction_stage, session, all, record, err) < 0 ||
+	    run_phase(transaction_replace, session, all, record, err) < 0 ||
 	    (renameat(session->exports, PREPARED, session->exports, COMMITTED) < 0 &&
 	     error_errno(err, "write the export log"))) {
-		if (roll_back(session, transaction, &later) == 0)
+		if (roll_back(session, all, record, &later) == 0)
 			return error_hint(err, "nothing was changed");
 		return error_hint(
 			err, "the next fumehood command will roll back the partial export (%s)",
 			later.message);
 	}
-	if (finish(session, transaction, record, recorder, err) == 0)
+	if (finish(session, all, record, recorder, err) == 0)
 		return 0;
 	error_hint(err, "the files were applied, and the next fumehood command will finish "
 			"recording the export");
@@ -239,8 +323,13 @@ int apply_log_open_root(const struct session *session, const json_t *record, str
 {
 	scoped_free char *path = field_flag(record, "beside") ? path_parent(session->workspace)
 							      : xstrdup(session->workspace);
-	int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int root;
 
+	if (session->parent && session->pack)
+		return error_set(err, "a pack is never applied outside its clone");
+	if (session->parent && session_check_workspace(session, err) < 0)
+		return -1;
+	root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return root < 0 ? error_errno(err, "open %s", path) : root;
 }
 
@@ -249,8 +338,7 @@ enum recovery apply_log_recover(const struct session *session, recorder_fn *reco
 {
 	bool committed = faccessat(session->exports, COMMITTED, F_OK, 0) == 0;
 	scoped_json *record = json_read(session->exports, committed ? COMMITTED : PREPARED, err);
-	scoped_fd int workspace = -1;
-	scoped_transaction transaction = { 0 };
+	scoped_transactions all = { 0 };
 
 	if (!record && err->code != ENOENT)
 		return RECOVERY_FAILED;
@@ -258,17 +346,23 @@ enum recovery apply_log_recover(const struct session *session, recorder_fn *reco
 		apply_log_forget_pending(session->key);
 		return RECOVERY_NOT_NEEDED;
 	}
-	if ((workspace = apply_log_open_root(session, record, err)) < 0)
-		return RECOVERY_FAILED;
-	transaction_init(&transaction, workspace, session->dir);
-	transaction_from_json(&transaction, record);
+	session_foreach_directory(each, session)
+	{
+		const json_t *section = apply_log_section(record, each);
+
+		if (!section)
+			continue;
+		if (!transactions_begin(&all, each, section, err))
+			return RECOVERY_FAILED;
+		transaction_from_json(&all.of[each->index], section);
+	}
 	if (!committed)
-		return roll_back(session, &transaction, err) < 0 ? RECOVERY_FAILED
+		return roll_back(session, &all, record, err) < 0 ? RECOVERY_FAILED
 								 : RECOVERY_ROLLED_BACK;
-	if (is_journalled(session, transaction.id))
+	if (is_journalled(session, all.of->id))
 		recorder = NULL;
-	return finish(session, &transaction, record, recorder, err) < 0 ? RECOVERY_FAILED
-									: RECOVERY_FINISHED;
+	return finish(session, &all, record, recorder, err) < 0 ? RECOVERY_FAILED
+								: RECOVERY_FINISHED;
 }
 
 int64_t apply_log_last_number(const struct session *session)

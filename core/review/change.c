@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/store/blob.h"
+#include "core/util/path.h"
 
 const char *const change_status_names[] = { "added",   "modified",   "deleted",
 					    "renamed", "typechange", NULL };
@@ -25,6 +26,11 @@ const char *change_old_path(const struct change *change)
 	return change->from ? change->from : change->path;
 }
 
+bool change_path_is_beneath(const char *path, const char *directory)
+{
+	return *directory ? path_beneath(path, directory) != NULL : !text_starts(path, "../");
+}
+
 enum side_source side_source_of(const struct base *base)
 {
 	static const enum side_source sources[] = { [BASE_IN_BLOBS] = IN_BLOBS,
@@ -38,21 +44,24 @@ int side_open(struct side *side, int *fd, const struct overlay *overlay, const c
 	      struct error *err)
 {
 	const struct file_state expected = side->state;
+	const char *inner = path;
 	struct stat status;
 
 	*fd = -1;
+	overlay = overlay_holding(overlay, &inner);
 	if (side->source == IN_BLOBS) {
 		if (file_state_has_content(&side->state) &&
-		    (*fd = blob_open(overlay->session->dir, &side->state.digest, err)) < 0)
+		    (*fd = blob_open(overlay_blob_store(overlay, inner, &expected.digest),
+				     &expected.digest, err)) < 0)
 			return error_wrap(err, "%s", path);
 		/* A pack can claim any size. */
 		side->state.size = *fd >= 0 && fstat(*fd, &status) == 0 ? status.st_size : 0;
 		return 0;
 	}
 	if (side->source == IN_SNAPSHOT)
-		return (*fd = snapshot_open_file(&overlay->snapshot, path, err)) < 0 ? -1 : 0;
+		return (*fd = snapshot_open_file(&overlay->snapshot, inner, err)) < 0 ? -1 : 0;
 	if (file_state_open(&side->state, fd,
-			    side->source == IN_UPPER ? overlay->upper : overlay->workspace, path,
+			    side->source == IN_UPPER ? overlay->upper : overlay->workspace, inner,
 			    err) < 0)
 		return -1;
 	if (*fd < 0)

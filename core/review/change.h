@@ -69,6 +69,8 @@ struct change {
 
 enum change_status change_status(const struct change *);
 const char *change_old_path(const struct change *);
+/* The directory "" is the workspace, and so it does not hold a part's files. */
+bool change_path_is_beneath(const char *path, const char *directory);
 /* Reads both sides again, and computes the hunks from exactly those bytes. */
 int change_open(struct change *, const struct overlay *, struct error *);
 /* Opens a copy of a change into a zeroed struct. Always free the copy. */

@@ -41,6 +41,22 @@ static char *find_nested(const struct session *session, int workspace, const cha
 	return xstrdup(session->workspace);
 }
 
+/* Hooks and the editor can refuse any commit, so those of two repositories are never atomic. */
+static int check_no_part(const struct export *export, struct error *err)
+{
+	const struct session *session = export->review->overlay.session;
+
+	for (size_t i = 0; i < session->part_count; i++)
+		if (apply_log_section(export->record, session->parts[i]))
+			return error_set(
+				err,
+				"--commit commits only in the workspace, and %s has changes "
+				"too; run 'fumehood apply' without it and commit in each with git, "
+				"or 'fumehood apply --commit .' for the workspace alone",
+				session->parts[i]->prefix);
+	return 0;
+}
+
 static int find_top(struct commit *self, const struct export *export, struct error *err)
 {
 	const struct overlay *overlay = &export->review->overlay;
@@ -53,8 +69,8 @@ static int find_top(struct commit *self, const struct export *export, struct err
 		return error_set(err, "files beside the workspace are not in its repository; apply "
 				      "them without --commit");
 	strlist_extend(&files, &export->paths);
-	for (size_t i = 0; i < export->transaction.count; i++)
-		strlist_add(&files, export->transaction.steps[i]->path);
+	for (size_t i = 0; i < export->transactions.of->count; i++)
+		strlist_add(&files, export->transactions.of->steps[i]->path);
 	for (size_t i = 0; i < files.count; i++) {
 		scoped_free char *other =
 			find_nested(overlay->session, overlay->workspace, files.items[i]);
@@ -132,14 +148,14 @@ static int plan(struct commit *self, struct export *export, struct error *err)
 	scoped_free char *draft = commit_scratch_path(session, DRAFT);
 	scoped_repo repo = { 0 };
 	scoped_repo_state now = { 0 };
-	struct commit_tree tree = { session, &repo, &export->transaction, &self->record, NULL };
+	struct commit_tree tree = { session, &repo, export->transactions.of, &self->record, NULL };
 
-	if (find_top(self, export, err) < 0 ||
+	if (check_no_part(export, err) < 0 || find_top(self, export, err) < 0 ||
 	    check_message(self->options.message, self->options.has_terminal, err) < 0)
 		return -1;
 	repo = repo_of_user(self->record.top, false);
 	if (check_repository(&repo, &now, err) < 0 ||
-	    decide_hooks(self, session, now.head, &export->transaction, err) < 0)
+	    decide_hooks(self, session, now.head, export->transactions.of, err) < 0)
 		return -1;
 	tree.head = now.head;
 	if (commit_tree_plan(&tree, &export->paths, err) < 0)

@@ -1,5 +1,6 @@
 /*
- * Applies accepted hunks to the workspace, and undoes that. Nothing changes before export_commit.
+ * Applies accepted hunks to the workspace and its parts, all at once. Nothing changes before
+ * export_commit.
  */
 #ifndef CORE_REVIEW_EXPORT_H
 #define CORE_REVIEW_EXPORT_H
@@ -11,8 +12,8 @@ struct export
 {
 	struct review *review;
 	recorder_fn *recorder;
-	int lock;
-	struct transaction transaction;
+	struct apply_lock lock;
+	struct transactions transactions;
 	json_t *record;	       /* For the log. It owns `released`. */
 	struct strlist hunks;  /* The ids of the hunks that it applies. */
 	json_t *lines;	       /* The marks of each hunk that is accepted in part. */
@@ -27,8 +28,8 @@ struct export
 
 /* Fails for a pack without a clone. */
 int export_check_workspace(const struct session *, struct error *);
-/* Locks the workspace until the descriptor is closed, and recovers an interrupted export. */
-int export_lock(const struct session *, recorder_fn *, struct error *);
+/* Locks the session's directories, and recovers each export that was interrupted in one of them. */
+int export_lock(struct apply_lock *, const struct session *, recorder_fn *, struct error *);
 /*
  * Takes the lock and opens the review, of the workspace or of a name `beside` it. Always free it.
  */
@@ -40,17 +41,16 @@ int export_add(struct export *, const struct change *, struct error *);
 int export_commit(struct export *, struct error *);
 void export_free(struct export *);
 
-/*
- * Undoes the last export, and lists its paths and commit, or its branch. Returns like
- * export_commit. `reverted` gets the changes to pass to review_restore_reverted. Free its values.
- */
-int export_undo(const struct session *session, recorder_fn *recorder, struct strlist *undone,
-		struct table *reverted, struct strlist *notices, struct error *err);
+/* An existing file keeps its mode. A new file may be more private than the umask, but not less. */
+mode_t export_mode_for(const struct file_state *result, const struct file_state *host);
+mode_t export_umask(void);
+/* Without the field, a base's record would leave the path's earlier name as it is. */
+void export_reset_renamed_from(json_t *record, const char *path);
 
 #define scoped_export scoped(export_free) struct export
 #define EXPORT_INIT                                                                                \
 	{                                                                                          \
-		.lock = -1                                                                         \
+		.review = NULL                                                                     \
 	}
 
 #endif

@@ -198,21 +198,24 @@ int flagger_check(struct flagger *flagger, struct change *change, const struct o
 		  struct error *err)
 {
 	const struct file_state *old = &change->old.state, *new = &change->new.state;
+	const char *path, *from;
 
+	/* The rules are for paths within a directory, whether it is the workspace or a part. */
+	part_locate(overlay->session, change->path, &path);
+	part_locate(overlay->session, change_old_path(change), &from);
 	if (!flagger->secrets &&
 	    (secret_sources_new_redactor(&flagger->secrets, overlay->session, err) < 0 ||
 	     read_path_rules(flagger, err) < 0)) {
 		flagger_free(flagger);
 		return -1;
 	}
-	change->flags = flags_of_path(flagger, change->path, new->kind == KIND_SYMLINK);
+	change->flags = flags_of_path(flagger, path, new->kind == KIND_SYMLINK);
 	if (change->from)
-		change->flags |= flags_of_path(flagger, change->from, false);
+		change->flags |= flags_of_path(flagger, from, false);
 	if (strpbrk(change->path, "\t\n\f") ||
 	    has_invisible(change->path, strlen(change->path), false))
 		change->flags |= FLAG_INVISIBLE;
-	if (new->kind == KIND_SYMLINK &&
-	    link_escapes(change->path, buffer_text(&change->new.text.bytes)))
+	if (new->kind == KIND_SYMLINK && link_escapes(path, buffer_text(&change->new.text.bytes)))
 		change->flags |= FLAG_ESCAPING_LINK;
 	if (new->kind == KIND_EXECUTABLE && old->kind != KIND_EXECUTABLE)
 		change->flags |= FLAG_EXECUTABLE;

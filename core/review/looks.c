@@ -87,7 +87,7 @@ const struct news *looks_compare(struct looks *looks, const struct change *chang
 static bool was_edited_by_user(const struct overlay *overlay, const char *path,
 			       const struct file_state *seen)
 {
-	const struct base_history *history = bases_get(&overlay->bases, path);
+	const struct base_history *history = overlay_history(overlay, path);
 
 	for (size_t i = 0; history && i < history->user_edit_count; i++)
 		if (file_state_same(&history->user_edits[i].before.state, seen))

@@ -49,11 +49,19 @@ void merge_find_wanted(struct merge *merge, const struct change *change, bool ev
 		wanted->state.kind = change->new.state.kind;
 }
 
+static int stat_host(struct file_state *out, const struct overlay *overlay, const char *path,
+		     struct error *err)
+{
+	overlay = overlay_holding(overlay, &path);
+	return file_state_stat(out, overlay->workspace, path, err);
+}
+
 static int read_host(struct side *host, const struct overlay *overlay, const char *path,
 		     struct error *err)
 {
 	scoped_fd int fd = -1;
 
+	overlay = overlay_holding(overlay, &path);
 	host->source = IN_WORKSPACE;
 	if (file_state_open(&host->state, &fd, overlay->workspace, path, err) < 0 ||
 	    side_read(host, fd, path, err) < 0)
@@ -166,7 +174,7 @@ int merge_change(struct merge *merge, const struct change *change, const struct 
 	merge_find_wanted(merge, change, everything);
 	if (read_host(&merge->host, overlay, change_old_path(change), err) < 0 ||
 	    merge_states(merge, change, favour, err) < 0 ||
-	    (merge->renames && file_state_stat(&target, overlay->workspace, change->path, err) < 0))
+	    (merge->renames && stat_host(&target, overlay, change->path, err) < 0))
 		return -1;
 	if (target.kind != KIND_ABSENT && target.kind != KIND_DIRECTORY)
 		merge->conflict = "you made a file with its new name";
@@ -179,7 +187,7 @@ int merge_would_succeed(const struct change *change, const struct overlay *overl
 	scoped_merge merge = { 0 };
 	struct file_state host;
 
-	if (file_state_stat(&host, overlay->workspace, change_old_path(change), err) < 0)
+	if (stat_host(&host, overlay, change_old_path(change), err) < 0)
 		return -1;
 	/* Most files were not touched, and need not be read for a mere warning. */
 	if (!change->guessed && !change->from && file_state_untouched(&host, &change->old.state))

@@ -9,6 +9,20 @@ struct history {
 	size_t count;
 };
 
+int provenance_read(struct provenance *all, const struct session *session, struct error *err)
+{
+	all->session = session;
+	session_foreach_directory(each, session) if (checkpoints_read(&all->of[each->index], each,
+								      err) < 0) return -1;
+	return 0;
+}
+
+void provenance_free(struct provenance *all)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(all->of); i++)
+		checkpoints_free(&all->of[i]);
+}
+
 static void add_author(struct authors *authors, const struct saved_file *step)
 {
 	const struct author *author = &step->author;
@@ -42,10 +56,12 @@ static void collect_renamed(struct history *history, const char *path, const str
 	}
 }
 
-static void collect(struct history *history, const struct change *change,
-		    const struct checkpoints *checkpoints, const struct timeline *timeline)
+/* `path` and `from` are those of the change, within the directory of these checkpoints. */
+static void collect(struct history *history, const struct change *change, const char *path,
+		    const char *from, const struct checkpoints *checkpoints,
+		    const struct timeline *timeline)
 {
-	const struct saved_file *newest = table_get(&checkpoints->latest, change->path);
+	const struct saved_file *newest = table_get(&checkpoints->latest, path);
 	const struct touched_file *touched = table_get(&timeline->file_index, change->path);
 	const struct execution *writer = touched ? execution_author(touched->author) : NULL;
 
@@ -64,7 +80,7 @@ static void collect(struct history *history, const struct change *change,
 	for (; newest && history->count < HISTORY_MAX; newest = newest->previous)
 		history->states[history->count++] = *newest;
 	/* A renamed file's lines may have been written under its old name. */
-	for (newest = change->from ? table_get(&checkpoints->latest, change->from) : NULL;
+	for (newest = change->from ? table_get(&checkpoints->latest, from) : NULL;
 	     newest && history->count < HISTORY_MAX; newest = newest->previous)
 		if (newest->after.kind != KIND_ABSENT)
 			history->states[history->count++] = *newest;
@@ -149,15 +165,19 @@ static void blame_other(struct authors *authors, const struct hunk *hunk,
 }
 
 struct authors *provenance_of(const struct change *change, const struct overlay *overlay,
-			      const struct checkpoints *checkpoints,
-			      const struct timeline *timeline, struct error *err)
+			      const struct provenance *all, const struct timeline *timeline,
+			      struct error *err)
 {
+	const char *path = change->path, *from = change_old_path(change);
+	const struct checkpoints *checkpoints =
+		&all->of[overlay_holding(overlay, &path)->session->index];
+	const struct bases *bases = &overlay_holding(overlay, &from)->bases;
 	struct authors *authors = xcalloc(change->hunk_count + 1, sizeof(*authors));
 	scoped_free struct digest *hashes = xcalloc(change->hunk_count + 1, sizeof(*hashes));
 	scoped_free struct history *history = xcalloc(1, sizeof(*history));
 
-	collect(history, change, checkpoints, timeline);
-	collect_renamed(history, change_old_path(change), &overlay->bases, checkpoints);
+	collect(history, change, path, from, checkpoints, timeline);
+	collect_renamed(history, from, bases, checkpoints);
 	for (size_t i = history->count; history->count > 1 && change->edits.count && i--;) {
 		if (blame_lines(authors, hashes, change, overlay, &history->states[i], err) < 0) {
 			free(authors);
@@ -178,8 +198,8 @@ static int by_path_then_age(const void *a, const void *b)
 	return order ? order : (int)(left->checkpoint - right->checkpoint);
 }
 
-void provenance_changes(struct change **out, size_t *count, const struct checkpoints *checkpoints,
-			int64_t seq)
+static void add_changes(struct change **out, size_t *count, const struct session *directory,
+			const struct checkpoints *checkpoints, int64_t seq)
 {
 	scoped_free const struct saved_file **files = NULL;
 	size_t file_count = 0;
@@ -197,8 +217,15 @@ void provenance_changes(struct change **out, size_t *count, const struct checkpo
 	for (size_t i = 0; i < file_count; i++) {
 		if (!i || files[i]->previous != files[i - 1])
 			*array_push(*out, *count) =
-				(struct change){ .path = xstrdup(files[i]->path),
+				(struct change){ .path = part_path(directory, files[i]->path),
 						 .old.state = files[i]->before };
 		(*out)[*count - 1].new.state = files[i]->after;
 	}
+}
+
+void provenance_changes(struct change **out, size_t *count, const struct provenance *all,
+			int64_t seq)
+{
+	session_foreach_directory(each, all->session)
+		add_changes(out, count, each, &all->of[each->index], seq);
 }

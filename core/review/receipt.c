@@ -5,8 +5,10 @@
 #include "core/event/chain.h"
 #include "core/git/settings.h"
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
+#include "core/util/path.h"
 
 #define RECEIPTS_LOG "receipts.jsonl"
 
@@ -37,15 +39,22 @@ char *receipt_person(const struct session *session)
 	return buffer_take(&person);
 }
 
+static bool has_changed(const struct export_event *export, const struct session *part)
+{
+	for (size_t i = 0; i < export->paths.count; i++)
+		if (path_beneath(export->paths.items[i], part->prefix))
+			return true;
+	return export->repository && path_beneath(export->repository, part->prefix);
+}
+
 int receipt_file(const struct session *session, struct journal_event *event, struct error *err)
 {
 	scoped_free char *person = receipt_person(session);
-	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);
 	scoped_chain chain = { 0 };
 	struct journal_event receipt;
 	scoped_json *line = NULL;
 
-	if (dir < 0 || chain_follow(&chain, session->dir, err) < 0)
+	if (chain_follow(&chain, session->dir, err) < 0)
 		return -1;
 	schema_set_text(&event->export.approver, person);
 	schema_set_text(&event->export.workspace, session->workspace);
@@ -61,7 +70,17 @@ int receipt_file(const struct session *session, struct journal_event *event, str
 	receipt.time = clock_now();
 	receipt.export.session = session->id;
 	line = journal_event_to_json(&receipt);
-	return json_log_add(dir, RECEIPTS_LOG, line, err);
+	session_foreach_directory(each, session)
+	{
+		scoped_fd int dir = -1;
+
+		if (each != session && !has_changed(&event->export, each))
+			continue;
+		dir = directory_open_workspace_state(each->workspace, err);
+		if (dir < 0 || json_log_add(dir, RECEIPTS_LOG, line, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 struct receipt_visitor {

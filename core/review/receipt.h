@@ -9,8 +9,8 @@
 /* Describes the user by their git identity and their account. The caller frees the result. */
 char *receipt_person(const struct session *);
 /*
- * Completes an `apply` or `undo` event, and saves a copy in the workspace's state, where it
- * outlasts the session.
+ * Completes an `apply` or `undo` event, and saves a copy in the state of the workspace and of each
+ * part that it changed, where it outlasts the session.
  */
 int receipt_file(const struct session *, struct journal_event *, struct error *);
 

@@ -1,7 +1,6 @@
 #include "core/review/rejections.h"
 
 #include "core/util/file.h"
-#include "core/util/path.h"
 
 /* A rejected line, or with WHOLE_FILE a rejected content. They form a list for each key or path. */
 struct index_entry {
@@ -219,8 +218,8 @@ struct rejection *rejections_find_same(const struct rejections *self, const stru
 
 static bool is_beneath(const struct rejection *rejection, const char *path)
 {
-	return path_beneath(rejection->path, path) ||
-	       (rejection->from && path_beneath(rejection->from, path));
+	return change_path_is_beneath(rejection->path, path) ||
+	       (rejection->from && change_path_is_beneath(rejection->from, path));
 }
 
 static bool is_dropped(const struct rejected_part *part, const struct table *hunks,
@@ -545,11 +544,16 @@ int rejections_check_current(const struct rejections *self, struct error *err)
 {
 	for (size_t i = 0; i < self->count; i++) {
 		const char *path = self->items[i]->is_checked ? self->items[i]->checked_path : NULL;
+		const char *inner = path;
+		const struct overlay *overlay;
 		struct file_state now;
 
-		if (path && file_state_stat(&now, self->review->overlay.upper, path, err) < 0)
+		if (!path)
+			continue;
+		overlay = overlay_holding(&self->review->overlay, &inner);
+		if (file_state_stat(&now, overlay->upper, inner, err) < 0)
 			return -1;
-		if (path && !file_state_untouched(&now, &self->items[i]->checked_state))
+		if (!file_state_untouched(&now, &self->items[i]->checked_state))
 			return error_set(
 				err, "%s changed in the jail while it was being read; try again",
 				path);

@@ -125,17 +125,19 @@ static void visit_file(const struct review *review, const struct change *reverte
 }
 
 /* A checkpoint has the two paths of a rename as separate files. The changes borrow their paths. */
-static void visit_revert(const struct review *review, const struct checkpoint *checkpoint,
-			 removal_visit_fn *visit, void *context)
+static void visit_revert(const struct review *review, const struct session *directory,
+			 const struct checkpoint *checkpoint, removal_visit_fn *visit,
+			 void *context)
 {
 	scoped_free struct change *changes = xcalloc(checkpoint->count + 1, sizeof(*changes));
 	struct review paired = { review->overlay, changes, checkpoint->count, .is_past = true };
+	scoped_strlist paths = { 0 };
 	struct error ignored;
 
 	for (size_t i = 0; i < checkpoint->count; i++) {
 		const struct saved_file *file = &checkpoint->files[i];
 
-		changes[i].path = file->path;
+		strlist_adopt(&paths, changes[i].path = part_path(directory, file->path));
 		if (file_state_has_content(&file->after))
 			changes[i].old.state = file->after;
 		if (file_state_has_content(&file->before))
@@ -150,12 +152,16 @@ static void visit_revert(const struct review *review, const struct checkpoint *c
 int removals_visit(const struct review *review, removal_visit_fn *visit, void *context,
 		   struct error *err)
 {
-	scoped_checkpoints all = { 0 };
+	session_foreach_directory(each, review->overlay.session)
+	{
+		scoped_checkpoints all = { 0 };
 
-	if (checkpoints_read(&all, review->overlay.session, err) < 0)
-		return -1;
-	array_foreach(const struct checkpoint, checkpoint, all.items, all.count)
-		if (!checkpoint->author.seq && text_equal(checkpoint->author.line, LABEL_REVERT))
-			visit_revert(review, checkpoint, visit, context);
+		if (checkpoints_read(&all, each, err) < 0)
+			return -1;
+		array_foreach(const struct checkpoint, checkpoint, all.items, all.count)
+			if (!checkpoint->author.seq &&
+			    text_equal(checkpoint->author.line, LABEL_REVERT))
+				visit_revert(review, each, checkpoint, visit, context);
+	}
 	return 0;
 }

@@ -30,22 +30,29 @@ struct renames {
 	size_t count;
 };
 
-static void add_rename(struct table *history, const struct write_action *write, size_t number)
+static void add_rename(struct table *history, const struct session *directory,
+		       const struct write_action *write, size_t number)
 {
-	struct renames *renames = table_get(history, write->path);
+	const char *from, *to;
+	struct renames *renames;
 
-	if (!renames)
-		table_put(history, write->path, renames = xcalloc(1, sizeof(*renames)));
-	*array_push(renames->items, renames->count) = (struct rename){ number, xstrdup(write->to) };
+	if (part_locate(session_whole(directory), write->path, &from) != directory)
+		return;
+	/* A file that has left the directory is followed no further. */
+	if (part_locate(session_whole(directory), write->to, &to) != directory)
+		to = "/";
+	if (!(renames = table_get(history, from)))
+		table_put(history, from, renames = xcalloc(1, sizeof(*renames)));
+	*array_push(renames->items, renames->count) = (struct rename){ number, xstrdup(to) };
 }
 
 /*
  * For a missing or damaged journal, it reads as much as it can. Few events are renames, and
  * skipping the others by substring is 30 times faster than parsing them.
  */
-static void rename_history_read(struct table *history, int session_dir)
+static void rename_history_read(struct table *history, const struct session *directory)
 {
-	scoped_lines lines = { .fd = file_open_regular(session_dir, JOURNAL_FILE),
+	scoped_lines lines = { .fd = file_open_regular(session_whole(directory)->dir, JOURNAL_FILE),
 			       .limit = JSON_FILE_MAX };
 	const char *line;
 	size_t length, number = 0;
@@ -58,7 +65,7 @@ static void rename_history_read(struct table *history, int session_dir)
 		if (event && event->type == EVENT_WRITE && event->action.write.op == OP_RENAME &&
 		    event->action.write.to && *event->action.write.path != '/' &&
 		    journal_event_is_allowed(event))
-			add_rename(history, &event->action.write, ++number);
+			add_rename(history, directory, &event->action.write, ++number);
 	}
 }
 
@@ -237,7 +244,7 @@ static void pair_recorded(struct review *review)
 	scoped_free struct recorded_rename *renames = NULL;
 	size_t count = 0;
 
-	rename_history_read(&history, review->overlay.session->dir);
+	rename_history_read(&history, review->overlay.session);
 	for (size_t i = 0; i < review->count; i++) {
 		struct change *change = &review->changes[i];
 		size_t number = change_status(change) == CHANGE_DELETED

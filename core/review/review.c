@@ -3,13 +3,11 @@
 #include "core/review/flags.h"
 #include "core/review/merge.h"
 #include "core/review/renames.h"
+#include "core/review/saved_changes.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
-#include "core/workspace/checkpoints.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
-
-#define WARNINGS_MAX 100
 
 /*
  * A scan is repeated if a sync ran during it, up to this often. After that, review_inspect still
@@ -17,60 +15,64 @@
  */
 #define SCANS_MAX 3
 
-static void warn(struct review *review, const char *path, const char *what)
+static bool may_be_stale(const struct overlay *overlay, const char *path, const struct base *base)
 {
-	struct strlist *warnings = &review->warnings;
+	const struct manifest_entry *entry = snapshot_find(&overlay->snapshot, path);
 
-	if (warnings->count < WARNINGS_MAX)
-		strlist_adopt(warnings, xasprintf("%s%s%s", path, *path ? " " : "", what));
-	else if (warnings->count == WARNINGS_MAX)
-		strlist_add(warnings, "more warnings are left out");
-}
-
-static bool may_be_stale(const struct overlay *overlay, const struct change *change)
-{
-	const struct manifest_entry *entry = snapshot_find(&overlay->snapshot, change->path);
-
-	return change->base.source == BASE_IN_WORKSPACE ||
-	       (change->base.source == BASE_IN_SNAPSHOT && entry && entry->flags & ENTRY_LINKED);
+	return base->source == BASE_IN_WORKSPACE ||
+	       (base->source == BASE_IN_SNAPSHOT && entry && entry->flags & ENTRY_LINKED);
 }
 
 /* Where the base's content is no longer known, the workspace's file is shown in its place. */
 static int set_old_side(const struct overlay *overlay, struct change *change, struct error *err)
 {
 	struct side *old = &change->old;
+	const char *path = change->path;
 	scoped_fd int fd = -1;
 
+	overlay = overlay_holding(overlay, &path);
 	if (!file_state_has_content(&change->base.state))
 		return 0;
 	*old = (struct side){ change->base.state, .source = side_source_of(&change->base) };
-	if (!may_be_stale(overlay, change))
+	if (!may_be_stale(overlay, path, &change->base))
 		return 0;
-	fd = overlay_open_base(overlay, change->path, &change->base, err);
+	fd = overlay_open_base(overlay, path, &change->base, err);
 	if (fd < 0 && err->code != ESTALE)
 		return -1;
 	change->guessed = fd < 0;
 	if (fd >= 0 && old->source == IN_SNAPSHOT)
 		return 0;
 	old->source = IN_WORKSPACE;
-	if (file_state_stat(&old->state, overlay->workspace, change->path, err) < 0)
+	if (file_state_stat(&old->state, overlay->workspace, path, err) < 0)
 		return -1;
 	if (!file_state_has_content(&old->state))
 		*old = (struct side){ 0 };
 	return 0;
 }
 
+struct review *review_locate(struct review *review, const char **path)
+{
+	size_t index = overlay_holding(&review->overlay, path)->session->index;
+
+	return index == review->overlay.session->index ? review : review->parts[index - 1];
+}
+
 static int flag_if_reverting(struct review *review, struct change *change, struct error *err)
 {
-	int undoes = change->ignored ? 0 : undone_edits_check(&review->undone, change, err);
+	const char *path = change->path;
+	struct undone_edits *undone = &review_locate(review, &path)->undone;
+	struct change inner = *change; /* It borrows everything. */
+	int undoes;
 
+	inner.path = (char *)path;
+	undoes = change->ignored ? 0 : undone_edits_check(undone, &inner, err);
 	change->base.host_changed |= undoes > 0;
 	return MIN(undoes, 0);
 }
 
 static size_t count_records(const struct overlay *overlay, const char *path)
 {
-	const struct base_history *history = bases_get(&overlay->bases, path);
+	const struct base_history *history = overlay_history(overlay, path);
 
 	return history ? history->record_count : 0;
 }
@@ -95,8 +97,9 @@ static int add_if_changed(struct review *review, const char *path, struct file_s
 	set_base(overlay, &change);
 	if (hidden_covers(&overlay->hidden, path)) {
 		if (file_state_has_content(&jail))
-			warn(review, path,
-			     "is hidden from the jail, so what was written there is never applied");
+			review_warn(review, path,
+				    "is hidden from the jail, so what was written there is never "
+				    "applied");
 		return 0;
 	}
 	if ((result = overlay_differs(overlay, path, &change.base, &jail, err)) <= 0)
@@ -129,16 +132,19 @@ static int visit_reserved(struct review *review, const char *path, const struct 
 	    (text_equal(path, ".git") || text_equal(path, ".git/hooks")))
 		return 1;
 	if (text_equal(path, ".git") && jail->kind == KIND_ABSENT) {
-		warn(review, path, "was deleted in the jail; 'fumehood rewind' brings it back");
+		review_warn(review, path,
+			    "was deleted in the jail; 'fumehood rewind' brings it back");
 	} else if (text_equal(path, ".git/config") || text_equal(path, ".git") ||
 		   path_beneath(path, ".git/hooks")) {
 		if (jail->kind && !text_ends(path, ".sample") &&
 		    differs_in_content(&review->overlay, path))
-			warn(review, path,
-			     "was changed in the jail; git would obey it, so it is never applied");
+			review_warn(review, path,
+				    "was changed in the jail; git would obey it, so it is never "
+				    "applied");
 	} else if (strcasecmp(path_base(path), ".git") == 0 && jail->kind &&
 		   !overlay_base(&review->overlay, path).state.kind) {
-		warn(review, path, "is a nested repository's own data, which is never applied");
+		review_warn(review, path,
+			    "is a nested repository's own data, which is never applied");
 		strlist_add(&review->nested, path);
 	}
 	return 0;
@@ -170,9 +176,10 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 		return 0;
 	}
 	if (jail->kind == KIND_SPECIAL)
-		warn(review, path, "is a pipe, a socket or a device, which is never applied");
+		review_warn(review, path,
+			    "is a pipe, a socket or a device, which is never applied");
 	if (file_state_is_file(jail) && (jail->mode & (S_ISUID | S_ISGID)))
-		warn(review, path, "has a set-id bit, which is never applied");
+		review_warn(review, path, "has a set-id bit, which is never applied");
 	return add_if_changed(review, path, *jail, err) < 0 ? -1 : 1;
 }
 
@@ -182,7 +189,9 @@ void review_load_committed(struct review *review, struct undone_edits *undone,
 	struct error err;
 
 	if (undone_edits_load(undone, &review->overlay, paths, &err) < 0)
-		warn(review, "git could not check which changes revert your work:", err.message);
+		strlist_adopt(&review->warnings,
+			      xasprintf("git could not check which changes revert your work: %s",
+					err.message));
 }
 
 /* Adds the changes at and beneath `top`, unsorted, and warnings. */
@@ -209,9 +218,10 @@ static int scan_changes(struct review *review, const char *top, struct error *er
  */
 static int refresh_base(struct review *review, struct change *change, struct error *err)
 {
-	struct overlay *overlay = &review->overlay;
+	const struct overlay *overlay = &review->overlay;
+	const char *inner = change->path;
 
-	if (bases_catch_up(&overlay->bases, err) < 0)
+	if (bases_catch_up(&review_locate(review, &inner)->overlay.bases, err) < 0)
 		return -1;
 	if (change->from || change->base_record == count_records(overlay, change->path))
 		return 0;
@@ -254,99 +264,6 @@ static int check_removals(struct review *review, struct error *err)
 	return 0;
 }
 
-struct pack_reader {
-	struct review *review;
-	struct table seen;
-};
-
-static bool is_usable(const struct file_state *state)
-{
-	return state->kind == KIND_ABSENT || (file_state_has_content(state) && *state->digest.hex);
-}
-
-static void add_change(struct review *review, const char *path, const struct base *base,
-		       const struct file_state *new, bool guessed)
-{
-	if (!file_state_same(&base->state, new))
-		*array_push(review->changes, review->count) = (struct change){
-			.path = xstrdup(path),
-			.old.state = base->state,
-			.new.state = *new,
-			.guessed = guessed,
-			.base = *base,
-		};
-}
-
-static int read_change(void *context, const json_t *record, struct error *err)
-{
-	struct pack_reader *reader = context;
-	scoped_free char *path = field_bytes(record, "path");
-	const struct base_history *known =
-		path ? bases_get(&reader->review->overlay.bases, path) : NULL;
-	const struct file_state new = file_state_from_json(record);
-	struct base base;
-
-	if (!path) {
-		warn(reader->review, "", field_text(record, "warning"));
-		return 0;
-	}
-	if (!path_is_plain(path) || tree_is_reserved(path))
-		return error_set(err, "%.200s is not a valid path for a change", path);
-	if (!known || !is_usable(&known->now.state) || !is_usable(&new) ||
-	    table_put(&reader->seen, path, reader))
-		return error_set(err, "the change of %.200s is damaged", path);
-	base = known->now;
-	/* Another machine's times must never pass for those of a file here. */
-	base.state.mtime = base.state.ctime = 0;
-	add_change(reader->review, path, &base, &new,
-		   field_flag(record, "guessed") && !base.exported);
-	return 0;
-}
-
-static int scan_pack(struct review *review, struct error *err)
-{
-	struct pack_reader reader = { .review = review };
-	int result = json_log_read(review->overlay.session->dir, SAVED_CHANGES_LOG, NULL,
-				   read_change, &reader, err);
-
-	table_free(&reader.seen, NULL);
-	return result < 0 ? error_wrap(err, "the pack's changes are refused") : 0;
-}
-
-static int scan_past(struct review *review, const struct review_moment *moment, struct error *err)
-{
-	scoped_checkpoints checkpoints = { 0 };
-
-	if (checkpoints_read(&checkpoints, review->overlay.session, err) < 0)
-		return -1;
-	table_foreach(entry, &checkpoints.latest) {
-		int64_t limit = table_has(&moment->early, entry->key)
-					? MAX(moment->next_checkpoint, moment->checkpoint)
-					: moment->checkpoint;
-		const struct saved_file *file = entry->value, *first = NULL;
-		struct base base = { 0 };
-
-		while (file && file->checkpoint > limit)
-			file = file->previous;
-		/* A sync has made the user's file the base. */
-		for (first = file; first && first->previous && !first->move;)
-			first = first->previous;
-		if (!first)
-			continue;
-		base.state = first->move && first->move->after.source == BASE_IN_BLOBS
-				     ? first->move->after.state
-				     : first->before;
-		if (!file_state_has_content(&base.state))
-			base.state = (struct file_state){ 0 };
-		if (is_usable(&base.state) && is_usable(&file->after) && *entry->key)
-			add_change(review, entry->key, &base, &file->after, false);
-		else
-			warn(review, entry->key, "has changed, but no checkpoint has its content");
-	}
-	strlist_sort(&review->warnings);
-	return 0;
-}
-
 static bool can_be_synced(const struct review *review)
 {
 	return !review->is_past && !review->overlay.session->pack && !review->overlay.is_beside;
@@ -360,8 +277,8 @@ static int scan(struct review *review, const struct session *session,
 	review->overlay = (struct overlay){ .session = session, .workspace = -1, .upper = -1 };
 	if (!moment && overlay_open(&review->overlay, session, err) < 0)
 		return -1;
-	if ((moment	     ? scan_past(review, moment, err)
-	     : session->pack ? scan_pack(review, err)
+	if ((moment	     ? saved_changes_of_moment(review, moment, err)
+	     : session->pack ? saved_changes_of_pack(review, err)
 			     : scan_changes(review, "", err)) < 0)
 		return -1;
 	changes_sort(review->changes, review->count);
@@ -372,8 +289,8 @@ static int scan(struct review *review, const struct session *session,
 	return check_removals(review, err) < 0 ? -1 : bases_catch_up(&review->overlay.bases, err);
 }
 
-int review_open_past(struct review **out, const struct session *session,
-		     const struct review_moment *moment, struct error *err)
+int review_open_directory(struct review **out, const struct session *session,
+			  const struct review_moment *moment, struct error *err)
 {
 	for (int scans = 1;; scans++) {
 		struct review *review = xcalloc(1, sizeof(*review));
@@ -387,6 +304,55 @@ int review_open_past(struct review **out, const struct session *session,
 		if (result < 0)
 			return -1;
 	}
+}
+
+/* Moves a part's changes and warnings to the session's review, under the paths that users see. */
+static void adopt_changes(struct review *review, struct review *part)
+{
+	const struct session *directory = part->overlay.session;
+	size_t first = review->count;
+
+	array_foreach(const struct change, change, part->changes, part->count) {
+		struct change *moved = array_push(review->changes, review->count);
+
+		*moved = *change;
+		moved->path = part_path(directory, change->path);
+		moved->from = change->from ? part_path(directory, change->from) : NULL;
+	}
+	for (size_t i = first; i < review->count; i++) {
+		struct change *moved = &review->changes[i];
+		const struct change *other =
+			moved->other_half ? review_find(part, moved->other_half) : NULL;
+
+		moved->other_half =
+			other ? review->changes[first + (size_t)(other - part->changes)].path
+			      : NULL;
+	}
+	for (; part->count; part->count--) {
+		free(part->changes[part->count - 1].path);
+		free(part->changes[part->count - 1].from);
+	}
+	strlist_extend(&review->warnings, &part->warnings);
+}
+
+int review_open_past(struct review **out, const struct session *session,
+		     const struct review_moment *moment, struct error *err)
+{
+	struct review *review;
+
+	if (review_open_directory(&review, session, moment, err) < 0)
+		return -1;
+	for (size_t i = 0; i < session->part_count; i++) {
+		if (review_open_directory(&review->parts[i], session->parts[i], moment, err) < 0) {
+			review_free(review);
+			return -1;
+		}
+		review->overlay.parts[i] = &review->parts[i]->overlay;
+		adopt_changes(review, review->parts[i]);
+	}
+	changes_sort(review->changes, review->count);
+	*out = review;
+	return 0;
 }
 
 int review_open(struct review **out, const struct session *session, struct error *err)
@@ -427,22 +393,26 @@ int review_open_beside(struct review **out, const struct session *session, const
 
 bool review_is_in_workspace(const struct review *review, const struct change *change)
 {
-	const struct overlay *overlay = &review->overlay;
+	const char *path = change->path;
+	const struct overlay *overlay = overlay_holding(&review->overlay, &path);
 	struct file_state jail = change->new.state, host;
 	struct error ignored;
 
-	if (file_state_stat(&host, overlay->workspace, change->path, &ignored) < 0 ||
+	if (file_state_stat(&host, overlay->workspace, path, &ignored) < 0 ||
 	    host.kind != jail.kind || host.size != jail.size)
 		return false;
 	return host.kind == KIND_ABSENT ||
-	       (file_state_hash(&host, overlay->workspace, change->path, &ignored) == 0 &&
-		file_state_hash(&jail, overlay->upper, change->path, &ignored) == 0 &&
+	       (file_state_hash(&host, overlay->workspace, path, &ignored) == 0 &&
+		file_state_hash(&jail, overlay->upper, path, &ignored) == 0 &&
 		file_state_same(&host, &jail));
 }
 
 int review_inspect(struct review *review, struct change *change, struct error *err)
 {
-	bool can_conflict = !review->is_past && !review->overlay.session->lacks_workspace;
+	const char *inner;
+	bool can_conflict =
+		!review->is_past &&
+		!part_locate(review->overlay.session, change->path, &inner)->lacks_workspace;
 	int clean = 1, has_new_base;
 
 	/* A file that a sync has just written must not be compared with its old base. */
@@ -468,6 +438,8 @@ void review_free(struct review *review)
 {
 	if (!review)
 		return;
+	for (size_t i = 0; i < PARTS_MAX; i++)
+		review_free(review->parts[i]);
 	changes_free(review->changes, review->count);
 	strlist_free(&review->warnings);
 	strlist_free(&review->nested);

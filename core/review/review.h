@@ -1,4 +1,7 @@
-/* A session's changes, found by walking its upper layer. One thread uses a review at a time. */
+/*
+ * A session's changes, found by walking the upper layers of its workspace and its parts. One thread
+ * uses a review at a time.
+ */
 #ifndef CORE_REVIEW_REVIEW_H
 #define CORE_REVIEW_REVIEW_H
 
@@ -16,6 +19,9 @@ struct review {
 	struct flagger flagger;
 	struct undone_edits undone;
 	bool is_past; /* It shows an earlier moment, so there is nothing to apply. */
+	/* Each part is scanned by itself. Its changes and warnings are then moved to this review.
+	 */
+	struct review *parts[PARTS_MAX];
 	bool is_brief;
 };
 
@@ -30,9 +36,14 @@ int review_open_past(struct review **out, const struct session *, const struct r
 		     struct error *);
 /* Skips ignored files, runs no git, and never waits for a sync. It is not for review_inspect. */
 int review_open_brief(struct review **out, const struct session *, struct error *);
+/* Reviews only the workspace or one part, with paths relative to it. The moment may be NULL. */
+int review_open_directory(struct review **out, const struct session *, const struct review_moment *,
+			  struct error *);
 /* Reviews what the jail created as `name` next to the workspace. Paths start with that name. */
 int review_open_beside(struct review **out, const struct session *, const char *name,
 		       struct error *);
+/* Returns the review of the directory that has this path, and makes the path relative to that. */
+struct review *review_locate(struct review *, const char **path);
 /* Whether the workspace already has the jail's file, for example after a git merge. */
 bool review_is_in_workspace(const struct review *, const struct change *);
 /* Opens a change, and sets its flags. Close it with change_close. */

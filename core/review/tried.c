@@ -29,6 +29,8 @@ struct digest tried_base(const struct overlay *overlay)
 	hasher_add_text(hasher, overlay->setup.snapshot);
 	for (size_t i = 0; i < lines.count; i++)
 		hasher_add_text(hasher, lines.items[i]);
+	for (size_t i = 0; i < PARTS_MAX && overlay->parts[i]; i++)
+		hasher_add_text(hasher, tried_base(overlay->parts[i]).hex);
 	return hasher_finish(hasher);
 }
 

@@ -48,7 +48,7 @@ static enum recovery recover_export(const struct session *session, struct error 
 static void recover(const char *id, struct strlist *notes)
 {
 	scoped_session *session = NULL;
-	scoped_fd int lock = -1;
+	scoped_apply_lock lock = { 0 };
 	enum recovery recovery;
 	struct error err = { 0 };
 
@@ -57,10 +57,9 @@ static void recover(const char *id, struct strlist *notes)
 			apply_log_forget_pending(id);
 		return;
 	}
-	lock = apply_log_lock(session, false, &err);
-	if (lock < 0 && err.code == EAGAIN)
+	if (apply_lock_take(&lock, session, false, &err) < 0 && err.code == EAGAIN)
 		return;
-	recovery = lock < 0 ? RECOVERY_FAILED : recover_export(session, &err);
+	recovery = !lock.count ? RECOVERY_FAILED : recover_export(session, &err);
 	if (recovery == RECOVERY_FAILED)
 		strlist_adopt(notes, xasprintf("an export of session %s was interrupted, and could "
 					       "not be recovered: %s",
@@ -174,14 +173,15 @@ uint64_t gc_disk_bytes(const struct session *session)
 
 int gc_discard(struct session *session, struct error *err)
 {
-	scoped_fd int lock = session->is_damaged ? -1 : apply_log_lock(session, true, err);
+	scoped_apply_lock lock = { 0 };
 
 	/* An interrupted export needs the session's blobs to be rolled back. */
-	if (!session->is_damaged && (lock < 0 || recover_export(session, err) == RECOVERY_FAILED))
+	if (!session->is_damaged && (apply_lock_take(&lock, session, true, err) < 0 ||
+				     recover_export(session, err) == RECOVERY_FAILED))
 		return -1;
 	if (session_remove(session, err) < 0)
 		return -1;
-	close_fd(&lock);
+	apply_lock_release(&lock);
 	snapshot_collect();
 	frozen_collect();
 	setup_cache_collect();

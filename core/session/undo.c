@@ -2,26 +2,37 @@
 
 #include "core/review/commit.h"
 #include "core/review/edit.h"
-#include "core/review/export.h"
+#include "core/review/export_undo.h"
 #include "core/session/catch_up.h"
 #include "core/session/client.h"
 #include "core/session/view.h"
 #include "core/workspace/sync_state.h"
 
-static int undo_and_restore(const struct session *session, struct strlist *undone,
-			    struct strlist *notices, struct error *err)
+static int restore(const struct session *directory, const struct table *withdrawn,
+		   struct strlist *notices, struct error *err)
 {
-	scoped_owning_table withdrawn = { 0 };
 	scoped_view jail_fs = JAIL_FS_INIT;
-	int result = export_undo(session, client_record, undone, &withdrawn, notices, err);
 
-	if (result != 0 || !withdrawn.count)
-		return result;
-	if (view_open(&jail_fs, session, err) == 0 &&
-	    review_restore_reverted(&jail_fs, &withdrawn, notices, err) == 0)
+	if (!withdrawn->count || (view_open(&jail_fs, directory, err) == 0 &&
+				  review_restore_reverted(&jail_fs, withdrawn, notices, err) == 0))
 		return 0;
 	error_wrap(err, "the export is undone, but its changes could not be put back in the jail");
 	return 1;
+}
+
+static int undo_and_restore(const struct session *session, struct strlist *undone,
+			    struct strlist *notices, struct error *err)
+{
+	struct table withdrawn[PARTS_MAX + 1] = { 0 };
+	int result = export_undo(session, client_record, undone, withdrawn, notices, err);
+
+	session_foreach_directory(each, session)
+	{
+		if (result == 0)
+			result = restore(each, &withdrawn[each->index], notices, err);
+		table_free(&withdrawn[each->index], free);
+	}
+	return result;
 }
 
 static void restore_rebased(const struct session *session, const char *commit,

@@ -51,16 +51,13 @@ static int open_part(struct session *part, struct error *err)
 	part->locks = session->locks;
 	part->created = session->created;
 	part->is_temporary = session->is_temporary;
-	part->lacks_workspace = session->lacks_workspace;
+	/* A pack could name any directory, so none on this machine is ever read or written. */
+	part->lacks_workspace = session->pack != NULL;
 	part->exports = part->dir = open_subdirectory(session->dir, part);
-	if (part->dir >= 0 && session->exports != session->dir) {
-		scoped_free char *by_clone = path_join(session->workspace, part->prefix);
-
-		free(part->workspace);
-		part->workspace = realpath(by_clone, NULL) ?: path_normalise(by_clone);
-		part->exports = open_subdirectory(session->exports, part);
-	}
-	return part->exports < 0 ? error_errno(err, "open %s", part->path) : 0;
+	if (part->dir < 0 ||
+	    (part->pack && mkdirat(part->dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST))
+		return error_errno(err, "open %s", part->path);
+	return 0;
 }
 
 int parts_open(struct session *session, struct error *err)
@@ -133,8 +130,6 @@ void parts_free(struct session *session)
 	for (size_t i = 0; i < session->part_count; i++) {
 		struct session *part = session->parts[i];
 
-		if (part->exports != part->dir)
-			close_fd(&part->exports);
 		close_fd(&part->dir);
 		free(part->path);
 		free(part->workspace);

@@ -18,7 +18,7 @@
 
 #include "core/store/session.h"
 
-#define SESSION_PARTS "parts" /* In the session's directory, and in its `exports`. */
+#define SESSION_PARTS "parts" /* In the session's directory. */
 #define PARTS_MAX 8
 
 static inline const struct session *session_whole(const struct session *session)
@@ -33,11 +33,10 @@ static inline const struct session *session_directory(const struct session *sess
 }
 
 /* Loops over a session and then its parts. Given a part, it visits only that. */
-#define session_foreach_directory(each, session)                                                   \
-	for (const struct session *each = (session); each;                                         \
-	     each = each->parent && each == (session)                                              \
-			    ? NULL                                                                 \
-			    : session_directory(session, each->index + 1))
+#define session_foreach_directory(each, first)                                                     \
+	for (const struct session *each = (first); each;                                           \
+	     each = each->parent && each == (first) ? NULL                                         \
+						    : session_directory(first, each->index + 1))
 
 /*
  * Returns the part that has this path, or else the session itself. *inner points into `path`, at

@@ -80,8 +80,34 @@ void overlay_close(struct overlay *overlay)
 	close_fd(&overlay->upper);
 }
 
+const struct overlay *overlay_holding(const struct overlay *overlay, const char **path)
+{
+	const char *inner;
+	const struct session *part =
+		*overlay->parts ? part_locate(overlay->session, *path, &inner) : overlay->session;
+
+	if (part == overlay->session)
+		return overlay;
+	*path = inner;
+	return overlay->parts[part->index - 1];
+}
+
+int overlay_blob_store(const struct overlay *overlay, const char *path, const struct digest *digest)
+{
+	const struct session *part = part_locate(overlay->session, path, &path);
+
+	return part->parent && !blob_is_listed(part->dir, digest) ? part->parent->dir : part->dir;
+}
+
+const struct base_history *overlay_history(const struct overlay *overlay, const char *path)
+{
+	overlay = overlay_holding(overlay, &path);
+	return bases_get(&overlay->bases, path);
+}
+
 struct base overlay_snapshot_base(const struct overlay *overlay, const char *path)
 {
+	overlay = overlay_holding(overlay, &path);
 	return (struct base){ entry_state(snapshot_find(&overlay->snapshot, path)),
 			      .source = BASE_IN_SNAPSHOT };
 }
@@ -89,7 +115,7 @@ struct base overlay_snapshot_base(const struct overlay *overlay, const char *pat
 struct base overlay_base(const struct overlay *overlay, const char *path)
 {
 	scoped_free char *key = overlay->is_beside ? xasprintf(BESIDE_PREFIX "%s", path) : NULL;
-	const struct base_history *known = bases_get(&overlay->bases, key ? key : path);
+	const struct base_history *known = overlay_history(overlay, key ? key : path);
 
 	return known ? known->now : overlay_snapshot_base(overlay, path);
 }
@@ -116,11 +142,13 @@ int overlay_open_base(const struct overlay *overlay, const char *path, const str
 {
 	int fd;
 
+	overlay = overlay_holding(overlay, &path);
 	if (base->source == BASE_IN_SNAPSHOT)
 		return snapshot_open_file(&overlay->snapshot, path, err);
 	if (base->source == BASE_IN_WORKSPACE)
 		return open_in_workspace(overlay, path, base, err);
-	fd = blob_open(overlay->session->dir, &base->state.digest, err);
+	fd = blob_open(overlay_blob_store(overlay, path, &base->state.digest), &base->state.digest,
+		       err);
 	return fd < 0 ? error_wrap(err, "%s", path) : fd;
 }
 

@@ -2,6 +2,7 @@
 #ifndef CORE_WORKSPACE_OVERLAY_H
 #define CORE_WORKSPACE_OVERLAY_H
 
+#include "core/store/parts.h"
 #include "core/workspace/bases.h"
 #include "core/workspace/ignore.h"
 #include "core/workspace/setup_record.h"
@@ -19,6 +20,9 @@ struct overlay {
 	struct bases bases;
 	struct ignore ignore;
 	struct table hidden;
+	/* Borrowed, and set only in a review. With them, a path may also be a part's: ../lib/a.c.
+	 */
+	const struct overlay *parts[PARTS_MAX];
 };
 
 int overlay_open(struct overlay *, const struct session *, struct error *); /* Always close it. */
@@ -27,6 +31,12 @@ int overlay_open_beside(struct overlay *, const struct session *, const char *na
 int overlay_reload(struct overlay *, struct error *); /* After an export or a sync. */
 void overlay_close(struct overlay *);
 
+/* Returns the overlay that has this path, and makes the path relative to that. */
+const struct overlay *overlay_holding(const struct overlay *, const char **path);
+/* Returns the directory whose blobs have a content of this path: its part's, or the session's. */
+int overlay_blob_store(const struct overlay *, const char *path, const struct digest *);
+
+const struct base_history *overlay_history(const struct overlay *, const char *path); /* Or NULL. */
 struct base overlay_base(const struct overlay *, const char *path);
 struct base overlay_snapshot_base(const struct overlay *, const char *path);
 /* Opens a base's content. The code is ESTALE if that is no longer known. */

@@ -290,7 +290,7 @@ static int move_new_in(const struct step_run *run, struct error *err)
 			       : error_errno(err, "write %s", step->path);
 }
 
-static int stage_all(const struct transaction *transaction, struct error *err)
+int transaction_stage(const struct transaction *transaction, struct error *err)
 {
 	scoped_strlist staging = list_staging(transaction);
 	scoped_free char *mark = path_join(STAGING(transaction), STAGED);
@@ -317,12 +317,10 @@ static int stage_all(const struct transaction *transaction, struct error *err)
 	return 0;
 }
 
-int transaction_run(const struct transaction *transaction, struct error *err)
+int transaction_replace(const struct transaction *transaction, struct error *err)
 {
 	size_t count = transaction->count;
 
-	if (stage_all(transaction, err) < 0)
-		return -1;
 	for (size_t i = count; i--;) {
 		progress_report("replacing files", count - i, count);
 		if (transaction->steps[i]->before.kind != KIND_ABSENT &&
@@ -334,6 +332,11 @@ int transaction_run(const struct transaction *transaction, struct error *err)
 		    take_step(move_new_in, transaction, i, err) < 0)
 			return -1;
 	return sync_changes(transaction, err);
+}
+
+int transaction_run(const struct transaction *transaction, struct error *err)
+{
+	return transaction_stage(transaction, err) < 0 ? -1 : transaction_replace(transaction, err);
 }
 
 /* Moves a new file back to the staging directory, unless the user has edited it since. */

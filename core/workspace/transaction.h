@@ -44,6 +44,9 @@ int transaction_keep_metadata(struct transaction *, int keeper, mode_t mask, str
  * failure, call transaction_roll_back.
  */
 int transaction_run(const struct transaction *, struct error *);
+/* The two halves of transaction_run. The first needs space, and changes none of the paths. */
+int transaction_stage(const struct transaction *, struct error *);
+int transaction_replace(const struct transaction *, struct error *);
 /* Needs only the steps, and may be repeated. It also cleans up. */
 int transaction_roll_back(const struct transaction *, struct error *);
 /* Deletes the old files, after which no rollback is possible. */

@@ -31,13 +31,14 @@ static int apply_branch(const struct invocation *call, const struct strlist *rel
 			struct error *err)
 {
 	const char *name = cli_value(call, "branch"), *from = cli_value(call, "from");
-	scoped_fd int lock = export_lock(call->session, client_record, err);
+	scoped_apply_lock lock = { 0 };
 	scoped_review *review = NULL;
 	scoped_work work = { 0 };
 	scoped_branch branch = { 0 };
 	scoped_strlist held = { 0 };
 
-	if (lock < 0 || review_open(&review, call->session, err) < 0)
+	if (export_lock(&lock, call->session, client_record, err) < 0 ||
+	    review_open(&review, call->session, err) < 0)
 		return -1;
 	work_open(&work, review);
 	if (branch_open(&branch, review, &work, from, name, err) < 0)
@@ -247,7 +248,9 @@ static int add_changes(struct apply_state *self, bool expecting, struct error *e
 
 static const char *outcome_for(const struct export *export, const char *path)
 {
-	const struct step *step = table_get(&export->transaction.by_path, path);
+	const char *inner = path;
+	size_t index = overlay_holding(&export->review->overlay, &inner)->session->index;
+	const struct step *step = table_get(&export->transactions.of[index].by_path, inner);
 
 	if (step && !file_state_has_content(&step->after) && file_state_has_content(&step->before))
 		return "deleted";

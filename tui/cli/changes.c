@@ -92,7 +92,7 @@ void warn_if_behind(const struct session *session)
 struct change_listing {
 	struct review *review;
 	struct marks marks;
-	struct checkpoints checkpoints;
+	struct provenance provenance;
 	struct timeline timeline;
 	bool as_json, only_new;
 	struct round round;
@@ -261,7 +261,7 @@ static int list_change(struct change_listing *listing, struct change *change, st
 	if (review_inspect(listing->review, change, err) < 0 ||
 	    marks_attach(&listing->marks, change, err) < 0)
 		return -1;
-	authors = provenance_of(change, &listing->review->overlay, &listing->checkpoints,
+	authors = provenance_of(change, &listing->review->overlay, &listing->provenance,
 				&listing->timeline, err);
 	if (!authors)
 		return -1;
@@ -351,7 +351,7 @@ static void listing_free(struct change_listing *listing)
 	round_free(&listing->round);
 	marks_free(&listing->marks);
 	review_free(listing->review);
-	checkpoints_free(&listing->checkpoints);
+	provenance_free(&listing->provenance);
 	timeline_free(&listing->timeline);
 	json_decref(listing->objects);
 }
@@ -378,7 +378,7 @@ static int changes(struct invocation *call, struct error *err)
 	}
 	listing.timeline.pack = call->session->pack;
 	/* A damaged record only loses the names of commands, so still list the changes. */
-	if (checkpoints_read(&listing.checkpoints, call->session, err) < 0 ||
+	if (provenance_read(&listing.provenance, call->session, err) < 0 ||
 	    timeline_load(&listing.timeline, call->session->dir, err) < 0)
 		say("warning: %s", err->message);
 	round_open(&listing.round, listing.review, &listing.timeline);

@@ -73,19 +73,20 @@ static int print_withdrawn(struct round *round, struct selection *selection, boo
 /* Replaces the review's changes with those that one command made. */
 static int narrow_to_command(struct invocation *call, struct review *review, struct error *err)
 {
-	scoped_checkpoints checkpoints = { 0 };
+	scoped_provenance provenance = { 0 };
 	scoped_event *event = NULL;
 	int64_t seq;
 
 	if (cli_number(call, "--command", cli_value(call, "command"), &seq, err) < 0 ||
-	    checkpoints_read(&checkpoints, review->overlay.session, err) < 0)
+	    provenance_read(&provenance, review->overlay.session, err) < 0)
 		return -1;
 	while (review->count)
 		change_free(&review->changes[--review->count]);
 	free(review->changes);
 	review->changes = NULL;
 	strlist_free(&review->warnings);
-	provenance_changes(&review->changes, &review->count, &checkpoints, seq);
+	provenance_changes(&review->changes, &review->count, &provenance, seq);
+	changes_sort(review->changes, review->count);
 	event = journal_find(review->overlay.session->dir, seq, err);
 	if (!event || event->type != EVENT_EXEC)
 		return error_set(
@@ -143,6 +144,13 @@ static int print_branch(struct review *review, struct selection *selection, cons
 	return 0;
 }
 
+static bool is_on_host(const struct review *review, const char *path)
+{
+	const struct overlay *overlay = overlay_holding(&review->overlay, &path);
+
+	return file_stat_beneath(overlay->workspace, path, &(struct stat){ 0 }) == 0;
+}
+
 static int diff(struct invocation *call, struct error *err)
 {
 	scoped_review *review = NULL;
@@ -171,8 +179,7 @@ static int diff(struct invocation *call, struct error *err)
 	if (cli_flag(call, "from"))
 		return print_branch(review, &selection, cli_value(call, "from"), err);
 	unchanged = selection_check(&selection, review);
-	if (unchanged && !only_new &&
-	    file_stat_beneath(review->overlay.workspace, unchanged, &(struct stat){ 0 }) < 0)
+	if (unchanged && !only_new && !is_on_host(review, unchanged))
 		return error_set(err, "neither the workspace nor the session's changes have %s",
 				 unchanged);
 	if (print_all(review, &selection, &round, only_new, &digest, err) < 0)

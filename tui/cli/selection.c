@@ -22,7 +22,11 @@ int selection_read(struct selection *selection, const struct invocation *call, s
 		const char *given = call->operands.items[i];
 		scoped_free char *joined = *given == '/' ? xstrdup(given) : path_join(start, given);
 		scoped_free char *absolute = path_normalise(joined);
-		const char *path = path_beneath(absolute, session->workspace);
+		scoped_free char *relative = path_relative(absolute, session->workspace);
+		const char *inner;
+		const char *path = part_locate(session, relative, &inner) != session
+					   ? relative
+					   : path_beneath(absolute, session->workspace);
 		const char *beside = path || session->pack ? NULL : path_beneath(absolute, parent);
 		scoped_free char *name =
 			beside && *beside ? xstrndup(beside, strcspn(beside, "/")) : NULL;
@@ -44,9 +48,9 @@ int selection_read(struct selection *selection, const struct invocation *call, s
 
 static bool is_beneath(const struct change *change, const char *directory)
 {
-	return path_beneath(change->path, directory) ||
-	       (change->from && path_beneath(change->from, directory)) ||
-	       (change->other_half && path_beneath(change->other_half, directory));
+	return change_path_is_beneath(change->path, directory) ||
+	       (change->from && change_path_is_beneath(change->from, directory)) ||
+	       (change->other_half && change_path_is_beneath(change->other_half, directory));
 }
 
 /* Whether the path of the change that is beneath the directory is an ignored one. */

@@ -195,12 +195,12 @@ static void add_hosts(struct page *page, const struct timeline *timeline,
 }
 
 static void add_own_diff(struct page *page, const struct model *model,
-			 const struct checkpoints *checkpoints, const struct execution *exec)
+			 const struct provenance *provenance, const struct execution *exec)
 {
 	scoped_free struct change *changes = NULL;
 	size_t count = 0;
 
-	provenance_changes(&changes, &count, checkpoints, exec->seq);
+	provenance_changes(&changes, &count, provenance, exec->seq);
 	for (size_t i = 0; i < count; i++) {
 		page_add_gap(page);
 		add_patch(page, model, &changes[i]);
@@ -208,13 +208,13 @@ static void add_own_diff(struct page *page, const struct model *model,
 	/* Writes by a command's children are attributed to the top-level command. */
 	for (const struct execution *below = exec->top ? NULL : exec->first_below; below;
 	     below = below->next)
-		add_own_diff(page, model, checkpoints, below);
+		add_own_diff(page, model, provenance, below);
 }
 
 void details_command(struct model *model, const struct execution *exec)
 {
 	scoped_free char *title = xasprintf("Command %jd", (intmax_t)exec->seq);
-	scoped_checkpoints checkpoints = { 0 };
+	scoped_provenance provenance = { 0 };
 	struct dialog dialog = { .title = title };
 	size_t before_diff;
 	struct error err;
@@ -225,10 +225,10 @@ void details_command(struct model *model, const struct execution *exec)
 			    format_duration((char[16]){ 0 }, exec->ended - exec->started));
 	add_hosts(&dialog.page, &model->timeline, exec);
 	before_diff = dialog.page.count;
-	if (checkpoints_read(&checkpoints, model->session, &err) < 0)
+	if (provenance_read(&provenance, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
 	else if (model->scan.review)
-		add_own_diff(&dialog.page, model, &checkpoints, exec);
+		add_own_diff(&dialog.page, model, &provenance, exec);
 	dialog.is_code = dialog.page.count > before_diff;
 	if (!dialog.is_code)
 		page_field(&dialog.page, "Changed",

@@ -53,7 +53,7 @@ int committing_plan(struct commit *commit, struct export *export, struct error *
 	return journal ? commit_plan(commit, export, journal, err) : -1;
 }
 
-int committing_run(struct commit *commit, const struct session *session, int *lock,
+int committing_run(struct commit *commit, const struct session *session, struct apply_lock *lock,
 		   struct error *err)
 {
 	bool follows = catch_up_is_wanted(session);
@@ -62,7 +62,7 @@ int committing_run(struct commit *commit, const struct session *session, int *lo
 	output_clear_progress();
 	fflush(stdout);
 	result = commit_run(commit, session, client_record, err);
-	close_fd(lock);
+	apply_lock_release(lock);
 	if (result == 0 && follows)
 		catch_up_run(session, &commit->notices);
 	say_each("", &commit->notices);
@@ -74,9 +74,10 @@ int committing_run(struct commit *commit, const struct session *session, int *lo
 
 int committing_retry(struct commit *commit, const struct session *session, struct error *err)
 {
-	scoped_fd int lock = export_lock(session, client_record, err);
+	scoped_apply_lock lock = { 0 };
 
-	return lock < 0 || commit_plan_retry(commit, session, err) < 0
+	return export_lock(&lock, session, client_record, err) < 0 ||
+			       commit_plan_retry(commit, session, err) < 0
 		       ? -1
 		       : committing_run(commit, session, &lock, err);
 }

@@ -192,8 +192,12 @@ static int read_changes(struct report_data *data, struct error *err)
 	return result;
 }
 
-static void add_applied(struct report_data *data, const struct step *step, bool is_beside)
+static void add_applied(struct report_data *data, const struct session *directory,
+			const struct step *step, bool is_beside)
 {
+	const struct overlay *whole = &data->review->overlay;
+	const struct overlay *overlay =
+		directory->parent ? whole->parts[directory->index - 1] : whole;
 	bool had_file = file_state_has_content(&step->before),
 	     has_file = file_state_has_content(&step->after);
 	struct change *change;
@@ -201,12 +205,13 @@ static void add_applied(struct report_data *data, const struct step *step, bool 
 
 	if (!had_file && !has_file)
 		return;
-	if (!is_beside && ignore_matches(&data->review->overlay.ignore, step->path, false)) {
+	if (!is_beside && ignore_matches(&overlay->ignore, step->path, false)) {
 		data->ignored++;
 		return;
 	}
 	change = xcalloc(1, sizeof(*change));
-	change->path = xasprintf("%s%s", is_beside ? BESIDE_PREFIX : "", step->path);
+	change->path = is_beside ? xasprintf(BESIDE_PREFIX "%s", step->path)
+				 : part_path(directory, step->path);
 	change->old.state = had_file ? step->before : (struct file_state){ 0 };
 	change->new.state = has_file ? step->after : (struct file_state){ 0 };
 	/* This counts the lines. The diff opens the change again, and reports a failure. */
@@ -221,14 +226,18 @@ static int read_applied(struct report_data *data, struct error *err)
 	for (int64_t number = 1, last = apply_log_last_number(data->session); number <= last;
 	     number++) {
 		scoped_json *record = apply_log_read(data->session, number, err);
-		scoped_transaction export = { 0 };
 
 		if (!record)
 			return -1;
-		transaction_init(&export, -1, data->session->dir);
-		transaction_from_json(&export, record);
-		for (size_t i = 0; i < export.count; i++)
-			add_applied(data, export.steps[i], field_flag(record, "beside"));
+		session_foreach_directory(each, data->session)
+		{
+			scoped_transaction export = { 0 };
+
+			transaction_from_json(&export, apply_log_section(record, each));
+			for (size_t i = 0; i < export.count; i++)
+				add_applied(data, each, export.steps[i],
+					    field_flag(record, "beside"));
+		}
 	}
 	return 0;
 }

@@ -49,9 +49,9 @@ static void open_file(struct review_screen *self)
 	if (change && inspect(self, change, &self->problem) == 0) {
 		self->diff.change = change;
 		self->diff.news = rounds_news(self, change);
-		checkpoints_read(&self->checkpoints, self->model->session, &ignored);
+		provenance_read(&self->provenance, self->model->session, &ignored);
 		self->diff.authors =
-			provenance_of(change, &self->review->overlay, &self->checkpoints,
+			provenance_of(change, &self->review->overlay, &self->provenance,
 				      &self->model->timeline, &ignored);
 	}
 	diff_view_build(&self->diff);
@@ -485,7 +485,7 @@ static void release(struct ui_view *view)
 	diff_view_free(&self->diff);
 	notes_free(&self->notes);
 	marks_free(&self->marks);
-	checkpoints_free(&self->checkpoints);
+	provenance_free(&self->provenance);
 	free(self->query);
 	free(self);
 }

@@ -101,12 +101,13 @@ static int add_patch(struct page *page, const struct change *change, const struc
 static int process_branch(struct work_export *item, const struct session *session,
 			  struct error *err)
 {
-	scoped_fd int lock = item->is_confirmed ? export_lock(session, client_record, err) : -1;
+	scoped_apply_lock lock = { 0 };
 	scoped_review *review = NULL;
 	scoped_work work = { 0 };
 	scoped(branch_close) struct branch branch = { 0 };
 
-	if ((item->is_confirmed && lock < 0) || review_open(&review, session, err) < 0)
+	if ((item->is_confirmed && export_lock(&lock, session, client_record, err) < 0) ||
+	    review_open(&review, session, err) < 0)
 		return -1;
 	work_open(&work, review);
 	strlist_free(&item->held);
