@@ -7,6 +7,8 @@
 #include "core/store/directories.h"
 #include "core/store/relocation.h"
 #include "tui/cli/command.h"
+#include "tui/cli/tour.h"
+#include "tui/screens/route.h"
 
 #define FUMEHOOD_VERSION "0.1.0"
 
@@ -67,7 +69,7 @@ static void print_overview(void)
 	     "Runs an AI coding assistant in a throw-away jail, shows what it does, asks before\n"
 	     "risky actions, and exports only what you have reviewed. Start with:\n\n"
 	     "  fumehood run claude\n\n"
-	     "Without a command, it lists your sessions and offers to start one.\n");
+	     "Without a command, it opens the dashboard of your sessions.\n");
 	for (size_t i = 0; subcommands[i]; i++)
 		printf("  %-12s %s\n", subcommands[i]->name, subcommands[i]->summary);
 	puts("\nSee 'fumehood COMMAND --help', 'fumehood --version' and 'man fumehood'.");
@@ -104,7 +106,7 @@ static int execute(struct invocation *call, struct error *err)
 	int status;
 
 	if (cli_flag(call, "help")) {
-		if (call->command == &command_picker)
+		if (call->command == &command_dashboard)
 			print_overview();
 		else
 			print_help(call->command);
@@ -152,6 +154,8 @@ static int run_subcommand(const struct subcommand *command, char **words)
 			   *command->name ? " " : "");
 	if (status < 0)
 		say("%s", err.message);
+	if (route_is_set() && tour_run(&call, NULL, &err) < 0)
+		say("%s", err.message);
 	invocation_free(&call);
 	return status >= 0		       ? status
 	       : command->flags & RUNS_COMMAND ? EXIT_INTERNAL
@@ -171,7 +175,7 @@ static void fill_standard_streams(void)
 
 int main(int argc, char **argv)
 {
-	const struct subcommand *command = &command_picker;
+	const struct subcommand *command = &command_dashboard;
 	scoped_strlist words = { 0 };
 	int name = 1;
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "core/event/journal.h"
 #include "core/policy/remembered.h"
@@ -145,10 +146,42 @@ int client_lock_or_request(const struct session *session, enum session_lock lock
 			 session->id);
 }
 
+/* Returns a pidfd of the process that listens at the other end, or -1. */
+static int open_listener(const struct wire *wire)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (getsockopt(wire->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+		return -1;
+	return (int)syscall(SYS_pidfd_open, peer.pid, 0);
+}
+
+static bool send_signal(int pidfd, int number)
+{
+	return syscall(SYS_pidfd_send_signal, pidfd, number, NULL, 0) == 0;
+}
+
+/* A suspended supervisor is continued, so that it can seal its journal. A hung one is killed. */
+static int request_stop(const struct session *session, struct error *err)
+{
+	scoped_wire wire = WIRE_INIT;
+	scoped_fd int supervisor = -1;
+	struct frame frame;
+
+	if (client_attach(&wire, session, &(struct ipc_request){ .type = REQUEST_STOP }, err) < 0)
+		return -1;
+	supervisor = open_listener(&wire);
+	wire_flush(&wire);
+	send_signal(supervisor, SIGCONT);
+	if (await_frame(&wire, &frame, TIMEOUT_MS, err) == 0)
+		return read_reply(&frame, NULL, err);
+	return err->code != ESRCH && send_signal(supervisor, SIGKILL) ? 0 : -1;
+}
+
 int client_stop(const struct session *session, struct error *err)
 {
-	if (client_send(session, REQUEST_STOP, NULL, err) < 0 ||
-	    session_lock(session, SESSION_RUNNING, true, err) < 0)
+	if (request_stop(session, err) < 0 || session_lock(session, SESSION_RUNNING, true, err) < 0)
 		return -1;
 	session_unlock(session, SESSION_RUNNING);
 	return 0;
@@ -303,7 +336,7 @@ int client_adopt_rule(const struct session *session, const struct journal_event 
 			      &(struct strlist){ &pattern, 1 }, note, err);
 }
 
-int client_launch(const struct launch *launch, struct wire *wire, struct error *err)
+pid_t client_launch(const struct launch *launch, struct wire *wire, struct error *err)
 {
 	scoped_fd int message = payload_write(launch_schema(), launch);
 	int ends[2];
@@ -312,11 +345,10 @@ int client_launch(const struct launch *launch, struct wire *wire, struct error *
 	if (message < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "open a connection to the supervisor");
 	*wire = (struct wire){ .fd = ends[0] };
-	/* Nobody waits for it: the client exits soon after the supervisor does, or long before. */
 	supervisor = program_start("fumehood-supervisor", (int[]){ ends[1], message },
 				   LAUNCH_FD_COUNT, environ, err);
 	close(ends[1]);
-	return supervisor < 0 ? -1 : 0;
+	return supervisor;
 }
 
 enum launch_outcome client_launch_outcome(const struct session *session, off_t journal_from)

@@ -10,8 +10,11 @@
 
 struct feedback;
 
-/* Starts a supervisor, and connects the wire to its command. Call client_await_attached() next. */
-int client_launch(const struct launch *, struct wire *, struct error *);
+/*
+ * Starts a supervisor, and connects the wire to its command. Call client_await_attached() next.
+ * Returns the pid, for a client that lives long enough to have to reap it.
+ */
+pid_t client_launch(const struct launch *, struct wire *, struct error *);
 
 enum launch_outcome {
 	LAUNCH_RAN,	   /* This is also the result if the journal cannot be read. */

@@ -42,6 +42,7 @@ struct consoles {
 	struct console *list; /* The newest is first. */
 	struct console *first_command;
 	struct event *journal_timer;
+	int watchers;
 };
 
 #define foreach_peer(each, console)                                                                \
@@ -263,11 +264,17 @@ static void on_input_writable(evutil_socket_t fd, short what UNUSED, void *conte
 
 static void update_attendance(const struct consoles *all)
 {
-	bool has_terminal = false;
+	bool has_terminal = all->watchers > 0;
 
 	for (const struct console *console = all->list; console; console = console->next)
 		has_terminal |= console->terminal && console->peers;
 	alerts_set_attended(all->spec.alerts, has_terminal && all->first_command->terminal);
+}
+
+void consoles_add_watchers(struct consoles *all, int count)
+{
+	all->watchers += count;
+	update_attendance(all);
 }
 
 static void attach(struct console *console, struct peer *peer)

@@ -36,6 +36,8 @@ struct consoles *consoles_new(struct consoles_spec);
 /* Starts a command, on a terminal if there is a size, and attaches the peer to it. */
 int consoles_spawn(struct consoles *, struct peer *, const struct sandbox_command *,
 		   const struct winsize *, struct error *);
+/* A subscriber, such as the dashboard, shows the user a paused jail, so it attends the session. */
+void consoles_add_watchers(struct consoles *, int count);
 void consoles_attach(struct consoles *, struct peer *, struct winsize); /* To the first command. */
 /* Queues one bracketed paste for the first command. Fails if that would take it for typing. */
 int consoles_paste(struct consoles *, const char *text, struct error *);

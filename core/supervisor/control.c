@@ -177,6 +177,7 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		return SERVED_WITH_REPLY;
 	case REQUEST_SUBSCRIBE:
 		peer->lacks_status |= !peer->is_subscribed;
+		consoles_add_watchers(targets->consoles, !peer->is_subscribed);
 		peer->is_subscribed = true;
 		send_status(peer);
 		return SERVED_WITH_REPLY;
@@ -246,6 +247,8 @@ static void drop(struct peer *peer)
 		link = &(*link)->next;
 	*link = peer->next;
 	console_detach(peer);
+	if (peer->is_subscribed)
+		consoles_add_watchers(peer->control->targets->consoles, -1);
 	event_free(peer->readable);
 	event_free(peer->writable);
 	wire_close(&peer->wire);

@@ -362,7 +362,10 @@ def test_an_assistant_takes_one_file(box, solo):
     assert rest == ["Linux", "11.0.0.2 "] and len(box.events("prompt")) == 1
     assert box.events("exec", label="uname -m") and box.events("exec", housekeeping=True)[0]["argv"] == ["uname", "-s"]
     until(lambda: box.events("connect", host="updates.example.test", verdict="deny", by="rule"))
-    box.terminal("fumehood").see("Run helper")
+    terminal = box.terminal("fumehood")
+    terminal.see("Sessions")
+    terminal.press("n")
+    terminal.see("Run helper")
 
 
 def test_solo_is_a_setting_and_survives_resume(box):

@@ -28,6 +28,18 @@ def kill_the_gateway(box):
     os.kill(gateway_of(box.supervisor()), signal.SIGKILL)
 
 
+def test_an_alert_pauses_a_session_that_the_user_has_left_for_the_dashboard(box):
+    terminal = workbench(box, "true")
+    terminal.press(PREFIX, "h")
+    terminal.see("[Sessions]", "waiting for input")
+    kill_the_gateway(box)
+    terminal.see("paused by an alert")
+    terminal.press("P")
+    terminal.see("An alert has paused session")
+    terminal.press("y")
+    terminal.see(absent=["paused"])
+
+
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])
 def test_a_detectors_alert_pauses_and_the_keys_go_on_and_relax(box, sites, size):
     terminal = workbench(box, f"{SOCKET_SHELL}; uname", *sites.profile(), size=size)

@@ -140,17 +140,17 @@ def test_idle_time_is_skipped(box):
     terminal.see("an hour on", "ended, exit 0")
 
 
-def test_leaving_a_replay_returns_to_the_picker_that_opened_it(box):
+def test_leaving_a_replay_returns_to_the_dashboard_that_opened_it(box):
     box.sh("echo older words")
     box.sh("echo newer words")
     terminal = box.terminal("fumehood", (80, 24))
-    terminal.see("New session", "ended")
+    terminal.see("Sessions", "finished")
     terminal.press("G")
     for _ in range(2):
         terminal.press("p")
         terminal.see("Replay", "│older words")
         terminal.press("q")
-        terminal.see("New session", "p replay")
+        terminal.see("Sessions", "p replay", "after 30 days")
     terminal.press("q")
     terminal.see("[status 0]")
 

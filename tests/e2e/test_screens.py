@@ -66,19 +66,20 @@ def test_the_demo_from_start_to_export(box, size):
 
 
 @SIZES
-def test_the_picker(box, size):
+def test_the_dashboard_discards_and_starts(box, size):
     box.sh("echo x >b", "--name", "edited")
     box.start("git push")
     box.prompts()
     box.write({"bin/codex": "#!/bin/sh\necho I am codex; read line\n"})
     (box.repo / "bin/codex").chmod(0o755)
     terminal = box.terminal("fumehood", size, PATH=f"{box.repo}/bin:{box.env['PATH']}")
-    terminal.see("1 waiting", "(edited)" if size[0] > 80 else "ended")
-    assert "Run codex" in terminal.screen() and "after 30 days" in terminal.screen()
+    terminal.see("waiting for a verdict", "edited")
     terminal.press("G", "D")
-    terminal.see("1 changed file that is not applied")
+    terminal.see("Session edited", "1 changed file that is not applied")
     terminal.press("y")
-    terminal.see(absent=["ended"])
-    terminal.press("g", "Enter")
+    terminal.see(absent=["finished"])
+    terminal.press("n")
+    terminal.see("Run codex")
+    terminal.press("Enter", "Enter")
     terminal.see("1 codex", "I am codex")
     assert [session["argv"] for session in box.json("list")] == [["codex"], ["sh", "-c", "git push"]]

@@ -131,16 +131,16 @@ def test_a_mistyped_resume_with_rm_keeps_the_earlier_work(box):
     assert list(box.changes()) == ["b"]
 
 
-def test_the_picker_and_discard_name_the_same_losses_escaped(box):
+def test_the_dashboard_and_discard_name_the_same_losses_escaped(box):
     box.sh(r"""touch "$(printf 'b\033[7m')"; git commit -q --allow-empty -m x""")
     losses = ["1 changed file that is not applied", r"(b\x1b[7m)", "1 commit on main"]
     box.terminal("fumehood discard", SMALL).see(*losses, QUESTION)
-    picker = box.terminal("fumehood", SMALL)
-    picker.see("ended")
-    picker.press("G", "D")
-    picker.see("Discard this session?", *losses)
-    picker.press("y")
-    picker.see("There are none.")
+    dashboard = box.terminal("fumehood", SMALL)
+    dashboard.see("finished")
+    dashboard.press("G", "D")
+    dashboard.see("Discard this session?", *losses)
+    dashboard.press("y")
+    dashboard.see("There are none.")
 
 
 @pytest.fixture
@@ -411,13 +411,13 @@ def test_a_running_session_follows_once_it_has_ended(used):
     assert_everything_followed(used)
 
 
-def test_the_picker_does_not_move_another_workspaces_session(used):
+def test_the_dashboard_does_not_move_another_workspaces_session(used):
     other = used.home / "other"
     other.mkdir()
-    picker = used.terminal(f"fumehood -C {other}", SMALL)
-    picker.see("ended")
-    picker.press("G", "k", "Enter")
-    picker.see("Review", "A b")
+    dashboard = used.terminal(f"fumehood -C {other}", SMALL)
+    dashboard.see("finished")
+    dashboard.press("G", "k", "Enter")
+    dashboard.see("Review", "A b")
 
 
 @pytest.mark.parametrize("content", ["", '{"format":1,"work', "[]", '{"workspace":"relative"}', None])

@@ -140,13 +140,11 @@ def test_followed_saves_are_folded_and_refresh_the_count(box):
 
 
 @SIZES
-def test_a_stopped_session_is_behind_in_the_picker_review_and_summary(box, size):
+def test_a_stopped_session_is_behind_in_the_dashboard_review_and_summary(box, size):
     box.sh("echo jail >j.txt")
     box.commit({"host.txt": "host\n"})
     terminal = box.terminal("fumehood", size)
-    terminal.see("[behind] ~/repo")
-    terminal.press("G")
-    terminal.see("behind: the workspace has new commits")
+    terminal.see("finished, behind", "Behind  the workspace has new commits")
     terminal.press("r")
     terminal.see("Review", "behind (S syncs): the workspace has new commits", "+jail")
     terminal.press("A", "w")

@@ -33,6 +33,7 @@ static void check_size(struct winsize size)
 }
 
 /* clang-format off */
+void consoles_add_watchers(struct consoles *all UNUSED, int count UNUSED) {}
 void consoles_attach(struct consoles *all UNUSED, struct peer *peer UNUSED, struct winsize size) { check_size(size); }
 int consoles_paste(struct consoles *all UNUSED, const char *text, struct error *err) { scoped_buffer paste = { 0 }; return paste_encode(&paste, text, err); }
 void console_resize(struct peer *peer UNUSED, struct winsize size) { check_size(size); }

@@ -7,6 +7,7 @@
 #include "core/store/directories.h"
 #include "core/store/relocation.h"
 #include "core/util/clock.h"
+#include "tui/terminal/screen.h"
 
 static const struct cli_option common_options[] = {
 	{ "session", 's', "SESSION", "an id, a name or ./PACK; by default, the last used here" },
@@ -303,7 +304,7 @@ int cli_open_session(struct invocation *call, bool changing, struct error *err)
 	/* A session that cannot be recovered can still be discarded. */
 	if (flags & SKIPS_RECOVERY)
 		return 0;
-	if (changing)
+	if (changing && !screen_is_open())
 		say("using session %s%s%s%s", session->id, session->name ? " (" : "",
 		    session->name ?: "", session->name ? ")" : "");
 	if (session->pack)

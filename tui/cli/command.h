@@ -55,7 +55,7 @@ struct subcommand {
 /* clang-format on */
 
 extern const struct subcommand command_revert;
-extern const struct subcommand command_picker, command_run, command_resume, command_attach,
+extern const struct subcommand command_dashboard, command_run, command_resume, command_attach,
 	command_exec, command_pause, command_unpause, command_stop, command_list, command_discard,
 	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
 	command_commits, command_review, command_mark, command_apply, command_undo,

@@ -16,12 +16,16 @@
 #include "core/util/escape.h"
 #include "tui/cli/command.h"
 #include "tui/cli/headless.h"
+#include "tui/cli/tour.h"
 #include "tui/config/settings.h"
 #include "tui/output/output.h"
 #include "tui/panes/pane_group.h"
+#include "tui/screens/joining.h"
+#include "tui/screens/route.h"
 #include "tui/screens/workbench.h"
 
 struct foreground {
+	struct invocation *call;
 	struct wire wire; /* The attach, exec or launch request has been sent on it. */
 	bool interactive;
 	bool is_exec; /* `exec` started the command, so the session outlasts it. */
@@ -46,8 +50,11 @@ static char *discard_describe(const struct strlist *losses)
 static bool discard_ask(const struct session *session, const struct strlist *losses)
 {
 	char reply[16] = "";
+	bool agrees;
 
 	output_clear_progress();
+	if (screen_is_open())
+		screen_suspend();
 	fprintf(stderr, "Session %s has:\n", session->id);
 	for (size_t i = 0; i < losses->count; i++) {
 		scoped_free char *loss = escape_text(losses->items[i]);
@@ -55,7 +62,10 @@ static bool discard_ask(const struct session *session, const struct strlist *los
 		fprintf(stderr, "  %s\n", loss);
 	}
 	fputs("Discard it? [y/N] ", stderr);
-	return fgets(reply, sizeof(reply), stdin) && (*reply == 'y' || *reply == 'Y');
+	agrees = fgets(reply, sizeof(reply), stdin) && (*reply == 'y' || *reply == 'Y');
+	if (screen_is_open())
+		screen_resume();
+	return agrees;
 }
 
 /* Checks the settings and the terminal before anything starts. Free the struct even on failure. */
@@ -138,6 +148,7 @@ static int finish(const struct foreground *self, struct session *session,
 	enum launch_outcome outcome =
 		may_not_have_run ? client_launch_outcome(session, self->journal_from) : LAUNCH_RAN;
 
+	tour_note_end(session->id, status);
 	if (*end->failure)
 		say("%s", end->failure);
 	if (self->is_new && outcome == LAUNCH_NOTHING_RAN && holds_nothing(session))
@@ -148,12 +159,65 @@ static int finish(const struct foreground *self, struct session *session,
 	/* A mistyped `resume --rm` must not delete the work of earlier runs. */
 	if (end->remove && (self->is_new || outcome == LAUNCH_RAN))
 		return remove_session(self, session, err) < 0 ? -1 : status;
-	if (last->type == NOTICE_END) {
+	if (last->type == NOTICE_END && screen_is_open()) {
+		say("session %s ended, with exit status %d", session->name ?: session->id, status);
+	} else if (last->type == NOTICE_END) {
 		say("session %s ended; journal hash %s", session->id, end->hash);
 		if (isatty(STDERR_FILENO))
 			report_unapplied(session);
 	}
 	return status;
+}
+
+static void report_detached(const struct session *session, bool is_paused)
+{
+	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
+	    is_paused ? "stays paused" : "goes on", session->id);
+}
+
+/* Returns the exit status of the last run that ended in a journal, or 0 if none did. */
+static int last_status(struct journal_walk *walk)
+{
+	int status = 0;
+
+	while (journal_step(walk))
+		if (walk->event->type == EVENT_START || walk->event->type == EVENT_END)
+			status = walk->event->type == EVENT_END ? walk->event->end.status : 0;
+	return status;
+}
+
+/* The user has switched to other screens. The exit status and --rm still concern this session. */
+static int follow_route(const struct foreground *self, const struct session *left,
+			struct error *err)
+{
+	const char *id = left->id;
+	struct tour_origin origin = { .id = id };
+	struct error ignored;
+	/* It is opened now, because --rm or the user may discard the session meanwhile. */
+	scoped_journal_walk journal = journal_walk(left->dir, &ignored);
+	scoped_session *session = NULL;
+
+	if (tour_run(self->call, &origin, err) < 0)
+		return -1;
+	if (origin.has_ended)
+		return origin.status;
+	if (session_open(&session, id, &ignored) < 0)
+		return last_status(&journal);
+	if (session_is_running(session)) {
+		if (!origin.was_last)
+			report_detached(session, false);
+		return 0;
+	}
+	if (!session->ended)
+		return error_set(err,
+				 "the supervisor died, and the jail with it; its files remain in "
+				 "session %s",
+				 id);
+	say("session %s ended", id);
+	if (cli_flag(self->call, "rm"))
+		return remove_session(self, session, err) < 0 ? -1 : session->status;
+	report_unapplied(session);
+	return session->status;
 }
 
 /* Returns fumehood's exit status. */
@@ -162,7 +226,8 @@ static int foreground_run(struct foreground *self, struct error *err)
 	scoped_ipc_notice first = { 0 }, last = { 0 };
 	scoped_ipc_reply reply = { 0 };
 	scoped_session *session = NULL;
-	int result = client_await_attached(&self->wire, &first, err);
+	int result = screen_is_open() ? joining_run(&self->settings, &self->wire, &first, err)
+				      : client_await_attached(&self->wire, &first, err);
 
 	output_clear_progress();
 	if (result < 0 || session_open(&session, first.attached.session, err) < 0)
@@ -189,9 +254,10 @@ static int foreground_run(struct foreground *self, struct error *err)
 		return finish(self, session, &last, err);
 	if (self->is_exec)
 		return 0;
+	if (route_is_set())
+		return tour_is_running() ? 0 : follow_route(self, session, err);
 	client_send(session, REQUEST_PENDING, &reply, err);
-	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
-	    reply.paused ? "stays paused" : "goes on", session->id);
+	report_detached(session, reply.paused);
 	return 0;
 }
 
@@ -240,10 +306,11 @@ static int start(struct invocation *call, struct error *err)
 	scoped(launch_free) struct launch launch = { .workspace = earlier ? earlier->workspace
 									  : call->workspace,
 						     .name = cli_value(call, "name") };
-	scoped(foreground_free) struct foreground self = { .wire = WIRE_INIT };
+	scoped(foreground_free) struct foreground self = { call, .wire = WIRE_INIT };
 	scoped_free char *cwd = getcwd(NULL, 0);
 	const char *ask = cli_value(call, "ask");
 	struct stat journal;
+	pid_t supervisor;
 
 	if (cli_flag(call, "solo") && cli_flag(call, "no-solo"))
 		return cli_usage_error(call, err, "give only one of --solo and --no-solo");
@@ -283,7 +350,10 @@ static int start(struct invocation *call, struct error *err)
 	self.is_new = !earlier;
 	if (!earlier)
 		gc_prune(self.settings.prune_after_days);
-	return client_launch(&launch, &self.wire, err) < 0 ? -1 : foreground_run(&self, err);
+	if ((supervisor = client_launch(&launch, &self.wire, err)) < 0)
+		return -1;
+	tour_adopt(supervisor);
+	return foreground_run(&self, err);
 }
 
 static int run(struct invocation *call, struct error *err)
@@ -321,7 +391,8 @@ const struct subcommand command_resume = {
 static int join(struct invocation *call, struct error *err)
 {
 	bool is_exec = call->command == &command_exec;
-	scoped(foreground_free) struct foreground self = { .wire = WIRE_INIT, .is_exec = is_exec };
+	scoped(foreground_free) struct foreground self = { call, .wire = WIRE_INIT,
+							   .is_exec = is_exec };
 	bool interactive = !cli_flag(call, "headless") && output_is_interactive();
 	struct ipc_request request;
 	struct ipc_size size;

@@ -1,12 +1,11 @@
-/* Lists the sessions, as text or in the picker. */
+/* Lists the sessions, as text or in the dashboard. */
 #include "core/session/gc.h"
 #include "core/util/clock.h"
-#include "core/util/process.h"
 #include "tui/cli/command.h"
+#include "tui/cli/tour.h"
+#include "tui/config/settings.h"
 #include "tui/output/summary.h"
-#include "tui/screens/picker.h"
-
-#define PROGRAM "/proc/self/exe"
+#include "tui/terminal/screen.h"
 
 static json_t *summary_to_json(const struct session *session, const struct summary *summary)
 {
@@ -71,26 +70,8 @@ const struct subcommand command_list = {
 	.run = list,
 };
 
-/* Exec again, because a session must be started from a process without threads. */
-static int exec_fumehood(const struct invocation *call, const struct strlist *argv,
-			 struct error *err)
+static int dashboard(struct invocation *call, struct error *err)
 {
-	scoped_strlist words = { 0 };
-
-	strlist_add(&words, "fumehood");
-	/* Pass -C only to `run`. With -s, it would move the session's workspace. */
-	if (cli_flag(call, "workspace") && text_equal(argv->items[1], command_run.name))
-		strlist_adopt(&words, xasprintf("--workspace=%s", call->workspace));
-	for (size_t i = 1; i < argv->count; i++)
-		strlist_add(&words, argv->items[i]);
-	execv(PROGRAM, words.items);
-	return error_errno(err, "start fumehood again");
-}
-
-/* The picker returns after a replay. Any other choice replaces this process. */
-static int pick(struct invocation *call, struct error *err)
-{
-	char replayed[SESSION_ID_LENGTH + 1] = "";
 	scoped_settings settings = { 0 };
 
 	if (!output_is_interactive())
@@ -99,21 +80,7 @@ static int pick(struct invocation *call, struct error *err)
 	    screen_check(err) < 0)
 		return -1;
 	gc_prune(settings.prune_after_days);
-	for (;;) {
-		scoped_strlist argv = { 0 };
-		int status;
-
-		strlist_add(&argv, PROGRAM);
-		if (picker_run(&settings, call->workspace, replayed, &argv, err) < 0)
-			return -1;
-		if (argv.count == 1)
-			return 0;
-		if (!text_equal(argv.items[1], command_replay.name))
-			return exec_fumehood(call, &argv, err);
-		if ((status = process_call(argv.items, err)) != 0)
-			return status;
-		snprintf(replayed, sizeof(replayed), "%s", argv.items[argv.count - 1]);
-	}
+	return tour_run(call, NULL, err);
 }
 
-const struct subcommand command_picker = { .name = "", .flags = NO_SESSION, .run = pick };
+const struct subcommand command_dashboard = { .name = "", .flags = NO_SESSION, .run = dashboard };

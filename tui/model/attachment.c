@@ -1,9 +1,8 @@
 #include "tui/model/attachment.h"
 
-#include "core/event/recording.h"
 #include "core/util/clock.h"
-#include "core/util/file.h"
 #include "core/util/loop.h"
+#include "tui/model/playback.h"
 #include "tui/terminal/input.h"
 
 #define CATCH_UP_BYTES (2 << 20) /* Older output is replayed only for its terminal modes. */
@@ -23,42 +22,14 @@ static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	flush(context);
 }
 
-static int play(struct attachment *self, off_t at, off_t to, off_t skim_until, struct error *err)
-{
-	static const char *const size_or_mode[] = { ",\"r\",", "[?", "[>", "[<", "[=", NULL };
-	scoped_lines lines = { .fd = file_open_regular(self->model->session->dir, RECORDING_FILE),
-			       .limit = CAST_LINE_MAX };
-	scoped_buffer text = { 0 };
-	struct cast_event event;
-	const char *line;
-	size_t length;
-	int more = 1, columns, rows;
-
-	if (lines.fd < 0 || lseek(lines.fd, at, SEEK_SET) < 0)
-		return error_errno(err, "open " RECORDING_FILE);
-	for (; at < to && (more = lines_next(&lines, &line, &length)) > 0;
-	     at += (off_t)length + 1) {
-		self->emulator->modes_only = at < skim_until;
-		if (!(at < skim_until ? cast_skim(&event, &text, line, length, size_or_mode)
-				      : cast_parse(&event, &text, line, length)))
-			continue;
-		if (event.code == 'o')
-			emulator_feed(self->emulator, event.text, event.length);
-		else if (!self->pipes && cast_size(&event, &columns, &rows))
-			emulator_resize(self->emulator, columns, rows);
-	}
-	self->emulator->modes_only = false;
-	return more < 0 ? error_errno(err, "read " RECORDING_FILE) : 0;
-}
-
 void attachment_play(struct attachment *self, off_t from, off_t to, off_t skim_until)
 {
+	struct playback playback = { self->emulator, self->model->session->dir, from, skim_until,
+				     self->pipes };
 	struct error err;
 
-	if (from < to && play(self, from, to, skim_until, &err) < 0)
+	if (from < to && playback_run(&playback, to, &err) < 0)
 		app_message(self->model->app, LOOK_WARNING, "%s", err.message);
-	buffer_free(&self->emulator->replies);
-	self->emulator->grid.bell = false;
 }
 
 static void on_usage(struct attachment *self, const struct ipc_usage *usage)

@@ -6,6 +6,7 @@
 #include "core/review/flags.h"
 #include "core/review/notes.h"
 #include "core/util/clock.h"
+#include "core/util/path.h"
 
 const char *format_age(char out[16], int64_t nanoseconds)
 {
@@ -45,6 +46,14 @@ const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uin
 	else
 		snprintf(out, FORMAT_PROGRESS_MAX, "%s: %ju", what, (uintmax_t)done);
 	return out;
+}
+
+char *format_home_path(const char *path)
+{
+	const char *home = getenv("HOME");
+	const char *below = home && *home ? path_beneath(path, home) : NULL;
+
+	return below ? xasprintf("~/%s", below) : xstrdup(path);
 }
 
 char format_status(const struct change *change)

@@ -18,6 +18,7 @@ const char *format_duration(char out[16], int64_t nanoseconds);	  /* "0.4s", "2m
 const char *format_date(char out[FORMAT_DATE_MAX], int64_t time); /* "2026-03-01 14:05". */
 const char *format_progress(char out[FORMAT_PROGRESS_MAX], const char *what, uint64_t done,
 			    uint64_t total);
+char *format_home_path(const char *path);  /* Starts with ~ if it can. The caller frees it. */
 char format_status(const struct change *); /* A, M, D, R or T. */
 enum look format_status_look(const struct change *);
 char *format_flag(const struct change *, unsigned int bit); /* The caller frees the result. */

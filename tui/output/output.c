@@ -8,8 +8,10 @@
 #include "core/util/text.h"
 #include "core/util/utf8.h"
 #include "tui/output/format.h"
+#include "tui/terminal/screen.h"
 
 static bool progress_is_shown;
+static struct strlist notes;
 
 static PRINTF_LIKE(3, 0) void write_line(FILE *stream, const char *prefix, const char *format,
 					 va_list arguments)
@@ -30,8 +32,17 @@ void say(const char *format, ...)
 
 	fflush(stdout);
 	va_start(arguments, format);
-	write_line(stderr, "fumehood: ", format, arguments);
+	if (screen_is_open())
+		strlist_adopt(&notes, xvasprintf(format, arguments));
+	else
+		write_line(stderr, "fumehood: ", format, arguments);
 	va_end(arguments);
+}
+
+void output_take_notes(struct strlist *out)
+{
+	*out = notes;
+	notes = (struct strlist){ 0 };
 }
 
 void say_each(const char *prefix, const struct strlist *lines)

@@ -7,6 +7,8 @@
 enum { EXIT_USAGE = 2, EXIT_HELD = 3, EXIT_INTERNAL = 125 };
 
 void say(const char *format, ...) PRINTF_LIKE(1, 2); /* Prints "fumehood: ..." on stderr. */
+/* While a screen is open, say() keeps its lines. This moves them to an empty list. */
+void output_take_notes(struct strlist *);
 void say_each(const char *prefix, const struct strlist *lines);
 void print_line(const char *format, ...) PRINTF_LIKE(1, 2);
 void print_json(const json_t *);

@@ -1,4 +1,4 @@
-/* Summarises a session in one row, for `list` and the picker. */
+/* Summarises a session in one row, for `list`. */
 #ifndef TUI_OUTPUT_SUMMARY_H
 #define TUI_OUTPUT_SUMMARY_H
 

@@ -108,22 +108,32 @@ static void draw_state(struct row_writer *out, const struct model *model,
 	}
 }
 
-static void header_draw(const struct model *model, const struct attachment *attachment,
-			struct rect area)
+static void header_draw(const struct pane_group *self, struct rect area)
 {
+	const struct model *model = self->model;
+	const struct attachment *attachment = self->assistant.attachment;
 	struct row_writer out = row_start(&model->app->canvas, area, 0, LOOK_HEADER);
 	const struct session *session = model->session;
 	const char *dot = glyph(out.canvas, GLYPH_DOT);
 	bool needs_sync = sync_needs_attention(model);
+	/* Among several sessions, the name matters more than the notices that could push it out. */
+	bool is_name_last = !self->has_others;
 
 	out.right--;
+	if (self->others_waiting)
+		row_right(&out, LOOK_WAITING, 0,
+			  self->others_waiting == 1 ? "  %zu other needs you"
+						    : "  %zu others need you",
+			  self->others_waiting);
 	draw_totals(&out, model);
 	draw_state(&out, model, attachment);
 	row_text(&out, LOOK_FOCUS,
-		 attachment->is_recording	 ? " Replay  "
-		 : out.right > 40 && !needs_sync ? " fumehood  "
-						 : " ");
+		 attachment->is_recording			       ? " Replay  "
+		 : out.right > (is_name_last ? 40 : 60) && !needs_sync ? " fumehood  "
+								       : " ");
 	row_text(&out, LOOK_STRONG, path_base(session->workspace));
+	if (!is_name_last)
+		row_printf(&out, LOOK_TEXT, " %s %s", dot, session->name ?: session->id);
 	if (model->verification)
 		row_printf(&out, model->fails_verification ? LOOK_DENIED : LOOK_TEXT, " %s %s", dot,
 			   model->verification);
@@ -136,8 +146,9 @@ static void header_draw(const struct model *model, const struct attachment *atta
 		sync_draw_state(model, &out, attachment->is_recording ? ACT_NONE : ACT_SYNC);
 		return;
 	}
-	row_printf(&out, LOOK_TEXT, " %s %s %s %s", dot,
-		   session->name ? session->name : session->id, dot,
+	if (is_name_last)
+		row_printf(&out, LOOK_TEXT, " %s %s", dot, session->name ?: session->id);
+	row_printf(&out, LOOK_TEXT, " %s %s", dot,
 		   session->profiles.count
 			   ? path_base(session->profiles.items[session->profiles.count - 1])
 			   : "default");
@@ -254,7 +265,7 @@ void pane_group_draw(struct pane_group *self, struct rect area)
 {
 	if (!self->assistant.attachment)
 		return;
-	header_draw(self->model, self->assistant.attachment, area);
+	header_draw(self, area);
 	for (enum pane_id id = 0; id < PANE_COUNT; id++) {
 		if (!self->boxes[id].width)
 			continue;

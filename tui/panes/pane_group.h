@@ -28,6 +28,8 @@ struct pane_group {
 	bool zoomed;
 	struct rect boxes[PANE_COUNT]; /* They include the frames. A hidden pane's is empty. */
 	bool is_exec;		       /* `exec` started the command in the assistant's pane. */
+	bool has_others;	       /* Other sessions are running. */
+	size_t others_waiting;	       /* This many other sessions need the user. */
 };
 
 struct winsize pane_group_first_size(void); /* The size that a new command's terminal gets. */

@@ -341,7 +341,8 @@ static void replay_act(struct replay *self, enum act act)
 
 static bool offers(enum act act)
 {
-	return act != ACT_SHELL && act != ACT_FOLD && (act < ACT_CHECKPOINTS || act > ACT_DETACH);
+	return act != ACT_SHELL && act != ACT_FOLD &&
+	       (act < ACT_CHECKPOINTS || act > ACT_NEXT_SESSION);
 }
 
 static void session_act(struct replay *self, enum act act)

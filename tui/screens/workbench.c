@@ -15,11 +15,11 @@
 #include "tui/screens/prompts.h"
 #include "tui/screens/review.h"
 #include "tui/screens/review_try.h"
+#include "tui/screens/switcher.h"
 #include "tui/widgets/dialog.h"
 
 #define TICK_MS 1000
-#define POLL_MS 200 /* Without a connection, the journal is polled. */
-#define CHANGE_OF_SCREEN_MS 400
+#define POLL_MS 200	       /* Without a connection, the journal is polled. */
 #define HEADER_REASON_FROM 150 /* A header this wide says why the session is behind. */
 
 struct workbench {
@@ -28,6 +28,7 @@ struct workbench {
 	struct prompt_bar prompts;
 	struct pane_group panes; /* Without an assistant, only review is shown. */
 	struct presenter presenter;
+	struct sessions *sessions; /* NULL if they cannot be listed. */
 	struct event *tick, *follow_up;
 	bool concluded, reviewed;
 	size_t moments_told, ports_told;
@@ -42,6 +43,7 @@ static void draw(struct ui_view *view, struct rect area)
 {
 	struct workbench *self = (struct workbench *)view;
 
+	switcher_count(&self->panes, self->sessions);
 	pane_group_draw(&self->panes, area);
 	presenter_draw(&self->presenter);
 }
@@ -58,6 +60,10 @@ static void hint_prefix(const struct workbench *self, struct row_writer *out)
 	row_text(out, app->prefixed ? LOOK_MATCH : LOOK_KEY,
 		 key_text(app->settings->keymap.prefix).text);
 	row_text(out, LOOK_FAINT, " then: ");
+	if (!self->prompts.shown && self->panes.others_waiting)
+		app_hint(app, out, ACT_NEXT_SESSION);
+	if (!self->prompts.shown && !app->in_lesson && !self->panes.is_exec)
+		app_hint(app, out, ACT_DASHBOARD);
 	if (self->prompts.shown)
 		prompts_hint(&self->prompts, out);
 	else if (self->model.timeline.paused)
@@ -157,6 +163,13 @@ static void open_review(struct workbench *self)
 	self->reviewed = true;
 }
 
+/* It leads to the user's shell, even if the dashboard opened this screen. */
+static void detach(struct app *app)
+{
+	screen_keep(false);
+	app_quit(app);
+}
+
 static void session_act(struct workbench *self, enum act act)
 {
 	if (act == ACT_REVIEW)
@@ -178,7 +191,9 @@ static void session_act(struct workbench *self, enum act act)
 	else if (act == ACT_PAUSE || act == ACT_RELAX || act == ACT_STOP)
 		prompts_control(&self->prompts, act);
 	else if (act == ACT_DETACH)
-		app_quit(self->view.app);
+		detach(self->view.app);
+	else if (act == ACT_DASHBOARD || act == ACT_NEXT_SESSION)
+		switcher_act(&self->panes, self->sessions, act);
 	else if (act == ACT_REDRAW)
 		screen_repaint();
 	else if (self->panes.assistant.attachment)
@@ -246,7 +261,7 @@ static void conclude(struct workbench *self)
 	    (!has_work && app->top == &self->view)) {
 		app_quit(app);
 	} else if (app->top == &self->view) {
-		app->ignore_keys_until_ms = clock_steady_ms() + CHANGE_OF_SCREEN_MS;
+		app->ignore_keys_until_ms = clock_steady_ms() + APP_CHANGE_OF_SCREEN_MS;
 		open_review(self);
 	}
 	if (last->type != NOTICE_NONE && self->presenter.reminder)
@@ -335,11 +350,17 @@ static void release(struct ui_view *view)
 
 	loop_drop(&self->tick);
 	loop_drop(&self->follow_up);
+	sessions_close(self->sessions);
 	presenter_free(&self->presenter);
 	pane_group_free(&self->panes);
 	review_try_close(&self->model);
 	model_close(&self->model);
 	free(self);
+}
+
+static void on_sessions(void *app)
+{
+	app_redraw(app);
 }
 
 static struct workbench *workbench_open(struct app *app, const struct session *session, int tick_ms,
@@ -366,6 +387,7 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	self->tick = loop_every(app->loop, tick_ms, on_tick, self);
 	self->follow_up = evtimer_new(app->loop, on_follow_up, self);
 	app_push(app, &self->view, &ops);
+	sessions_open(&self->sessions, app->loop, SESSIONS_RUNNING, on_sessions, app, err);
 	return model_open(&self->model, app, session, err) < 0 ? NULL : self;
 }
 
@@ -395,7 +417,7 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 		final_output = terminal_last_text(&self->panes.assistant,
 						  self->panes.is_exec ? GRID_HISTORY_MAX : 0);
 	app_close(&app);
-	if (final_output && *final_output)
+	if (final_output && *final_output && !screen_is_open())
 		puts(final_output);
 	if (over && last->type == NOTICE_NONE)
 		return error_set(

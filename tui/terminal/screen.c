@@ -152,7 +152,7 @@ static struct {
 	SCREEN *curses;
 	struct termios original;
 	struct screen_traits traits;
-	bool mouse, speaks_xterm;
+	bool mouse, speaks_xterm, is_kept;
 	int cursor_x, cursor_y, shape, shown_shape;
 	struct {
 		uint32_t foreground, background;
@@ -179,6 +179,8 @@ int screen_check(struct error *err)
 	int status;
 	bool capable;
 
+	if (screen.curses)
+		return 0;
 	if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
 		return error_set(
 			err, "this system does not know the terminal '%s'; set TERM=xterm-256color",
@@ -268,18 +270,43 @@ static void learn_colours(struct buffer *typed)
 	screen.traits.light = (back >> 16) * 3 + (back >> 8 & 255) * 6 + (back & 255) > 1280;
 }
 
+static void restore_on(int number)
+{
+	const struct sigaction action = { .sa_handler = on_crash,
+					  .sa_flags = SA_RESETHAND | SA_NODEFER };
+
+	sigaction(number, &action, NULL);
+}
+
+void screen_guard(void)
+{
+	if (screen.curses)
+		restore_on(SIGTERM);
+}
+
+/* The terminal may have been resized while no screen was listening. */
+static void reopen(struct screen_traits *traits)
+{
+	const struct winsize size = screen_size();
+
+	if (is_term_resized(size.ws_row, size.ws_col))
+		screen_fit();
+	*traits = screen.traits;
+}
+
 int screen_open(struct screen_traits *traits, bool mouse, struct buffer *typed, struct error *err)
 {
 	static const int crashes[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
 	const char *no_colour = getenv("NO_COLOR"), *name = getenv("TERM");
 
+	if (screen.curses) {
+		reopen(traits);
+		return 0;
+	}
 	if (tcgetattr(STDIN_FILENO, &screen.original) < 0 || !(screen.curses = start_curses()))
 		return error_set(err, "the terminal cannot be used; check TERM");
 	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++)
-		sigaction(crashes[i],
-			  &(struct sigaction){ .sa_handler = on_crash,
-					       .sa_flags = SA_RESETHAND | SA_NODEFER },
-			  NULL);
+		restore_on(crashes[i]);
 	screen.mouse = mouse;
 	screen.speaks_xterm = name && !text_starts(name, "linux") && !text_starts(name, "vt");
 	screen.traits.unicode = text_equal(nl_langinfo(CODESET), "UTF-8");
@@ -311,9 +338,22 @@ void screen_resume(void)
 	emit(screen.mouse ? MODES_ON MOUSE_ON : MODES_ON);
 }
 
+bool screen_keep(bool is_kept)
+{
+	bool was_kept = screen.is_kept;
+
+	screen.is_kept = is_kept;
+	return was_kept;
+}
+
+bool screen_is_open(void)
+{
+	return screen.curses != NULL;
+}
+
 void screen_close(void)
 {
-	if (!screen.curses)
+	if (!screen.curses || screen.is_kept)
 		return;
 	screen_suspend();
 	delscreen(screen.curses);

@@ -20,6 +20,10 @@ struct winsize screen_size(void);
 /* Keys that arrive while it asks the terminal for its colours are put in `typed`. */
 int screen_open(struct screen_traits *, bool mouse, struct buffer *typed, struct error *);
 void screen_close(void);
+/* While it is kept, screen_close leaves it open for the next screen. Returns the earlier value. */
+bool screen_keep(bool is_kept);
+bool screen_is_open(void);
+void screen_guard(void);   /* Between two screens, SIGTERM is to restore the terminal too. */
 void screen_suspend(void); /* Frees the terminal for another program. */
 void screen_resume(void);
 void screen_fit(void); /* Adapts to the terminal's new size. */

@@ -310,6 +310,8 @@ void app_close(struct app *app)
 	if (!app->loop)
 		return;
 	progress_listen(NULL, NULL);
+	if (app->hung_up)
+		screen_keep(false);
 	screen_close();
 	while (app->top)
 		app_pop(app);

@@ -7,6 +7,7 @@
 
 #define APP_COLUMNS_MIN 60
 #define APP_ROWS_MIN 16
+#define APP_CHANGE_OF_SCREEN_MS 400 /* A screen that opens by itself ignores keys this long. */
 
 struct ui_view {
 	const struct view_ops *ops;

@@ -1,0 +1,163 @@
+"""The dashboard, and moving between sessions, with real sessions in tmux."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.harness import PREFIX, until
+
+SIZES = pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "160x45"])
+ECHO = "while read line; do echo got $line; [ $line != bye ] || exit 7; done"
+
+
+def launch(box, name, script, *options):
+    terminal = box.terminal(f"fumehood run --name {name} {' '.join(options)} -- sh -c '{script}'", (80, 24))
+    terminal.see("1 sh")
+    return terminal
+
+
+def leave_running(box, name, script):
+    terminal = launch(box, name, script)
+    terminal.press(PREFIX, "d")
+    terminal.see("[status 0]")
+
+
+def supervisor(box, name):
+    return box.supervisor(Path(next(each["path"] for each in box.json("list") if each["name"] == name)))
+
+
+def rows(terminal):
+    """Maps the name in each row of the table to the row."""
+    table = terminal.screen().partition("╰")[0].splitlines()[3:]
+    return {row[2:].split()[0]: row for row in table if row.strip("│ ")}
+
+
+def see_row(terminal, name, *texts):
+    until(lambda: all(text in rows(terminal).get(name, "") for text in texts), lambda: terminal.screen())
+
+
+def select(terminal, name):
+    terminal.press("g", *["j"] * list(rows(terminal)).index(name))
+    see_row(terminal, name, "▌")
+
+
+@SIZES
+def test_five_sessions_of_which_one_is_killed_and_one_suspended(box, size):
+    box.sh("echo theirs >a.txt; echo all done", "--name", "done")
+    leave_running(box, "idle", f'echo mine >a.txt; printf "\\a\\033]52;c;aGk=\\a\\033[6nready\\n"; {ECHO}')
+    leave_running(box, "busy", "n=0; while :; do echo tick $((n += 1)); sleep 0.2; done")
+    leave_running(box, "victim", "echo doomed; read line")
+    leave_running(box, "asker", "git push")
+    terminal = box.terminal("fumehood", size)
+    see_row(terminal, "asker", "repo", "sh", "waiting for a verdict")
+    see_row(terminal, "busy", "working")
+    see_row(terminal, "idle", "waiting for input", " 1 ", "conflict")
+    see_row(terminal, "done", "finished", "conflict")
+    order = ["asker", "victim", "busy", "idle", "done"]
+    assert list(rows(terminal)) == order
+
+    select(terminal, "idle")
+    terminal.see("│ ready", "Task    sh -c 'echo mine")
+    assert terminal.variable("window_bell_flag") == "0" or "WAITING" in terminal.screen()
+    assert not terminal.tmux("list-buffers")
+    terminal.press("o")
+    terminal.see("a.txt would conflict with done")
+    terminal.press("Escape")
+
+    select(terminal, "busy")
+    latest = max(map(int, re.findall(r"│ tick (\d+)", terminal.see("│ tick"))))
+    terminal.see(f"│ tick {latest + 2}")
+    terminal.press("P")
+    see_row(terminal, "busy", "paused")
+    terminal.press("P")
+    see_row(terminal, "busy", "working")
+
+    os.kill(supervisor(box, "victim"), signal.SIGKILL)
+    see_row(terminal, "victim", "crashed")
+    os.kill(supervisor(box, "busy"), signal.SIGSTOP)
+    see_row(terminal, "busy", "not responding", "▌")
+    assert list(rows(terminal)) == order
+    terminal.press("Enter")
+    terminal.see("busy is not responding")
+
+    select(terminal, "idle")
+    terminal.press("Enter")
+    terminal.see("1 sh", "· idle", "1 other needs you")
+    terminal.press(PREFIX, "j")
+    terminal.see("· asker", "WAITING", "git push")
+    terminal.press(PREFIX, "h")
+    see_row(terminal, "asker", "▌")
+
+    select(terminal, "busy")
+    terminal.press("X")
+    terminal.see("Session busy will end")
+    terminal.press("y")
+    see_row(terminal, "busy", "finished")
+
+    terminal.type("/don")
+    terminal.see("/don", "of 5")
+    terminal.enter("e sh")
+    terminal.see("0 of 5")
+    terminal.press("Escape")
+    see_row(terminal, "done")
+    select(terminal, "done")
+    terminal.press("Enter")
+    terminal.see("Review", "+theirs")
+    terminal.press("q")
+    see_row(terminal, "done", "▌")
+    terminal.press("q")
+    terminal.see("[status 0]")
+
+
+def test_a_first_session_is_started_named_and_forked(box):
+    terminal = box.terminal("fumehood", (80, 24))
+    terminal.see("There are none.")
+    terminal.press("Enter")
+    terminal.see("New session in ~/repo", "Run sh")
+    terminal.press("n")
+    terminal.enter("echo x >>b; cat b; read line")
+    terminal.enter("first")
+    terminal.see("· first", "│x")
+    terminal.press(PREFIX, "h")
+    see_row(terminal, "first", "▌")
+
+
+def test_run_keeps_its_status_and_rm_across_switches(box):
+    leave_running(box, "other", ECHO)
+    terminal = launch(box, "mine", ECHO, "--rm")
+    terminal.see("1 other needs you")
+    terminal.tmux("pipe-pane", f"cat >{box.top}/output")
+    terminal.send(b"\x1cjstray\r")
+    terminal.see("· other", "1 other needs you")
+    terminal.enter("one")
+    terminal.see("got one", absent=["stray"])
+    terminal.press(PREFIX, "j")
+    terminal.see("· mine", absent=["stray", "got one"])
+    terminal.enter("bye")
+    terminal.see("[status 7]")
+    output = until(lambda: "[status 7]" in (text := (box.top / "output").read_text(errors="replace")) and text)
+    assert output.count("\033[?1049l") == 1
+    assert [session["name"] for session in box.json("list")] == ["other"]
+
+    terminal = launch(box, "mine", "trap exit\\ 3 TERM; while :; do sleep 0.1; done", "--rm")
+    terminal.press(PREFIX, "h")
+    see_row(terminal, "mine", "▌")
+    terminal.press("X", "y")
+    terminal.see("1 running", absent=["mine"])
+    terminal.press("q")
+    terminal.see("[status 3]")
+    assert [session["name"] for session in box.json("list")] == ["other"]
+
+
+def test_waiting_for_a_session_that_has_just_hung_can_be_given_up(box):
+    leave_running(box, "other", ECHO)
+    terminal = launch(box, "mine", ECHO)
+    terminal.see("1 other needs you")
+    os.kill(supervisor(box, "other"), signal.SIGSTOP)
+    terminal.press(PREFIX, "j")
+    terminal.see("Waiting for the session")
+    terminal.press("Escape")
+    see_row(terminal, "other", "not responding")
