@@ -1,0 +1,56 @@
+"""What twenty idle sessions and the dashboard cost."""
+
+import collections
+import re
+from pathlib import Path
+
+from tests.bench.tools import Pty, cpu_seconds
+from tests.harness import processes
+
+SESSIONS = 20
+SETTLE_SECONDS = 12
+SECONDS = 20
+
+
+def own_processes(box):
+    """Our executables that use this box's HOME, and those that they started, by name."""
+    everything = list(processes())
+    found = {box.supervisor(Path(session["path"])): "fumehood-superv" for session in box.json("list")}
+    while more := {
+        pid: name for pid, parent, name, _ in everything if parent in found and pid not in found and "fumehood" in name
+    }:
+        found.update(more)
+    return found
+
+
+def proportional_megabytes(pid):
+    return int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
+
+
+def by_name(found, measure):
+    totals = collections.Counter()
+    for pid, name in found.items():
+        totals[name.removeprefix("fumehood-")] += measure(pid)
+    return totals
+
+
+def row(what, totals, target):
+    return what, sum(totals.values()), target, ", ".join(f"{name} {value:.2f}" for name, value in totals.most_common())
+
+
+def twenty_sessions(box):
+    box.commit({f"src/d{n % 300}/file{n}.c": f"int f{n};\n" * 100 for n in range(5000)})
+    for n in range(SESSIONS):
+        box.start("echo ready; sleep 1000 & sleep 1000 & wait", "--name", f"idle{n}").stdout.readline()
+    with Pty(box, "fumehood") as dashboard:
+        dashboard.see(b"idle1")
+        dashboard.idle(SETTLE_SECONDS)
+        found = {**own_processes(box), dashboard.pid: "dashboard"}
+        before = {pid: cpu_seconds(pid) for pid in found}
+        dashboard.idle(SECONDS)
+        percent = by_name(found, lambda pid: (cpu_seconds(pid) - before[pid]) * 100 / SECONDS)
+        yield row("20 idle sessions and the dashboard: percent of a core", percent, 2)
+        yield row("20 idle sessions and the dashboard: MB of PSS", by_name(found, proportional_megabytes), 100)
+
+
+MEASURES = (twenty_sessions,)
