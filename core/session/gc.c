@@ -246,7 +246,8 @@ void gc_collect(struct strlist *notes)
 		return;
 	collect_in(state, SESSION_ALL, notes);
 	collect_in(state, SESSION_PACKS, notes);
-	snapshot_collect();
+	if (session_is_sweep_due())
+		snapshot_collect();
 	frozen_collect();
 }
 

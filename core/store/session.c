@@ -15,6 +15,7 @@
 #define USED "used" /* An empty file, whose modification time is that of the last use. */
 /* An empty file in the state directory, with a byte-range lock for each workspace. */
 #define STARTS "starts"
+#define SWEEP_DUE "sweep" /* An empty file in the state directory. */
 #define TRASH_PREFIX "discarded."
 #define NAME_LENGTH_MAX 64
 
@@ -387,16 +388,21 @@ struct session *session_describe(const char *id)
 	return NULL;
 }
 
+static void set_flag(const char *directory, const char *name, bool is_set)
+{
+	struct error ignored;
+	scoped_fd int dir = directory_open_state(directory, &ignored);
+
+	if (is_set)
+		file_write(dir, name, "", 0600);
+	else
+		unlinkat(dir, name, 0);
+}
+
 /* Clients watch the directory. Closing a file that is left from a crash notifies them too. */
 void session_set_started(const struct session *session, bool is_started)
 {
-	struct error ignored;
-	scoped_fd int dir = directory_open_state(SESSION_STARTED, &ignored);
-
-	if (is_started)
-		file_write(dir, session->id, "", 0600);
-	else
-		unlinkat(dir, session->id, 0);
+	set_flag(SESSION_STARTED, session->id, is_started);
 }
 
 void session_list_free(struct session_list *list)
@@ -505,6 +511,7 @@ int session_remove(struct session *session, struct error *err)
 	if (fcntl(session->locks, F_OFD_SETLK, &shared) < 0)
 		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
 				 session->id, session->id);
+	session_set_sweep_due(true);
 	if (!session->pack)
 		session_set_started(session, false);
 	if ((lock = directory_lock(dir, name, LOCK_EX)) >= 0 &&
@@ -514,6 +521,19 @@ int session_remove(struct session *session, struct error *err)
 	return lock >= 0 && (errno == ENOSPC || errno == EDQUOT)
 		       ? file_remove_tree(dir, name, err)
 		       : error_errno(err, "remove %s", name);
+}
+
+void session_set_sweep_due(bool is_due)
+{
+	set_flag("", SWEEP_DUE, is_due);
+}
+
+bool session_is_sweep_due(void)
+{
+	struct error ignored;
+	scoped_fd int state = directory_open_state("", &ignored);
+
+	return file_exists(state, SWEEP_DUE);
 }
 
 int session_finish_removal(int parent, const char *name, struct error *err)

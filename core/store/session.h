@@ -83,6 +83,12 @@ json_t *session_to_json(const struct session *);
 int session_remove(struct session *, struct error *);
 /* Deletes this entry of a directory if it was left by an interrupted session_remove. */
 int session_finish_removal(int parent, const char *name, struct error *);
+/*
+ * Finding the snapshots that no session uses means reading every session. So a flag is set before
+ * any step that may leave one, and commands search only while it is set.
+ */
+void session_set_sweep_due(bool);
+bool session_is_sweep_due(void);
 void session_free(struct session *); /* Drops its locks. Accepts NULL. */
 
 bool session_is_id(const char *text);

@@ -19,6 +19,8 @@ struct control {
 	struct peer *peers;
 	struct event *listening;
 	struct buffer status; /* The frame of the latest status notice. */
+	void (*update_status)(void *context);
+	void *status_context;
 };
 
 static struct winsize clamp_size(struct ipc_size size)
@@ -125,6 +127,25 @@ void control_publish(struct control *control, const struct session_status *statu
 	}
 }
 
+void control_on_subscriber(struct control *control, void (*update)(void *context), void *context)
+{
+	control->update_status = update;
+	control->status_context = context;
+}
+
+static void subscribe(struct peer *peer)
+{
+	const struct control *control = peer->control;
+
+	if (peer->is_subscribed)
+		return;
+	if (control->update_status)
+		control->update_status(control->status_context);
+	consoles_add_watchers(control->targets->consoles, 1);
+	peer->is_subscribed = peer->lacks_status = true;
+	send_status(peer);
+}
+
 enum { SERVED_WITH_REPLY, SERVED_SILENTLY };
 
 static int serve_publish(const struct request_targets *targets, const struct ipc_request *request,
@@ -176,10 +197,7 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		reply->paused = run_is_paused(targets->run);
 		return SERVED_WITH_REPLY;
 	case REQUEST_SUBSCRIBE:
-		peer->lacks_status |= !peer->is_subscribed;
-		consoles_add_watchers(targets->consoles, !peer->is_subscribed);
-		peer->is_subscribed = true;
-		send_status(peer);
+		subscribe(peer);
 		return SERVED_WITH_REPLY;
 	case REQUEST_ANSWER:
 		return approvals_answer(targets->approvals, &request->answer, err);
@@ -278,10 +296,12 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 		else
 			answer_request(peer->control->targets, peer, &request);
 	}
-	if (more < 0)
+	if (more < 0) {
 		drop(peer);
-	else if (peer->wire.out.length)
+	} else if (peer->wire.out.length) {
 		peer_flush(peer);
+		send_status(peer);
+	}
 }
 
 struct peer *control_adopt(struct control *control, int socket)

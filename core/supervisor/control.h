@@ -30,6 +30,8 @@ struct peer *control_adopt(struct control *, int socket);
 int control_listen(struct control *, int session_dir, struct error *);
 /* Sends a status to the subscribers if it differs from the last. A slow one skips some. */
 void control_publish(struct control *, const struct session_status *);
+/* `update` has to publish, so that a new subscriber starts with the present status. */
+void control_on_subscriber(struct control *, void (*update)(void *context), void *context);
 void control_stop_listening(struct control *);
 /* Delivers the last notice. Returns whether a client of the first command received it. */
 bool control_close(struct control *, const struct ipc_notice *);

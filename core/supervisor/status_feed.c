@@ -52,7 +52,7 @@ static enum status_state find_state(struct status_feed *self, int64_t now)
 		       : STATE_WORKING;
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void update(void *context)
 {
 	struct status_feed *self = context;
 	struct session_status *status = &self->status;
@@ -77,6 +77,11 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	if (state == STATE_WORKING && consoles_terminal(self->targets->consoles) >= 0)
 		loop_soon(self->recheck,
 			  (int)MIN(MAX((now - self->last_sign_ms) / 2, RECHECK_MIN_MS), INT32_MAX));
+}
+
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	update(context);
 }
 
 static int64_t note_sign(struct status_feed *self)
@@ -141,7 +146,7 @@ struct status_feed *status_feed_new(struct event_base *loop, struct control *con
 	*self = (struct status_feed){ control, targets, redactor,
 				      .soon = evtimer_new(loop, on_timer, self),
 				      .recheck = evtimer_new(loop, on_timer, self) };
-	loop_soon(self->soon, 0); /* So there is a status before the first subscriber. */
+	control_on_subscriber(control, update, self);
 	tally_load(&self->status.tally, session_dir);
 	return self;
 }

@@ -163,6 +163,8 @@ static int take(struct snapshot *out, struct host_scan *host_scan, const struct 
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
 		int is_consistent;
 
+		if (attempt)
+			session_set_sweep_due(true);
 		host_scan_free(host_scan);
 		if (host_scan_take(host_scan, workspace, rules, true, err) < 0)
 			return -1;
@@ -186,6 +188,7 @@ int workspace_attach(const struct session *session, struct setup_record *setup,
 	scoped_fd int lock = lock_cache(key, err);
 	scoped_snapshot snapshot = { 0 };
 	scoped_sync_state followed = { 0 };
+	bool is_replacing = setup->snapshot && *setup->snapshot;
 
 	if (lock < 0 || take(&snapshot, host_scan, &(struct cache){ key, lock, rules }, workspace,
 			     &setup->rules, err) < 0) {
@@ -202,7 +205,11 @@ int workspace_attach(const struct session *session, struct setup_record *setup,
 	    host_rules_save_ignored(session, host_scan, err) < 0 ||
 	    sync_state_save(&followed, session, err) < 0)
 		return -1;
-	return setup_record_save(setup, session, err);
+	if (setup_record_save(setup, session, err) < 0)
+		return -1;
+	if (is_replacing)
+		session_set_sweep_due(true);
+	return 0;
 }
 
 /* Lists the snapshots that sessions use. Returns false if a session's record cannot be read. */
@@ -248,15 +255,19 @@ static bool has_unneeded(int all, const char *key, const struct table *needed)
 	return !names.count;
 }
 
-/* Each snapshot is renamed first, so that a starting session never finds it half deleted. */
-static void collect_cache(int all, const char *key)
+/*
+ * Each snapshot is renamed first, so that a starting session never finds it half deleted. Returns
+ * false if the cache is in use.
+ */
+static bool collect_cache(int all, const char *key)
 {
 	scoped_fd int dir = file_open_beneath(all, key, O_RDONLY | O_DIRECTORY, 0);
 	scoped_strlist names = { 0 }, trash = { 0 };
 	scoped_table needed = { 0 };
+	bool is_locked = dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0;
 	struct error unused;
 
-	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && list_needed(&needed, all))
+	if (is_locked && list_needed(&needed, all))
 		file_list(dir, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		scoped_free char *id = path_join(key, names.items[i]);
@@ -271,6 +282,7 @@ static void collect_cache(int all, const char *key)
 		file_remove_tree(dir, trash.items[i], &unused);
 	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
 		unlinkat(all, key, AT_REMOVEDIR);
+	return is_locked || dir < 0;
 }
 
 void snapshot_collect(void)
@@ -279,10 +291,12 @@ void snapshot_collect(void)
 	scoped_fd int all = directory_open_state(SNAPSHOTS, &unused);
 	scoped_strlist keys = { 0 };
 	scoped_table needed = { 0 };
+	bool is_done = true;
 
 	/* This pass takes no lock. It only selects the caches to check again with one. */
 	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
 		for (size_t i = 0; i < keys.count; i++)
 			if (has_unneeded(all, keys.items[i], &needed))
-				collect_cache(all, keys.items[i]);
+				is_done &= collect_cache(all, keys.items[i]);
+	session_set_sweep_due(!is_done);
 }

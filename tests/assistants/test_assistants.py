@@ -88,7 +88,7 @@ def opencode(box, url):
     )
 
 
-def jailed(box, assistant, port, rules, size=(160, 45)):
+def jailed(box, assistant, port, rules, size=(160, 45), **sections):
     words, variables, files, ready = assistant(box, "http://model.example.test")
     box.env["PATH"] = f"{INSTALLED}/node_modules/.bin:{box.env['PATH']}"
     rules.setdefault("hosts", {})["model.example.test"] = f"127.0.0.1:{port}"
@@ -96,6 +96,7 @@ def jailed(box, assistant, port, rules, size=(160, 45)):
         "network": {"allow": ["model.example.test"], **rules},
         "env": {"set": variables},
         "mounts": {"read": [str(INSTALLED)]},
+        **sections,
     }
     for name, content in files.items():
         box.sh(f"mkdir -p $(dirname ~/{name}); cat >~/{name}", *box.profile(json.dumps(profile)), input=content)

@@ -7,7 +7,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import gateway, guard, home, idle, masking, packages, replay, review, snapshot, speed, workbench
+from tests.bench import (
+    dashboard,
+    gateway,
+    guard,
+    home,
+    idle,
+    masking,
+    packages,
+    replay,
+    review,
+    snapshot,
+    speed,
+    workbench,
+)
 from tests.bench.tools import AtMost
 from tests.harness import Box
 

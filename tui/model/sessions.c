@@ -110,6 +110,7 @@ static void on_subscription(void *context, enum subscription_news news)
 	char id[SESSION_ID_LENGTH + 1];
 
 	announce(entry->owner);
+	entry->live.is_connecting = false;
 	if (news == SUBSCRIPTION_CHANGED)
 		return;
 	subscription_free(entry->subscription);
@@ -152,6 +153,7 @@ static void update(struct sessions *self, struct session *session)
 	session_status_free(status);
 	status->tally = tally;
 	status->state = connect_entry(entry);
+	entry->live.is_connecting = entry->subscription != NULL;
 	if (entry->subscription)
 		status->tally.run = 0;
 	entry->is_stale = true;

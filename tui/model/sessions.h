@@ -24,6 +24,7 @@ struct live_session {
 	struct session_status status;
 	struct change_count changes; /* One of the details. */
 	bool has_details;
+	bool is_connecting; /* Its supervisor has neither answered nor timed out yet. */
 };
 
 /*
