@@ -66,9 +66,10 @@ setup_inputs: [package.json, package-lock.json, npm-shrinkwrap.json, yarn.lock, 
                composer.lock, pom.xml, build.gradle, build.gradle.kts, mix.exs, mix.lock, .tool-versions,
                mise.toml, .gitmodules, .gitignore]
 
-# `try` leaves out what the session has built under these names, unless all of its changes are accepted.
-build_outputs: [dist, build, out, bin, obj, .next, .nuxt, .output, .svelte-kit, "*.o", "*.a", "*.so", "*.class",
-                "*.tsbuildinfo"]
+# Ignored files with these names are installed, and not built from the project's code. So are every node_modules and
+# Python virtual environment. `try` and `fork --at` leave out the other ignored files that a session has written.
+dependencies: [vendor, bower_components, jspm_packages, .yarn, ".pnp.*", .pnpm-store, .bundle, __pypackages__, .pixi,
+               .conda, Pods, deps, .terraform]
 
 snapshot:
   hard_links: true

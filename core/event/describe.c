@@ -212,6 +212,9 @@ void event_describe_try(struct buffer *out, const struct try_event *try)
 			      try->manifests.items[i]);
 	if (try->manifests.count)
 		buffer_add_text(out, " (include the install in the command)");
+	for (size_t i = 0; i < try->left_out.count; i++)
+		buffer_printf(out, "%s%s", i ? ", " : ", without the session's ignored ",
+			      try->left_out.items[i]);
 	buffer_add_text(out, ": ");
 	quote_words(out, try->argv.items, try->argv.count);
 }
@@ -309,6 +312,14 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		break;
 	case EVENT_REVERT:
 		describe_revert(out, &event->revert);
+		break;
+	case EVENT_FORK:
+		buffer_printf(out, "forked from session %s", event->fork.origin);
+		if (event->fork.name && *event->fork.name)
+			buffer_printf(out, " (%s)", event->fork.name);
+		if (event->fork.checkpoint.is_set)
+			buffer_printf(out, " at its checkpoint %jd",
+				      (intmax_t)event->fork.checkpoint.value);
 		break;
 	case EVENT_TRY:
 		event_describe_try(out, &event->try);

@@ -102,6 +102,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(JSON, policy) \
 	F(NUMBER, recorded_ms, .always = true) \
 	F(FLAG, headless) \
+	F(FLAG, tightened) /* By an alert in the session that this one was forked from. */ \
 	F(FLAG, solo)
 
 #define LIMITS_FIELDS(F) \
@@ -327,8 +328,15 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(NUMBER, denials, .always = true) \
 	F(NUMBER, alerts, .always = true) \
 	F(TEXTS, manifests) /* The manifests and lock files that differ from the session's. */ \
+	F(TEXTS, left_out, .tag = MASK_AS_PATH) /* The session's ignored files that it lacked. */ \
 	F(TEXTS, incidents) \
 	F(TEXT, output)
+
+#define FORK_FIELDS(F) \
+	F(TEXT, origin) \
+	F(TEXT, name) \
+	F(NULLABLE, checkpoint) \
+	F(NUMBER, events) /* How many the origin's journal had. */
 
 #define REDACT_FIELDS(F) \
 	F(NUMBER, secrets, .always = true) \
@@ -347,7 +355,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	P(feedback, FEEDBACK_FIELDS)	P(review, REVIEW_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
 	P(image, IMAGE_FIELDS) \
-	P(try, TRY_FIELDS) \
+	P(try, TRY_FIELDS)		P(fork, FORK_FIELDS) \
 	P(grant, GRANT_FIELDS)		P(socket, SOCKET_FIELDS) \
 	P(checkpoint, CHECKPOINT_FIELDS) P(decoy_read, DECOY_READ_FIELDS)
 
@@ -358,6 +366,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 #define EVENT_TYPES(T) \
 	T(EVENT_UNKNOWN,	"") /* A later release wrote it. */ \
 	T(EVENT_START,		"start",	WITH(start)) \
+	T(EVENT_FORK,		"fork",		WITH(fork), .is_remark = true) \
 	T(EVENT_LIMITS,		"limits",	WITH(limits), .is_remark = true) \
 	T(EVENT_NOTICE,		"notice",	WITH(notice), .is_remark = true, .by_client = true) \
 	T(EVENT_END,		"end",		WITH(end), .is_remark = true) \

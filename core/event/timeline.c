@@ -454,7 +454,7 @@ void timeline_interrupt(struct timeline *timeline, int64_t time)
 static void add_start(struct timeline *timeline, const struct journal_event *event)
 {
 	timeline_interrupt(timeline, 0);
-	STEP(timeline, EVENT_START);
+	STEP(timeline, EVENT_START, .value = event->start.tightened);
 	*array_push(timeline->run_periods, timeline->run_period_count) =
 		(struct run_period){ .started = timeline->time,
 				     .recorded_ms = event->start.recorded_ms,

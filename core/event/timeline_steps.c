@@ -146,6 +146,7 @@ static void apply(struct timeline *timeline, const struct timeline_step *step)
 		timeline->started = step->time;
 		timeline->running_from = step->seq;
 		timeline->ended = 0;
+		timeline->tightened = step->value;
 		break;
 	case EVENT_END:
 		interrupt(timeline, step->time);

@@ -38,6 +38,8 @@ extern const char *const answer_scope_names[];
 	WITH(ANSWER, answer, ipc_answer) \
 	BARE(PAUSE, pause) \
 	BARE(UNPAUSE, unpause) \
+	BARE(HOLD, hold)			/* Freeze the jail until this client leaves. */ \
+	BARE(RELEASE, release)			/* End that, and fail if it has lapsed. */ \
 	BARE(STOP, stop) \
 	WITH(RECORD, record, ipc_record)	/* Append an event to the journal. */ \
 	BARE(LEARN, learn)			/* Read the host's files for secret values again. */ \
@@ -127,6 +129,7 @@ extern const char *const answer_scope_names[];
 	F(JSON, prompts)			/* For pending: as `fumehood pending --json`. */ \
 	F(FLAG, paused)				/* For pending. */ \
 	F(INT, host_port)			/* For publish. 0 means the jail's number. */ \
+	F(FLAG, restricted)			/* For hold: an alert has added restrictions. */ \
 	F(JSON, plan)				/* For mounts, and `path` is the namespace. */ \
 	F(TEXT, path)				/* For view: the jail's workspace. */ \
 	F(TEXT, root)				/* For view: the jail's root directory. */

@@ -137,7 +137,7 @@ static void on_hang_up_timer(evutil_socket_t fd UNUSED, short what UNUSED, void 
 
 static void freeze(const struct supervisor *self, bool frozen)
 {
-	sandbox_freeze(self->sandbox, frozen);
+	sandbox_freeze(self->sandbox, run_is_frozen(&self->run));
 	if (self->watchdog)
 		watchdog_hold_clock(self->watchdog,
 				    frozen && self->run.state == RUN_PAUSED_BY_USER);
@@ -150,6 +150,8 @@ static void terminate(struct supervisor *self)
 {
 	const struct timeval delay = loop_duration(HANG_UP_AFTER_MS);
 
+	if (self->run.holds)
+		sandbox_freeze(self->sandbox, false);
 	sandbox_signal(self->sandbox, SANDBOX_EVERY_PROCESS, SIGTERM);
 	sandbox_signal(self->sandbox, SANDBOX_EVERY_PROCESS, SIGCONT);
 	event_base_once(self->loop, -1, EV_TIMEOUT, on_hang_up_timer, self, &delay);
@@ -165,6 +167,9 @@ static void apply_effect(void *context, enum run_effect effect)
 	case RUN_DO_FREEZE:
 	case RUN_DO_THAW:
 		freeze(self, effect == RUN_DO_FREEZE);
+		break;
+	case RUN_DO_HOLD:
+		sandbox_freeze(self->sandbox, run_is_frozen(&self->run));
 		break;
 	case RUN_DO_TERMINATE:
 		terminate(self);
@@ -363,6 +368,7 @@ static int build_jail(struct supervisor *self, struct error *err)
 	recorder_attach(self->recorder, self->journal, self->redactor);
 	self->alerts = alerts_new(&self->policy, self->redactor, self->recorder, &self->run,
 				  self->launch->ask);
+	self->policy.tightened = file_exists(self->session->dir, SESSION_TIGHTENED);
 	self->recorded_policy = policy_to_json(&self->policy);
 	if (sandbox_await_root(self->sandbox, err) < 0 ||
 	    network_install_ca(self->network, err) < 0 ||
@@ -456,6 +462,7 @@ static int record_start(struct supervisor *self, struct error *err)
 	     session_rename(self->session, launch->name, err) < 0) ||
 	    startup_record(self->recorder, &spec, err) < 0)
 		return -1;
+	unlinkat(self->session->dir, SESSION_TIGHTENED, 0);
 	run_handle(&self->run, RUN_ON_START);
 	recorder_release_notices(self->recorder);
 	return startup_save_session(self->session, launch, self->redactor, err);

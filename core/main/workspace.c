@@ -28,6 +28,7 @@
 #include "core/setup/home.h"
 #include "core/setup/originals.h"
 #include "core/setup/persistent_files.h"
+#include "core/setup/persistent_paths.h"
 #include "core/setup/registry_setup.h"
 #include "core/setup/registry_untracked.h"
 #include "core/setup/setup_saver.h"
@@ -105,15 +106,25 @@ static int die_with_parent(struct error *err)
 						    : 0;
 }
 
-static int plan_grants(struct helper *self, struct error *err)
+/* Adds what an earlier session has of its own: its grants, and a fork's conversations. */
+static int plan_resumed(struct helper *self, struct error *err)
 {
+	struct mount_plan *plan = &self->layout.plan;
 	scoped_session *session = NULL;
 
 	if (!self->launch.resume)
 		return 0;
-	return session_open(&session, self->launch.resume, err) < 0
-		       ? -1
-		       : granted_paths_plan(&self->layout, session, err);
+	if (session_open(&session, self->launch.resume, err) < 0)
+		return -1;
+	array_foreach(struct mount_step, step, plan->steps.items, plan->steps.count) {
+		scoped_free char *own = step->kind == MOUNT_KEEP
+						? persistent_path_own(session, step->source)
+						: NULL;
+
+		if (own)
+			schema_set_text(&step->source, own);
+	}
+	return granted_paths_plan(&self->layout, session, err);
 }
 
 static int plan_run(struct helper *self, struct error *err)
@@ -134,7 +145,7 @@ static int plan_run(struct helper *self, struct error *err)
 	    registry_setup(&self->layout, &self->policy, launch->cwd, err) < 0)
 		return -1;
 	tool_secrets_withhold(&self->layout, &self->policy);
-	if (plan_grants(self, err) < 0)
+	if (plan_resumed(self, err) < 0)
 		return -1;
 	originals_withhold(&self->layout, &self->policy);
 	policy_lint(&self->notices, &self->policy, launch->workspace);

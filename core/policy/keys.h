@@ -61,7 +61,7 @@
 	K(KEY_SYSTEM_PACKAGES, "packages", NULL, SHAPE_LIST, check_package) \
 	K(KEY_SETUP, "setup", NULL, SHAPE_LIST, check_script) \
 	K(KEY_SETUP_INPUTS, "setup_inputs", NULL, SHAPE_LIST, check_name) \
-	K(KEY_BUILD_OUTPUTS, "build_outputs", NULL, SHAPE_LIST, check_name) \
+	K(KEY_DEPENDENCIES, "dependencies", NULL, SHAPE_LIST, check_name) \
 	K(KEY_USER_NAMESPACES, "jail", "user_namespaces", SHAPE_SCALAR, check_switch) \
 	K(KEY_MEMORY, "limits", "memory", SHAPE_SCALAR, check_size) \
 	K(KEY_PROCESSES, "limits", "processes", SHAPE_SCALAR, check_count) \

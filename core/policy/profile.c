@@ -54,7 +54,7 @@ static int check_keys(const struct node *map, const char *section, struct error 
 {
 	static const char *const top_keys[] = { "version",     "description",  "extends",
 						"credentials", "logins",       "packages",
-						"setup",       "setup_inputs", "build_outputs",
+						"setup",       "setup_inputs", "dependencies",
 						NULL };
 	const char *const *own = !section ? top_keys
 

@@ -3,7 +3,6 @@
 #include "core/util/file.h"
 #include "core/util/progress.h"
 
-#define LOOKS_DIRECTORY "looks"
 /* With more unseen withdrawals than this, the older look is kept, which still yields them. */
 #define WITHDRAWALS_MAX 10000
 

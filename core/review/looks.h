@@ -8,6 +8,8 @@
 #include "core/review/marks.h"
 #include "core/review/news.h"
 
+#define LOOKS_DIRECTORY "looks"
+
 /*
  * Start with a zeroed struct and set `review`, which may be replaced by a later one. Each path is
  * compared with its look as it was first read, whatever is saved afterwards.

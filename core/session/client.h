@@ -40,9 +40,11 @@ int client_send(const struct session *, enum ipc_request_type, struct ipc_reply 
  */
 int client_lock_or_request(const struct session *, enum session_lock, const struct ipc_request *,
 			   struct ipc_reply *reply, struct error *);
-/* Connects and queues an attach or exec request. */
+/* Connects and queues a request, such as attach or exec. */
 int client_attach(struct wire *, const struct session *, const struct ipc_request *,
 		  struct error *);
+/* Waits for the reply to a request that is queued on the wire, as client_request does. */
+int client_await_reply(struct wire *, struct ipc_reply *reply, struct error *);
 /* Shows progress until the attached notice arrives. The caller frees that. */
 int client_await_attached(struct wire *, struct ipc_notice *, struct error *);
 int client_stop(const struct session *, struct error *); /* Returns once the session has ended. */

@@ -1,6 +1,5 @@
 #include "core/session/derive.h"
 
-#include "core/policy/glob.h"
 #include "core/policy/layers.h"
 #include "core/policy/remembered.h"
 #include "core/secrets/fingerprint_log.h"
@@ -29,26 +28,36 @@ static int copy_record(int from, int to, const char *path, struct error *err)
 		       : 0;
 }
 
-static int copy_ignore_file(void *context, const struct tree_entry *entry, struct error *err)
+static int copy_entry_beneath(void *dirs, const struct tree_entry *entry, struct error *err)
 {
-	const struct derivation *self = context;
+	const int *from_to = dirs;
 
-	if (S_ISDIR(entry->status.st_mode))
-		return 1;
-	return copy_record(self->origin->session->dir, self->target->dir, entry->path, err);
+	return S_ISDIR(entry->status.st_mode)
+		       ? 1
+		       : copy_record(from_to[0], from_to[1], entry->path, err);
 }
 
-static int copy_records(struct derivation *self, struct error *err)
+int derive_copy_record(const struct session *from, const struct session *to, const char *name,
+		       struct error *err)
 {
-	static const char *const names[] = { HIDDEN_LOG,       IGNORE_RECORD, SOURCES_LOG,
-					     FINGERPRINTS_LOG, ANSWERS_FILE,  MASKS_LOG,
-					     FOLLOWED_RECORD,  GRANTS_LOG };
-	const struct session *origin = self->origin->session;
+	int dirs[] = { from->dir, to->dir };
+	struct stat status;
+
+	if (file_stat_beneath(from->dir, name, &status) == 0 && S_ISDIR(status.st_mode))
+		return tree_walk_as_is(from->dir, name, copy_entry_beneath, dirs, err);
+	return copy_record(from->dir, to->dir, name, err);
+}
+
+int derive_copy_rules(const struct session *from, const struct session *to, struct error *err)
+{
+	static const char *const names[] = { HIDDEN_LOG,  IGNORE_RECORD,    IGNORE_RULES,
+					     SOURCES_LOG, FINGERPRINTS_LOG, ANSWERS_FILE,
+					     MASKS_LOG,	  FOLLOWED_RECORD,  GRANTS_LOG };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (copy_record(origin->dir, self->target->dir, names[i], err) < 0)
+		if (derive_copy_record(from, to, names[i], err) < 0)
 			return -1;
-	return tree_walk_as_is(origin->dir, IGNORE_RULES, copy_ignore_file, self, err);
+	return 0;
 }
 
 bool derive_is_installed(const struct derivation *self, const char *path)
@@ -62,28 +71,6 @@ bool derive_is_installed(const struct derivation *self, const char *path)
 	return false;
 }
 
-/* The user's rules often lack these, because a project is new or the tool writes its own rule. */
-static bool holds_packages(const struct tree_entry *directory)
-{
-	scoped_free char *marker = path_join(directory->name, "pyvenv.cfg");
-	struct stat status;
-
-	return text_equal(directory->name, "node_modules") ||
-	       file_stat_beneath(directory->dir, marker, &status) == 0;
-}
-
-/* Takes an ignored entry. Some rules ignore a directory's entries, and not the directory. */
-static bool is_left_out(const struct derivation *self, const struct tree_entry *entry)
-{
-	scoped_free char *parent = self->left_out.count ? path_parent(entry->path) : NULL;
-
-	if (!parent || (*parent && ignore_matches(&self->origin->ignore, parent, true)) ||
-	    derive_is_installed(self, entry->path) || holds_packages(entry))
-		return false;
-	return globs_match(&self->left_out, entry->name) ||
-	       globs_match(&self->left_out, path_base(parent));
-}
-
 /* Git's objects are taken because a sync may have added the user's commits to them. */
 static enum freeze_choice choose_in_workspace(const void *context, const struct tree_entry *entry)
 {
@@ -94,11 +81,13 @@ static enum freeze_choice choose_in_workspace(const void *context, const struct 
 
 	if (text_starts(entry->path, STAGING_PREFIX))
 		return FREEZE_SKIP;
-	if (checkpoint_leaves_out(&origin->ignore, entry->path,
-				  S_ISDIR(mode) ||
-					  (S_ISCHR(mode) && lower && S_ISDIR(lower->mode))))
-		return is_left_out(self, entry) ? FREEZE_SKIP : FREEZE_TAKE;
-	if (S_ISDIR(mode) && !lower && !git_path_is_inside(entry->path) && holds_packages(entry))
+	if (derive_is_installed(self, entry->path))
+		return FREEZE_TAKE;
+	if (outputs_is_ignored(origin, entry))
+		return outputs_skips(self->outputs, origin, entry) ? FREEZE_SKIP : FREEZE_TAKE;
+	/* The user's rules often lack these, because a project is new or the tool has its own. */
+	if (S_ISDIR(mode) && !lower && !git_path_is_inside(entry->path) &&
+	    outputs_is_package_directory(entry))
 		table_put(&self->installed, entry->path, NULL);
 	if (derive_is_installed(self, entry->path))
 		return FREEZE_TAKE;
@@ -119,10 +108,25 @@ static void leave_out(struct table *paths, const struct policy *policy, const ch
 		table_put(paths, inside, NULL);
 }
 
-/*
- * Each run gets its own decoys and kept files. Reading a decoy could raise an alert in the origin,
- * and its transcripts are not redacted while it runs.
- */
+/* Reading a decoy could raise an alert in the origin, and its logins may have real tokens. */
+int derive_list_run_files(struct table *paths, const struct policy *policy, const char *workspace,
+			  struct error *err)
+{
+	policy_foreach(entry, policy, KEY_DECOY_FILES) {
+		scoped_free char *path = policy_place(policy, entry->name);
+
+		leave_out(paths, policy, policy_number(policy, KEY_DECOYS, false) ? path : NULL);
+	}
+	policy_foreach(entry, policy, KEY_KEEP) {
+		scoped_persistent_path kept = { 0 };
+
+		if (persistent_path_locate(&kept, policy, entry, workspace, err) < 0)
+			return -1;
+		leave_out(paths, policy, kept.inside);
+	}
+	return 0;
+}
+
 static int freeze_home(struct derivation *self, struct error *err)
 {
 	const struct session *origin = self->origin->session;
@@ -135,21 +139,9 @@ static int freeze_home(struct derivation *self, struct error *err)
 	if (upper < 0)
 		return error_errno(err, "make the home directory");
 	if (layers_load(&policy, origin->workspace, path_base(origin->argv.items[0]),
-			&origin->profiles, err) < 0)
+			&origin->profiles, err) < 0 ||
+	    derive_list_run_files(&left_out, &policy, origin->workspace, err) < 0)
 		return -1;
-	policy_foreach(entry, &policy, KEY_DECOY_FILES) {
-		scoped_free char *path = policy_place(&policy, entry->name);
-
-		leave_out(&left_out, &policy,
-			  policy_number(&policy, KEY_DECOYS, false) ? path : NULL);
-	}
-	policy_foreach(entry, &policy, KEY_KEEP) {
-		scoped_persistent_path kept = { 0 };
-
-		if (persistent_path_locate(&kept, &policy, entry, origin->workspace, err) < 0)
-			return -1;
-		leave_out(&left_out, &policy, kept.inside);
-	}
 	/* The HOME of a jail that may nest others is not an overlay. */
 	if (policy_number(&policy, KEY_USER_NAMESPACES, false))
 		return frozen_copy(origin->dir, &spec, err);
@@ -232,16 +224,23 @@ static int put_base(struct derivation *self, const char *path, const struct base
 	return derive_put(self, path, &state, fd, err);
 }
 
-/* Removals come first, because they make room. An ignored file stays as the origin has it. */
+/* Removals come first, because they make room. An ignored file that was copied stays as it is. */
 static int put_bases(struct derivation *self, bool has_content, struct error *err)
 {
-	table_foreach(entry, &self->origin->bases.paths) {
-		const struct base *base = &((const struct base_history *)entry->value)->now;
+	const struct overlay *origin = self->origin;
 
-		if (base->source != BASE_IN_SNAPSHOT && !text_starts(entry->key, BESIDE_PREFIX) &&
-		    file_state_has_content(&base->state) == has_content &&
-		    !checkpoint_leaves_out(&self->origin->ignore, entry->key, false) &&
-		    !git_path_is_object(entry->key) && put_base(self, entry->key, base, err) < 0)
+	table_foreach(entry, &origin->bases.paths) {
+		const struct base *base = &((const struct base_history *)entry->value)->now;
+		bool is_ignored;
+
+		if (base->source == BASE_IN_SNAPSHOT || text_starts(entry->key, BESIDE_PREFIX) ||
+		    file_state_has_content(&base->state) != has_content ||
+		    git_path_is_object(entry->key))
+			continue;
+		is_ignored = checkpoint_leaves_out(&origin->ignore, entry->key, false);
+		if ((!is_ignored || outputs_has_skipped(self->outputs, origin, entry->key)) &&
+		    put_base(self, entry->key, base, err) < 0 &&
+		    !(is_ignored && err->code == ESTALE))
 			return -1;
 	}
 	return 0;
@@ -261,7 +260,7 @@ int derive_begin(struct derivation *self, const struct overlay *origin,
 	self->target = target;
 	if (upper < 0)
 		return error_errno(err, "make the upper layer");
-	if (copy_records(self, err) < 0)
+	if (derive_copy_rules(origin->session, target, err) < 0)
 		return -1;
 	close_fd(sync_lock);
 	if (frozen_take(&self->files, &spec, err) < 0 || freeze_home(self, err) < 0)
@@ -412,5 +411,4 @@ void derive_free(struct derivation *self)
 	frozen_release(&self->home);
 	table_free(&self->written, NULL);
 	table_free(&self->installed, NULL);
-	strlist_free(&self->left_out);
 }

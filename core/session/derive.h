@@ -6,6 +6,7 @@
 #ifndef CORE_SESSION_DERIVE_H
 #define CORE_SESSION_DERIVE_H
 
+#include "core/session/outputs.h"
 #include "core/workspace/frozen.h"
 #include "core/workspace/jail_edit.h"
 
@@ -16,7 +17,7 @@ struct derivation {
 	struct jail_fs jail_fs;	   /* The target's, which is mounted by the first write. */
 	struct table written;	   /* The paths that were given content, and their parents. */
 	struct table installed;	   /* The origin's new virtual environments and node_modules. */
-	struct strlist left_out;   /* The caller may add globs for the names of ignored outputs. */
+	struct outputs *outputs;   /* The caller sets this, and owns it. */
 };
 
 /*
@@ -36,6 +37,16 @@ int derive_put(struct derivation *, const char *path, const struct file_state *,
  */
 int derive_finish(struct derivation *, struct error *);
 void derive_free(struct derivation *);
+
+/* Copies a file or a directory of the session's directory, if it exists. */
+int derive_copy_record(const struct session *from, const struct session *to, const char *name,
+		       struct error *);
+/* Copies the records of what is hidden, ignored, followed, secret, answered and granted. */
+int derive_copy_rules(const struct session *from, const struct session *to, struct error *);
+/* Adds the decoys and kept files, of which each run gets its own. The paths are relative to HOME.
+ */
+int derive_list_run_files(struct table *, const struct policy *, const char *workspace,
+			  struct error *);
 
 #define DERIVATION_INIT                                                                            \
 	{                                                                                          \

@@ -203,7 +203,8 @@ static int collect_unfinished(int sessions, const char *id, struct error *err)
 	if (session_await_creations(sessions) < 0)
 		return error_errno(err, "lock the sessions");
 	if (!session_open_damaged(&session, id) || session_is_running(session) ||
-	    client_launch_outcome(session, 0) != LAUNCH_NOTHING_RAN ||
+	    (!file_exists(session->dir, SESSION_FORKING) &&
+	     client_launch_outcome(session, 0) != LAUNCH_NOTHING_RAN) ||
 	    session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return 0;
 	/* The session may have been saved, and have ended, since the first check. */

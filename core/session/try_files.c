@@ -174,23 +174,23 @@ static int list_manifests(struct strlist *out, const struct derivation *files,
 	return 0;
 }
 
-/* What the session has built may hold the code of any change that the try lacks. */
+/* What the session has built may hold any change that the try lacks, even a reverted one. */
 static int leave_outputs_out(struct derivation *files, const struct policy *policy,
 			     struct marks *marks, struct error *err)
 {
 	const struct review *review = marks->rejections.review;
 
+	if (marks->rejections.by_path.count)
+		outputs_leave_out(files->outputs, policy);
 	array_foreach(struct change, change, review->changes, review->count) {
-		if (change->ignored)
+		if (change->ignored || files->outputs->are_left_out)
 			continue;
 		if (marks->accepted.count && (change_open(change, &review->overlay, err) < 0 ||
 					      marks_attach(marks, change, err) < 0))
 			return -1;
 		change_close(change);
-		if (!marks->accepted.count || !is_wholly_accepted(change)) {
-			policy_texts(policy, KEY_BUILD_OUTPUTS, &files->left_out);
-			break;
-		}
+		if (!marks->accepted.count || !is_wholly_accepted(change))
+			outputs_leave_out(files->outputs, policy);
 	}
 	return 0;
 }
@@ -202,8 +202,10 @@ int try_files_build(struct derivation *files, const struct session *origin,
 	scoped_review *review = NULL;
 	scoped_marks marks = { 0 };
 	scoped_policy policy = { 0 };
+	scoped(outputs_free) struct outputs outputs = { 0 };
 	const char *command = origin->argv.count ? path_base(*origin->argv.items) : "";
 
+	files->outputs = &outputs;
 	if (lock < 0 || review_open(&review, origin, err) < 0 ||
 	    marks_open(&marks, review, err) < 0 ||
 	    layers_load(&policy, origin->workspace, command, &origin->profiles, err) < 0 ||
@@ -214,6 +216,7 @@ int try_files_build(struct derivation *files, const struct session *origin,
 	    put_all(files, review, &marks, err) < 0 ||
 	    list_manifests(&event->manifests, files, &policy, &marks, err) < 0)
 		return -1;
+	outputs_list(&outputs, &event->left_out);
 	schema_set_text(&event->accepted, tried_accepted(review, &event->hunks).hex);
 	return derive_finish(files, err);
 }

@@ -4,7 +4,7 @@
 
 #include "core/session/derive.h"
 
-/* Fills in the event's `base`, `accepted`, `hunks` and `manifests`. The event owns its members. */
+/* Fills in the event's `base`, `accepted`, `hunks`, `manifests` and `left_out`, which it owns. */
 int try_files_build(struct derivation *, const struct session *origin, const struct session *target,
 		    struct try_event *, struct error *);
 

@@ -411,7 +411,8 @@ static void redact_if_unused(const struct persistent_directory *directory,
 			     struct run_secrets *secrets, struct strlist *notices)
 {
 	scoped_fd int dir = open(directory->paths.stored, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	scoped_free char *record = xasprintf("%s.masked", directory->paths.stored);
+	scoped_free char *record =
+		xasprintf("%s" PERSISTENT_MASKED_SUFFIX, directory->paths.stored);
 	struct redaction_job self = { secrets, &directory->paths, dir, .record = record };
 	struct stat status;
 	struct error err;

@@ -298,7 +298,13 @@ int persistent_files_open(struct persistent_files **out, const struct session *s
 		struct persistent_path paths = { 0 };
 		int result = persistent_path_locate(&paths, secrets->policy, entry,
 						    session->workspace, err);
+		scoped_free char *own =
+			paths.stored ? persistent_path_own(session, paths.stored) : NULL;
 
+		if (own) {
+			free(paths.stored);
+			paths.stored = xstrdup(own);
+		}
 		if (result == 0 && paths.is_file)
 			*array_push(self->files, self->count) = (struct persistent_file){
 				paths, .is_shared = entry->is_shared, .is_masked = entry->is_masked,
@@ -319,10 +325,33 @@ int persistent_files_open(struct persistent_files **out, const struct session *s
 	return 0;
 }
 
+/* A fork may have copied conversations that were not masked yet, and may never be started. */
+static void redact_forks(const struct persistent_files *self, const struct persistent_path *paths)
+{
+	scoped_session_list all = { 0 };
+	struct error ignored;
+
+	session_list(&all, &ignored);
+	for (size_t i = 0; i < all.count; i++) {
+		scoped_free char *stored = xasprintf("%s/" SESSION_KEPT "/%s", all.items[i]->path,
+						     path_base(paths->stored));
+		scoped_free char *record = xasprintf("%s" PERSISTENT_MASKED_SUFFIX, stored);
+		struct persistent_directory copy = { .paths = { paths->inside, .stored = stored } };
+
+		if (text_equal(all.items[i]->workspace, self->session->workspace) &&
+		    access(stored, F_OK) == 0 && access(record, F_OK) < 0) {
+			persistent_directory_open(&copy, self->secrets, self->notices, &ignored);
+			close_fd(&copy.lock);
+		}
+	}
+}
+
 void persistent_files_close(struct persistent_files *self)
 {
 	persistent_files_sync(self, PHASE_END);
 	persistent_paths_remove_backups(self->session, &self->secrets->keys.logins);
-	for (size_t i = 0; i < self->directory_count; i++)
+	for (size_t i = 0; i < self->directory_count; i++) {
 		persistent_directory_close(&self->directories[i], self->secrets, self->notices);
+		redact_forks(self, &self->directories[i].paths);
+	}
 }

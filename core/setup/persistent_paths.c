@@ -56,6 +56,13 @@ int persistent_path_locate(struct persistent_path *paths, const struct policy *p
 	return 0;
 }
 
+char *persistent_path_own(const struct session *session, const char *stored)
+{
+	scoped_free char *name = path_join(SESSION_KEPT, path_base(stored));
+
+	return file_exists(session->dir, name) ? path_join(session->path, name) : NULL;
+}
+
 void persistent_path_free(struct persistent_path *paths)
 {
 	free(paths->inside);

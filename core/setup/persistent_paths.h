@@ -8,6 +8,8 @@
 #include "core/store/session.h"
 
 #define PERSISTENT_FILE_BYTES_MAX (16 << 20)
+#define PERSISTENT_MASKED_SUFFIX                                                                   \
+	".masked" /* Names the record beside a directory that was masked. */
 
 struct persistent_path {
 	char *inside; /* The path in the jail, or NULL if the entry does not apply. */
@@ -18,6 +20,8 @@ struct persistent_path {
 /* Fills in the paths of one mounts.keep entry. For a directory, it also makes the stored one. */
 int persistent_path_locate(struct persistent_path *, const struct policy *,
 			   const struct key_entry *, const char *workspace, struct error *);
+/* Returns the path of a fork's own copy of a stored directory, to free, or NULL if it has none. */
+char *persistent_path_own(const struct session *, const char *stored);
 void persistent_path_free(struct persistent_path *);
 #define scoped_persistent_path scoped(persistent_path_free) struct persistent_path
 

@@ -11,7 +11,6 @@
 #include "core/util/path.h"
 #include "core/workspace/frozen.h"
 
-#define SESSION_INPUTS "setup-inputs.json" /* In a session that has run the commands itself. */
 #define WORKSPACE_DIGITS 16
 #define RESULTS_KEPT 3 /* For each workspace. */
 #define UNUSED_SECONDS_MAX (30L * 24 * 60 * 60)

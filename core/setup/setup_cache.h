@@ -13,9 +13,10 @@
 #include "core/setup/setup_inputs.h"
 #include "core/store/session.h"
 
-#define SETUP_CACHE "setup"	    /* In the state directory. */
-#define SETUP_DRAFT_PREFIX "draft." /* Whoever fills or deletes a draft holds its lock. */
-#define SETUP_INPUTS "inputs.json"  /* In a result. */
+#define SETUP_CACHE "setup"		   /* In the state directory. */
+#define SETUP_DRAFT_PREFIX "draft."	   /* Whoever fills or deletes a draft holds its lock. */
+#define SESSION_INPUTS "setup-inputs.json" /* In a session that has run the commands itself. */
+#define SETUP_INPUTS "inputs.json"	   /* In a result. */
 
 struct setup_job {
 	const struct launch *launch;

@@ -11,6 +11,7 @@
 #include "core/util/loop.h"
 
 #define VIEWER_TIMEOUT_MS 2000
+#define HOLD_TIMEOUT_MS 60000 /* The client may have been suspended. */
 
 struct control {
 	struct event_base *loop;
@@ -146,6 +147,30 @@ static void subscribe(struct peer *peer)
 	send_status(peer);
 }
 
+static void set_hold(struct run *run, struct peer *peer, bool holds)
+{
+	const struct timeval limit = loop_duration(HOLD_TIMEOUT_MS);
+
+	if (peer->holds_jail == holds)
+		return;
+	peer->holds_jail = holds;
+	run_hold(run, holds);
+	if (holds)
+		event_add(peer->readable, &limit);
+	else
+		event_remove_timer(peer->readable);
+}
+
+static int serve_release(struct run *run, struct peer *peer, struct error *err)
+{
+	bool has_lasted = peer->holds_jail && run_is_frozen(run);
+
+	set_hold(run, peer, false);
+	return has_lasted ? 0
+			  : error_set(err, "the jail did not stay frozen, because it is ending or "
+					   "a minute has passed; try again");
+}
+
 enum { SERVED_WITH_REPLY, SERVED_SILENTLY };
 
 static int serve_publish(const struct request_targets *targets, const struct ipc_request *request,
@@ -206,6 +231,12 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		run_handle(targets->run,
 			   request->type == REQUEST_PAUSE ? RUN_ON_PAUSE : RUN_ON_UNPAUSE);
 		return SERVED_WITH_REPLY;
+	case REQUEST_HOLD:
+		set_hold(targets->run, peer, true);
+		reply->restricted = verdicts_are_restricted(targets->verdicts);
+		return SERVED_WITH_REPLY;
+	case REQUEST_RELEASE:
+		return serve_release(targets->run, peer, err);
 	case REQUEST_STOP:
 		run_handle(targets->run, RUN_ON_STOP);
 		return SERVED_WITH_REPLY;
@@ -264,6 +295,7 @@ static void drop(struct peer *peer)
 	while (*link != peer)
 		link = &(*link)->next;
 	*link = peer->next;
+	set_hold(peer->control->targets->run, peer, false);
 	console_detach(peer);
 	if (peer->is_subscribed)
 		consoles_add_watchers(peer->control->targets->consoles, -1);
@@ -282,12 +314,14 @@ static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 	send_status(peer);
 }
 
-static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_readable(evutil_socket_t fd UNUSED, short what, void *context)
 {
 	struct peer *peer = context;
 	struct frame frame;
 	int more = wire_fill(&peer->wire);
 
+	if (what & EV_TIMEOUT)
+		set_hold(peer->control->targets->run, peer, false);
 	while (more >= 0 && (more = wire_next(&peer->wire, &frame)) > 0) {
 		scoped_ipc_request request = ipc_read_request(&frame);
 

@@ -10,7 +10,6 @@
 #include "core/util/loop.h"
 #include "core/util/path.h"
 
-#define SEED_FILE "decoy.seed"
 #define POLL_BYTES 4096
 /* Every AWS SDK opens ~/.aws/credentials on start, so a variable points them to a substitute. */
 #define AWS_DIRECTORY ".aws"
@@ -138,11 +137,11 @@ static void on_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 
 static int read_seed(struct buffer *seed, int dir, struct error *err)
 {
-	if (file_read(dir, SEED_FILE, seed, HASH_LENGTH) == 0 && seed->length)
+	if (file_read(dir, SESSION_DECOY_SEED, seed, HASH_LENGTH) == 0 && seed->length)
 		return 0;
 	hash_random(buffer_reserve(seed, HASH_LENGTH), HASH_LENGTH);
 	buffer_commit(seed, HASH_LENGTH);
-	return file_replace(dir, SEED_FILE, seed->data, seed->length, err);
+	return file_replace(dir, SESSION_DECOY_SEED, seed->data, seed->length, err);
 }
 
 static bool is_from_host(const struct policy *policy, const char *path)

@@ -14,6 +14,7 @@ struct peer {
 	struct wire wire;
 	struct event *readable, *writable;
 	bool is_subscribed, lacks_status; /* It gets the latest status once it has read all else. */
+	bool holds_jail;
 
 	/* The rest belongs to console.c. */
 	struct console *console; /* The command that the client is attached to, or NULL. */

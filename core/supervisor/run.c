@@ -65,3 +65,15 @@ bool run_is_paused(const struct run *run)
 {
 	return PAUSED & 1U << run->state;
 }
+
+void run_hold(struct run *run, bool holds)
+{
+	run->holds = holds ? run->holds + 1 : run->holds - 1;
+	if (run->state == RUN_RUNNING)
+		run->apply(run->context, RUN_DO_HOLD);
+}
+
+bool run_is_frozen(const struct run *run)
+{
+	return (run->holds && run->state == RUN_RUNNING) || run_is_paused(run);
+}

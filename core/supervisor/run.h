@@ -34,6 +34,7 @@ enum run_effect {
 	RUN_DO_NOTHING,
 	RUN_DO_FREEZE,
 	RUN_DO_THAW,
+	RUN_DO_HOLD,	  /* The number of holds has changed. */
 	RUN_DO_TERMINATE, /* Ask the processes to exit, and kill them after a grace period. */
 	RUN_DO_KILL,
 };
@@ -41,12 +42,14 @@ enum run_effect {
 /* Why the run ended early. A later value replaces an earlier one. */
 enum run_cause { RUN_CAUSE_NONE, RUN_CAUSE_ALERT, RUN_CAUSE_TIMEOUT };
 
-/* Initialise `apply` and `context`, and leave the rest zero. Only run_handle changes it. */
+/* Initialise `apply` and `context`, and leave the rest zero. Only these functions change it. */
 struct run {
 	void (*apply)(void *context, enum run_effect); /* Called after the state has changed. */
 	void *context;
 	enum run_state state;
 	enum run_cause cause;
+	unsigned int
+		holds;	 /* Each keeps the jail frozen while a fork copies it. That is no pause. */
 	bool was_halted; /* It stays set in RUN_ENDED, when the gateway may still have requests. */
 };
 
@@ -54,5 +57,7 @@ struct run {
 void run_handle(struct run *, enum run_input);
 bool run_accepts(const struct run *, enum run_input);
 bool run_is_paused(const struct run *);
+void run_hold(struct run *, bool holds); /* Adds a hold, or removes one. */
+bool run_is_frozen(const struct run *);
 
 #endif

@@ -121,6 +121,7 @@ int startup_record(struct recorder *recorder, const struct start_events_spec *sp
 		.argv = spec->launch->argv,
 		.ask = ask_names[spec->launch->ask],
 		.policy = spec->policy_json,
+		.tightened = spec->policy->tightened,
 		.solo = assistant_is_solo(spec->policy, spec->launch->solo),
 	};
 	int64_t seq;

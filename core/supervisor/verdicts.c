@@ -277,9 +277,14 @@ bool verdicts_are_hosts_distrusted(const struct verdicts *verdicts)
 	return verdicts->distrusts_hosts;
 }
 
+bool verdicts_are_restricted(const struct verdicts *verdicts)
+{
+	return verdicts->distrusts_hosts || verdicts->policy->tightened;
+}
+
 bool verdicts_relax(struct verdicts *verdicts)
 {
-	bool was_strict = verdicts->distrusts_hosts || verdicts->policy->tightened;
+	bool was_strict = verdicts_are_restricted(verdicts);
 
 	verdicts->distrusts_hosts = verdicts->policy->tightened = false;
 	verdicts->was_relaxed |= was_strict;

@@ -75,6 +75,7 @@ static int read_checkpoint(void *context, const json_t *record, struct error *er
 		.id = (int64_t)all->count,
 		.time = clock_parse(field_text(record, "time")),
 		.offset = all->offset,
+		.bases_size = json_object_get(record, "bases") ? field_number(record, "bases") : -1,
 		.author = author_from_json(record),
 		.files = xcalloc(json_array_size(json_object_get(record, "files")) + 1,
 				 sizeof(struct saved_file)),
@@ -97,6 +98,13 @@ int checkpoints_read(struct checkpoints *all, const struct session *session, str
 	all->is_packed = session->pack != NULL;
 	return json_log_read(session->dir, CHECKPOINTS_LOG, &all->offset, read_checkpoint, all,
 			     err);
+}
+
+int64_t checkpoints_resolve(const struct checkpoints *all, int64_t id)
+{
+	const struct author *first = all->count ? &all->items[0].author : NULL;
+
+	return !id && first && !first->seq && text_starts(first->line, LABEL_FORK) ? 1 : id;
 }
 
 void checkpoints_free(struct checkpoints *all)
@@ -252,14 +260,17 @@ static void add_file(struct buffer *out, const struct checkpoint_writer *self,
 	buffer_truncate(out, out->length - 1);
 }
 
-static void add_head(struct buffer *out, const struct pending_checkpoint *pending)
+static void add_head(struct buffer *out, int session_dir, const struct pending_checkpoint *pending)
 {
 	scoped_json *record = json_object();
+	struct stat bases;
 	char time[32];
 
 	field_set_text(record, "time", clock_format(time, pending->time));
 	author_to_json(record, pending->author.seq, pending->author.line);
 	field_set_number(record, "ignored", (int64_t)pending->ignored);
+	field_set_number(record, "bases",
+			 file_stat_beneath(session_dir, BASES_LOG, &bases) < 0 ? 0 : bases.st_size);
 	if (*pending->followed.after.hex)
 		json_object_set_new(record, "followed",
 				    json_pack("{ssss}", "before", pending->followed.before.hex,
@@ -293,7 +304,7 @@ static int write_line(struct checkpoint_writer *self, int session_dir,
 
 	if (fd < 0)
 		return -1;
-	add_head(&part, pending);
+	add_head(&part, session_dir, pending);
 	for (size_t i = 0, listed = 0; i < pending->count && result == 0; i++) {
 		if (pending->files[i].left_out)
 			continue;

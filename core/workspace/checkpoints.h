@@ -20,6 +20,7 @@
 #define LABEL_LATEST "(latest changes)"
 #define LABEL_REVERT "(your revert)"
 #define LABEL_SYNC "(sync)"
+#define LABEL_FORK "(fork of " /* The origin's id and a parenthesis follow. */
 
 /* The top-level command, shell or assistant that wrote a file. seq is 0 for the user. */
 struct author {
@@ -45,7 +46,8 @@ struct saved_file {
 
 struct checkpoint {
 	int64_t id, time;
-	off_t offset; /* Where its line starts in the log. */
+	off_t offset;	  /* Where its line starts in the log. */
+	off_t bases_size; /* Of BASES_LOG at that time, or -1 if that is not known. */
 	struct author author;
 	struct saved_file *files;
 	size_t count, too_large;
@@ -65,6 +67,8 @@ struct checkpoints {
 /* Reads the checkpoints added since the last call. Start with a zeroed struct. */
 int checkpoints_read(struct checkpoints *, const struct session *, struct error *);
 const struct saved_file *checkpoints_latest(const struct checkpoints *, const char *path);
+/* Checkpoint 0 is the start of a session, which for a fork is its first checkpoint. */
+int64_t checkpoints_resolve(const struct checkpoints *, int64_t id);
 void checkpoints_free(struct checkpoints *);
 
 bool file_state_is_saved(const struct file_state *); /* False if its content was left out. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/xattr.h>
 
 #include "core/store/directories.h"
@@ -12,11 +13,11 @@
 #include "core/util/process.h"
 #include "core/util/progress.h"
 #include "core/util/table.h"
-#include "core/workspace/manifest.h"
 
 #define TREE "tree"
 #define MANIFEST "manifest"
 #define DRAFT "draft"
+#define OPAQUE_ATTRIBUTE "user.overlay.opaque"
 #define ENTRY_OPAQUE (1 << 15)
 #define RACY_NS (20 * NS_PER_MS) /* Two ticks of the slowest clock that stamps files. */
 #define ENTRY_COST_BYTES 4096
@@ -70,8 +71,8 @@ static int visit(void *context, const struct tree_entry *entry, struct error *er
 		free(table_put(&self->searched, entry->path, copy));
 		return 1;
 	}
-	/* The only device that a jail can make is a whiteout. */
-	if (choice != FREEZE_TAKE || S_ISSOCK(mode) || S_ISFIFO(mode))
+	/* A socket is useless without the process that listens on it. */
+	if (choice != FREEZE_TAKE || S_ISSOCK(mode))
 		return 0;
 	if (S_ISDIR(mode) && tree_is_opaque(entry->dir, entry->name))
 		flags = ENTRY_OPAQUE;
@@ -119,6 +120,28 @@ static bool is_reusable(const struct freezer *self)
 	return self->tree >= 0 && changed <= all / DELTA_SHARE_MAX;
 }
 
+/* Keeps the holes, because a sparse file may be larger than the disk. */
+static int copy_sparse(int from, int to, off_t size)
+{
+	off_t at = 0, end;
+
+	while ((at = lseek(from, at, SEEK_DATA)) >= 0 && at < size) {
+		if ((end = lseek(from, at, SEEK_HOLE)) < 0 || lseek(to, at, SEEK_SET) < 0)
+			break;
+		for (ssize_t sent = 1; sent && at < end;)
+			if ((sent = sendfile(to, from, &at, (size_t)(end - at))) < 0)
+				return -1;
+	}
+	return at < size && errno != ENXIO ? -1 : ftruncate(to, size);
+}
+
+static int copy_content(int from, int to, const struct stat *status)
+{
+	if (status->st_blocks * 512 >= status->st_size)
+		return copy_bytes(from, to);
+	return copy_reflink(from, to) == 0 ? 0 : copy_sparse(from, to, status->st_size);
+}
+
 /* The jail may have removed or replaced the file since the walk, and it is then left out. */
 static int copy_file(int source, const char *path, int parent, struct manifest_entry *entry)
 {
@@ -142,10 +165,15 @@ static int copy_file(int source, const char *path, int parent, struct manifest_e
 			return -1;
 		return utimensat(parent, name, times, AT_SYMLINK_NOFOLLOW);
 	}
+	if (S_ISFIFO(entry->mode))
+		return mkfifoat(parent, name, 0) < 0 ||
+				       fchmodat(parent, name, entry->mode & 0777, 0) < 0
+			       ? -1
+			       : utimensat(parent, name, times, 0);
 	from = tree_read(handle);
 	to = file_open_beneath(parent, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	if (from < 0 || to < 0 || copy_bytes(from, to) < 0 || fchmod(to, entry->mode & 0777) < 0 ||
-	    futimens(to, times) < 0)
+	if (from < 0 || to < 0 || copy_content(from, to, &status) < 0 ||
+	    fchmod(to, entry->mode & 0777) < 0 || futimens(to, times) < 0)
 		return -1;
 	return close(take_fd(&to));
 }
@@ -160,6 +188,7 @@ static int put_entry(const struct freezer *self, struct manifest_entry *entry, i
 
 	if (parent < 0)
 		return -1;
+	/* The only device that a jail can make is a whiteout. */
 	if (S_ISCHR(entry->mode))
 		return mknodat(parent, name, S_IFCHR, 0);
 	if (S_ISDIR(entry->mode)) {
@@ -167,7 +196,7 @@ static int put_entry(const struct freezer *self, struct manifest_entry *entry, i
 		/* An opaque directory in the upper layer would hide the frozen one too. */
 		if (other >= 0 && entry->flags & ENTRY_OPAQUE &&
 		    (is_layer || !manifest_find(&self->then, path)))
-			return setxattr(FD_PATH(other), "user.overlay.opaque", "y", 1, 0);
+			return setxattr(FD_PATH(other), OPAQUE_ATTRIBUTE, "y", 1, 0);
 		return MIN(other, 0);
 	}
 	if (is_layer && is_frozen(self, entry))
@@ -178,7 +207,7 @@ static int put_entry(const struct freezer *self, struct manifest_entry *entry, i
 }
 
 /* Fills a new layer with every entry, or an upper layer with those that the newest one lacks. */
-static int fill(struct freezer *self, int to, bool is_layer, struct error *err)
+static int put_entries(struct freezer *self, int to, bool is_layer, struct error *err)
 {
 	struct manifest *now = &self->now;
 
@@ -190,17 +219,35 @@ static int fill(struct freezer *self, int to, bool is_layer, struct error *err)
 		    put_entry(self, &now->entries[i], to, is_layer) < 0)
 			return error_errno(err, "copy %s", manifest_path(now, &now->entries[i]));
 	}
-	manifest_foreach(entry, now) {
-		const struct stat status = { .st_mode = entry->mode,
-					     .st_atim = clock_to_timespec(entry->mtime),
-					     .st_mtim = clock_to_timespec(entry->mtime) };
+	return 0;
+}
 
-		if (S_ISDIR(entry->mode) &&
-		    copy_directory_status(to, manifest_path(now, entry), &status) < 0 &&
-		    errno != ENOENT)
-			return error_errno(err, "copy %s", manifest_path(now, entry));
+/* Children come first, because a parent may lose its owner's permissions. */
+static int finish_directories(const struct manifest *all, int to, mode_t added, struct error *err)
+{
+	for (size_t i = all->count; i--;) {
+		const struct manifest_entry *entry = &all->entries[i];
+		const struct timespec time = clock_to_timespec(entry->mtime);
+		const struct timespec times[] = { time, time };
+		const char *path = manifest_path(all, entry);
+		scoped_fd int dir = -1;
+
+		if (!S_ISDIR(entry->mode))
+			continue;
+		dir = file_open_beneath(to, path, O_RDONLY | O_DIRECTORY, 0);
+		if (dir < 0 ? errno != ENOENT
+			    : fchmod(dir, (entry->mode & 03777) | added) < 0 ||
+				      futimens(dir, times) < 0)
+			return error_errno(err, "copy %s", path);
 	}
 	return 0;
+}
+
+static int fill(struct freezer *self, int to, bool is_layer, struct error *err)
+{
+	return put_entries(self, to, is_layer, err) < 0
+		       ? -1
+		       : finish_directories(&self->now, to, S_IRWXU, err);
 }
 
 /* Layers are not flushed to disk, so their names start with the boot's id. Returns one, or NULL. */
@@ -312,6 +359,62 @@ int frozen_copy(int dir, const struct freeze_spec *spec, struct error *err)
 	scoped(freezer_free) struct freezer self = { spec, .source = -1, .tree = -1 };
 
 	return scan(&self, dir, err) < 0 ? -1 : fill(&self, spec->upper, false, err);
+}
+
+/* Takes an entry out of the copy unless it is up to date. Returns whether the jail changed it. */
+static int drop_if_stale(const struct freezer *self, const struct manifest_entry *old,
+			 struct error *err)
+{
+	const char *path = manifest_path(&self->then, old);
+	const struct manifest_entry *entry = manifest_find(&self->now, path);
+	const bool stays = entry && S_ISDIR(old->mode) && S_ISDIR(entry->mode);
+	scoped_fd int dir = -1;
+
+	if (entry && is_frozen(self, entry))
+		return 0;
+	if (!stays) {
+		dir = file_open_parent(self->spec->upper, path);
+		if (dir >= 0 && file_remove_tree(dir, path_base(path), err) < 0)
+			return -1;
+	} else if ((entry->flags ^ old->flags) & ENTRY_OPAQUE) {
+		dir = file_open_beneath(self->spec->upper, path, O_RDONLY | O_DIRECTORY, 0);
+		if ((old->flags & ENTRY_OPAQUE ? fremovexattr(dir, OPAQUE_ATTRIBUTE)
+					       : fsetxattr(dir, OPAQUE_ATTRIBUTE, "y", 1, 0)) < 0)
+			return error_errno(err, "copy %s", path);
+	}
+	/* The ctime says nothing here, because reading an unreadable file changes it. */
+	return !entry || entry->inode != old->inode || entry->size != old->size ||
+	       entry->mtime != old->mtime;
+}
+
+int frozen_mirror(struct manifest *copied, int dir, const struct freeze_spec *spec,
+		  struct error *err)
+{
+	scoped(freezer_free) struct freezer self = { spec, .source = -1, .then = *copied,
+						     .tree = -1 };
+	bool has_changed;
+
+	*copied = (struct manifest){ 0 };
+	if (scan(&self, dir, err) < 0)
+		return -1;
+	has_changed = self.now.count != self.then.count;
+	manifest_foreach(old, &self.then) {
+		int result = drop_if_stale(&self, old, err);
+
+		if (result < 0)
+			return -1;
+		has_changed |= result;
+	}
+	if (put_entries(&self, spec->upper, false, err) < 0)
+		return -1;
+	*copied = self.now;
+	self.now = (struct manifest){ 0 };
+	return has_changed;
+}
+
+int frozen_finish_mirror(const struct manifest *copied, int copy, struct error *err)
+{
+	return finish_directories(copied, copy, 0, err);
 }
 
 void frozen_release(struct frozen *self)

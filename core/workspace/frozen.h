@@ -7,6 +7,7 @@
 #define CORE_WORKSPACE_FROZEN_H
 
 #include "core/store/session.h"
+#include "core/workspace/manifest.h"
 #include "core/workspace/tree.h"
 
 #define FROZEN_LAYERS "frozen" /* In the state directory. */
@@ -33,6 +34,13 @@ struct frozen {
 int frozen_take(struct frozen *, const struct freeze_spec *, struct error *);
 /* Copies `name`, which is in `dir` and may be missing, to `upper`. It needs no session. */
 int frozen_copy(int dir, const struct freeze_spec *, struct error *);
+/*
+ * Like frozen_copy, but each call brings the same copy up to date. `copied` lists what that has,
+ * and starts zeroed. Returns 1 if anything has changed since the last call, or 0.
+ */
+int frozen_mirror(struct manifest *copied, int dir, const struct freeze_spec *, struct error *);
+/* Gives the copy's directories their modes and times, after the last such call. */
+int frozen_finish_mirror(const struct manifest *copied, int copy, struct error *);
 void frozen_release(struct frozen *);
 void frozen_collect(void); /* Deletes the unused layers of sessions that are gone. */
 

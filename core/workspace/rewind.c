@@ -222,6 +222,7 @@ int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_r
 		return error_set(err,
 				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
 				 (intmax_t)checkpoint);
+	self.target = checkpoints_resolve(all, checkpoint);
 	if (jail_edit_save_all(&self.jail_edit, err) < 0 || add_steps(&self, &all->latest, err) < 0)
 		return -1;
 	result->undo_checkpoint = (int64_t)all->count;

@@ -7,7 +7,6 @@
 #include "core/util/file.h"
 #include "core/util/progress.h"
 
-#define STATUS_RECORD "sync.json"
 #define LOCK_RETRY_US 5000
 #define EVENT_CONFLICTS_MAX 32
 
@@ -176,7 +175,7 @@ int sync_state_lock(const struct session *session, struct error *err)
 void sync_status_load(struct sync_status *status, const struct session *session)
 {
 	struct error unused;
-	scoped_json *record = json_read(session->dir, STATUS_RECORD, &unused);
+	scoped_json *record = json_read(session->dir, SYNC_STATUS_RECORD, &unused);
 
 	schema_from_json(sync_status_schema(), status, record);
 }
@@ -185,7 +184,7 @@ int sync_status_record(const struct sync_status *status, const struct jail_fs *j
 		       struct sync_event done, struct error *err)
 {
 	const struct session *session = jail_fs->session;
-	scoped_json *old = json_read(session->dir, STATUS_RECORD, err);
+	scoped_json *old = json_read(session->dir, SYNC_STATUS_RECORD, err);
 	const struct sync_status shown = { status->reason,
 					   status->is_rewound,
 					   { status->conflicts.items,
@@ -193,7 +192,7 @@ int sync_status_record(const struct sync_status *status, const struct jail_fs *j
 	scoped_json *new = schema_to_json(sync_status_schema(), &shown, json_object());
 	bool is_same = old ? json_equal(old, new) : !json_object_size(new);
 
-	if (!is_same && json_save(session->dir, STATUS_RECORD, new, err) < 0)
+	if (!is_same && json_save(session->dir, SYNC_STATUS_RECORD, new, err) < 0)
 		return -1;
 	if (is_same && !done.files.is_set && !done.commit)
 		return 0;

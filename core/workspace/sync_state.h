@@ -5,6 +5,7 @@
 #include "core/workspace/host_scan.h"
 #include "core/workspace/jail_edit.h"
 
+#define SYNC_STATUS_RECORD "sync.json"
 #define FOLLOWED_RECORD "followed.json"
 
 struct followed_repo {

@@ -217,3 +217,23 @@ def test_a_masked_conversation_continues(box, provider, name):
     assert "MOCK-DONE" in box("run", "--solo", name, *words).stdout
     assert b"remember PGPASSWORD=[redacted] psql" in provider.last_question
     check_quiet(box)
+
+
+@pytest.mark.parametrize("name", HEADLESS)
+def test_a_fork_continues_the_conversation_on_its_own(box, provider, name):
+    if name == "gemini":
+        needs_node_20()
+    keep_an_expired_login(box, provider, name)
+    options = {"codex": ["resume", "--last"], "gemini": ["--resume", "latest"]}.get(name, ["--continue"])
+    again = [*options, *HEADLESS[name]] if name == "gemini" else [*HEADLESS[name][:-1], *options, "go"]
+
+    def say(text, *command, words=again):
+        assert "MOCK-DONE" in box(*command, name, *[f"turn-{text}" if w == "go" else w for w in words]).stdout
+        return [turn for turn in ("first", "fork", "origin") if f"turn-{turn}".encode() in provider.last_question]
+
+    say("first", "run", "--solo", "--name", "one", words=HEADLESS[name])
+    box("fork", "--name", "two")
+    assert say("fork", "resume", "-s", "two") == ["first", "fork"]
+    assert say("origin", "resume", "-s", "one") == ["first", "origin"]
+    box("discard", "--yes", "-s", "one")
+    assert say("last", "resume", "-s", "two") == ["first", "fork"]

@@ -64,6 +64,30 @@ def tries(box, rivals):
     yield ratio("try / later start", *interleaved(9, lambda: rivals.bare(*words), lambda: rivals.fumehood("true")), 2)
 
 
+def forks(box, rivals):
+    """The session has edited 100 files and run `git status`. Then it commits them, and so has its own index."""
+    state = box.home / ".local/state/fumehood"
+    edit = "git ls-files | sed -n '1~1000p' | head -100 | xargs sed -i '$a edited'; git status"
+
+    def worktree():
+        os.sync()
+        return rivals.bare("git", "worktree", "add", "-q", "--detach", box.top / f"worktree{next(NUMBERS)}")
+
+    for what, script in ("100 changed", edit), ("100 committed", f"{edit}; git commit -qam edited"):
+        box.sh(script)
+        session = box.json("list")[0]
+
+        def fork(session=session):
+            os.sync()
+            return rivals.bare(FUMEHOOD, "fork", "-s", session["id"])
+
+        before = disk_used(state)
+        yield ratio(f"fork, {what} / git worktree add", *interleaved(3, fork, worktree), 0.1)
+        forked = (disk_used(state) - before) / 4
+        own = disk_used(session["path"])
+        yield f"disk of a fork, {what} / of its origin", forked / own, 1.1, f"{forked:.0f} kB"
+
+
 def following(box):
     process = box.spawn("--", "python3", "-c", ECHO_SAVES)
     process.stdout.readline()
@@ -93,6 +117,7 @@ def large_workspace(box):
     yield from following(box)
     yield from tries(box, rivals)
     yield from first_start(box, rivals)
+    yield from forks(box, rivals)
 
 
 MEASURES = [large_workspace]

@@ -68,19 +68,25 @@ def test_outputs_of_rejected_code_are_rebuilt(box):
     box.commit({"m.py": "x = 1\n", "a.part": "a\n", "Makefile": rules, ".gitignore": "/all\n__pycache__\n"})
     build = "make -s; cat all; python3 -c 'import m; print(m.x)'"
     assert box.sh(f"echo 'x = 2' > m.py; echo b > b.part; {build}").stdout == "a\nb\n2\n"
-    assert attempt(box, f"test -s all && test -d __pycache__ && {build}").stdout == "a\n1\n"
+    assert attempt(box, f"{build}").stdout == "a\n1\n"
 
 
 def test_what_was_built_is_there_only_if_everything_is_accepted(box):
-    box.commit({"a.js": "old\n", ".gitignore": "dist/\nout/*\nnode_modules/\n"})
+    box.commit({"a.js": "old\n", ".gitignore": "zebra/\nout/*\nnode_modules/\n*.gen\nvendor/*\n*.local\n"})
     box.sh(
-        "echo new >a.js; mkdir -p dist out node_modules/x/dist; echo dep >node_modules/x/dist/i.js;"
-        "cp a.js dist; cp a.js out"
+        "echo new >a.js; mkdir -p zebra out node_modules/x/dist vendor; echo dep >node_modules/x/dist/i.js;"
+        "echo lib >vendor/l; cp a.js zebra; cp a.js out; cp a.js a.gen"
     )
-    show = "cat dist/a.js out/a.js node_modules/x/dist/i.js; true"
-    for mark, seen in ("clear", "dep\n"), ("accept", "new\nnew\ndep\n"), ("reject", "dep\n"):
+    box.write({"my.local": "mine\n"})
+    box("sync")
+    show = "cat zebra/a.js out/a.js a.gen node_modules/x/dist/i.js vendor/l my.local | xargs"
+    for mark, built in ("clear", ""), ("accept", "new new new "), ("reject", ""):
         box("mark", mark, "a.js")
-        assert attempt(box, show).stdout == seen
+        done = attempt(box, show)
+        assert done.stdout == f"{built}dep lib mine\n"
+        assert ("without the session's ignored a.gen, out/a.js, zebra:" in done.stderr) == (not built)
+    box("revert", "--rejected")
+    assert attempt(box, show).stdout == "dep lib mine\n"
 
 
 def test_packages_that_no_rule_ignores_a_submodule_and_a_long_directory(box):

@@ -76,6 +76,7 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`sync`,`files`:0,`paths`:[],`commit`:`0a`,`rebased`:0,`dropped`:0}",
 		"{`type`:`apply`,`export`:1,`paths`:[`a`],`hunks`:[`h`],`lines`:{`h`:`yn`},`approver`:`me`,"
 		 "`profiles`:[],`policies`:[`0a`],`journal`:{`seq`:9,`hash`:`0a`,`intact`:false}}",
+		"{`type`:`fork`,`origin`:`0a1b2c3d`,`name`:`first`,`checkpoint`:0,`events`:7}",
 		"{`type`:`try`,`argv`:[`make`],`status`:null,`duration_ms`:5,`hunks`:0,`base`:`0a`,`accepted`:`0b`,"
 		 "`denials`:1,`alerts`:0,`incidents`:[`i`],`output`:`o`}",
 		"{`type`:`undo`,`export`:1,`branch`:`b`,`commit`:`0a`,`commits`:1}",

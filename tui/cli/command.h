@@ -63,7 +63,7 @@ extern const struct subcommand command_dashboard, command_run, command_resume, c
 	command_grant, command_ssh_config, command_demo, command_profile, command_doctor,
 	command_alerts, command_capabilities, command_learn, command_replay, command_note,
 	command_feedback, command_pack, command_verify, command_receipts, command_report,
-	command_completion, command_try, command_verdict, command_load_review;
+	command_completion, command_try, command_fork, command_verdict, command_load_review;
 
 const struct subcommand *cli_find_subcommand(const struct subcommand *const *all, const char *name);
 int cli_parse(struct invocation *, char **words, struct error *);

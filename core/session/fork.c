@@ -1,0 +1,223 @@
+#include "core/session/fork.h"
+
+#include "core/session/client.h"
+#include "core/session/fork_files.h"
+#include "core/session/fork_history.h"
+#include "core/session/migrate.h"
+#include "core/session/recovery.h"
+#include "core/session/view.h"
+#include "core/store/parts.h"
+#include "core/util/file.h"
+#include "core/workspace/sync_state.h"
+
+#define FROZEN_UPDATES_MAX 20
+
+struct forking {
+	const struct fork_spec *spec;
+	struct fork_result *result;
+	struct session *origin; /* Opened again, so that its locks are this job's alone. */
+	bool is_running;
+	struct timeline timeline;
+	struct fork_files files;
+	struct fork_history history;
+};
+
+static void forking_free(struct forking *self)
+{
+	fork_files_free(&self->files);
+	timeline_free(&self->timeline);
+	session_free(self->origin);
+}
+
+static int check_checkpoint(const struct forking *self, struct error *err)
+{
+	scoped_checkpoints all = { 0 };
+	const int64_t id = self->spec->checkpoint;
+
+	if (checkpoints_read(&all, self->origin, err) < 0)
+		return -1;
+	if (id < 0 || id > (int64_t)all.count)
+		return error_set(err,
+				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
+				 (intmax_t)id);
+	return 0;
+}
+
+/* An origin that is not running stays locked, so that it is neither resumed nor discarded. */
+static int open_origin(struct forking *self, const struct session *given, struct error *err)
+{
+	const struct ipc_request probe = { .type = REQUEST_VIEW };
+	scoped_free char *recovered = NULL;
+	const char *repaired;
+	int is_stopped;
+
+	if (given->pack)
+		return error_set(err,
+				 "a pack has no jail to fork; apply it in a clone, and start a "
+				 "session there with 'fumehood run'");
+	if (given->is_temporary)
+		return error_set(err, "session %s is a try; leave out -s", given->id);
+	if (session_open(&self->origin, given->id, err) < 0 ||
+	    session_check_workspace(self->origin, err) < 0 ||
+	    recovery_run(self->origin, &recovered, err) < 0 ||
+	    migrate_session(self->origin, err) < 0 ||
+	    view_recover(self->origin, &repaired, err) < 0 ||
+	    (self->spec->is_earlier && check_checkpoint(self, err) < 0))
+		return -1;
+	if (recovered)
+		strlist_add(&self->result->notices, recovered);
+	is_stopped = client_lock_or_request(self->origin, SESSION_RUNNING, &probe, NULL, err);
+	self->is_running = !is_stopped;
+	return is_stopped < 0 ? -1 : timeline_load(&self->timeline, self->origin->dir, err);
+}
+
+static int create(struct forking *self, struct error *err)
+{
+	const struct session *origin = self->origin;
+	struct session *fork;
+
+	if (session_create(&self->result->session, origin->workspace, self->spec->name, err) < 0)
+		return -1;
+	fork = self->result->session;
+	if (file_write(fork->dir, SESSION_FORKING, "", 0600) < 0)
+		return error_errno(err, "write to %s", fork->path);
+	strlist_extend(&fork->argv, &origin->argv);
+	strlist_extend(&fork->profiles, &origin->profiles);
+	fork->is_solo = origin->is_solo;
+	fork->ended = true;
+	for (size_t i = 0; i < origin->part_count; i++)
+		if (!parts_add(fork, origin->parts[i]->workspace, err))
+			return -1;
+	self->history = (struct fork_history){ origin, fork, self->spec, &self->timeline,
+					       &self->result->notices };
+	return recovery_mark(fork, err);
+}
+
+static int update_until_settled(struct forking *self, struct error *err)
+{
+	for (int i = 0; i < FROZEN_UPDATES_MAX; i++) {
+		int has_changed = fork_files_update(&self->files, err);
+
+		if (has_changed <= 0)
+			return has_changed;
+	}
+	return error_set(err, "the jail's files keep changing although it is frozen; try again");
+}
+
+/*
+ * The supervisor thaws the jail when the wire closes. A call that was already allowed may still
+ * take effect in a frozen jail, so the copy is complete only when an update finds nothing.
+ */
+static int copy_frozen(struct forking *self, struct error *err)
+{
+	const struct ipc_request hold = { .type = REQUEST_HOLD };
+	const struct ipc_request release = { .type = REQUEST_RELEASE };
+	scoped_ipc_reply held = { 0 };
+	scoped_wire wire = WIRE_INIT;
+
+	if (client_attach(&wire, self->origin, &hold, err) < 0 ||
+	    client_await_reply(&wire, &held, err) < 0)
+		return error_wrap(err, "freeze session %s", self->origin->id);
+	if (update_until_settled(self, err) < 0)
+		return -1;
+	ipc_add_request(&wire, &release);
+	if (client_await_reply(&wire, NULL, err) < 0)
+		return -1;
+	return held.restricted &&
+			       file_write(self->history.fork->dir, SESSION_TIGHTENED, "", 0600) < 0
+		       ? error_errno(err, "write " SESSION_TIGHTENED)
+		       : 0;
+}
+
+/* The locks keep syncs, exports and the user's edits out. The first, long copy needs neither. */
+static int copy(struct forking *self, struct error *err)
+{
+	const struct timeline *timeline = &self->timeline;
+	const bool has_ended = !self->is_running && timeline->run_period_count;
+	scoped_fd int lock = -1;
+	int result;
+
+	if (fork_files_open(&self->files, self->origin, self->history.fork, self->spec->is_earlier,
+			    has_ended ? timeline->run_periods[timeline->run_period_count - 1].ended
+				      : INT64_MAX,
+			    err) < 0 ||
+	    fork_files_update(&self->files, err) < 0 ||
+	    (lock = sync_state_lock(self->origin, err)) < 0 ||
+	    session_lock(self->origin, SESSION_CHECKPOINTS, true, err) < 0)
+		return -1;
+	if (jail_edit_has_log(self->origin))
+		result = error_set(err, JAIL_EDIT_INTERRUPTED);
+	else
+		result = self->is_running ? copy_frozen(self, err)
+					  : fork_files_update(&self->files, err);
+	if (result >= 0)
+		result = fork_history_copy(&self->history, err);
+	session_unlock(self->origin, SESSION_CHECKPOINTS);
+	return result;
+}
+
+static void add_notices(const struct forking *self)
+{
+	struct strlist *notices = &self->result->notices;
+	scoped_strlist left_out = { 0 };
+	scoped_buffer text = { 0 };
+
+	if (self->spec->is_earlier)
+		strlist_adopt(notices,
+			      xasprintf("the files and git are as at checkpoint %jd; the installed "
+					"dependencies, HOME and the conversation are from now",
+					(intmax_t)self->spec->checkpoint));
+	outputs_list(&self->files.outputs, &left_out);
+	for (size_t i = 0; i < left_out.count; i++)
+		buffer_printf(&text, "%s%s",
+			      i ? ", " : "left out, since they may be built from later code: ",
+			      left_out.items[i]);
+	if (text.length)
+		strlist_add(notices, text.data);
+	if (file_exists(self->history.fork->dir, SESSION_TIGHTENED))
+		strlist_add(notices, "an alert has restricted the session, so the fork's first run "
+				     "starts tightened; 'fumehood alerts --relax' lifts that");
+}
+
+/* Commands without -s go on choosing the origin, until the fork is used. */
+static int publish(const struct forking *self, struct error *err)
+{
+	struct session *fork = self->result->session;
+
+	if (access(self->origin->path, F_OK) < 0)
+		return error_set(err, "session %s was discarded meanwhile", self->origin->id);
+	/* Another session may have taken the name since it was checked. */
+	free(fork->name);
+	fork->name = NULL;
+	session_set_used(fork, 0);
+	if ((self->spec->name && session_rename(fork, self->spec->name, err) < 0) ||
+	    session_save(fork, err) < 0)
+		return -1;
+	unlinkat(fork->dir, SESSION_FORKING, 0);
+	session_unlock(fork, SESSION_RUNNING);
+	return 0;
+}
+
+int fork_session(struct fork_result *result, const struct session *origin,
+		 const struct fork_spec *spec, struct error *err)
+{
+	scoped(forking_free) struct forking self = { spec, .result = result };
+	struct error later;
+
+	if (open_origin(&self, origin, err) == 0 && create(&self, err) == 0 &&
+	    copy(&self, err) == 0 && fork_files_finish(&self.files, err) == 0 &&
+	    fork_history_begin(&self.history, err) == 0 && publish(&self, err) == 0) {
+		add_notices(&self);
+		return 0;
+	}
+	if (result->session)
+		session_remove(result->session, &later);
+	return -1;
+}
+
+void fork_result_free(struct fork_result *result)
+{
+	session_free(result->session);
+	strlist_free(&result->notices);
+	*result = (struct fork_result){ 0 };
+}

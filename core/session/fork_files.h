@@ -1,0 +1,27 @@
+/*
+ * Copies the directories that a jail writes to: its upper layers, HOME, what it made beside the
+ * workspace, and its conversations. Each update copies only what has changed since the last, so
+ * most of the work is done before a running jail is frozen.
+ */
+#ifndef CORE_SESSION_FORK_FILES_H
+#define CORE_SESSION_FORK_FILES_H
+
+#include "core/session/outputs.h"
+
+struct fork_files {
+	struct mirror **mirrors;
+	size_t count;
+	struct table run_files; /* From derive_list_run_files. */
+	struct outputs outputs;
+	int64_t ended; /* Conversations that began later are not the origin's. */
+};
+
+/* Takes a zeroed struct. `ended` is when the origin last ran. Always free it. */
+int fork_files_open(struct fork_files *, const struct session *origin, const struct session *fork,
+		    bool leaves_outputs_out, int64_t ended, struct error *);
+/* Returns 1 if the origin's files had changed since the last update, or 0. */
+int fork_files_update(struct fork_files *, struct error *);
+int fork_files_finish(const struct fork_files *, struct error *);
+void fork_files_free(struct fork_files *);
+
+#endif
