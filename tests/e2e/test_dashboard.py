@@ -59,9 +59,13 @@ def test_five_sessions_of_which_one_is_killed_and_one_suspended(box, size):
     order = ["asker", "victim", "busy", "idle", "done"]
     assert list(rows(terminal)) == order
 
+    terminal.see("OTHER SESSION 1/1  asker")  # It has rung, and the preview must not.
+    raw = box.top / "raw"
+    terminal.tmux("pipe-pane", f"cat >{raw}")
     select(terminal, "idle")
     terminal.see("│ ready", "Task    sh -c 'echo mine")
-    assert terminal.variable("window_bell_flag") == "0" or "WAITING" in terminal.screen()
+    until(lambda: raw.exists() and b"ready" in raw.read_bytes(), "the preview's output")
+    assert b"\a" not in raw.read_bytes()
     assert not terminal.tmux("list-buffers")
     terminal.press("o")
     terminal.see("a.txt would conflict with done")

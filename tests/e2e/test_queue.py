@@ -4,7 +4,10 @@ import os
 import signal
 from pathlib import Path
 
-from tests.harness import until
+import pytest
+
+from tests.e2e.test_guard import SOCKET_SHELL
+from tests.harness import PREFIX, until
 
 ASKS = "commands: {ask: [uname, id, whoami]}\n"
 
@@ -66,3 +69,106 @@ def test_a_saved_rule_reaches_the_running_sessions_of_its_workspace_only(box):
     hung.stdin.write("\n")
     hung.stdin.flush()
     assert waiting(box, "far", "hung")["hung"]["argv"] == ["uname"]
+
+
+def answer_other(terminal, text, *keys):
+    terminal.see(">> OTHER SESSION", text)
+    terminal.settle()
+    terminal.press(PREFIX, *keys)
+
+
+def answers(box, name):
+    return [event for event in box.json("log", "-s", name) if event["type"] == "answer"]
+
+
+@pytest.mark.parametrize("size, env", [((80, 24), {"NO_COLOR": "1", "LANG": "C"}), ((160, 45), {})])
+def test_the_workbench_answers_another_session_and_never_confuses_the_two(box, size, env):
+    profile = " ".join(box.profile(ASKS))
+    terminal = box.terminal(f"fumehood run --name mine {profile} sh -c 'read x; whoami; read x'", size, **env)
+    terminal.see("running")
+    terminal.tmux("pipe-pane", f"cat >{box.top}/raw")
+    other = start_elsewhere(box, "WAITING", "uname; id; uname; whoami; read x")
+    screen = terminal.see("OTHER SESSION 1/1  WAITING in library: run uname", "for OTHER WAITING: y once")
+    bar = [row for row in screen.splitlines() if "OTHER SESSION" in row or "why:" in row or "saves:" in row]
+    assert all(row.startswith(">>") and row.endswith("<<") for row in bar) and "from: uname; id" in screen
+    terminal.press(PREFIX, "Enter")
+    terminal.see("[OTHER SESSION WAITING in library]", "/usr/bin/uname", "Would save")
+    answer_other(terminal, "run uname", "y")
+    terminal.see("Other session WAITING in library: Allowed")
+    assert other.stdout.readline() == "Linux\n"
+
+    # The attached session's prompt takes the bar, and '.' leads back to the other's.
+    terminal.see("run id")
+    terminal.press("Enter")
+    terminal.see(" WAITING 1/2  run whoami", absent=["OTHER"])
+    terminal.press(PREFIX, ".", PREFIX, "m")
+    terminal.see("OTHER SESSION 2/2", "OTHER SESSION WAITING. Deny, with this note:")
+
+    # The note is for the prompt that it was opened on, even when that has gone.
+    box("answer", "-s", "WAITING", waiting(box, "mine", "WAITING")["WAITING"]["id"], "deny")
+    terminal.see(" WAITING 1/2  run whoami")
+    terminal.enter("no")
+    terminal.see("Other session WAITING in library: prompt", "is not waiting")
+    assert not answers(box, "mine")
+    terminal.answer("run whoami", "n")
+
+    answer_other(terminal, "run uname", "w")
+    terminal.enter("x")
+    terminal.see("does not match", "OTHER SESSION WAITING. Pattern")
+    terminal.press("BSpace", "Enter")
+    terminal.see("Save a rule for the OTHER SESSION")
+    terminal.press("s")
+    terminal.see("OTHER SESSION 1/1", "run whoami")
+    assert [(event["verdict"], event["scope"]) for event in answers(box, "WAITING")] == [
+        ("allow", "once"),
+        ("deny", "once"),
+        ("allow", "session"),
+    ]
+    assert (box.top / "raw").read_bytes().count(b"fumehood: session WAITING in library is waiting to run whoami") <= 1
+    assert b"\033]9;fumehood: session WAITING in library is waiting to run uname" in (box.top / "raw").read_bytes()
+
+
+def test_the_other_screens_show_prompts_and_drop_those_of_a_hung_or_dead_session(box):
+    box.sh("echo new >n", "--name", "old")
+    hung, killed = start(box, "hung", "uname; id; true"), start(box, "killed", "read x; id; true")
+    waiting(box, "hung")
+    review, replay = box.terminal("fumehood review -s old", (80, 24)), box.terminal("fumehood replay -s old")
+    dashboard = box.terminal("fumehood", (80, 24))
+    for terminal in review, replay, dashboard:
+        terminal.see("OTHER SESSION 1/1  hung in repo: run uname", "answer: ctrl-\\")
+    killed.stdin.write("\n")
+    killed.stdin.flush()
+    review.see("OTHER SESSION 1/2")
+    pid = supervisor(box, "hung")
+    os.kill(pid, signal.SIGSTOP)
+    review.see("hung in repo does not respond", "OTHER SESSION 1/1  killed in repo: run id")
+    os.kill(supervisor(box, "killed"), signal.SIGKILL)
+    review.see("+new", absent=["OTHER SESSION"])
+    os.kill(pid, signal.SIGCONT)
+    replay.see("OTHER SESSION 1/1  hung")
+    answer_other(replay, "run uname", "y")
+    answer_other(dashboard, "hung in repo: run id", "n")
+    dashboard.see("Other session hung in repo: Denied")
+    assert hung.wait() == 0 and hung.stdout.read() == "Linux\n"
+    review.see("+new", absent=["OTHER SESSION"])
+
+
+def test_a_deny_does_not_land_on_the_next_prompt_and_the_jail_cannot_cover_the_bar(box, sites):
+    terminal = box.terminal("fumehood run sh -c 'read x; seq -f line%g 99; read x'")
+    terminal.see("running")
+    start(box, "other", f"uname {'-a ' * 60}& id {'-u ' * 60}; wait", "commands: {ask: [uname *, id *]}\n")
+    terminal.see("OTHER SESSION 1/2")
+    terminal.press("Enter")
+    assert "OTHER SESSION 1/2  other in repo" in terminal.see("line9")
+
+    terminal.settle()
+    first, second = box.json("pending", "--all")
+    os.kill(terminal.client(), signal.SIGSTOP)
+    box("answer", "-s", "other", first["id"], "deny")
+    terminal.press(PREFIX, "n")
+    os.kill(terminal.client(), signal.SIGCONT)
+    until(lambda: any(text in terminal.screen() for text in ("prompt is new", "is not waiting")), "a refusal")
+    assert [prompt["id"] for prompt in box.json("pending", "--all")] == [second["id"]]
+
+    box.start(SOCKET_SHELL, "--name", "alarm", *sites.profile(), *box.profile("alerts: {high: pause}\n", "pauses"))
+    terminal.see("An alert has paused the other session alarm in repo")

@@ -40,8 +40,9 @@ static void add_signature(struct page *page, const struct sign_action *sign)
 		page_field(page, i ? "" : "Known as", sign->hosts.items[i]);
 }
 
-static void add_action(struct page *page, const struct model *model, const struct action *action,
-		       const struct journal_event *event)
+/* The timeline is NULL for another session's prompt. */
+static void add_action(struct page *page, const struct timeline *timeline,
+		       const struct action *action, const struct journal_event *event)
 {
 	scoped_buffer text = { 0 };
 	const struct strlist *masked = &journal_event_http(event)->masked;
@@ -52,14 +53,16 @@ static void add_action(struct page *page, const struct model *model, const struc
 		add_exec(page, &event->action.exec);
 	if (action->type == ACTION_SIGN)
 		add_signature(page, &action->sign);
-	add_ancestry(page, timeline_execution(&model->timeline, action->command));
+	if (timeline)
+		add_ancestry(page, timeline_execution(timeline, action->command));
 	page_fieldf(page, "Verdict", "%s, by %s",
 		    event->decision.verdict == RECORDED_NONE
 			    ? "ask"
 			    : recorded_verdict_names[event->decision.verdict],
 		    decider_names[event->decision.by]);
 	buffer_truncate(&text, 0);
-	risk_add_text(&text, risk_of(event, &model->timeline));
+	if (timeline)
+		risk_add_text(&text, risk_of(event, timeline));
 	page_field(page, "Risk", text.data);
 	page_field(page, "Rule", event->decision.rule);
 	page_field(page, "Written in", event->decision.origin);
@@ -111,7 +114,7 @@ static void add_event(struct page *page, struct model *model, int64_t seq)
 		return;
 	}
 	if (journal_event_has_action(event)) {
-		add_action(page, model, &model_unmasked(model, event)->action, event);
+		add_action(page, &model->timeline, &model_unmasked(model, event)->action, event);
 	} else if (event->type == EVENT_MESSAGE) {
 		add_turn(page, event);
 	} else {
@@ -129,6 +132,19 @@ void details_event(struct model *model, int64_t seq)
 
 	add_event(&dialog.page, model, seq);
 	dialog_open(model->app, &dialog);
+}
+
+void details_other_prompt(struct app *app, const struct queued_prompt *prompt)
+{
+	scoped_free char *title = xasprintf("OTHER SESSION %s", prompt->ref.who);
+	struct dialog dialog = { .title = title };
+
+	page_fieldf(&dialog.page, "Session", "%s, prompt %jd", prompt->ref.session,
+		    (intmax_t)prompt->ref.id);
+	page_field(&dialog.page, "Workspace", prompt->workspace);
+	add_action(&dialog.page, NULL, &prompt->event->action, prompt->event);
+	page_field(&dialog.page, "From", prompt->from);
+	dialog_open(app, &dialog);
 }
 
 static void add_patch_line(void *context, enum patch_part part, const char *text, size_t length)

@@ -4,10 +4,11 @@
 #ifndef TUI_DIALOGS_DETAILS_H
 #define TUI_DIALOGS_DETAILS_H
 
-#include "tui/model/model.h"
+#include "tui/model/prompt_queue.h"
 #include "tui/widgets/dialog.h"
 
 void details_event(struct model *, int64_t seq);
+void details_other_prompt(struct app *, const struct queued_prompt *);
 void details_command(struct model *,
 		     const struct execution *);		    /* Includes its hosts and its diff. */
 void details_command_or_event(struct model *, int64_t seq); /* An exec is shown as a command. */

@@ -6,6 +6,7 @@
 #include "tui/dialogs/new_session.h"
 #include "tui/output/output.h"
 #include "tui/screens/dashboard_screen.h"
+#include "tui/screens/prompts_cover.h"
 #include "tui/screens/route.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -253,6 +254,7 @@ int dashboard_run(const struct settings *settings, const char *workspace,
 	    preview_new(&self->preview, &app, err) < 0)
 		return -1;
 	self->tick = loop_every(app.loop, TICK_MS, on_tick, self);
+	prompts_cover(&app);
 	greet(self);
 	app_run(&app);
 	return 0;

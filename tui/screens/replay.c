@@ -9,7 +9,8 @@
 #include "tui/dialogs/details.h"
 #include "tui/model/player.h"
 #include "tui/panes/pane_group.h"
-#include "tui/screens/prompts.h"
+#include "tui/screens/prompts_cover.h"
+#include "tui/screens/prompts_draw.h"
 #include "tui/screens/review.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -192,9 +193,10 @@ static void draw(struct ui_view *view, struct rect area)
 	}
 	pane_group_draw(&self->panes, area);
 	draw_caption(self);
-	self->prompts.shown = timeline->prompt_count ? timeline->prompts[0].id : 0;
+	self->prompts.shown.id = timeline->prompt_count ? timeline->prompts[0].id : 0;
 	area.height++;
-	prompts_draw(&self->prompts, area, PAUSE_BAR_NONE);
+	if (!view->app->cover_rows)
+		prompts_draw(&self->prompts, area, PAUSE_BAR_NONE);
 }
 
 static void overlay(struct ui_view *view, struct rect screen)
@@ -493,7 +495,8 @@ int replay_run(const struct settings *settings, const struct session *session, i
 		return -1;
 	self = xcalloc(1, sizeof(*self));
 	self->first_seq = seq;
-	self->prompts.model = &self->model;
+	self->prompts.queue = (struct prompt_queue){ &app, .model = &self->model };
+	prompts_cover(&app);
 	pane_group_init(&self->panes, &self->model);
 	app_push(&app, &self->view, &ops);
 	if (model_open(&self->model, &app, session, err) < 0)

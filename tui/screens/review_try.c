@@ -4,7 +4,7 @@
 #include "core/secrets/redact.h"
 #include "core/util/escape.h"
 #include "tui/model/try_job.h"
-#include "tui/screens/prompts.h"
+#include "tui/screens/prompts_draw.h"
 #include "tui/widgets/editor.h"
 #include "tui/widgets/list.h"
 
@@ -186,8 +186,7 @@ static bool has_prompt_bar(struct try_view *self)
 		self->prompts.shown_ms = 0;
 		return false;
 	}
-	self->prompts.model = &job->jail;
-	self->prompts.announced = INT64_MAX; /* review_try_update does that. */
+	self->prompts.queue = (struct prompt_queue){ self->view.app, .model = &job->jail };
 	prompts_update(&self->prompts);
 	return true;
 }
@@ -224,9 +223,9 @@ static void draw(struct ui_view *view, struct rect area)
 
 	box.y += draw_heading(canvas, area, look, buffer_text(&state));
 	box.height -= box.y - area.y;
-	if (has_prompt_bar(self) && self->prompts.model->timeline.paused) {
+	if (has_prompt_bar(self) && self->prompts.queue.model->timeline.paused) {
 		const struct raised_alert *alert =
-			timeline_pausing_alert(&self->prompts.model->timeline, &alerts);
+			timeline_pausing_alert(&self->prompts.queue.model->timeline, &alerts);
 
 		out = app_row(view->app, box.y++);
 		box.height--;
@@ -255,7 +254,7 @@ static void footer(struct ui_view *view, struct row_writer *out)
 {
 	struct try_view *self = (struct try_view *)view;
 
-	if (has_prompt_bar(self) && self->prompts.shown)
+	if (has_prompt_bar(self) && self->prompts.shown.id)
 		prompts_hint(&self->prompts, out);
 	else if (is_busy(self->model->try_job))
 		app_hint(view->app, out, ACT_BACK, ACT_STOP, ACT_PAUSE, ACT_DOWN, ACT_UP, ACT_LAST);
@@ -314,7 +313,7 @@ static bool on_input(struct ui_view *view, const struct input *input)
 		return list_wheel(&self->list, input);
 	answer = keymap_find(keymap, GROUP_PROMPT, input->key);
 	control = keymap_find(keymap, GROUP_SESSION, input->key);
-	if (answer && has_prompt_bar(self) && self->prompts.shown)
+	if (answer && has_prompt_bar(self) && self->prompts.shown.id)
 		prompts_act(&self->prompts, answer);
 	else if ((control == ACT_PAUSE || control == ACT_RELAX) && has_prompt_bar(self))
 		prompts_control(&self->prompts, control);
@@ -342,6 +341,13 @@ static void release(struct ui_view *view)
 	buffer_free(&self->text);
 	free(self->rows);
 	free(self);
+}
+
+bool review_try_shows_prompt(struct ui_view *view)
+{
+	struct try_view *self = (struct try_view *)view;
+
+	return view->ops->draw == draw && has_prompt_bar(self) && self->prompts.shown.id;
 }
 
 void review_try_offer(struct model *model)

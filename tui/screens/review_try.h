@@ -11,6 +11,7 @@ void review_try_offer(struct model *);
 int review_try_draw_state(struct model *, int row);
 void review_try_update(struct model *); /* Announces a new prompt, whichever view is on top. */
 void review_try_add_summary(struct model *, struct page *);
-void review_try_close(struct model *); /* Stops a running try, and records it. */
+bool review_try_shows_prompt(struct ui_view *); /* It may be any view. */
+void review_try_close(struct model *);		/* Stops a running try, and records it. */
 
 #endif

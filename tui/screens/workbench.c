@@ -12,7 +12,7 @@
 #include "tui/model/model.h"
 #include "tui/panes/image_key.h"
 #include "tui/panes/pane_group.h"
-#include "tui/screens/prompts.h"
+#include "tui/screens/prompts_draw.h"
 #include "tui/screens/review.h"
 #include "tui/screens/review_try.h"
 #include "tui/screens/switcher.h"
@@ -28,7 +28,6 @@ struct workbench {
 	struct prompt_bar prompts;
 	struct pane_group panes; /* Without an assistant, only review is shown. */
 	struct presenter presenter;
-	struct sessions *sessions; /* NULL if they cannot be listed. */
 	struct event *tick, *follow_up;
 	bool concluded, reviewed;
 	size_t moments_told, ports_told;
@@ -43,28 +42,21 @@ static void draw(struct ui_view *view, struct rect area)
 {
 	struct workbench *self = (struct workbench *)view;
 
-	switcher_count(&self->panes, self->sessions);
+	switcher_count(&self->panes, self->prompts.queue.sessions);
 	pane_group_draw(&self->panes, area);
 	presenter_draw(&self->presenter);
-}
-
-static void draw_output(struct ui_view *view)
-{
-	pane_group_draw_output(&((struct workbench *)view)->panes);
 }
 
 static void hint_prefix(const struct workbench *self, struct row_writer *out)
 {
 	const struct app *app = self->view.app;
 
-	row_text(out, app->prefixed ? LOOK_MATCH : LOOK_KEY,
-		 key_text(app->settings->keymap.prefix).text);
-	row_text(out, LOOK_FAINT, " then: ");
-	if (!self->prompts.shown && self->panes.others_waiting)
+	prompts_hint_prefix(&self->prompts, out);
+	if (!self->prompts.shown.id && self->panes.others_waiting)
 		app_hint(app, out, ACT_NEXT_SESSION);
-	if (!self->prompts.shown && !app->in_lesson && !self->panes.is_exec)
+	if (!self->prompts.shown.id && !app->in_lesson && !self->panes.is_exec)
 		app_hint(app, out, ACT_DASHBOARD);
-	if (self->prompts.shown)
+	if (self->prompts.shown.id)
 		prompts_hint(&self->prompts, out);
 	else if (self->model.timeline.paused)
 		app_hint(app, out, ACT_HELP, ACT_REVIEW, ACT_NEXT_PANE, ACT_SCROLL, ACT_DETACH);
@@ -87,7 +79,7 @@ static void footer(struct ui_view *view, struct row_writer *out)
 	if (is_over(self))
 		app_hint(view->app, out, ACT_HELP, ACT_QUIT, ACT_REVIEW, ACT_NEXT_PANE, ACT_OPEN,
 			 ACT_SEARCH, ACT_ZOOM, ACT_CHECKPOINTS, ACT_SYNC);
-	else if (terminal || self->prompts.shown)
+	else if (terminal || self->prompts.shown.id)
 		hint_prefix(self, out);
 	else
 		app_hint(view->app, out, ACT_HELP, ACT_BACK, ACT_OPEN, ACT_FOLD, ACT_SEARCH,
@@ -98,14 +90,26 @@ static void overlay(struct ui_view *view, struct rect screen)
 {
 	struct workbench *self = (struct workbench *)view;
 
+	self->prompts.hides_others = review_try_shows_prompt(view->app->top);
+	prompts_update(&self->prompts);
 	prompts_draw(&self->prompts, screen,
 		     view->app->top == view && pane_group_terminal(&self->panes) ? PAUSE_BAR_FULL
 										 : PAUSE_BAR_BRIEF);
-	if (view->app->prefixed || (self->prompts.shown && prompts_show_details(&self->prompts))) {
+	if (view->app->prefixed ||
+	    (self->prompts.shown.id && prompts_show_details(&self->prompts))) {
 		struct row_writer out = app_row(view->app, screen.height - 1);
 
 		hint_prefix(self, &out);
 	}
+}
+
+/* A bar may cover the terminal's last rows, and the jail must not write over it. */
+static void draw_output(struct ui_view *view)
+{
+	struct workbench *self = (struct workbench *)view;
+
+	pane_group_draw_output(&self->panes);
+	overlay(view, (struct rect){ 0, 0, view->app->width, view->app->height });
 }
 
 static void status(struct ui_view *view, struct row_writer *out)
@@ -193,7 +197,7 @@ static void session_act(struct workbench *self, enum act act)
 	else if (act == ACT_DETACH)
 		detach(self->view.app);
 	else if (act == ACT_DASHBOARD || act == ACT_NEXT_SESSION)
-		switcher_act(&self->panes, self->sessions, act);
+		switcher_act(&self->panes, self->prompts.queue.sessions, act);
 	else if (act == ACT_REDRAW)
 		screen_repaint();
 	else if (self->panes.assistant.attachment)
@@ -350,17 +354,12 @@ static void release(struct ui_view *view)
 
 	loop_drop(&self->tick);
 	loop_drop(&self->follow_up);
-	sessions_close(self->sessions);
+	prompts_close(&self->prompts);
 	presenter_free(&self->presenter);
 	pane_group_free(&self->panes);
 	review_try_close(&self->model);
 	model_close(&self->model);
 	free(self);
-}
-
-static void on_sessions(void *app)
-{
-	app_redraw(app);
 }
 
 static struct workbench *workbench_open(struct app *app, const struct session *session, int tick_ms,
@@ -382,12 +381,11 @@ static struct workbench *workbench_open(struct app *app, const struct session *s
 	};
 	struct workbench *self = xcalloc(1, sizeof(*self));
 
-	self->prompts.model = &self->model;
+	self->prompts.queue = (struct prompt_queue){ app, .model = &self->model };
 	pane_group_init(&self->panes, &self->model);
 	self->tick = loop_every(app->loop, tick_ms, on_tick, self);
 	self->follow_up = evtimer_new(app->loop, on_follow_up, self);
 	app_push(app, &self->view, &ops);
-	sessions_open(&self->sessions, app->loop, SESSIONS_RUNNING, on_sessions, app, err);
 	return model_open(&self->model, app, session, err) < 0 ? NULL : self;
 }
 
@@ -404,6 +402,8 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 		return -1;
 	self->panes.is_exec = start->is_exec;
 	self->panes.assistant.attachment = attachment_new(&self->model, start->wire, start->pipes);
+	if (!start->lesson)
+		prompts_watch_others(&self->prompts);
 	presenter_start(&self->presenter, &self->panes, start->lesson);
 	attachment_ask_usage(self->panes.assistant.attachment);
 	app_run(&app);
@@ -436,6 +436,7 @@ int workbench_review(const struct settings *settings, const struct session *sess
 	if (app_open(&app, settings, err) < 0 ||
 	    !(self = workbench_open(&app, session, POLL_MS, err)))
 		return -1;
+	prompts_watch_others(&self->prompts);
 	open_review(self);
 	if (only_new)
 		review_show_only_new(app.top);

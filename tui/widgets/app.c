@@ -54,7 +54,8 @@ static void draw_all(struct app *app)
 		row_printf(&out, LOOK_TEXT, "This terminal is %dx%d.", app->width, app->height);
 		return;
 	}
-	draw_view(app->top, (struct rect){ 0, 0, app->width, app->height - 2 });
+	draw_view(app->top, (struct rect){ 0, 0, app->width,
+					   MAX(app->height - app->cover_rows, APP_ROWS_MIN) - 2 });
 	out = app_row(app, app->height - 2);
 	if (app->message)
 		row_text(&out, app->message_look, app->message);
@@ -65,6 +66,8 @@ static void draw_all(struct app *app)
 		app->top->ops->footer(app->top, &out);
 	if (app->bottom->ops->overlay)
 		app->bottom->ops->overlay(app->bottom, screen);
+	if (app->cover)
+		app->cover->ops->overlay(app->cover, screen);
 }
 
 static void on_draw(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -78,7 +81,7 @@ static void on_draw(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 	}
 	if (!app->top)
 		return;
-	if (app->stale || app->top != app->bottom || is_too_small(app) ||
+	if (app->stale || app->top != app->bottom || app->cover || is_too_small(app) ||
 	    !app->top->ops->draw_output)
 		draw_all(app);
 	else
@@ -170,7 +173,7 @@ static void dispatch_key(struct app *app, uint32_t key)
 static void dispatch(struct app *app, const struct input *input)
 {
 	bool was_prefixed = app->prefixed, is_key = input->kind == INPUT_KEY;
-	struct ui_view *view = app->top;
+	struct ui_view *view = app->top, *prefix_owner = app->cover ?: app->bottom;
 
 	if (input->kind == INPUT_IGNORED || is_too_small(app) ||
 	    clock_steady_ms() < app->ignore_keys_until_ms)
@@ -178,12 +181,12 @@ static void dispatch(struct app *app, const struct input *input)
 	if (is_key || input->kind == INPUT_PASTE)
 		app->prefixed = !was_prefixed && is_key &&
 				input->key == app->settings->keymap.prefix &&
-				app->bottom->ops->prefixed;
+				prefix_owner->ops->prefixed;
 	/* A key that goes to the assistant needs no redraw until the assistant echoes it. */
 	if (app->prefixed || was_prefixed || view != app->bottom)
 		app_redraw(app);
 	if (is_key && was_prefixed)
-		app->bottom->ops->prefixed(app->bottom, input->key);
+		prefix_owner->ops->prefixed(prefix_owner, input->key);
 	else if (!(is_key && app->prefixed) &&
 		 !(view->ops->input && view->ops->input(view, input)) && is_key)
 		dispatch_key(app, input->key);
@@ -315,6 +318,8 @@ void app_close(struct app *app)
 	screen_close();
 	while (app->top)
 		app_pop(app);
+	if (app->cover)
+		app->cover->ops->free(app->cover);
 	for (size_t i = 0; i < ARRAY_SIZE(app->signals); i++)
 		loop_drop(&app->signals[i]);
 	loop_drop(&app->keys);

@@ -44,6 +44,10 @@ struct app {
 	struct canvas canvas;
 	struct event_base *loop;
 	struct ui_view *top, *bottom;
+	/* Or NULL. It is outside the stack, and has the prefix key and an overlay. The app frees
+	 * it. */
+	struct ui_view *cover;
+	int cover_rows; /* The views leave these to it, above the row for messages. */
 	uint64_t views_made;
 	int width, height;
 	bool prefixed; /* The last key was the prefix. */

@@ -318,5 +318,7 @@ void dialog_help(struct app *app)
 		if (group == GROUP_LIST || app->bottom->ops->prefixed ||
 		    (own == GROUP_REPLAY && group != GROUP_PROMPT))
 			add_help(app, &dialog.page, group);
+	if (app->cover)
+		add_help(app, &dialog.page, GROUP_PROMPT);
 	dialog_open(app, &dialog);
 }
