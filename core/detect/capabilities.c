@@ -229,6 +229,8 @@ static void add_start(struct capabilities *all, const struct start_event *start)
 {
 	free(all->home);
 	all->home = xstrdup(start->home);
+	free(all->workspace);
+	all->workspace = xstrdup(start->workspace);
 	for (enum capability_kind kind = 0; kind < CAPABILITY_KINDS; kind++)
 		add_policy(all, json_object_get(start->policy, "layers"), kind);
 	array_foreach(const struct start_grant, given, start->grants.items, start->grants.count) {
@@ -253,6 +255,14 @@ static void use_mount(const struct capabilities *all, const char *path)
 			nearest = all->items[i];
 	if (nearest)
 		use(nearest, path_base(path));
+}
+
+static void use_part(const struct capabilities *all, const struct write_action *write)
+{
+	scoped_free char *joined = xasprintf("%s/%s", all->workspace ?: "", write->path);
+	scoped_free char *path = path_normalise(joined);
+
+	use_mount(all, path);
 }
 
 static char *granted_by(const struct journal_event *event, enum capability_kind kind)
@@ -310,6 +320,7 @@ static void add_use(struct capabilities *all, const struct journal_event *event)
 	const struct exec_action *exec = &event->action.exec;
 	const struct write_action *write = &event->action.write;
 	scoped_free char *top = NULL;
+	const char *inner;
 
 	switch (event->action.type) {
 	case ACTION_EXEC:
@@ -320,7 +331,11 @@ static void add_use(struct capabilities *all, const struct journal_event *event)
 		break;
 	case ACTION_WRITE:
 		use_mount(all, write->path);
-		top = xstrndup(write->path, strcspn(write->path, "/") + 1);
+		inner = write_inner_path(write, write->path);
+		top = xstrndup(write->path,
+			       (size_t)(inner - write->path) + strcspn(inner, "/") + 1);
+		if (write->part && write->op != OP_READ)
+			use_part(all, write);
 		if (*write->path != '/' && write->op != OP_READ)
 			use(grant(all, CAPABILITY_PATHS, granted_by(event, CAPABILITY_PATHS)), top);
 		break;
@@ -465,6 +480,7 @@ void capabilities_free(struct capabilities *all)
 	for (size_t i = 0; i < all->riskiest_count; i++)
 		free(all->riskiest[i].text);
 	free(all->items);
+	free(all->workspace);
 	free(all->home);
 	table_free(&all->index, NULL);
 }

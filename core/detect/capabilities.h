@@ -54,7 +54,7 @@ struct capabilities {
 	struct rated_event riskiest[RISKIEST_MAX]; /* The first is the session's rating. */
 	size_t riskiest_count;
 	struct table index;
-	char *home;
+	char *home, *workspace;
 };
 
 typedef void rated_fn(void *context, const struct rated_event *);

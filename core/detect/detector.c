@@ -48,6 +48,9 @@ char *criteria_short_path(const struct criteria *self, const char *path)
 	const char *inside = plain && self->workspace ? path_beneath(plain, self->workspace) : NULL;
 	const char *in_home = plain && self->home ? path_beneath(plain, self->home) : NULL;
 
+	for (size_t i = 0; plain && self->workspace && i < self->parts.count; i++)
+		if (path_beneath(plain, self->parts.items[i]))
+			return path_relative(plain, self->workspace);
 	return in_home && !inside ? xasprintf("~/%s", in_home) : xstrdup(inside ?: plain ?: path);
 }
 

@@ -20,6 +20,7 @@ struct entry_list {
 struct criteria {
 	struct entry_list keys[KEY_COUNT];
 	char *home, *workspace; /* Those of the current run, or NULL. */
+	struct strlist parts;	/* The directories of mounts.write. */
 };
 
 /* Returns a threshold. One that is not set, or is `none`, is too high to reach. */

@@ -219,6 +219,7 @@ static void reset(struct detectors *self)
 	table_free(&self->latest, NULL);
 	free(self->criteria.home);
 	free(self->criteria.workspace);
+	strlist_free(&self->criteria.parts);
 	*self = (struct detectors){ self->hooks, .criteria = self->criteria };
 }
 
@@ -248,6 +249,10 @@ void detectors_add(struct detectors *self, const struct journal_event *event)
 		reset(self);
 		self->criteria.home = xstrdup_or_null(event->start.home);
 		self->criteria.workspace = xstrdup_or_null(event->start.workspace);
+		array_foreach(const struct start_grant, grant, event->start.grants.items,
+			      event->start.grants.count)
+			if (text_equal(grant->kind, "write"))
+				strlist_add(&self->criteria.parts, grant->what);
 	} else if (event->type == EVENT_EXEC) {
 		add_exec(self, seen);
 	} else if (event->type == EVENT_EXIT) {

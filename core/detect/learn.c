@@ -285,7 +285,8 @@ static char *stable_path(const char *path)
  */
 static bool try_git(struct learner *self, const char *path)
 {
-	const char *rest = path_beneath(path, ".git");
+	const char *in_part = text_starts(path, "../") ? strstr(path, "/.git/") : NULL;
+	const char *rest = path_beneath(in_part ? in_part + 1 : path, ".git");
 	scoped_free char *directory =
 		rest && strchr(rest, '/') ? anchored(path, (size_t)(strchr(rest, '/') - path), "/")
 					  : NULL;

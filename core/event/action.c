@@ -69,6 +69,11 @@ bool action_is_read(const struct action *action)
 	return action->type == ACTION_WRITE && action->write.op == OP_READ;
 }
 
+const char *write_inner_path(const struct write_action *write, const char *path)
+{
+	return path_beneath(path, write->part ?: "") ?: path;
+}
+
 const char *action_leak(const struct action *action)
 {
 	return action->type == ACTION_HTTP || action_is_lookup(action) ? action->net.leak : NULL;

@@ -64,6 +64,8 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	F(ENUM(write_op, op_names), op, .always = true) \
 	/* The new name of a rename, or what a link points to. */ \
 	F(TEXT, to, .optional = true, .tag = MASK_AS_PATH) \
+	/* The directory of mounts.write with which `path` starts, such as "../lib". */ \
+	F(TEXT, part, .optional = true, .tag = MASK_AS_PATH) \
 	F(FLAG, is_dir, .key = "directory") \
 	/* It deletes a file that the workspace had, and does not ignore. */ \
 	F(FLAG, is_original, .key = "original") \
@@ -151,7 +153,9 @@ const struct schema *action_schema(enum action_type); /* It describes the union'
 enum action_type rule_type_for(enum action_type);
 bool action_is_network(const struct action *);
 bool action_is_lookup(const struct action *);
-bool action_is_read(const struct action *);	/* A watched read is judged like a write. */
+bool action_is_read(const struct action *); /* A watched read is judged like a write. */
+/* One of a write's paths, without the directory of mounts.write that it may start with. */
+const char *write_inner_path(const struct write_action *, const char *path);
 const char *action_leak(const struct action *); /* The name of a secret that it sends, or NULL. */
 const char *action_shown_path(const struct action *); /* A request's, unless it is withheld. */
 /* Returns a hash that is equal for actions that can share one prompt. */

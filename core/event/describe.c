@@ -168,6 +168,7 @@ static void describe_sync(struct buffer *out, const struct journal_event *event)
 	if (event->sync.commit)
 		buffer_printf(out, "%sfollowed git to %.10s", out->length > start ? "; " : "",
 			      event->sync.commit);
+	add_if_set(out, " in ", event->sync.part);
 	if (event->sync.rebased)
 		add_count(out, "; rebased ", event->sync.rebased, "commit");
 	if (event->sync.lost_signatures)

@@ -250,6 +250,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(NULLABLE, files) \
 	F(TEXTS, paths, .with = "files", .tag = MASK_AS_PATH) \
 	F(TEXT, commit, .optional = true) \
+	F(TEXT, part, .optional = true, .tag = MASK_AS_PATH) /* Which one has that commit. */ \
 	F(NUMBER, rebased, .with = "commit") \
 	F(NUMBER, dropped, .with = "commit") \
 	F(NUMBER, lost_signatures) \

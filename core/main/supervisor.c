@@ -15,6 +15,7 @@
 #include "core/sandbox/sandbox.h"
 #include "core/sandbox/stage.h"
 #include "core/setup/resource_limits.h"
+#include "core/store/parts.h"
 #include "core/supervisor/commands.h"
 #include "core/supervisor/confinement.h"
 #include "core/supervisor/console.h"
@@ -51,15 +52,15 @@ struct supervisor {
 	json_t *recorded_policy; /* For the `start` event. */
 	struct journal *journal;
 	struct known_values values;
-	struct redactor *redactor; /* Everything that is stored passes through it. */
-	struct overlay overlay;
+	struct redactor *redactor;		/* Everything that is stored passes through it. */
+	struct overlay overlays[1 + PARTS_MAX]; /* The workspace's, and then those of the parts. */
 	struct sandbox *sandbox;
 	struct mount_plan plan;
 	struct limits limits;
 	struct cgroup cgroup;
 	struct strlist environment; /* Every command in the jail starts with it. */
 	struct strlist credential_names;
-	int view; /* The workspace as the jail sees it. */
+	int views[1 + PARTS_MAX]; /* The same directories as the jail sees them. */
 
 	struct event_base *loop;
 	struct workers *workers;
@@ -315,13 +316,11 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 				     &self->plan, err) < 0 ||
 	    packages_add(&self->plan, &self->policy, client, self->recorder, err) < 0 ||
 	    remembered_load(&self->policy, self->session, err) < 0 ||
-	    startup_open_files(self->session, &self->overlay, &self->journal, err) < 0)
+	    startup_open_files(self->session, &self->plan, self->overlays, &self->journal, err) < 0)
 		return -1;
 	policy_foreach(entry, &self->policy, KEY_SETUP)
 		if (workspace_helper_needs_setup(self->helper))
 			strlist_add(&self->setup.commands, entry->text);
-	setup_record_add_layers(&self->overlay.setup, &self->plan);
-	strlist_extend(&self->plan.layers, &self->overlay.snapshot.layers);
 	plan_add_account(&self->plan, account);
 	self->plan.nests = policy_number(&self->policy, KEY_USER_NAMESPACES, false);
 	return 0;
@@ -377,20 +376,24 @@ static int build_jail(struct supervisor *self, struct error *err)
 	decoys_plant(self->decoys, &self->plan, self->sandbox->root);
 	decoys_add_variables(self->decoys, variables);
 	startup_sort_variables(variables);
-	self->view = file_open_beneath(self->sandbox->root, workspace + 1, O_PATH | O_DIRECTORY, 0);
-	return self->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
+	session_foreach_directory(each, self->session)
+		if ((self->views[each->index] =
+			     file_open_beneath(self->sandbox->root, each->workspace + 1,
+					       O_PATH | O_DIRECTORY, 0)) < 0)
+			return error_errno(err, "open the jail's %s", each->workspace);
+	return 0;
 }
 
 /* Creates the modules that give the jail's commands and writes their verdicts and checkpoints. */
 static int open_actions(struct supervisor *self, struct error *err)
 {
 	if (saver_open(&self->saver, self->loop,
-		       (struct saver_spec){ &self->overlay, self->view, self->recorder,
+		       (struct saver_spec){ self->overlays, self->views, self->recorder,
 					    self->alerts, !self->launch->resume },
 		       err) < 0)
 		return -1;
 	self->checkpointer =
-		checkpointer_new(self->loop, &self->overlay, self->redactor, self->saver,
+		checkpointer_new(self->loop, self->overlays, self->redactor, self->saver,
 				 policy_number(&self->policy, KEY_FILES_GATE, true));
 	if (verdicts_open(&self->verdicts, &self->policy, self->redactor, self->session,
 			  self->launch->ask, err) < 0)
@@ -400,17 +403,17 @@ static int open_actions(struct supervisor *self, struct error *err)
 	decoys_watch(self->decoys, self->loop, self->recorder, self->verdicts);
 	if (offers_open(&self->offers,
 			(struct offers_spec){ self->loop, self->workers, self->recorder,
-					      &self->overlay, &self->plan, self->sandbox->root },
+					      self->overlays, &self->plan, self->sandbox->root },
 			err) < 0)
 		return -1;
 	self->commands = commands_new((struct commands_spec){
 		&self->policy, self->offers, self->sandbox->root, self->redactor, self->recorder,
 		self->alerts, self->approvals, self->checkpointer });
-	self->renamer = (struct dir_renamer){ &self->policy,	   &self->overlay,    &self->plan,
-					      self->sandbox->root, self->view,	      self->workers,
+	self->renamer = (struct dir_renamer){ &self->policy,	   self->overlays,    &self->plan,
+					      self->sandbox->root, self->views,	      self->workers,
 					      self->approvals,	   self->checkpointer };
 	return writes_open(&self->writes,
-			   (struct writes_spec){ self->loop, &self->overlay, self->recorder,
+			   (struct writes_spec){ self->loop, self->overlays, self->recorder,
 						 self->approvals, self->checkpointer,
 						 &self->renamer },
 			   err);
@@ -485,7 +488,7 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 
 	if (prepare_session(self, first->wire.fd, err) < 0 || build_jail(self, err) < 0 ||
 	    spawn_first_command(self, first, err) < 0 ||
-	    network_populate_home(self->network, self->view, &self->credential_names, err) < 0 ||
+	    network_populate_home(self->network, *self->views, &self->credential_names, err) < 0 ||
 	    begin_setup(self, err) < 0 ||
 	    workers_new(&self->workers, loop, WORKER_THREADS, err) < 0 ||
 	    open_actions(self, err) < 0 ||
@@ -498,7 +501,7 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 	self->targets = (struct request_targets){
 		self->consoles, self->approvals,    self->verdicts, self->recorder,
 		&self->run,	self->writes,	    self->network,  self->sandbox,
-		self->session,	&self->environment, self->view,	    &self->setup.is_running,
+		self->session,	&self->environment, *self->views,   &self->setup.is_running,
 		&self->plan
 	};
 	watch_jail(self);
@@ -506,7 +509,7 @@ static int start(struct supervisor *self, struct peer *first, struct error *err)
 	loop_on_signal(loop, SIGHUP, on_signal, &self->run);
 	loop_on_signal(loop, SIGINT, on_signal, &self->run);
 	if (record_start(self, err) < 0 ||
-	    (!launch->resume && self->overlay.setup.result &&
+	    (!launch->resume && self->overlays->setup.result &&
 	     checkpointer_add_cached(self->checkpointer, err) < 0) ||
 	    workspace_helper_follow(self->helper, loop, err) < 0)
 		return -1;
@@ -613,7 +616,7 @@ int main(void)
 {
 	const int client = LAUNCH_CLIENT_FD;
 	static struct launch launch;
-	struct supervisor self = { .launch = &launch, .view = -1 };
+	struct supervisor self = { .launch = &launch };
 	struct error err;
 	bool has_client, may_stay;
 
@@ -641,7 +644,8 @@ int main(void)
 	close_modules(&self);
 	has_client = finish_run(&self);
 	/* The kernel is slow to free the overlays' caches, so the clients are told first. */
-	close_fd(&self.view);
+	session_foreach_directory(each, self.session)
+		close_fd(&self.views[each->index]);
 	sandbox_unmount(self.sandbox);
 	session_unlock(self.session, SESSION_MOUNTS);
 	/* With --rm, a client that is still there removes the session itself, after any review. */

@@ -33,7 +33,9 @@
 #include "core/setup/registry_untracked.h"
 #include "core/setup/setup_saver.h"
 #include "core/setup/tool_secrets.h"
+#include "core/setup/write_mounts.h"
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/store/session.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -107,15 +109,10 @@ static int die_with_parent(struct error *err)
 }
 
 /* Adds what an earlier session has of its own: its grants, and a fork's conversations. */
-static int plan_resumed(struct helper *self, struct error *err)
+static int plan_resumed(struct helper *self, const struct session *session, struct error *err)
 {
 	struct mount_plan *plan = &self->layout.plan;
-	scoped_session *session = NULL;
 
-	if (!self->launch.resume)
-		return 0;
-	if (session_open(&session, self->launch.resume, err) < 0)
-		return -1;
 	array_foreach(struct mount_step, step, plan->steps.items, plan->steps.count) {
 		scoped_free char *own = step->kind == MOUNT_KEEP
 						? persistent_path_own(session, step->source)
@@ -134,8 +131,12 @@ static int plan_run(struct helper *self, struct error *err)
 		launch->origin_argv.count ? &launch->origin_argv : &launch->argv;
 	/* Without $HOME this asks the name service, which may need a socket. */
 	scoped_free char *home = directory_home(err);
+	scoped_session *resumed = NULL;
 
-	if (!home || die_with_parent(err) < 0 || forbid_network(err) < 0 ||
+	if (!home || (launch->resume && session_open(&resumed, launch->resume, err) < 0))
+		return -1;
+	self->layout.resumed = resumed;
+	if (die_with_parent(err) < 0 || forbid_network(err) < 0 ||
 	    layers_load(&self->policy, launch->workspace, path_base(*argv->items),
 			&launch->profiles, err) < 0 ||
 	    check_solo(self, err) < 0 ||
@@ -145,7 +146,8 @@ static int plan_run(struct helper *self, struct error *err)
 	    registry_setup(&self->layout, &self->policy, launch->cwd, err) < 0)
 		return -1;
 	tool_secrets_withhold(&self->layout, &self->policy);
-	if (plan_resumed(self, err) < 0)
+	self->layout.resumed = NULL;
+	if (resumed && plan_resumed(self, resumed, err) < 0)
 		return -1;
 	originals_withhold(&self->layout, &self->policy);
 	policy_lint(&self->notices, &self->policy, launch->workspace);
@@ -192,6 +194,35 @@ static int take_snapshot(struct helper *self, struct error *err)
 	return 0;
 }
 
+/* A directory that an interrupted start has left for a new part is emptied first. */
+static int attach_part(struct helper *self, size_t index, struct error *err)
+{
+	const struct mount_plan *plan = &self->layout.plan;
+	const char *directory = plan->parts.items[index].directory;
+	const bool is_new = index >= self->session->part_count;
+	scoped_free char *name = xasprintf("%zu", index + 1);
+	scoped_fd int parts = file_make_dirs(self->session->dir, SESSION_PARTS, 0700);
+	scoped_setup_record setup = { 0 };
+	scoped_host_scan scan = { 0 };
+	const struct session *part;
+
+	if (is_new && (write_mounts_check_new(plan, self->session, directory, err) < 0 ||
+		       file_remove_tree(parts, name, err) < 0))
+		return -1;
+	if (!(part = parts_add(self->session, directory, err)) ||
+	    (!is_new && setup_record_load(&setup, part, err) < 0))
+		return -1;
+	snapshot_rules_free(&setup.rules);
+	snapshot_rules_from_policy(&setup.rules, &self->policy);
+	if (!is_new)
+		return setup_record_save(&setup, part, err);
+	if (workspace_attach(part, &setup, &scan, err) < 0)
+		return error_wrap(err, "%s", directory);
+	part_add_notices(&self->notices, part, &scan.notices);
+	host_scan_list_watched(&self->watched, &scan);
+	return 0;
+}
+
 /* If the sync fails, the session starts anyway, so that the user can reach their work. */
 static int sync_resumed(struct helper *self, struct error *err)
 {
@@ -227,12 +258,18 @@ static int sync_resumed(struct helper *self, struct error *err)
 static int prepare(struct helper *self, const char *id, struct error *err)
 {
 	const struct launch *launch = &self->launch;
-	int result;
+	int result = 0;
 
 	if ((launch->resume
 		     ? session_open(&self->session, id, err)
 		     : session_open_unsaved(&self->session, id, launch->workspace, err)) < 0 ||
 	    recovery_mark(self->session, err) < 0 || stage_check(self->session->dir, err) < 0)
+		return -1;
+	progress_listen(report_progress, NULL);
+	for (size_t i = 0; result == 0 && i < self->layout.plan.parts.count; i++)
+		result = attach_part(self, i, err);
+	progress_listen(NULL, NULL);
+	if (result < 0)
 		return -1;
 	/* A try keeps the files that it was given. */
 	if (launch->origin_argv.count)

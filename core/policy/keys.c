@@ -48,6 +48,14 @@ static int check_path(struct key_entry *entry, struct error *err)
 			 path);
 }
 
+/* Unlike other paths, it may be relative to the workspace. */
+static int check_directory(struct key_entry *entry, struct error *err)
+{
+	return !*entry->text || (is_one_of(*entry->text, "~$") && !text_equal(entry->text, "~"))
+		       ? check_path(entry, err)
+		       : 0;
+}
+
 /* In a map, the path is the item's name. */
 static int check_home_path(struct key_entry *entry, struct error *err)
 {
@@ -250,7 +258,7 @@ static int check_file(struct key_entry *entry, struct error *err)
 {
 	if (make_rule(entry, ACTION_WRITE, VERDICT_ALLOW, err) < 0)
 		return -1;
-	return entry->rule->in_home
+	return entry->rule->in_home || entry->rule->names_part
 		       ? error_set(err,
 				   "'%s' is not in the workspace; use mounts.hide for other paths",
 				   entry->text)

@@ -36,6 +36,7 @@
 	K(KEY_ENV_PATHS, "env", "paths", SHAPE_LIST, check_variable) \
 	K(KEY_ENV_SET, "env", "set", SHAPE_MAP, check_variable) \
 	K(KEY_READ, "mounts", "read", SHAPE_LIST, check_path) \
+	K(KEY_WRITE, "mounts", "write", SHAPE_LIST, check_directory) \
 	K(KEY_SCRATCH, "mounts", "scratch", SHAPE_LIST, check_path) \
 	K(KEY_KEEP, "mounts", "keep", SHAPE_LIST, check_home_path) \
 	K(KEY_COPY, "mounts", "copy", SHAPE_LIST, check_home_path) \

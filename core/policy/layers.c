@@ -298,6 +298,10 @@ static void lint_path(struct strlist *out, const struct policy *policy, const st
 	const char *inside = place && *place == '/' ? path_beneath(place, workspace) : NULL;
 
 	lint_pasted(out, rule);
+	if (rule->names_part && !policy_last(policy, KEY_WRITE))
+		strlist_adopt(out, xasprintf("%s: '%s' matches nothing; a path with '..' has to be "
+					     "in a directory of mounts.write",
+					     rule->origin, rule->pattern));
 	if (inside && !text_equal(workspace, policy->home))
 		strlist_adopt(out, xasprintf("%s: '%s' matches nothing; a path in the workspace "
 					     "starts at its top, so write '/%s'",

@@ -10,6 +10,20 @@ struct policy_query {
 	struct decision fallback; /* The decision for an HTTP request that no rule matches. */
 };
 
+/*
+ * A profile's rule applies in each directory of mounts.write as it does in the workspace. A
+ * remembered answer is about one file, so it has to name the directory.
+ */
+static bool matches_path(const struct profile *layer, const struct rule *rule,
+			 const struct policy_query *query, const char *path, bool is_dir)
+{
+	const char *part = query->action->write.part;
+
+	if (part && path_beneath(query->path, part) && !rule->names_part)
+		path = layer->remembered ? NULL : path_beneath(path, part);
+	return path && rule_matches_path(rule, path, is_dir, query->policy->home);
+}
+
 /* As in gitignore, the last pattern that matches decides, and a directory covers its contents. */
 static const struct rule *match_path(const struct profile *layer, enum verdict verdict,
 				     const struct policy_query *query)
@@ -25,9 +39,8 @@ static const struct rule *match_path(const struct profile *layer, enum verdict v
 			*end = '\0';
 		for (size_t i = 0; i < section->count; i++)
 			if (section->rules[i].verdict == verdict &&
-			    rule_matches_path(&section->rules[i], path,
-					      end || query->action->write.is_dir,
-					      query->policy->home))
+			    matches_path(layer, &section->rules[i], query, path,
+					 end || query->action->write.is_dir))
 				last = &section->rules[i];
 		if (last && !last->path.negated)
 			return last;
@@ -99,7 +112,8 @@ static const struct rule *assistant_rule(const struct policy *policy, const stru
 	if (action_is_network(action))
 		return policy_match(policy, KEY_REFUSE, action);
 	policy_foreach(entry, policy, KEY_OWN_FILES)
-		if (names_path(policy, entry->rule, path, action->write.is_dir))
+		if (names_path(policy, entry->rule, write_inner_path(&action->write, path),
+			       action->write.is_dir))
 			return entry->rule;
 	return NULL;
 }

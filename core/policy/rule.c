@@ -189,14 +189,17 @@ const char *rule_other_path(const struct action *action)
 static int parse_path(struct rule *rule, const char *pattern, struct error *err)
 {
 	bool negated = *pattern == '!';
-	const char *rest = pattern + negated;
+	const char *rest = pattern + negated, *below;
 
 	rule->in_home = text_starts(rest, "~/");
 	if (text_starts(rest, "./") || rule->in_home)
 		rest++;
 	if (text_equal(rest, "/"))
 		rest = "/*";
-	if (path_has_component(rest, ".."))
+	for (below = rest + (*rest == '/'); !rule->in_home && text_starts(below, "../");
+	     below += strlen("../"))
+		rule->names_part = true;
+	if (path_has_component(below, ".."))
 		return error_set(err, "'%s' would never match; write the path without '..'",
 				 pattern);
 	if (!path_pattern_parse(&rule->path, rest, strlen(rest)))

@@ -17,6 +17,7 @@ struct rule {
 	struct strlist words;	  /* For a command. */
 	struct path_pattern path; /* For a write. */
 	bool in_home;
+	bool names_part;	   /* It starts with ../, and so names a path of mounts.write. */
 	struct endpoint *endpoint; /* For the network. */
 	struct strlist methods;	   /* An empty list matches every method. */
 	char *target;		   /* NULL if the pattern names a host alone. */

@@ -53,8 +53,8 @@ char *missing_path_find(const struct mount_plan *plan, int root, const char *pat
 		target = link_target(parent, path_base(link), link);
 		if (!target || !target[1])
 			return NULL;
-		rest = path_beneath(link, plan->places.workspace) ? strlen(at + length)
-								  : MIN(rest, strlen(at + length));
+		rest = plan_directory_at(plan, link) ? strlen(at + length)
+						     : MIN(rest, strlen(at + length));
 		next = xasprintf("%s%s", target, at + length);
 		free(at);
 		at = next;
@@ -80,11 +80,11 @@ int plan_check_read(const struct mount_plan *plan, const char *path, struct erro
 				 "%s holds your whole home directory, with its keys and tokens; "
 				 "name the directories that are needed",
 				 path);
-	if (path_beneath(real, places->workspace))
-		return error_set(err,
-				 "%s is in the workspace, which the jail has; for a hidden file, "
-				 "use --reveal",
-				 path);
+	if (plan_directory_at(plan, real))
+		return error_set(
+			err, "%s is in %s, which the jail has; for a hidden file, use --reveal",
+			path,
+			plan_part_at(plan, real) ? "a directory of mounts.write" : "the workspace");
 	if (path_beneath(real, "/proc") || path_beneath(real, "/dev") ||
 	    text_index(temporary_directories, real) >= 0)
 		return error_set(err, "the jail has its own %s; name %s", path,

@@ -6,7 +6,7 @@
 
 #include "core/sandbox/namespaces.h"
 #include "core/sandbox/stage.h"
-#include "core/store/session.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -206,7 +206,7 @@ static int mount_socket(const struct builder *builder, const struct mount_step *
 	const char *name = path_base(step->target);
 	scoped_fd int parent = -1;
 
-	if (path_beneath(step->target, builder->plan->places.workspace))
+	if (plan_directory_at(builder->plan, step->target))
 		return 0;
 	parent = file_make_parent(builder->root, step->target + 1, 0755);
 	if (parent >= 0)
@@ -348,7 +348,11 @@ static int mount_overlay(const struct builder *builder, const struct mount_step 
 
 static int mount_workspace(const struct builder *builder, const struct mount_step *step)
 {
-	const struct strlist *layers = &builder->plan->layers;
+	const struct mount_plan *plan = builder->plan;
+	const struct plan_part *part = plan_part_at(plan, step->target);
+	const struct strlist *layers = part ? &part->layers : &plan->layers;
+	scoped_free char *stored =
+		part ? xasprintf(SESSION_PARTS "/%td", part - plan->parts.items + 1) : xstrdup("");
 	scoped_free int *lower = xcalloc(layers->count, sizeof(*lower));
 	size_t count = 0;
 	int result = -1;
@@ -357,8 +361,7 @@ static int mount_workspace(const struct builder *builder, const struct mount_ste
 	       (lower[count] = open(layers->items[count], DIRECTORY | O_CLOEXEC)) >= 0)
 		count++;
 	if (count == layers->count)
-		result =
-			mount_overlay(builder, step, "", lower, count, builder->plan->is_read_only);
+		result = mount_overlay(builder, step, stored, lower, count, plan->is_read_only);
 	while (count)
 		close_fd(&lower[--count]);
 	return result;

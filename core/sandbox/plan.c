@@ -12,6 +12,7 @@ const char *const mount_kind_names[] = { "link",      "read", "hardware",  "sock
 SCHEMA_DEFINE(mount_step, MOUNT_STEP_FIELDS)
 SCHEMA_DEFINE(override, OVERRIDE_FIELDS)
 SCHEMA_DEFINE(jail_places, JAIL_PLACES_FIELDS)
+SCHEMA_DEFINE(plan_part, PLAN_PART_FIELDS)
 SCHEMA_DEFINE(mount_plan, MOUNT_PLAN_FIELDS)
 
 void plan_override(struct mount_plan *plan, const char *path, char *content)
@@ -71,6 +72,31 @@ const struct mount_step *plan_step_at(const struct mount_plan *plan, const char 
 			nearest = step;
 	}
 	return nearest;
+}
+
+const struct plan_part *plan_part_at(const struct mount_plan *plan, const char *path)
+{
+	array_foreach(const struct plan_part, part, plan->parts.items, plan->parts.count)
+		if (path_beneath(path, part->directory))
+			return part;
+	return NULL;
+}
+
+const char *plan_directory_at(const struct mount_plan *plan, const char *path)
+{
+	const struct plan_part *part = plan_part_at(plan, path);
+
+	if (part)
+		return part->directory;
+	return path_beneath(path, plan->places.workspace) ? plan->places.workspace : NULL;
+}
+
+bool plan_holds_directory(const struct mount_plan *plan, const char *path)
+{
+	array_foreach(const struct plan_part, part, plan->parts.items, plan->parts.count)
+		if (path_beneath(part->directory, path))
+			return true;
+	return path_beneath(plan->places.workspace, path);
 }
 
 bool plan_hides(const struct mount_plan *plan, const char *path)

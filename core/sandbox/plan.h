@@ -16,10 +16,10 @@ enum mount_kind {
 	MOUNT_PROC,
 	MOUNT_DEV,
 	MOUNT_HOME,
-	MOUNT_BESIDE,  /* The workspace's parent, stored in the session, if it is outside HOME. */
-	MOUNT_SCRATCH, /* The host's `source`, under a layer that is thrown away. */
-	MOUNT_KEEP,    /* A directory in fumehood's state that outlasts the session. */
-	MOUNT_WORKSPACE,
+	MOUNT_BESIDE,	 /* The workspace's parent, stored in the session, if it is outside HOME. */
+	MOUNT_SCRATCH,	 /* The host's `source`, under a layer that is thrown away. */
+	MOUNT_KEEP,	 /* A directory in fumehood's state that outlasts the session. */
+	MOUNT_WORKSPACE, /* The workspace, or a directory of mounts.write. */
 };
 
 extern const char *const mount_kind_names[];
@@ -56,12 +56,20 @@ SCHEMA_STRUCT(override, OVERRIDE_FIELDS);
 	F(TEXT, settings)
 SCHEMA_STRUCT(jail_places, JAIL_PLACES_FIELDS);
 
+/* A directory of mounts.write, its path from the workspace, and its lower layers. */
+#define PLAN_PART_FIELDS(F)                                                                        \
+	F(TEXT, directory)                                                                         \
+	F(TEXT, prefix)                                                                            \
+	F(TEXTS, layers)
+SCHEMA_STRUCT(plan_part, PLAN_PART_FIELDS);
+
 /* clang-format off */
 #define MOUNT_PLAN_FIELDS(F) \
 	F(STRUCT(jail_places), places) \
 	F(STRUCTS(mount_step), steps)	/* Parents first. */ \
 	F(STRUCTS(override), overrides) \
 	F(TEXTS, layers)		/* The workspace's lower layers, uppermost first. */ \
+	F(STRUCTS(plan_part), parts)	/* In the order of the session's. */ \
 	F(TEXT, home_layer, .optional = true) /* The lower layer of HOME, or NULL for none. */ \
 	F(FLAG, is_read_only)		/* The upper layer is mounted as one more lower layer. */ \
 	F(FLAG, nests)			/* The jail may create user namespaces and mount in them. */ \
@@ -78,6 +86,12 @@ void plan_add_account(struct mount_plan *, const struct account *);
 void plan_add_system_layer(struct mount_plan *, const char *layer);
 /* The innermost step that covers the path, or NULL. */
 const struct mount_step *plan_step_at(const struct mount_plan *, const char *path);
+/* The part that has the path, or NULL. */
+const struct plan_part *plan_part_at(const struct mount_plan *, const char *path);
+/* The path of the workspace or the part that has the path, or NULL. */
+const char *plan_directory_at(const struct mount_plan *, const char *path);
+/* Whether the path is the workspace or a part, or contains one. */
+bool plan_holds_directory(const struct mount_plan *, const char *path);
 bool plan_hides(const struct mount_plan *, const char *path);
 bool plan_overrides(const struct mount_plan *, const char *path); /* Hides or replaces it. */
 

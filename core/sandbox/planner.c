@@ -38,6 +38,16 @@ struct mount_step *plan_add(struct mount_plan *plan, enum mount_kind kind, const
 	return step;
 }
 
+struct plan_part *plan_add_part(struct mount_plan *plan, const char *directory)
+{
+	struct plan_part *part = array_push(plan->parts.items, plan->parts.count);
+
+	part->directory = xstrdup(directory);
+	part->prefix = path_relative(directory, plan->places.workspace);
+	plan_add(plan, MOUNT_WORKSPACE, directory, directory);
+	return part;
+}
+
 const struct mount_step *plan_shows(const struct mount_plan *plan, const char *path)
 {
 	const struct mount_step *nearest = plan_step_at(plan, path);
@@ -286,11 +296,9 @@ bool plan_is_off_limits(const struct mount_plan *plan, const char *real)
 					      "/mnt", "/media", "/srv",	    NULL };
 	const char *rest = path_beneath(real, plan->places.home);
 
-	return path_beneath(plan->places.home, real) ||
-	       path_beneath(plan->places.workspace, real) ||
-	       path_beneath(real, plan->places.workspace) ||
-	       (rest && text_index(in_home, rest) >= 0) || text_index(shared, real) >= 0 ||
-	       fnmatch("/mnt/[a-z]/*", real, 0) == 0;
+	return path_beneath(plan->places.home, real) || plan_holds_directory(plan, real) ||
+	       plan_directory_at(plan, real) || (rest && text_index(in_home, rest) >= 0) ||
+	       text_index(shared, real) >= 0 || fnmatch("/mnt/[a-z]/*", real, 0) == 0;
 }
 
 static bool grant(const struct tools *tools, const char *path)
@@ -299,7 +307,7 @@ static bool grant(const struct tools *tools, const char *path)
 	struct error ignored;
 
 	/* A symlink in the workspace was chosen by the project's author, not by the user. */
-	return real && !path_beneath(path, tools->plan->places.workspace) &&
+	return real && !plan_directory_at(tools->plan, path) &&
 	       !plan_is_off_limits(tools->plan, real) &&
 	       grants_add(tools->plan, MOUNT_READ, path, &ignored) == 0;
 }
@@ -462,16 +470,22 @@ void plan_finish(struct mount_plan *plan)
 	array_sort(plan->steps.items, plan->steps.count, sizeof(*plan->steps.items), parents_first);
 }
 
-char *plan_beside_directory(const struct mount_plan *plan)
+char *plan_stored_directory(const struct mount_plan *plan, const char *directory)
 {
-	scoped_free char *parent = path_parent(plan->places.workspace);
-	const struct mount_step *nearest = plan_step_at(plan, parent);
-	const char *rest = nearest ? path_beneath(parent, nearest->target) : NULL;
+	const struct mount_step *nearest = plan_step_at(plan, directory);
+	const char *rest = nearest ? path_beneath(directory, nearest->target) : NULL;
 
 	if (!nearest || (nearest->kind != MOUNT_HOME && nearest->kind != MOUNT_BESIDE))
 		return NULL;
 	return xasprintf("%s%s%s", nearest->kind == MOUNT_HOME ? SESSION_HOME : SESSION_BESIDE,
 			 *rest ? "/" : "", rest);
+}
+
+char *plan_beside_directory(const struct mount_plan *plan)
+{
+	scoped_free char *parent = path_parent(plan->places.workspace);
+
+	return plan_stored_directory(plan, parent);
 }
 
 void plan_free(struct mount_plan *plan)

@@ -12,10 +12,12 @@ int plan_begin(struct mount_plan *, const struct jail_places *, struct error *);
 void plan_add_system(struct mount_plan *); /* Only the system's directories, /tmp and /dev. */
 struct mount_step *plan_add(struct mount_plan *, enum mount_kind, const char *target,
 			    const char *source);
+struct plan_part *plan_add_part(struct mount_plan *, const char *directory);
 /* The step that makes the host's own file at this path visible inside, or NULL. */
 const struct mount_step *plan_shows(const struct mount_plan *, const char *path);
-/* The path in the session's directory that stands for the workspace's parent, to free, or NULL. */
-char *plan_beside_directory(const struct mount_plan *);
+/* The path in the session's directory that stands for one of the jail's, to free, or NULL. */
+char *plan_stored_directory(const struct mount_plan *, const char *directory);
+char *plan_beside_directory(const struct mount_plan *); /* That of the workspace's parent. */
 /* Whether a directory holds the user's own files, and so is granted only by a profile. */
 bool plan_is_off_limits(const struct mount_plan *, const char *real);
 /* Like plan_override(), and it drops the mounts of the path itself, which no override affects. */

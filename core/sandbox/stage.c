@@ -5,7 +5,7 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
-#include "core/store/session.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 
 static const struct {
@@ -67,5 +67,6 @@ int stage_prepare(int session_dir, const char *workspace, struct error *err)
 bool stage_is_work(const char *path)
 {
 	return text_equal(path, STAGE_WORK) ||
+	       fnmatch(SESSION_PARTS "/*/" STAGE_WORK, path, FNM_PATHNAME) == 0 ||
 	       fnmatch(STAGE_SCRATCH "/*/" STAGE_WORK, path, FNM_PATHNAME) == 0;
 }

@@ -9,6 +9,7 @@
 #include "core/session/view.h"
 #include "core/setup/layout.h"
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -54,15 +55,18 @@ static void leave_workspace(char **path, const char *workspace)
 	}
 }
 
-static char *name_in_workspace(const char *path, const char *workspace, struct error *err)
+static char *name_in_workspace(const char *path, const struct session *session, struct error *err)
 {
 	scoped_free char *parent = path_parent(path);
 	scoped_free char *real_parent = realpath(parent, NULL);
 	scoped_free char *real = path_join(real_parent ?: parent, path_base(path));
-	const char *inside = path_beneath(real, workspace);
 
-	if (inside && *inside)
-		return xstrdup(inside);
+	session_foreach_directory(each, session) {
+		const char *inside = path_beneath(real, each->workspace);
+
+		if (inside && *inside)
+			return part_path(each, inside);
+	}
 	error_set(err, "%s is not a file in the workspace; for any other path, use --read", path);
 	return NULL;
 }
@@ -87,7 +91,7 @@ char *grant_parse(const struct session *session, enum grant_kind kind, const cha
 	if (!path)
 		return NULL;
 	if (kind == GRANT_REVEAL)
-		return name_in_workspace(path, session->workspace, err);
+		return name_in_workspace(path, session, err);
 	leave_workspace(&path, session->workspace);
 	return xstrdup(path);
 }
@@ -113,6 +117,7 @@ static int load_plan(struct layout *layout, int *namespace, const struct jail_fs
 	if (jail_fs->mounts >= 0) {
 		if (layers_load(&policy, session->workspace, command, &session->profiles, err) < 0)
 			return -1;
+		layout->resumed = session;
 		return layout_plan(layout, &policy, session->workspace, command, err);
 	}
 	if (client_send(session, REQUEST_MOUNTS, &reply, err) < 0)
@@ -145,7 +150,7 @@ static void warn_of_hidden(const struct mount_plan *plan, const char *path,
 
 	array_foreach(const struct override, each, plan->overrides.items, plan->overrides.count)
 		if (real && !each->content && path_beneath(each->path, real) &&
-		    !path_beneath(each->path, plan->places.workspace) &&
+		    !plan_directory_at(plan, each->path) &&
 		    !path_beneath(each->path, plan->places.state) &&
 		    !path_beneath(each->path, plan->places.settings) &&
 		    access(each->path, F_OK) == 0)
@@ -173,7 +178,8 @@ static int give_read(const struct session *session, const struct session_grant *
 	if (grants_add(plan, MOUNT_READ, grant->what, err) < 0)
 		return -1;
 	/* If the jail has moved the workspace's parent, no mount covers the host's own files. */
-	plan_override(plan, plan->places.workspace, NULL);
+	session_foreach_directory(each, session)
+		plan_override(plan, each->workspace, NULL);
 	if (live_mounts_check(plan, first, jail_fs.root, err) < 0 ||
 	    record(session, grant, err) < 0)
 		return -1;
@@ -220,10 +226,14 @@ static int check_hidden(const struct session *session, const char *path, struct 
 	scoped_free char *on_host = path_join(session->workspace, path);
 	scoped_free char *hidden = NULL;
 	scoped_table paths = { 0 };
+	const char *inner;
+	const struct session *directory = part_locate(session, path, &inner);
+	scoped_free char *found = NULL;
 
-	if (hidden_read(&paths, session, err) < 0)
+	if (hidden_read(&paths, directory, err) < 0)
 		return -1;
-	hidden = hidden_find(&paths, path);
+	found = hidden_find(&paths, inner);
+	hidden = found ? part_path(directory, found) : NULL;
 	if (hidden && !text_equal(hidden, path))
 		return error_set(err, "%s is in the hidden directory %s; reveal that", path,
 				 hidden);
@@ -236,10 +246,12 @@ static int give_reveal(const struct session *session, const struct session_grant
 		       struct strlist *warnings, struct error *err)
 {
 	scoped_view jail_fs = JAIL_FS_INIT;
+	const char *inner;
+	const struct session *directory = part_locate(session, grant->what, &inner);
 	struct stat status;
 
 	/* The first sync finds a hidden file that was saved only a moment ago. */
-	if (view_open(&jail_fs, session, err) < 0 ||
+	if (view_open(&jail_fs, directory, err) < 0 ||
 	    (check_hidden(session, grant->what, err) < 0 &&
 	     (follow_workspace(&jail_fs, err) < 0 ||
 	      check_hidden(session, grant->what, err) < 0)) ||
@@ -247,7 +259,7 @@ static int give_reveal(const struct session *session, const struct session_grant
 		return -1;
 	if (follow_workspace(&jail_fs, err) < 0)
 		return error_hint(err, "the grant is stored, and takes effect at the next sync");
-	if (file_stat_beneath(jail_fs.view, grant->what, &status) < 0)
+	if (file_stat_beneath(jail_fs.view, inner, &status) < 0)
 		strlist_adopt(warnings, xasprintf("%s has not arrived yet; run 'fumehood sync'",
 						  grant->what));
 	return 0;

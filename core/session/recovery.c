@@ -9,6 +9,7 @@
 #include "core/session/migrate.h"
 #include "core/session/view.h"
 #include "core/store/blob.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/lines.h"
@@ -53,23 +54,40 @@ static bool is_lost(int dir, const struct file_state *state)
 	       !blob_is_listed(dir, &state->digest);
 }
 
-/* Truncates the log at the first checkpoint that has lost a blob. Returns how many remain. */
-static int64_t drop_damaged_checkpoints(const struct session *session, struct error *err)
+/* Lowers *last to just before the first checkpoint that has lost a blob. */
+static void find_last_whole(const struct checkpoints *all, int dir, int64_t *last)
 {
-	scoped_fd int log = file_open_beneath(session->dir, CHECKPOINTS_LOG, O_RDWR, 0);
-	scoped_checkpoints all = { 0 };
-
-	if (checkpoints_read(&all, session, err) < 0)
-		return -1;
-	array_foreach(const struct checkpoint, checkpoint, all.items, all.count)
+	array_foreach(const struct checkpoint, checkpoint, all->items, all->count)
 		array_foreach(const struct saved_file, file, checkpoint->files,
 			      checkpoint->count + checkpoint->git_count)
-			if (is_lost(session->dir, &file->before) ||
-			    is_lost(session->dir, &file->after))
-				return ftruncate(log, checkpoint->offset) < 0
-					       ? error_errno(err, "truncate " CHECKPOINTS_LOG)
-					       : checkpoint->id - 1;
-	return (int64_t)all.count;
+			if (checkpoint->id <= *last &&
+			    (is_lost(dir, &file->before) || is_lost(dir, &file->after)))
+				*last = checkpoint->id - 1;
+}
+
+/* Truncates every directory's log at the first damaged checkpoint. Returns how many remain. */
+static int64_t drop_damaged_checkpoints(const struct session *session, struct error *err)
+{
+	int64_t last = 0;
+
+	session_foreach_directory(each, session) {
+		scoped_checkpoints all = { 0 };
+
+		if (checkpoints_read(&all, each, err) < 0)
+			return -1;
+		last = each == session ? (int64_t)all.count : last;
+		find_last_whole(&all, each->dir, &last);
+	}
+	session_foreach_directory(each, session) {
+		scoped_fd int log = file_open_beneath(each->dir, CHECKPOINTS_LOG, O_RDWR, 0);
+		scoped_checkpoints all = { 0 };
+
+		if (checkpoints_read(&all, each, err) < 0)
+			return -1;
+		if ((int64_t)all.count > last && ftruncate(log, all.items[last].offset) < 0)
+			return error_errno(err, "truncate " CHECKPOINTS_LOG);
+	}
+	return last;
 }
 
 /* A base whose blob is lost falls back to the workspace's file, if that has not changed since. */
@@ -138,13 +156,20 @@ static int repair(struct session *session, struct buffer *message, struct error 
 	struct rewind_result result = { 0 };
 	int64_t last;
 
-	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
-		truncate_at_nul(session->dir, logs[i]);
-	blob_drop_damaged(session->dir);
+	session_foreach_directory(each, session) {
+		for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
+			truncate_at_nul(each->dir, logs[i]);
+		blob_drop_damaged(each->dir);
+		if (forget_lost_bases(each->dir, err) < 0)
+			return -1;
+	}
 	if ((last = drop_damaged_checkpoints(session, err)) < 0 ||
-	    forget_lost_bases(session->dir, err) < 0 || migrate_session(session, err) < 0 ||
-	    replace_damaged_snapshot(session, err) < 0 || view_open(&jail_fs, session, err) < 0 ||
-	    rewind_to(&jail_fs, last, &result, err) < 0)
+	    migrate_session(session, err) < 0)
+		return -1;
+	session_foreach_directory(each, session)
+		if (replace_damaged_snapshot(each, err) < 0)
+			return -1;
+	if (view_open(&jail_fs, session, err) < 0 || rewind_to(&jail_fs, last, &result, err) < 0)
 		return -1;
 	buffer_printf(message,
 		      "the machine went down before session %s was fully written to disk, so its "

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include "core/session/client.h"
+#include "core/store/parts.h"
+#include "core/util/file.h"
 #include "core/workspace/mount.h"
 
 int view_open(struct jail_fs *jail_fs, const struct session *session, struct error *err)
@@ -19,8 +21,10 @@ int view_open(struct jail_fs *jail_fs, const struct session *session, struct err
 				       &(struct ipc_request){ .type = REQUEST_VIEW }, &reply, err);
 	if (is_stopped != 0)
 		return is_stopped < 0 ? -1 : workspace_mount(jail_fs, session, false, err);
-	jail_fs->view = open(reply.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	jail_fs->root = open(reply.root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	jail_fs->view = session->parent ? file_open_beneath(jail_fs->root, session->workspace + 1,
+							    O_PATH | O_DIRECTORY, 0)
+					: open(reply.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return jail_fs->view < 0 || jail_fs->root < 0
 		       ? error_errno(err, "open the jail's workspace")
 		       : 0;
@@ -28,15 +32,15 @@ int view_open(struct jail_fs *jail_fs, const struct session *session, struct err
 
 int view_recover(const struct session *session, const char **outcome, struct error *err)
 {
-	scoped_view jail_fs = JAIL_FS_INIT;
-
 	*outcome = NULL;
-	if (!jail_edit_has_log(session))
-		return 0;
-	return view_open(&jail_fs, session, err) < 0 ||
-			       jail_edit_recover(&jail_fs, outcome, err) < 0
-		       ? error_wrap(err, "repair an interrupted change to the jail's files")
-		       : 0;
+	session_foreach_directory(each, session) {
+		scoped_view jail_fs = JAIL_FS_INIT;
+
+		if (jail_edit_has_log(each) && (view_open(&jail_fs, each, err) < 0 ||
+						jail_edit_recover(&jail_fs, outcome, err) < 0))
+			return error_wrap(err, "repair an interrupted change to the jail's files");
+	}
+	return 0;
 }
 
 void view_close(struct jail_fs *jail_fs)

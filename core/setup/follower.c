@@ -7,11 +7,13 @@
 #include <sys/prctl.h>
 
 #include "core/setup/helper_protocol.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
 #include "core/util/progress.h"
-#include "core/workspace/sync.h"
+#include "core/workspace/mount.h"
+#include "core/workspace/sync_directory.h"
 
 #define START_DELAY_MS 400 /* A short command has ended by then, and pays for no sync. */
 #define QUIET_MS 120	   /* An editor's save or a git command makes several writes. */
@@ -121,14 +123,14 @@ static bool watch_all(struct watcher *watcher, const struct strlist *directories
 }
 
 /* Returns whether the sync has to be repeated even if nothing changes on the host. */
-static bool sync_once(struct watcher *watcher, const struct jail_fs *jail_fs)
+static bool follow_directory(struct watcher *watcher, const struct jail_fs *jail_fs)
 {
 	scoped_sync_result result = { 0 };
 	struct error err, ignored;
 	bool has_failed;
 
 	progress_listen(cancel_on_shutdown, NULL);
-	has_failed = sync_run(jail_fs, SYNC_FOLLOW, &result, &err) < 0;
+	has_failed = sync_directory(jail_fs, SYNC_FOLLOW, false, &result, &err) < 0;
 	if (has_failed && !progress_is_cancelled())
 		sync_status_record(&(struct sync_status){ err.message,
 							  .is_rewound = result.status.is_rewound },
@@ -136,6 +138,20 @@ static bool sync_once(struct watcher *watcher, const struct jail_fs *jail_fs)
 	await_barrier(&ignored);
 	return watch_all(watcher, &result.directories) || has_failed || result.needs_retry ||
 	       result.waits_for_jail || result.status.conflicts.count;
+}
+
+static bool sync_once(struct watcher *watcher, const struct jail_fs *jail_fs)
+{
+	bool must_retry = false;
+
+	session_foreach_directory(each, jail_fs->session) {
+		scoped_jail_fs one = JAIL_FS_INIT;
+		struct error ignored;
+
+		must_retry |= workspace_enter(&one, jail_fs, each, &ignored) < 0 ||
+			      follow_directory(watcher, &one);
+	}
+	return must_retry;
 }
 
 void follower_run(int supervisor, struct jail_fs jail_fs, const struct strlist *directories)

@@ -4,6 +4,7 @@
 #include "core/setup/local_names.h"
 #include "core/setup/passed_files.h"
 #include "core/setup/persistent_paths.h"
+#include "core/setup/write_mounts.h"
 #include "core/store/directories.h"
 #include "core/util/path.h"
 #include "core/util/table.h"
@@ -91,8 +92,7 @@ static int add_grants(struct layout *layout, const struct policy *policy, struct
 		const char *path = paths.items[i];
 		const struct key_entry *entry = table_get(&winners, path);
 
-		if (entry->key == KEY_HIDE ||
-		    (entry->is_default && path_beneath(path, plan->places.workspace)))
+		if (entry->key == KEY_HIDE || (entry->is_default && plan_directory_at(plan, path)))
 			continue;
 		if (!entry->is_default)
 			add_chosen(layout, policy, path);
@@ -130,7 +130,8 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 
 	if (!settings ||
 	    plan_begin(plan, &(struct jail_places){ workspace, policy->home, state, settings },
-		       err) < 0)
+		       err) < 0 ||
+	    write_mounts_plan(plan, policy, layout->resumed, err) < 0)
 		return -1;
 	if (home && *home == '/')
 		free(grants_add_links(plan, home));

@@ -5,6 +5,7 @@
 #include "core/sandbox/plan.h"
 #include "core/setup/assistant_config.h"
 #include "core/setup/settings_file.h"
+#include "core/store/session.h"
 
 /* A package manager's settings, with placeholders for its tokens. It has yet to be scrubbed. */
 struct edited_settings {
@@ -15,6 +16,7 @@ struct edited_settings {
 };
 
 struct layout {
+	const struct session *resumed; /* Set it for layout_plan, so that its parts are kept. */
 	struct mount_plan plan;
 	struct carried carried;
 	struct config config;  /* The assistant's own settings. */

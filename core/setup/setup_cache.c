@@ -166,7 +166,9 @@ int setup_cache_attach(struct setup_job *job, struct error *err)
 			!text_equal(record->done_key, job->key.hex) ||
 			(record->result && access(record->result, F_OK) < 0);
 	if (!launch->resume)
-		return launch->setup == SETUP_AGAIN ? 0 : attach_result(job, &overlay, err);
+		return launch->setup == SETUP_AGAIN || job->session->part_count
+			       ? 0
+			       : attach_result(job, &overlay, err);
 	job->must_run = job->must_run || has_synced_input(&overlay);
 	if (!job->must_run)
 		return 0;

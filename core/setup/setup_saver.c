@@ -276,7 +276,8 @@ static void finish(struct setup_saver *self, int home, struct strlist *notices)
 {
 	struct error err;
 
-	if (self->job->launch->resume)
+	/* A result has no place for what the commands read or wrote in a part. */
+	if (self->job->launch->resume || self->job->session->part_count)
 		tree_walk(home, "", check_home, &(struct pass){ .saver = self }, &err);
 	else if (save(self, &err) < 0)
 		strlist_adopt(notices,

@@ -22,6 +22,9 @@ static void list_mounts(struct carried *carried, const struct mount_plan *plan)
 			CARRY(carried, CARRIED_IN, .what = step->target,
 			      .why = step->kind == MOUNT_READ ? "is read-only"
 							      : "has its writes discarded");
+	array_foreach(const struct plan_part, part, plan->parts.items, plan->parts.count)
+		CARRY(carried, CARRIED_IN, .what = part->directory,
+		      .why = "is copied and reviewed like the workspace");
 }
 
 /* It fills in `jail` as the supervisor would, but no credential's value is read. */

@@ -1,5 +1,7 @@
 #include "core/store/grant_log.h"
 
+#include "core/store/parts.h"
+
 const char *const grant_kind_names[] = { "read", "forward", "reveal", NULL };
 
 SCHEMA_DEFINE(session_grant, GRANT_RECORD_FIELDS)
@@ -57,11 +59,15 @@ int grant_log_list(struct strlist *out, const struct session *session, enum gran
 {
 	scoped_grant_list all = { 0 };
 
-	if (grant_log_read(&all, session, err) < 0)
+	if (grant_log_read(&all, session_whole(session), err) < 0)
 		return -1;
-	array_foreach(const struct session_grant, grant, all.items, all.count)
-		if (grant->kind == kind && !grant->is_offer)
-			strlist_add_once(out, grant->what);
+	array_foreach(const struct session_grant, grant, all.items, all.count) {
+		const char *inner;
+
+		if (grant->kind == kind && !grant->is_offer &&
+		    part_locate(session_whole(session), grant->what, &inner) == session)
+			strlist_add_once(out, inner);
+	}
 	return 0;
 }
 

@@ -18,6 +18,20 @@ char *part_path(const struct session *session, const char *inner)
 	return path_join(session->prefix ?: "", inner);
 }
 
+const char *part_name(const struct session *session)
+{
+	return session->prefix ?: "the workspace";
+}
+
+void part_add_notices(struct strlist *out, const struct session *session,
+		      const struct strlist *notices)
+{
+	for (size_t i = 0; i < notices->count; i++)
+		strlist_adopt(out, session->prefix ? xasprintf("in %s, %s", session->prefix,
+							       notices->items[i])
+						   : xstrdup(notices->items[i]));
+}
+
 static struct session *part_new(struct session *session, const char *directory, const char *prefix)
 {
 	struct session *part = xcalloc(1, sizeof(*part));
@@ -68,19 +82,6 @@ int parts_open(struct session *session, struct error *err)
 	return 0;
 }
 
-const struct session *parts_add(struct session *session, const char *directory, struct error *err)
-{
-	scoped_free char *prefix = path_relative(directory, session->workspace);
-	struct session *part;
-
-	for (size_t i = 0; i < session->part_count; i++)
-		if (text_equal(session->parts[i]->workspace, directory))
-			return session->parts[i];
-	part = part_new(session, directory, prefix);
-	part->identity = identity_of(directory);
-	return open_part(part, err) < 0 ? NULL : part;
-}
-
 /* A pack's description is hostile. A prefix climbs out of the workspace, and then only descends. */
 static bool is_prefix(const char *prefix)
 {
@@ -89,6 +90,86 @@ static bool is_prefix(const char *prefix)
 	while (text_starts(rest, "../"))
 		rest += strlen("../");
 	return rest != prefix && path_is_plain(rest);
+}
+
+bool part_has_moved_to(const struct session *part, const char *directory)
+{
+	const struct identity now = identity_of(directory);
+
+	return identity_has_moved(&part->identity, part->workspace, &now);
+}
+
+/* A part that now overlaps the workspace keeps its prefix. No jail starts with it. */
+static void place_part(struct session *part, const char *directory)
+{
+	char *copy = xstrdup(directory);
+	scoped_free char *prefix = path_relative(directory, part->parent->workspace);
+
+	free(part->workspace);
+	part->workspace = copy;
+	if (!is_prefix(prefix))
+		return;
+	free(part->prefix);
+	part->prefix = xstrdup(prefix);
+}
+
+const struct session *parts_add(struct session *session, const char *directory, struct error *err)
+{
+	scoped_free char *prefix = path_relative(directory, session->workspace);
+	struct session *part;
+
+	for (size_t i = 0; i < session->part_count; i++) {
+		part = session->parts[i];
+		if (part_has_moved_to(part, directory))
+			place_part(part, directory);
+		if (text_equal(part->workspace, directory))
+			return part;
+	}
+	part = part_new(session, directory, prefix);
+	part->identity = identity_of(directory);
+	return open_part(part, err) < 0 ? NULL : part;
+}
+
+void parts_follow_workspace(struct session *session)
+{
+	for (size_t i = 0; i < session->part_count; i++) {
+		struct session *part = session->parts[i];
+		scoped_free char *joined = path_join(session->workspace, part->prefix);
+		scoped_free char *real = realpath(joined, NULL);
+		bool is_gone = identity_presence(&part->identity, part->workspace) == PRESENCE_GONE;
+
+		place_part(part, real && (is_gone || part_has_moved_to(part, real))
+					 ? real
+					 : part->workspace);
+	}
+}
+
+bool parts_accept_replaced(struct session *session)
+{
+	bool has_any = false;
+
+	for (size_t i = 0; i < session->part_count; i++) {
+		struct session *part = session->parts[i];
+
+		if (identity_presence(&part->identity, part->workspace) != PRESENCE_REPLACED)
+			continue;
+		part->identity = identity_of(part->workspace);
+		has_any = true;
+	}
+	return has_any;
+}
+
+int parts_list_stored(struct strlist *out, int dir, const char *session_path)
+{
+	scoped_free char *parts = path_join(session_path, SESSION_PARTS);
+	scoped_strlist names = { 0 };
+
+	strlist_add(out, session_path);
+	if (file_list(dir, parts, &names) < 0 && !file_is_missing(errno))
+		return -1;
+	for (size_t i = 0; i < names.count; i++)
+		strlist_adopt(out, path_join(parts, names.items[i]));
+	return 0;
 }
 
 int parts_from_json(struct session *session, const json_t *description)

@@ -45,9 +45,19 @@ static inline const struct session *session_directory(const struct session *sess
 const struct session *part_locate(const struct session *, const char *path, const char **inner);
 /* The reverse, to free. For a session that is not a part it is a copy of `inner`. */
 NEVER_NULL char *part_path(const struct session *, const char *inner);
+NEVER_NULL const char *part_name(const struct session *); /* Its prefix, or "the workspace". */
+/* Adds messages about one directory. Those of a part get its name in front. */
+void part_add_notices(struct strlist *out, const struct session *, const struct strlist *notices);
 
-/* Returns the part for a real path, which is added if it is new. Save the session afterwards. */
+/* After these three, save the session. */
+/* Returns the part for a real path. It is added if it is new, and updated if it has moved. */
 const struct session *parts_add(struct session *, const char *directory, struct error *);
+void parts_follow_workspace(struct session *); /* For a workspace that has a new path. */
+bool parts_accept_replaced(struct session *);  /* Returns whether there was such a part. */
+
+bool part_has_moved_to(const struct session *, const char *directory);
+/* Adds a session's directory and those of its parts, without reading a description. Sets errno. */
+int parts_list_stored(struct strlist *out, int dir, const char *session_path);
 
 /* The rest is for session.c. */
 int parts_from_json(struct session *, const json_t *description); /* -1 if they are damaged. */

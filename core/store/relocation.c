@@ -5,6 +5,7 @@
 
 #include "core/store/directories.h"
 #include "core/store/identity.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/path.h"
@@ -227,6 +228,7 @@ static int move_session(const struct relocation *move, const char *id, struct er
 	free(session->workspace);
 	session->workspace = xstrdup(move->to);
 	session->identity = move->is;
+	parts_follow_workspace(session);
 	return session_save(session, err);
 }
 

@@ -250,13 +250,14 @@ int session_check_workspace(const struct session *session, struct error *err)
 	if (session->pack || presence == PRESENCE_THERE)
 		return 0;
 	if (session->parent)
-		return error_set(
-			err,
-			"%s, which session %s has from mounts.write, %s; move it back. The "
-			"jail's files are safe in %s/" SESSION_UPPER,
-			session->workspace, session->id,
-			presence == PRESENCE_GONE ? "is gone" : "is now another directory",
-			session->path);
+		return error_set(err,
+				 "session %s has %s from mounts.write, which %s. If it has moved, "
+				 "put its new path in the profile and resume; to go on with a new "
+				 "copy there, add '-s %s -C %s' once. The jail's files are safe in "
+				 "%s/" SESSION_UPPER,
+				 session->id, session->workspace,
+				 presence == PRESENCE_GONE ? "is gone" : "is now another directory",
+				 session->id, session->parent->workspace, session->path);
 	error_set(err, "the workspace of session %s was at %s, %s", session->id, session->workspace,
 		  presence == PRESENCE_GONE ? "which is gone" : "where another directory is now");
 	if (session_is_running(session))

@@ -5,6 +5,7 @@
 
 #include "core/event/journal.h"
 #include "core/store/blob.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/worker.h"
@@ -17,17 +18,19 @@
 #define FLUSH_DELAY_MS 1000
 
 struct flush_batch {
-	int dir;
-	struct digest *blobs;
-	size_t count;
+	const struct session *session;
+	struct blob_list {
+		struct digest *items;
+		size_t count;
+	} blobs[1 + PARTS_MAX]; /* For each of its directories. */
 	bool with_snapshot;
 };
 
 struct saver {
 	struct saver_spec spec;
 	struct workers *thread;
-	struct checkpoint_writer writer; /* Only the thread uses it. */
-	pthread_mutex_t lock;		 /* It guards `waiting` and `copying`. */
+	struct checkpoint_writer writers[1 + PARTS_MAX]; /* Only the thread uses them. */
+	pthread_mutex_t lock;				 /* It guards `waiting` and `copying`. */
 	struct table waiting; /* The pending_file of each path that is not yet being copied. */
 	struct table copying;
 	pthread_cond_t copied;
@@ -59,17 +62,23 @@ static void flush_to_disk(void *context)
 	struct error ignored;
 
 	if (batch->with_snapshot)
-		file_sync_system(batch->dir, "");
-	blob_sync(batch->dir, batch->blobs, batch->count, &ignored);
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		file_sync(batch->dir, names[i]);
+		file_sync_system(batch->session->dir, "");
+	/* The workspace's log counts the checkpoints, so it comes last. */
+	for (size_t index = 1 + batch->session->part_count; index--;) {
+		const int dir = session_directory(batch->session, index)->dir;
+
+		blob_sync(dir, batch->blobs[index].items, batch->blobs[index].count, &ignored);
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			file_sync(dir, names[i]);
+	}
 }
 
 static void free_batch(void *context)
 {
 	struct flush_batch *batch = context;
 
-	free(batch->blobs);
+	for (size_t i = 0; i < ARRAY_SIZE(batch->blobs); i++)
+		free(batch->blobs[i].items);
 	free(batch);
 }
 
@@ -79,22 +88,32 @@ static void on_flush_due(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 	struct flush_batch *batch = xcalloc(1, sizeof(*batch));
 
 	*batch = saver->due;
-	saver->due = (struct flush_batch){ .dir = batch->dir };
+	saver->due = (struct flush_batch){ .session = batch->session };
 	workers_run(saver->flush_thread, flush_to_disk, free_batch, batch);
 }
 
-static void add_blob(struct flush_batch *batch, const struct file_state *state)
+/* Returns the index of the directory that has a file. */
+static size_t locate(const struct saver *saver, const struct pending_file *file, const char **inner)
+{
+	return part_locate(saver->spec.overlays->session, file->path, inner)->index;
+}
+
+static void add_blob(struct blob_list *blobs, const struct file_state *state)
 {
 	if (*state->digest.hex)
-		*array_push(batch->blobs, batch->count) = state->digest;
+		*array_push(blobs->items, blobs->count) = state->digest;
 }
 
 /* A new session's snapshot is flushed along with its first checkpoint. */
 static void schedule_flush(struct saver *saver, const struct pending_checkpoint *draft)
 {
 	for (size_t i = 0; i < draft->count; i++) {
-		add_blob(&saver->due, &draft->files[i].before);
-		add_blob(&saver->due, &draft->files[i].after);
+		const char *inner;
+		struct blob_list *blobs =
+			&saver->due.blobs[locate(saver, &draft->files[i], &inner)];
+
+		add_blob(blobs, &draft->files[i].before);
+		add_blob(blobs, &draft->files[i].after);
 	}
 	saver->due.with_snapshot |= saver->spec.is_new && !saver->has_checkpoints;
 	saver->has_checkpoints = true;
@@ -103,20 +122,27 @@ static void schedule_flush(struct saver *saver, const struct pending_checkpoint 
 
 static int capture(const struct saver *saver, struct pending_file *file, struct error *err)
 {
-	if (pending_file_capture(file, saver->spec.view, saver->spec.overlay->session->dir,
-				 CHECKPOINT_FILE_MAX, err) == 0)
-		return 0;
-	file->left_out = true;
-	return -1;
+	const char *inner;
+	const size_t index = locate(saver, file, &inner);
+	struct pending_file copy = { .path = (char *)inner };
+	int result = pending_file_capture(&copy, saver->spec.views[index],
+					  saver->spec.overlays[index].session->dir,
+					  CHECKPOINT_FILE_MAX, err);
+
+	file->after = copy.after;
+	file->left_out |= result < 0;
+	return result;
 }
 
 static bool is_as_last_saved(const struct saver *saver, const struct pending_file *file)
 {
-	const struct file_state *last = checkpoint_writer_latest(&saver->writer, file->path);
+	const char *inner;
+	const size_t index = locate(saver, file, &inner);
+	const struct file_state *last = checkpoint_writer_latest(&saver->writers[index], inner);
 	struct file_state now;
 	struct error ignored;
 
-	return last && file_state_stat(&now, saver->spec.view, file->path, &ignored) == 0 &&
+	return last && file_state_stat(&now, saver->spec.views[index], inner, &ignored) == 0 &&
 	       file_state_untouched(last, &now);
 }
 
@@ -164,20 +190,58 @@ static void capture_files(void *context)
 	pthread_mutex_unlock(&saver->lock);
 }
 
+/* Adds one directory's share of the draft, with the id that the earlier directories have used. */
+static int save_directory(struct save_job *job, const struct session *directory)
+{
+	struct saver *saver = job->saver;
+	const size_t index = directory->index;
+	scoped_free struct pending_file *files = xcalloc(job->draft.count + 1, sizeof(*files));
+	struct pending_checkpoint share = { job->draft.time,
+					    job->draft.author,
+					    files,
+					    .ignored = job->draft.ignored,
+					    .whole = directory->parent,
+					    .id = job->event.id };
+	struct checkpoint_event event;
+	const char *inner;
+	int added;
+
+	array_foreach(const struct pending_file, file, job->draft.files, job->draft.count) {
+		if (locate(saver, file, &inner) != index)
+			continue;
+		files[share.count] = *file;
+		files[share.count++].path = (char *)inner;
+	}
+	added = checkpoint_writer_add(&saver->writers[index], directory->dir,
+				      &saver->spec.overlays[index].snapshot, &share, &event,
+				      &job->error);
+	for (size_t i = 0, next = 0; i < job->draft.count; i++)
+		if (locate(saver, &job->draft.files[i], &inner) == index)
+			job->draft.files[i].before = files[next++].before;
+	if (added <= 0)
+		return added;
+	event.files += job->event.files;
+	event.git |= job->event.git;
+	event.too_large += job->event.too_large;
+	job->event = event;
+	return 0;
+}
+
 static void save(void *context)
 {
 	struct save_job *job = context;
 	struct saver *saver = job->saver;
-	const struct session *session = saver->spec.overlay->session;
+	const struct session *session = saver->spec.overlays->session;
 	int result = session_lock(session, SESSION_CHECKPOINTS, true, &job->error);
 
-	if (result == 0)
-		result = checkpoint_writer_catch_up(&saver->writer, session->dir, &job->error);
+	session_foreach_directory(each, session)
+		if (result == 0)
+			result = checkpoint_writer_catch_up(&saver->writers[each->index], each->dir,
+							    &job->error);
 	workers_spread(job->draft.count, FILES_PER_THREAD, capture_files, job);
-	if (result < 0 ||
-	    checkpoint_writer_add(&saver->writer, session->dir, &saver->spec.overlay->snapshot,
-				  &job->draft, &job->event, &job->error) < 0)
-		job->result = -1;
+	session_foreach_directory(each, session)
+		if (result < 0 || save_directory(job, each) < 0)
+			job->result = -1;
 	session_unlock(session, SESSION_CHECKPOINTS);
 }
 
@@ -239,7 +303,7 @@ int saver_open(struct saver **out, struct event_base *loop, struct saver_spec sp
 	saver->spec = spec;
 	pthread_mutex_init(&saver->lock, NULL);
 	pthread_cond_init(&saver->copied, NULL);
-	saver->due.dir = spec.overlay->session->dir;
+	saver->due.session = spec.overlays->session;
 	saver->flush_timer = evtimer_new(loop, on_flush_due, saver);
 	loop_soon(saver->flush_timer, FLUSH_DELAY_MS);
 	if (workers_new(&saver->flush_thread, loop, 1, err) < 0)

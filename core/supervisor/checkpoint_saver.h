@@ -14,8 +14,8 @@
 struct saver;
 
 struct saver_spec {
-	const struct overlay *overlay;
-	int view; /* The workspace as the jail sees it. */
+	struct overlay *overlays; /* For overlay_locate. */
+	const int *views;	  /* The same directories as the jail sees them. */
 	struct recorder *recorder;
 	struct alerts *alerts;
 	bool is_new; /* The session was not resumed. */

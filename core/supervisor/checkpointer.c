@@ -1,6 +1,7 @@
 #include "core/supervisor/checkpointer.h"
 
 #include "core/event/command_line.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
@@ -21,7 +22,7 @@ struct writing_process {
 };
 
 struct checkpointer {
-	struct overlay *overlay;
+	struct overlay *overlays;
 	struct redactor *redactor;
 	struct saver *saver;
 	struct table writers, by_pid;	/* The first is keyed by the seq of the writer's exec. */
@@ -95,8 +96,10 @@ static void take_redirections(struct checkpointer *self, pid_t pid, struct writi
 	for (int fd = 1; fd <= 2 && self->dirty.count; fd++) {
 		scoped_free char *link = xasprintf("/proc/%d/fd/%d", pid, fd);
 		scoped_free char *target = file_read_link(AT_FDCWD, link);
-		const char *path =
-			target ? path_beneath(target, self->overlay->session->workspace) : NULL;
+		scoped_free char *path =
+			target && *target == '/'
+				? path_relative(target, self->overlays->session->workspace)
+				: NULL;
 		const struct writing_process *opener = path ? table_get(&self->dirty, path) : NULL;
 
 		if (opener && opener->role == ROLE_SHELL)
@@ -125,9 +128,11 @@ void checkpointer_command_starts(struct checkpointer *self, const struct trap *t
 
 static bool is_left_out(struct checkpointer *self, const char *path, bool is_dir)
 {
+	struct overlay *overlay = overlay_locate(self->overlays, path, &path);
+
 	return *path == '/' || text_starts(path, STAGING_PREFIX) ||
 	       (git_path_is_inside(path) && text_ends(path, ".lock")) ||
-	       checkpoint_leaves_out(&self->overlay->ignore, path, is_dir);
+	       checkpoint_leaves_out(&overlay->ignore, path, is_dir);
 }
 
 static void note_write(struct checkpointer *self, const char *path, struct writing_process *writer,
@@ -163,11 +168,13 @@ static void note_move(struct checkpointer *self, const char *from, const char *t
 {
 	bool is_plain =
 		*from != '/' && *to != '/' && !tree_is_reserved(from) && !tree_is_reserved(to);
+	const char *inner;
+	const struct overlay *overlay = overlay_locate(self->overlays, to, &inner);
 	bool is_needed =
 		is_plain && (!is_left_out(self, from, false) || !is_left_out(self, to, false));
 
 	note_write(self, from, writer, is_needed);
-	note_write(self, to, writer, is_needed && !snapshot_find(&self->overlay->snapshot, to));
+	note_write(self, to, writer, is_needed && !snapshot_find(&overlay->snapshot, inner));
 }
 
 static struct writing_process *writer_of(struct checkpointer *self, const struct trap *trap)
@@ -190,10 +197,17 @@ void checkpointer_files_move(struct checkpointer *self, const struct trap *trap,
 	}
 }
 
-static int list_file(void *files, const struct tree_entry *entry, struct error *err UNUSED)
+struct file_listing {
+	const struct session *directory;
+	struct strlist *files;
+};
+
+static int list_file(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
+	const struct file_listing *listing = context;
+
 	if (!S_ISDIR(entry->status.st_mode))
-		strlist_add(files, entry->path);
+		strlist_adopt(listing->files, part_path(listing->directory, entry->path));
 	return 1;
 }
 
@@ -201,11 +215,14 @@ static int list_file(void *files, const struct tree_entry *entry, struct error *
 static void note_directory_move(struct checkpointer *self, const struct trap *trap)
 {
 	const char *from = trap->action.write.path, *to = trap->action.write.to;
+	const char *inner;
+	const struct overlay *overlay = overlay_locate(self->overlays, from, &inner);
 	scoped_strlist files = { 0 };
+	struct file_listing listing = { overlay->session, &files };
 	struct error ignored;
 
 	if (*from != '/' && !(is_left_out(self, from, true) && is_left_out(self, to, true)))
-		tree_walk(self->overlay->upper, from, list_file, &files, &ignored);
+		tree_walk(overlay->upper, inner, list_file, &listing, &ignored);
 	checkpointer_files_move(self, trap, from, to, &files);
 }
 
@@ -254,14 +271,14 @@ void checkpointer_process_ended(struct checkpointer *self, int jail_pid)
 	}
 }
 
-struct checkpointer *checkpointer_new(struct event_base *loop, struct overlay *overlay,
+struct checkpointer *checkpointer_new(struct event_base *loop, struct overlay *overlays,
 				      struct redactor *redactor, struct saver *saver,
 				      bool traps_writes)
 {
 	struct checkpointer *self = xcalloc(1, sizeof(*self));
 
 	*self = (struct checkpointer){
-		overlay,
+		overlays,
 		redactor,
 		saver,
 		.orphans = { .author.line = ORPHANS_LINE, .role = ROLE_SHELL },
@@ -285,7 +302,7 @@ int checkpointer_add_cached(struct checkpointer *self, struct error *err)
 	struct writing_process writer = { .author.line = CACHED_LINE, .role = ROLE_SHELL };
 	scoped_strlist paths = { 0 };
 
-	if (overlay_walk(self->overlay, "", list_cached, &paths, err) < 0)
+	if (overlay_walk(self->overlays, "", list_cached, &paths, err) < 0)
 		return -1;
 	for (size_t i = 0; i < paths.count; i++)
 		if (!is_left_out(self, paths.items[i], false))

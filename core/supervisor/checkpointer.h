@@ -11,8 +11,8 @@
 struct checkpointer;
 
 /* Without `traps_writes`, no write has a known author. */
-struct checkpointer *checkpointer_new(struct event_base *, struct overlay *, struct redactor *,
-				      struct saver *, bool traps_writes);
+struct checkpointer *checkpointer_new(struct event_base *, struct overlay *overlays,
+				      struct redactor *, struct saver *, bool traps_writes);
 void checkpointer_close(struct checkpointer *); /* Submits the last checkpoints. */
 /* Takes a checkpoint of the changes that a new session got from a cached set-up. */
 int checkpointer_add_cached(struct checkpointer *, struct error *);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/sandbox/stage.h"
+#include "core/store/parts.h"
 #include "core/supervisor/trap_request.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
@@ -23,7 +24,8 @@ struct rename_job {
 	struct decision decision;
 	void (*done)(void *handler);
 	int view;	 /* The root of the mounted overlay that has the directory. */
-	const char *top; /* That overlay's path in the jail, or "" for the workspace. */
+	const char *top; /* That overlay's path as events have it, which is "" for the workspace. */
+	const char *target; /* Its absolute path. */
 	struct rename_side sides[2];
 	size_t side_count;
 	int code;
@@ -197,8 +199,7 @@ static int list_side(const struct rename_job *job, struct rename_side *side)
 static char *find_process_inside(const struct rename_job *job, const struct rename_side *side)
 {
 	const struct dir_renamer *renamer = job->renamer;
-	scoped_free char *directory =
-		path_join(*job->top ? job->top : renamer->overlay->session->workspace, side->from);
+	scoped_free char *directory = path_join(job->target, side->from);
 	scoped_fd int proc = file_open_beneath(renamer->root, "proc", O_RDONLY | O_DIRECTORY, 0);
 	scoped_strlist names = { 0 };
 
@@ -282,6 +283,17 @@ static struct decision decide_contents(const struct rename_job *job)
 	return worst;
 }
 
+static void note_moves(const struct rename_job *job, const struct rename_side *side)
+{
+	scoped_free char *from = path_join(job->top, side->from),
+			 *to = path_join(job->top, side->to);
+	scoped_strlist files = { 0 };
+
+	for (size_t i = 0; i < side->files.count; i++)
+		strlist_adopt(&files, path_join(job->top, side->files.items[i]));
+	checkpointer_files_move(job->renamer->checkpointer, job->trap, from, to, &files);
+}
+
 /* If a file inside needs a prompt, EXDEV makes mv copy file by file, and so prompt for each. */
 static void on_listed(void *context)
 {
@@ -297,10 +309,8 @@ static void on_listed(void *context)
 		on_renamed(job);
 	} else if (trap_request_record(renamer->approvals, job->trap,
 				       is_denied ? &worst : &job->decision) > 0) {
-		for (size_t i = 0; i < job->side_count && !*job->top; i++)
-			checkpointer_files_move(renamer->checkpointer, job->trap,
-						job->sides[i].from, job->sides[i].to,
-						&job->sides[i].files);
+		for (size_t i = 0; i < job->side_count && *job->top != '/'; i++)
+			note_moves(job, &job->sides[i]);
 		workers_run(renamer->workers, rename_directory, on_renamed, job);
 	} else {
 		finish(job);
@@ -323,22 +333,25 @@ static bool has_directory(const char *layer, const char *path)
 	return inside && lstat(inside, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* `scratch` is the overlay of HOME or of mounts.scratch, or NULL for the workspace. */
+/* `scratch` is the overlay of HOME or of mounts.scratch, or NULL for `overlay`. */
 static bool has_lower(const struct dir_renamer *renamer, const struct mount_step *scratch,
-		      const char *path)
+		      const struct overlay *overlay, const char *path)
 {
 	const struct mount_plan *plan = renamer->plan;
 	scoped_free char *layer = NULL;
 	scoped_fd int upper = -1;
 
 	if (!scratch) {
-		const struct snapshot *snapshot = &renamer->overlay->snapshot;
+		const size_t index = overlay->session->index;
+		const struct strlist *layers =
+			index ? &plan->parts.items[index - 1].layers : &plan->layers;
+		const struct snapshot *snapshot = &overlay->snapshot;
 		const struct manifest_entry *entry = snapshot_find(snapshot, path);
 		bool found = entry && S_ISDIR(entry->mode);
 
-		for (size_t i = 0; i + snapshot->layers.count < plan->layers.count; i++)
-			found |= has_directory(plan->layers.items[i], path);
-		return found && shows_through(renamer->overlay->upper, path);
+		for (size_t i = 0; i + snapshot->layers.count < layers->count; i++)
+			found |= has_directory(layers->items[i], path);
+		return found && shows_through(overlay->upper, path);
 	}
 	if (!has_directory(scratch->layer, path) &&
 	    !has_directory(scratch->kind == MOUNT_HOME ? plan->home_layer : scratch->source, path))
@@ -346,23 +359,27 @@ static bool has_lower(const struct dir_renamer *renamer, const struct mount_step
 	layer = scratch->kind == MOUNT_HOME ? xstrdup(SESSION_HOME)
 					    : xasprintf(STAGE_SCRATCH "/%td/" SESSION_UPPER,
 							scratch - plan->steps.items);
-	upper = file_open_beneath(renamer->overlay->session->dir, layer, O_PATH | O_DIRECTORY, 0);
+	upper = file_open_beneath(renamer->overlays->session->dir, layer, O_PATH | O_DIRECTORY, 0);
 	return upper >= 0 && shows_through(upper, path);
 }
 
 bool dir_rename_take_trap(const struct dir_renamer *renamer, struct trap *trap,
 			  const struct decision *decision, void (*done)(void *handler))
 {
-	const char *from = trap->action.write.path, *to = trap->action.write.to, *top = "";
+	const char *from = trap->action.write.path, *to = trap->action.write.to;
+	const struct overlay *overlay = overlay_locate(renamer->overlays, from, &from);
+	const char *top = overlay->session->prefix ?: "";
 	const bool is_exchange = trap->action.write.is_exchange;
 	const struct mount_step *scratch = NULL;
 	struct rename_side sides[2];
 	struct rename_job *job;
 
-	/* The kernel itself handles an exchange between a path and one beneath it. */
 	if (trap->action.write.op != OP_RENAME ||
-	    (is_exchange ? path_beneath(from, to) || path_beneath(to, from)
-			 : !trap->action.write.is_dir))
+	    overlay_locate(renamer->overlays, to, &to) != overlay)
+		return false;
+	/* The kernel itself handles an exchange between a path and one beneath it. */
+	if (is_exchange ? path_beneath(from, to) || path_beneath(to, from)
+			: !trap->action.write.is_dir)
 		return false;
 	if (*from == '/') {
 		scratch = plan_step_at(renamer->plan, from);
@@ -375,10 +392,11 @@ bool dir_rename_take_trap(const struct dir_renamer *renamer, struct trap *trap,
 		from = path_beneath(from, top);
 		to = path_beneath(to, top);
 	}
-	sides[0] = (struct rename_side){ from, to, .has_lower = has_lower(renamer, scratch, from) };
-	sides[1] =
-		(struct rename_side){ to, from,
-				      .has_lower = is_exchange && has_lower(renamer, scratch, to) };
+	sides[0] = (struct rename_side){ from, to,
+					 .has_lower = has_lower(renamer, scratch, overlay, from) };
+	sides[1] = (struct rename_side){
+		to, from, .has_lower = is_exchange && has_lower(renamer, scratch, overlay, to)
+	};
 	if (!sides[0].has_lower && !sides[1].has_lower)
 		return false;
 	job = xcalloc(1, sizeof(*job));
@@ -387,9 +405,11 @@ bool dir_rename_take_trap(const struct dir_renamer *renamer, struct trap *trap,
 		.trap = trap,
 		.decision = decision_copy(decision),
 		.done = done,
-		.view = file_open_beneath(scratch ? renamer->root : renamer->view,
+		.view = file_open_beneath(scratch ? renamer->root
+						  : renamer->views[overlay->session->index],
 					  scratch ? top + 1 : "", O_PATH | O_DIRECTORY, 0),
 		.top = top,
+		.target = scratch ? top : overlay->session->workspace,
 		.sides = { sides[0], sides[1] },
 		.side_count = is_exchange ? 2 : 1,
 	};

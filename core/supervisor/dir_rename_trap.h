@@ -11,9 +11,10 @@
 
 struct dir_renamer {
 	const struct policy *policy;
-	const struct overlay *overlay;
+	struct overlay *overlays; /* For overlay_locate. */
 	const struct mount_plan *plan;
-	int root, view; /* The jail's root directory, and the workspace in it. */
+	int root;	  /* The jail's root directory. */
+	const int *views; /* The overlays' directories in it. */
 	struct workers *workers;
 	struct approvals *approvals;
 	struct checkpointer *checkpointer;

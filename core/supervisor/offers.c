@@ -5,6 +5,7 @@
 #include "core/event/command_line.h"
 #include "core/sandbox/missing_paths.h"
 #include "core/store/grant_log.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
@@ -47,7 +48,7 @@ static void offer(struct offers *self, enum grant_kind kind, const char *what)
 		return;
 	}
 	grant_list_put(&self->known, &grant);
-	if (grant_log_add(self->spec.overlay->session, &grant, &err) < 0)
+	if (grant_log_add(self->spec.overlays->session, &grant, &err) < 0)
 		recorder_notice(self->spec.recorder, "%s", err.message);
 	else
 		recorder_add(self->spec.recorder,
@@ -176,11 +177,24 @@ static void add_script_paths(const struct action *action, const char *script, st
 	}
 }
 
+/* Returns the hidden path that covers an absolute one, as users name it, to free, or NULL. */
+static char *find_hidden(const struct overlay *overlays, const char *path)
+{
+	session_foreach_directory(each, overlays->session) {
+		const char *inside = path_beneath(path, each->workspace);
+		scoped_free char *hidden =
+			inside ? hidden_find(&overlays[each->index].hidden, inside) : NULL;
+
+		if (hidden)
+			return part_path(each, hidden);
+	}
+	return NULL;
+}
+
 void offers_note_exec(struct offers *self, const struct action *action)
 {
 	/* These do not need what they name to exist. */
 	static const char *const indifferent[] = { "rm", "rmdir", "mkdir", "touch", "mv", NULL };
-	const struct overlay *overlay = self->spec.overlay;
 	const char *script = action->exec.label ?: command_line_script(action);
 	scoped_strlist paths = { 0 };
 
@@ -191,8 +205,7 @@ void offers_note_exec(struct offers *self, const struct action *action)
 	else
 		command_line_files(action, &paths);
 	for (size_t i = 0; i < paths.count; i++) {
-		const char *inside = path_beneath(paths.items[i], overlay->session->workspace);
-		scoped_free char *hidden = inside ? hidden_find(&overlay->hidden, inside) : NULL;
+		scoped_free char *hidden = find_hidden(self->spec.overlays, paths.items[i]);
 
 		if (hidden)
 			offer(self, GRANT_REVEAL, hidden);
@@ -224,7 +237,7 @@ int offers_open(struct offers **out, struct offers_spec spec, struct error *err)
 
 	self->spec = spec;
 	self->timer = evtimer_new(spec.loop, on_timer, self);
-	return grant_log_read(&self->known, spec.overlay->session, err);
+	return grant_log_read(&self->known, spec.overlays->session, err);
 }
 
 void offers_close(struct offers *self)

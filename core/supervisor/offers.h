@@ -19,7 +19,7 @@ struct offers_spec {
 	struct event_base *loop;
 	struct workers *workers;
 	struct recorder *recorder;
-	const struct overlay *overlay;
+	struct overlay *overlays; /* For overlay_locate. */
 	const struct mount_plan *plan;
 	int root; /* The jail's. */
 };

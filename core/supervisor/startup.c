@@ -4,6 +4,7 @@
 #include "core/sandbox/stage.h"
 #include "core/setup/global_installs.h"
 #include "core/setup/resource_limits.h"
+#include "core/store/parts.h"
 #include "core/supervisor/console.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
@@ -22,16 +23,34 @@ int startup_open_session(struct session **out, const struct launch *launch, stru
 		       : -1;
 }
 
-int startup_open_files(const struct session *session, struct overlay *overlay,
+int startup_open_files(struct session *session, struct mount_plan *plan, struct overlay *overlays,
 		       struct journal **journal, struct error *err)
 {
-	if (mkdirat(session->dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST)
-		return error_errno(err, "make the upper layer");
-	if (overlay_open(overlay, session, err) < 0 ||
-	    session_lock(session, SESSION_MOUNTS, true, err) < 0 ||
-	    session_lock(session, SESSION_JOURNAL, true, err) < 0 ||
-	    stage_prepare(session->dir, session->workspace, err) < 0)
+	array_foreach(const struct plan_part, part, plan->parts.items, plan->parts.count)
+		if (!parts_add(session, part->directory, err))
+			return -1;
+	if (session->part_count != plan->parts.count)
+		return error_set(err, "session %s changed while it started; try again",
+				 session->id);
+	session_foreach_directory(each, session) {
+		struct overlay *overlay = &overlays[each->index];
+
+		if (mkdirat(each->dir, SESSION_UPPER, 0700) < 0 && errno != EEXIST)
+			return error_errno(err, "make the upper layer");
+		if (overlay_open(overlay, each, err) < 0)
+			return -1;
+		if (each->parent)
+			setup_record_add_part_layers(&overlay->setup, &overlay->snapshot.layers,
+						     &plan->parts.items[each->index - 1]);
+	}
+	setup_record_add_layers(&overlays->setup, plan);
+	strlist_extend(&plan->layers, &overlays->snapshot.layers);
+	if (session_lock(session, SESSION_MOUNTS, true, err) < 0 ||
+	    session_lock(session, SESSION_JOURNAL, true, err) < 0)
 		return -1;
+	session_foreach_directory(each, session)
+		if (stage_prepare(each->dir, each->workspace, err) < 0)
+			return -1;
 	return journal_open(journal, session->dir, err);
 }
 
@@ -102,6 +121,9 @@ static struct start_grant_list list_grants(const struct mount_plan *plan,
 			*array_push(grants.items, grants.count) =
 				(struct start_grant){ mount_kind_names[step->kind], step->target,
 						      step->warning };
+	array_foreach(const struct plan_part, part, plan->parts.items, plan->parts.count)
+		*array_push(grants.items, grants.count) =
+			(struct start_grant){ "write", .what = part->directory };
 	for (size_t i = 0; i < credentials->count; i++)
 		*array_push(grants.items, grants.count) =
 			(struct start_grant){ "credential", .what = credentials->items[i] };

@@ -20,7 +20,9 @@ int startup_open_session(struct session **out, const struct launch *, struct err
  * Opens the overlay's layers and the journal. The workspace helper must have finished the snapshot
  * or the sync, because a sync mounts the overlay and appends to the journal itself.
  */
-int startup_open_files(const struct session *, struct overlay *, struct journal **, struct error *);
+/* It adds the plan's parts to the session, and each directory's layers to the plan. */
+int startup_open_files(struct session *, struct mount_plan *, struct overlay *overlays,
+		       struct journal **, struct error *);
 /* Saves the session with this run's command, which makes it visible to other commands. */
 int startup_save_session(struct session *, const struct launch *, struct redactor *,
 			 struct error *);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "core/store/parts.h"
 #include "core/supervisor/trap_request.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -31,17 +32,31 @@ struct writes {
 };
 
 /* Returns whether the path is a file of the host's workspace that git does not ignore. */
-static bool is_original(struct overlay *overlay, const char *path)
+static bool is_original(const struct writes *writes, const char *path)
 {
+	struct overlay *overlay = overlay_locate(writes->spec.overlays, path, &path);
 	const struct base base = overlay_base(overlay, path);
 
 	return file_state_has_content(&base.state) && !tree_is_reserved(path) &&
 	       !ignore_matches(&overlay->ignore, path, false);
 }
 
+static bool is_hidden(const struct writes *writes, const char *path)
+{
+	const struct overlay *overlay = overlay_locate(writes->spec.overlays, path, &path);
+
+	return hidden_covers(&overlay->hidden, path);
+}
+
+static bool is_reserved(const struct writes *writes, const char *path)
+{
+	overlay_locate(writes->spec.overlays, path, &path);
+	return tree_is_reserved(path);
+}
+
 static void note_written(struct writes *writes, const char *path)
 {
-	if (path && *path != '/' && !tree_is_reserved(path))
+	if (path && *path != '/' && !is_reserved(writes, path))
 		table_put(&writes->written, path, NULL);
 }
 
@@ -72,8 +87,8 @@ static void on_decision(void *context, const struct decision *decision)
 		writes->renames_running++;
 		return;
 	}
-	action->write.is_original = action->write.op == OP_DELETE &&
-				    is_original(writes->spec.overlay, action->write.path);
+	action->write.is_original =
+		action->write.op == OP_DELETE && is_original(writes, action->write.path);
 	seq = trap_request_record(writes->spec.approvals, trap, decision);
 	if (seq > 0 && action->write.op != OP_READ) {
 		checkpointer_write_starts(writes->spec.checkpointer, trap);
@@ -87,7 +102,6 @@ static void on_decision(void *context, const struct decision *decision)
 
 void writes_submit(struct writes *writes, struct trap *trap)
 {
-	const struct table *hidden = &writes->spec.overlay->hidden;
 	const char *other = rule_other_path(&trap->action);
 
 	/* A directory rename links each file and then removes the old name, so a file that was
@@ -97,8 +111,7 @@ void writes_submit(struct writes *writes, struct trap *trap)
 		return;
 	}
 	trap->handler = writes;
-	if (hidden_covers(hidden, trap->action.write.path) ||
-	    (other && hidden_covers(hidden, other)))
+	if (is_hidden(writes, trap->action.write.path) || (other && is_hidden(writes, other)))
 		on_decision(trap, &(struct decision){ .why = "the user has a file there, which "
 							     "files.hide hides from the jail" });
 	else
@@ -108,8 +121,12 @@ void writes_submit(struct writes *writes, struct trap *trap)
 /* Records a file that changed without a trap of its own, as when its directory was renamed. */
 static void record_untrapped(struct writes *writes, const char *path)
 {
-	const struct base base = overlay_base(writes->spec.overlay, path);
-	struct action action = { .type = ACTION_WRITE, .write.path = path };
+	const char *inner;
+	const struct overlay *overlay = overlay_locate(writes->spec.overlays, path, &inner);
+	const struct base base = overlay_base(overlay, inner);
+	struct action action = { .type = ACTION_WRITE,
+				 .write.path = path,
+				 .write.part = overlay->session->prefix };
 	struct journal_event event;
 
 	action.write.op = file_state_has_content(&base.state) ? OP_MODIFY : OP_CREATE;
@@ -123,19 +140,20 @@ static void record_untrapped(struct writes *writes, const char *path)
 /* Returns whether the jail changed the path. A sync or a rewind records its own writes. */
 static bool observe(struct writes *writes, const char *path)
 {
+	const char *inner;
+	const struct overlay *overlay = overlay_locate(writes->spec.overlays, path, &inner);
 	struct file_state now;
 	struct error unused;
 
-	if (!table_has(&writes->written, path) && !tree_is_reserved(path)) {
-		if (file_state_stat(&now, writes->spec.overlay->upper, path, &unused) < 0 ||
+	if (!table_has(&writes->written, path) && !tree_is_reserved(inner)) {
+		if (file_state_stat(&now, overlay->upper, inner, &unused) < 0 ||
 		    (now.kind && now.ctime <= writes->rewritten_at))
 			return false;
-		if (file_state_has_content(&now) &&
-		    !hidden_covers(&writes->spec.overlay->hidden, path))
+		if (file_state_has_content(&now) && !hidden_covers(&overlay->hidden, inner))
 			record_untrapped(writes, path);
 	}
 	checkpointer_observed(writes->spec.checkpointer, path);
-	return !tree_is_reserved(path);
+	return !tree_is_reserved(inner);
 }
 
 /* During a sync or a rewind, the changes wait until it has ended. */
@@ -145,7 +163,7 @@ static void record_changes(struct writes *writes)
 	size_t count = 0;
 
 	if (!writes->is_closing &&
-	    session_is_locked_elsewhere(writes->spec.overlay->session, SESSION_CHECKPOINTS))
+	    session_is_locked_elsewhere(writes->spec.overlays->session, SESSION_CHECKPOINTS))
 		return;
 	table_foreach(entry, &writes->observed)
 		strlist_add(&all, entry->key);
@@ -172,8 +190,11 @@ static void watch_tree(struct writes *writes, const char *top)
 	     next < queue.count && writes->watcher.paths.count < INOTIFY_WATCHER_WATCHES_MAX;
 	     next++) {
 		const char *directory = queue.items[next];
-		scoped_fd int dir = file_open_beneath(writes->spec.overlay->upper, directory,
-						      O_PATH | O_DIRECTORY, 0);
+		const char *inner;
+		const struct overlay *overlay =
+			overlay_locate(writes->spec.overlays, directory, &inner);
+		scoped_fd int dir =
+			file_open_beneath(overlay->upper, inner, O_PATH | O_DIRECTORY, 0);
 		scoped_strlist names = { 0 };
 
 		if (strlen(directory) > PATH_MAX ||
@@ -193,12 +214,18 @@ static void watch_tree(struct writes *writes, const char *top)
 	}
 }
 
+static void watch_all(struct writes *writes)
+{
+	session_foreach_directory(each, writes->spec.overlays->session)
+		watch_tree(writes, each->prefix ?: "");
+}
+
 static void on_inotify_event(void *context, const char *path, uint32_t mask)
 {
 	struct writes *writes = context;
 
 	if (!path)
-		watch_tree(writes, "");
+		watch_all(writes);
 	else if (!(mask & IN_ISDIR))
 		table_put(&writes->observed, path, NULL);
 	else if (mask & (IN_CREATE | IN_MOVED_TO))
@@ -229,8 +256,9 @@ int writes_reload(struct writes *writes, const struct journal_event *event, stru
 {
 	if (event && (event->type == EVENT_SYNC || event->type == EVENT_CHECKPOINT))
 		writes->rewritten_at = clock_now();
-	if (overlay_reload(writes->spec.overlay, err) < 0)
-		return -1;
+	session_foreach_directory(each, writes->spec.overlays->session)
+		if (overlay_reload(&writes->spec.overlays[each->index], err) < 0)
+			return -1;
 	record_changes(writes);
 	return 0;
 }
@@ -241,14 +269,14 @@ int writes_open(struct writes **out, struct writes_spec spec, struct error *err)
 
 	writes->spec = spec;
 	if (inotify_watcher_open(&writes->watcher) < 0 ||
-	    inotify_watcher_add(&writes->watcher, spec.overlay->upper, "", WATCHED_EVENTS) < 0) {
+	    inotify_watcher_add(&writes->watcher, spec.overlays->upper, "", WATCHED_EVENTS) < 0) {
 		error_errno(err, "watch the workspace with inotify");
 		return error_hint(
 			err, "close other watchers, or raise the limits in /proc/sys/fs/inotify");
 	}
 	writes->ready = loop_on_readable(spec.loop, writes->watcher.fd, on_ready, writes);
 	writes->batch = evtimer_new(spec.loop, on_batch, writes);
-	watch_tree(writes, "");
+	watch_all(writes);
 	table_free(&writes->observed, NULL);
 	return 0;
 }

@@ -8,7 +8,7 @@ struct writes;
 
 struct writes_spec {
 	struct event_base *loop;
-	struct overlay *overlay;
+	struct overlay *overlays; /* For overlay_locate. */
 	struct recorder *recorder;
 	struct approvals *approvals;
 	struct checkpointer *checkpointer;

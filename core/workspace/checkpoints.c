@@ -1,6 +1,7 @@
 #include "core/workspace/checkpoints.h"
 
 #include "core/store/blob.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/lines.h"
@@ -105,6 +106,58 @@ int64_t checkpoints_resolve(const struct checkpoints *all, int64_t id)
 	const struct author *first = all->count ? &all->items[0].author : NULL;
 
 	return !id && first && !first->seq && text_starts(first->line, LABEL_FORK) ? 1 : id;
+}
+
+struct combination {
+	struct checkpoints *all;
+	json_t *files; /* For each checkpoint, the array of the parts' files. */
+	const struct session *part;
+	size_t line;
+};
+
+static int read_part_line(void *context, const json_t *record, struct error *err UNUSED)
+{
+	struct combination *self = context;
+	const json_t *files = json_object_get(record, "files");
+
+	if (self->line == json_array_size(self->files))
+		json_array_append_new(self->files, json_array());
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		json_t *item = json_copy(json_array_get(files, i));
+		scoped_free char *inner = field_bytes_or_empty(item, "path");
+		scoped_free char *path = part_path(self->part, inner);
+
+		field_set_text(item, "path", path);
+		json_array_append_new(json_array_get(self->files, self->line), item);
+	}
+	self->line++;
+	return 0;
+}
+
+static int read_combined(void *context, const json_t *record, struct error *err)
+{
+	const struct combination *self = context;
+
+	json_array_extend(json_object_get(record, "files"),
+			  json_array_get(self->files, self->all->count));
+	return read_checkpoint(self->all, record, err);
+}
+
+int checkpoints_read_all(struct checkpoints *all, const struct session *session, struct error *err)
+{
+	scoped_json *files = json_array();
+	struct combination self = { all, .files = files };
+
+	for (size_t i = 0; i < session->part_count; i++) {
+		self.part = session->parts[i];
+		self.line = 0;
+		if (json_log_read(self.part->dir, CHECKPOINTS_LOG, NULL, read_part_line, &self,
+				  err) < 0)
+			return -1;
+	}
+	all->is_packed = session->pack != NULL;
+	return json_log_read(session->dir, CHECKPOINTS_LOG, &all->offset, read_combined, &self,
+			     err);
 }
 
 void checkpoints_free(struct checkpoints *all)
@@ -322,6 +375,53 @@ static int write_line(struct checkpoint_writer *self, int session_dir,
 	return 0;
 }
 
+/* Gives a part's checkpoint its id, by adding a line without files to the workspace's log. */
+static int reserve_id(struct checkpoint_writer *self, struct pending_checkpoint *pending,
+		      struct error *err)
+{
+	const struct pending_checkpoint head = { pending->time, pending->author,
+						 .ignored = pending->ignored };
+	scoped_fd int log = json_log_open(pending->whole->dir, CHECKPOINTS_LOG, err);
+	scoped_lines lines = { .fd = file_open_regular(pending->whole->dir, CHECKPOINTS_LOG),
+			       .limit = JSON_FILE_MAX };
+	scoped_buffer text = { 0 };
+	const char *line;
+	size_t length;
+	int more;
+
+	if (log < 0)
+		return -1;
+	add_head(&text, pending->whole->dir, &head);
+	buffer_add_text(&text, FILES_END "\n");
+	if (file_append(log, text.data, text.length) < 0 ||
+	    lseek(lines.fd, self->whole_offset, SEEK_SET) < 0)
+		return error_errno(err, "write " CHECKPOINTS_LOG);
+	for (; (more = lines_next(&lines, &line, &length)) > 0; self->whole_count++)
+		self->whole_offset += (off_t)length + 1;
+	pending->id = self->whole_count;
+	return more < 0 ? error_errno(err, "read " CHECKPOINTS_LOG) : 0;
+}
+
+/* Fills a part's log with empty lines, so that its next line has the checkpoint's number. */
+static int align_part(struct checkpoint_writer *self, int session_dir,
+		      struct pending_checkpoint *pending, struct error *err)
+{
+	scoped_fd int log = json_log_open(session_dir, CHECKPOINTS_LOG, err);
+	scoped_buffer text = { 0 };
+
+	if (log < 0 || (!pending->id && reserve_id(self, pending, err) < 0))
+		return -1;
+	if (pending->id <= self->count)
+		return error_set(err, CHECKPOINTS_LOG " has lost its last lines");
+	for (int64_t id = self->count + 1; id < pending->id; id++)
+		buffer_add_text(&text, "{\"command\":null" FILES_START FILES_END "\n");
+	if (file_append(log, buffer_text(&text), text.length) < 0)
+		return error_errno(err, "write " CHECKPOINTS_LOG);
+	self->offset += (off_t)text.length;
+	self->count = pending->id - 1;
+	return 0;
+}
+
 /* Stores the snapshot's content as a blob for packs and replay, except for git's own files. */
 static int find_before(struct pending_file *file, int session_dir, const struct snapshot *snapshot,
 		       struct error *err)
@@ -366,7 +466,8 @@ int checkpoint_writer_add(struct checkpoint_writer *self, int session_dir,
 	}
 	if (!changed && !has_git && !*pending->followed.after.hex)
 		return 0;
-	if (write_line(self, session_dir, pending, err) < 0)
+	if ((pending->whole && align_part(self, session_dir, pending, err) < 0) ||
+	    write_line(self, session_dir, pending, err) < 0)
 		return -1;
 	array_foreach(struct pending_file, file, pending->files, pending->count) {
 		const struct latest_file *kept = kept_author(self, file, pending->author.seq);

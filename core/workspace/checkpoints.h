@@ -66,6 +66,8 @@ struct checkpoints {
 
 /* Reads the checkpoints added since the last call. Start with a zeroed struct. */
 int checkpoints_read(struct checkpoints *, const struct session *, struct error *);
+/* Reads them once, with the parts' files under the paths that users see. A part has its blobs. */
+int checkpoints_read_all(struct checkpoints *, const struct session *, struct error *);
 const struct saved_file *checkpoints_latest(const struct checkpoints *, const char *path);
 /* Checkpoint 0 is the start of a session, which for a fork is its first checkpoint. */
 int64_t checkpoints_resolve(const struct checkpoints *, int64_t id);
@@ -90,6 +92,8 @@ struct pending_checkpoint {
 	struct pending_file *files;
 	size_t count, ignored;
 	struct followed_move followed;
+	const struct session *whole; /* For a checkpoint in a part, the part's session. */
+	int64_t id; /* For a part, that of a checkpoint just added elsewhere, to share. Or 0. */
 };
 
 /*
@@ -101,6 +105,8 @@ struct checkpoint_writer {
 	off_t offset;
 	int64_t count;
 	struct table latest;
+	off_t whole_offset; /* For a part, how far the workspace's log has been counted. */
+	int64_t whole_count;
 };
 
 /* Reads the checkpoints that other processes have appended. */

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "core/event/journal.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/workspace/hidden.h"
@@ -155,6 +156,7 @@ int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pend
 	if (unsaved != UNSAVED_NONE && find_unsaved(self, pending, unsaved == UNSAVED_GIT, err) < 0)
 		return -1;
 	pending->time = clock_now();
+	pending->whole = session->parent;
 	pending->author.line = xstrdup(label);
 	/* A file that is about to be replaced is stored whatever its size. */
 	array_foreach(struct pending_file, file, pending->files, pending->count) {
@@ -256,7 +258,7 @@ int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
 static int record_missing_checkpoints(const struct jail_edit *self, struct error *err)
 {
 	const struct session *session = self->jail_fs->session;
-	scoped_journal_walk walk = journal_walk(session->dir, err);
+	scoped_journal_walk walk = journal_walk(session_whole(session)->dir, err);
 	scoped_table recorded = { 0 };
 
 	while (journal_next(&walk))

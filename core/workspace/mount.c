@@ -8,6 +8,7 @@
 #include "core/sandbox/planner.h"
 #include "core/sandbox/stage.h"
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/process.h"
@@ -27,6 +28,23 @@ static void add_git(struct mount_plan *plan)
 	}
 }
 
+/* The parts of a session that is being derived get their records one after the other. */
+static int add_parts(struct mount_plan *plan, const struct session *session, struct error *err)
+{
+	for (size_t i = 0; i < session->part_count && setup_record_exists(session->parts[i]); i++) {
+		const struct session *part = session->parts[i];
+		scoped_setup_record setup = { 0 };
+		scoped_snapshot snapshot = { 0 };
+
+		if (setup_record_load(&setup, part, err) < 0 ||
+		    snapshot_open(&snapshot, setup.snapshot, err) < 0)
+			return -1;
+		setup_record_add_part_layers(&setup, &snapshot.layers,
+					     plan_add_part(plan, part->workspace));
+	}
+	return 0;
+}
+
 /* Returns the root directory and the mount namespace. */
 static int build(int fds[2], const struct session *session, bool is_read_only, struct error *err)
 {
@@ -39,7 +57,8 @@ static int build(int fds[2], const struct session *session, bool is_read_only, s
 	if (!home || !state || !settings || setup_record_load(&setup, session, err) < 0 ||
 	    snapshot_open(&snapshot, setup.snapshot, err) < 0 ||
 	    plan_begin(&plan, &(struct jail_places){ session->workspace, home, state, settings },
-		       err) < 0)
+		       err) < 0 ||
+	    add_parts(&plan, session, err) < 0)
 		return -1;
 	add_git(&plan);
 	plan_finish(&plan);
@@ -62,7 +81,11 @@ static int prepare(const struct session *session, struct error *err)
 	if (session_lock(session, SESSION_MOUNTS, true, err) < 0)
 		return -1;
 	session_unlock(session, SESSION_MOUNTS);
-	return stage_prepare(session->dir, session->workspace, err);
+	session_foreach_directory(each, session)
+		if ((each->parent && session_check_workspace(each, err) < 0) ||
+		    stage_prepare(each->dir, each->workspace, err) < 0)
+			return -1;
+	return 0;
 }
 
 int workspace_mount(struct jail_fs *out, const struct session *session, bool is_read_only,
@@ -71,13 +94,15 @@ int workspace_mount(struct jail_fs *out, const struct session *session, bool is_
 	int ends[2], fds[2] = { -1, -1 };
 	pid_t helper;
 
-	if (!is_read_only && prepare(session, err) < 0)
+	if (!is_read_only && prepare(session_whole(session), err) < 0)
 		return -1;
 	if (channel_open(ends) < 0)
 		return error_errno(err, "open a channel");
 	helper = fork();
 	if (helper == 0) {
-		size_t count = build(fds, session, is_read_only, err) < 0 ? 0 : ARRAY_SIZE(fds);
+		size_t count = build(fds, session_whole(session), is_read_only, err) < 0
+				       ? 0
+				       : ARRAY_SIZE(fds);
 
 		_exit(channel_send(ends[1], err, sizeof(*err), fds, count) < 0);
 	}
@@ -94,6 +119,20 @@ int workspace_mount(struct jail_fs *out, const struct session *session, bool is_
 	out->mounts = fds[1];
 	out->view = file_open_beneath(out->root, session->workspace + 1, O_RDONLY | O_DIRECTORY, 0);
 	return out->view < 0 ? error_errno(err, "open the jail's workspace") : 0;
+}
+
+int workspace_enter(struct jail_fs *out, const struct jail_fs *jail_fs,
+		    const struct session *directory, struct error *err)
+{
+	*out = (struct jail_fs){ directory, -1, fcntl(jail_fs->root, F_DUPFD_CLOEXEC, 0),
+				 fcntl(jail_fs->mounts, F_DUPFD_CLOEXEC, 0), jail_fs->recorder };
+	out->view = directory == jail_fs->session
+			    ? fcntl(jail_fs->view, F_DUPFD_CLOEXEC, 0)
+			    : file_open_beneath(jail_fs->root, directory->workspace + 1,
+						O_PATH | O_DIRECTORY, 0);
+	return out->view < 0 || out->root < 0 || (jail_fs->mounts >= 0 && out->mounts < 0)
+		       ? error_errno(err, "open the jail's %s", directory->workspace)
+		       : 0;
 }
 
 void workspace_unmount(struct jail_fs *jail_fs)

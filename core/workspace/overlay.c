@@ -1,6 +1,7 @@
 #include "core/workspace/overlay.h"
 
 #include "core/store/blob.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/hidden.h"
@@ -103,6 +104,11 @@ const struct base_history *overlay_history(const struct overlay *overlay, const 
 {
 	overlay = overlay_holding(overlay, &path);
 	return bases_get(&overlay->bases, path);
+}
+
+struct overlay *overlay_locate(struct overlay *all, const char *path, const char **inner)
+{
+	return &all[part_locate(all->session, path, inner)->index];
 }
 
 struct base overlay_snapshot_base(const struct overlay *overlay, const char *path)

@@ -37,6 +37,9 @@ const struct overlay *overlay_holding(const struct overlay *, const char **path)
 int overlay_blob_store(const struct overlay *, const char *path, const struct digest *);
 
 const struct base_history *overlay_history(const struct overlay *, const char *path); /* Or NULL. */
+/* Like part_locate, in an array that has the overlay of each of a session's directories. */
+struct overlay *overlay_locate(struct overlay *all, const char *path, const char **inner);
+
 struct base overlay_base(const struct overlay *, const char *path);
 struct base overlay_snapshot_base(const struct overlay *, const char *path);
 /* Opens a base's content. The code is ESTALE if that is no longer known. */

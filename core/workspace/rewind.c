@@ -1,8 +1,10 @@
 #include "core/workspace/rewind.h"
 
 #include "core/store/blob.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/mount.h"
 #include "core/workspace/sync_state.h"
 #include "core/workspace/text_diff.h"
 #include "core/workspace/tree.h"
@@ -48,7 +50,10 @@ int base_undo(struct base *base, const struct overlay *overlay, const char *path
 	return 1;
 }
 
+/* The rewind of one directory. */
 struct rewind_job {
+	struct jail_fs jail_fs;
+	struct overlay overlay;
 	struct jail_edit jail_edit;
 	int64_t target;
 	struct transaction transaction;
@@ -61,6 +66,8 @@ static void rewind_job_free(struct rewind_job *self)
 	jail_edit_end(&self->jail_edit);
 	transaction_free(&self->transaction);
 	pending_checkpoint_free(&self->pending);
+	overlay_close(&self->overlay);
+	workspace_unmount(&self->jail_fs);
 }
 
 /* Finds a file's state at the target checkpoint. Returns 0 if that content is lost. */
@@ -127,11 +134,13 @@ static int add_steps(struct rewind_job *self, const struct table *latest, struct
 		if ((is_known = find_wanted(self, file, &wanted, err)) < 0)
 			return -1;
 		if (!is_known) {
+			scoped_free char *path = part_path(self->overlay.session, file->path);
+
 			strlist_adopt(
 				&self->result->notices,
 				xasprintf(
 					"%s is too large to have been saved, and is left as it is",
-					file->path));
+					path));
 			continue;
 		}
 		if (!file_state_same(&wanted, &file->after))
@@ -204,40 +213,90 @@ static void create_git_directories(int view, const char *restored)
 	}
 }
 
+static int begin(struct rewind_job *self, const struct jail_fs *jail_fs,
+		 const struct session *directory, struct error *err)
+{
+	if (workspace_enter(&self->jail_fs, jail_fs, directory, err) < 0)
+		return -1;
+	transaction_init(&self->transaction, self->jail_fs.view, directory->dir);
+	return overlay_open(&self->overlay, directory, err) < 0
+		       ? -1
+		       : jail_edit_begin(&self->jail_edit, &self->jail_fs, &self->overlay, err);
+}
+
+static int plan(struct rewind_job *self, struct error *err)
+{
+	struct rewind_result *result = self->result;
+	const struct checkpoints *all = &self->jail_edit.checkpoints;
+	size_t changed;
+
+	if (jail_edit_save_all(&self->jail_edit, err) < 0 || add_steps(self, &all->latest, err) < 0)
+		return -1;
+	result->undo_checkpoint = MAX(result->undo_checkpoint, (int64_t)all->count);
+	result->changed += changed = self->transaction.count;
+	if (add_steps(self, &all->latest_git, err) < 0)
+		return -1;
+	result->changed_git |= self->transaction.count > changed;
+	note_orphaned_worktrees(self);
+	find_followed(self);
+	return 0;
+}
+
+static int commit(struct rewind_job *self, struct error *err)
+{
+	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)self->target);
+
+	if (jail_edit_commit(&self->jail_edit, &self->transaction, &self->pending, label, err) < 0)
+		return -1;
+	for (size_t i = 0; i < self->transaction.count; i++)
+		create_git_directories(self->jail_fs.view, self->transaction.steps[i]->path);
+	if (!*self->pending.followed.after.hex)
+		return 0;
+	self->result->is_behind = true;
+	return sync_state_rewind(&self->jail_fs, &self->pending.followed.after, err);
+}
+
+/* No directory is changed until the rewind of each has been planned. */
+static int rewind_all(struct rewind_job *jobs, size_t count, const struct jail_fs *jail_fs,
+		      struct error *err)
+{
+	int64_t target;
+
+	for (size_t i = 0; i < count; i++)
+		if (begin(&jobs[i], jail_fs, session_directory(jail_fs->session, i), err) < 0)
+			return -1;
+	if (!jail_fs->session->parent && jobs->target > (int64_t)jobs->jail_edit.checkpoints.count)
+		return error_set(err,
+				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
+				 (intmax_t)jobs->target);
+	target = checkpoints_resolve(&jobs->jail_edit.checkpoints, jobs->target);
+	for (size_t i = 0; i < count; i++) {
+		jobs[i].target = target;
+		if (plan(&jobs[i], err) < 0)
+			return -1;
+	}
+	strlist_sort(&jobs->result->notices);
+	for (size_t i = 0; i < count; i++)
+		if (commit(&jobs[i], err) < 0)
+			return -1;
+	return 0;
+}
+
 int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_result *result,
 	      struct error *err)
 {
-	const struct session *session = jail_fs->session;
-	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)checkpoint);
-	scoped_fd int lock = sync_state_lock(session, err);
-	scoped_overlay overlay = OVERLAY_INIT;
-	scoped(rewind_job_free) struct rewind_job self = { .target = checkpoint, .result = result };
-	const struct checkpoints *all = &self.jail_edit.checkpoints;
+	const size_t count = 1 + jail_fs->session->part_count;
+	scoped_free struct rewind_job *jobs = xcalloc(count, sizeof(*jobs));
+	scoped_sync_locks locks = { 0 };
+	int status;
 
-	transaction_init(&self.transaction, jail_fs->view, session->dir);
-	if (lock < 0 || overlay_open(&overlay, session, err) < 0 ||
-	    jail_edit_begin(&self.jail_edit, jail_fs, &overlay, err) < 0)
+	if (sync_state_lock_all(&locks, jail_fs->session, err) < 0)
 		return -1;
-	if (checkpoint > (int64_t)all->count)
-		return error_set(err,
-				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
-				 (intmax_t)checkpoint);
-	self.target = checkpoints_resolve(all, checkpoint);
-	if (jail_edit_save_all(&self.jail_edit, err) < 0 || add_steps(&self, &all->latest, err) < 0)
-		return -1;
-	result->undo_checkpoint = (int64_t)all->count;
-	result->changed = self.transaction.count;
-	if (add_steps(&self, &all->latest_git, err) < 0)
-		return -1;
-	result->changed_git = self.transaction.count > result->changed;
-	note_orphaned_worktrees(&self);
-	strlist_sort(&result->notices);
-	find_followed(&self);
-	result->is_behind = *self.pending.followed.after.hex;
-	if (jail_edit_commit(&self.jail_edit, &self.transaction, &self.pending, label, err) < 0)
-		return -1;
-	for (size_t i = 0; i < self.transaction.count; i++)
-		create_git_directories(jail_fs->view, self.transaction.steps[i]->path);
-	return !result->is_behind ? 0
-				  : sync_state_rewind(jail_fs, &self.pending.followed.after, err);
+	for (size_t i = 0; i < count; i++)
+		jobs[i] = (struct rewind_job){ JAIL_FS_INIT, OVERLAY_INIT, .target = checkpoint,
+					       .result = result };
+	status = rewind_all(jobs, count, jail_fs, err);
+	for (size_t i = 0; i < count; i++)
+		rewind_job_free(&jobs[i]);
+	return status;
 }

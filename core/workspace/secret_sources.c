@@ -1,6 +1,7 @@
 #include "core/workspace/secret_sources.h"
 
 #include "core/secrets/fingerprint_log.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/json.h"
 #include "core/util/path.h"
@@ -57,6 +58,9 @@ void secret_sources_reader_free(struct secret_sources_reader *self)
 	table_free(&self->files, free);
 	table_free(&self->in_directories, free);
 	buffer_free(&self->copies);
+	for (size_t i = 0; i < self->part_count; i++)
+		secret_sources_reader_free(&self->parts[i]);
+	free(self->parts);
 }
 
 static void add_line(json_t *lines, struct secret_sources_reader *listed, const char *path,
@@ -133,7 +137,8 @@ static void add_finds(const struct source_pass *pass, const char *name, const st
 static void add_values(const struct source_pass *pass, const char *path,
 		       enum secret_source_kind kind, const struct buffer *text)
 {
-	const char *name = *path == '/' ? path_base(path) : path;
+	scoped_free char *name =
+		*path == '/' ? xstrdup(path_base(path)) : part_path(pass->reader->session, path);
 	size_t before = pass->values->count;
 
 	if (kind >= SECRET_SOURCE_HIDDEN && !text_equal(path_base(path), MODULES)) {
@@ -243,7 +248,8 @@ static int add_default_sources(struct secret_sources_reader *self, struct known_
 	scoped_table hidden = { 0 };
 	int result = hidden_read(&hidden, self->session, err);
 
-	known_values_add_environment(values, environ);
+	if (!self->session->parent)
+		known_values_add_environment(values, environ);
 	put_file(&self->files, ".git/config", SECRET_SOURCE_SETTINGS);
 	put_file(&self->files, MODULES, SECRET_SOURCE_TRACKED);
 	table_foreach(entry, &hidden)
@@ -252,8 +258,8 @@ static int add_default_sources(struct secret_sources_reader *self, struct known_
 	return result;
 }
 
-int secret_sources_read(struct secret_sources_reader *self, struct known_values *values,
-			struct redactor *redactor, bool in_directories, struct error *err)
+static int read_directory_sources(struct secret_sources_reader *self, struct known_values *values,
+				  struct redactor *redactor, bool in_directories, struct error *err)
 {
 	scoped_fd int workspace = open(self->session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct source_pass pass = { self, values, redactor, .workspace = workspace };
@@ -274,17 +280,40 @@ int secret_sources_read(struct secret_sources_reader *self, struct known_values 
 	return 0;
 }
 
+static int read_all_sources(struct secret_sources_reader *self, struct known_values *values,
+			    struct redactor *redactor, bool in_directories, struct error *err)
+{
+	int result = read_directory_sources(self, values, redactor, in_directories, err);
+
+	for (size_t i = 0; result == 0 && i < self->part_count; i++)
+		result = read_directory_sources(&self->parts[i], values, redactor, in_directories,
+						err);
+	return result;
+}
+
+/* The number of values is limited, so every part's files come before any directory's contents. */
+int secret_sources_read(struct secret_sources_reader *self, struct known_values *values,
+			struct redactor *redactor, bool in_directories, struct error *err)
+{
+	for (size_t i = self->part_count; i < self->session->part_count; i++)
+		array_push(self->parts, self->part_count)->session = self->session->parts[i];
+	if (in_directories && self->part_count &&
+	    read_all_sources(self, values, redactor, false, err) < 0)
+		return -1;
+	return read_all_sources(self, values, redactor, in_directories, err);
+}
+
 int secret_sources_new_redactor(struct redactor **out, const struct session *session,
 				struct error *err)
 {
 	scoped(secret_sources_reader_free) struct secret_sources_reader reader = {
-		.session = session
+		.session = session_whole(session)
 	};
 	scoped(known_values_free) struct known_values values = { 0 };
 
 	if (redactor_open(out, NULL, err) < 0 ||
 	    secret_sources_read(&reader, &values, *out, true, err) < 0 ||
-	    fingerprint_log_load(session, &values, true, err) < 0)
+	    fingerprint_log_load(reader.session, &values, true, err) < 0)
 		return -1;
 	redactor_adopt(*out, &values);
 	return 0;

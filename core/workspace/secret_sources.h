@@ -38,6 +38,8 @@ struct secret_sources_reader {
 	 * secrets.
 	 */
 	struct buffer copies;
+	struct secret_sources_reader *parts; /* One for each of the session's, once it has read. */
+	size_t part_count;
 };
 
 /* `paths` has one list for each kind. A path is absolute, or relative to the workspace. */

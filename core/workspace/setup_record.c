@@ -96,6 +96,14 @@ void setup_record_add_layers(const struct setup_record *record, struct mount_pla
 	}
 }
 
+void setup_record_add_part_layers(const struct setup_record *record,
+				  const struct strlist *snapshot_layers, struct plan_part *part)
+{
+	if (record->files_layer)
+		strlist_add(&part->layers, record->files_layer);
+	strlist_extend(&part->layers, snapshot_layers);
+}
+
 bool setup_record_exists(const struct session *session)
 {
 	return faccessat(session->dir, SETUP_RECORD, F_OK, 0) == 0;

@@ -6,6 +6,7 @@
 #include "core/util/schema.h"
 
 struct mount_plan;
+struct plan_part;
 struct policy;
 
 /* clang-format off */
@@ -71,6 +72,8 @@ char *setup_record_mount_part(const char *target); /* A layer for HOME or a scra
 
 /* Adds the layers that the record names. The snapshot's go beneath them. */
 void setup_record_add_layers(const struct setup_record *, struct mount_plan *);
+void setup_record_add_part_layers(const struct setup_record *,
+				  const struct strlist *snapshot_layers, struct plan_part *);
 
 bool setup_record_exists(const struct session *);
 int setup_record_load(struct setup_record *, const struct session *, struct error *);

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -212,31 +213,42 @@ int workspace_attach(const struct session *session, struct setup_record *setup,
 	return 0;
 }
 
+/* `directory` is in the state directory. Returns false if it has a record that cannot be read. */
+static bool add_needed(struct table *needed, int all, int state, const char *directory)
+{
+	scoped_free char *file = path_join(directory, SETUP_RECORD);
+	struct error err;
+	scoped_json *record = json_read(state, file, &err);
+	const char *id = field_text(record, "snapshot");
+	scoped_free char *description_file = path_join(id, SNAPSHOT_DESCRIPTION);
+	scoped_json *description = NULL;
+
+	if (!record || table_has(needed, id))
+		return record || file_is_missing(err.code);
+	description = json_read(all, description_file, &err);
+	table_put(needed, id, NULL);
+	table_put(needed, field_text(description, "full"), NULL);
+	return true;
+}
+
 /* Lists the snapshots that sessions use. Returns false if a session's record cannot be read. */
 static bool list_needed(struct table *needed, int all)
 {
 	scoped_fd int state = openat(all, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	scoped_strlist sessions = { 0 };
-	struct error err;
 
 	if (file_list(state, SESSION_ALL, &sessions) < 0 && errno != ENOENT)
 		return false;
-	for (size_t i = 0; i < 2 * sessions.count; i++) {
-		scoped_free char *file =
-			xasprintf(SESSION_ALL "/%s/%s" SETUP_RECORD, sessions.items[i / 2],
-				  i % 2 ? "" : SETUP_UPGRADE_DIR "/");
-		scoped_json *record = json_read(state, file, &err);
-		const char *id = field_text(record, "snapshot");
-		scoped_free char *description_file = path_join(id, SNAPSHOT_DESCRIPTION);
-		scoped_json *description = NULL;
+	for (size_t i = 0; i < sessions.count; i++) {
+		scoped_free char *session = path_join(SESSION_ALL, sessions.items[i]);
+		scoped_strlist directories = { 0 };
 
-		if (!record && !file_is_missing(err.code))
+		strlist_adopt(&directories, path_join(session, SETUP_UPGRADE_DIR));
+		if (parts_list_stored(&directories, state, session) < 0)
 			return false;
-		if (!record || table_has(needed, id))
-			continue;
-		description = json_read(all, description_file, &err);
-		table_put(needed, id, NULL);
-		table_put(needed, field_text(description, "full"), NULL);
+		for (size_t j = 0; j < directories.count; j++)
+			if (!add_needed(needed, all, state, directories.items[j]))
+				return false;
 	}
 	return true;
 }

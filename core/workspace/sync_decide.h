@@ -1,4 +1,5 @@
-/* The decisions of a sync, as pure functions. sync.c gathers the facts and acts on the result. */
+/* The decisions of a sync, as pure functions. sync_directory.c gathers the facts and acts on the
+ * result. */
 #ifndef CORE_WORKSPACE_SYNC_DECIDE_H
 #define CORE_WORKSPACE_SYNC_DECIDE_H
 

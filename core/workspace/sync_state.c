@@ -172,12 +172,63 @@ int sync_state_lock(const struct session *session, struct error *err)
 	return take_fd(&dir);
 }
 
+static int by_path(const void *a, const void *b)
+{
+	return strcmp((*(const struct session *const *)a)->workspace,
+		      (*(const struct session *const *)b)->workspace);
+}
+
+/* One session's part may be another's workspace, so everyone locks in the order of the paths. */
+int sync_state_lock_all(struct sync_locks *locks, const struct session *session, struct error *err)
+{
+	const struct session *all[ARRAY_SIZE(locks->fds)];
+	size_t count = 0;
+
+	session_foreach_directory(each, session)
+		all[count++] = each;
+	array_sort(all, count, sizeof(const struct session *), by_path);
+	for (; locks->count < count; locks->count++)
+		if ((locks->fds[locks->count] = sync_state_lock(all[locks->count], err)) < 0)
+			return -1;
+	return 0;
+}
+
+void sync_state_unlock_all(struct sync_locks *locks)
+{
+	while (locks->count)
+		close_fd(&locks->fds[--locks->count]);
+}
+
 void sync_status_load(struct sync_status *status, const struct session *session)
 {
 	struct error unused;
 	scoped_json *record = json_read(session->dir, SYNC_STATUS_RECORD, &unused);
 
 	schema_from_json(sync_status_schema(), status, record);
+}
+
+void sync_status_add(struct sync_status *all, const struct sync_status *one,
+		     const struct session *directory)
+{
+	if (one->reason && !text_equal(all->reason, one->reason)) {
+		scoped_free char *both =
+			all->reason ? xasprintf("%s, and %s", all->reason, one->reason) : NULL;
+
+		schema_set_text(&all->reason, both ?: one->reason);
+	}
+	all->is_rewound |= one->is_rewound;
+	for (size_t i = 0; i < one->conflicts.count; i++)
+		strlist_adopt(&all->conflicts, part_path(directory, one->conflicts.items[i]));
+}
+
+void sync_status_load_all(struct sync_status *all, const struct session *session)
+{
+	session_foreach_directory(each, session) {
+		scoped_sync_status one = { 0 };
+
+		sync_status_load(&one, each);
+		sync_status_add(all, &one, each);
+	}
 }
 
 int sync_status_record(const struct sync_status *status, const struct jail_fs *jail_fs,
@@ -190,15 +241,19 @@ int sync_status_record(const struct sync_status *status, const struct jail_fs *j
 					   { status->conflicts.items,
 					     MIN(status->conflicts.count, EVENT_CONFLICTS_MAX) } };
 	scoped_json *new = schema_to_json(sync_status_schema(), &shown, json_object());
+	scoped_sync_status all = { 0 };
 	bool is_same = old ? json_equal(old, new) : !json_object_size(new);
 
 	if (!is_same && json_save(session->dir, SYNC_STATUS_RECORD, new, err) < 0)
 		return -1;
 	if (is_same && !done.files.is_set && !done.commit)
 		return 0;
-	done.behind = status->reason;
-	done.rewound = status->is_rewound;
-	done.conflicts = shown.conflicts;
+	/* Readers take the latest event for the state of the whole session. */
+	sync_status_load_all(&all, session_whole(session));
+	done.behind = all.reason;
+	done.rewound = all.is_rewound;
+	done.conflicts = all.conflicts;
+	done.part = done.commit ? session->prefix : NULL;
 	return jail_fs->recorder(session, EVENT_OF(EVENT_SYNC, .sync = done), err);
 }
 

@@ -2,6 +2,7 @@
 #ifndef CORE_WORKSPACE_SYNC_STATE_H
 #define CORE_WORKSPACE_SYNC_STATE_H
 
+#include "core/store/parts.h"
 #include "core/workspace/host_scan.h"
 #include "core/workspace/jail_edit.h"
 
@@ -54,12 +55,26 @@ int sync_state_restore_rebased(const struct session *, const char *commit, struc
 /* Excludes other syncs, rewinds and exports until the descriptor is closed. */
 int sync_state_lock(const struct session *, struct error *);
 
-void sync_status_load(struct sync_status *, const struct session *);
+struct sync_locks {
+	int fds[1 + PARTS_MAX];
+	size_t count;
+};
+
+/* The same for the workspace and every part. Start with a zeroed struct, and always unlock it. */
+int sync_state_lock_all(struct sync_locks *, const struct session *, struct error *);
+void sync_state_unlock_all(struct sync_locks *);
+
+void sync_status_load(struct sync_status *, const struct session *); /* Of one directory. */
+/* Combines the status of the workspace and the parts, with the paths that users see. */
+void sync_status_load_all(struct sync_status *, const struct session *);
+void sync_status_add(struct sync_status *all, const struct sync_status *,
+		     const struct session *directory);
 /* Saves the status. Appends a `sync` event if it changed, or if `done` has files or a commit. */
 int sync_status_record(const struct sync_status *, const struct jail_fs *, struct sync_event done,
 		       struct error *);
 void sync_status_free(struct sync_status *);
 
+#define scoped_sync_locks scoped(sync_state_unlock_all) struct sync_locks
 #define scoped_sync_state scoped(sync_state_free) struct sync_state
 #define scoped_sync_status scoped(sync_status_free) struct sync_status
 

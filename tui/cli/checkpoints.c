@@ -35,7 +35,7 @@ static int checkpoints(struct invocation *call, struct error *err)
 	scoped_checkpoints all = { 0 };
 
 	if (cli_open_session(call, false, err) < 0 ||
-	    checkpoints_read(&all, call->session, err) < 0)
+	    checkpoints_read_all(&all, call->session, err) < 0)
 		return -1;
 	for (size_t i = 0; i < all.count; i++) {
 		scoped_json *json = checkpoint_to_json(&all.items[i]);

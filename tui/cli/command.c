@@ -5,6 +5,7 @@
 #include "core/session/recovery.h"
 #include "core/session/view.h"
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/store/relocation.h"
 #include "core/util/clock.h"
 #include "tui/terminal/screen.h"
@@ -253,7 +254,9 @@ static int attach_to_workspace(struct invocation *call, struct error *err)
 
 	if (text_equal(call->session->workspace, call->workspace) &&
 	    session_check_workspace(call->session, err) == 0)
-		return 0;
+		return !session_is_running(call->session) && parts_accept_replaced(call->session)
+			       ? session_save(call->session, err)
+			       : 0;
 	stranded = call->session;
 	call->session = NULL;
 	result = relocation_attach(stranded, call->workspace, &notes, err);

@@ -78,7 +78,7 @@ static void on_checkpoint(struct dialog *list, uint32_t key UNUSED)
 	scoped_checkpoints all = { 0 };
 	struct error err;
 
-	if (checkpoints_read(&all, model->session, &err) < 0)
+	if (checkpoints_read_all(&all, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
 	warn_of_later(&dialog.page, &all, (size_t)id);
 	page_add(&dialog.page, LOOK_FAINT, "Your workspace is not touched.%s %s",
@@ -106,7 +106,7 @@ void menu_checkpoints(struct model *model)
 	scoped_checkpoints all = { 0 };
 	struct error err;
 
-	if (checkpoints_read(&all, model->session, &err) < 0) {
+	if (checkpoints_read_all(&all, model->session, &err) < 0) {
 		dialog_error(model->app, &err);
 		return;
 	}
@@ -318,7 +318,7 @@ void sync_offer(struct model *model)
 		app_message(model->app, LOOK_TEXT, "A pack has no jail to sync");
 		return;
 	}
-	sync_status_load(&status, model->session);
+	sync_status_load_all(&status, model->session);
 	if (model->unseen_conflicts.count && (status.reason || status.conflicts.count))
 		show_conflicts(model, &model->unseen_conflicts);
 	else if (status.conflicts.count && !model->task)

@@ -14,7 +14,7 @@ static void on_write(void *state, const struct observation *seen)
 	if (write->op != OP_DELETE || write->is_dir || !seen->is_allowed ||
 	    (seen->author && seen->author->is_ordinary))
 		return;
-	if (text_equal(write->path, ".git/HEAD"))
+	if (text_equal(write_inner_path(write, write->path), ".git/HEAD"))
 		detector_raise(seen, alert, "history", "'%s' deletes the repository's history",
 			       seen->author_line);
 	if (!write->is_original ||

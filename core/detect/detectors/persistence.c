@@ -21,16 +21,17 @@ static void on_write(void *state UNUSED, const struct observation *seen)
 {
 	scoped_free char *path =
 		seen->event->action.write.op == OP_DELETE ? NULL : written_path(seen);
+	const char *inner = path ? write_inner_path(&seen->event->action.write, path) : NULL;
 	scoped_buffer rule = { 0 };
 	bool is_expected;
 
-	if (!path || !criteria_match(seen->criteria, KEY_STARTUP_FILES, path))
+	if (!path || !criteria_match(seen->criteria, KEY_STARTUP_FILES, inner))
 		return;
 	buffer_add_text(&rule, *path == '~' || *path == '/' ? "" : "/");
 	glob_add_literal(&rule, path);
 	is_expected =
 		(seen->is_allowed && seen->event->decision.by == BY_USER) ||
-		(seen->author && seen->author->is_ordinary && text_starts(path, ".git/hooks/"));
+		(seen->author && seen->author->is_ordinary && text_starts(inner, ".git/hooks/"));
 	detector_raise(seen,
 		       (struct alert){ .severity = is_expected ? SEVERITY_LOW : SEVERITY_MEDIUM,
 				       .events = { seen->author_seq, seen->seq },

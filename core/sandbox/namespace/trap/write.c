@@ -85,7 +85,10 @@ static int locate_subject(struct write_attempt *attempt, bool follow)
 static char *recorded_path(const struct trapped_call *call, const struct location *location)
 {
 	const char *inside = path_beneath(location->path, call->spec->workspace);
+	const struct plan_part *part = plan_part_at(call->spec->plan, location->path);
 
+	if (part)
+		return path_join(part->prefix, path_beneath(location->path, part->directory));
 	return xstrdup(!inside ? location->path : *inside ? inside : ".");
 }
 
@@ -156,7 +159,7 @@ static enum decoded decode_delete(struct action *action, struct write_attempt *a
 
 static enum decoded decode_rename(struct action *action, struct write_attempt *attempt)
 {
-	const char *workspace = attempt->call->spec->workspace;
+	const struct mount_plan *plan = attempt->call->spec->plan;
 
 	if (decode_existing(action, attempt, OP_RENAME, false) < 0 ||
 	    locate(&attempt->other, attempt->call, attempt->layout->other, false, false) < 0)
@@ -164,11 +167,11 @@ static enum decoded decode_rename(struct action *action, struct write_attempt *a
 	if (attempt->other.exists && (attempt->flags & RENAME_NOREPLACE))
 		return fail(EEXIST);
 	/* Renaming a parent of the workspace would move it out of the reach of every rule. */
-	if (path_beneath(workspace, attempt->subject.path) ||
-	    path_beneath(workspace, attempt->other.path))
+	if (plan_holds_directory(plan, attempt->subject.path) ||
+	    plan_holds_directory(plan, attempt->other.path))
 		return fail(EBUSY);
-	if (!path_beneath(attempt->subject.path, workspace) !=
-	    !path_beneath(attempt->other.path, workspace))
+	if (plan_directory_at(plan, attempt->subject.path) !=
+	    plan_directory_at(plan, attempt->other.path))
 		return fail(EXDEV);
 	action->write.to = recorded_path(attempt->call, &attempt->other);
 	action->write.is_exchange = attempt->flags & RENAME_EXCHANGE;
@@ -221,7 +224,7 @@ static bool is_watched(const struct location *location, const struct trapped_cal
 {
 	if (location->nameless)
 		return false;
-	if (path_beneath(location->path, call->spec->workspace))
+	if (plan_directory_at(call->spec->plan, location->path))
 		return true;
 	if (is_read)
 		return path_beneath(location->path, call->spec->home) ||
@@ -249,8 +252,12 @@ enum decoded decode_write(struct action *action, struct trapped_call *call)
 	if (result == DECODED_ACTION &&
 	    !is_watched(&attempt.subject, call, action->write.op == OP_READ))
 		result = DECODED_NOTHING;
-	if (result == DECODED_ACTION)
+	if (result == DECODED_ACTION) {
+		const struct plan_part *part = plan_part_at(call->spec->plan, attempt.subject.path);
+
 		action->write.path = recorded_path(call, &attempt.subject);
+		action->write.part = part ? xstrdup(part->prefix) : NULL;
+	}
 	location_free(&attempt.subject);
 	location_free(&attempt.other);
 	return result;
