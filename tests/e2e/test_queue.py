@@ -2,12 +2,13 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.e2e.test_guard import SOCKET_SHELL
-from tests.harness import PREFIX, until
+from tests.harness import PATIENCE, PREFIX, until
 
 ASKS = "commands: {ask: [uname, id, whoami]}\n"
 
@@ -63,7 +64,7 @@ def test_a_saved_rule_reaches_the_running_sessions_of_its_workspace_only(box):
     # An answer for one session leaves the other's prompt, and a revocation reaches a session that is idle.
     prompts = waiting(box, "far", "first", "hung")
     box("answer", "-s", "first", prompts["first"]["id"], "allow", "--scope", "session", "--pattern", "id")
-    assert first.wait() == 0
+    assert first.wait(PATIENCE) == 0
     box("answer", "-s", "hung", prompts["hung"]["id"], "deny")
     box("rules", "-s", "first", "--revoke", "uname")
     hung.stdin.write("\n")
@@ -149,7 +150,7 @@ def test_the_other_screens_show_prompts_and_drop_those_of_a_hung_or_dead_session
     answer_other(replay, "run uname", "y")
     answer_other(dashboard, "hung in repo: run id", "n")
     dashboard.see("Other session hung in repo: Denied")
-    assert hung.wait() == 0 and hung.stdout.read() == "Linux\n"
+    assert hung.wait(PATIENCE) == 0 and hung.stdout.read() == "Linux\n"
     review.see("+new", absent=["OTHER SESSION"])
 
 
@@ -172,3 +173,12 @@ def test_a_deny_does_not_land_on_the_next_prompt_and_the_jail_cannot_cover_the_b
 
     box.start(SOCKET_SHELL, "--name", "alarm", *sites.profile(), *box.profile("alerts: {high: pause}\n", "pauses"))
     terminal.see("An alert has paused the other session alarm in repo")
+
+
+def test_rules_that_are_saved_at_once_all_reach_every_session(box):
+    started = [start(box, word, f"{word}; uname && id && whoami; true") for word in ("uname", "id", "whoami")]
+    prompts = waiting(box, "uname", "id", "whoami")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: box("answer", "-s", name, prompts[name]["id"], "allow", "--scope=always"), prompts))
+    assert [process.wait(PATIENCE) for process in started] == [0, 0, 0]
+    assert sorted(rule["match"] for rule in box.json("rules")) == sorted(prompts)
