@@ -34,7 +34,7 @@ extern const char *const answer_scope_names[];
 	BARE(USAGE, usage)			/* Ask for a usage notice. */ \
 	/* These always get a reply. */ \
 	BARE(PENDING, pending)			/* List the prompts that wait. */ \
-	BARE(SUBSCRIBE, subscribe)		/* Get a status notice whenever it changes. */ \
+	WITH(SUBSCRIBE, subscribe, ipc_subscribe) /* Get the status as it changes. */ \
 	WITH(ANSWER, answer, ipc_answer) \
 	BARE(PAUSE, pause) \
 	BARE(UNPAUSE, unpause) \
@@ -74,6 +74,7 @@ extern const char *const answer_scope_names[];
 
 #define IPC_CLOSE(F) F(INT, stream, .always = true)
 #define IPC_SIGNAL(F) F(NUMBER, number, .key = "signal")
+#define IPC_SUBSCRIBE(F) F(FLAG, is_brief, .key = "brief") /* No user is watching. */
 #define IPC_PASTE(F) F(TEXT, text)
 
 #define IPC_PORT(F) \
@@ -139,6 +140,7 @@ extern const char *const answer_scope_names[];
 	P(ipc_exec, IPC_EXEC) \
 	P(ipc_close, IPC_CLOSE) \
 	P(ipc_signal, IPC_SIGNAL) \
+	P(ipc_subscribe, IPC_SUBSCRIBE) \
 	P(ipc_paste, IPC_PASTE) \
 	P(ipc_port, IPC_PORT) \
 	P(ipc_answer, IPC_ANSWER) \

@@ -128,8 +128,8 @@ static void on_subscribed(void *context, const struct ipc_reply *reply)
 }
 
 struct subscription *subscription_open(struct event_base *loop, const char *session_path,
-				       struct session_status *status, subscription_fn *tell,
-				       void *context)
+				       struct ipc_subscribe how, struct session_status *status,
+				       subscription_fn *tell, void *context)
 {
 	scoped_fd int dir = open(session_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct wire wire = WIRE_INIT;
@@ -149,7 +149,7 @@ struct subscription *subscription_open(struct event_base *loop, const char *sess
 		tell,
 		.context = context,
 	};
-	subscription_request(self, &(struct ipc_request){ .type = REQUEST_SUBSCRIBE },
+	subscription_request(self, &(struct ipc_request){ REQUEST_SUBSCRIBE, .subscribe = how },
 			     on_subscribed, self);
 	return self;
 }

@@ -22,8 +22,8 @@ typedef void subscription_fn(void *context, enum subscription_news);
 
 /* Keeps `status` up to date. Returns NULL and sets errno if no supervisor listens. */
 struct subscription *subscription_open(struct event_base *, const char *session_path,
-				       struct session_status *status, subscription_fn *,
-				       void *context);
+				       struct ipc_subscribe how, struct session_status *status,
+				       subscription_fn *, void *context);
 /* Takes a request that always gets a reply. `done` may be NULL, and is never called from here. */
 void subscription_request(struct subscription *, const struct ipc_request *, reply_fn *done,
 			  void *context);

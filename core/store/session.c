@@ -571,9 +571,6 @@ static int find_selected(struct session **out, const struct session_list *list,
 	for (size_t i = 0; !matches && *selector && i < list->unreadable.count; i++)
 		if (text_starts(list->unreadable.items[i] + strlen("session "), selector))
 			return error_set(err, "%s", list->unreadable.items[i]);
-	/* A temporary session is not in the list. */
-	if (session_is_id(selector) && session_open(out, selector, err) == 0)
-		return 0;
 	if (!matches && access(selector, R_OK) == 0)
 		return error_set(err, "no session is called '%s'; for the pack, write -s ./%s",
 				 selector, selector);
@@ -617,6 +614,8 @@ int session_find(struct session **out, const char *selector, const char *workspa
 	struct identity identity;
 	size_t running = 0;
 
+	if (selector && session_is_id(selector) && session_open(out, selector, err) == 0)
+		return 0;
 	if (session_list(&list, err) < 0)
 		return -1;
 	if (selector)

@@ -16,10 +16,21 @@ static void note_turn(struct activity *self, enum turn_role role, int64_t now)
 	self->action_ms = self->turn_ms = now;
 }
 
+static void note_command(struct activity *self, const struct action *action, int64_t now)
+{
+	if (action->housekeeping || action->by_user || action->exec.role == ROLE_ASSISTANT)
+		return;
+	/* An assistant can start a call's command before the reply that has the call is complete.
+	 */
+	if (self->commands.count < COMMANDS_MAX &&
+	    (self->open_calls || self->waiting_ms <= self->action_ms))
+		table_put(&self->commands, NUMBER_KEY(action->pid), self);
+	if (!action->covered && (self->open_calls || !self->has_conversation))
+		self->action_ms = now;
+}
+
 void activity_note_event(struct activity *self, const struct journal_event *event, int64_t now)
 {
-	const struct action *action = &event->action;
-
 	if (event->type == EVENT_MESSAGE) {
 		note_turn(self, event->message.role, now);
 	} else if (event->type == EVENT_ANSWER || event->type == EVENT_UNPAUSE ||
@@ -28,13 +39,8 @@ void activity_note_event(struct activity *self, const struct journal_event *even
 	} else if (event->type == EVENT_EXIT) {
 		if (table_remove(&self->commands, NUMBER_KEY(event->exit.pid)) && self->open_calls)
 			self->action_ms = now;
-	} else if (event->type == EVENT_EXEC && journal_event_is_allowed(event) &&
-		   !action->housekeeping && !action->by_user && !action->covered &&
-		   action->exec.role != ROLE_ASSISTANT &&
-		   (self->open_calls || !self->has_conversation)) {
-		if (self->commands.count < COMMANDS_MAX)
-			table_put(&self->commands, NUMBER_KEY(action->pid), self);
-		self->action_ms = now;
+	} else if (event->type == EVENT_EXEC && journal_event_is_allowed(event)) {
+		note_command(self, &event->action, now);
 	}
 }
 

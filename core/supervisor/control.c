@@ -134,7 +134,7 @@ void control_on_subscriber(struct control *control, void (*update)(void *context
 	control->status_context = context;
 }
 
-static void subscribe(struct peer *peer)
+static void subscribe(struct peer *peer, const struct ipc_subscribe *wanted)
 {
 	const struct control *control = peer->control;
 
@@ -142,7 +142,8 @@ static void subscribe(struct peer *peer)
 		return;
 	if (control->update_status)
 		control->update_status(control->status_context);
-	consoles_add_watchers(control->targets->consoles, 1);
+	peer->is_watching = !wanted->is_brief;
+	consoles_add_watchers(control->targets->consoles, peer->is_watching);
 	peer->is_subscribed = peer->lacks_status = true;
 	send_status(peer);
 }
@@ -222,7 +223,7 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		reply->paused = run_is_paused(targets->run);
 		return SERVED_WITH_REPLY;
 	case REQUEST_SUBSCRIBE:
-		subscribe(peer);
+		subscribe(peer, &request->subscribe);
 		return SERVED_WITH_REPLY;
 	case REQUEST_ANSWER:
 		return approvals_answer(targets->approvals, &request->answer, err);
@@ -297,7 +298,7 @@ static void drop(struct peer *peer)
 	*link = peer->next;
 	set_hold(peer->control->targets->run, peer, false);
 	console_detach(peer);
-	if (peer->is_subscribed)
+	if (peer->is_watching)
 		consoles_add_watchers(peer->control->targets->consoles, -1);
 	event_free(peer->readable);
 	event_free(peer->writable);

@@ -13,6 +13,7 @@ struct peer {
 	struct control *control;
 	struct wire wire;
 	struct event *readable, *writable;
+	bool is_watching; /* It is a subscriber that shows the status to the user. */
 	bool is_subscribed, lacks_status; /* It gets the latest status once it has read all else. */
 	bool holds_jail;
 

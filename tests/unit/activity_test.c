@@ -79,8 +79,8 @@ TEST(an_assistant_waits_between_turns_however_it_animates)
 TEST(a_silent_build_is_work_and_a_server_left_behind_is_not)
 {
 	ask();
+	start(7, false); /* The reply is still streaming. */
 	turn(TURN_CALL);
-	start(7, false);
 	turn(TURN_PROMPT); /* A request for a title, and its reply. */
 	turn(TURN_REPLY);
 	assert_false(waits_after_silence(3600000));

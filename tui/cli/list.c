@@ -178,7 +178,7 @@ static int list(struct invocation *call, struct error *err)
 		return -1;
 	if (!(loop = event_base_new()))
 		return error_errno(err, "start an event loop");
-	result = sessions_open(&sessions, loop, SESSIONS_ALL, ignore_change, NULL, err);
+	result = sessions_open(&sessions, loop, SESSIONS_ONCE, ignore_change, NULL, err);
 	if (result == 0)
 		print_sessions(call, sessions, loop);
 	sessions_close(sessions);

@@ -123,18 +123,23 @@ static void on_subscription(void *context, enum subscription_news news)
 static enum status_state connect_entry(struct entry *entry)
 {
 	const struct session *session = entry->live.session;
+	const struct ipc_subscribe how = { .is_brief = entry->owner->scope == SESSIONS_ONCE };
+	bool may_run = false;
 
-	if (session->ended)
-		return STATE_FINISHED;
-	entry->subscription = subscription_open(entry->owner->loop, session->path,
-						&entry->live.status, on_subscription, entry);
-	if (entry->subscription)
+	if (!session->ended) {
+		entry->subscription =
+			subscription_open(entry->owner->loop, session->path, how,
+					  &entry->live.status, on_subscription, entry);
+		if (entry->subscription || errno == EAGAIN)
+			return entry->subscription ? STATE_RUNNING : STATE_NOT_RESPONDING;
+		/* A supervisor that is ending has removed its socket. One that was killed has not.
+		 */
+		may_run = errno != ECONNREFUSED;
+	}
+	/* No event follows the release of a lock, so a live list does not wait for that. */
+	if ((how.is_brief || may_run) && session_is_running(session))
 		return STATE_RUNNING;
-	/* A supervisor that is ending has removed its socket. One that was killed has left it. */
-	if (errno == EAGAIN)
-		return STATE_NOT_RESPONDING;
-	return errno != ECONNREFUSED && session_is_running(session) ? STATE_RUNNING
-								    : STATE_INTERRUPTED;
+	return session->ended ? STATE_FINISHED : STATE_INTERRUPTED;
 }
 
 /* Takes over a description that was just read. */
@@ -175,7 +180,7 @@ static int scan(struct sessions *self, struct error *err)
 {
 	scoped_session_list list = { 0 };
 
-	if ((self->scope == SESSIONS_ALL ? session_list : session_list_running)(&list, err) < 0)
+	if ((self->scope == SESSIONS_RUNNING ? session_list_running : session_list)(&list, err) < 0)
 		return -1;
 	for (size_t i = 0; i < list.count; i++) {
 		update(self, list.items[i]);
@@ -330,7 +335,7 @@ void sessions_want_details(struct sessions *self, const struct live_session *liv
 		subscription_probe(entry->subscription);
 	if (live->status.state == STATE_WORKING)
 		loop_soon(self->probe, PROBE_MS);
-	if (!entry->is_watched)
+	if (!entry->is_watched && self->scope != SESSIONS_ONCE)
 		watch(self, SESSION_ALL, live->session->id);
 	entry->is_watched = true;
 	if (entry->is_wanted || (!entry->is_stale && !has_changed))
@@ -344,6 +349,15 @@ void sessions_want_details(struct sessions *self, const struct live_session *liv
 	start_job(self);
 }
 
+static void watch_lists(struct sessions *self)
+{
+	if (inotify_watcher_open(&self->watcher) == 0 && watch(self, SESSION_STARTED, "") == 0 &&
+	    (self->scope != SESSIONS_ALL || watch(self, SESSION_ALL, "") == 0))
+		self->notified = loop_on_readable(self->loop, self->watcher.fd, on_notified, self);
+	else
+		self->notified = loop_every(self->loop, RESCAN_MS, on_rescan, self);
+}
+
 int sessions_open(struct sessions **out, struct event_base *loop, enum sessions_scope scope,
 		  void (*changed)(void *context), void *context, struct error *err)
 {
@@ -354,14 +368,12 @@ int sessions_open(struct sessions **out, struct event_base *loop, enum sessions_
 				   changed,
 				   context,
 				   .state = directory_open_state("", err),
+				   .watcher.fd = -1,
 				   .announce = evtimer_new(loop, on_announce, self),
 				   .recount = evtimer_new(loop, on_announce, self),
 				   .probe = evtimer_new(loop, on_probe, self) };
-	if (inotify_watcher_open(&self->watcher) == 0 && watch(self, SESSION_STARTED, "") == 0 &&
-	    (scope != SESSIONS_ALL || watch(self, SESSION_ALL, "") == 0))
-		self->notified = loop_on_readable(loop, self->watcher.fd, on_notified, self);
-	else
-		self->notified = loop_every(loop, RESCAN_MS, on_rescan, self);
+	if (scope != SESSIONS_ONCE)
+		watch_lists(self);
 	if (self->state < 0 || workers_new(&self->worker, loop, 1, err) < 0 ||
 	    scan(self, err) < 0) {
 		sessions_close(self);
@@ -382,7 +394,7 @@ void sessions_close(struct sessions *self)
 	free(self->entries);
 	table_free(&self->by_id, NULL);
 	strlist_free(&self->unreadable);
-	event_free(self->notified);
+	loop_drop(&self->notified);
 	event_free(self->announce);
 	event_free(self->recount);
 	event_free(self->probe);

@@ -11,6 +11,7 @@
 enum sessions_scope {
 	SESSIONS_RUNNING, /* Its cost does not depend on the number of stored sessions. */
 	SESSIONS_ALL,
+	SESSIONS_ONCE, /* All, for a command that prints them: none is added or removed later. */
 };
 
 struct sessions;
