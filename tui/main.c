@@ -153,7 +153,7 @@ static void point_to_running(const struct invocation *call, struct error *err)
 	scoped_session_list all = { 0 };
 	struct error ignored;
 
-	if (cli_flag(call, "session") || session_list(&all, &ignored) < 0)
+	if (cli_flag(call, "session") || session_list_running(&all, &ignored) < 0)
 		return;
 	for (size_t i = 0; i < all.count; i++) {
 		if (text_equal(all.items[i]->workspace, call->workspace) &&

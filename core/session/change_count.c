@@ -23,7 +23,8 @@ static struct digest stamp_of(const struct session *session, const struct strlis
 {
 	scoped_buffer stamps = { 0 };
 
-	session_foreach_directory(each, session) add_stamp(&stamps, each->dir, BASES_LOG);
+	session_foreach_directory(each, session)
+		add_stamp(&stamps, each->dir, BASES_LOG);
 	for (size_t i = 0; i < paths->count; i++) {
 		const char *inner;
 		const struct session *part = part_locate(session, paths->items[i], &inner);

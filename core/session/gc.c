@@ -21,6 +21,7 @@
 #include "core/workspace/snapshot_cache.h"
 #include "core/workspace/tree.h"
 
+#define CHECKED ".checked" /* After a directory's name: the ids that collect_in can skip. */
 #define NS_PER_DAY (86400 * NS_PER_SECOND)
 #define PATHS_NAMED_MAX 3
 #define WORK_NAMED_MAX 5
@@ -213,29 +214,59 @@ static int collect_unfinished(int sessions, const char *id, struct error *err)
 	return session_remove(session, err) < 0 && err->code != ENOENT ? -1 : 0;
 }
 
+static void collect_entry(int dir, const char *path, const char *entry, struct strlist *notes)
+{
+	struct error err;
+
+	if (session_finish_removal(dir, entry, &err) < 0 ||
+	    (session_is_id(entry) &&
+	     (try_collect(dir, entry, &err) < 0 || collect_unfinished(dir, entry, &err) < 0)))
+		strlist_adopt(notes,
+			      xasprintf("could not clean up %s/%s, which is safe to delete: %s",
+					path, entry, err.message));
+	if (session_is_id(entry) && migrate_logins(dir, entry, &err) < 0)
+		strlist_adopt(notes, xasprintf("could not remove login tokens from session %s: %s",
+					       entry, err.message));
+}
+
+/* Whether a session is saved in this release's format, and no process holds any of its locks. */
+static bool is_at_rest(int sessions, const char *id)
+{
+	scoped_fd int dir = file_open_beneath(sessions, id, O_PATH | O_DIRECTORY, 0);
+	scoped_fd int locks = file_open_regular(dir, "locks");
+	struct flock all = { .l_type = F_WRLCK };
+
+	return file_exists(dir, SESSION_DESCRIPTION) && file_exists(dir, SETUP_RECORD) &&
+	       fcntl(locks, F_OFD_GETLK, &all) == 0 && all.l_type == F_UNLCK;
+}
+
+/* A session that was at rest, and has survived a collection, is never examined again. */
 static void collect_in(const char *state, const char *name, struct strlist *notes)
 {
-	scoped_free char *path = path_join(state, name);
+	scoped_free char *path = path_join(state, name), *record = xasprintf("%s" CHECKED, path);
 	scoped_fd int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	scoped_strlist names = { 0 };
+	scoped_buffer before = { 0 }, after = { 0 };
+	scoped_strlist names = { 0 }, ids = { 0 };
+	scoped_table checked = { 0 };
 
+	file_read(AT_FDCWD, record, &before, JSON_FILE_MAX);
+	strlist_split(&ids, before.data, "\n");
+	for (size_t i = 0; i < ids.count; i++)
+		table_put(&checked, ids.items[i], NULL);
 	file_list(dir, "", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *entry = names.items[i];
-		struct error err;
+		bool was_checked = table_has(&checked, entry);
+		bool is_done = was_checked || (session_is_id(entry) && is_at_rest(dir, entry));
+		size_t earlier_notes = notes->count;
 
-		if (session_finish_removal(dir, entry, &err) < 0 ||
-		    (session_is_id(entry) && (try_collect(dir, entry, &err) < 0 ||
-					      collect_unfinished(dir, entry, &err) < 0)))
-			strlist_adopt(
-				notes,
-				xasprintf("could not clean up %s/%s, which is safe to delete: %s",
-					  path, entry, err.message));
-		if (session_is_id(entry) && migrate_logins(dir, entry, &err) < 0)
-			strlist_adopt(notes,
-				      xasprintf("could not remove login tokens from session %s: %s",
-						entry, err.message));
+		if (!was_checked)
+			collect_entry(dir, path, entry, notes);
+		if (is_done && notes->count == earlier_notes)
+			buffer_printf(&after, "%s\n", entry);
 	}
+	if (!buffer_equal(&before, &after))
+		file_write(AT_FDCWD, record, buffer_text(&after), 0600);
 }
 
 void gc_collect(struct strlist *notes)

@@ -477,15 +477,11 @@ static int upgrade_marks(const struct session *session, struct error *err)
 
 int migrate_logins(int sessions, const char *id, struct error *err)
 {
-	scoped_free char *record = path_join(id, SETUP_RECORD);
-	scoped_fd int dir = -1;
+	scoped_fd int dir = file_open_beneath(sessions, id, O_PATH | O_DIRECTORY, 0);
 	scoped_session *session = NULL;
 
-	/* Every command asks this of every session. */
-	if (faccessat(sessions, record, F_OK, 0) == 0)
-		return 0;
-	dir = file_open_beneath(sessions, id, O_PATH | O_DIRECTORY, 0);
-	if (faccessat(dir, LOGINS_MIGRATED, F_OK, 0) == 0 || session_open(&session, id, err) < 0 ||
+	if (faccessat(dir, SETUP_RECORD, F_OK, 0) == 0 ||
+	    faccessat(dir, LOGINS_MIGRATED, F_OK, 0) == 0 || session_open(&session, id, err) < 0 ||
 	    session->is_damaged || !session->argv.count ||
 	    session_lock(session, SESSION_RUNNING, false, err) < 0 || setup_record_exists(session))
 		return 0;

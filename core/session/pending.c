@@ -72,7 +72,7 @@ int pending_list_read(struct pending_list *list, int64_t id, struct error *err)
 {
 	scoped_free struct wire *wires = NULL;
 
-	if (session_list(&list->all, err) < 0)
+	if (session_list_running(&list->all, err) < 0)
 		return -1;
 	wires = xcalloc(list->all.count + 1, sizeof(*wires));
 	for (size_t i = list->all.count; i--;)

@@ -2,9 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import struct
+import subprocess
+
+import pytest
 
 from tests.harness import PATIENCE, until
 
@@ -80,3 +84,19 @@ def test_the_cached_count_of_changes_follows_every_edit(box):
     assert counts(box) == (1, 3, 0)
     box("rewind", "0")
     assert counts(box) == (0, 0, 0)
+
+
+def test_a_command_that_names_its_session_touches_no_other(box):
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    box.sh("true")
+    box.sh("true")
+    named, other = (row["id"] for row in box.json("list"))
+
+    def opens_the_other():
+        words = ["strace", "-e", "trace=%file", "fumehood", "log", "-s", named]
+        return (
+            other in subprocess.run(words, cwd=box.repo, env=box.env, capture_output=True, text=True, check=True).stderr
+        )
+
+    until(lambda: not opens_the_other(), "the supervisors to let go")
