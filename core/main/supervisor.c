@@ -578,8 +578,14 @@ static bool finish_run(struct supervisor *self)
 									    : self->exit_status;
 	session->ended = true;
 	alerts_flush(self->alerts);
-	seal_add_whole_file(&self->seals, session->dir, BASES_LOG);
-	seal_add_whole_file(&self->seals, session->dir, CHECKPOINTS_LOG);
+	session_foreach_directory(each, session) {
+		const char *stored = path_beneath(each->path, session->path);
+		scoped_free char *bases = path_join(stored, BASES_LOG);
+		scoped_free char *checkpoints = path_join(stored, CHECKPOINTS_LOG);
+
+		seal_add_whole_file(&self->seals, session->dir, bases);
+		seal_add_whole_file(&self->seals, session->dir, checkpoints);
+	}
 	recorder_add(self->recorder, EVENT_OF(EVENT_END, .end = { session->status, self->seals }));
 	seals_free(&self->seals);
 	status_feed_save(self->status, session->dir);

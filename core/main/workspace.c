@@ -214,6 +214,7 @@ static int attach_part(struct helper *self, size_t index, struct error *err)
 		return -1;
 	snapshot_rules_free(&setup.rules);
 	snapshot_rules_from_policy(&setup.rules, &self->policy);
+	write_mounts_hide_withheld(&setup.rules, plan, directory);
 	if (!is_new)
 		return setup_record_save(&setup, part, err);
 	if (workspace_attach(part, &setup, &scan, err) < 0)

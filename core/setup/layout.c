@@ -137,7 +137,7 @@ int layout_plan(struct layout *layout, const struct policy *policy, const char *
 		free(grants_add_links(plan, home));
 
 	local_names_add(plan, policy, &layout->carried);
-	if (add_grants(layout, policy, err) < 0)
+	if (add_grants(layout, policy, err) < 0 || write_mounts_check_hidden(plan, err) < 0)
 		return -1;
 	policy_foreach(entry, policy, KEY_KEEP) {
 		scoped_persistent_path paths = { 0 };

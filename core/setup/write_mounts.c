@@ -135,6 +135,37 @@ int write_mounts_plan(struct mount_plan *plan, const struct policy *policy,
 	return 0;
 }
 
+int write_mounts_check_hidden(const struct mount_plan *plan, struct error *err)
+{
+	array_foreach(const struct override, each, plan->overrides.items, plan->overrides.count)
+		array_foreach(const struct plan_part, part, plan->parts.items, plan->parts.count)
+			if (!each->content && file_exists(AT_FDCWD, each->path) &&
+			    (path_beneath(each->path, part->directory) ||
+			     path_beneath(part->directory, each->path)))
+				return error_set(
+					err,
+					"mounts.write of %s would show %s, which mounts.hide "
+					"lists; name another directory, or list that path "
+					"under mounts.read to allow it",
+					part->directory, each->path);
+	return 0;
+}
+
+void write_mounts_hide_withheld(struct snapshot_rules *rules, const struct mount_plan *plan,
+				const char *directory)
+{
+	array_foreach(const struct override, each, plan->overrides.items, plan->overrides.count) {
+		const char *inside = path_beneath(each->path, directory);
+		struct buffer glob = { 0 };
+
+		if (!inside || !*inside)
+			continue;
+		glob_add_literal(&glob, inside);
+		*array_push(rules->hide.items, rules->hide.count) =
+			(struct hide_pattern){ .anchored = true, .glob = buffer_take(&glob) };
+	}
+}
+
 /* The mounts of earlier runs leave empty files and directories behind. */
 static int find_content(void *found, const struct tree_entry *entry, struct error *err UNUSED)
 {

@@ -4,7 +4,7 @@
 
 #include "core/policy/policy.h"
 #include "core/sandbox/plan.h"
-#include "core/store/session.h"
+#include "core/workspace/setup_record.h"
 
 /*
  * Call it right after plan_begin. A session that is resumed, or NULL, keeps the parts that it has,
@@ -12,6 +12,11 @@
  */
 int write_mounts_plan(struct mount_plan *, const struct policy *, const struct session *resumed,
 		      struct error *);
+/* Call it once mounts.hide is in the plan. A snapshot would have what that hides. */
+int write_mounts_check_hidden(const struct mount_plan *, struct error *);
+/* The plan withholds settings that have secrets. This hides those that lie in a part. */
+void write_mounts_hide_withheld(struct snapshot_rules *, const struct mount_plan *,
+				const char *directory);
 /* Fails if a directory that is new to a session would cover files that its jail has made. */
 int write_mounts_check_new(const struct mount_plan *, const struct session *, const char *directory,
 			   struct error *);

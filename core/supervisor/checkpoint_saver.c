@@ -10,7 +10,7 @@
 #include "core/util/loop.h"
 #include "core/util/worker.h"
 #include "core/workspace/bases.h"
-#include "core/workspace/checkpoints.h"
+#include "core/workspace/checkpoint_writer.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/sync_state.h"
 

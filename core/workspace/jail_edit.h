@@ -8,7 +8,7 @@
 #define CORE_WORKSPACE_JAIL_EDIT_H
 
 #include "core/event/event.h"
-#include "core/workspace/checkpoints.h"
+#include "core/workspace/checkpoint_writer.h"
 #include "core/workspace/overlay.h"
 #include "core/workspace/transaction.h"
 

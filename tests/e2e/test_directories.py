@@ -69,6 +69,10 @@ def test_rules_secrets_and_checkpoints_cover_every_directory(box, lib):
     box("grant", "--reveal", "../lib/.env")
     assert SECRET in jail(box, "cat ../lib/.env")
     assert [event["id"] for event in box.events("checkpoint")] == [each["id"] for each in box.json("checkpoints")]
+    box("verify")
+    log = box.directory() / "parts/1/checkpoints.jsonl"
+    log.write_text(log.read_text().replace('"ignored":0', '"ignored":1'))
+    assert "parts/1/checkpoints.jsonl has changed" in box("verify", status=1).stdout
 
 
 def test_saves_and_commits_are_followed_and_a_conflict_stops_the_whole_sync(box, lib):
@@ -108,6 +112,7 @@ def test_a_directory_outlives_its_entry_a_move_and_a_power_cut(box, lib):
     (box.home / "link").symlink_to("../notes")
     mount(box, "../link")
     assert jail(box, "cat ../lib/b.c ../link/n.txt; echo more >../link/n.txt") == "work\nnote\n"
+    assert "../link" not in box("changes").stdout.partition("Other work:")[2]
 
     lib.rename(box.home / "moved")
     assert f"{lib} from mounts.write, which is gone" in box.sh("true", verb="resume", status=125).stderr
@@ -133,6 +138,24 @@ def test_a_directory_outlives_its_entry_a_move_and_a_power_cut(box, lib):
     assert not list(snapshots.iterdir())
 
 
+def test_an_answer_is_for_one_directory_and_a_set_up_runs_in_every_session(box, lib):
+    mount(box, "../lib", "setup: ['echo built >../lib/out']\nfiles: {ask: ['*.c']}")
+    running = box.start("echo 1 >../lib/b.c; echo 2 >../lib/b.c; echo 3 >b.c")
+    box("answer", box.prompts()[0]["id"], "allow", "--scope", "always")
+    box("answer", box.prompts()[0]["id"], "deny")
+    running.communicate()
+    assert [event["path"] for event in box.events("prompt")] == ["../lib/b.c", "b.c"]
+    assert box.sh("cat ../lib/out; echo 4 >../lib/b.c").stdout.endswith("built\n")
+
+
+def test_a_directory_moves_with_the_workspace(box):
+    box.write({"old/app/f": "", "old/lib/g": ""}, box.home)
+    mount(box, "../lib")
+    box.sh("echo work >../lib/g", cwd=box.home / "old/app")
+    (box.home / "old").rename(box.home / "new")
+    assert jail(box, "cat ../lib/g", cwd=box.home / "new/app") == "work\n"
+
+
 def test_bad_entries_are_refused_with_their_line(box, lib):
     box.write({f"many/{number}/f": "" for number in range(9)} | {"sub/f": ""}, box.home)
     box.write({"sub/f": ""})
@@ -155,7 +178,14 @@ def test_bad_entries_are_refused_with_their_line(box, lib):
         mount(box, entries)
         message = box.sh("true", status=125).stderr
         assert "profile.yaml:2: mounts.write: " in message and problem in message, entries
+    mount(box, "../lib", "  hide: [~/lib/src]")
+    assert "src, which mounts.hide lists" in box.sh("true", status=125).stderr
     assert not box.json("list")
+
+    box.write({".cargo/credentials.toml": f'[registry]\ntoken = "{SECRET}"\n', ".cargo/f": "shown\n"}, box.home)
+    mount(box, "~/.cargo")
+    shown = box.sh("cat ~/.cargo/* 2>/dev/null; true").stdout
+    assert "shown" in shown and SECRET not in shown
 
     (box.settings / "profile.yaml").unlink()
     box.write({".fumehood.yaml": "mounts: {write: [../lib]}\n"})

@@ -1,7 +1,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "core/workspace/checkpoints.h"
+#include "core/workspace/checkpoint_writer.h"
 #include "tests/unit/unit.h"
 
 #define scoped_writer scoped(checkpoint_writer_free) struct checkpoint_writer

@@ -38,8 +38,12 @@ TEST(any_bytes_survive_json)
 TEST(paths_compare_by_whole_names)
 {
 	scoped_free char *plain = path_normalise("/a//b/../../../c/./d/");
+	scoped_free char *sibling = path_relative("/ab/c", "/a"),
+			 *above = path_relative("/", "/a/b");
 
 	assert_string_equal(plain, "/c/d");
+	assert_string_equal(sibling, "../ab/c");
+	assert_string_equal(above, "../..");
 	assert_string_equal(path_beneath("/a/b", "/a"), "b");
 	assert_null(path_beneath("/ab", "/a"));
 	assert_true(path_has_component("x/.GIT/y", ".git"));
