@@ -6,6 +6,7 @@
 #include "core/gateway/refusal.h"
 #include "core/secrets/fingerprints.h"
 #include "core/util/channel.h"
+#include "core/util/clock.h"
 
 #define TRAFFIC_REPORT_MS 1000
 
@@ -52,7 +53,7 @@ static void report_traffic(struct gateway_connection *connection, enum report_ki
 	connection->sent = connection->received = 0;
 }
 
-void service_report_traffic(struct service *service)
+static void report_all_traffic(struct service *service)
 {
 	table_foreach(entry, &service->connections) {
 		struct gateway_connection *connection = entry->value;
@@ -65,7 +66,7 @@ void service_report_traffic(struct service *service)
 
 static void on_traffic_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-	service_report_traffic(context);
+	report_all_traffic(context);
 }
 
 void service_init(struct service *service, const struct gateway_config *config, struct ca *ca,
@@ -108,6 +109,21 @@ void service_drain(struct service *service, int timeout_ms)
 	service->draining = true;
 	if (!service->sending)
 		event_base_loopexit(service->loop, NULL);
+}
+
+void service_finish(struct service *service, int timeout_ms)
+{
+	const int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+	const struct timeval limit = loop_duration(2 * timeout_ms);
+
+	/* This runs until nothing is ready. A timer from service_drain can end it too soon. */
+	event_base_loopexit(service->loop, &limit);
+	do
+		event_base_loop(service->loop, EVLOOP_NONBLOCK);
+	while (event_base_got_exit(service->loop) && clock_steady_ms() < deadline_ms);
+	report_all_traffic(service);
+	while (service->backlog.length)
+		event_base_loop(service->loop, EVLOOP_ONCE);
 }
 
 struct gateway_connection *gateway_connection_new(struct service *service,

@@ -58,9 +58,13 @@ void service_init(struct service *, const struct gateway_config *, struct ca *, 
 /* Compiles the secret rules, on the first call only, and sets `scanner` and `redactor`. */
 int service_load_rules(struct service *, struct error *);
 void service_report(struct service *, const struct gateway_report *); /* It never blocks. */
-void service_report_traffic(struct service *);
 /* Ends the loop once all that the jail sent has been forwarded, or after the timeout. */
 void service_drain(struct service *, int timeout_ms);
+/*
+ * Call it after the loop. It handles what has arrived already, for a limited time, and returns
+ * once every report is in the channel. The supervisor limits that wait.
+ */
+void service_finish(struct service *, int timeout_ms);
 void service_stop_sending(struct service *); /* Counts `sending` down. */
 
 /* Takes over both sockets. */

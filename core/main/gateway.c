@@ -142,7 +142,7 @@ static _Noreturn void run_gateway(const struct gateway_config *config, struct ca
 	snprintf(ready.text, sizeof(ready.text), "%s", buffer_text(&certificate));
 	service_report(&service, &ready);
 	event_base_dispatch(service.loop);
-	service_report_traffic(&service);
+	service_finish(&service, DRAIN_MS);
 	_exit(0);
 }
 

@@ -539,8 +539,8 @@ static void close_modules(struct supervisor *self)
 
 	run_handle(&self->run, RUN_ON_COMMAND_EXIT);
 	workspace_helper_unfollow(self->helper);
-	network_wind_down(self->network);
 	sandbox_wait(self->sandbox);
+	network_wind_down(self->network);
 	run_handle(&self->run, RUN_ON_JAIL_EXIT);
 	decoys_poll(self->decoys);
 	control_stop_listening(self->control);

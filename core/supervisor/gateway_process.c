@@ -11,7 +11,7 @@
 
 #define TIMEOUT_MS 5000
 #define UPDATE_TIMEOUT_MS 10000
-#define DRAIN_TIMEOUT_MS 1000
+#define DRAIN_TIMEOUT_MS 5000
 #define RESTART_DELAY_MS 200
 #define QUICK_DEATH_MS 60000
 #define QUICK_DEATHS_MAX 5
@@ -57,6 +57,14 @@ static void close_channel(struct gateway *self)
 	close_fd(&self->channel);
 }
 
+/* Ends the processes, without waiting. */
+static void stop(struct gateway *self)
+{
+	close_channel(self);
+	close_fd(&self->zygote);
+	event_del(self->restart_timer);
+}
+
 static void on_gateway_exit(struct gateway *self)
 {
 	bool was_quick = clock_steady_ms() - self->started_ms < QUICK_DEATH_MS;
@@ -64,7 +72,7 @@ static void on_gateway_exit(struct gateway *self)
 	self->quick_deaths = was_quick ? self->quick_deaths + 1 : 1;
 	close_channel(self);
 	if (self->quick_deaths >= QUICK_DEATHS_MAX || order_zygote(self, ZYGOTE_KILL, NULL, 0) < 0)
-		gateway_stop(self);
+		stop(self);
 	else
 		loop_soon(self->restart_timer, RESTART_DELAY_MS);
 	self->spec.state_changed(self->spec.context, gateway_get_state(self));
@@ -191,25 +199,31 @@ void gateway_update_secrets(struct gateway *self)
 	close_fd(&receipt[0]);
 }
 
-void gateway_drain(struct gateway *self)
+void gateway_begin_drain(const struct gateway *self)
 {
-	struct gateway_report report;
-
 	gateway_send(self, &(struct gateway_order){ .kind = ORDER_DRAIN }, NULL, 0);
-	while (receive(self, &report, DRAIN_TIMEOUT_MS) > 0)
-		self->spec.report(self->spec.context, &report);
 }
 
-void gateway_stop(struct gateway *self)
+bool gateway_drain(struct gateway *self)
 {
-	close_channel(self);
-	close_fd(&self->zygote);
-	event_del(self->restart_timer);
+	const int64_t deadline_ms = clock_steady_ms() + DRAIN_TIMEOUT_MS;
+	struct gateway_report report;
+
+	gateway_begin_drain(self);
+	for (int64_t left_ms; (left_ms = deadline_ms - clock_steady_ms()) > 0;) {
+		int got = receive(self, &report, (int)left_ms);
+
+		if (got < 0)
+			return true;
+		if (got > 0)
+			self->spec.report(self->spec.context, &report);
+	}
+	return false;
 }
 
 void gateway_close(struct gateway *self)
 {
-	gateway_stop(self);
+	stop(self);
 	if (self->zygote_pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(self->zygote_pid, NULL, 0));
 }

@@ -37,9 +37,12 @@ int gateway_send(const struct gateway *, const struct gateway_order *, const int
  */
 void gateway_update_secrets(struct gateway *);
 
-/* Has the gateway send what it has buffered and exit, and passes on its last reports. */
-void gateway_drain(struct gateway *);
-void gateway_stop(struct gateway *);  /* Ends the processes, without waiting for them. */
+void gateway_begin_drain(const struct gateway *); /* Optional, and does not wait. */
+/*
+ * Has the gateway send what it has buffered and exit, and passes on its last reports. Returns false
+ * if its end did not come within a few seconds.
+ */
+bool gateway_drain(struct gateway *);
 void gateway_close(struct gateway *); /* Also waits. The handle stays valid, and sends fail. */
 
 #endif

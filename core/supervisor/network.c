@@ -385,7 +385,7 @@ void network_submit(struct network *self, struct trap *trap)
 void network_wind_down(const struct network *self)
 {
 	if (!connections_count(self->connections))
-		gateway_stop(self->gateway);
+		gateway_begin_drain(self->gateway);
 }
 
 bool network_awaits_model(const struct network *self)
@@ -396,8 +396,9 @@ bool network_awaits_model(const struct network *self)
 void network_close(struct network *self)
 {
 	network_learn_values(self, false);
-	if (gateway_events_count(self->events))
-		gateway_drain(self->gateway);
+	if (!gateway_drain(self->gateway))
+		recorder_notice(self->spec.recorder, "the gateway did not finish in time, so the "
+						     "last network events may be missing");
 	gateway_close(self->gateway);
 	gateway_events_close_all(self->events);
 	published_ports_close(self->published);

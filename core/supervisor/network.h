@@ -54,7 +54,7 @@ void network_learn_values(struct network *, bool in_directories);
 /* Does the same, unless it was done a moment ago. It is cheap enough to call for each event. */
 void network_poll_values(struct network *);
 
-void network_wind_down(const struct network *); /* Lets an idle gateway exit while the jail does. */
+void network_wind_down(const struct network *); /* After the jail: lets an idle gateway exit. */
 void network_close(struct network *); /* Waits for the gateway to send what it has buffered. */
 
 #endif

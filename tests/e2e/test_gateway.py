@@ -319,6 +319,27 @@ sys.stdout.flush(); sys.stdin.read()
     assert client.communicate()[0] == "refused\n" * 3
 
 
+def test_what_the_gateway_has_not_reported_yet_is_recorded_when_the_run_ends(box):
+    script = """
+print(flush=True); sys.stdin.read()
+s = socket.socket(type=socket.SOCK_DGRAM)
+for n in range(100):
+    s.sendto(b"\\0\\1\\1\\0\\0\\1" + bytes(6) + b"\\3n%02d\\4test\\0\\0\\1\\0\\1" % n, ("127.0.0.53", 53))
+"""
+    box.commit({"ask.py": OPEN + script})
+    client = box.start("exec python3 ask.py")
+    client.stdout.readline()
+    supervisor = box.supervisor()
+    gateway = gateway_of(supervisor)
+    os.kill(gateway, signal.SIGSTOP)
+    client.stdin.close()
+    client.stdin = None
+    until(lambda: "fumehood-init" not in children(supervisor))
+    os.kill(gateway, signal.SIGCONT)
+    client.communicate()
+    assert len(box.events("dns")) == 100
+
+
 def test_ipv6_works_upstream(box):
     try:
         site = Site(certify(box), "::1")
