@@ -24,7 +24,15 @@ def own_processes(box):
 
 
 def proportional_megabytes(pid):
-    return int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
+    """A process that is not dumpable hides its PSS. Its anonymous pages then count whole, even those that it shares."""
+
+    def read(file, field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1]) / 1024
+
+    try:
+        return read("smaps_rollup", "Pss")
+    except PermissionError:
+        return read("status", "RssAnon") + read("status", "RssShmem") + read("status", "RssFile") / SESSIONS
 
 
 def by_name(found, measure):
