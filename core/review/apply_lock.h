@@ -16,8 +16,6 @@ struct apply_lock {
 /* Without `wait`, it fails with code EAGAIN while an export is under way. */
 int apply_lock_take(struct apply_lock *, const struct session *, bool wait, struct error *);
 void apply_lock_release(struct apply_lock *);
-/* Whether the locks of two sessions have a directory in common. */
-bool apply_locks_overlap(const struct session *, const struct session *);
 
 #define scoped_apply_lock scoped(apply_lock_release) struct apply_lock
 

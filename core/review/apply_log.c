@@ -6,6 +6,7 @@
 #include "core/review/commit_record.h"
 #include "core/store/blob.h"
 #include "core/store/directories.h"
+#include "core/store/pending_exports.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/bases.h"
@@ -13,8 +14,6 @@
 #define PREPARED "export-intended.json"
 #define TEMPORARY "export-draft.json"
 #define COMMITTED "export-committed.json"
-/* In the state directory. It has an empty file for each session with an unfinished export. */
-#define PENDING "exporting"
 #define DONE(number) done_name((char[48]){ 0 }, number)
 
 static const char *done_name(char out[48], int64_t number)
@@ -77,27 +76,17 @@ static int run_phase(int (*phase)(const struct transaction *, struct error *),
 		     const struct session *session, const struct transactions *all,
 		     const json_t *record, struct error *err)
 {
-	session_foreach_directory(each, session) if (apply_log_section(record, each) &&
-						     phase(&all->of[each->index], err) <
-							     0) return each->parent
-		? error_wrap(err, "%s", each->prefix)
-		: -1;
+	session_foreach_directory(each, session)
+		if (apply_log_section(record, each) && phase(&all->of[each->index], err) < 0)
+			return each->parent ? error_wrap(err, "%s", each->prefix) : -1;
 	return 0;
-}
-
-void apply_log_list_pending(struct strlist *ids)
-{
-	struct error unused;
-	scoped_fd int state = directory_open_state("", &unused);
-
-	file_list(state, PENDING, ids);
 }
 
 void apply_log_forget_pending(const char *id)
 {
 	struct error unused;
 	scoped_fd int state = directory_open_state("", &unused);
-	scoped_free char *path = path_join(PENDING, id);
+	scoped_free char *path = path_join(PENDING_EXPORTS, id);
 
 	unlinkat(state, path, 0);
 }
@@ -141,7 +130,7 @@ static int sync_undo_data(const struct session *session, const struct transactio
 
 int apply_log_add_pending(const struct session *session, struct error *err)
 {
-	scoped_fd int pending = directory_open_state(PENDING, err);
+	scoped_fd int pending = directory_open_state(PENDING_EXPORTS, err);
 
 	if (pending < 0 || file_write(pending, session->key, "", 0600) < 0 ||
 	    sync_with_parent(pending) < 0)
@@ -212,8 +201,7 @@ struct journal_event *apply_log_event(const json_t *record)
 
 static int advance_bases(const struct session *session, const json_t *record, struct error *err)
 {
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		const json_t *bases = json_object_get(apply_log_section(record, each), "bases");
 
 		if (!bases)
@@ -263,8 +251,7 @@ static int finish(const struct session *session, const struct transactions *all,
 static int add_steps(const struct session *session, const struct transactions *all, json_t *record,
 		     struct error *err)
 {
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		json_t *section = apply_log_section(record, each);
 
 		if (!section)
@@ -346,8 +333,7 @@ enum recovery apply_log_recover(const struct session *session, recorder_fn *reco
 		apply_log_forget_pending(session->key);
 		return RECOVERY_NOT_NEEDED;
 	}
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		const json_t *section = apply_log_section(record, each);
 
 		if (!section)

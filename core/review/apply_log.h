@@ -56,8 +56,7 @@ int apply_log_drop_branch(const struct session *, const json_t *record, struct e
 /* Opens what a section's paths are relative to: the workspace, its parent, or a part. */
 int apply_log_open_root(const struct session *, const json_t *record, struct error *);
 
-/* Lists the ids of the sessions that may have an interrupted export. */
-void apply_log_list_pending(struct strlist *ids);
+/* These change the list that pending_exports.h describes. */
 int apply_log_add_pending(const struct session *, struct error *);
 void apply_log_forget_pending(const char *id);
 

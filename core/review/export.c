@@ -6,6 +6,7 @@
 #include "core/review/commit_attempt.h"
 #include "core/review/merge.h"
 #include "core/store/blob.h"
+#include "core/store/pending_exports.h"
 #include "core/util/path.h"
 
 static const struct file_state absent;
@@ -19,39 +20,18 @@ int export_check_workspace(const struct session *session, struct error *err)
 		       : 0;
 }
 
-/* Returns another session whose unfinished export is in a directory that this one has locked. */
-static struct session *find_interrupted(const struct session *session)
-{
-	scoped_strlist keys = { 0 };
-	struct error unused;
-
-	apply_log_list_pending(&keys);
-	for (size_t i = 0; i < keys.count; i++) {
-		struct session *other;
-
-		if (text_equal(keys.items[i], session->key) ||
-		    session_open(&other, keys.items[i], &unused) < 0)
-			continue;
-		if (apply_locks_overlap(session, other) &&
-		    session_check_workspace(other, &unused) == 0)
-			return other;
-		session_free(other);
-	}
-	return NULL;
-}
-
 int export_lock(struct apply_lock *lock, const struct session *session, recorder_fn *recorder,
 		struct error *err)
 {
 	if (export_check_workspace(session, err) < 0)
 		return -1;
 	while (apply_lock_take(lock, session, true, err) == 0) {
-		scoped_session *other = find_interrupted(session);
+		scoped_session *other = NULL;
 
-		if (!other)
-			return commit_attempt_recover(session, recorder, err) == RECOVERY_FAILED
-				       ? -1
-				       : 0;
+		if (commit_attempt_recover(session, recorder, err) == RECOVERY_FAILED)
+			return -1;
+		if (!(other = pending_exports_find(session)))
+			return 0;
 		/* It may have further directories, and taking their locks now would break the
 		 * order. */
 		apply_lock_release(lock);
@@ -84,13 +64,13 @@ int export_begin(struct export *export, const struct session *session, const cha
 	export->released = field_child(export->record, "released", json_array);
 	if (export_lock(&export->lock, session, recorder, err) < 0)
 		return -1;
-	session_foreach_directory(each, session) if (jail_edit_has_log(each)) return error_set(
-		err, JAIL_EDIT_INTERRUPTED);
+	session_foreach_directory(each, session)
+		if (jail_edit_has_log(each))
+			return error_set(err, JAIL_EDIT_INTERRUPTED);
 	if ((beside ? review_open_beside(&export->review, session, beside, err)
 		    : review_open(&export->review, session, err)) < 0)
 		return -1;
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		struct transaction *transaction = &export->transactions.of[each->index];
 		const struct overlay *overlay = overlay_of(export, each);
 
@@ -342,10 +322,9 @@ int export_commit(struct export *export, struct error *err)
 		return 0;
 	if (check_renames(export, err) < 0)
 		return -1;
-	session_foreach_directory(
-		each,
-		overlay->session) if (overlay_of(export, each) &&
-				      prepare(export, overlay_of(export, each), err) < 0) return -1;
+	session_foreach_directory(each, overlay->session)
+		if (overlay_of(export, each) && prepare(export, overlay_of(export, each), err) < 0)
+			return -1;
 	return apply_log_commit(overlay->session, &export->transactions, &event, export->record,
 				export->recorder, err);
 }

@@ -3,6 +3,7 @@
 #include "core/review/branch_export.h"
 #include "core/review/commit_record.h"
 #include "core/review/marks.h"
+#include "core/review/receipt.h"
 #include "core/workspace/rewind.h"
 
 /* Adds the step that undoes `step`, unless the path is already back in its old state. */
@@ -142,13 +143,14 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 		strlist_adopt(undone, xasprintf("the branch %s", applied->export.branch));
 		return branch_undo(session, done, recorder, err);
 	}
+	if (receipts_check_undo(session, &applied->export, err) < 0)
+		return -1;
 	if (commit_record_read(&commit, done, session->workspace) && commit.id) {
 		if (commit_check_undo(&commit, err) < 0)
 			return -1;
 		commit_record_write(&commit, record, session->workspace);
 	}
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		const json_t *section = apply_log_section(done, each);
 
 		if (!section)

@@ -9,6 +9,7 @@
 #include "core/util/account.h"
 #include "core/util/clock.h"
 #include "core/util/path.h"
+#include "core/util/table.h"
 
 #define RECEIPTS_LOG "receipts.jsonl"
 
@@ -70,8 +71,7 @@ int receipt_file(const struct session *session, struct journal_event *event, str
 	receipt.time = clock_now();
 	receipt.export.session = session->id;
 	line = journal_event_to_json(&receipt);
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		scoped_fd int dir = -1;
 
 		if (each != session && !has_changed(&event->export, each))
@@ -105,4 +105,60 @@ int receipts_read(const char *workspace, receipt_visit_fn *visit, void *context,
 	return dir < 0 ? -1
 		       : json_log_read(dir, RECEIPTS_LOG, NULL, visit_line,
 				       &(struct receipt_visitor){ visit, context }, err);
+}
+
+struct later_exports {
+	const char *session;
+	int64_t number;
+	struct table paths; /* Of the export that is to be undone. */
+	bool has_passed;    /* Its receipt has been read. */
+	struct table found; /* From "SESSION NUMBER" to a path that both exports have. */
+};
+
+static void note_later(void *context, const struct journal_event *receipt)
+{
+	struct later_exports *self = context;
+	const struct export_event *export = &receipt->export;
+	scoped_free char *key = xasprintf("%s %jd", export->session, (intmax_t) export->number);
+
+	/* A number is used again after an undo, so the last receipt with it counts. */
+	if (text_equal(export->session, self->session)) {
+		if (export->number == self->number) {
+			self->has_passed = true;
+			table_free(&self->found, free);
+		}
+		return;
+	}
+	if (!self->has_passed || *export->branch || *export->pack)
+		return;
+	free(table_remove(&self->found, key));
+	for (size_t i = 0; receipt->type == EVENT_APPLY && i < export->paths.count; i++)
+		if (table_has(&self->paths, export->paths.items[i]))
+			free(table_put(&self->found, key, xstrdup(export->paths.items[i])));
+}
+
+int receipts_check_undo(const struct session *session, const struct export_event *applied,
+			struct error *err)
+{
+	const struct strlist *paths = &applied->paths;
+	struct later_exports later = { session->id, .number = applied->number };
+	struct error unused;
+	int result;
+
+	for (size_t i = 0; i < paths->count; i++)
+		table_put(&later.paths, paths->items[i], NULL);
+	result = receipts_read(session->workspace, note_later, &later, err);
+	table_foreach(entry, &later.found) {
+		scoped_free char *id = xstrndup(entry->key, strcspn(entry->key, " "));
+		scoped_session *other = NULL;
+
+		if (session_is_id(id) && session_open(&other, id, &unused) == 0)
+			result = error_set(err,
+					   "session %s applied %s later, so nothing was undone; "
+					   "first run 'fumehood undo -s %s'",
+					   other->name ?: id, (char *)entry->value, id);
+	}
+	table_free(&later.paths, NULL);
+	table_free(&later.found, free);
+	return result;
 }

@@ -17,5 +17,10 @@ int receipt_file(const struct session *, struct journal_event *, struct error *)
 typedef void receipt_visit_fn(void *context, const struct journal_event *);
 
 int receipts_read(const char *workspace, receipt_visit_fn *, void *context, struct error *);
+/*
+ * Fails if another session that still exists has applied one of the export's paths since.
+ * The files cannot show it, because that session may have made the very same change.
+ */
+int receipts_check_undo(const struct session *, const struct export_event *, struct error *);
 
 #endif

@@ -15,6 +15,7 @@
 #include "core/setup/setup_cache.h"
 #include "core/store/directories.h"
 #include "core/store/package_layers.h"
+#include "core/store/pending_exports.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -31,7 +32,7 @@ static bool has_pending_export(const struct session *session)
 {
 	scoped_strlist keys = { 0 };
 
-	apply_log_list_pending(&keys);
+	pending_exports_list(&keys);
 	return strlist_has(&keys, session->key);
 }
 
@@ -83,7 +84,7 @@ void gc_recover(struct strlist *notes)
 {
 	scoped_strlist ids = { 0 };
 
-	apply_log_list_pending(&ids);
+	pending_exports_list(&ids);
 	for (size_t i = 0; i < ids.count; i++)
 		recover(ids.items[i], notes);
 }

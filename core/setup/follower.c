@@ -18,6 +18,8 @@
 #define START_DELAY_MS 400 /* A short command has ended by then, and pays for no sync. */
 #define QUIET_MS 120	   /* An editor's save or a git command makes several writes. */
 #define DEBOUNCE_MAX_MS 600
+/* A sync holds the workspace's lock, so a hung supervisor would hold up the other sessions. */
+#define LOCKED_WAIT_MS 3000
 #define RETRY_MIN_MS 200
 #define RETRY_MAX_MS 20000
 #define POLL_MIN_MS 1000
@@ -36,13 +38,27 @@ struct watcher {
 
 static int channel; /* To the supervisor. A recorder_fn has no context that could hold it. */
 
-/* Returns once the supervisor and the gateway know the secrets that the host's files have now. */
-static int await_barrier(struct error *err)
-{
-	scoped_helper_message reply = { 0 };
+static int replies_owed;
 
-	if (helper_send(channel, HELPER_MESSAGE(.type = HELPER_BARRIER)) == 0 &&
-	    helper_receive(channel, &reply) == 0)
+/*
+ * Returns once the supervisor and the gateway know the secrets that the host's files have now.
+ * After a timeout, call it again without one before anything else waits on the channel.
+ */
+static int await_barrier(int timeout_ms, struct error *err)
+{
+	bool is_open = helper_send(channel, HELPER_MESSAGE(.type = HELPER_BARRIER)) == 0;
+
+	for (replies_owed++; is_open && replies_owed; replies_owed--) {
+		scoped_helper_message reply = { 0 };
+
+		if (!TEMP_FAILURE_RETRY(
+			    poll(&(struct pollfd){ channel, POLLIN, 0 }, 1, timeout_ms))) {
+			progress_cancel();
+			return error_set(err, "the session does not answer");
+		}
+		is_open = helper_receive(channel, &reply) == 0;
+	}
+	if (is_open)
 		return 0;
 	progress_cancel();
 	return error_set(err, "the session has ended");
@@ -54,7 +70,7 @@ static int record(const struct session *session UNUSED, const struct journal_eve
 	scoped_json *fields = event ? journal_event_fields(event) : NULL;
 
 	if (!event)
-		return await_barrier(err);
+		return await_barrier(LOCKED_WAIT_MS, err);
 	if (helper_send(channel, HELPER_MESSAGE(HELPER_EVENT, .event = { journal_event_name(event),
 									 fields })) < 0)
 		return error_errno(err, "send an event to the supervisor");
@@ -135,7 +151,7 @@ static bool follow_directory(struct watcher *watcher, const struct jail_fs *jail
 		sync_status_record(&(struct sync_status){ err.message,
 							  .is_rewound = result.status.is_rewound },
 				   jail_fs, (struct sync_event){ 0 }, &ignored);
-	await_barrier(&ignored);
+	await_barrier(-1, &ignored);
 	return watch_all(watcher, &result.directories) || has_failed || result.needs_retry ||
 	       result.waits_for_jail || result.status.conflicts.count;
 }

@@ -2,6 +2,7 @@
 
 #include "core/store/grant_log.h"
 #include "core/store/parts.h"
+#include "core/store/pending_exports.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -413,6 +414,17 @@ static int finish_check(struct sync *self, struct error *err)
 	return 0;
 }
 
+static int check_no_half_export(const struct session *session, struct error *err)
+{
+	scoped_session *other = pending_exports_find(session);
+
+	return other ? error_set(err,
+				 "an export of session %s was interrupted; any fumehood command "
+				 "recovers it",
+				 other->id)
+		     : 0;
+}
+
 static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, bool only_checks,
 		   struct sync_result *result, struct strlist *earlier_conflicts, struct error *err)
 {
@@ -423,7 +435,7 @@ static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, bool only
 	bool updates_hiding;
 	struct error later;
 
-	if (lock < 0)
+	if (lock < 0 || check_no_half_export(session, err) < 0)
 		return -1;
 	sync_status_load(&result->status, session);
 	if (!result->status.is_rewound || mode != SYNC_FOLLOW)

@@ -157,19 +157,24 @@ int sync_state_restore_rebased(const struct session *session, const char *commit
 	return tips->count ? sync_state_save(&state, session, err) : 0;
 }
 
-int sync_state_lock(const struct session *session, struct error *err)
+int sync_state_lock_directory(const char *path, bool wait, struct error *err)
 {
-	scoped_fd int dir = directory_open_workspace_state(session->workspace, err);
+	scoped_fd int dir = directory_open_workspace_state(path, err);
 
 	while (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) < 0) {
-		if (errno != EAGAIN && errno != EINTR)
-			return error_errno(err, "lock the workspace");
-		progress_report("waiting for another export or sync", 0, 0);
+		if (!wait || (errno != EAGAIN && errno != EINTR))
+			return error_errno(err, "lock %s", path);
+		progress_report(SYNC_STATE_WAITING, 0, 0);
 		if (progress_is_cancelled())
 			return error_set(err, "it was interrupted");
 		usleep(LOCK_RETRY_US);
 	}
 	return take_fd(&dir);
+}
+
+int sync_state_lock(const struct session *session, struct error *err)
+{
+	return sync_state_lock_directory(session->workspace, true, err);
 }
 
 static int by_path(const void *a, const void *b)

@@ -54,6 +54,9 @@ int sync_state_restore_rebased(const struct session *, const char *commit, struc
 
 /* Excludes other syncs, rewinds and exports until the descriptor is closed. */
 int sync_state_lock(const struct session *, struct error *);
+/* The same for a path. Without `wait`, it fails with code EAGAIN if another has the lock. */
+int sync_state_lock_directory(const char *path, bool wait, struct error *);
+#define SYNC_STATE_WAITING "waiting for another export or sync" /* Their progress report. */
 
 struct sync_locks {
 	int fds[1 + PARTS_MAX];

@@ -7,6 +7,7 @@
 #include "core/util/progress.h"
 #include "core/util/text.h"
 #include "core/util/utf8.h"
+#include "core/workspace/sync_state.h"
 #include "tui/output/format.h"
 #include "tui/terminal/screen.h"
 
@@ -79,10 +80,22 @@ static void on_progress(void *context UNUSED, const char *what, uint64_t done, u
 	progress_is_shown = true;
 }
 
+/* A log gets no progress, but it does get the reason for a wait that has lasted a second. */
+static void on_progress_in_log(void *context UNUSED, const char *what, uint64_t done UNUSED,
+			       uint64_t total UNUSED)
+{
+	static int reports;
+
+	if (text_equal(what, SYNC_STATE_WAITING) && ++reports == 10)
+		say("%s", what);
+}
+
 void output_show_progress(void)
 {
 	if (isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb"))
 		progress_listen(on_progress, NULL);
+	else
+		progress_listen(on_progress_in_log, NULL);
 }
 
 void output_clear_progress(void)

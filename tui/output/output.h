@@ -17,7 +17,7 @@ void print_json(const json_t *);
  * is escaped. An incomplete UTF-8 character stays in `text`.
  */
 void sanitize_add(struct buffer *out, struct buffer *text);
-void output_show_progress(void); /* It has an effect only if stderr is a terminal. */
+void output_show_progress(void); /* Without a terminal, it only tells of a long wait. */
 void output_clear_progress(void);
 bool output_has_colour(void);	  /* This is about stdout. */
 bool output_is_interactive(void); /* Whether stdin and stdout are a terminal. */

@@ -1,0 +1,42 @@
+#include "core/store/pending_exports.h"
+
+#include "core/store/directories.h"
+#include "core/store/parts.h"
+#include "core/util/file.h"
+
+void pending_exports_list(struct strlist *keys)
+{
+	struct error unused;
+	scoped_free char *path = directory_state(&unused);
+	scoped_fd int state = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	file_list(state, PENDING_EXPORTS, keys);
+}
+
+static bool share_directory(const struct session *a, const struct session *b)
+{
+	for (size_t i = 0; session_directory(a, i); i++)
+		for (size_t j = 0; session_directory(b, j); j++)
+			if (text_equal(session_directory(a, i)->workspace,
+				       session_directory(b, j)->workspace))
+				return true;
+	return false;
+}
+
+struct session *pending_exports_find(const struct session *session)
+{
+	scoped_strlist keys = { 0 };
+	struct error unused;
+
+	pending_exports_list(&keys);
+	for (size_t i = 0; i < keys.count; i++) {
+		struct session *other = NULL;
+
+		/* An export to a directory that has since been replaced is not in this one. */
+		if (session_open(&other, keys.items[i], &unused) == 0 &&
+		    share_directory(session, other) && session_check_workspace(other, &unused) == 0)
+			return other;
+		session_free(other);
+	}
+	return NULL;
+}
