@@ -163,6 +163,7 @@ static int set_up_zygote(struct gateway_config *config, struct ca **ca, int file
 	config->trusted_pem = trusted_pem;
 	if (config->ca_name && !(*ca = ca_new(config->ca_name, err)))
 		return -1;
+	malloc_trim(0);
 	return seccomp_filter_refuse(refused, ARRAY_SIZE(refused), err);
 }
 

@@ -618,6 +618,12 @@ static struct event_base *new_loop(void)
 	return loop;
 }
 
+/* Starting needs far more memory than an idle session. A short command has ended by now. */
+static void on_started(evutil_socket_t fd UNUSED, short what UNUSED, void *context UNUSED)
+{
+	malloc_trim(0);
+}
+
 int main(void)
 {
 	const int client = LAUNCH_CLIENT_FD;
@@ -646,6 +652,8 @@ int main(void)
 	self.control = control_new(self.loop, &self.targets);
 	if (start(&self, control_adopt(self.control, client), &err) < 0)
 		abort_start(&self, client, &err);
+	event_base_once(self.loop, -1, EV_TIMEOUT, on_started, NULL,
+			&(struct timeval){ .tv_sec = 2 });
 	event_base_dispatch(self.loop);
 	close_modules(&self);
 	has_client = finish_run(&self);

@@ -265,12 +265,13 @@ static void on_measured(void *context)
 	disk->is_known = true;
 }
 
-static void report_full_tmpfs(struct watchdog *self)
+/* Returns the bytes in use. */
+static uint64_t check_tmpfs(struct watchdog *self)
 {
 	const char *full = NULL;
+	uint64_t bytes = measure_tmpfs(self->spec.sandbox->root, &full);
 	char size[8];
 
-	measure_tmpfs(self->spec.sandbox->root, &full);
 	if (full && !self->disk.was_full)
 		raise_limit_alert(
 			self, KEY_DISK,
@@ -278,6 +279,7 @@ static void report_full_tmpfs(struct watchdog *self)
 			"or all of limits.disk, whichever is less",
 			full, text_size(size, limits_temporary_bytes(self->spec.limits)));
 	self->disk.was_full = full != NULL;
+	return bytes;
 }
 
 /* Returns the milliseconds until the limit could be reached. */
@@ -286,7 +288,6 @@ static uint64_t check_disk(struct watchdog *self)
 	struct disk_quota *disk = &self->disk;
 	uint64_t free_now = free_bytes(self), estimate = estimate_used(disk, free_now);
 
-	report_full_tmpfs(self);
 	if (!disk->allowed || disk->is_measuring)
 		return disk->allowed ? 0 : UINT64_MAX;
 	if (disk->is_known && estimate < disk->allowed &&
@@ -310,10 +311,10 @@ static uint64_t read_pss(const struct process_list *processes, size_t index, con
  * Resident sets count shared and file pages many times over, so their sum only decides when to read
  * the slower proportional sizes. Returns the bytes that are left.
  */
-static uint64_t check_memory(struct watchdog *self, const struct process_list *processes)
+static uint64_t check_memory(struct watchdog *self, const struct process_list *processes,
+			     uint64_t files)
 {
 	const uint64_t limit = self->spec.limits->memory_bytes;
-	const uint64_t files = measure_tmpfs(self->spec.sandbox->root, &(const char *){ NULL });
 	uint64_t own = 0, shared = 0, most = 0;
 	uint64_t bound = process_list_usage(processes).memory_bytes + files;
 	const struct process_info *largest = NULL;
@@ -461,12 +462,13 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 {
 	struct watchdog *self = context;
 	scoped_process_list processes = sandbox_usage(self->spec.sandbox);
+	const uint64_t files = check_tmpfs(self);
 	uint64_t period_ms = PERIOD_MAX_MS;
 
 	self->execs = 0;
 	report_oom_kills(self);
 	if (processes.count && self->spec.limits->memory_bytes && !self->spec.limits->cgroup_memory)
-		period_ms = check_memory(self, &processes) / GROWTH_BYTES_PER_MS;
+		period_ms = check_memory(self, &processes, files) / GROWTH_BYTES_PER_MS;
 	if (processes.count && self->spec.limits->processes)
 		check_processes(self, &processes);
 	record_usage(self, &processes);
@@ -536,7 +538,7 @@ void watchdog_close(struct watchdog *self)
 	loop_drop(&self->deadline);
 	report_oom_kills(self);
 	check_processes(self, &(struct process_list){ .proc = -1 });
-	report_full_tmpfs(self);
+	check_tmpfs(self);
 	if (self->disk.allowed && !self->disk.overruns &&
 	    (self->disk.allowed < FREED_BYTES_MAX ||
 	     estimate_used(&self->disk, free_bytes(self)) >= self->disk.allowed)) {

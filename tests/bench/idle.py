@@ -8,8 +8,8 @@ from tests.bench.tools import Pty, cpu_seconds
 from tests.harness import processes
 
 SESSIONS = 20
-SETTLE_SECONDS = 12
-SECONDS = 20
+SETTLE_SECONDS = 8
+SECONDS = 10
 
 
 def own_processes(box):

@@ -34,6 +34,8 @@ struct tracee {
 	struct restart restart;
 	struct event *deadline; /* The timeout of a call that is being continued. */
 	struct thread_ids ids;	/* Read when first needed. */
+	pid_t process;		/* 0 until the first sample. */
+	int64_t sampled_cpu_ns; /* What its process had used at the last sample. */
 };
 
 struct tracer {
@@ -380,19 +382,40 @@ static void set_deadline(const struct tracer *self, struct tracee *tracee)
 	loop_soon(tracee->deadline, (int)MIN(MAX(deadline_ms - clock_steady_ms(), 0), INT_MAX));
 }
 
+/* Returns 0 if it is not known. `known` keeps the result for the process's other threads. */
+static int64_t process_cpu_ns(struct table *known, pid_t process)
+{
+	intptr_t used = (intptr_t)table_get(known, NUMBER_KEY(process));
+	struct timespec time;
+	clockid_t clock;
+
+	if (!used && process && clock_getcpuclockid(process, &clock) == 0 &&
+	    clock_gettime(clock, &time) == 0) {
+		used = (intptr_t)clock_from_timespec(time);
+		table_put(known, NUMBER_KEY(process), (void *)used);
+	}
+	return used;
+}
+
+/* A thread's status is slow to read, and cannot have changed if its process has not run. */
 static void on_sampling(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct tracer *self = context;
+	scoped_table cpu = { 0 };
 	int period_ms = 0;
 
 	table_foreach(entry, &self->tracees) {
 		struct tracee *tracee = entry->value;
+		const int64_t cpu_ns = process_cpu_ns(&cpu, tracee->process);
 		struct thread_status status;
 
-		if (!tracee->stop && thread_status_read(&status, tracee->thread) == 0 &&
-		    !has_report(tracee->thread))
-			restart_note_sleeps(&tracee->restart, status.sleeps);
 		period_ms += SAMPLE_MS_PER_THREAD;
+		if (tracee->stop || (cpu_ns && cpu_ns == tracee->sampled_cpu_ns) ||
+		    thread_status_read(&status, tracee->thread) < 0 || has_report(tracee->thread))
+			continue;
+		restart_note_sleeps(&tracee->restart, status.sleeps);
+		tracee->process = status.process;
+		tracee->sampled_cpu_ns = cpu_ns;
 	}
 	loop_soon(self->sampling, MAX(period_ms, SAMPLE_PERIOD_MS));
 }
