@@ -25,6 +25,14 @@ def disk_used(path):
     return int(subprocess.check_output(["du", "-sk", path]).split()[0])
 
 
+def fill(box):
+    box.git("config", "gc.auto", "0")
+    populate(box, 100_000)
+    box.git("repack", "-adq")
+    box.write({".env": "TOKEN=untracked-and-so-hidden\n"})
+    return Rivals(box)
+
+
 def first_start(box, rivals):
     """Each copy is set aside and not deleted: ext4 is slow to make files just after it has freed many."""
 
@@ -64,9 +72,10 @@ def tries(box, rivals):
     yield ratio("try / later start", *interleaved(9, lambda: rivals.bare(*words), lambda: rivals.fumehood("true")), 2)
 
 
-def forks(box, rivals):
-    """The session has edited 100 files and run `git status`. Then it commits them, and so has its own index."""
+def forks(box):
+    """The session has edited 100 files and run `git status`. Another has committed them, and has its own index."""
     state = box.home / ".local/state/fumehood"
+    rivals = fill(box)
     edit = "git ls-files | sed -n '1~1000p' | head -100 | xargs sed -i '$a edited'; git status"
 
     def worktree():
@@ -108,16 +117,11 @@ def following(box):
 
 
 def large_workspace(box):
-    box.git("config", "gc.auto", "0")
-    populate(box, 100_000)
-    box.git("repack", "-adq")
-    box.write({".env": "TOKEN=untracked-and-so-hidden\n"})
-    rivals = Rivals(box)
+    rivals = fill(box)
     yield from later_starts(box, rivals)
     yield from following(box)
     yield from tries(box, rivals)
     yield from first_start(box, rivals)
-    yield from forks(box, rivals)
 
 
-MEASURES = [large_workspace]
+MEASURES = [large_workspace, forks]
