@@ -12,7 +12,6 @@
 #include "core/workspace/hidden.h"
 #include "core/workspace/mount.h"
 #include "core/workspace/secret_sources.h"
-#include "core/workspace/sync_state.h"
 
 /* A new time makes the overlay copy the file, so a directory of data is not freshened whole. */
 #define NEIGHBOURS_BYTES_MAX (64 << 20)
@@ -60,10 +59,20 @@ int derive_copy_rules(const struct session *from, const struct session *to, stru
 	return 0;
 }
 
+/* Returns the derivation of the part that has this path, or NULL, and makes the path relative. */
+static struct derivation *find_part(const struct derivation *self, const char **path)
+{
+	const struct session *part = part_locate(self->target, *path, path);
+
+	return part == self->target ? NULL : &self->parts[part->index - 1];
+}
+
 bool derive_is_installed(const struct derivation *self, const char *path)
 {
-	scoped_free char *above = xstrdup(path);
+	scoped_free char *above = NULL;
 
+	self = find_part(self, &path) ?: self;
+	above = xstrdup(path);
 	do {
 		if (table_has(&self->installed, above))
 			return true;
@@ -150,8 +159,13 @@ static int freeze_home(struct derivation *self, struct error *err)
 
 static int mount_target(struct derivation *self, struct error *err)
 {
-	return self->jail_fs.view >= 0 ? 0
-				       : workspace_mount(&self->jail_fs, self->target, false, err);
+	if (self->jail_fs.view >= 0)
+		return 0;
+	if (!self->whole)
+		return workspace_mount(&self->jail_fs, self->target, false, err);
+	return mount_target(self->whole, err) < 0
+		       ? -1
+		       : workspace_enter(&self->jail_fs, &self->whole->jail_fs, self->target, err);
 }
 
 static int write_content(int parent, const char *name, const struct file_state *state, int fd)
@@ -172,13 +186,23 @@ static int write_content(int parent, const char *name, const struct file_state *
 	return close(take_fd(&to));
 }
 
+int derive_hash(struct derivation *self, const char *path, struct file_state *state,
+		struct error *err)
+{
+	self = find_part(self, &path) ?: self;
+	return mount_target(self, err) < 0 ? -1
+					   : file_state_hash(state, self->jail_fs.view, path, err);
+}
+
 int derive_put(struct derivation *self, const char *path, const struct file_state *state, int fd,
 	       struct error *err)
 {
-	scoped_free char *above = xstrdup(path);
+	scoped_free char *above = NULL;
 	scoped_fd int parent = -1;
 	struct stat status;
 
+	self = find_part(self, &path) ?: self;
+	above = xstrdup(path);
 	if (mount_target(self, err) < 0)
 		return -1;
 	if (!file_state_has_content(state)) {
@@ -246,30 +270,58 @@ static int put_bases(struct derivation *self, bool has_content, struct error *er
 	return 0;
 }
 
-int derive_begin(struct derivation *self, const struct overlay *origin,
-		 const struct session *target, int *sync_lock, struct error *err)
+/* Index 0 is the derivation itself, and its parts follow. */
+static struct derivation *directory_at(struct derivation *self, size_t index)
 {
-	scoped_fd int upper = file_make_dirs(target->dir, SESSION_UPPER, 0700);
+	return index ? &self->parts[index - 1] : self;
+}
+
+static int add_layers(struct derivation *self, struct error *err)
+{
+	const struct overlay *origin = self->origin;
+	scoped_fd int upper = file_make_dirs(self->target->dir, SESSION_UPPER, 0700);
 	const struct freeze_spec spec = { origin->session, SESSION_UPPER, choose_in_workspace,
 					  &self, .upper = upper };
 	struct setup_record setup = { .snapshot = origin->setup.snapshot,
 				      .result = origin->setup.result,
 				      .rules = origin->setup.rules };
 
-	self->origin = origin;
-	self->target = target;
 	if (upper < 0)
 		return error_errno(err, "make the upper layer");
-	if (derive_copy_rules(origin->session, target, err) < 0)
-		return -1;
-	close_fd(sync_lock);
-	if (frozen_take(&self->files, &spec, err) < 0 || freeze_home(self, err) < 0)
+	if (frozen_take(&self->files, &spec, err) < 0 ||
+	    (!self->whole && freeze_home(self, err) < 0))
 		return error_wrap(err, "copy the session's ignored files and HOME");
 	setup.files_layer = self->files.path;
 	setup.home_layer = self->home.path;
-	if (setup_record_save(&setup, target, err) < 0 || put_bases(self, false, err) < 0)
-		return -1;
-	return put_bases(self, true, err);
+	return setup_record_save(&setup, self->target, err);
+}
+
+int derive_begin(struct derivation *self, const struct overlay *origin,
+		 const struct session *target, struct sync_locks *locks, struct error *err)
+{
+	self->origin = origin;
+	self->target = target;
+	for (size_t i = 0; i < target->part_count; i++) {
+		struct derivation part = DERIVATION_INIT;
+
+		part.origin = origin->parts[i];
+		part.target = target->parts[i];
+		part.whole = self;
+		part.outputs = self->outputs;
+		*array_push(self->parts, self->part_count) = part;
+	}
+	session_foreach_directory(each, origin->session)
+		if (derive_copy_rules(each, session_directory(target, each->index), err) < 0)
+			return -1;
+	sync_state_unlock_all(locks);
+	for (size_t i = 0; i <= self->part_count; i++)
+		if (add_layers(directory_at(self, i), err) < 0)
+			return -1;
+	for (size_t i = 0; i <= self->part_count; i++)
+		if (put_bases(directory_at(self, i), false, err) < 0 ||
+		    put_bases(directory_at(self, i), true, err) < 0)
+			return -1;
+	return 0;
 }
 
 /* The source files that the origin has written or deleted, whatever their content is now. */
@@ -382,7 +434,7 @@ static int freshen_sources(struct derivation *self, struct touched *touched, str
 	return 0;
 }
 
-int derive_finish(struct derivation *self, struct error *err)
+static int finish_directory(struct derivation *self, struct error *err)
 {
 	scoped_sync_state followed = { 0 };
 	struct touched touched = { .derivation = self };
@@ -400,12 +452,26 @@ int derive_finish(struct derivation *self, struct error *err)
 	if (result == 0)
 		result = freshen_sources(self, &touched, err);
 	strlist_free(&touched.paths);
-	workspace_unmount(&self->jail_fs);
+	return result;
+}
+
+int derive_finish(struct derivation *self, struct error *err)
+{
+	int result = 0;
+
+	for (size_t i = 0; i <= self->part_count && result == 0; i++)
+		result = finish_directory(directory_at(self, i), err);
+	for (size_t i = 0; i <= self->part_count; i++)
+		workspace_unmount(&directory_at(self, i)->jail_fs);
 	return result;
 }
 
 void derive_free(struct derivation *self)
 {
+	while (self->part_count)
+		derive_free(&self->parts[--self->part_count]);
+	free(self->parts);
+	self->parts = NULL;
 	workspace_unmount(&self->jail_fs);
 	frozen_release(&self->files);
 	frozen_release(&self->home);

@@ -8,7 +8,7 @@
 
 #include "core/session/outputs.h"
 #include "core/workspace/frozen.h"
-#include "core/workspace/jail_edit.h"
+#include "core/workspace/sync_state.h"
 
 struct derivation {
 	const struct overlay *origin;
@@ -17,20 +17,25 @@ struct derivation {
 	struct jail_fs jail_fs;	   /* The target's, which is mounted by the first write. */
 	struct table written;	   /* The paths that were given content, and their parents. */
 	struct table installed;	   /* The origin's new virtual environments and node_modules. */
-	struct outputs *outputs;   /* The caller sets this, and owns it. */
+	/* Each part has a derivation of its own, without a HOME. They share the whole's mounts. */
+	struct derivation *whole, *parts;
+	size_t part_count;
+	struct outputs *outputs; /* The caller sets this, and owns it. */
 };
 
 /*
- * The caller holds the target's SESSION_RUNNING, and took sync_state_lock before it opened the
- * origin. That lock is closed here, before the slow part. Always free the derivation.
+ * The target has the origin's parts, and the origin is a review's overlay. The caller holds the
+ * target's SESSION_RUNNING, and took the sync locks before it opened the origin. Those are released
+ * here, before the slow part. Always free the derivation.
  */
 int derive_begin(struct derivation *, const struct overlay *origin, const struct session *target,
-		 int *sync_lock, struct error *);
+		 struct sync_locks *, struct error *);
 /* Whether the path is in a directory of packages that was copied although no rule ignores it. */
 bool derive_is_installed(const struct derivation *, const char *path);
 /* Replaces a path with the content of `fd`, or removes it if the state has no content. */
 int derive_put(struct derivation *, const char *path, const struct file_state *, int fd,
 	       struct error *);
+int derive_hash(struct derivation *, const char *path, struct file_state *, struct error *);
 /*
  * Moves git to the user's commit and index as of the last sync. Then it makes each source file that
  * the origin has touched newer than the origin's build outputs, and unmounts the target.

@@ -85,12 +85,9 @@ static int create(struct forking *self, struct error *err)
 	strlist_extend(&fork->profiles, &origin->profiles);
 	fork->is_solo = origin->is_solo;
 	fork->ended = true;
-	for (size_t i = 0; i < origin->part_count; i++)
-		if (!parts_add(fork, origin->parts[i]->workspace, err))
-			return -1;
 	self->history = (struct fork_history){ origin, fork, self->spec, &self->timeline,
 					       &self->result->notices };
-	return recovery_mark(fork, err);
+	return parts_add_all(fork, origin, err) < 0 ? -1 : recovery_mark(fork, err);
 }
 
 static int update_until_settled(struct forking *self, struct error *err)
@@ -134,20 +131,21 @@ static int copy(struct forking *self, struct error *err)
 {
 	const struct timeline *timeline = &self->timeline;
 	const bool has_ended = !self->is_running && timeline->run_period_count;
-	scoped_fd int lock = -1;
-	int result;
+	scoped_sync_locks locks = { 0 };
+	int result = 0;
 
 	if (fork_files_open(&self->files, self->origin, self->history.fork, self->spec->is_earlier,
 			    has_ended ? timeline->run_periods[timeline->run_period_count - 1].ended
 				      : INT64_MAX,
 			    err) < 0 ||
 	    fork_files_update(&self->files, err) < 0 ||
-	    (lock = sync_state_lock(self->origin, err)) < 0 ||
+	    sync_state_lock_all(&locks, self->origin, err) < 0 ||
 	    session_lock(self->origin, SESSION_CHECKPOINTS, true, err) < 0)
 		return -1;
-	if (jail_edit_has_log(self->origin))
-		result = error_set(err, JAIL_EDIT_INTERRUPTED);
-	else
+	session_foreach_directory(each, self->origin)
+		if (jail_edit_has_log(each))
+			result = error_set(err, JAIL_EDIT_INTERRUPTED);
+	if (result == 0)
 		result = self->is_running ? copy_frozen(self, err)
 					  : fork_files_update(&self->files, err);
 	if (result >= 0)

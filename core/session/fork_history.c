@@ -47,8 +47,7 @@ int fork_history_copy(const struct fork_history *self, struct error *err)
 					     MARKS_FILE,	 LOOKS_DIRECTORY,
 					     SESSION_DECOY_SEED, SESSION_TIGHTENED };
 
-	session_foreach_directory(from, self->origin)
-	{
+	session_foreach_directory(from, self->origin) {
 		const struct session *to = session_directory(self->fork, from->index);
 
 		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -111,10 +110,14 @@ static int copy_needed_blobs(int from, const struct session *fork, struct error 
 static int cut_bases(const struct session *fork, const struct checkpoints *all, int64_t id,
 		     struct error *err)
 {
-	const size_t known = MIN((size_t)id, all->count);
 	scoped_fd int log = file_open_beneath(fork->dir, BASES_LOG, O_WRONLY, 0);
+	size_t known = MIN((size_t)id, all->count);
 
-	if (log < 0 || (all->count && all->items[MAX(known, 1) - 1].bases_size < 0))
+	/* A part's log has empty lines for the checkpoints of the other directories. */
+	while (fork->parent && known && all->items[known - 1].bases_size < 0)
+		known--;
+	if (log < 0 ||
+	    (!fork->parent && all->count && all->items[MAX(known, 1) - 1].bases_size < 0))
 		return 0;
 	return ftruncate(log, known ? all->items[known - 1].bases_size : 0) < 0
 		       ? error_errno(err, "truncate " BASES_LOG)
@@ -145,19 +148,17 @@ static int go_back(const struct fork_history *self, struct jail_fs *jail_fs, str
 	if (checkpoints_read(&whole, self->fork, err) < 0)
 		return -1;
 	id = checkpoints_resolve(&whole, self->spec->checkpoint);
-	session_foreach_directory(
-		from,
-		self->origin) if (derive_copy_record(from,
-						     session_directory(self->fork, from->index),
-						     BLOB_DIRECTORY, err) < 0) return -1;
+	session_foreach_directory(from, self->origin)
+		if (derive_copy_record(from, session_directory(self->fork, from->index),
+				       BLOB_DIRECTORY, err) < 0)
+			return -1;
 	jail_fs->recorder = record_nothing;
 	status = rewind_to(jail_fs, id, &result, err);
 	strlist_extend(self->notices, &result.notices);
 	strlist_free(&result.notices);
 	if (status < 0)
 		return -1;
-	session_foreach_directory(each, self->fork)
-	{
+	session_foreach_directory(each, self->fork) {
 		scoped_checkpoints all = { 0 };
 
 		if (checkpoints_read(&all, each, err) < 0 || cut_bases(each, &all, id, err) < 0 ||
@@ -217,27 +218,24 @@ static int record_origin(const struct fork_history *self, struct error *err)
 	return record(self->fork, &event, err);
 }
 
-static int save_inherited(const struct fork_history *self, const struct jail_fs *jail_fs,
-			  struct error *err)
+/* Takes a checkpoint of one directory. The screens learn from the journal that it is behind. */
+static int record_inherited(const struct fork_history *self, const struct jail_fs *whole,
+			    const struct session *directory, struct error *err)
 {
 	scoped_free char *label = xasprintf(LABEL_FORK "%s)", self->origin->id);
+	scoped_jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped_jail_edit edit = { 0 };
-
-	if (overlay_open(&overlay, self->fork, err) < 0 ||
-	    jail_edit_begin(&edit, jail_fs, &overlay, err) < 0)
-		return -1;
-	return jail_edit_checkpoint(&edit, NULL, UNSAVED_ALL, label, err) < 0 ? -1 : 0;
-}
-
-/* The screens learn from the journal that a session is behind. */
-static int record_sync_status(const struct jail_fs *jail_fs, struct error *err)
-{
 	scoped_sync_status status = { 0 };
 
-	sync_status_load(&status, jail_fs->session);
-	unlinkat(jail_fs->session->dir, SYNC_STATUS_RECORD, 0);
-	return sync_status_record(&status, jail_fs, (struct sync_event){ 0 }, err);
+	if (workspace_enter(&jail_fs, whole, directory, err) < 0 ||
+	    overlay_open(&overlay, directory, err) < 0 ||
+	    jail_edit_begin(&edit, &jail_fs, &overlay, err) < 0 ||
+	    jail_edit_checkpoint(&edit, NULL, UNSAVED_ALL, label, err) < 0)
+		return -1;
+	sync_status_load(&status, directory);
+	unlinkat(directory->dir, SYNC_STATUS_RECORD, 0);
+	return sync_status_record(&status, &jail_fs, (struct sync_event){ 0 }, err);
 }
 
 /*
@@ -273,20 +271,20 @@ static int record_notes(const struct fork_history *self, struct error *err)
 
 int fork_history_begin(const struct fork_history *self, struct error *err)
 {
-	scoped(workspace_unmount) struct jail_fs jail_fs = JAIL_FS_INIT;
+	scoped_jail_fs jail_fs = JAIL_FS_INIT;
 
 	if (record_origin(self, err) < 0 || workspace_mount(&jail_fs, self->fork, false, err) < 0 ||
 	    (self->spec->is_earlier && go_back(self, &jail_fs, err) < 0))
 		return -1;
-	session_foreach_directory(from, self->origin)
-	{
+	jail_fs.recorder = record;
+	session_foreach_directory(from, self->origin) {
 		const struct session *to = session_directory(self->fork, from->index);
 
-		if (copy_needed_blobs(from->dir, to, err) < 0 || adapt_bases(from, to, err) < 0)
+		/* The marks belong to the whole session, and may name a part's blobs. */
+		if (copy_needed_blobs(from->dir, to, err) < 0 ||
+		    (to->parent && copy_needed_blobs(from->dir, to->parent, err) < 0) ||
+		    adapt_bases(from, to, err) < 0 || record_inherited(self, &jail_fs, to, err) < 0)
 			return -1;
 	}
-	jail_fs.recorder = record;
-	if (save_inherited(self, &jail_fs, err) < 0 || record_sync_status(&jail_fs, err) < 0)
-		return -1;
 	return record_notes(self, err);
 }

@@ -66,7 +66,8 @@ int try_start(struct try_run *self, const struct try_spec *spec, struct error *e
 	self->session->is_temporary = true;
 	strlist_add(&self->session->argv, "try");
 	if (session_lock(self->session, SESSION_OWNER, false, err) == 0 &&
-	    save_record(self, origin, err) == 0 && session_save(self->session, err) == 0 &&
+	    parts_add_all(self->session, origin, err) == 0 && save_record(self, origin, err) == 0 &&
+	    session_save(self->session, err) == 0 &&
 	    try_files_build(&self->files, origin, self->session, &self->result->try, err) == 0 &&
 	    save_record(self, origin, err) == 0 && launch(self, spec, err) == 0)
 		return 0;

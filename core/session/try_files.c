@@ -40,7 +40,7 @@ static int put_binary(struct derivation *files, const struct change *change, con
 	if (side_open(&side, &fd, files->origin, is_new ? change->path : change_old_path(change),
 		      err) < 0 ||
 	    (fd >= 0 && derive_put(files, path, wanted, fd, err) < 0) ||
-	    file_state_hash(&copy, files->jail_fs.view, path, err) < 0)
+	    derive_hash(files, path, &copy, err) < 0)
 		return -1;
 	return file_state_same_digest(&copy, wanted)
 		       ? 0
@@ -198,7 +198,7 @@ static int leave_outputs_out(struct derivation *files, const struct policy *poli
 int try_files_build(struct derivation *files, const struct session *origin,
 		    const struct session *target, struct try_event *event, struct error *err)
 {
-	scoped_fd int lock = sync_state_lock(origin, err);
+	scoped_sync_locks locks = { 0 };
 	scoped_review *review = NULL;
 	scoped_marks marks = { 0 };
 	scoped_policy policy = { 0 };
@@ -206,13 +206,13 @@ int try_files_build(struct derivation *files, const struct session *origin,
 	const char *command = origin->argv.count ? path_base(*origin->argv.items) : "";
 
 	files->outputs = &outputs;
-	if (lock < 0 || review_open(&review, origin, err) < 0 ||
+	if (sync_state_lock_all(&locks, origin, err) < 0 || review_open(&review, origin, err) < 0 ||
 	    marks_open(&marks, review, err) < 0 ||
 	    layers_load(&policy, origin->workspace, command, &origin->profiles, err) < 0 ||
 	    leave_outputs_out(files, &policy, &marks, err) < 0)
 		return -1;
 	schema_set_text(&event->base, tried_base(&review->overlay).hex);
-	if (derive_begin(files, &review->overlay, target, &lock, err) < 0 ||
+	if (derive_begin(files, &review->overlay, target, &locks, err) < 0 ||
 	    put_all(files, review, &marks, err) < 0 ||
 	    list_manifests(&event->manifests, files, &policy, &marks, err) < 0)
 		return -1;

@@ -82,6 +82,15 @@ int parts_open(struct session *session, struct error *err)
 	return 0;
 }
 
+int parts_add_all(struct session *session, const struct session *other, struct error *err)
+{
+	for (size_t i = 0; i < other->part_count; i++)
+		if (session_check_workspace(other->parts[i], err) < 0 ||
+		    !parts_add(session, other->parts[i]->workspace, err))
+			return -1;
+	return 0;
+}
+
 /* A pack's description is hostile. A prefix climbs out of the workspace, and then only descends. */
 static bool is_prefix(const char *prefix)
 {

@@ -96,9 +96,12 @@ int checkpoints_read(struct checkpoints *all, const struct session *session, str
 
 int64_t checkpoints_resolve(const struct checkpoints *all, int64_t id)
 {
-	const struct author *first = all->count ? &all->items[0].author : NULL;
+	size_t inherited = 0;
 
-	return !id && first && !first->seq && text_starts(first->line, LABEL_FORK) ? 1 : id;
+	while (!id && inherited < all->count && !all->items[inherited].author.seq &&
+	       text_starts(all->items[inherited].author.line, LABEL_FORK))
+		inherited++;
+	return id ?: (int64_t)inherited;
 }
 
 struct combination {

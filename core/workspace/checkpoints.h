@@ -69,7 +69,7 @@ int checkpoints_read(struct checkpoints *, const struct session *, struct error 
 /* Reads them once, with the parts' files under the paths that users see. A part has its blobs. */
 int checkpoints_read_all(struct checkpoints *, const struct session *, struct error *);
 const struct saved_file *checkpoints_latest(const struct checkpoints *, const char *path);
-/* Checkpoint 0 is the start of a session, which for a fork is its first checkpoint. */
+/* Checkpoint 0 is the start of a session. A fork starts with a checkpoint of each directory. */
 int64_t checkpoints_resolve(const struct checkpoints *, int64_t id);
 void checkpoints_free(struct checkpoints *);
 

@@ -306,7 +306,8 @@ static void remove_unused(int cache)
 static int take_from_cache(struct frozen *out, struct freezer *self, struct error *err)
 {
 	const struct freeze_spec *spec = self->spec;
-	scoped_free char *key = xasprintf("%s.%s", spec->session->id, spec->name);
+	scoped_free char *key =
+		xasprintf("%s.%zu.%s", spec->session->id, spec->session->index, spec->name);
 	scoped_free char *state = directory_state(err), *boot = process_boot_id(), *name = NULL;
 	scoped_fd int all = state ? directory_open_state(FROZEN_LAYERS, err) : -1;
 	scoped_fd int cache = -1;

@@ -85,6 +85,31 @@ def test_at_a_checkpoint_later_syncs_applies_and_outputs_are_not_the_forks(box):
     assert list(changes(box, fork(box, "-s", "one", "--at", 0))) == ["node_modules/f"]
 
 
+def test_forks_and_tries_cover_further_directories(box):
+    box.git("clone", "-q", ".", "../lib")
+    box.write({"lib/.git/info/exclude": "zebra\nnode_modules\n"}, box.home)
+    box.write({"profile.yaml": "mounts: {write: [../lib]}"}, box.settings)
+    script = r"echo w > w; cd ../lib; echo 1 > l; printf '\0' > b; mkdir node_modules; cp l zebra; cp l node_modules"
+    box.sh(script, "--name", "one")
+    at = box.json("checkpoints")[-1]["id"]
+    inside(box, "one", "echo 2 > ../lib/l; echo no > ../lib/a.txt")
+    box("mark", "accept", "../lib/l", "../lib/b")
+    box("mark", "reject", "../lib/a.txt")
+    show = "ls; cd ../lib; cat l a.txt; ls . node_modules"
+    done = box.sh(show, verb="try")
+    assert done.stdout.split() == "a.txt 2 one .: a.txt b l node_modules node_modules: l".split()
+    assert "ignored ../lib/zebra" in done.stderr
+    box("apply", "../lib/l")
+    before, now, then = inside(box, "one", show), fork(box), fork(box, "--at", at)
+    box("discard", "--yes", "-s", "one")
+    assert changes(box, now)["../lib/a.txt"]["hunks"][0]["mark"] == "rejected"
+    assert "+1\n" in box("diff", "-s", then, "../lib/l").stdout and "../lib/zebra" not in changes(box, then)
+    assert inside(box, now, f"{show}; rm b ../repo/w") == before
+    box("rewind", "-s", now, 0)
+    assert inside(box, now, show) == before
+    box("verify", "-s", now)
+
+
 # Each file is one step behind the one before it, or level with it.
 WRITER = """import itertools, os
 os.mkdir("node_modules")
