@@ -17,6 +17,7 @@ struct forking {
 	struct fork_result *result;
 	struct session *origin; /* Opened again, so that its locks are this job's alone. */
 	bool is_running;
+	struct journal_walk journal; /* The origin's, which may be growing. */
 	struct timeline timeline;
 	struct fork_files files;
 	struct fork_history history;
@@ -25,6 +26,7 @@ struct forking {
 static void forking_free(struct forking *self)
 {
 	fork_files_free(&self->files);
+	journal_walk_close(&self->journal);
 	timeline_free(&self->timeline);
 	session_free(self->origin);
 }
@@ -68,7 +70,10 @@ static int open_origin(struct forking *self, const struct session *given, struct
 		strlist_add(&self->result->notices, recovered);
 	is_stopped = client_lock_or_request(self->origin, SESSION_RUNNING, &probe, NULL, err);
 	self->is_running = !is_stopped;
-	return is_stopped < 0 ? -1 : timeline_load(&self->timeline, self->origin->dir, err);
+	if (is_stopped < 0)
+		return -1;
+	self->journal = journal_walk(self->origin->dir, err);
+	return self->journal.result;
 }
 
 static int create(struct forking *self, struct error *err)
@@ -90,10 +95,17 @@ static int create(struct forking *self, struct error *err)
 	return parts_add_all(fork, origin, err) < 0 ? -1 : recovery_mark(fork, err);
 }
 
+static int update(struct forking *self, struct error *err)
+{
+	while (journal_step(&self->journal))
+		timeline_add(&self->timeline, self->journal.event);
+	return self->journal.result < 0 ? -1 : fork_files_update(&self->files, err);
+}
+
 static int update_until_settled(struct forking *self, struct error *err)
 {
 	for (int i = 0; i < FROZEN_UPDATES_MAX; i++) {
-		int has_changed = fork_files_update(&self->files, err);
+		int has_changed = update(self, err);
 
 		if (has_changed <= 0)
 			return has_changed;
@@ -129,25 +141,19 @@ static int copy_frozen(struct forking *self, struct error *err)
 /* The locks keep syncs, exports and the user's edits out. The first, long copy needs neither. */
 static int copy(struct forking *self, struct error *err)
 {
-	const struct timeline *timeline = &self->timeline;
-	const bool has_ended = !self->is_running && timeline->run_period_count;
 	scoped_sync_locks locks = { 0 };
 	int result = 0;
 
 	if (fork_files_open(&self->files, self->origin, self->history.fork, self->spec->is_earlier,
-			    has_ended ? timeline->run_periods[timeline->run_period_count - 1].ended
-				      : INT64_MAX,
-			    err) < 0 ||
-	    fork_files_update(&self->files, err) < 0 ||
-	    sync_state_lock_all(&locks, self->origin, err) < 0 ||
+			    &self->timeline, err) < 0 ||
+	    update(self, err) < 0 || sync_state_lock_all(&locks, self->origin, err) < 0 ||
 	    session_lock(self->origin, SESSION_CHECKPOINTS, true, err) < 0)
 		return -1;
 	session_foreach_directory(each, self->origin)
 		if (jail_edit_has_log(each))
 			result = error_set(err, JAIL_EDIT_INTERRUPTED);
 	if (result == 0)
-		result = self->is_running ? copy_frozen(self, err)
-					  : fork_files_update(&self->files, err);
+		result = self->is_running ? copy_frozen(self, err) : update(self, err);
 	if (result >= 0)
 		result = fork_history_copy(&self->history, err);
 	session_unlock(self->origin, SESSION_CHECKPOINTS);
@@ -199,7 +205,7 @@ static int publish(const struct forking *self, struct error *err)
 int fork_session(struct fork_result *result, const struct session *origin,
 		 const struct fork_spec *spec, struct error *err)
 {
-	scoped(forking_free) struct forking self = { spec, .result = result };
+	scoped(forking_free) struct forking self = { spec, result, .journal.lines.fd = -1 };
 	struct error later;
 
 	if (open_origin(&self, origin, err) == 0 && create(&self, err) == 0 &&

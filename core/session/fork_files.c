@@ -15,7 +15,7 @@ struct mirror {
 	struct manifest copied;
 	struct overlay overlay; /* For an upper layer from which outputs are left out. */
 	char *in_home;		/* Its path from the jail's HOME, or NULL. */
-	bool is_conversations;	/* Other sessions may be writing to it. */
+	char *shared; /* Its path in the jail if other sessions write to it too, or NULL. */
 };
 
 /* The git that made a lock file is not in the fork, so nothing there would ever remove it. */
@@ -26,16 +26,19 @@ static bool is_transient(const struct tree_entry *entry)
 		git_path_is_inside(entry->path));
 }
 
-/* An assistant continues the newest conversation that it finds. */
-static bool began_later(const struct tree_entry *entry, int64_t time)
+/*
+ * An assistant continues the newest conversation that it finds, so the fork must not get those that
+ * other sessions have had since the origin started. Without files.gate, no write is recorded.
+ */
+static bool is_others_conversation(const struct mirror *self, const struct tree_entry *entry)
 {
-	struct statx status;
+	const struct timeline *timeline = self->files->timeline;
+	scoped_free char *path = path_join(self->shared, entry->path);
 
 	return (text_ends(entry->name, ".jsonl") || text_ends(entry->name, ".json")) &&
-	       clock_from_timespec(entry->status.st_mtim) > time &&
-	       statx(entry->dir, entry->name, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
-	       status.stx_mask & STATX_BTIME &&
-	       status.stx_btime.tv_sec * NS_PER_SECOND + status.stx_btime.tv_nsec > time;
+	       timeline->run_period_count && timeline->file_count &&
+	       clock_from_timespec(entry->status.st_mtim) > timeline->run_periods[0].started &&
+	       !table_has(&timeline->file_index, path);
 }
 
 static enum freeze_choice choose(const void *context, const struct tree_entry *entry)
@@ -45,7 +48,7 @@ static enum freeze_choice choose(const void *context, const struct tree_entry *e
 	scoped_free char *in_home = self->in_home ? path_join(self->in_home, entry->path) : NULL;
 
 	if (is_transient(entry) || (in_home && table_has(&files->run_files, in_home)) ||
-	    (self->is_conversations && began_later(entry, files->ended)))
+	    (self->shared && is_others_conversation(self, entry)))
 		return FREEZE_SKIP;
 	return self->overlay.session && outputs_is_ignored(&self->overlay, entry) &&
 			       outputs_skips(&files->outputs, &self->overlay, entry)
@@ -94,27 +97,26 @@ static int add_conversations(struct fork_files *self, const struct policy *polic
 		if (!(mirror = add_mirror(self, own ?: kept.stored, fork, name, err)))
 			return -1;
 		mirror->in_home = xstrdup(path_beneath(kept.inside, policy->home));
-		mirror->is_conversations = !own;
+		mirror->shared = own ? NULL : xstrdup(kept.inside);
 	}
 	return 0;
 }
 
 int fork_files_open(struct fork_files *self, const struct session *origin,
-		    const struct session *fork, bool leaves_outputs_out, int64_t ended,
-		    struct error *err)
+		    const struct session *fork, bool leaves_outputs_out,
+		    const struct timeline *timeline, struct error *err)
 {
 	scoped_policy policy = { 0 };
 	struct mirror *mirror;
 
-	self->ended = ended;
+	self->timeline = timeline;
 	if (layers_load(&policy, origin->workspace, path_base(origin->argv.items[0]),
 			&origin->profiles, err) < 0 ||
 	    derive_list_run_files(&self->run_files, &policy, origin->workspace, err) < 0)
 		return -1;
 	if (leaves_outputs_out)
 		outputs_leave_out(&self->outputs, &policy);
-	session_foreach_directory(each, origin)
-	{
+	session_foreach_directory(each, origin) {
 		mirror = add_own(self, each, session_directory(fork, each->index), SESSION_UPPER,
 				 err);
 		if (!mirror ||
@@ -146,7 +148,7 @@ int fork_files_update(struct fork_files *self, struct error *err)
 
 		if (result < 0)
 			return error_wrap(err, "copy %s", mirror->source);
-		has_changed |= result && !mirror->is_conversations;
+		has_changed |= result && !mirror->shared;
 	}
 	return has_changed;
 }
@@ -187,6 +189,7 @@ void fork_files_free(struct fork_files *self)
 		free(mirror->source);
 		free(mirror->target);
 		free(mirror->in_home);
+		free(mirror->shared);
 		close_fd(&mirror->copy);
 		manifest_free(&mirror->copied);
 		overlay_close(&mirror->overlay);

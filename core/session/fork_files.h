@@ -6,6 +6,7 @@
 #ifndef CORE_SESSION_FORK_FILES_H
 #define CORE_SESSION_FORK_FILES_H
 
+#include "core/event/timeline.h"
 #include "core/session/outputs.h"
 
 struct fork_files {
@@ -13,12 +14,12 @@ struct fork_files {
 	size_t count;
 	struct table run_files; /* From derive_list_run_files. */
 	struct outputs outputs;
-	int64_t ended; /* Conversations that began later are not the origin's. */
+	const struct timeline *timeline; /* The origin's, which shows what it has written. */
 };
 
-/* Takes a zeroed struct. `ended` is when the origin last ran. Always free it. */
+/* Takes a zeroed struct. Keep the timeline up to date, and always free the struct. */
 int fork_files_open(struct fork_files *, const struct session *origin, const struct session *fork,
-		    bool leaves_outputs_out, int64_t ended, struct error *);
+		    bool leaves_outputs_out, const struct timeline *, struct error *);
 /* Returns 1 if the origin's files had changed since the last update, or 0. */
 int fork_files_update(struct fork_files *, struct error *);
 int fork_files_finish(const struct fork_files *, struct error *);

@@ -1,11 +1,13 @@
 """Forking a session."""
 
+import fcntl
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 from tests.e2e.test_review import LINES
-from tests.harness import FUMEHOOD, until
+from tests.harness import FUMEHOOD, link_text, processes, until
 
 DESCRIBE = """find . ~/tool ../side -name .git -prune -o -printf '%p %y %m %s %T@ %l\\n' | grep -v '^[^ ]* d' | sort
     find . -name .git -prune -o -type d -printf '%p %m\\n' | sort; git log --all --format='%H %D'; git stash list
@@ -123,6 +125,14 @@ for number in itertools.count():
 """
 
 
+def state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def is_anything_stopped_beneath(pid, table):
+    return any(state in "Tt" or is_anything_stopped_beneath(each, table) for each, up, _, state in table if up == pid)
+
+
 def test_a_running_session_is_copied_at_one_moment_and_goes_on(box):
     box.commit({"writer.py": WRITER, ".gitignore": "node_modules\n"})
     editor = "sh -c 'exec python3 writer.py' --"
@@ -144,14 +154,24 @@ def test_a_running_session_is_copied_at_one_moment_and_goes_on(box):
     check(two)
     assert is_writing() and not box.events("pause")
 
+    # The lock and the signals bring a client to the point at which it has frozen the jail.
     supervisor, sessions = box.supervisor(upper.parent), upper.parent.parent
+    lock = os.open(next(sessions.parent.glob("workspaces/*")), os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
     client = subprocess.Popen([FUMEHOOD, "fork"], cwd=box.repo, env=box.env, stdout=subprocess.DEVNULL)
     box.started.append(client)
-    until(lambda: client.poll() is not None or list(sessions.glob("*/forking")), "the fork")
+    until(lambda: list(sessions.glob("*/forking")), "the fork")
+    os.kill(supervisor, signal.SIGSTOP)
+    os.close(lock)
+    descriptors = Path(f"/proc/{client.pid}/fd")
+    until(lambda: any("socket" in str(link_text(fd)) for fd in descriptors.iterdir()) and state(client.pid) == "S")
+    client.send_signal(signal.SIGSTOP)
+    os.kill(supervisor, signal.SIGCONT)
+    until(lambda: is_anything_stopped_beneath(supervisor, list(processes())), "the freeze")
     client.kill()
     client.wait()
     listed = box("list", "--json")
-    assert "damaged" not in listed.stderr and len(list(sessions.iterdir())) == len(listed.stdout.splitlines())
+    assert "damaged" not in listed.stderr and len(list(sessions.iterdir())) == len(listed.stdout.splitlines()) == 2
     assert is_writing()
 
     box("pause")
@@ -181,5 +201,6 @@ def test_conversations_diverge_and_are_masked_and_an_alert_still_restricts(box):
     inside(box, two, "echo two >> ~/talk/a.jsonl")
     inside(box, "one", "echo one >> ~/talk/a.jsonl")
     box.sh("echo other > ~/talk/b.jsonl", *profile)
+    inside(box, "one", "cd ~/talk; cp a.jsonl new; rm a.jsonl; mv new c.jsonl")
     for session, seen in (two, "two\n"), (fork(box, "-s", two), "two\n"), (fork(box, "-s", "one"), "one\n"):
         assert inside(box, session, "cat ~/talk/* | tail -n +2") == seen
