@@ -84,10 +84,11 @@ int parts_open(struct session *session, struct error *err)
 
 int parts_add_all(struct session *session, const struct session *other, struct error *err)
 {
-	for (size_t i = 0; i < other->part_count; i++)
-		if (session_check_workspace(other->parts[i], err) < 0 ||
-		    !parts_add(session, other->parts[i]->workspace, err))
+	for (size_t i = 0; i < other->part_count; i++) {
+		if (!parts_add(session, other->parts[i]->workspace, err))
 			return -1;
+		session->parts[i]->identity = other->parts[i]->identity;
+	}
 	return 0;
 }
 

@@ -58,7 +58,8 @@ bool parts_accept_replaced(struct session *);  /* Returns whether there was such
 bool part_has_moved_to(const struct session *, const char *directory);
 /* Adds a session's directory and those of its parts, without reading a description. Sets errno. */
 int parts_list_stored(struct strlist *out, int dir, const char *session_path);
-int parts_add_all(struct session *, const struct session *other, struct error *); /* The other's. */
+/* Gives a session that has no parts those of another. */
+int parts_add_all(struct session *, const struct session *other, struct error *);
 
 /* The rest is for session.c. */
 int parts_from_json(struct session *, const json_t *description); /* -1 if they are damaged. */
