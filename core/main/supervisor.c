@@ -466,6 +466,8 @@ static int record_start(struct supervisor *self, struct error *err)
 	    startup_record(self->recorder, &spec, err) < 0)
 		return -1;
 	unlinkat(self->session->dir, SESSION_TIGHTENED, 0);
+	json_decref(self->recorded_policy);
+	self->recorded_policy = NULL;
 	run_handle(&self->run, RUN_ON_START);
 	recorder_release_notices(self->recorder);
 	return startup_save_session(self->session, launch, self->redactor, err);

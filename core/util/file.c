@@ -138,7 +138,7 @@ int file_write_all(int fd, const void *data, size_t length)
 
 int file_read_all(int fd, struct buffer *out, size_t limit)
 {
-	char chunk[65536];
+	char chunk[16384]; /* Stack probing makes all of it resident, in every process. */
 	ssize_t length;
 
 	while ((length = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
