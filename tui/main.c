@@ -32,7 +32,7 @@ static const struct subcommand *const subcommands[] = {
 	&command_log,
 	&command_review,
 	&command_diff,
-	&command_changes,
+	&command_changes, &command_compare,
 	&command_commits,
 	&command_mark,
 	&command_try,

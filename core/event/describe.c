@@ -120,6 +120,14 @@ static void describe_checkpoint(struct buffer *out, const struct journal_event *
 	}
 }
 
+static void describe_take(struct buffer *out, const struct take_event *take)
+{
+	add_count(out, "the user took ", (int64_t)take->hunks.count, "hunk");
+	buffer_printf(out, " from session %s into ", take->from);
+	add_paths(out, &take->paths, 0);
+	buffer_printf(out, "; checkpoint %jd is the state before", (intmax_t)take->checkpoint);
+}
+
 static void describe_revert(struct buffer *out, const struct revert_event *revert)
 {
 	add_count(out, "the user took ", (int64_t)revert->hunks.count, "hunk");
@@ -321,6 +329,9 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		if (event->fork.checkpoint.is_set)
 			buffer_printf(out, " at its checkpoint %jd",
 				      (intmax_t)event->fork.checkpoint.value);
+		break;
+	case EVENT_TAKE:
+		describe_take(out, &event->take);
 		break;
 	case EVENT_TRY:
 		event_describe_try(out, &event->try);

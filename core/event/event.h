@@ -237,6 +237,12 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(TEXTS, hunks, .always = true) \
 	F(JSON, lines) /* An object whose keys are the ids of hunks. */
 
+#define TAKE_FIELDS(F) \
+	F(TEXT, from) /* The id of the other session. */ \
+	F(NUMBER, checkpoint, .always = true) \
+	F(TEXTS, paths, .always = true, .tag = MASK_AS_PATH) \
+	F(TEXTS, hunks, .always = true)
+
 #define CHECKPOINT_FIELDS(F) \
 	F(NUMBER, id, .always = true) \
 	F(NUMBER, command, .or_null = true) \
@@ -352,6 +358,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	P(answer, ANSWER_FIELDS)	P(revoke, REVOKE_FIELDS)	P(alert, ALERT_FIELDS) \
 	P(repeat, REPEAT_FIELDS)	P(refused, REFUSED_FIELDS)	P(usage, USAGE_FIELDS) \
 	P(revert, REVERT_FIELDS) \
+	P(take, TAKE_FIELDS) \
 	P(message, MESSAGE_FIELDS)	P(sync, SYNC_FIELDS)		P(export, EXPORT_FIELDS) \
 	P(feedback, FEEDBACK_FIELDS)	P(review, REVIEW_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
@@ -405,6 +412,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	T(EVENT_MESSAGE,	"message",	WITH(message)) \
 	T(EVENT_CHECKPOINT,	"checkpoint",	WITH(checkpoint), .by_client = true) \
 	T(EVENT_REVERT,		"revert",	WITH(revert), .is_remark = true, .by_client = true) \
+	T(EVENT_TAKE,		"take",		WITH(take), .is_remark = true, .by_client = true) \
 	T(EVENT_SYNC,		"sync",		WITH(sync), .is_remark = true, .by_client = true) \
 	T(EVENT_TRY,		"try",		WITH(try), .is_remark = true, .by_client = true) \
 	T(EVENT_APPLY,		"apply",	WITH(export), .is_remark = true, .by_client = true) \

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/store/blob.h"
+#include "core/util/file.h"
 #include "core/util/path.h"
 
 const char *const change_status_names[] = { "added",   "modified",   "deleted",
@@ -48,6 +49,16 @@ int side_open(struct side *side, int *fd, const struct overlay *overlay, const c
 	struct stat status;
 
 	*fd = -1;
+	if (side->origin) {
+		const struct buffer *bytes = &side->origin->bytes;
+
+		if (side->source == IN_MEMORY)
+			return (*fd = file_from_bytes(buffer_text(bytes), bytes->length)) < 0
+				       ? error_errno(err, "copy %s", path)
+				       : 0;
+		overlay = side->origin->overlay;
+		inner = side->origin->path;
+	}
 	overlay = overlay_holding(overlay, &inner);
 	if (side->source == IN_BLOBS) {
 		if (file_state_has_content(&side->state) &&
@@ -261,8 +272,12 @@ int change_open_copy(struct change *copy, const struct change *change,
 	*copy = (struct change){
 		.path = xstrdup(change->path),
 		.from = xstrdup_or_null(change->from),
-		.old = { .state = change->old.state, .source = change->old.source },
-		.new = { .state = change->new.state, .source = change->new.source },
+		.old = { .state = change->old.state,
+			 .source = change->old.source,
+			 .origin = change->old.origin },
+		.new = { .state = change->new.state,
+			 .source = change->new.source,
+			 .origin = change->new.origin },
 		.guessed = change->guessed,
 	};
 	return change_open(copy, overlay, err);

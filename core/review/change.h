@@ -16,14 +16,23 @@ enum change_status {
 	CHANGE_TYPECHANGE
 };
 enum hunk_kind { HUNK_TEXT, HUNK_WHOLE, HUNK_MODE, HUNK_RENAME };
-enum side_source { IN_BLOBS, IN_UPPER, IN_SNAPSHOT, IN_WORKSPACE };
+enum side_source { IN_BLOBS, IN_UPPER, IN_SNAPSHOT, IN_WORKSPACE, IN_MEMORY };
 
 extern const char *const change_status_names[], *const hunk_kind_names[];
+
+/* Where a side is, in a change whose sides are in different sessions. */
+struct side_origin {
+	const struct overlay *overlay;
+	char *path;
+	bool is_merged;	     /* It may have edits of the user's that the jail's file lacks. */
+	struct buffer bytes; /* For IN_MEMORY. */
+};
 
 struct side {
 	struct file_state state;
 	enum side_source source;
-	struct text text; /* Loaded while the change is open. */
+	struct text text;		  /* Loaded while the change is open. */
+	const struct side_origin *origin; /* Borrowed, or NULL. */
 };
 
 struct hunk {

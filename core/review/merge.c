@@ -196,15 +196,11 @@ int merge_would_succeed(const struct change *change, const struct overlay *overl
 										 : !merge.conflict;
 }
 
-int merge_is_clean(const struct side *base, const struct side *ours, const struct side *theirs,
-		   struct error *err)
+int merge_sides(struct merge *merge, const struct side *base, struct error *err)
 {
 	const struct change change = { .old = *base };
-	struct merge merge = { .host = *ours, .wanted = *theirs };
-	int result = merge_states(&merge, &change, FAVOUR_NONE, err);
 
-	text_free(&merge.result.text);
-	return result < 0 ? -1 : !merge.conflict;
+	return merge_states(merge, &change, FAVOUR_NONE, err);
 }
 
 void merge_free(struct merge *merge)

@@ -21,9 +21,8 @@ int merge_change(struct merge *, const struct change *, const struct overlay *, 
 void merge_find_wanted(struct merge *, const struct change *, bool everything);
 int merge_would_succeed(const struct change *, const struct overlay *,
 			struct error *); /* 1 or 0. */
-/* Returns 1 if two versions of a file merge, by the rules of merge_change, or 0. */
-int merge_is_clean(const struct side *base, const struct side *ours, const struct side *theirs,
-		   struct error *);
+/* Merges `host` and `wanted`, which the caller has filled in, by the rules of merge_change. */
+int merge_sides(struct merge *, const struct side *base, struct error *);
 void merge_free(struct merge *);
 
 #define scoped_merge scoped(merge_free) struct merge

@@ -3,18 +3,20 @@
 #include "core/review/merge.h"
 #include "core/review/review.h"
 #include "core/util/file.h"
+#include "core/util/path.h"
 #include "core/workspace/tree.h"
 
 const char *const overlap_kind_names[] = { "same", "merges", "conflicts", NULL };
 
 struct member {
 	struct session *session;
-	struct review *review;
+	struct review *reviews[PARTS_MAX + 1]; /* For each directory, or NULL. */
 };
 
 /* A session's change at one path. A rename is at both of its paths. */
 struct version {
 	const struct member *member;
+	const struct review *review;
 	struct change *change;
 	bool is_target; /* The path is the new name of a rename. */
 	struct version *next;
@@ -28,7 +30,7 @@ struct search {
 	bool is_for_first; /* Only the first member gets items. */
 	struct member **members;
 	size_t count;
-	struct table paths; /* Maps a path to a list of versions. */
+	struct table paths; /* Maps an absolute path to a list of versions. */
 };
 
 static void versions_free(void *first)
@@ -43,21 +45,40 @@ static void search_free(struct search *search)
 {
 	table_free(&search->paths, versions_free);
 	for (size_t i = 0; i < search->count; i++) {
-		review_free(search->members[i]->review);
+		for (size_t j = 0; j <= PARTS_MAX; j++)
+			review_free(search->members[i]->reviews[j]);
 		session_free(search->members[i]->session);
 		free(search->members[i]);
 	}
 	free(search->members);
 }
 
-static void add_version(struct search *search, const struct member *member, struct change *change,
-			bool is_target)
+static void add_version(struct search *search, struct version given)
 {
+	scoped_free char *key =
+		path_join(given.review->overlay.session->workspace,
+			  given.is_target ? given.change->path : change_old_path(given.change));
 	struct version *version = xcalloc(1, sizeof(*version));
 
-	*version = (struct version){ member, change, .is_target = is_target };
-	version->next = table_put(&search->paths,
-				  is_target ? change->path : change_old_path(change), version);
+	*version = given;
+	version->next = table_put(&search->paths, key, version);
+}
+
+static void add_directory(struct search *search, struct member *member,
+			  const struct session *directory)
+{
+	struct review *review;
+	struct error unused;
+
+	if (review_open_brief(&review, directory, &unused) < 0)
+		return;
+	member->reviews[directory->index] = review;
+	array_foreach(struct change, change, review->changes, review->count) {
+		add_version(search, (struct version){ member, review, .change = change });
+		if (change->from)
+			add_version(search,
+				    (struct version){ member, review, change, .is_target = true });
+	}
 }
 
 static void add_member(struct search *search, const char *id)
@@ -66,14 +87,10 @@ static void add_member(struct search *search, const char *id)
 	struct error unused;
 
 	*array_push(search->members, search->count) = member;
-	if (session_open(&member->session, id, &unused) < 0 || member->session->pack ||
-	    review_open_brief(&member->review, member->session, &unused) < 0)
+	if (session_open(&member->session, id, &unused) < 0 || member->session->pack)
 		return;
-	array_foreach(struct change, change, member->review->changes, member->review->count) {
-		add_version(search, member, change, false);
-		if (change->from)
-			add_version(search, member, change, true);
-	}
+	for (size_t i = 0; i <= member->session->part_count; i++)
+		add_directory(search, member, session_directory(member->session, i));
 }
 
 static bool gets_items(const struct search *search, const struct version *version)
@@ -90,7 +107,7 @@ static void report(struct search *search, const struct version *own, const struc
 	if (!gets_items(search, own))
 		return;
 	item = array_push(search->out->items, search->out->count);
-	*item = (struct overlap){ .path = xstrdup(own->change->path),
+	*item = (struct overlap){ .path = part_path(own->review->overlay.session, own->change->path),
 				  .other_name = xstrdup(session->name ?: session->id),
 				  .kind = kind };
 	memcpy(item->session, own->member->session->id, sizeof(item->session));
@@ -101,14 +118,14 @@ static void report(struct search *search, const struct version *own, const struc
  */
 static void load(struct version *version)
 {
-	const struct overlay *overlay = &version->member->review->overlay;
+	const struct overlay *overlay = &version->review->overlay;
 	struct change *change = version->change;
 	struct merge *merge = &version->merge;
 	struct error unused;
 
 	version->is_pending =
 		change_open(change, overlay, &unused) == 0 && change->hunk_count &&
-		!review_is_in_workspace(version->member->review, change) &&
+		!review_is_in_workspace(version->review, change) &&
 		merge_change(merge, change, overlay, true, FAVOUR_THEIRS, &unused) == 0 &&
 		(change->from || merge->conflict ||
 		 !file_state_same(&merge->result.state, &merge->host.state));
@@ -120,12 +137,21 @@ static const struct side *outcome(const struct version *version)
 	return version->merge.conflict ? &version->merge.wanted : &version->merge.result;
 }
 
+static bool is_clean(const struct side *base, const struct side *ours, const struct side *theirs)
+{
+	struct merge merge = { .host = *ours, .wanted = *theirs };
+	struct error unused;
+	int result = merge_sides(&merge, base, &unused);
+
+	text_free(&merge.result.text);
+	return result == 0 && !merge.conflict;
+}
+
 static enum overlap_kind compare(const struct version *a, const struct version *b)
 {
 	const struct side *ours = outcome(a), *theirs = outcome(b);
 	bool has_same_path = text_equal(a->change->path, b->change->path);
 	bool is_same = file_state_same(&ours->state, &theirs->state);
-	struct error unused;
 
 	if (is_same && has_same_path)
 		return OVERLAP_SAME;
@@ -135,8 +161,7 @@ static enum overlap_kind compare(const struct version *a, const struct version *
 		     ? !text_equal(a->change->from, b->change->from) || !has_same_path
 		     : a->is_target || b->is_target))
 		return OVERLAP_CONFLICTS;
-	return merge_is_clean(&a->merge.host, ours, theirs, &unused) > 0 ? OVERLAP_MERGES
-									 : OVERLAP_CONFLICTS;
+	return is_clean(&a->merge.host, ours, theirs) ? OVERLAP_MERGES : OVERLAP_CONFLICTS;
 }
 
 static void compare_with_others(struct search *search, const struct version *own,
@@ -203,7 +228,9 @@ static void compare_parents(struct search *search, const char *path, const struc
 
 static int by_place(const struct overlap *a, const char *id, const char *path)
 {
-	return strcmp(a->session, id) ?: path ? strcmp(a->path, path) : 0;
+	int order = id ? strcmp(a->session, id) : 0;
+
+	return order || !path ? order : strcmp(a->path, path);
 }
 
 static int worst_first(const void *left, const void *right)
@@ -256,6 +283,7 @@ void overlaps_find(struct overlaps *out, const struct strlist *ids)
 
 struct probe {
 	struct table paths, parents; /* Those of the first member's changes. */
+	const char *top; /* The directory that is being probed. */
 	bool has_found;
 };
 
@@ -268,9 +296,10 @@ static void probe_free(struct probe *probe)
 static int probe_entry(void *context, const struct tree_entry *entry, struct error *err UNUSED)
 {
 	struct probe *probe = context;
-	bool is_parent = table_has(&probe->parents, entry->path);
+	scoped_free char *path = path_join(probe->top, entry->path);
+	bool is_parent = table_has(&probe->parents, path);
 
-	probe->has_found |= table_has(&probe->paths, entry->path) ||
+	probe->has_found |= table_has(&probe->paths, path) ||
 			    (is_parent && (!S_ISDIR(entry->status.st_mode) ||
 					   tree_is_opaque(entry->dir, entry->name)));
 	return is_parent && !probe->has_found;
@@ -279,13 +308,19 @@ static int probe_entry(void *context, const struct tree_entry *entry, struct err
 /* Rules out most sessions by the names in their upper layers, without opening them. */
 static bool may_overlap(struct probe *probe, const struct session *listed)
 {
-	scoped_fd int dir = open(listed->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	scoped_fd int upper = file_open_beneath(dir, SESSION_UPPER, O_PATH | O_DIRECTORY, 0);
-	struct error unused;
-
 	probe->has_found = false;
-	if (upper >= 0)
-		tree_walk(upper, "", probe_entry, probe, &unused);
+	for (size_t i = 0; i <= listed->part_count && !probe->has_found; i++) {
+		const struct session *directory = session_directory(listed, i);
+		scoped_free char *path = path_join(directory->path, SESSION_UPPER);
+		scoped_fd int upper = table_has(&probe->parents, directory->workspace)
+					      ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)
+					      : -1;
+		struct error unused;
+
+		probe->top = directory->workspace;
+		if (upper >= 0)
+			tree_walk(upper, "", probe_entry, probe, &unused);
+	}
 	return probe->has_found;
 }
 
@@ -294,11 +329,9 @@ void overlaps_find_for(struct overlaps *out, const char *id)
 	scoped(search_free) struct search search = { out, .is_for_first = true };
 	scoped(probe_free) struct probe probe = { 0 };
 	scoped_session_list list = { 0 };
-	const struct session *own;
 	struct error unused;
 
 	add_member(&search, id);
-	own = search.members[0]->session;
 	if (!search.paths.count || session_list(&list, &unused) < 0)
 		return;
 	table_foreach(entry, &search.paths) {
@@ -309,9 +342,7 @@ void overlaps_find_for(struct overlaps *out, const char *id)
 			table_put(&probe.parents, above, NULL);
 	}
 	for (size_t i = 0; i < list.count; i++)
-		if (!text_equal(list.items[i]->id, own->id) &&
-		    session_belongs_to(list.items[i], own->workspace, &own->identity) &&
-		    may_overlap(&probe, list.items[i]))
+		if (!text_equal(list.items[i]->id, id) && may_overlap(&probe, list.items[i]))
 			add_member(&search, list.items[i]->id);
 	compare_all(&search);
 }

@@ -30,10 +30,13 @@ struct overlaps {
  * that cannot be read is left out. Start with a zeroed struct.
  */
 void overlaps_find(struct overlaps *, const struct strlist *ids);
-/* Compares one session with all others of its workspace, and lists each that shares a file. */
+/* Compares one session with all others that have one of its directories, and lists each that shares a file. */
 void overlaps_find_for(struct overlaps *, const char *id);
 
-/* Returns the first item of a session, or of one of its paths if `path` is set, or NULL. */
+/*
+ * Returns the first item of a session, or of one of its paths if `path` is set, or NULL. After
+ * overlaps_find_for, `id` may be NULL.
+ */
 const struct overlap *overlaps_of(const struct overlaps *, const char *id, const char *path,
 				  size_t *count);
 void overlaps_free(struct overlaps *);

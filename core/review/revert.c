@@ -151,19 +151,10 @@ int revert_add(struct revert *self, const struct change *change, const enum reve
 	return self->event.hunks.count == known ? 0 : add_steps(self, change, &plan, err);
 }
 
-/* Naming the files makes the checkpoint keep them even if they are ignored or very large. */
 static int save_before(struct revert *self, struct jail_edit *jail_edit, struct error *err)
 {
-	const struct transaction *transaction = &self->transaction;
-	scoped_pending_checkpoint pending = { 0 };
-
-	for (size_t i = 0; i < transaction->count; i++)
-		pending_checkpoint_add(&pending, transaction->steps[i]->path);
-	if (jail_edit_checkpoint(jail_edit, &pending, UNSAVED_ALL, LABEL_LATEST, err) < 0)
+	if (jail_edit_save_replaced(jail_edit, &self->transaction, err) < 0)
 		return -1;
-	for (size_t i = 0; i < transaction->count; i++)
-		if (!file_state_same(&pending.files[i].after, &transaction->steps[i]->before))
-			return changed_meanwhile(pending.files[i].path, err);
 	self->event.checkpoint = (int64_t)jail_edit->checkpoints.count;
 	return 0;
 }

@@ -19,6 +19,7 @@
 
 #define LABEL_LATEST "(latest changes)"
 #define LABEL_REVERT "(your revert)"
+#define LABEL_TAKE "(from another session)"
 #define LABEL_SYNC "(sync)"
 #define LABEL_FORK "(fork of " /* The origin's id and a parenthesis follow. */
 

@@ -180,6 +180,23 @@ int jail_edit_save_all(struct jail_edit *self, struct error *err)
 	return jail_edit_checkpoint(self, NULL, UNSAVED_ALL, LABEL_LATEST, err);
 }
 
+/* Naming the files makes the checkpoint keep them even if they are ignored or very large. */
+int jail_edit_save_replaced(struct jail_edit *self, const struct transaction *transaction,
+			    struct error *err)
+{
+	scoped_pending_checkpoint pending = { 0 };
+
+	for (size_t i = 0; i < transaction->count; i++)
+		pending_checkpoint_add(&pending, transaction->steps[i]->path);
+	if (jail_edit_checkpoint(self, &pending, UNSAVED_ALL, LABEL_LATEST, err) < 0)
+		return -1;
+	for (size_t i = 0; i < transaction->count; i++)
+		if (!file_state_same(&pending.files[i].after, &transaction->steps[i]->before))
+			return error_set(err, "%s changed while it was being read; try again",
+					 pending.files[i].path);
+	return 0;
+}
+
 static int finish(struct jail_edit *self, const struct transaction *transaction,
 		  struct pending_checkpoint *pending, const char *label, struct error *err)
 {

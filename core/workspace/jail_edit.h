@@ -58,6 +58,8 @@ enum unsaved { UNSAVED_NONE, UNSAVED_GIT, UNSAVED_ALL };
 int jail_edit_checkpoint(struct jail_edit *, struct pending_checkpoint *pending, enum unsaved,
 			 const char *label, struct error *);
 int jail_edit_save_all(struct jail_edit *, struct error *); /* Checkpoints every unsaved file. */
+/* The same, before a transaction. It fails if a file is not what its step expects. */
+int jail_edit_save_replaced(struct jail_edit *, const struct transaction *, struct error *);
 /* Runs a transaction on the jail's workspace, updates the pending bases, and adds a checkpoint. */
 int jail_edit_commit(struct jail_edit *, struct transaction *, struct pending_checkpoint *,
 		     const char *label, struct error *);

@@ -80,6 +80,7 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`try`,`argv`:[`make`],`status`:null,`duration_ms`:5,`hunks`:0,`base`:`0a`,`accepted`:`0b`,"
 		 "`denials`:1,`alerts`:0,`incidents`:[`i`],`output`:`o`}",
 		"{`type`:`undo`,`export`:1,`branch`:`b`,`commit`:`0a`,`commits`:1}",
+		"{`type`:`take`,`from`:`0123abcd`,`checkpoint`:1,`paths`:[`a`],`hunks`:[`h`]}",
 		"{`type`:`revert`,`checkpoint`:1,`paths`:[`a`],`hunks`:[`h`]}",
 		"{`type`:`feedback`,`notes`:[9],`rejections`:[`h`],`pasted`:true}",
 		"{`type`:`image`,`path`:`/run/a.png`,`size`:8,`sha256`:`0a`}",

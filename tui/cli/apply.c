@@ -10,6 +10,7 @@
 #include "tui/cli/changes.h"
 #include "tui/cli/selection.h"
 #include "tui/output/committing.h"
+#include "tui/output/format.h"
 #include "tui/output/output.h"
 
 static int explain_nothing_new(const struct branch *branch, const struct work *work,
@@ -64,6 +65,7 @@ struct apply_state {
 	struct commit commit;
 	struct selection selection;
 	struct marks marks;
+	struct overlaps overlaps;
 	struct strlist held, rejected;
 	struct strlist choices;		   /* This owns the marks of partly applied hunks. */
 	struct digest of_all, of_selected; /* --expect may give either. */
@@ -76,6 +78,7 @@ static void apply_state_free(struct apply_state *self)
 	export_free(&self->export);
 	commit_free(&self->commit);
 	selection_free(&self->selection);
+	overlaps_free(&self->overlaps);
 	strlist_free(&self->held);
 	strlist_free(&self->rejected);
 	strlist_free(&self->choices);
@@ -257,6 +260,16 @@ static const char *outcome_for(const struct export *export, const char *path)
 	return strlist_has(&export->merged, path) ? "merged " : "applied";
 }
 
+static void say_overlaps(const struct overlaps *overlaps, const struct strlist *paths)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		scoped_buffer line = { 0 };
+
+		if (format_overlap(&line, overlaps, paths->items[i]))
+			say("%s is %s", paths->items[i], line.data);
+	}
+}
+
 static int report(const struct apply_state *self)
 {
 	const struct export *export = &self->export;
@@ -265,6 +278,7 @@ static int report(const struct apply_state *self)
 		print_line("%s %s%s", outcome_for(export, export->paths.items[i]),
 			   self->selection.beside ? BESIDE_PREFIX : "", export->paths.items[i]);
 	say_each("", &export->notices);
+	say_overlaps(&self->overlaps, &export->paths);
 	selection_report(&self->selection, export->review);
 	say_each("held: ", &self->held);
 	if (self->held.count)
@@ -399,6 +413,8 @@ static int apply(struct invocation *call, struct error *err)
 	warn_if_behind(call->session);
 	if (!by_branch)
 		say_last_try(call->session);
+	if (!by_branch && !call->session->pack && !self.selection.beside)
+		overlaps_find_for(&self.overlaps, call->session->id);
 	return by_branch ? apply_branch(call, &self.selection.paths, err)
 			 : apply_files(call, &self, err);
 }

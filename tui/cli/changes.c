@@ -98,19 +98,15 @@ struct change_listing {
 	struct round round;
 	json_t *objects;
 	struct work work;
+	struct overlaps overlaps;
 };
 
 static json_t *hunk_to_json(const struct change *change, const struct hunk *hunk,
 			    const struct authors *authors)
 {
-	json_t *commands = json_array();
-	json_t *object = json_pack("{ss ss sI sI so}", "id", hunk->id, "kind",
-				   hunk_kind_names[hunk->kind], "added", (json_int_t)hunk->added,
-				   "removed", (json_int_t)hunk->removed, "commands", commands);
-	scoped_buffer header = { 0 };
+	json_t *object = format_hunk_json(change, hunk);
+	json_t *commands = field_child(object, "commands", json_array);
 
-	format_hunk(&header, change, hunk);
-	field_set_text(object, "header", header.data);
 	field_set_text(object, "mark", hunk_mark_name(hunk));
 	if (hunk->is_rewritten)
 		field_set_flag(object, "rewritten", true);
@@ -132,6 +128,21 @@ static void add_notes(json_t *object, const struct notes *notes, const struct ch
 
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(list, note_to_json(&first[i]));
+}
+
+static void add_overlaps(json_t *object, const struct overlaps *overlaps, const char *path)
+{
+	json_t *list = field_child(object, "overlaps", json_array);
+	size_t count;
+	const struct overlap *first = overlaps_of(overlaps, NULL, path, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		json_t *item = json_pack("{ss ss}", "session", first[i].other, "kind",
+					 overlap_kind_names[first[i].kind]);
+
+		field_set_text(item, "name", first[i].other_name);
+		json_array_append_new(list, item);
+	}
 }
 
 static bool is_listed(struct change_listing *listing, const struct change *change, size_t hunk)
@@ -174,6 +185,7 @@ static json_t *change_to_json(struct change_listing *listing, const struct chang
 	json_object_set_new(object, "flags", flags_to_json(change->flags));
 	field_set_flag(object, "held", (change->flags & FLAGS_HELD) != 0);
 	json_object_set_new(object, "hunks", hunks);
+	add_overlaps(object, &listing->overlaps, change->path);
 	add_notes(object, &listing->round.notes, change);
 	if (listing->only_new)
 		json_object_set_new(
@@ -228,6 +240,9 @@ static void print_change(struct change_listing *listing, const struct change *ch
 
 	format_change_line(&line, change);
 	print_line("%s%s", line.data, change->ignored ? "  (ignored)" : "");
+	buffer_truncate(&line, 0);
+	if (format_overlap(&line, &listing->overlaps, change->path))
+		print_line("    %s", line.data);
 	print_notes(&listing->round.notes, change, "");
 	for (size_t i = 0; i < change->hunk_count && !change->ignored; i++) {
 		if (!is_listed(listing, change, i))
@@ -348,6 +363,7 @@ static void print_last_try(const struct change_listing *listing)
 static void listing_free(struct change_listing *listing)
 {
 	work_close(&listing->work);
+	overlaps_free(&listing->overlaps);
 	round_free(&listing->round);
 	marks_free(&listing->marks);
 	review_free(listing->review);
@@ -381,6 +397,8 @@ static int changes(struct invocation *call, struct error *err)
 	if (provenance_read(&listing.provenance, call->session, err) < 0 ||
 	    timeline_load(&listing.timeline, call->session->dir, err) < 0)
 		say("warning: %s", err->message);
+	if (!call->session->pack)
+		overlaps_find_for(&listing.overlaps, call->session->id);
 	round_open(&listing.round, listing.review, &listing.timeline);
 	if (marks_open(&listing.marks, listing.review, err) < 0 || list_all(&listing, err) < 0)
 		return -1;

@@ -325,3 +325,15 @@ int cli_open_session(struct invocation *call, bool changing, struct error *err)
 		say("an interrupted change to the jail's files was %s", outcome);
 	return 0;
 }
+
+int cli_open_named(struct invocation *call, const char *selector, struct error *err)
+{
+	if (strchr(selector, '/'))
+		return error_set(err, "'%s' is a path, and not the name or id of a session",
+				 selector);
+	if (cli_find_workspace(call, err) < 0 && cli_flag(call, "workspace"))
+		return -1;
+	return session_find(&call->session, selector, call->workspace ?: "", false, err) < 0
+		       ? -1
+		       : cli_open_session(call, false, err);
+}

@@ -54,7 +54,7 @@ struct subcommand {
 #define OPTION_JSON { "json", 0, NULL, "print one JSON object per line" }
 /* clang-format on */
 
-extern const struct subcommand command_revert;
+extern const struct subcommand command_compare, command_revert;
 extern const struct subcommand command_dashboard, command_run, command_resume, command_attach,
 	command_exec, command_pause, command_unpause, command_stop, command_list, command_discard,
 	command_pending, command_answer, command_rules, command_log, command_diff, command_changes,
@@ -96,5 +96,7 @@ int cli_find_workspace(struct invocation *, struct error *);
  * sessions, and names the one that it uses on stderr.
  */
 int cli_open_session(struct invocation *, bool changing, struct error *);
+/* The same, for a session that an operand names. */
+int cli_open_named(struct invocation *, const char *selector, struct error *);
 
 #endif

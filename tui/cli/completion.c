@@ -192,6 +192,8 @@ static const struct choices all_choices[] = {
 	{ &command_answer, .first = 1, .words = "allow|deny|mask" },
 	{ &command_answer, .add = add_prompts },
 	{ &command_apply, .add = add_applicable },
+	{ &command_compare, .first = 2, .kind = COMPLETE_FILES },
+	{ &command_compare, .add = add_sessions },
 	{ &command_demo, .add = add_lessons, .kind_of_path = COMPLETE_DIRECTORIES },
 	{ &command_diff, .add = add_changes },
 	{ &command_load_review, .kind = COMPLETE_FILES },

@@ -1,27 +1,44 @@
 /* The commands that open the review and replay screens, and list their keys. */
+#include "core/review/comparison.h"
 #include "tui/cli/command.h"
 #include "tui/config/settings.h"
 #include "tui/screens/replay.h"
 #include "tui/screens/workbench.h"
 #include "tui/terminal/screen.h"
 
+static int open_comparison(struct comparison *comparison, struct invocation *call,
+			   struct error *err)
+{
+	scoped_session *other = NULL;
+
+	return session_find(&other, cli_value(call, "compare"), call->session->workspace, false,
+			    err) < 0
+		       ? -1
+		       : comparison_open(comparison, call->session->key, other->id, err);
+}
+
 static int review(struct invocation *call, struct error *err)
 {
 	scoped_settings settings = { 0 };
+	scoped_comparison comparison = { 0 };
+	bool compares = cli_flag(call, "compare");
 
 	if (!output_is_interactive())
 		return error_set(err, "review needs a terminal; 'fumehood diff' and 'fumehood "
 				      "apply' work without one");
 	if (cli_open_session(call, true, err) < 0 || settings_load(&settings, err) < 0 ||
-	    screen_check(err) < 0)
+	    screen_check(err) < 0 || (compares && open_comparison(&comparison, call, err) < 0))
 		return -1;
-	return workbench_review(&settings, call->session, cli_flag(call, "new"), err);
+	return workbench_review(&settings, call->session, cli_flag(call, "new"),
+				compares ? comparison.sessions[1]->id : NULL, err);
 }
 
 const struct subcommand command_review = {
 	.name = "review",
 	.summary = "Choose hunks on the review screen, and apply them",
-	.options = OPTIONS({ "new", 0, NULL, "start with only what changed since your last look" }),
+	.options =
+		OPTIONS({ "new", 0, NULL, "start with only what changed since your last look" },
+			{ "compare", 0, "SESSION", "start by comparing it with another session" }),
 	.flags = COMPARES_PACK | NEEDS_WORKSPACE | MARKS_USED | VERIFIES_PACK,
 	.run = review,
 };

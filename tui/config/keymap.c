@@ -12,6 +12,7 @@ const struct key_group_text key_groups[GROUPS] = {
 	[GROUP_REVIEW] = { "review", "Review" },
 	[GROUP_PICKER] = { "picker", "The dashboard" },
 	[GROUP_REPLAY] = { "replay", "Replay" },
+	[GROUP_COMPARE] = { "compare", "Comparing two sessions" },
 	[GROUP_LESSON] = { "lesson", "A lesson, after the prefix" },
 };
 

@@ -20,6 +20,7 @@ enum key_group {
 	GROUP_PICKER,
 	GROUP_REPLAY,
 	GROUP_LESSON,
+	GROUP_COMPARE,
 	GROUPS
 };
 
@@ -117,6 +118,7 @@ enum key_group {
 	B(ACT_COMMITS, GROUP_REVIEW, "commits", "l", "commits", "List the jail's new commits, to read them one by one") \
 	B(ACT_NEXT_COMMIT, GROUP_REVIEW, "next_commit", ">", "next commit", "In the commits, go to the next one") \
 	B(ACT_PREVIOUS_COMMIT, GROUP_REVIEW, "previous_commit", "<", "previous", "In the commits, go to the previous one") \
+	B(ACT_COMPARE_WITH, GROUP_REVIEW, "compare", "=", "compare", "List the other sessions, to compare with one") \
 	B(ACT_ONLY_NEW, GROUP_REVIEW, "only_new", "L", "new", "Show only what changed since your last look, or everything") \
 	B(ACT_WHEN, GROUP_REVIEW, "when", "t", "when written", "In a replay, go to the moment when this hunk was written") \
 	B(ACT_NEW, GROUP_PICKER, "new", "n", "new", "Start a session, with an assistant or a command") \
@@ -148,6 +150,12 @@ enum key_group {
 	B(ACT_ANNOTATE, GROUP_REPLAY, "note", "N", "note", "Leave a note on the event under the cursor, or on the latest") \
 	B(ACT_NOTES, GROUP_REPLAY, "notes", "n", "notes", "List the notes, to go to one") \
 	B(ACT_UNFOLD, GROUP_REPLAY, "fold", "f", "fold", "Expand or collapse this row") \
+	B(ACT_TAKE_A, GROUP_COMPARE, "take_a", "a", "take A", "Take this hunk from A, or this file or directory in the tree") \
+	B(ACT_TAKE_B, GROUP_COMPARE, "take_b", "b", "take B", "Take it from B") \
+	B(ACT_TAKE_FILE_A, GROUP_COMPARE, "take_file_a", "A", "file of A", "Take the whole file from A") \
+	B(ACT_TAKE_FILE_B, GROUP_COMPARE, "take_file_b", "B", "file of B", "Take the whole file from B") \
+	B(ACT_TAKE_WRITE, GROUP_COMPARE, "write", "w", "write", "Write what is taken into the other jail, after a summary") \
+	B(ACT_COMPARE_AGAIN, GROUP_COMPARE, "refresh", "r", "refresh", "Compare the sessions again") \
 	B(ACT_LESSON_STEP, GROUP_LESSON, "step", "space", "step", "Take one step, and from now on stop before each") \
 	B(ACT_LESSON_PLAY, GROUP_LESSON, "play", "g", "play", "Go on, and stop only where the room has to read") \
 	B(ACT_LESSON_RESTART, GROUP_LESSON, "restart", "0", "restart", "Start again, with a new repository and session")

@@ -8,6 +8,8 @@
 #include "core/util/clock.h"
 #include "core/util/path.h"
 
+#define OVERLAPS_NAMED 3
+
 const char *format_age(char out[16], int64_t nanoseconds)
 {
 	int seconds = (int)MIN(MAX(nanoseconds / NS_PER_SECOND, 0), INT32_MAX);
@@ -132,6 +134,34 @@ void format_hunk(struct buffer *out, const struct change *change, const struct h
 		buffer_add_text(out, " becomes ");
 		add_version(out, change, &change->new.state);
 	}
+}
+
+json_t *format_hunk_json(const struct change *change, const struct hunk *hunk)
+{
+	json_t *object =
+		json_pack("{ss ss sI sI}", "id", hunk->id, "kind", hunk_kind_names[hunk->kind],
+			  "added", (json_int_t)hunk->added, "removed", (json_int_t)hunk->removed);
+	scoped_buffer header = { 0 };
+
+	format_hunk(&header, change, hunk);
+	field_set_text(object, "header", header.data);
+	return object;
+}
+
+bool format_overlap(struct buffer *out, const struct overlaps *all, const char *path)
+{
+	static const char *const outcomes[] = { [OVERLAP_SAME] = "in the same way",
+						[OVERLAP_MERGES] = "would merge",
+						[OVERLAP_CONFLICTS] = "would conflict" };
+	size_t count;
+	const struct overlap *first = overlaps_of(all, NULL, path, &count);
+
+	for (size_t i = 0; i < MIN(count, OVERLAPS_NAMED); i++)
+		buffer_printf(out, "%s%s (%s)", i ? ", " : "also changed by ", first[i].other_name,
+			      outcomes[first[i].kind]);
+	if (count > OVERLAPS_NAMED)
+		buffer_printf(out, " and %zu more", count - OVERLAPS_NAMED);
+	return count > 0;
 }
 
 void format_change_line(struct buffer *out, const struct change *change)

@@ -4,6 +4,7 @@
 
 #include "core/review/branch.h"
 #include "core/review/looks.h"
+#include "core/review/overlap.h"
 #include "core/review/patch.h"
 #include "core/review/work.h"
 #include "core/workspace/checkpoints.h"
@@ -27,6 +28,9 @@ enum look format_patch_look(enum patch_part);
 /* These append text that still has to be escaped. */
 void format_change_path(struct buffer *, const struct change *); /* "old -> new" for a rename. */
 void format_hunk(struct buffer *, const struct change *, const struct hunk *);
+json_t *format_hunk_json(const struct change *, const struct hunk *);
+/* Names the other sessions that have changed a file, after overlaps_find_for. False if none has. */
+bool format_overlap(struct buffer *, const struct overlaps *, const char *path);
 void format_change_line(struct buffer *, const struct change *); /* "M path  +1 -2  [flags]". */
 void format_withdrawal(struct buffer *, const struct withdrawal *);
 /* Describes a file that the user saw changed, and that no longer is. */

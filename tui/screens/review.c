@@ -6,6 +6,7 @@
 #include "tui/dialogs/details.h"
 #include "tui/dialogs/menus.h"
 #include "tui/screens/review_commit.h"
+#include "tui/screens/review_compare.h"
 #include "tui/screens/review_export.h"
 #include "tui/screens/review_notes.h"
 #include "tui/screens/review_revert.h"
@@ -234,6 +235,8 @@ static void update(struct ui_view *view)
 	close_file(self);
 	self->review = self->model->scan.review;
 	rounds_build_tree(self);
+	if (is_rescan)
+		overlap_watch_refresh(&self->overlaps);
 	while (before && file + 1 < self->tree.file_count &&
 	       !text_equal(self->tree.files[file]->path, before->path) &&
 	       (before->ignored || (strcmp(self->tree.files[file]->path, before->path) < 0 &&
@@ -303,21 +306,11 @@ static void on_query(struct editor *editor, const char *text)
 	self->in_tree &= !self->query || !self->diff.change;
 }
 
-static void reshape(struct review_screen *self, enum act act)
+static void split(struct review_screen *self)
 {
-	const struct hunk_part *part = diff_view_part(&self->diff);
-	size_t index = part ? (size_t)(part - self->diff.parts) : 0;
-	const struct hunk *hunk = part ? &self->diff.change->hunks[part->hunk] : NULL;
-
-	if (act == ACT_SIDE_BY_SIDE)
-		self->diff.side_by_side = !self->diff.side_by_side;
-	else if (hunk && hunk->edit_count > 1)
-		table_put(&self->diff.split, hunk->id, NULL);
-	else
+	if (!diff_view_split(&self->diff))
 		app_message(self->view.app, LOOK_TEXT,
 			    "This hunk cannot be split further; mark its lines one by one");
-	diff_view_build(&self->diff);
-	diff_view_go(&self->diff, index);
 }
 
 static size_t line_at_cursor(const struct diff_view *diff)
@@ -375,8 +368,8 @@ static bool changes_something(const struct review_screen *self, enum act act)
 {
 	return (act >= ACT_ACCEPT && act <= ACT_TOGGLE_LINE &&
 		!(act == ACT_TOGGLE_LINE && self->in_tree)) ||
-	       act == ACT_REJECT_WITH_NOTE || act == ACT_FEEDBACK || act == ACT_EDIT ||
-	       (act >= ACT_RESOLVE && act <= ACT_WORK);
+	       act == ACT_REJECT_WITH_NOTE || act == ACT_FEEDBACK || act == ACT_COMPARE_WITH ||
+	       act == ACT_EDIT || (act >= ACT_RESOLVE && act <= ACT_WORK);
 }
 
 static void act(struct ui_view *view, enum act act)
@@ -411,8 +404,10 @@ static void act(struct ui_view *view, enum act act)
 		review_offer_feedback(self);
 	else if (act == ACT_ONLY_NEW)
 		rounds_toggle(self);
-	else if (act == ACT_SPLIT || act == ACT_SIDE_BY_SIDE)
-		reshape(self, act);
+	else if (act == ACT_SPLIT)
+		split(self);
+	else if (act == ACT_SIDE_BY_SIDE)
+		diff_view_toggle_sides(&self->diff);
 	else if (act == ACT_SYNTAX)
 		diff_syntax_toggle(&self->diff.syntax);
 	else if (act == ACT_SEARCH)
@@ -444,6 +439,8 @@ static void act(struct ui_view *view, enum act act)
 		review_offer_load(self->model);
 	else if (act == ACT_COMMITS)
 		review_offer_commits(self->model);
+	else if (act == ACT_COMPARE_WITH)
+		review_offer_compare(self->model);
 	else if (act == ACT_WORK)
 		review_offer_work(self->model);
 	else
@@ -476,6 +473,7 @@ static void release(struct ui_view *view)
 
 	if (!view->app->hung_up)
 		rounds_record_screen(self);
+	overlap_watch_free(&self->overlaps);
 	close_file(self);
 	if (self->review)
 		marks_detach(self->review);
@@ -514,6 +512,8 @@ void review_show(struct model *model, bool has_workbench)
 					 .width = model->app->width,
 					 .list.height = model->app->height };
 	self->tree.notes = &self->notes;
+	self->overlaps = (struct overlap_watch){ .model = model, .diff = &self->diff };
+	self->tree.overlaps = self->diff.overlaps = &self->overlaps.found;
 	model_want_work(model, !model->go_to);
 	app_push(model->app, &self->view, &review_ops);
 	update(&self->view);

@@ -127,7 +127,7 @@ static void on_listed(void *context)
 	self->is_listed = true;
 	if (self->job_result == 0 && self->branch.count) {
 		self->states = xcalloc(self->branch.count, sizeof(*self->states));
-		self->reader.overlay = &self->review->overlay;
+		self->reader.files.overlay = &self->review->overlay;
 		self->is_reading = self->branch.count == 1 || self->starts_at_tip;
 		self->list.cursor = self->starts_at_tip ? self->branch.count - 1 : 0;
 		list_fit(&self->list, self->branch.count, self->view.app->height);

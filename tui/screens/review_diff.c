@@ -300,6 +300,10 @@ static void add_hunk(struct diff_view *view, size_t index)
 
 static void add_flags(struct diff_view *view)
 {
+	scoped_buffer overlap = { 0 };
+
+	if (view->overlaps && format_overlap(&overlap, view->overlaps, view->change->path))
+		add_note(view, LOOK_WAITING, overlap.data);
 	for (unsigned int bit = 0; flag_texts[bit].name; bit++) {
 		unsigned int flag = view->change->flags & 1U << bit;
 		scoped_free char *text = format_flag(view->change, bit);
@@ -414,6 +418,32 @@ void diff_view_go(struct diff_view *view, size_t part)
 	else if (end > view->list.top + (size_t)view->list.height)
 		view->list.top = view->list.cursor;
 	list_fit(&view->list, view->row_count, view->list.height);
+}
+
+static void reshape(struct diff_view *view)
+{
+	const struct hunk_part *part = diff_view_part(view);
+	size_t index = part ? (size_t)(part - view->parts) : 0;
+
+	diff_view_build(view);
+	diff_view_go(view, index);
+}
+
+bool diff_view_split(struct diff_view *view)
+{
+	const struct hunk_part *part = diff_view_part(view);
+
+	if (!part || view->change->hunks[part->hunk].edit_count < 2)
+		return false;
+	table_put(&view->split, view->change->hunks[part->hunk].id, NULL);
+	reshape(view);
+	return true;
+}
+
+void diff_view_toggle_sides(struct diff_view *view)
+{
+	view->side_by_side = !view->side_by_side;
+	reshape(view);
 }
 
 bool diff_view_find(struct diff_view *view, const char *query, long from_row, int step)

@@ -45,6 +45,7 @@ struct diff_selection {
 struct diff_view {
 	const struct canvas *canvas;
 	const struct notes *notes;	 /* Or NULL. */
+	const struct overlaps *overlaps; /* Or NULL. */
 	const struct timeline *timeline; /* For reviewers' acceptances, or NULL. */
 	struct change *change;		 /* Open, or NULL. */
 	struct authors *authors;	 /* Owned. One for each hunk, or NULL. */
@@ -67,6 +68,8 @@ void diff_view_build(struct diff_view *); /* Call it after changing a field abov
 void diff_view_update_notes(struct diff_view *);
 const struct hunk_part *diff_view_part(const struct diff_view *); /* Under the cursor, or NULL. */
 void diff_view_go(struct diff_view *, size_t part);
+bool diff_view_split(struct diff_view *); /* False if the hunk under the cursor has one block. */
+void diff_view_toggle_sides(struct diff_view *);
 /* Starts a selection at the cursor, or at the next line. Returns false if there is none. */
 bool diff_view_select(struct diff_view *);
 void diff_view_selected_rows(const struct diff_view *, size_t *first, size_t *end);

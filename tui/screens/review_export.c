@@ -103,7 +103,8 @@ static void on_apply(struct dialog *dialog, uint32_t key)
 	model_rescan_now(model);
 }
 
-static void add_to_summary(struct dialog *dialog, const struct change *change)
+static void add_to_summary(struct dialog *dialog, const struct change *change,
+			   const struct overlaps *overlaps)
 {
 	scoped_json *marks = json_object();
 	scoped_buffer line = { 0 };
@@ -131,6 +132,9 @@ static void add_to_summary(struct dialog *dialog, const struct change *change)
 	page_add(&dialog->page,
 		 change->flags & (FLAGS_HELD | FLAG_CONFLICT) ? LOOK_DENIED : LOOK_TEXT, "%c %s",
 		 format_status(change), line.data);
+	buffer_truncate(&line, 0);
+	if (format_overlap(&line, overlaps, change->path))
+		page_add(&dialog->page, LOOK_WAITING, "    %s", line.data);
 }
 
 void review_offer_summary(struct model *model, struct marks *marks, const char *verb,
@@ -141,6 +145,7 @@ void review_offer_summary(struct model *model, struct marks *marks, const char *
 		.choices = CHOICES_YES_NO, .chosen = chosen, .owner = model, .free_data = free_json
 	};
 	scoped_free char *title = NULL, *behind = NULL;
+	scoped_overlaps overlaps = { 0 };
 	size_t count;
 	struct error err;
 
@@ -155,8 +160,10 @@ void review_offer_summary(struct model *model, struct marks *marks, const char *
 			 "The session is behind, since %s. These changes were made without your "
 			 "latest work.",
 			 behind);
+	if (!model->session->pack)
+		overlaps_find_for(&overlaps, model->session->id);
 	for (size_t i = 0; review && i < review->count; i++)
-		add_to_summary(&dialog, &review->changes[i]);
+		add_to_summary(&dialog, &review->changes[i], &overlaps);
 	if (!(count = json_object_size(dialog.data))) {
 		dialog_free(&dialog);
 		app_message(model->app, LOOK_WARNING, "Nothing is accepted yet");

@@ -2,12 +2,12 @@
 #include "core/util/path.h"
 #include "tui/dialogs/menus.h"
 #include "tui/output/format.h"
+#include "tui/screens/review_browser.h"
 #include "tui/screens/review_diff_draw.h"
 #include "tui/screens/review_screen.h"
 #include "tui/screens/review_try.h"
 #include "tui/screens/review_verdict.h"
 
-#define SIDE_TREE_FROM 110
 #define WARNINGS_MAX 3
 #define WORK_ROWS_MAX 3
 
@@ -129,16 +129,8 @@ void review_screen_draw(struct ui_view *view, struct rect area)
 	top = review_draw_verdicts(self->model, area, top);
 	top = draw_work(self->model, area, top);
 	top = rounds_draw(self, area, top);
-	tree = diff = (struct rect){ 0, top, area.width, area.height - top };
-	if (area.width >= SIDE_TREE_FROM) {
-		diff.x = tree.width = MIN(MAX(area.width / 4, 32), 50);
-		diff.width -= tree.width;
-	} else {
-		tree.height = (int)MIN(MAX(self->tree.row_count, 1) + 2,
-				       (size_t)MAX(tree.height / (self->in_tree ? 2 : 3), 3));
-		diff.y += tree.height;
-		diff.height -= tree.height;
-	}
+	browser_divide((struct rect){ 0, top, area.width, area.height - top }, &self->tree,
+		       self->in_tree, &tree, &diff);
 	self->tree_box = tree;
 	file_tree_draw(&self->tree, &view->app->canvas, tree, self->in_tree);
 	draw_diff(self, diff);

@@ -4,6 +4,7 @@
 
 #include "tui/screens/review_diff.h"
 #include "tui/screens/review_export.h"
+#include "tui/screens/review_overlap.h"
 #include "tui/screens/review_rounds.h"
 #include "tui/screens/review_tree.h"
 
@@ -22,6 +23,7 @@ struct review_screen {
 	bool in_tree, has_workbench;
 	int64_t changed_ms;
 	struct rounds rounds;
+	struct overlap_watch overlaps;
 	struct notes notes;
 	uint64_t note_changes; /* The timeline's counter when the notes were placed. */
 	char *query;

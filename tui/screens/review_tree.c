@@ -121,6 +121,10 @@ static char change_mark(const struct change *change)
 
 void mark_draw(struct row_writer *out, char mark)
 {
+	if (mark == 'A' || mark == 'B') {
+		row_bytes(out, LOOK_ALLOWED, &mark, 1);
+		return;
+	}
 	row_text(out,
 		 mark == 'y'   ? LOOK_ALLOWED
 		 : mark == 'n' ? LOOK_DENIED
@@ -151,6 +155,24 @@ static void draw_notes(const struct file_tree *tree, struct row_writer *out,
 			  is_revised ? " revised" : " noted");
 }
 
+static void draw_overlap(const struct file_tree *tree, struct row_writer *out,
+			 const struct tree_row *row)
+{
+	bool overlaps = false, conflicts = false;
+
+	for (size_t i = row->first; tree->overlaps && tree->overlaps->count && i < row->end; i++) {
+		size_t count;
+		const struct overlap *worst =
+			overlaps_of(tree->overlaps, NULL, tree->files[i]->path, &count);
+
+		overlaps |= worst != NULL;
+		conflicts |= worst && worst->kind == OVERLAP_CONFLICTS;
+	}
+	if (overlaps)
+		row_right(out, conflicts ? LOOK_WARNING : LOOK_WAITING, 4,
+			  conflicts ? " overlap!" : " overlap");
+}
+
 static void draw_row(const struct file_tree *tree, struct row_writer *out,
 		     const struct tree_row *row)
 {
@@ -177,8 +199,10 @@ static void draw_row(const struct file_tree *tree, struct row_writer *out,
 			  flags & FLAG_CONFLICT ? "conflict"
 			  : flags & FLAGS_HELD	? "held"
 						: "!");
-	if (!row->is_directory || is_folded(tree, row))
+	if (!row->is_directory || is_folded(tree, row)) {
 		draw_notes(tree, out, row);
+		draw_overlap(tree, out, row);
+	}
 	if (row->is_directory)
 		row_printf(
 			out, LOOK_FAINT, "%s ",

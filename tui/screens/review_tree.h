@@ -3,6 +3,7 @@
 #define TUI_SCREENS_REVIEW_TREE_H
 
 #include "core/review/notes.h"
+#include "core/review/overlap.h"
 #include "tui/widgets/list.h"
 #include "tui/widgets/row_writer.h"
 
@@ -14,7 +15,8 @@ struct tree_row {
 };
 
 struct file_tree {
-	const struct notes *notes; /* Or NULL. */
+	const struct notes *notes;	 /* Or NULL. */
+	const struct overlaps *overlaps; /* Or NULL. */
 	struct change **files;
 	size_t file_count, ignored_from;
 	bool (*shows)(void *context, const struct change *); /* A filter, or NULL. */
@@ -31,7 +33,7 @@ void file_tree_fold(struct file_tree *);
 void file_tree_reveal(struct file_tree *, size_t file); /* Puts the cursor on it. */
 void file_tree_draw(struct file_tree *, const struct canvas *, struct rect, bool focused);
 void file_tree_free(struct file_tree *);
-/* Draws 'y', 'n', '~' for mixed marks, or '-' for none. */
+/* Draws 'y', 'n', '~' for mixed marks, '-' for none, or a comparison's 'A' or 'B'. */
 void mark_draw(struct row_writer *, char mark);
 
 #endif

@@ -14,6 +14,7 @@
 #include "tui/panes/pane_group.h"
 #include "tui/screens/prompts_draw.h"
 #include "tui/screens/review.h"
+#include "tui/screens/review_compare.h"
 #include "tui/screens/review_try.h"
 #include "tui/screens/switcher.h"
 #include "tui/widgets/dialog.h"
@@ -428,7 +429,7 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 }
 
 int workbench_review(const struct settings *settings, const struct session *session, bool only_new,
-		     struct error *err)
+		     const char *compared_id, struct error *err)
 {
 	scoped_app app = { 0 };
 	struct workbench *self;
@@ -440,6 +441,8 @@ int workbench_review(const struct settings *settings, const struct session *sess
 	open_review(self);
 	if (only_new)
 		review_show_only_new(app.top);
+	if (compared_id)
+		review_compare_show(&self->model, compared_id);
 	app_run(&app);
 	return 0;
 }

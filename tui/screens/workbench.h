@@ -24,8 +24,9 @@ struct workbench_start {
  */
 int workbench_run(const struct workbench_start *, struct ipc_notice *last, bool *hung_up,
 		  struct error *);
-/* Runs only the review screen, with the session's prompts if it is running. */
+/* Runs only the review screen, with the session's prompts if it is running. With
+ * `compared_id`, it starts in the comparison with that session. */
 int workbench_review(const struct settings *, const struct session *, bool only_new,
-		     struct error *);
+		     const char *compared_id, struct error *);
 
 #endif

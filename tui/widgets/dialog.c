@@ -312,6 +312,8 @@ void dialog_help(struct app *app)
 			   "The prefix. Other keys reach the assistant; twice sends this one");
 	if (own >= GROUP_REVIEW)
 		add_help(app, &dialog.page, own);
+	if (own == GROUP_COMPARE)
+		add_help(app, &dialog.page, GROUP_REVIEW);
 	if (app->in_lesson)
 		add_help(app, &dialog.page, GROUP_LESSON);
 	for (enum key_group group = GROUP_PROMPT; group <= GROUP_SCROLL; group++)

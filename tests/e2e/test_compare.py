@@ -1,0 +1,163 @@
+"""Two sessions of one repository: their overlap, their difference, and taking hunks from either."""
+
+import os
+import re
+import shutil
+import subprocess
+
+from tests.e2e.test_review import LINES
+from tests.harness import snapshot, until
+
+
+def attempt(box, name, script, *options):
+    box.sh(script, "--name", name, *options)
+
+
+def running(box, name, script):
+    process = box.start(f"{script}; echo ready; read x", "--name", name)
+    assert process.stdout.readline() == "ready\n"
+
+
+def edit(number, text, path="f"):
+    return f"sed -i 's/^line {number}$/{text}/' {path}"
+
+
+def changes(box, name):
+    return {change["path"]: change for change in box.json("changes", "-s", name)}
+
+
+def overlaps(box, name):
+    found = changes(box, name).items()
+    return {path: [(o["name"], o["kind"]) for o in change["overlaps"]] for path, change in found if change["overlaps"]}
+
+
+def changed_lines(patch):
+    return [line for line in patch.splitlines() if line[:1] in ("+", "-") and line[:3] not in ("+++", "---")]
+
+
+def test_overlap_says_what_would_merge_and_never_holds_a_file(box):
+    texts = ["same", "merges", "clash", "deleted", "moved", "forked", "mode", "behind"]
+    box.commit({name: LINES + f"{name}\n" * 100 for name in texts} | {"bin": b"\0", ".gitignore": "*.log\n"})
+    both = "echo x >>same; echo $$ >x.log; "
+    attempt(
+        box,
+        "one",
+        both + edit(2, "one", "merges clash behind") + r"; rm deleted; mv moved new; mv forked left; chmod +x mode; "
+        r"printf '\0a' >bin; echo file >place; echo own >own",
+    )
+    digest = changes(box, "one")["own"]["digest"]
+    box.write({"behind": box.read("behind").replace("line 10\n", "user\n")})
+    running(
+        box,
+        "two",
+        both + edit(30, "two", "merges deleted moved mode") + f"; {edit(2, 'two', 'clash')}; mv forked right; "
+        r"sed -i s/user/two/ behind; printf '\0b' >bin; mkdir place; echo below >place/f",
+    )
+    kinds = {"same": "same"} | dict.fromkeys(["merges", "mode", "behind"], "merges")
+    kinds |= dict.fromkeys(["clash", "deleted", "bin"], "conflicts")
+    first = kinds | {"new": "merges", "left": "conflicts", "place": "conflicts"}
+    second = kinds | {"moved": "merges", "right": "conflicts", "place/f": "conflicts"}
+    assert overlaps(box, "one") == {path: [("two", kind)] for path, kind in first.items()}
+    assert overlaps(box, "two") == {path: [("one", kind)] for path, kind in second.items()}
+    assert "also changed by two (would conflict)" in box("changes", "-s", "one").stdout
+    terminal = box.terminal("fumehood review -s one", size=(80, 24))
+    terminal.see("also changed by two (would merge)", "overlap!")
+
+    done = box("apply", "-s", "one", "--all", "--expect", digest)
+    assert "clash is also changed by two (would conflict)" in done.stderr
+    until(lambda: "same" not in changes(box, "two"), "the sync")
+    after = changes(box, "two")
+    assert {"clash", "deleted", "bin"} <= {path for path in after if "conflict" in after[path]["flags"]}
+    assert changed_lines(box("diff", "-s", "two", "merges", "new").stdout) == ["-line 30", "+two"] * 2
+    assert overlaps(box, "two") == {}
+
+
+def test_the_patch_turns_one_attempt_into_the_other_and_taking_copies_it(box):
+    os.symlink("f", box.repo / "link")
+    box.commit({"f": LINES, "gone": "gone\n", "mode": "m\n", "bin": b"\0", "crlf": "a\r\nb", "was-file": "file\n"})
+    attempt(box, "one", f"{edit(2, 'one')}; {edit(20, 'both')}; echo a >only-one; printf '\\0a' >bin")
+    # Only the second session has these two edits.
+    box.write({"f": LINES.replace("line 10\n", "user\n"), "notes": "user\n"})
+    running(
+        box,
+        "two",
+        f"{edit(20, 'both')}; {edit(30, 'two')}; rm gone was-file; chmod +x mode; ln -sf mode link; "
+        r"printf '\0b' >bin; printf 'a\r\nc' >crlf; mkdir was-file; echo b >'was-file/-x y'; : >empty",
+    )
+    assert changed_lines(box("compare", "one", "two", "f").stdout) == ["-one", "+line 2", "-line 30", "+two"]
+    patch = box("compare", "one", "two", raw=True).stdout
+    listed = {change["path"]: change for change in box.json("compare", "one", "two")}
+    first, second = (hunk["id"] for hunk in listed["f"]["hunks"])
+    assert "notes" not in listed and second in box("compare", "one", "two", "--stat").stdout
+
+    clone = box.top / "clone"
+    shutil.copytree(box.repo, clone, symlinks=True)
+    for text in box("diff", "-s", "one", raw=True).stdout, patch:
+        subprocess.run(["git", "apply"], input=text, cwd=clone, env=box.env, check=True)
+
+    before = snapshot(box.repo)
+    assert "no hunk" in box("compare", "one", "two", "--take", "A", "--hunk", first, "0" * 16, status=1).stderr
+    done = box("compare", "one", "two", "--take", "A", "--hunk", first)
+    assert changed_lines(box("diff", "-s", "two", "f").stdout)[:2] == ["-line 2", "+one"]
+    box("rewind", *re.search(r"'fumehood rewind (.*)'", done.stdout)[1].split())
+    box("compare", "one", "two", "--take", "two", ".")
+    assert box("compare", "one", "two").stdout == "" and snapshot(box.repo) == before
+    assert "user" not in "".join(changed_lines(box("diff", "-s", "one").stdout))
+    [event] = [event for event in box.json("log", "-s", "one") if event["type"] == "take"]
+    assert event["from"] == next(session["id"] for session in box.json("list") if session["name"] == "two")
+    box("apply", "-s", "one", "--all")
+    assert not subprocess.call(["diff", "-r", "-x", ".git", clone, box.repo])
+    assert os.access(box.repo / "mode", os.X_OK)
+
+    box.sh("true", "--name", "elsewhere", cwd=clone)
+    assert "only sessions of one workspace" in box("compare", "one", "elsewhere", status=1).stderr
+    assert "two different sessions" in box("compare", "one", "one", status=1).stderr
+
+
+def test_taking_keeps_rejections_and_holds(box):
+    box.commit({"f": LINES, "g": LINES})
+    running(box, "one", f"{edit(2, 'bad idea')}; {edit(30, 'good idea')}; echo make >.envrc")
+    box.write({"g": LINES.replace("line 5\n", "the user wrote this\n")})
+    until(lambda: "wrote" in box("exec", "-s", "one", "--", "cat", "g").stdout, "the sync")
+    box("exec", "-s", "one", "--", "git", "checkout", "g")
+    attempt(box, "two", "true")
+    box("mark", "-s", "one", "reject", "--hunk", changes(box, "one")["f"]["hunks"][0]["id"])
+    for words in ["one", "two", "--take", "A", "."], ["two", "one", "--take", "B", "f"]:
+        assert "you rejected" in box("compare", *words, status=1).stderr
+    assert changes(box, "two") == {}
+    box("compare", "one", "two", "--take", "A", "--hunk", box.json("compare", "one", "two", "f")[0]["hunks"][1]["id"])
+    box("compare", "one", "two", "--take", "A", "g", ".envrc")
+    flags = {path: change["flags"] for path, change in changes(box, "two").items()}
+    assert flags == {"f": [], "g": ["host-changed"], ".envrc": ["runs-by-itself"]}
+
+
+def test_the_screen_takes_hunks_both_ways_unless_a_side_has_changed(box):
+    box.commit({"f": LINES})
+    attempt(box, "one", edit(2, "first idea"))
+    running(box, "two", edit(30, "second idea"))
+    terminal = box.terminal("fumehood review -s one", size=(80, 24))
+    terminal.see("first idea")
+    terminal.press("=")
+    terminal.see("Compare with", "two")
+    terminal.press("Enter")
+    terminal.see("A (-) one", "B (+) two", "-first idea", "+second idea")
+    terminal.press("b", "[", "u")
+    terminal.see("0 from A, 0 from B", "hunk 1 of 2")
+    terminal.press("a", "b", "w")
+    terminal.see("From one (A) into the jail of two (B)", "From two (B) into the jail of one (A)")
+    box("exec", "-s", "two", "--", "sh", "-c", edit(15, "late idea"))
+    terminal.settle()
+    terminal.press("y")
+    terminal.see("nothing was taken", "has changed since")
+    assert changed_lines(box("diff", "-s", "one").stdout) == ["-line 2", "+first idea"]
+
+    terminal = box.terminal("fumehood review -s one --compare two")
+    terminal.see("late idea", "hunk 1 of 3")
+    terminal.press("|", "a", "]", "b", "w")
+    terminal.see("Take these hunks?")
+    terminal.settle()
+    terminal.press("y")
+    terminal.see("Took 1 hunk into one", "1 hunk into two", "hunk 1 of 1")
+    assert changed_lines(box("compare", "one", "two").stdout) == ["-line 15", "+late idea"]
+    terminal.press("Escape")
+    terminal.see("Review", "+first idea", "+second idea")

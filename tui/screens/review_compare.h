@@ -1,0 +1,11 @@
+/* The screen that compares two sessions, and takes hunks from either into the other. */
+#ifndef TUI_SCREENS_REVIEW_COMPARE_H
+#define TUI_SCREENS_REVIEW_COMPARE_H
+
+#include "tui/model/model.h"
+
+/* The model's session is side A. `fumehood review -s A --compare B` opens the same screen. */
+void review_compare_show(struct model *, const char *other_id);
+void review_offer_compare(struct model *); /* Lists the workspace's other sessions. */
+
+#endif
