@@ -17,8 +17,9 @@ const struct overlay *comparison_overlay(const struct comparison *self)
 
 static const struct session *find_directory(const struct session *session, const char *workspace)
 {
-	session_foreach_directory(each,
-				  session) if (text_equal(each->workspace, workspace)) return each;
+	session_foreach_directory(each, session)
+		if (text_equal(each->workspace, workspace))
+			return each;
 	return NULL;
 }
 
@@ -27,8 +28,7 @@ static void pair_directories(struct comparison *self)
 	for (int side = 0; side < 2; side++) {
 		const struct session *session = self->sessions[side];
 
-		session_foreach_directory(own, session)
-		{
+		session_foreach_directory(own, session) {
 			const struct session *other =
 				find_directory(self->sessions[!side], own->workspace);
 

@@ -1,9 +1,11 @@
 #include "core/review/overlap.h"
 
 #include "core/review/merge.h"
+#include "core/review/provenance.h"
 #include "core/review/review.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/shared_version.h"
 #include "core/workspace/tree.h"
 
 const char *const overlap_kind_names[] = { "same", "merges", "conflicts", NULL };
@@ -11,11 +13,12 @@ const char *const overlap_kind_names[] = { "same", "merges", "conflicts", NULL }
 struct member {
 	struct session *session;
 	struct review *reviews[PARTS_MAX + 1]; /* For each directory, or NULL. */
+	struct provenance history;	       /* It is read at the first conflict. */
 };
 
 /* A session's change at one path. A rename is at both of its paths. */
 struct version {
-	const struct member *member;
+	struct member *member;
 	const struct review *review;
 	struct change *change;
 	bool is_target; /* The path is the new name of a rename. */
@@ -47,6 +50,7 @@ static void search_free(struct search *search)
 	for (size_t i = 0; i < search->count; i++) {
 		for (size_t j = 0; j <= PARTS_MAX; j++)
 			review_free(search->members[i]->reviews[j]);
+		provenance_free(&search->members[i]->history);
 		session_free(search->members[i]->session);
 		free(search->members[i]);
 	}
@@ -107,7 +111,8 @@ static void report(struct search *search, const struct version *own, const struc
 	if (!gets_items(search, own))
 		return;
 	item = array_push(search->out->items, search->out->count);
-	*item = (struct overlap){ .path = part_path(own->review->overlay.session, own->change->path),
+	*item = (struct overlap){ .path = part_path(own->review->overlay.session,
+						    own->change->path),
 				  .other_name = xstrdup(session->name ?: session->id),
 				  .kind = kind };
 	memcpy(item->session, own->member->session->id, sizeof(item->session));
@@ -147,21 +152,54 @@ static bool is_clean(const struct side *base, const struct side *ours, const str
 	return result == 0 && !merge.conflict;
 }
 
+static const struct checkpoints *checkpoints_of(const struct version *version)
+{
+	struct member *member = version->member;
+	struct error unused;
+
+	if (!member->history.session)
+		provenance_read(&member->history, member->session, &unused);
+	return &member->history.of[version->review->overlay.session->index];
+}
+
+/* A sync tries this too, before it reports a conflict. */
+static bool is_clean_since_fork(const struct version *a, const struct version *b)
+{
+	const struct overlay *overlay = &a->review->overlay;
+	const char *path = a->change->path;
+	struct side ancestor = { 0 };
+	struct base shared;
+	struct error unused;
+	bool result;
+
+	if (shared_version_find(&shared, overlay, checkpoints_of(a), checkpoints_of(b), path,
+				&unused) <= 0)
+		return false;
+	ancestor.state = shared.state;
+	result = overlay_read_base(&ancestor.text, overlay, path, &shared, &unused) >= 0 &&
+		 is_clean(&ancestor, outcome(a), outcome(b));
+	text_free(&ancestor.text);
+	return result;
+}
+
 static enum overlap_kind compare(const struct version *a, const struct version *b)
 {
 	const struct side *ours = outcome(a), *theirs = outcome(b);
 	bool has_same_path = text_equal(a->change->path, b->change->path);
 	bool is_same = file_state_same(&ours->state, &theirs->state);
+	bool can_merge = ours->state.kind && theirs->state.kind;
 
 	if (is_same && has_same_path)
 		return OVERLAP_SAME;
 	/* Edits follow one rename, but not two different ones, and nothing follows a deletion. */
-	if (!ours->state.kind || !theirs->state.kind ||
-	    (a->change->from && b->change->from
-		     ? !text_equal(a->change->from, b->change->from) || !has_same_path
-		     : a->is_target || b->is_target))
-		return OVERLAP_CONFLICTS;
-	return is_clean(&a->merge.host, ours, theirs) ? OVERLAP_MERGES : OVERLAP_CONFLICTS;
+	if (a->change->from && b->change->from)
+		can_merge &= has_same_path && text_equal(a->change->from, b->change->from);
+	else
+		can_merge &= !a->is_target && !b->is_target;
+	return (can_merge && is_clean(&a->merge.host, ours, theirs)) ||
+			       (has_same_path && is_clean_since_fork(a, b))
+		       ? OVERLAP_MERGES
+		       : OVERLAP_CONFLICTS;
 }
 
 static void compare_with_others(struct search *search, const struct version *own,
@@ -283,7 +321,7 @@ void overlaps_find(struct overlaps *out, const struct strlist *ids)
 
 struct probe {
 	struct table paths, parents; /* Those of the first member's changes. */
-	const char *top; /* The directory that is being probed. */
+	const char *top;	     /* The directory that is being probed. */
 	bool has_found;
 };
 

@@ -30,7 +30,8 @@ struct overlaps {
  * that cannot be read is left out. Start with a zeroed struct.
  */
 void overlaps_find(struct overlaps *, const struct strlist *ids);
-/* Compares one session with all others that have one of its directories, and lists each that shares a file. */
+/* Compares one session with all others that have one of its directories, and lists each that shares
+ * a file. */
 void overlaps_find_for(struct overlaps *, const char *id);
 
 /*

@@ -11,8 +11,6 @@
 #include "core/util/path.h"
 #include "core/util/table.h"
 
-#define RECEIPTS_LOG "receipts.jsonl"
-
 char *receipt_person(const struct session *session)
 {
 	const char *workspace = session->lacks_workspace ? NULL : session->workspace;
@@ -81,30 +79,6 @@ int receipt_file(const struct session *session, struct journal_event *event, str
 			return -1;
 	}
 	return 0;
-}
-
-struct receipt_visitor {
-	receipt_visit_fn *visit;
-	void *context;
-};
-
-static int visit_line(void *context, const json_t *line, struct error *err UNUSED)
-{
-	const struct receipt_visitor *visitor = context;
-	scoped_event *receipt = journal_event_from_json(field_text(line, "type"), line);
-
-	if (receipt->type == EVENT_APPLY || receipt->type == EVENT_UNDO)
-		visitor->visit(visitor->context, receipt);
-	return 0;
-}
-
-int receipts_read(const char *workspace, receipt_visit_fn *visit, void *context, struct error *err)
-{
-	scoped_fd int dir = directory_open_workspace_state(workspace, err);
-
-	return dir < 0 ? -1
-		       : json_log_read(dir, RECEIPTS_LOG, NULL, visit_line,
-				       &(struct receipt_visitor){ visit, context }, err);
 }
 
 struct later_exports {

@@ -2,7 +2,7 @@
 #ifndef CORE_REVIEW_RECEIPT_H
 #define CORE_REVIEW_RECEIPT_H
 
-#include "core/event/event.h"
+#include "core/event/receipts.h"
 #include "core/store/session.h"
 #include "core/util/json.h"
 
@@ -14,9 +14,6 @@ char *receipt_person(const struct session *);
  */
 int receipt_file(const struct session *, struct journal_event *, struct error *);
 
-typedef void receipt_visit_fn(void *context, const struct journal_event *);
-
-int receipts_read(const char *workspace, receipt_visit_fn *, void *context, struct error *);
 /*
  * Fails if another session that still exists has applied one of the export's paths since.
  * The files cannot show it, because that session may have made the very same change.

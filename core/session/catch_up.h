@@ -1,6 +1,6 @@
 /*
- * Keeps a session from going behind when fumehood itself has moved the workspace's HEAD.
- * The automatic sync would not do, because it never rebases the jail's commits.
+ * Keeps a session up to date when fumehood itself has changed the workspace. After HEAD has moved,
+ * the automatic sync would not do, because it never rebases the jail's commits.
  */
 #ifndef CORE_SESSION_CATCH_UP_H
 #define CORE_SESSION_CATCH_UP_H
@@ -11,5 +11,10 @@
 bool catch_up_is_wanted(const struct session *);
 /* The caller must not hold the export lock. A failure becomes an unescaped notice. */
 void catch_up_run(const struct session *, struct strlist *notices);
+/*
+ * Syncs a stopped session as a running one would have, if another session has applied or undone
+ * changes since its last sync. Conflicts and failures become unescaped notices.
+ */
+void catch_up_with_others(const struct session *, struct strlist *notices);
 
 #endif

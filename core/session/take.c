@@ -107,10 +107,10 @@ static int lock_all(struct taking *self, struct error *err)
 	int first = strcmp(self->take->ids[0], self->take->ids[1]) > 0;
 
 	for (int side = 0; side < 2; side++)
-		self->parties[side] = (struct party){ self->now.sessions[side],
-						      comparison_name(&self->now, side),
-						      .jail_fs = JAIL_FS_INIT, .marks_lock = -1,
-						      .suspects = json_array() };
+		self->parties[side] =
+			(struct party){ self->now.sessions[side], comparison_name(&self->now, side),
+					.jail_fs = JAIL_FS_INIT, .marks_lock = -1,
+					.suspects = json_array() };
 	for (int i = 0; i < 2; i++) {
 		struct party *party = &self->parties[i ^ first];
 
@@ -374,8 +374,7 @@ static int write_files(struct take *take, struct end *target, int side, struct e
 	scoped_jail_edit jail_edit = { 0 };
 	int result;
 
-	if (
-	    jail_edit_begin(&jail_edit, &target->jail_fs, target->overlay, err) < 0 ||
+	if (jail_edit_begin(&jail_edit, &target->jail_fs, target->overlay, err) < 0 ||
 	    jail_edit_save_replaced(&jail_edit, &target->transaction, err) < 0)
 		return -1;
 	event.take.checkpoint = (int64_t)jail_edit.checkpoints.count;
@@ -397,7 +396,8 @@ int take_run(struct take *take, struct error *err)
 	scoped(taking_free) struct taking self = { .take = take };
 
 	if (comparison_open(&self.now, take->ids[0], take->ids[1], err) < 0 ||
-	    lock_all(&self, err) < 0 || comparison_scan(&self.now, err) < 0 || open_ends(&self, err) < 0)
+	    lock_all(&self, err) < 0 || comparison_scan(&self.now, err) < 0 ||
+	    open_ends(&self, err) < 0)
 		return error_wrap(err, "nothing was taken");
 	array_foreach(const struct take_choice, choice, take->choices, take->count)
 		if (plan_choice(&self, choice, err) < 0)

@@ -7,6 +7,7 @@
 #include "core/workspace/git_files.h"
 #include "core/workspace/hidden.h"
 #include "core/workspace/sync_merge.h"
+#include "core/workspace/sync_others.h"
 #include "core/workspace/tree.h"
 
 struct planning {
@@ -393,6 +394,8 @@ void file_plan_free(struct file_plan *plan)
 		free(plan->steps[i].path);
 	free(plan->steps);
 	strlist_free(&plan->notices);
+	sync_others_free(plan->others);
+	plan->others = NULL;
 	plan->steps = NULL;
 	plan->count = 0;
 }

@@ -43,7 +43,8 @@ struct file_plan {
 	struct file_step *steps; /* Sorted by path. */
 	size_t count;
 	struct strlist notices;
-	bool jail_has_edits; /* Computed only if the plan has ignored files. */
+	struct other_exports *others; /* For sync_others.h. */
+	bool jail_has_edits;	      /* Computed only if the plan has ignored files. */
 };
 
 int file_plan_make(struct file_plan *, struct error *);

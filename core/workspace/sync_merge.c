@@ -1,6 +1,7 @@
 #include "core/workspace/sync_merge.h"
 
 #include "core/util/path.h"
+#include "core/workspace/sync_others.h"
 #include "core/workspace/text_diff.h"
 #include "core/workspace/tree.h"
 
@@ -136,7 +137,7 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 {
 	const struct file_state *host = &step->base.after.state;
 	struct file_state unused;
-	int in_snapshot;
+	int in_snapshot, is_planned;
 
 	/* In the other order, a write between the two would pass for the snapshot's content. */
 	if (file_state_hash(&step->jail, plan->jail_fs->view, step->path, err) < 0 ||
@@ -146,6 +147,8 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 	step->is_in_host = file_state_same_content(host, &step->jail);
 	if (step->is_in_host)
 		return 1;
+	if ((is_planned = sync_others_follow_undo(plan, step, err)) != 0)
+		return is_planned;
 	if ((in_snapshot && step->ancestor.source == BASE_IN_SNAPSHOT &&
 	     !overlay_is_from_setup(plan->overlay, step->path)) ||
 	    file_state_same_content(&step->ancestor.state, &step->jail)) {
@@ -155,7 +158,8 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 	/* Build output and git's settings are not merged, and their conflicts block nothing. */
 	if (step->is_ignored || git_path_is_inside(step->path))
 		return 0;
-	if (merge_both_changes(plan, step, err) < 0)
+	if (merge_both_changes(plan, step, err) < 0 ||
+	    (step->conflict && sync_others_merge_shared(plan, step, err) < 0))
 		return -1;
 	/* Conflict markers cannot show such a conflict, so review has to flag the jail's file. */
 	step->base.after.host_changed = step->conflict && step->action == FILE_KEEP;

@@ -5,8 +5,10 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from tests.e2e.test_review import LINES
-from tests.harness import snapshot, until
+from tests.harness import FUMEHOOD, snapshot, until
 
 
 def attempt(box, name, script, *options):
@@ -161,3 +163,55 @@ def test_the_screen_takes_hunks_both_ways_unless_a_side_has_changed(box):
     assert changed_lines(box("compare", "one", "two").stdout) == ["-line 15", "+late idea"]
     terminal.press("Escape")
     terminal.see("Review", "+first idea", "+second idea")
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+def test_a_fork_follows_its_origins_export_and_gets_the_shared_changes_back_after_an_undo(box, is_running):
+    box.commit({"f": LINES, "old": "moved\n" * 9, "clash": LINES})
+    attempt(box, "one", f"{edit(2, 'shared')}; cp f new; echo same >same; mv old moved; {edit(2, 'shared', 'clash')}")
+    box("fork", "-s", "one", "--name", "two")
+    box.sh(f"{edit(10, 'one', 'f new')}; sed -i s/shared/one/ clash", "-s", "one", verb="resume")
+    script = "sed -i s/shared/further/ f new clash"
+    if is_running:
+        words = [FUMEHOOD, "resume", "-s", "two", "--", "sh", "-c", f"{script}; echo ready; read x"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        box.started.append(subprocess.Popen(words, cwd=box.repo, env=box.env, **pipes))
+        assert box.started[-1].stdout.readline() == b"ready\n"
+    else:
+        box.sh(script, "-s", "two", verb="resume")
+    kinds = {"f": "merges", "new": "merges", "same": "same", "moved": "same", "clash": "conflicts"}
+    assert overlaps(box, "two") == {path: [("one", kind)] for path, kind in kinds.items()}
+    patch = box("diff", "-s", "two").stdout
+
+    box("apply", "-s", "one", "--all")
+    until(lambda: set(changes(box, "two")) == {"f", "new", "clash"}, "the sync")
+    flags = {path: change["flags"] for path, change in changes(box, "two").items()}
+    assert flags == {"f": [], "new": [], "clash": ["conflict"]}
+    assert changed_lines(box("diff", "-s", "two", "f", "new").stdout) == ["-shared", "+further"] * 2
+
+    box("undo", "-s", "one")
+    until(lambda: box("diff", "-s", "two").stdout == patch, lambda: box("diff", "-s", "two").stdout)
+    assert not any(change["flags"] for change in changes(box, "two").values())
+
+
+def test_further_directories_overlap_and_are_compared(box):
+    library = box.repo.parent / "lib"
+    box.write({"f": LINES}, library)
+    profile = box.profile(f"mounts:\n  write: [{library}]\n")
+    attempt(box, "one", f"{edit(2, 'one', '../lib/f')}; echo one >own", *profile)
+    attempt(box, "two", edit(30, "two", "../lib/f"), *profile)
+    assert overlaps(box, "two") == {"../lib/f": [("one", "merges")]}
+    first, _ = box.json("compare", "one", "two", "../lib")[0]["hunks"]
+    box(
+        "compare",
+        "one",
+        "two",
+        "--take",
+        "A",
+        "--hunk",
+        first["id"],
+        box.json("compare", "one", "two", "own")[0]["hunks"][0]["id"],
+    )
+    assert changed_lines(box("compare", "one", "two").stdout) == ["-line 30", "+two"]
+    box("apply", "-s", "one", "--all")
+    assert changed_lines(box("diff", "-s", "two").stdout) == ["-line 30", "+two"]

@@ -28,6 +28,7 @@ static void fixture_open(struct fixture *self)
 	const int dir = scratch_directory(), host = scratch_directory(), jail = scratch_directory();
 
 	self->session = (struct session){ .dir = dir,
+					  .workspace = (char *)"/workspace",
 					  .locks = openat(dir, "locks", O_RDWR | O_CREAT, 0600) };
 	self->overlay = (struct overlay){ &self->session, host, jail, .bases.session_dir = dir };
 	self->jail_fs = (struct jail_fs){ &self->session, jail, -1, .mounts = -1 };

@@ -410,6 +410,9 @@ static int apply(struct invocation *call, struct error *err)
 		return -1;
 	if (cli_flag(call, "retry"))
 		return committing_retry(&self.commit, call->session, err);
+	/* A sync changes the ids of hunks, and with them marks and digests. */
+	if (!by_branch && !by_hunk && !self.by_marks && !cli_flag(call, "expect"))
+		follow_other_sessions(call->session);
 	warn_if_behind(call->session);
 	if (!by_branch)
 		say_last_try(call->session);

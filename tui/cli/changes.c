@@ -9,6 +9,7 @@
 #include "core/review/provenance.h"
 #include "core/review/review.h"
 #include "core/review/tried.h"
+#include "core/session/catch_up.h"
 #include "core/util/progress.h"
 #include "core/workspace/sync.h"
 #include "tui/cli/command.h"
@@ -78,6 +79,14 @@ static void print_work_as_json(const struct work_item *item)
 	field_set_text(object, "commit", item->tip);
 	field_set_text(object, "detail", item->detail);
 	print_json(object);
+}
+
+void follow_other_sessions(const struct session *session)
+{
+	scoped_strlist notices = { 0 };
+
+	catch_up_with_others(session, &notices);
+	say_each("", &notices);
 }
 
 void warn_if_behind(const struct session *session)
@@ -381,8 +390,10 @@ static int changes(struct invocation *call, struct error *err)
 	if (listing.only_new && cli_flag(call, "work"))
 		return cli_usage_error(call, err,
 				       "--new is about files, so it cannot go with --work");
-	if (cli_open_session(call, false, err) < 0 ||
-	    review_open(&listing.review, call->session, err) < 0)
+	if (cli_open_session(call, false, err) < 0)
+		return -1;
+	follow_other_sessions(call->session);
+	if (review_open(&listing.review, call->session, err) < 0)
 		return -1;
 	work_open(&listing.work, listing.review);
 	if (cli_flag(call, "work")) {

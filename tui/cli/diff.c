@@ -4,6 +4,7 @@
 #include "core/review/provenance.h"
 #include "core/util/file.h"
 #include "core/util/progress.h"
+#include "tui/cli/changes.h"
 #include "tui/cli/patch_view.h"
 #include "tui/cli/rounds.h"
 #include "tui/cli/selection.h"
@@ -161,7 +162,10 @@ static int diff(struct invocation *call, struct error *err)
 	const char *unchanged;
 	struct digest digest;
 
-	if (cli_open_session(call, false, err) < 0 || selection_read(&selection, call, err) < 0 ||
+	if (cli_open_session(call, false, err) < 0)
+		return -1;
+	follow_other_sessions(call->session);
+	if (selection_read(&selection, call, err) < 0 ||
 	    (selection.beside ? review_open_beside(&review, call->session, selection.beside, err)
 			      : review_open(&review, call->session, err)) < 0 ||
 	    (cli_flag(call, "command") && narrow_to_command(call, review, err) < 0))

@@ -1,5 +1,6 @@
 /* The commands that open the review and replay screens, and list their keys. */
 #include "core/review/comparison.h"
+#include "tui/cli/changes.h"
 #include "tui/cli/command.h"
 #include "tui/config/settings.h"
 #include "tui/screens/replay.h"
@@ -29,6 +30,7 @@ static int review(struct invocation *call, struct error *err)
 	if (cli_open_session(call, true, err) < 0 || settings_load(&settings, err) < 0 ||
 	    screen_check(err) < 0 || (compares && open_comparison(&comparison, call, err) < 0))
 		return -1;
+	follow_other_sessions(call->session);
 	return workbench_review(&settings, call->session, cli_flag(call, "new"),
 				compares ? comparison.sessions[1]->id : NULL, err);
 }

@@ -198,6 +198,18 @@ static void on_summary(struct dialog *dialog, uint32_t key)
 	start_job(self);
 }
 
+static void add_to_summary(struct page *page, const struct change *change, int from)
+{
+	const struct side *source = from ? &change->new : &change->old;
+	size_t count = count_marked(change, 1, from);
+
+	if (count && !source->state.kind)
+		page_add(page, LOOK_WARNING, "  %s  is deleted", change->path);
+	else if (count)
+		page_add(page, LOOK_TEXT, "  %s  %zu of %zu hunk%s", change->path, count,
+			 change->hunk_count, plural(change->hunk_count));
+}
+
 static void offer_summary(struct compare_screen *self)
 {
 	const struct comparison *shown = &self->shown;
@@ -212,10 +224,7 @@ static void offer_summary(struct compare_screen *self)
 			 "From %s (%c) into the jail of %s (%c):", comparison_name(shown, from),
 			 SIDE_LETTERS[from], comparison_name(shown, !from), SIDE_LETTERS[!from]);
 		array_foreach(const struct change, change, shown->changes, shown->count)
-			if (count_marked(change, 1, from))
-				page_add(&dialog.page, LOOK_TEXT, "  %s  %zu of %zu hunk%s",
-					 change->path, count_marked(change, 1, from),
-					 change->hunk_count, plural(change->hunk_count));
+			add_to_summary(&dialog.page, change, from);
 		page_add_gap(&dialog.page);
 	}
 	if (dialog.page.count)
