@@ -122,3 +122,22 @@ def test_a_stopped_supervisor_does_not_keep_the_workspace_locked(box):
     until(lambda: is_locked(box), "the follower to take the lock")
     box("apply", "--all", "-s", "b")
     assert box.read("b.txt") == "new\n"
+
+
+def test_commits_a_branch_and_a_pack_take_turns(box):
+    box.commit({"f": LINES})
+    for name, script in (("a", "sed -i '1s/$/a/' f"), ("b", "sed -i '20s/$/b/' f"), ("p", "touch p.new")):
+        box.sh(script, "--name", name)
+    box.sh("touch g; git add g; git commit -qm g", "--name", "g")
+    box("pack", "-s", "p", box.top / "p.pack")
+    with workspace_locked(box):
+        applies = [begin(box, "apply", "--all", "--commit", "-m", name, "-s", name) for name in "ab"]
+        applies += [
+            begin(box, "apply", "--branch", "g", "-s", "g"),
+            begin(box, "apply", "--all", "-s", box.top / "p.pack"),
+        ]
+        assert all(map(says_it_waits, applies))
+    assert [finish(apply) for apply in applies if apply.wait()] == []
+    assert sorted(box.git("log", "--format=%s", "-2").split()) == ["a", "b"]
+    assert "".join(filter(str.isalpha, box.git("show", "HEAD:f"))) == "ab"
+    assert box.git("status", "--porcelain") == "?? p.new\n" and box.git("show", "g:g") == ""
