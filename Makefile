@@ -191,8 +191,8 @@ bench:
 	@tests/run $(BUILD) tests/bench
 
 screenshot: all
-	tests/run $(BUILD) tests/screenshot.py workbench >man/screenshot.svg
-	tests/run $(BUILD) tests/screenshot.py dashboard >man/dashboard.svg
+	tests/run $(BUILD) tests/screenshot/workbench >man/screenshot.svg
+	tests/run $(BUILD) tests/screenshot/dashboard >man/dashboard.svg
 
 install: all
 	for page in $(MAN_PAGES); do roff=$$(man/to-roff man/$$page.md) && printf '%s\n' "$$roff" | \
