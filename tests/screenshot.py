@@ -33,7 +33,7 @@ SESSIONS = {
     "release": ("Tag 1.2 and push it", "echo 1.2 >VERSION", "git push"),
     "docs-site": ("Preview the manual", "echo Manual >index.html", f"{SERVE} & while echo .; do sleep 0.3; done"),
     "backoff": ("Back off between uploads", "sed -i 's/^send$/send || sleep 5/' upload.sh", "read reply"),
-    "retry": ("Retry failed uploads", "cat upload.sh", RETRY, "git --no-pager diff", "read reply"),
+    "retry": ("Retry failed uploads", RETRY, "git --no-pager diff -U1", "read reply"),
 }
 
 
@@ -52,6 +52,7 @@ def show_dashboard(box):
     sites = Sites(box)
     box.commit({"upload.sh": "#!/bin/sh\n. ./network.sh\nsend\n", "bin/agent": AGENT})
     (box.repo / "bin/agent").chmod(0o755)
+    box.commit({})
     options = sites.profile(inspect=["*"], allow=["a.example.test"])
     options += box.profile("watch: {conversation_text: true}", "text")
     for number, (name, words) in enumerate(SESSIONS.items(), 2):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import PREFIX, until
+from tests.harness import PATIENCE, PREFIX, until
 
 SIZES = pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "160x45"])
 ECHO = "while read line; do echo got $line; [ $line != bye ] || exit 7; done"
@@ -86,6 +86,10 @@ def test_five_sessions_of_which_one_is_killed_and_one_suspended(box, size):
     assert list(rows(terminal)) == order
     terminal.press("Enter")
     terminal.see("busy is not responding")
+    terminal.press("r")
+    terminal.see("Review", patience=PATIENCE / 2)
+    terminal.press(PREFIX, "h")
+    terminal.see("[Sessions]", patience=PATIENCE / 2)
 
     select(terminal, "idle")
     terminal.press("Enter")

@@ -237,6 +237,7 @@ static int foreground_run(struct foreground *self, struct error *err)
 					self->is_exec ? -1 : self->journal_from, NULL, &last, err);
 		return result < 0 ? -1 : finish(self, session, &last, err);
 	}
+	tour_note_session(session->id);
 	/* A closing terminal fails reads first, so its SIGHUP may arrive during --rm. */
 	signal(SIGHUP, SIG_IGN);
 	result = workbench_run(&(struct workbench_start){ &self->settings, session, &self->wire,

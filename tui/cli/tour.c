@@ -21,6 +21,12 @@ bool tour_is_running(void)
 	return current != NULL;
 }
 
+void tour_note_session(const char *id)
+{
+	if (current)
+		snprintf(current->memory.selected, sizeof(current->memory.selected), "%s", id);
+}
+
 void tour_note_end(const char *id, int status)
 {
 	if (!current)
@@ -57,7 +63,7 @@ static void visit(struct tour *self, const struct strlist *words)
 	bool is_origin = self->origin && text_equal(id, self->origin->id);
 
 	if (id)
-		snprintf(self->memory.selected, sizeof(self->memory.selected), "%s", id);
+		tour_note_session(id);
 	if (self->origin)
 		self->origin->was_last = is_origin;
 	/* Back in the session where it began, the command ends as if the user had never left. */
@@ -89,10 +95,9 @@ int tour_run(struct invocation *call, struct tour_origin *origin, struct error *
 	struct error ignored;
 
 	cli_find_workspace(call, &ignored);
-	if (origin || call->session)
-		snprintf(self.memory.selected, sizeof(self.memory.selected), "%s",
-			 origin ? origin->id : call->session->id);
 	current = &self;
+	if (origin || call->session)
+		tour_note_session(origin ? origin->id : call->session->id);
 	for (bool goes_on = result == 0; goes_on; goes_on = result == 0 && screen_is_open()) {
 		scoped_strlist words = { 0 };
 

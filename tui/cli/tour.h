@@ -19,7 +19,8 @@ struct tour_origin {
 /* Follows the route, or else opens the dashboard, until the user leaves. `origin` may be NULL. */
 int tour_run(struct invocation *, struct tour_origin *, struct error *);
 bool tour_is_running(void);
-/* Outside a tour, these two do nothing. */
+/* Outside a tour, these do nothing. */
+void tour_note_session(const char *id); /* The dashboard is to select it. */
 void tour_note_end(const char *id, int status);
 void tour_adopt(pid_t supervisor); /* The tour reaps it after it has exited. */
 

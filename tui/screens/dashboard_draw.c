@@ -30,16 +30,16 @@ static const struct column {
 	int width, roomy_width;
 	int from; /* A narrower terminal leaves the column to the details. */
 } columns[COLUMN_COUNT] = {
-	[COLUMN_NAME] = { "NAME", 12, 15, 0 },
-	[COLUMN_REPOSITORY] = { "REPO", 9, 12, 70 },
-	[COLUMN_ASSISTANT] = { "ASSISTANT", 9, 10, 80 },
-	[COLUMN_STATE] = { "STATE", 21, 22, 0 },
+	[COLUMN_NAME] = { "NAME", 12, 14, 0 },
+	[COLUMN_REPOSITORY] = { "REPO", 9, 10, 70 },
+	[COLUMN_ASSISTANT] = { "ASSISTANT", 9, 9, 80 },
+	[COLUMN_STATE] = { "STATE", 21, 21, 0 },
 	[COLUMN_SINCE] = { "FOR", 4, 4, 100 },
 	[COLUMN_CHANGES] = { "FILES", 5, 5, 0 },
 	[COLUMN_ALERTS] = { "ALERTS", 6, 6, 0 },
 	[COLUMN_TOKENS] = { "TOKENS", 6, 6, 100 },
-	[COLUMN_OVERLAP] = { "OVERLAP", 8, 9, 0 },
-	[COLUMN_ADDRESS] = { "ADDRESS", 16, 16, ROOMY_FROM },
+	[COLUMN_OVERLAP] = { "OVERLAP", 8, 8, 0 },
+	[COLUMN_ADDRESS] = { "ADDRESS", 15, 15, ROOMY_FROM },
 	[COLUMN_TASK] = { "TASK", 999, 999, 100 },
 };
 
