@@ -84,8 +84,8 @@ def restyle(style, codes):
     for code in map(int, codes.split(";")):
         if code == 0:
             style.clear()
-        elif code in (1, 2):
-            style["bold" if code == 1 else "dim"] = True
+        elif code in (1, 2, 7):
+            style[{1: "bold", 2: "dim", 7: "reverse"}[code]] = True
         elif code >= 30:
             colour = None if code % 10 == 9 else PALETTE[8 if code == 90 else code % 10]
             style["behind" if code // 10 in (4, 10) else "ink"] = colour
@@ -93,6 +93,8 @@ def restyle(style, codes):
 
 def draw(text, style, column, row):
     x, y = (column + 1) * CELL_WIDTH, (row + 0.5) * CELL_HEIGHT
+    if style.get("reverse"):
+        style = {**style, "ink": style.get("behind") or BACKGROUND, "behind": style.get("ink") or FOREGROUND}
     if text and style.get("behind"):
         size = f'width="{len(text) * CELL_WIDTH + 0.5:.1f}" height="{CELL_HEIGHT + 0.5}"'
         yield f'<rect x="{x:.1f}" y="{y}" {size} fill="{style["behind"]}"/>'

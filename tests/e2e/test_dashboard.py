@@ -120,6 +120,16 @@ def test_five_sessions_of_which_one_is_killed_and_one_suspended(box, size):
     terminal.see("[status 0]")
 
 
+def test_the_preview_resizes_nothing_and_follows_a_flood(box):
+    leave_running(box, "loud", "stty size; read go; seq 400000; stty size; read go")
+    typist = box.terminal("fumehood attach", (80, 24))
+    typist.see("│13 78")
+    terminal = box.terminal("fumehood", (160, 45))
+    terminal.see("│ 13 78")
+    typist.press("Enter", PREFIX, "d")
+    terminal.see("│ 400000", "│ 13 78")
+
+
 def test_a_first_session_is_started_named_and_forked(box):
     terminal = box.terminal("fumehood", (80, 24))
     terminal.see("There are none.")
@@ -131,6 +141,18 @@ def test_a_first_session_is_started_named_and_forked(box):
     terminal.see("· first", "│x")
     terminal.press(PREFIX, "h")
     see_row(terminal, "first", "▌")
+    terminal.press("f")
+    terminal.enter("second")
+    terminal.see("Session second is a fork of first")
+    terminal.press("y")
+    terminal.see("· second")
+    until(lambda: terminal.pane()[:2] == ["x", "x"], terminal.screen)
+    terminal.press(PREFIX, "h")
+    see_row(terminal, "second", "▌")
+    terminal.press("c", "j", "c")
+    terminal.see("first", "second", "-x", absent=["Sessions"])
+    terminal.press("q")
+    terminal.see("[Sessions]")
 
 
 def test_run_keeps_its_status_and_rm_across_switches(box):

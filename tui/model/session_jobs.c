@@ -29,6 +29,18 @@ static void set_progress(void *text, const char *what, uint64_t done, uint64_t t
 	pthread_mutex_unlock(&progress_lock);
 }
 
+static int make_fork(struct session_job *job, const struct session *origin)
+{
+	const struct fork_spec spec = { .name = job->input.count ? *job->input.items : NULL };
+	scoped_fork_result fork = { 0 };
+
+	if (fork_session(&fork, origin, &spec, &job->error) < 0)
+		return -1;
+	strlist_extend(&job->lines, &fork.notices);
+	memcpy(job->fork_id, fork.session->id, sizeof(job->fork_id));
+	return 0;
+}
+
 void overlap_flags_free(struct overlap_flags *flags)
 {
 	strlist_free(&flags->merging);
@@ -86,7 +98,7 @@ static int perform(struct session_job *job, struct session *session)
 	case JOB_DISCARD:
 		return gc_discard(session, &job->error);
 	case JOB_FORK:
-		return error_set(&job->error, "this build cannot fork a session");
+		return make_fork(job, session);
 	case JOB_LIST_OVERLAPS:
 		overlaps_find_for(&job->overlaps, job->id);
 		break;

@@ -8,6 +8,7 @@
 #include "tui/terminal/engine.h"
 
 #define TABLE_ROWS_MIN 3
+#define DETAILS_ROWS_MIN 4
 #define ROOMY_FROM 130 /* In a terminal this wide, names get more room. */
 
 enum column_id {
@@ -349,21 +350,30 @@ static void draw_welcome(const struct dashboard *self)
 			   keymap_names(&app->settings->keymap, ACT_OPEN).text);
 }
 
+/* A prompt's bar takes its rows from the preview, so that the table stays as it is. */
 void dashboard_draw(struct dashboard *self, struct rect area)
 {
 	const struct live_session *live = dashboard_selected(self);
-	int room = area.height - 1;
-	int rows = (int)MIN(sessions_count(self->sessions), (size_t)(room / 2 - 3));
-	struct rect table = { 0, 1, area.width, live ? MAX(rows, TABLE_ROWS_MIN) + 3 : room };
+	const struct app *app = self->view.app;
+	int bottom = area.height;
+	int rows = (int)MIN(sessions_count(self->sessions), (size_t)((app->height - 3) / 2 - 3));
+	struct rect table = { 0, 1, area.width, MAX(rows, TABLE_ROWS_MIN) + 3 };
+	struct rect below = { 0, 1 + table.height, area.width, bottom - 1 - table.height };
 
+	if (!live)
+		table.height = MAX(table.height, bottom - 1);
 	draw_header(self, area);
 	draw_table(self, table);
-	if (live)
-		draw_selected(self,
-			      (struct rect){ 0, 1 + table.height, area.width, room - table.height },
-			      live);
-	else
+	if (!live)
 		draw_welcome(self);
+	else if (below.height >= DETAILS_ROWS_MIN)
+		draw_selected(self, below, live);
+	/* The bar also hides the usual row for the status. */
+	if (app->cover_rows) {
+		struct row_writer out = frame_lower_edge(&app->canvas, area);
+
+		dashboard_status(&self->view, &out);
+	}
 }
 
 /* The rows are current, because the dashboard has just been drawn. */
