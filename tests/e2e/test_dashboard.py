@@ -191,3 +191,61 @@ def test_waiting_for_a_session_that_has_just_hung_can_be_given_up(box):
     terminal.see("Waiting for the session")
     terminal.press("Escape")
     see_row(terminal, "other", "not responding")
+
+
+def test_review_leads_to_the_dashboard_which_starts_and_resumes_elsewhere(box):
+    other = box.home / "other"
+    other.mkdir()
+    box.sh("echo x >>b; wc -l <b", "--name", "away", cwd=other)
+    terminal = box.terminal("fumehood review -s away", (80, 24))
+    terminal.see("Review", "+x")
+    terminal.press(PREFIX, "h")
+    see_row(terminal, "away", "▌", "other")
+    terminal.press("n", "Tab")
+    terminal.see("New session in ~/other")
+    terminal.press("n")
+    terminal.enter("pwd; read line")
+    terminal.enter("near")
+    terminal.see("other · near", "/other")
+    terminal.press("Enter")
+    terminal.see("[Sessions]", "session near ended, with exit status 0")
+    terminal.settle()
+    terminal.press("n", "n")
+    terminal.enter("claud")
+    terminal.press("Enter")
+    print(terminal.see("[Sessions]", "claud", absent=["Name, or"]))
+    terminal.settle()
+    print(terminal.screen())
+    select(terminal, "away")
+    terminal.press("R")
+    terminal.see("Review", "+2 ")
+    terminal.settle()
+    terminal.press("q")
+    terminal.see("[Sessions]")
+
+
+def test_the_next_session_key_visits_each_and_rm_still_asks(box):
+    for name in ("first", "second"):
+        leave_running(box, name, ECHO)
+    terminal = launch(box, "mine", f"echo x >b; {ECHO}", "--rm")
+    seen = ["mine"]
+    for _ in range(3):
+        terminal.see("2 others need you", "1 sh")
+        terminal.press(PREFIX, "j")
+        seen.append(re.search(r"repo · (\w+)", terminal.see("repo · ", absent=[f"· {seen[-1]}"]))[1])
+    assert sorted(seen[:3]) == ["first", "mine", "second"] and seen[3] == "mine"
+    print(terminal.screen())
+    terminal.press(PREFIX, "h")
+    see_row(terminal, "mine", "▌")
+    terminal.press("Enter")
+    terminal.see("1 sh")
+    terminal.enter("bye")
+    terminal.see("Review", "+x")
+    terminal.settle()
+    terminal.press("q")
+    terminal.see("Discard it? [y/N]")
+    terminal.enter("y")
+    terminal.see("[Sessions]", "--rm discarded session")
+    terminal.settle()
+    terminal.press("q", "q")
+    terminal.see("[status 7]")
