@@ -152,6 +152,8 @@ def test_a_first_session_is_started_named_and_forked(box):
     terminal.press("c", "j", "c")
     terminal.see("first", "second", "-x", absent=["Sessions"])
     terminal.press("q")
+    terminal.see("also changed by first")
+    terminal.press("q")
     terminal.see("[Sessions]")
 
 
@@ -213,9 +215,9 @@ def test_review_leads_to_the_dashboard_which_starts_and_resumes_elsewhere(box):
     terminal.press("n", "n")
     terminal.enter("claud")
     terminal.press("Enter")
-    print(terminal.see("[Sessions]", "claud", absent=["Name, or"]))
+    terminal.see("[Sessions]", "cannot run claud")
     terminal.settle()
-    print(terminal.screen())
+    terminal.press("Escape")
     select(terminal, "away")
     terminal.press("R")
     terminal.see("Review", "+2 ")
@@ -234,7 +236,6 @@ def test_the_next_session_key_visits_each_and_rm_still_asks(box):
         terminal.press(PREFIX, "j")
         seen.append(re.search(r"repo · (\w+)", terminal.see("repo · ", absent=[f"· {seen[-1]}"]))[1])
     assert sorted(seen[:3]) == ["first", "mine", "second"] and seen[3] == "mine"
-    print(terminal.screen())
     terminal.press(PREFIX, "h")
     see_row(terminal, "mine", "▌")
     terminal.press("Enter")

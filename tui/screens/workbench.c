@@ -10,6 +10,7 @@
 #include "tui/dialogs/grants.h"
 #include "tui/dialogs/menus.h"
 #include "tui/model/model.h"
+#include "tui/output/output.h"
 #include "tui/panes/image_key.h"
 #include "tui/panes/pane_group.h"
 #include "tui/screens/prompts_draw.h"
@@ -20,7 +21,8 @@
 #include "tui/widgets/dialog.h"
 
 #define TICK_MS 1000
-#define POLL_MS 200	       /* Without a connection, the journal is polled. */
+#define POLL_MS 200  /* Without a connection, the journal is polled. */
+#define SWITCH_MS 40 /* The last screen stays this long, so that this one does not start empty. */
 #define HEADER_REASON_FROM 150 /* A header this wide says why the session is behind. */
 
 struct workbench {
@@ -396,11 +398,13 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 	scoped_app app = { 0 };
 	scoped_free char *final_output = NULL;
 	struct workbench *self;
-	bool over;
+	bool over, is_switch = screen_is_open();
 
 	if (app_open(&app, start->settings, err) < 0 ||
 	    !(self = workbench_open(&app, start->session, TICK_MS, err)))
 		return -1;
+	if (is_switch)
+		app.hold_until_ms = clock_steady_ms() + SWITCH_MS;
 	self->panes.is_exec = start->is_exec;
 	self->panes.assistant.attachment = attachment_new(&self->model, start->wire, start->pipes);
 	if (!start->lesson)
@@ -420,6 +424,10 @@ int workbench_run(const struct workbench_start *start, struct ipc_notice *last, 
 	app_close(&app);
 	if (final_output && *final_output && !screen_is_open())
 		puts(final_output);
+	/* A command that could not start leaves no session for the dashboard to preview. */
+	else if (final_output && *final_output &&
+		 (last->end.status == 126 || last->end.status == 127))
+		say("%s", final_output);
 	if (over && last->type == NOTICE_NONE)
 		return error_set(
 			err,
