@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 from tests.bench.review import populate
 from tests.bench.speed import NUMBERS, Rivals, supervisors
@@ -75,20 +76,21 @@ def tries(box, rivals):
 def forks(box):
     """The session has edited 100 files and run `git status`. Another has committed them, and has its own index."""
     state = box.home / ".local/state/fumehood"
-    rivals = fill(box)
+    fill(box)
     edit = "git ls-files | sed -n '1~1000p' | head -100 | xargs sed -i '$a edited'; git status"
 
     def worktree():
         os.sync()
-        return rivals.bare("git", "worktree", "add", "-q", "--detach", box.top / f"worktree{next(NUMBERS)}")
+        return timed(lambda: box.git("worktree", "add", "-q", "--detach", box.top / f"worktree{next(NUMBERS)}"))
 
     for what, script in ("100 changed", edit), ("100 committed", f"{edit}; git commit -qam edited"):
         box.sh(script)
         session = box.json("list")[0]
+        until(lambda session=session: not box.supervisor(Path(session["path"])))
 
         def fork(session=session):
             os.sync()
-            return rivals.bare(FUMEHOOD, "fork", "-s", session["id"])
+            return timed(lambda: box("fork", "-s", session["id"]))
 
         before = disk_used(state)
         yield ratio(f"fork, {what} / git worktree add", *interleaved(3, fork, worktree), 0.1)
