@@ -24,7 +24,7 @@ from tests.bench import (
 from tests.bench.tools import AtMost
 from tests.harness import Box
 
-PARTS = (speed, home, packages, snapshot, review, workbench, idle, replay, gateway, guard, masking)
+PARTS = (speed, home, packages, snapshot, review, workbench, dashboard, idle, replay, gateway, guard, masking)
 PART, _, MEASURE = sys.argv[1].strip("/").partition("/")
 
 for measure in (measure for part in PARTS if part.__name__.endswith(PART) for measure in part.MEASURES):
