@@ -72,12 +72,17 @@ static const char *choose_repository(struct branch *self, const struct work *wor
 			return work->items[i].tip;
 		}
 	}
-	for (size_t i = 0; from && i < work->followed.count; i++) {
-		const char *path = work->followed.repos[i].path;
+	session_foreach_directory(each, work->session) {
+		const struct sync_state *followed =
+			&(each->parent ? work->parts[each->index - 1] : work)->followed;
 
-		if (*path && text_starts(from, path) && from[strlen(path)] == ':') {
-			self->repository = xstrdup(path);
-			return from + strlen(path) + 1;
+		for (size_t i = 0; from && i < followed->count; i++) {
+			scoped_free char *path = part_path(each, followed->repos[i].path);
+
+			if (*path && text_starts(from, path) && from[strlen(path)] == ':') {
+				self->repository = xstrdup(path);
+				return from + strlen(path) + 1;
+			}
 		}
 	}
 	self->repository = xstrdup("");
@@ -202,19 +207,22 @@ static int find_undone_edits(struct branch_commit *commit, struct undone_edits *
 			     struct error *err)
 {
 	scoped_free struct change *copies = xcalloc(commit->count + 1, sizeof(*copies));
+	const struct session *directory = undone->overlay->session;
 	struct review paired = { *undone->overlay, copies, commit->count, .is_past = true };
 
-	for (size_t i = 0; i < commit->count; i++)
+	for (size_t i = 0; i < commit->count; i++) {
 		copies[i] = commit->changes[i];
+		copies[i].path += directory->prefix ? strlen(directory->prefix) + 1 : 0;
+	}
 	if (renames_find(&paired, err) < 0)
 		return -1;
 	array_foreach(const struct change, change, copies, paired.count) {
+		scoped_free char *path = part_path(directory, change_old_path(change));
 		int is_revert = undone_edits_check(undone, change, err);
 
 		if (is_revert < 0)
 			return -1;
-		changes_find(commit->changes, commit->count, change_old_path(change))
-			->base.host_changed = is_revert;
+		changes_find(commit->changes, commit->count, path)->base.host_changed = is_revert;
 	}
 	return 0;
 }
@@ -226,9 +234,13 @@ static int inspect_all(struct branch *self, size_t first, size_t end, struct err
 	scoped_strlist paths = { 0 };
 
 	for (size_t i = first; i < end; i++)
-		for (size_t j = 0; j < self->commits[i].count; j++)
-			strlist_add(&paths, self->commits[i].changes[j].path);
-	review_load_committed(self->review, &undone, &paths);
+		for (size_t j = 0; j < self->commits[i].count; j++) {
+			const char *path = self->commits[i].changes[j].path;
+
+			overlay_holding(overlay, &path);
+			strlist_add(&paths, path);
+		}
+	review_load_committed(self->review, self->repository, &undone, &paths);
 	for (size_t i = first; i < end; i++) {
 		if (find_undone_edits(&self->commits[i], &undone, err) < 0)
 			return -1;
@@ -350,19 +362,22 @@ int branch_list(struct branch *self, struct review *review, struct work *work, c
 	scoped_strlist host_tips = { 0 }, known = { 0 }, lines = { 0 };
 	scoped_repo_state host = { 0 };
 	scoped_repo jail = { 0 };
-	const char *revision;
+	struct sync_state *followed;
+	const char *revision, *inner;
 
 	*self = (struct branch){ .review = review };
 	if (session->pack)
 		return error_set(err, "a pack has no commits; apply its changes as files");
 	revision = choose_repository(self, work, from);
-	self->host = repo_on_host(session->workspace, self->repository);
+	self->host = work_host_repository(session, self->repository);
+	inner = self->repository;
+	followed = &work_holding(work, &inner)->followed;
 	if (work_repository(&jail, work, self->repository, err) < 0 ||
 	    repo_read_state(&host, &self->host, err) < 0)
 		return -1;
 	repo_state_list_tips(&host_tips, &host);
 	/* The jail may lack the host's newest commits, but it has the one that it last synced. */
-	strlist_add(&known, sync_state_find(&work->followed, self->repository)->state.head);
+	strlist_add(&known, sync_state_find(followed, inner)->state.head);
 	if (repo_filter_present(&host_tips, &self->host, &known, err) < 0 ||
 	    (revision ? resolve(self, &jail, revision, err)
 		      : find_default(self, &jail, name, &host_tips, err)) < 0)

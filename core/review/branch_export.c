@@ -14,13 +14,15 @@ static int check_submodule(struct strlist *out, const struct branch *branch,
 			   const struct strlist *released, struct error *err)
 {
 	char *id = strrchr(line, ' ') + 1;
-	scoped_free char *path = xstrndup(line, (size_t)(id - 1 - line)),
-			 *dot_git = path_join(path, ".git");
-	scoped_repo submodule = repo_on_host(branch->review->overlay.session->workspace, path);
+	scoped_free char *path = xstrndup(line, (size_t)(id - 1 - line));
+	const char *inner = path;
+	const struct overlay *overlay = overlay_holding(&branch->review->overlay, &inner);
+	scoped_free char *dot_git = path_join(inner, ".git");
+	scoped_repo submodule = repo_on_host(overlay->session->workspace, inner);
 	int is_present;
 
 	if (!repo_is_id(id) || strlist_has(released, path) ||
-	    file_stat_beneath(branch->review->overlay.workspace, dot_git, &(struct stat){ 0 }) < 0)
+	    file_stat_beneath(overlay->workspace, dot_git, &(struct stat){ 0 }) < 0)
 		return 0;
 	if ((is_present = repo_has_object(&submodule, id, err)) == 0)
 		strlist_adopt(out,
@@ -74,15 +76,16 @@ static int copy_large_file(int host, int jail, const char *id, struct error *err
 		       : 0;
 }
 
-static int copy_large_files(const struct branch *branch, const struct work *work, struct error *err)
+static int copy_large_files(const struct branch *branch, struct work *whole, struct error *err)
 {
+	const char *inner = branch->repository;
+	struct work *work = work_holding(whole, &inner);
 	scoped_free char *common = repo_line(
 		&branch->host, GIT("rev-parse", "--path-format=absolute", "--git-common-dir"), NULL,
 		err);
 	scoped_fd int host = common ? open(common, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	scoped_fd int jail = file_open_beneath(
-		work->jail.view,
-		sync_state_find(&work->followed, branch->repository)->git_common_dir,
+		work->jail.view, sync_state_find(&work->followed, inner)->git_common_dir,
 		O_PATH | O_DIRECTORY, 0);
 
 	for (size_t i = 0; common && i < branch->large_files.count; i++)
@@ -93,7 +96,7 @@ static int copy_large_files(const struct branch *branch, const struct work *work
 
 static struct repo writable(const struct session *session, const char *repository)
 {
-	struct repo host = repo_on_host(session->workspace, repository);
+	struct repo host = work_host_repository(session, repository);
 
 	host.is_writable = true;
 	/* Without an identity, git would want to look the user up for the reflog. */

@@ -41,26 +41,29 @@ static char *find_nested(const struct session *session, int workspace, const cha
 	return xstrdup(session->workspace);
 }
 
-/* Hooks and the editor can refuse any commit, so those of two repositories are never atomic. */
-static int check_no_part(const struct export *export, struct error *err)
+/* A hook can refuse a commit, or publish it, so those of two repositories cannot be all or none. */
+static int check_one_directory(const struct export *export, const struct session *directory,
+			       struct error *err)
 {
-	const struct session *session = export->review->overlay.session;
+	const char *inner;
 
-	for (size_t i = 0; i < session->part_count; i++)
-		if (apply_log_section(export->record, session->parts[i]))
+	for (size_t i = 0; i < export->paths.count; i++)
+		if (part_locate(session_whole(directory), export->paths.items[i], &inner) !=
+		    directory)
 			return error_set(
 				err,
-				"--commit commits only in the workspace, and %s has changes "
-				"too; run 'fumehood apply' without it and commit in each with git, "
-				"or 'fumehood apply --commit .' for the workspace alone",
-				session->parts[i]->prefix);
+				"one commit cannot have both %s and the changes in %s; accept and "
+				"commit "
+				"one directory at a time, or name it: 'fumehood apply --commit %s'",
+				export->paths.items[i], directory->prefix, directory->prefix);
 	return 0;
 }
 
-static int find_top(struct commit *self, const struct export *export, struct error *err)
+/* The paths and the transaction are those of the overlay's directory. */
+static int find_top(struct commit *self, const struct overlay *overlay, const struct strlist *paths,
+		    const struct transaction *transaction, struct error *err)
 {
-	const struct overlay *overlay = &export->review->overlay;
-	const char *first = export->paths.items[0];
+	const char *first = paths->items[0];
 	scoped_free char *start = find_nested(overlay->session, overlay->workspace, first);
 	scoped_repo repo = repo_of_user(start, false);
 	scoped_strlist files = { 0 };
@@ -68,9 +71,9 @@ static int find_top(struct commit *self, const struct export *export, struct err
 	if (overlay->is_beside)
 		return error_set(err, "files beside the workspace are not in its repository; apply "
 				      "them without --commit");
-	strlist_extend(&files, &export->paths);
-	for (size_t i = 0; i < export->transactions.of->count; i++)
-		strlist_add(&files, export->transactions.of->steps[i]->path);
+	strlist_extend(&files, paths);
+	for (size_t i = 0; i < transaction->count; i++)
+		strlist_add(&files, transaction->steps[i]->path);
 	for (size_t i = 0; i < files.count; i++) {
 		scoped_free char *other =
 			find_nested(overlay->session, overlay->workspace, files.items[i]);
@@ -148,17 +151,28 @@ static int plan(struct commit *self, struct export *export, struct error *err)
 	scoped_free char *draft = commit_scratch_path(session, DRAFT);
 	scoped_repo repo = { 0 };
 	scoped_repo_state now = { 0 };
-	struct commit_tree tree = { session, &repo, export->transactions.of, &self->record, NULL };
+	const struct session *directory = commit_directory(session, export->record);
+	const struct overlay *overlay = &export->review->overlay;
+	struct commit_tree tree = { directory, &repo, &export->transactions.of[directory->index],
+				    &self->record, NULL };
+	scoped_strlist paths = { 0 };
 
-	if (check_no_part(export, err) < 0 || find_top(self, export, err) < 0 ||
+	for (size_t i = 0; i < export->paths.count; i++) {
+		const char *path = export->paths.items[i];
+
+		overlay = overlay_holding(&export->review->overlay, &path);
+		strlist_add(&paths, path);
+	}
+	if (check_one_directory(export, directory, err) < 0 ||
+	    find_top(self, overlay, &paths, tree.steps, err) < 0 ||
 	    check_message(self->options.message, self->options.has_terminal, err) < 0)
 		return -1;
 	repo = repo_of_user(self->record.top, false);
 	if (check_repository(&repo, &now, err) < 0 ||
-	    decide_hooks(self, session, now.head, export->transactions.of, err) < 0)
+	    decide_hooks(self, directory, now.head, tree.steps, err) < 0)
 		return -1;
 	tree.head = now.head;
-	if (commit_tree_plan(&tree, &export->paths, err) < 0)
+	if (commit_tree_plan(&tree, &paths, err) < 0)
 		return -1;
 	self->record.message = xstrdup_or_null(self->options.message);
 	commit_record_write(&self->record, export->record, session->workspace);
@@ -220,6 +234,7 @@ int commit_plan_retry(struct commit *self, const struct session *session, struct
 	scoped_repo repo = { 0 };
 	scoped_repo_state now = { 0 };
 	scoped_free char *draft = NULL;
+	const struct session *directory = commit_directory(session, export);
 
 	if (!export)
 		return error_set(err, "the last export of session %s has no commit to retry",
@@ -232,11 +247,11 @@ int commit_plan_retry(struct commit *self, const struct session *session, struct
 		record->message = xstrdup(self->options.message);
 	}
 	draft = read_draft(session, &repo);
-	transaction_from_json(&steps, export);
+	transaction_from_json(&steps, apply_log_section(export, directory));
 	if (check_message(record->message ? record->message : draft, self->options.has_terminal,
 			  err) < 0 ||
 	    check_repository(&repo, &now, err) < 0 ||
-	    decide_hooks(self, session, now.head, &steps, err) < 0)
+	    decide_hooks(self, directory, now.head, &steps, err) < 0)
 		return -1;
 	commit_record_write(record, export, session->workspace);
 	return apply_log_update(session, export, err);
@@ -324,7 +339,8 @@ static int call_git(const struct commit *self, const struct commit_tree *tree, c
 static int attempt(struct commit *self, const struct commit_tree *tree, recorder_fn *recorder,
 		   struct error *err)
 {
-	scoped_free char *index = commit_scratch_path(tree->session, "index"), *id = NULL;
+	const struct session *session = session_whole(tree->session);
+	scoped_free char *index = commit_scratch_path(session, "index"), *id = NULL;
 	scoped_repo own = repo_with(tree->repo, "GIT_INDEX_FILE", index);
 	scoped_owning_table entries = { 0 };
 	scoped_strlist uncommitted = { 0 }, untouched = { 0 };
@@ -345,11 +361,11 @@ static int attempt(struct commit *self, const struct commit_tree *tree, recorder
 	expected.tree = id;
 	expected.uncommitted = uncommitted;
 	expected.untouched = untouched;
-	if (commit_attempt_begin(tree->session, &expected, err) < 0)
+	if (commit_attempt_begin(session, &expected, err) < 0)
 		return 0;
 	status = call_git(self, tree, index, &failure);
 	unlink(index);
-	result = commit_attempt_end(tree->session, status == 0, recorder, &self->notices, err);
+	result = commit_attempt_end(session, status == 0, recorder, &self->notices, err);
 	if (result == 0 && status < 0)
 		*err = failure;
 	else if (result == 0 && !*err->message)
@@ -385,17 +401,19 @@ int commit_run(struct commit *self, const struct session *session, recorder_fn *
 	       struct error *err)
 {
 	scoped_json *export = apply_log_read(session, apply_log_last_number(session), err);
-	scoped_fd int workspace = export ? apply_log_open_root(session, export, err) : -1;
+	const struct session *directory = commit_directory(session, export);
+	const json_t *section = apply_log_section(export, directory);
+	scoped_fd int workspace = export ? apply_log_open_root(directory, section, err) : -1;
 	scoped_repo repo = repo_of_user(self->record.top, false);
 	scoped_repo_state now = { 0 };
 	scoped_transaction steps = { 0 };
-	struct commit_tree tree = { session, &repo, &steps, &self->record, NULL };
+	struct commit_tree tree = { directory, &repo, &steps, &self->record, NULL };
 	int result = 0;
 
 	if (workspace < 0)
 		return -1;
-	transaction_init(&steps, workspace, session->dir);
-	transaction_from_json(&steps, export);
+	transaction_init(&steps, workspace, directory->dir);
+	transaction_from_json(&steps, section);
 	note_edits(self, &tree,
 		   self->options.with_edits ? "the commit has that edit"
 					    : "that edit stays uncommitted");

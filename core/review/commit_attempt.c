@@ -25,8 +25,17 @@ static void outcome_free(struct outcome *self)
 	table_free(&self->by_hooks, free);
 }
 
-char *commit_scratch_path(const struct session *session, const char *name)
+const struct session *commit_directory(const struct session *session, const json_t *export)
 {
+	for (size_t i = 0; i < session->part_count; i++)
+		if (apply_log_section(export, session->parts[i]))
+			return session->parts[i];
+	return session;
+}
+
+char *commit_scratch_path(const struct session *directory, const char *name)
+{
+	const struct session *session = session_whole(directory);
 	scoped_free char *exports = file_read_link(AT_FDCWD, FD_PATH(session->exports));
 
 	mkdirat(session->exports, COMMIT_DIRECTORY, 0700);
@@ -146,7 +155,9 @@ static int check_commit(struct outcome *self, struct error *err)
 /* A file that a hook formatted becomes the export's result, or else an undo would refuse it. */
 static int adopt_formatted(const struct outcome *self, struct error *err)
 {
-	scoped_fd int workspace = apply_log_open_root(self->session, self->export, err);
+	const struct session *directory = commit_directory(self->session, self->export);
+	const json_t *section = apply_log_section(self->export, directory);
+	scoped_fd int workspace = apply_log_open_root(directory, section, err);
 	scoped_strlist untouched = { 0 };
 	scoped_table formatted = { 0 };
 	json_t *step;
@@ -155,18 +166,18 @@ static int adopt_formatted(const struct outcome *self, struct error *err)
 	field_list(self->attempt, "untouched", &untouched);
 	for (size_t i = 0; i < untouched.count; i++) {
 		scoped_free char *path =
-			commit_workspace_path(self->session, self->record.top, untouched.items[i]);
+			commit_workspace_path(directory, self->record.top, untouched.items[i]);
 
 		if (path && table_has(&self->by_hooks, untouched.items[i]))
 			table_put(&formatted, path, NULL);
 	}
-	json_array_foreach(json_object_get(self->export, "steps"), index, step) {
+	json_array_foreach(json_object_get(section, "steps"), index, step) {
 		scoped_free char *path = field_bytes_or_empty(step, "path");
 		struct file_state now;
 
 		if (!table_has(&formatted, path))
 			continue;
-		if (file_state_store(&now, workspace, path, self->session->dir, err) < 0)
+		if (file_state_store(&now, workspace, path, directory->dir, err) < 0)
 			return -1;
 		json_object_set_new(step, "after", file_state_to_json(&now));
 	}

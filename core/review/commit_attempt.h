@@ -20,6 +20,8 @@ struct commit_attempt {
 	struct strlist untouched; /* The exported files that have not been edited since. */
 };
 
+/* An export with a commit changes one directory. Returns that: a part, or the session itself. */
+const struct session *commit_directory(const struct session *, const json_t *export);
 /* Returns the absolute path of a name in COMMIT_DIRECTORY, which it creates. To free. */
 NEVER_NULL char *commit_scratch_path(const struct session *, const char *name);
 /* Converts a path in the repository to one in the workspace, to free. It is NULL if outside. */

@@ -385,7 +385,8 @@ static int check_earlier(struct hook_changes *out, const struct finder *self,
 		scoped_free char *absolute = path_join(session->workspace, path);
 		const char *inside = path_beneath(absolute, self->top);
 
-		if (!reason || table_has(&transaction->by_path, path))
+		/* The export's other directories have receipts of their own. */
+		if (!reason || !path_is_plain(path) || table_has(&transaction->by_path, path))
 			continue;
 		if (!inside)
 			add_line(out, path, reason, ", and an earlier export changed it");

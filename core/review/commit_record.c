@@ -2,19 +2,6 @@
 
 #include "core/util/path.h"
 
-/* The top is stored relative to the workspace, which may move. */
-static char *relative_top(const char *top, const char *workspace)
-{
-	const char *inside = path_beneath(top, workspace);
-	struct buffer up = { 0 };
-
-	if (inside)
-		return xstrdup(inside);
-	for (const char *at = path_beneath(workspace, top); at; at = strchr(at + 1, '/'))
-		buffer_add_text(&up, "../");
-	return buffer_take(&up);
-}
-
 bool commit_record_read(struct commit_record *self, const json_t *export, const char *workspace)
 {
 	const json_t *json = json_object_get(export, "commit");
@@ -45,7 +32,8 @@ bool commit_record_read(struct commit_record *self, const json_t *export, const 
 void commit_record_write(const struct commit_record *self, json_t *export, const char *workspace)
 {
 	json_t *json = json_object(), *files = field_child(json, "files", json_array);
-	scoped_free char *top = relative_top(self->top, workspace);
+	/* The top is stored relative to the workspace, which may move. */
+	scoped_free char *top = path_relative(self->top, workspace);
 
 	field_set_text(json, "top", top);
 	field_set_text(json, "message", self->message);

@@ -1,6 +1,7 @@
 #include "core/review/edit.h"
 
 #include "core/review/merge.h"
+#include "core/workspace/mount.h"
 #include "core/workspace/rewind.h"
 #include "core/workspace/sync_state.h"
 
@@ -39,21 +40,34 @@ static int forget_conflicts(const struct jail_fs *jail_fs, const struct pending_
 	return sync_status_record(&status, jail_fs, (struct sync_event){ 0 }, err);
 }
 
-static int replace_side(const struct jail_fs *jail_fs, const struct change *change,
+static int store_of(const struct jail_fs *jail_fs, const struct change *change)
+{
+	const char *inner;
+
+	return part_locate(jail_fs->session, change->path, &inner)->dir;
+}
+
+/* The pending paths and the blobs are those of the change's own directory. */
+static int replace_side(const struct jail_fs *whole, const struct change *change,
 			const struct file_state *wanted, struct pending_checkpoint *pending,
 			const char *label, struct error *err)
 {
-	scoped_fd int lock = sync_state_lock(jail_fs->session, err);
+	const char *path;
+	const struct session *directory = part_locate(whole->session, change->path, &path);
+	scoped_fd int lock = sync_state_lock(directory, err);
+	scoped_jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped_transaction transaction = { 0 };
 
-	transaction_init(&transaction, jail_fs->view, jail_fs->session->dir);
-	if (!file_state_same(&change->new.state, wanted))
-		transaction_add(&transaction, change->path, &change->new.state, wanted);
-	if (lock < 0 || overlay_open(&overlay, jail_fs->session, err) < 0 ||
-	    commit(jail_fs, &overlay, &transaction, pending, label, err) < 0)
+	if (lock < 0 || workspace_enter(&jail_fs, whole, directory, err) < 0)
 		return -1;
-	return forget_conflicts(jail_fs, pending, err);
+	transaction_init(&transaction, jail_fs.view, directory->dir);
+	if (!file_state_same(&change->new.state, wanted))
+		transaction_add(&transaction, path, &change->new.state, wanted);
+	if (overlay_open(&overlay, directory, err) < 0 ||
+	    commit(&jail_fs, &overlay, &transaction, pending, label, err) < 0)
+		return -1;
+	return forget_conflicts(&jail_fs, pending, err);
 }
 
 int review_edit_file(const struct jail_fs *jail_fs, const struct change *change,
@@ -62,7 +76,7 @@ int review_edit_file(const struct jail_fs *jail_fs, const struct change *change,
 	struct file_state wanted = change->new.state;
 	scoped_pending_checkpoint pending = { 0 };
 
-	if (file_state_store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
+	if (file_state_store_bytes(&wanted, store_of(jail_fs, change), bytes, err) < 0)
 		return -1;
 	return replace_side(jail_fs, change, &wanted, &pending, "(your edit in review)", err);
 }
@@ -72,6 +86,7 @@ static int take_workspace_base(struct pending_checkpoint *pending, struct base *
 {
 	const struct base before = overlay_base(overlay, path);
 
+	overlay = overlay_holding(overlay, &path);
 	*base = (struct base){ .exported = true };
 	if (file_state_store(&base->state, overlay->workspace, path, overlay->session->dir, err) <
 	    0)
@@ -99,7 +114,7 @@ int review_resolve_conflict(const struct jail_fs *jail_fs, const struct overlay 
 	if (!bytes && !merge.conflict && merge.result.text.starts &&
 	    file_state_is_file(&merge.result.state))
 		bytes = &merge.result.text.bytes;
-	if (bytes && file_state_store_bytes(&wanted, jail_fs->session->dir, bytes, err) < 0)
+	if (bytes && file_state_store_bytes(&wanted, store_of(jail_fs, change), bytes, err) < 0)
 		return -1;
 	if (!bytes && favour == FAVOUR_OURS)
 		wanted = base.state;
@@ -120,6 +135,7 @@ int review_restore_reverted(const struct jail_fs *jail_fs, const struct table *r
 		return -1;
 	table_foreach(entry, reverted) {
 		const char *path = entry->key;
+		scoped_free char *shown = part_path(jail_fs->session, path);
 		const struct base_move *export = entry->value,
 				       reverse = { export->after, export->before };
 		struct file_state jail;
@@ -137,7 +153,7 @@ int review_restore_reverted(const struct jail_fs *jail_fs, const struct table *r
 				xasprintf("%s: you had reverted this change, and the jail has "
 					  "changed those lines since; 'fumehood checkpoints' "
 					  "lists where it was made",
-					  path));
+					  shown));
 		else if (!file_state_same(&jail, &wanted.state))
 			transaction_add(&transaction, path, &jail, &wanted.state);
 	}

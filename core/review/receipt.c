@@ -46,12 +46,35 @@ static bool has_changed(const struct export_event *export, const struct session 
 	return export->repository && path_beneath(export->repository, part->prefix);
 }
 
+/* A directory's copy of a receipt has the paths as they are seen from there. */
+static int save(const struct journal_event *given, const struct session *directory,
+		struct error *err)
+{
+	scoped_fd int dir = directory_open_workspace_state(directory->workspace, err);
+	struct journal_event receipt = *given;
+	scoped_strlist paths = { 0 };
+	scoped_json *line = NULL;
+
+	for (size_t i = 0; directory->parent && i < receipt.export.paths.count; i++) {
+		scoped_free char *joined =
+			path_join(directory->parent->workspace, receipt.export.paths.items[i]);
+		scoped_free char *absolute = path_normalise(joined);
+
+		strlist_adopt(&paths, path_relative(absolute, directory->workspace));
+	}
+	if (directory->parent) {
+		receipt.export.paths = paths;
+		receipt.export.workspace = directory->workspace;
+	}
+	line = journal_event_to_json(&receipt);
+	return dir < 0 ? -1 : json_log_add(dir, RECEIPTS_LOG, line, err);
+}
+
 int receipt_file(const struct session *session, struct journal_event *event, struct error *err)
 {
 	scoped_free char *person = receipt_person(session);
 	scoped_chain chain = { 0 };
 	struct journal_event receipt;
-	scoped_json *line = NULL;
 
 	if (chain_follow(&chain, session->dir, err) < 0)
 		return -1;
@@ -68,16 +91,10 @@ int receipt_file(const struct session *session, struct journal_event *event, str
 	receipt = *event;
 	receipt.time = clock_now();
 	receipt.export.session = session->id;
-	line = journal_event_to_json(&receipt);
-	session_foreach_directory(each, session) {
-		scoped_fd int dir = -1;
-
-		if (each != session && !has_changed(&event->export, each))
-			continue;
-		dir = directory_open_workspace_state(each->workspace, err);
-		if (dir < 0 || json_log_add(dir, RECEIPTS_LOG, line, err) < 0)
+	session_foreach_directory(each, session)
+		if ((each == session || has_changed(&event->export, each)) &&
+		    save(&receipt, each, err) < 0)
 			return -1;
-	}
 	return 0;
 }
 

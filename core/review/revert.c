@@ -3,19 +3,19 @@
 #include "core/review/revert_git.h"
 #include "core/review/revert_marks.h"
 #include "core/store/blob.h"
-#include "core/workspace/sync_state.h"
+#include "core/workspace/mount.h"
 
 int revert_begin(struct revert *self, const struct jail_fs *jail_fs, struct error *err)
 {
 	const struct session *session = jail_fs->session;
 
 	self->jail_fs = jail_fs;
-	transaction_init(&self->transaction, jail_fs->view, session->dir);
 	if ((self->marks_lock = marks_lock(session, err)) < 0 ||
-	    (self->sync_lock = sync_state_lock(session, err)) < 0 ||
+	    sync_state_lock_all(&self->sync_locks, session, err) < 0 ||
 	    review_open(&self->review, session, err) < 0)
 		return -1;
-	self->transaction.upper = self->review->overlay.upper;
+	session_foreach_directory(each, session)
+		transaction_init(&self->transactions[each->index], -1, each->dir);
 	return marks_open(&self->marks, self->review, err);
 }
 
@@ -46,6 +46,7 @@ static int store_side(const struct side *side, const struct overlay *overlay, co
 	struct side now = { side->state, .source = side->source };
 	scoped_fd int fd = -1;
 
+	overlay = overlay_holding(overlay, &path);
 	if (side->source == IN_BLOBS || !file_state_has_content(&side->state))
 		return 0;
 	if (side_open(&now, &fd, overlay, path, err) < 0 ||
@@ -84,6 +85,8 @@ static int find_remainder(struct file_state *left, const struct change *plan,
 			  const struct overlay *overlay, struct error *err)
 {
 	const struct file_state *old = &plan->old.state, *new = &plan->new.state;
+	const char *inner = plan->path;
+	int store = overlay_holding(overlay, &inner)->session->dir;
 	bool loses_lines = has_letter(plan, HUNK_TEXT, 'n');
 	scoped_buffer bytes = { 0 };
 
@@ -103,26 +106,31 @@ static int find_remainder(struct file_state *left, const struct change *plan,
 	if (!loses_lines)
 		return store_side(&plan->new, overlay, plan->path, err);
 	change_compose(plan, &bytes);
-	return file_state_store_bytes(left, overlay->session->dir, &bytes, err);
+	return file_state_store_bytes(left, store, &bytes, err);
 }
 
 static int add_steps(struct revert *self, const struct change *change, const struct change *plan,
 		     struct error *err)
 {
 	static const struct file_state absent;
+	const char *path = change->path, *from = change_old_path(change);
+	const struct overlay *whole = &self->review->overlay;
+	struct transaction *transaction =
+		&self->transactions[overlay_holding(whole, &path)->session->index];
 	bool moves_back = has_letter(plan, HUNK_RENAME, 'n');
 	struct change rest = { .path = moves_back ? change->from : change->path,
 			       .from = moves_back ? NULL : change->from,
 			       .old = { change->old.state, .source = change->old.source } };
 
-	if (find_remainder(&rest.new.state, plan, &self->review->overlay, err) < 0 ||
+	if (find_remainder(&rest.new.state, plan, whole, err) < 0 ||
 	    revert_carry_acceptances(&self->marks, change, plan, &rest, err) < 0)
 		return -1;
-	transaction_add(&self->transaction, change->path, &change->new.state,
+	overlay_holding(whole, &from);
+	transaction_add(transaction, path, &change->new.state,
 			moves_back ? &absent : &rest.new.state);
 	strlist_add(&self->event.paths, change->path);
 	if (moves_back)
-		transaction_add(&self->transaction, change->from, &absent, &rest.new.state);
+		transaction_add(transaction, from, &absent, &rest.new.state);
 	return 0;
 }
 
@@ -151,45 +159,108 @@ int revert_add(struct revert *self, const struct change *change, const enum reve
 	return self->event.hunks.count == known ? 0 : add_steps(self, change, &plan, err);
 }
 
-static int save_before(struct revert *self, struct jail_edit *jail_edit, struct error *err)
+/* The revert in one directory. */
+struct directory_edit {
+	struct jail_fs jail_fs;
+	struct jail_edit jail_edit;
+	struct transaction *transaction;
+};
+
+static int begin_edit(struct directory_edit *edit, struct revert *self,
+		      const struct session *directory, struct error *err)
 {
-	if (jail_edit_save_replaced(jail_edit, &self->transaction, err) < 0)
+	struct review *review =
+		directory->parent ? self->review->parts[directory->index - 1] : self->review;
+
+	if (workspace_enter(&edit->jail_fs, self->jail_fs, directory, err) < 0)
 		return -1;
-	self->event.checkpoint = (int64_t)jail_edit->checkpoints.count;
+	edit->transaction->root = edit->jail_fs.view;
+	edit->transaction->upper = review->overlay.upper;
+	return jail_edit_begin(&edit->jail_edit, &edit->jail_fs, &review->overlay, err);
+}
+
+static int save_before(struct revert *self, struct directory_edit *edit, struct error *err)
+{
+	if (jail_edit_save_replaced(&edit->jail_edit, edit->transaction, err) < 0)
+		return -1;
+	self->event.checkpoint =
+		MAX(self->event.checkpoint, (int64_t)edit->jail_edit.checkpoints.count);
 	return 0;
 }
 
-static int write_files(struct revert *self, struct jail_edit *jail_edit,
-		       const struct strlist *paths, struct error *err)
+/* The event is recorded with the last directory. */
+static int write_files(struct revert *self, struct directory_edit *edit, bool is_last,
+		       struct error *err)
 {
 	const struct journal_event event = { .type = EVENT_REVERT, .revert = self->event };
+	struct jail_edit *jail_edit = &edit->jail_edit;
 	scoped_pending_checkpoint pending = { 0 };
+	scoped_strlist paths = { 0 }, notices = { 0 };
+	bool has_unstaged;
 	int result;
 
-	jail_edit->event = &event;
-	result = jail_edit_commit(jail_edit, &self->transaction, &pending, LABEL_REVERT, err);
+	for (size_t i = 0; i < edit->transaction->count; i++)
+		strlist_add(&paths, edit->transaction->steps[i]->path);
+	jail_edit->event = is_last ? &event : NULL;
+	result = jail_edit_commit(jail_edit, edit->transaction, &pending, LABEL_REVERT, err);
 	jail_edit->event = NULL;
-	if (result < 0 || !revert_update_git(self->jail_fs, paths, &self->notices))
-		return result;
-	return jail_edit_checkpoint(jail_edit, NULL, UNSAVED_GIT, LABEL_REVERT, err);
+	if (result < 0)
+		return -1;
+	has_unstaged = revert_update_git(&edit->jail_fs, &paths, &notices);
+	part_add_notices(&self->notices, edit->jail_fs.session, &notices);
+	return has_unstaged ? jail_edit_checkpoint(jail_edit, NULL, UNSAVED_GIT, LABEL_REVERT, err)
+			    : 0;
+}
+
+/* Every directory is saved before any is changed, so that one checkpoint undoes all of it. */
+static int edit_all(struct revert *self, struct directory_edit *edits, size_t count,
+		    struct error *err)
+{
+	size_t last = 0;
+
+	/* The new acceptances are for hunks that do not exist yet, so saving them first is safe. */
+	if (rejections_check_current(&self->marks.rejections, err) < 0 ||
+	    marks_save(&self->marks, err) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++) {
+		if (begin_edit(&edits[i], self, session_directory(self->jail_fs->session, i), err) <
+			    0 ||
+		    save_before(self, &edits[i], err) < 0)
+			return -1;
+		last = edits[i].transaction->count ? i : last;
+	}
+	for (size_t i = 0; i <= last; i++)
+		if (edits[i].transaction->count && write_files(self, &edits[i], i == last, err) < 0)
+			return -1;
+	return 0;
 }
 
 int revert_commit(struct revert *self, struct error *err)
 {
-	scoped_jail_edit jail_edit = { 0 };
-	scoped_strlist paths = { 0 };
+	struct directory_edit edits[PARTS_MAX + 1];
+	const size_t count = 1 + self->jail_fs->session->part_count;
+	bool has_written = false, has_rest = false;
+	int result;
 
-	for (size_t i = 0; i < self->transaction.count; i++)
-		strlist_add(&paths, self->transaction.steps[i]->path);
-	/* The new acceptances are for hunks that do not exist yet, so saving them first is safe. */
-	if (rejections_check_current(&self->marks.rejections, err) == 0 &&
-	    marks_save(&self->marks, err) == 0 &&
-	    jail_edit_begin(&jail_edit, self->jail_fs, &self->review->overlay, err) == 0 &&
-	    save_before(self, &jail_edit, err) == 0 &&
-	    write_files(self, &jail_edit, &paths, err) == 0)
+	for (size_t i = 0; i < count; i++)
+		edits[i] = (struct directory_edit){ JAIL_FS_INIT,
+						    .transaction = &self->transactions[i] };
+	result = edit_all(self, edits, count, err);
+	for (size_t i = 0; i < count; i++) {
+		has_written |= edits[i].jail_edit.is_written;
+		has_rest |= edits[i].transaction->count && !edits[i].jail_edit.is_written;
+		jail_edit_end(&edits[i].jail_edit);
+		workspace_unmount(&edits[i].jail_fs);
+	}
+	if (result == 0)
 		return 0;
-	if (!jail_edit.is_written)
+	if (!has_written)
 		return error_wrap(err, "nothing was reverted");
+	if (has_rest)
+		return error_wrap(
+			err,
+			"only some directories were reverted; 'fumehood rewind %jd' undoes that",
+			(intmax_t)self->event.checkpoint);
 	error_wrap(err, "the files were reverted, but recording that failed");
 	return 1;
 }
@@ -198,11 +269,12 @@ void revert_free(struct revert *self)
 {
 	marks_free(&self->marks);
 	review_free(self->review);
-	transaction_free(&self->transaction);
+	for (size_t i = 0; i < ARRAY_SIZE(self->transactions); i++)
+		transaction_free(&self->transactions[i]);
 	strlist_free(&self->event.paths);
 	strlist_free(&self->event.hunks);
 	json_decref(self->event.lines);
 	strlist_free(&self->notices);
-	close_fd(&self->sync_lock);
+	sync_state_unlock_all(&self->sync_locks);
 	close_fd(&self->marks_lock);
 }

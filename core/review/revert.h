@@ -6,16 +6,17 @@
 #define CORE_REVIEW_REVERT_H
 
 #include "core/review/marks.h"
-#include "core/workspace/jail_edit.h"
+#include "core/workspace/sync_state.h"
 
 enum revert_scope { REVERT_NOTHING, REVERT_REJECTED, REVERT_ALL }; /* Which lines of a hunk. */
 
 struct revert {
 	const struct jail_fs *jail_fs;
-	int marks_lock, sync_lock;
+	int marks_lock;
+	struct sync_locks sync_locks;
 	struct review *review;
 	struct marks marks;
-	struct transaction transaction;
+	struct transaction transactions[PARTS_MAX + 1]; /* By the index of their directory. */
 	struct revert_event event; /* What is taken out, and the checkpoint that still has it. */
 	struct strlist notices;	   /* Unescaped messages about the jail's index and commits. */
 };
@@ -28,14 +29,14 @@ int revert_open_change(struct revert *, struct change *, struct error *);
 bool revert_may_be_rejected(const struct marks *, const struct change *);
 /* Takes one scope for each hunk of an open change. */
 int revert_add(struct revert *, const struct change *, const enum revert_scope *, struct error *);
-/* Returns 0, or -1 with the jail unchanged, or 1 if it was reverted but `err` has a warning. */
+/* Returns 0, or -1 if the revert is not done, or 1 if it was reverted but `err` has a warning. */
 int revert_commit(struct revert *, struct error *);
 void revert_free(struct revert *);
 
 #define scoped_revert scoped(revert_free) struct revert
 #define REVERT_INIT                                                                                \
 	{                                                                                          \
-		.marks_lock = -1, .sync_lock = -1                                                  \
+		.marks_lock = -1                                                                   \
 	}
 
 #endif

@@ -50,7 +50,8 @@ static int set_old_side(const struct overlay *overlay, struct change *change, st
 	return 0;
 }
 
-struct review *review_locate(struct review *review, const char **path)
+/* Returns the review of the directory that has this path, and makes the path relative to that. */
+static struct review *review_locate(struct review *review, const char **path)
 {
 	size_t index = overlay_holding(&review->overlay, path)->session->index;
 
@@ -183,12 +184,12 @@ static int visit(void *context, const char *path, const struct file_state *jail,
 	return add_if_changed(review, path, *jail, err) < 0 ? -1 : 1;
 }
 
-void review_load_committed(struct review *review, struct undone_edits *undone,
+void review_load_committed(struct review *review, const char *place, struct undone_edits *undone,
 			   const struct strlist *paths)
 {
 	struct error err;
 
-	if (undone_edits_load(undone, &review->overlay, paths, &err) < 0)
+	if (undone_edits_load(undone, overlay_holding(&review->overlay, &place), paths, &err) < 0)
 		strlist_adopt(&review->warnings,
 			      xasprintf("git could not check which changes revert your work: %s",
 					err.message));
@@ -205,7 +206,7 @@ static int scan_changes(struct review *review, const char *top, struct error *er
 	for (size_t i = 0; i < review->count; i++)
 		if (!review->changes[i].ignored)
 			strlist_add(&paths, review->changes[i].path);
-	review_load_committed(review, &review->undone, &paths);
+	review_load_committed(review, "", &review->undone, &paths);
 	for (size_t i = 0; i < review->count; i++)
 		if (review->changes[i].new.state.kind &&
 		    flag_if_reverting(review, &review->changes[i], err) < 0)

@@ -42,8 +42,6 @@ int review_open_directory(struct review **out, const struct session *, const str
 /* Reviews what the jail created as `name` next to the workspace. Paths start with that name. */
 int review_open_beside(struct review **out, const struct session *, const char *name,
 		       struct error *);
-/* Returns the review of the directory that has this path, and makes the path relative to that. */
-struct review *review_locate(struct review *, const char **path);
 /* Whether the workspace already has the jail's file, for example after a git merge. */
 bool review_is_in_workspace(const struct review *, const struct change *);
 /* Opens a change, and sets its flags. Close it with change_close. */
@@ -51,8 +49,12 @@ int review_inspect(struct review *, struct change *, struct error *);
 struct change *review_find(const struct review *, const char *path); /* Or NULL. */
 void review_free(struct review *);				     /* Accepts NULL. */
 
-/* Asks git for the user's edits of these paths. A failure becomes a warning of the review. */
-void review_load_committed(struct review *, struct undone_edits *, const struct strlist *paths);
+/*
+ * Asks git for the user's edits of these paths, which are within the directory that has `place`. A
+ * failure becomes a warning of the review.
+ */
+void review_load_committed(struct review *, const char *place, struct undone_edits *,
+			   const struct strlist *paths);
 
 /* Folds an inspected change into the digest that `apply --expect` checks. */
 void review_digest_add(struct hasher *, const struct change *);

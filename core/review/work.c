@@ -1,7 +1,6 @@
 #include "core/review/work.h"
 
 #include "core/git/objects.h"
-#include "core/util/escape.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/mount.h"
@@ -29,8 +28,23 @@ static struct work_item *work_add(struct work *work, enum work_kind kind, const 
 	return item;
 }
 
-int work_repository(struct repo *out, struct work *work, const char *path, struct error *err)
+struct work *work_holding(struct work *work, const char **path)
 {
+	const struct session *part = part_locate(work->session, *path, path);
+
+	return part == work->session ? work : work->parts[part->index - 1];
+}
+
+struct repo work_host_repository(const struct session *session, const char *path)
+{
+	const struct session *directory = part_locate(session, path, &path);
+
+	return repo_on_host(directory->workspace, path);
+}
+
+int work_repository(struct repo *out, struct work *whole, const char *path, struct error *err)
+{
+	struct work *work = work_holding(whole, &path);
 	const struct followed_repo *known = sync_state_find(&work->followed, path);
 	scoped_free char *objects = NULL, *directory = NULL;
 	scoped_fd int made = -1;
@@ -478,22 +492,20 @@ static bool was_written(const struct overlay *overlay, const char *git_dir)
 	return overlay_stat(overlay, git_dir, &state, &unused) == 0 && state.kind != KIND_ABSENT;
 }
 
-void work_open(struct work *work, const struct review *review)
+/* Lists one directory's items, and adds the absolute path of each linked worktree. */
+static void list_directory(struct work *work, const struct review *review,
+			   struct strlist *worktrees)
 {
 	const struct overlay *overlay = &review->overlay;
-	scoped_strlist worktrees = { 0 };
 	struct error err;
 
-	*work = (struct work){ overlay->session, .jail = JAIL_FS_INIT };
-	if (overlay->session->pack || review->is_past)
-		return;
 	if (sync_state_load(&work->followed, work->session, &err) < 0)
 		add_unreadable(work, ".git", err.message);
 	for (size_t i = 0; i < work->followed.count; i++) {
 		const struct followed_repo *repo = &work->followed.repos[i];
 
 		if (was_written(overlay, repo->git_dir) &&
-		    list_repository(work, repo, overlay, &worktrees, &err) < 0)
+		    list_repository(work, repo, overlay, worktrees, &err) < 0)
 			add_unreadable(work, repo->git_dir, err.message);
 	}
 	/*
@@ -504,7 +516,7 @@ void work_open(struct work *work, const struct review *review)
 		scoped_free char *path =
 			path_join(work->session->workspace, review->worktrees.items[i]);
 
-		if (!strlist_has(&worktrees, path))
+		if (!strlist_has(worktrees, path))
 			add_unreadable(
 				work, review->worktrees.items[i],
 				"it has the .git file of a worktree, but git does not list it");
@@ -513,7 +525,52 @@ void work_open(struct work *work, const struct review *review)
 		work_add(work, WORK_REPOSITORY, review->nested.items[i]);
 	if (!sync_state_find(&work->followed, "") && was_written(overlay, ".git"))
 		work_add(work, WORK_REPOSITORY, ".git");
-	add_beside(work, &overlay->setup.beside, &worktrees);
+}
+
+/* Returns the name of a part's item as the session has it, such as ../lib:main, to free. */
+static char *name_in_session(const struct work_item *item, const struct session *part)
+{
+	scoped_free char *joined = path_join(part->workspace, item->name);
+	scoped_free char *absolute = path_normalise(joined);
+
+	if (item->tip && item->kind != WORK_WORKTREE)
+		return xasprintf("%s%c%s", part->prefix, *item->repository ? '/' : ':', item->name);
+	return *item->name == '/' ? xstrdup(item->name)
+				  : path_relative(absolute, part->parent->workspace);
+}
+
+static void adopt_items(struct work *work, struct work *part)
+{
+	array_foreach(const struct work_item, item, part->items, part->count) {
+		struct work_item *moved = array_push(work->items, work->count);
+
+		*moved = *item;
+		moved->name = name_in_session(item, part->session);
+		moved->repository =
+			item->repository ? part_path(part->session, item->repository) : NULL;
+		free(item->name);
+		free(item->repository);
+	}
+	part->count = 0;
+}
+
+void work_open(struct work *work, const struct review *review)
+{
+	const struct session *session = review->overlay.session;
+	scoped_strlist worktrees = { 0 };
+
+	*work = (struct work){ session, .jail = JAIL_FS_INIT };
+	if (session->pack || review->is_past)
+		return;
+	list_directory(work, review, &worktrees);
+	for (size_t i = 0; i < session->part_count; i++) {
+		struct work *part = work->parts[i] = xcalloc(1, sizeof(*part));
+
+		*part = (struct work){ session->parts[i], .jail = JAIL_FS_INIT };
+		list_directory(part, review->parts[i], &worktrees);
+		adopt_items(work, part);
+	}
+	add_beside(work, &review->overlay.setup.beside, &worktrees);
 }
 
 void work_close(struct work *work)
@@ -523,6 +580,10 @@ void work_close(struct work *work)
 		free(work->items[i].repository);
 		free(work->items[i].tip);
 		free(work->items[i].detail);
+	}
+	for (size_t i = 0; i < PARTS_MAX && work->parts[i]; i++) {
+		work_close(work->parts[i]);
+		free(work->parts[i]);
 	}
 	if (work->session)
 		workspace_unmount(&work->jail);
@@ -538,42 +599,4 @@ const char *work_first_commits(const struct work *work)
 		if (work->items[i].kind == WORK_COMMITS)
 			return work->items[i].name;
 	return NULL;
-}
-
-char *work_phrase(const struct work_item *item)
-{
-	const char *s = plural(item->count);
-
-	switch (item->kind) {
-	case WORK_COMMITS:
-		return xasprintf("%zu commit%s on %s", item->count, s, item->name);
-	case WORK_STASH:
-		return xasprintf("the stash %s", item->name);
-	case WORK_WORKTREE:
-		return xasprintf("%zu uncommitted file%s in the worktree %s", item->count, s,
-				 item->name);
-	case WORK_STAGED:
-		return xasprintf("%zu file%s whose staged content is nowhere else", item->count, s);
-	case WORK_UNREFERENCED:
-		return xasprintf("the commit %s, which no branch has", item->name);
-	case WORK_BESIDE:
-		return xasprintf("%zu file%s beside the workspace, in %s", item->count, s,
-				 item->name);
-	case WORK_REPOSITORY:
-		return xasprintf("the history of a new repository, %s", item->name);
-	case WORK_UNREADABLE:
-		break;
-	}
-	return xasprintf("work in %s that could not be examined", item->name);
-}
-
-void work_add_command(struct buffer *out, const struct work_item *item)
-{
-	if (item->tip)
-		buffer_add_text(out, "fumehood apply --branch NAME --from ");
-	else if (item->kind == WORK_BESIDE)
-		buffer_add_text(out, "fumehood apply ");
-	else
-		return;
-	quote_words(out, &item->name, 1);
 }

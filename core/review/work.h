@@ -35,20 +35,19 @@ struct work {
 	char *scratch;
 	struct work_item *items;
 	size_t count;
+	struct work *parts[PARTS_MAX]; /* Their items have been moved to the list above. */
 };
 
 /* Lists the session's work. Anything that cannot be read becomes an item too. Always close it. */
 void work_open(struct work *, const struct review *);
 void work_close(struct work *);
+/* Returns the work of the directory that has this repository, and makes the path relative to it. */
+struct work *work_holding(struct work *, const char **path);
+struct repo work_host_repository(const struct session *, const char *path);
 /* Opens one of the jail's repositories, with the temporary commits of its uncommitted work. */
 int work_repository(struct repo *out, struct work *, const char *path, struct error *);
 
 const char *work_first_commits(const struct work *); /* The name of that item, or NULL. */
-
-/* The text from these still has to be escaped. */
-char *work_phrase(const struct work_item *); /* "2 commits on main", to free. */
-/* Appends the command that exports the item, if there is one. */
-void work_add_command(struct buffer *, const struct work_item *);
 
 #define scoped_work scoped(work_close) struct work
 

@@ -7,7 +7,7 @@
 #include "core/review/commit_attempt.h"
 #include "core/review/marks.h"
 #include "core/review/review.h"
-#include "core/review/work.h"
+#include "core/review/work_text.h"
 #include "core/sandbox/stage.h"
 #include "core/session/client.h"
 #include "core/session/migrate.h"

@@ -26,8 +26,7 @@ static int undo_and_restore(const struct session *session, struct strlist *undon
 	struct table withdrawn[PARTS_MAX + 1] = { 0 };
 	int result = export_undo(session, client_record, undone, withdrawn, notices, err);
 
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		if (result == 0)
 			result = restore(each, &withdrawn[each->index], notices, err);
 		table_free(&withdrawn[each->index], free);
@@ -46,7 +45,8 @@ static void restore_rebased(const struct session *session, const char *commit,
 	for (size_t i = 0; i < tips.count; i++)
 		strlist_adopt(notices,
 			      xasprintf("the jail's commits had been rebased onto that commit; "
-					"'fumehood commits --from %.12s' lists the originals",
+					"'fumehood commits --from %s%s%.12s' lists the originals",
+					session->prefix ?: "", session->prefix ? ":" : "",
 					tips.items[i]));
 }
 
@@ -57,8 +57,9 @@ int undo_last_export(const struct session *session, struct strlist *undone, stru
 	bool follows = commit && catch_up_is_wanted(session);
 	int result = undo_and_restore(session, undone, notices, err);
 
-	if (result >= 0 && commit && !session->pack)
-		restore_rebased(session, commit, notices);
+	session_foreach_directory(each, session)
+		if (result >= 0 && commit && !session->pack)
+			restore_rebased(each, commit, notices);
 	if (result == 0 && follows)
 		catch_up_run(session, notices);
 	return result;

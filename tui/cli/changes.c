@@ -9,6 +9,7 @@
 #include "core/review/provenance.h"
 #include "core/review/review.h"
 #include "core/review/tried.h"
+#include "core/review/work_text.h"
 #include "core/session/catch_up.h"
 #include "core/util/progress.h"
 #include "core/workspace/sync.h"

@@ -1,5 +1,6 @@
 /* The command that lists the jail's new commits, and prints one with its message and diff. */
 #include "core/review/flags.h"
+#include "core/review/work_text.h"
 #include "core/util/clock.h"
 #include "tui/cli/command.h"
 #include "tui/cli/diff.h"

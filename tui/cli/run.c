@@ -6,7 +6,7 @@
 #include "core/event/journal.h"
 #include "core/ipc/wire.h"
 #include "core/policy/layers.h"
-#include "core/review/work.h"
+#include "core/review/work_text.h"
 #include "core/secrets/redact.h"
 #include "core/session/client.h"
 #include "core/session/gc.h"

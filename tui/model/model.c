@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "core/review/marks.h"
+#include "core/review/work_text.h"
 #include "core/session/client.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"

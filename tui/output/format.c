@@ -5,6 +5,7 @@
 #include "core/event/describe.h"
 #include "core/review/flags.h"
 #include "core/review/notes.h"
+#include "core/review/work_text.h"
 #include "core/util/clock.h"
 #include "core/util/path.h"
 

@@ -5,6 +5,7 @@
 #include "core/event/reviewers.h"
 #include "core/review/flags.h"
 #include "core/review/tried.h"
+#include "core/review/work_text.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
 #include "core/util/path.h"
