@@ -6,13 +6,12 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.e2e.test_review import LINES
 from tests.e2e.test_review_screen import apply, review
-from tests.harness import FUMEHOOD, SABOTAGE, snapshot, until
+from tests.harness import FUMEHOOD, SABOTAGE, snapshot
 
 BOTH = "echo two >>a.txt; cd ../lib; echo more >>a.txt; sed -i 's/^line 2$/second/' src/long"
 
@@ -96,6 +95,19 @@ def test_a_fault_leaves_all_or_none(box, lib, verb, fault):
     assert both(box, lib) == states[verb] and (was_split or fault == "full")
 
 
+def test_a_full_file_system_under_a_part_leaves_the_workspace_unchanged(box):
+    (box.home / "lib").mkdir()
+    profile = " ".join(box.profile("mounts: {write: [../lib]}\n"))
+    done = box.unshared(
+        f"""set -e; mount -t tmpfs -o size=64k none ../lib
+        fumehood run {profile} -- sh -c 'echo two >>a.txt; seq 50000 >../lib/large'
+        fumehood apply --all || cat a.txt; ls -A ../lib
+        mount -o remount,size=4m ../lib; fumehood apply --all; fumehood undo >/dev/null; cat a.txt; ls -A ../lib"""
+    )
+    assert done.stdout == "one\napplied ../lib/large\napplied a.txt\none\n", done.stderr
+    assert "No space left" in done.stderr and done.returncode == 0
+
+
 def test_a_waiting_apply_first_recovers_a_session_that_has_the_directories_the_other_way_round(box, lib):
     run(box, "echo two >>a.txt; echo more >>../lib/a.txt")
     run(box, "echo b >b; echo b >../repo/b", directory="repo", cwd=lib)
@@ -111,9 +123,9 @@ def test_a_waiting_apply_first_recovers_a_session_that_has_the_directories_the_o
             lock = os.open(state, os.O_RDONLY)
             stack.callback(os.close, lock)
             fcntl.flock(lock, fcntl.LOCK_EX)
-        waiting = subprocess.Popen([FUMEHOOD, "apply", "--all"], cwd=lib, env=box.env)
+        waiting = subprocess.Popen([FUMEHOOD, "apply", "--all"], cwd=lib, env=box.env, stderr=subprocess.PIPE)
         box.started.append(waiting)
-        until(lambda: re.search(rf"-> FLOCK +\w+ +WRITE +{waiting.pid} ", Path("/proc/locks").read_text()))
+        assert any(b"waiting for another" in line for line in waiting.stderr)
     assert waiting.wait() == 0
     for top in (box.repo, lib):
         assert (top / "a.txt").read_text() == "one\n" and (top / "b").exists() and not list(top.glob(".fumehood*"))
