@@ -121,6 +121,7 @@ test: deps
 test-all:
 	@.ci/deps build lint
 	@.ci/lint
+	@.ci/analyze
 	@for suite in test test-network test-assistants test-guard test-stress test-sanitized test-threads \
 		fuzz test-install test-vm; do \
 		$(MAKE) --no-print-directory $$suite || exit; done
