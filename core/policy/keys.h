@@ -6,9 +6,9 @@
 #include "core/util/yaml.h"
 
 /*
- * A row has a constant, the key's section and name, its shape, and the function in keys.c that
- * checks and parses each value. A key at the top level has only a section.
- * The detectors' keys come last, from KEY_SEVERITY.
+ * A row has a constant, the key's section and name, its shape, and the function in key_checks.c
+ * that checks and parses each value. A key at the top level has only a section. The detectors' keys
+ * come last, from KEY_SEVERITY.
  */
 /* clang-format off */
 #define PROFILE_KEYS(K) \
