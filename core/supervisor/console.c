@@ -3,8 +3,7 @@
 #include <signal.h>
 #include <termios.h>
 
-#include "core/event/recording.h"
-#include "core/secrets/redact_cast.h"
+#include "core/supervisor/console_tape.h"
 #include "core/supervisor/network.h"
 #include "core/supervisor/paste.h"
 #include "core/supervisor/workspace_helper.h"
@@ -13,17 +12,15 @@
 
 #define OUTPUT_BACKLOG_MAX (256 << 10)
 #define INPUT_BACKLOG_MAX (16 << 20)
-#define RECORDING_BYTES_MAX (1LL << 30)
 #define STALL_MS 500
 #define JOURNAL_NOTICE_MS 25
-#define REDACT_AFTER_MS 20
 #define DRAIN_READS_MAX 64 /* A background process may go on writing for ever. */
 
 struct console {
 	struct console *next;
 	struct consoles *all;
 	int command, fds[3];
-	struct event *events[3], *stall_timer, *redact_timer;
+	struct event *events[3], *stall_timer;
 	bool terminal, is_throttled, input_ended;
 	struct winsize size;
 	struct peer *peers;
@@ -31,10 +28,7 @@ struct console {
 	struct peer *leader;
 	struct buffer input;
 	struct paste_mode paste_mode;
-	struct recording *recording;
-	struct cast_redactor *redactor; /* It buffers the output that is not recorded yet. */
-	off_t recorded_from, recorded_bytes;
-	size_t unrecorded;
+	struct console_tape tape; /* Only the first command has one that is open. */
 };
 
 struct consoles {
@@ -54,70 +48,15 @@ static void close_stream(struct console *console, int stream)
 	close_fd(&console->fds[stream]);
 }
 
-static void end_recording(struct console *console)
+static void on_recorded(void *context, size_t output)
 {
-	struct error ignored;
+	const struct console *console = context;
 
-	cast_redactor_flush(console->redactor, true, &ignored);
-	cast_redactor_free(console->redactor);
-	loop_drop(&console->redact_timer);
-	recording_close(console->recording, console->all->spec.seals);
-	console->recording = NULL;
-}
-
-static void stop_recording(struct console *console, const char *why)
-{
-	scoped_free char *message = xasprintf("the terminal is no longer recorded: %s", why);
-
-	end_recording(console);
-	alerts_raise(console->all->spec.alerts,
-		     &ALERT_OF_FAILURE("recording", SEVERITY_MEDIUM, message));
-}
-
-static off_t recorded_size(const struct console *console)
-{
-	return console->recording ? recording_size(console->recording) : 0;
-}
-
-static int write_event(void *context, const struct cast_event *event, struct error *err)
-{
-	struct console *console = context;
-	size_t output = event->code == 'o' ? event->length : 0;
-
-	if (recording_add(console->recording, event, !console->terminal, err) < 0)
-		return -1;
-	console->unrecorded -= output;
 	foreach_peer(peer, console) {
 		if (peer->unrecorded)
-			peer->missed_from = recorded_size(console);
+			peer->missed_from = console_tape_size(&console->tape);
 		peer->unrecorded -= MIN(peer->unrecorded, output);
 	}
-	return 0;
-}
-
-static void on_redact_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-	struct console *console = context;
-	struct error err;
-
-	if (cast_redactor_flush(console->redactor, false, &err) < 0)
-		stop_recording(console, err.message);
-}
-
-static void record(struct console *console, struct cast_event event)
-{
-	struct error err;
-
-	if (!console->recording)
-		return;
-	event.ms = recording_clock_ms(console->recording);
-	console->recorded_bytes += (off_t)event.length;
-	console->unrecorded += event.code == 'o' ? event.length : 0;
-	loop_soon(console->redact_timer, REDACT_AFTER_MS);
-	if (console->recorded_bytes > RECORDING_BYTES_MAX)
-		stop_recording(console, "this run has printed more than 1 GiB");
-	else if (cast_redactor_add(console->redactor, &event, &err) < 0)
-		stop_recording(console, err.message);
 }
 
 static void send_size(const struct console *console, struct peer *peer)
@@ -148,15 +87,13 @@ static void catch_up(struct peer *peer)
 	/*
 	 * Recorded output is replayed at the size that it was printed for, so record all there is.
 	 */
-	if (console->recording)
-		on_redact_timer(-1, 0, console);
+	console_tape_flush(&console->tape);
 	peer->is_stalled = false;
-	peer_notify(peer, &(struct ipc_notice){
-				  .type = NOTICE_MISSED,
-				  .missed = { peer->missed_from, recorded_size(console) } });
+	peer_notify(peer, &(struct ipc_notice){ .type = NOTICE_MISSED,
+						.missed = { peer->missed_from,
+							    console_tape_size(&console->tape) } });
 	send_size(console, peer);
-	if (console->recording)
-		cast_redactor_peek(console->redactor, send_unrecorded, peer);
+	console_tape_peek(&console->tape, send_unrecorded, peer);
 	peer_notify(peer, &(struct ipc_notice){ .type = NOTICE_JOURNAL });
 }
 
@@ -197,8 +134,8 @@ static void on_stall(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	foreach_peer(peer, console) {
 		if (peer->is_viewer && is_behind(peer)) {
 			peer->is_stalled = true;
-			peer->missed_from = recorded_size(console);
-			peer->unrecorded = console->unrecorded;
+			peer->missed_from = console_tape_size(&console->tape);
+			peer->unrecorded = console->tape.unrecorded;
 		}
 	}
 	throttle(console);
@@ -230,7 +167,7 @@ static bool relay(struct console *console, int stream)
 	note_stream(console, FRAME_OUTPUT, chunk, (size_t)got);
 	paste_mode_follow(&console->paste_mode, chunk, (size_t)got);
 	workspace_helper_check_logins(console->all->spec.helper);
-	record(console, (struct cast_event){ 0, 'o', chunk, (size_t)got });
+	console_tape_add(&console->tape, (struct cast_event){ 0, 'o', chunk, (size_t)got });
 	return true;
 }
 
@@ -300,7 +237,8 @@ static void make_leader(struct peer *peer)
 	console->size = peer->size;
 	ioctl(console->fds[FRAME_INPUT], TIOCSWINSZ, &console->size);
 	if (resized)
-		record(console, cast_size_event(size, 0, peer->size.ws_col, peer->size.ws_row));
+		console_tape_add(&console->tape,
+				 cast_size_event(size, 0, peer->size.ws_col, peer->size.ws_row));
 	foreach_peer(other, console)
 		if (!other->is_stalled)
 			send_size(console, other);
@@ -308,18 +246,14 @@ static void make_leader(struct peer *peer)
 
 static int start_recording(struct console *console, struct error *err)
 {
-	const struct winsize *size = &console->size;
+	const struct consoles_spec *spec = &console->all->spec;
 
-	if (recording_open(&console->recording, console->all->spec.session->dir, size->ws_col,
-			   size->ws_row, err) < 0)
-		return -1;
-	/* A client that attaches later replays this run from here, starting with the size. */
-	console->recorded_from = recorded_size(console);
-	console->redactor = cast_redactor_new(
-		console->all->spec.redactor,
-		(struct cast_sink){ write_event, .context = console, .columns = size->ws_col });
-	console->redact_timer = evtimer_new(console->all->spec.loop, on_redact_timer, console);
-	return recording_add_size(console->recording, size->ws_col, size->ws_row, err);
+	return console_tape_open(&console->tape,
+				 (struct console_tape_spec){ spec->loop, spec->session->dir,
+							     spec->redactor, spec->alerts,
+							     spec->seals, !console->terminal,
+							     on_recorded, console },
+				 &console->size, err);
 }
 
 int consoles_spawn(struct consoles *all, struct peer *peer, const struct sandbox_command *wanted,
@@ -400,7 +334,7 @@ int consoles_terminal(const struct consoles *all)
 
 void consoles_describe(const struct consoles *all, struct start_event *start)
 {
-	start->recorded_ms = recording_clock_ms(all->first_command->recording);
+	start->recorded_ms = recording_clock_ms(all->first_command->tape.recording);
 	start->headless = !all->first_command->terminal;
 }
 
@@ -409,8 +343,7 @@ void consoles_drain(struct consoles *all)
 	while (all->list != all->first_command)
 		consoles_end(all, all->list->command, 128 + SIGKILL);
 	drain(all->first_command);
-	if (all->first_command->recording)
-		end_recording(all->first_command);
+	console_tape_close(&all->first_command->tape);
 }
 
 /* Clients read the journal themselves. One that is behind is notified when it has caught up. */
@@ -442,7 +375,7 @@ struct consoles *consoles_new(struct consoles_spec spec)
 void consoles_attach(struct consoles *all, struct peer *peer, struct winsize size)
 {
 	peer->is_viewer = true;
-	peer->missed_from = all->first_command->recorded_from;
+	peer->missed_from = all->first_command->tape.run_offset;
 	attach(all->first_command, peer);
 	catch_up(peer);
 	console_resize(peer, size);

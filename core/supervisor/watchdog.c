@@ -2,77 +2,35 @@
 
 #include <inttypes.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/param.h>
-#include <sys/statvfs.h>
 
-#include "core/sandbox/stage.h"
+#include "core/supervisor/disk_quota.h"
+#include "core/supervisor/limit_alerts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/path.h"
-#include "core/util/worker.h"
-#include "core/workspace/tree.h"
 
 #define PERIOD_MIN_MS 20
 #define PERIOD_MAX_MS 500
 #define GROWTH_BYTES_PER_MS (4 << 20) /* About as fast as memory can be allocated. */
-#define QUIET_MS 5000
-#define REFUSED_FORKS KEY_COUNT /* Its alert must not suppress one about a kill. */
 #define STOP_ROUNDS 64
 #define USAGE_PERIOD_MS 10000
 #define USAGE_MEMORY_STEP (128 << 20)
 #define USAGE_PROCESS_STEP 64
-#define DISK_GROWTH_BYTES_PER_MS (2 << 20)
-#define REMEASURE_MS 60000
-#define FREED_BYTES_MAX (4ULL << 30) /* Others may free this much as the jail writes. */
-#define OVERRUNS_MAX 3
-
-/*
- * Measuring walks the session's directory, which is slow, so it waits until the file system has
- * lost enough free space that the limit could have been reached. Other programs can hide that loss
- * by freeing space, so it also measures once a minute.
- */
-struct disk_quota {
-	/* The limit, and after a kill a little more, so that the jail can clean up. */
-	uint64_t allowed;
-	uint64_t used, free_at_measure, measured;
-	int64_t measured_ms;
-	struct table written; /* The bytes that each process had written at the last measure. */
-	bool is_measuring, is_known, was_full;
-	int overruns;
-};
 
 struct watchdog {
 	struct watchdog_spec spec;
 	struct event *timer, *deadline;
 	int64_t deadline_ms, held_ms; /* `held_ms` is when the clock stopped, or 0. */
-	struct disk_quota disk;
-	int64_t quiet_until_ms[KEY_COUNT + 1];
+	struct disk_quota *disk;
+	struct limit_alerts alerts;
 	uint64_t oom_kills, refused_forks, execs;
 	struct resource_usage recorded;
-	int64_t recorded_ms, usage_seq;
+	int64_t recorded_ms;
 	/* The start time of the newest process, when the jail last used under half of its limit. */
 	uint64_t last_low_tick;
 };
-
-/* After an alert, there is none about the same resource for QUIET_MS. */
-static PRINTF_LIKE(3, 4) void raise_limit_alert(struct watchdog *self, enum key resource,
-						const char *format, ...)
-{
-	char message[512];
-	va_list arguments;
-
-	if (clock_steady_ms() < self->quiet_until_ms[resource])
-		return;
-	self->quiet_until_ms[resource] = clock_steady_ms() + QUIET_MS;
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	alerts_raise(self->spec.alerts, &(struct alert){ "limit", message, SEVERITY_MEDIUM,
-							 .events = { self->usage_seq } });
-}
 
 /* Updates *seen from a counter of the cgroup, and returns whether it has grown. */
 static bool read_counter(const struct watchdog *self, uint64_t *seen, const char *file,
@@ -84,220 +42,6 @@ static bool read_counter(const struct watchdog *self, uint64_t *seen, const char
 
 	*seen = path ? read_labelled_number(AT_FDCWD, path, counter) : 0;
 	return *seen > before;
-}
-
-static uint64_t free_bytes(const struct watchdog *self)
-{
-	struct statvfs system;
-
-	return fstatvfs(self->spec.session_dir, &system) < 0
-		       ? 0
-		       : (uint64_t)system.f_bfree * system.f_frsize;
-}
-
-/* Returns the bytes in use, and names a directory that is full, if one is. */
-static uint64_t measure_tmpfs(int root, const char **full)
-{
-	uint64_t bytes = 0;
-
-	for (const char *const *directory = temporary_directories; *directory; directory++) {
-		scoped_fd int fd = file_open_beneath(root, *directory + 1, O_PATH, 0);
-		struct statvfs system;
-
-		if (fd < 0 || fstatvfs(fd, &system) < 0)
-			continue;
-		bytes += (uint64_t)(system.f_blocks - system.f_bfree) * system.f_frsize;
-		*full = system.f_blocks && !system.f_bfree ? *directory : *full;
-	}
-	return bytes;
-}
-
-static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
-{
-	const struct stat *status = &entry->status;
-
-	*(uint64_t *)context += (uint64_t)status->st_blocks * 512 /
-				(S_ISREG(status->st_mode) ? MAX(status->st_nlink, 1) : 1);
-	return 1;
-}
-
-static int add_size_in_session(void *context, const struct tree_entry *entry, struct error *err)
-{
-	return add_size(context, entry, err) && !stage_is_work(entry->path);
-}
-
-/* A file that is open and deleted still takes space, but is found only through /proc. */
-static uint64_t measure_deleted_files(const struct sandbox *sandbox)
-{
-	scoped_process_list processes = sandbox_usage(sandbox);
-	scoped_table seen = { 0 };
-	uint64_t bytes = 0;
-
-	for (size_t i = 1; i < processes.count; i++) {
-		scoped_free char *path = xasprintf("%d/fd", processes.members[i].pid);
-		scoped_fd int dir =
-			file_open_beneath(processes.proc, path, O_PATH | O_DIRECTORY, 0);
-		scoped_strlist names = { 0 };
-		struct stat status;
-
-		file_list(dir, "", &names);
-		for (size_t j = 0; j < names.count; j++)
-			if (fstatat(dir, names.items[j], &status, 0) == 0 &&
-			    S_ISREG(status.st_mode) && !status.st_nlink &&
-			    !table_put(&seen, NUMBER_KEY(status.st_ino), &seen))
-				bytes += (uint64_t)status.st_blocks * 512;
-	}
-	return bytes;
-}
-
-static void measure(void *context)
-{
-	struct watchdog *self = context;
-	struct disk_quota *disk = &self->disk;
-	const struct mount_plan *plan = self->spec.plan;
-	struct error ignored;
-
-	disk->measured = measure_deleted_files(self->spec.sandbox);
-	tree_walk(self->spec.session_dir, "", add_size_in_session, &disk->measured, &ignored);
-	for (size_t i = 0; i < plan->steps.count; i++) {
-		scoped_fd int kept = plan->steps.items[i].kind == MOUNT_KEEP
-					     ? open(plan->steps.items[i].source, O_PATH | O_CLOEXEC)
-					     : -1;
-
-		if (kept >= 0)
-			tree_walk(kept, "", add_size, &disk->measured, &ignored);
-	}
-}
-
-/* Finds the process that has written most since the last measure. A shell's count includes its
- * finished children's. */
-static const struct process_info *find_writer(struct disk_quota *disk,
-					      const struct process_list *processes)
-{
-	const struct process_info *writer = NULL;
-	struct table now = { 0 };
-	uintptr_t most = 0;
-
-	for (size_t i = 1; i < processes->count; i++) {
-		const struct process_info *member = &processes->members[i];
-		uintptr_t total = process_list_read(processes, member, "io", "\nwrite_bytes:");
-		uintptr_t before = (uintptr_t)table_get(&disk->written, NUMBER_KEY(member->pid));
-
-		table_put(&now, NUMBER_KEY(member->pid), (void *)total);
-		if (total > before + most) {
-			most = total - before;
-			writer = member;
-		}
-	}
-	table_free(&disk->written, NULL);
-	disk->written = now;
-	return writer;
-}
-
-/* Killing the first command would end the session, so it is spared once if its children wrote. */
-static bool only_started_the_writer(const struct watchdog *self,
-				    const struct process_list *processes,
-				    const struct process_info *writer)
-{
-	scoped_free char *own = xasprintf("task/%d/io", writer->pid);
-
-	return writer == processes->members + 1 && writer->threads == 1 &&
-	       process_list_read(processes, writer, own, "\nwrite_bytes:") <
-		       self->spec.limits->disk_bytes / 8;
-}
-
-static void enforce_quota(struct watchdog *self, const struct process_list *processes,
-			  const struct process_info *writer)
-{
-	scoped_free char *message = NULL;
-	char size[8], used[8];
-
-	text_size(size, self->spec.limits->disk_bytes);
-	text_size(used, self->disk.used);
-	if (++self->disk.overruns >= OVERRUNS_MAX) {
-		message = xasprintf("the session keeps filling the disk, with %s of its %s "
-				    "(limits.disk), so it was stopped",
-				    used, size);
-		alerts_raise(self->spec.alerts,
-			     &ALERT_OF_FAILURE("limit", SEVERITY_MEDIUM, message));
-		run_handle(self->spec.run, RUN_ON_FAILURE);
-		return;
-	}
-	if (writer &&
-	    (self->disk.overruns > 1 || !only_started_the_writer(self, processes, writer))) {
-		process_list_signal(processes, writer, SIGKILL);
-		message = xasprintf(", so %s was killed", writer->name);
-	}
-	raise_limit_alert(self, KEY_DISK,
-			  "the session reached its %s of disk (limits.disk), with %s%s", size, used,
-			  message ?: "");
-}
-
-/* Adds the space that the file system has lost since the last measure. */
-static uint64_t estimate_used(const struct disk_quota *disk, uint64_t free_now)
-{
-	return disk->used + disk->free_at_measure - MIN(disk->free_at_measure, free_now);
-}
-
-static void on_measured(void *context)
-{
-	struct watchdog *self = context;
-	struct disk_quota *disk = &self->disk;
-	scoped_process_list processes = sandbox_usage(self->spec.sandbox);
-	const struct process_info *writer = find_writer(disk, &processes);
-	uint64_t limit = self->spec.limits->disk_bytes;
-
-	disk->is_measuring = false;
-	disk->used = disk->measured;
-	disk->measured_ms = clock_steady_ms();
-	if (disk->used >= disk->allowed && disk->is_known) {
-		enforce_quota(self, &processes, writer);
-		/* What the killed process wrote meanwhile must not count against another. */
-		disk->used = estimate_used(disk, free_bytes(self));
-		disk->free_at_measure = free_bytes(self);
-	}
-	if (disk->used < limit) {
-		disk->overruns = 0;
-		disk->allowed = limit;
-	} else if (disk->used >= disk->allowed) {
-		disk->allowed = disk->used + limit / 8;
-	}
-	disk->is_known = true;
-}
-
-/* Returns the bytes in use. */
-static uint64_t check_tmpfs(struct watchdog *self)
-{
-	const char *full = NULL;
-	uint64_t bytes = measure_tmpfs(self->spec.sandbox->root, &full);
-	char size[8];
-
-	if (full && !self->disk.was_full)
-		raise_limit_alert(
-			self, KEY_DISK,
-			"%s is full, at %s; it is in memory, and gets half of limits.memory "
-			"or all of limits.disk, whichever is less",
-			full, text_size(size, limits_temporary_bytes(self->spec.limits)));
-	self->disk.was_full = full != NULL;
-	return bytes;
-}
-
-/* Returns the milliseconds until the limit could be reached. */
-static uint64_t check_disk(struct watchdog *self)
-{
-	struct disk_quota *disk = &self->disk;
-	uint64_t free_now = free_bytes(self), estimate = estimate_used(disk, free_now);
-
-	if (!disk->allowed || disk->is_measuring)
-		return disk->allowed ? 0 : UINT64_MAX;
-	if (disk->is_known && estimate < disk->allowed &&
-	    (free_now == disk->free_at_measure ||
-	     clock_steady_ms() - disk->measured_ms < REMEASURE_MS))
-		return (disk->allowed - estimate) / DISK_GROWTH_BYTES_PER_MS;
-	disk->is_measuring = true;
-	disk->free_at_measure = free_now;
-	workers_run(self->spec.workers, measure, on_measured, self);
-	return 0;
 }
 
 /* Reads a proportional size, such as "Pss_Anon:", which counts a shared page only in part. */
@@ -336,8 +80,8 @@ static uint64_t check_memory(struct watchdog *self, const struct process_list *p
 		return MAX(limit - MIN(bound, limit),
 			   (uint64_t)GROWTH_BYTES_PER_MS * processes->count);
 	process_list_signal(processes, largest, SIGKILL);
-	raise_limit_alert(
-		self, KEY_MEMORY,
+	limit_alerts_raise(
+		&self->alerts, KEY_MEMORY,
 		"the jail went over its %s of memory (limits.memory), so %s, with %s, was killed",
 		text_size(size, limit), largest->name, text_size(used, most));
 	return 0;
@@ -357,7 +101,7 @@ static void find_runaway(const struct watchdog *self, const struct process_list 
 				  : 0;
 	/* If the limit is hit again this soon, the culprits began before `last_low_tick`. */
 	*since = recent >= self->spec.limits->processes / 4 &&
-				 clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES]
+				 !limit_alerts_are_quiet(&self->alerts, KEY_PROCESSES)
 			 ? self->last_low_tick + 1
 			 : 0;
 	for (const struct process_info *member = processes->members + 1;
@@ -415,14 +159,14 @@ static void check_processes(struct watchdog *self, const struct process_list *pr
 		was_refused = true;
 	}
 	if (killed)
-		raise_limit_alert(
-			self, KEY_PROCESSES,
+		limit_alerts_raise(
+			&self->alerts, KEY_PROCESSES,
 			"the jail reached its %" PRIu64
 			" processes and threads (limits.processes), so %zu called %s were killed",
 			limit, killed, name);
-	else if (was_refused && clock_steady_ms() >= self->quiet_until_ms[KEY_PROCESSES])
-		raise_limit_alert(
-			self, REFUSED_FORKS,
+	else if (was_refused && !limit_alerts_are_quiet(&self->alerts, KEY_PROCESSES))
+		limit_alerts_raise(
+			&self->alerts, LIMIT_REFUSED_FORKS,
 			"the jail reached its %" PRIu64
 			" processes and threads (limits.processes), and more were refused",
 			limit);
@@ -433,10 +177,10 @@ static void report_oom_kills(struct watchdog *self)
 	char size[8];
 
 	if (read_counter(self, &self->oom_kills, "memory.events", "oom_kill "))
-		raise_limit_alert(self, KEY_MEMORY,
-				  "the jail went over its %s of memory (limits.memory), so its "
-				  "largest process was killed",
-				  text_size(size, self->spec.limits->memory_bytes));
+		limit_alerts_raise(&self->alerts, KEY_MEMORY,
+				   "the jail went over its %s of memory (limits.memory), so its "
+				   "largest process was killed",
+				   text_size(size, self->spec.limits->memory_bytes));
 }
 
 /* Records usage when the jail has been busy for a while, or has grown by a quarter. */
@@ -455,14 +199,15 @@ static void record_usage(struct watchdog *self, const struct process_list *proce
 		usage.memory += (int64_t)read_pss(processes, i, "Pss_Anon:");
 	self->recorded = now;
 	self->recorded_ms = clock_steady_ms();
-	self->usage_seq = recorder_add(self->spec.recorder, EVENT_OF(EVENT_USAGE, .usage = usage));
+	self->alerts.usage_seq =
+		recorder_add(self->spec.recorder, EVENT_OF(EVENT_USAGE, .usage = usage));
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct watchdog *self = context;
 	scoped_process_list processes = sandbox_usage(self->spec.sandbox);
-	const uint64_t files = check_tmpfs(self);
+	const uint64_t files = disk_quota_check_tmpfs(self->disk);
 	uint64_t period_ms = PERIOD_MAX_MS;
 
 	self->execs = 0;
@@ -472,7 +217,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	if (processes.count && self->spec.limits->processes)
 		check_processes(self, &processes);
 	record_usage(self, &processes);
-	period_ms = MIN(period_ms, check_disk(self));
+	period_ms = MIN(period_ms, disk_quota_check(self->disk));
 	loop_soon(self->timer, (int)MAX(MIN(period_ms, PERIOD_MAX_MS), PERIOD_MIN_MS));
 }
 
@@ -487,10 +232,10 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
 {
 	struct watchdog *self = context;
 
-	raise_limit_alert(self, KEY_TIME,
-			  "the session ran for %" PRIu64
-			  " second%s (limits.time), so it was stopped",
-			  self->spec.limits->time_s, plural(self->spec.limits->time_s));
+	limit_alerts_raise(&self->alerts, KEY_TIME,
+			   "the session ran for %" PRIu64
+			   " second%s (limits.time), so it was stopped",
+			   self->spec.limits->time_s, plural(self->spec.limits->time_s));
 	run_handle(self->spec.run, RUN_ON_TIMEOUT);
 }
 
@@ -521,12 +266,10 @@ struct watchdog *watchdog_new(struct watchdog_spec spec)
 		.spec = spec,
 		.timer = evtimer_new(spec.loop, on_timer, self),
 		.deadline = evtimer_new(spec.loop, on_deadline, self),
-		.disk.allowed = spec.limits->disk_bytes,
-		.disk.measured_ms = clock_steady_ms(),
-		.disk.is_known = !spec.is_resumed,
+		.alerts.alerts = spec.alerts,
 		.recorded_ms = clock_steady_ms(),
 	};
-	self->disk.free_at_measure = free_bytes(self);
+	self->disk = disk_quota_new(&self->spec, &self->alerts);
 	loop_soon(self->timer, PERIOD_MIN_MS);
 	set_deadline(self, (int64_t)MIN(spec.limits->time_s, INT32_MAX) * 1000);
 	return self;
@@ -538,11 +281,5 @@ void watchdog_close(struct watchdog *self)
 	loop_drop(&self->deadline);
 	report_oom_kills(self);
 	check_processes(self, &(struct process_list){ .proc = -1 });
-	check_tmpfs(self);
-	if (self->disk.allowed && !self->disk.overruns &&
-	    (self->disk.allowed < FREED_BYTES_MAX ||
-	     estimate_used(&self->disk, free_bytes(self)) >= self->disk.allowed)) {
-		measure(self);
-		on_measured(self);
-	}
+	disk_quota_close(self->disk);
 }
