@@ -49,7 +49,9 @@ static int check_path(struct key_entry *entry, struct error *err)
 /* Unlike other paths, it may be relative to the workspace. */
 static int check_directory(struct key_entry *entry, struct error *err)
 {
-	return !*entry->text || (is_one_of(*entry->text, "~$") && !text_equal(entry->text, "~"))
+	if (!*entry->text)
+		return error_set(err, "the path is empty; name a directory, such as ../lib");
+	return is_one_of(*entry->text, "~$") && !text_equal(entry->text, "~")
 		       ? check_path(entry, err)
 		       : 0;
 }

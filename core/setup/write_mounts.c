@@ -1,6 +1,7 @@
 #include "core/setup/write_mounts.h"
 
 #include "core/sandbox/planner.h"
+#include "core/store/directories.h"
 #include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -26,6 +27,9 @@ static int check_place(const struct mount_plan *plan, const char *real, struct e
 	    path_beneath(real, places->settings) || path_beneath(places->settings, real))
 		return error_set(err, "%s has fumehood's own state or settings; remove the entry",
 				 real);
+	/* Review would take its hooks and configuration for ordinary files. */
+	if (path_has_component(real, ".git"))
+		return error_set(err, "%s is in a git directory; name its working tree", real);
 	if (outer)
 		return error_set(err, "%s is part of %s, which the jail has; remove the entry",
 				 real, outer);
@@ -133,6 +137,20 @@ int write_mounts_plan(struct mount_plan *plan, const struct policy *policy,
 		}
 	}
 	return 0;
+}
+
+int write_mounts_check(const struct policy *policy, const char *workspace, struct error *err)
+{
+	scoped_free char *state = directory_state(err);
+	scoped_free char *settings = state ? directory_settings(err) : NULL;
+	const struct jail_places places = { workspace, policy->home, state, settings };
+	scoped(plan_free) struct mount_plan plan = { 0 };
+
+	if (!policy_last(policy, KEY_WRITE))
+		return 0;
+	if (!settings || plan_begin(&plan, &places, err) < 0)
+		return -1;
+	return write_mounts_plan(&plan, policy, NULL, err);
 }
 
 int write_mounts_check_hidden(const struct mount_plan *plan, struct error *err)

@@ -12,6 +12,8 @@
  */
 int write_mounts_plan(struct mount_plan *, const struct policy *, const struct session *resumed,
 		      struct error *);
+/* Fails if a new session of the workspace would refuse an entry. */
+int write_mounts_check(const struct policy *, const char *workspace, struct error *);
 /* Call it once mounts.hide is in the plan. A snapshot would have what that hides. */
 int write_mounts_check_hidden(const struct mount_plan *, struct error *);
 /* The plan withholds settings that have secrets. This hides those that lie in a part. */

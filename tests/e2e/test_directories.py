@@ -165,6 +165,7 @@ def test_bad_entries_are_refused_with_their_line(box, lib):
         "../lib/b.c": "is not a directory",
         "../lib, ~/lib": "is listed twice",
         "sub": "is part of",
+        "../lib/.git": "is in a git directory",
         "out": "through a symlink in the workspace",
         "../lib, ../lib/src": "is part of",
         "../lib/src, ../lib": "contains",
@@ -178,6 +179,7 @@ def test_bad_entries_are_refused_with_their_line(box, lib):
         mount(box, entries)
         message = box.sh("true", status=125).stderr
         assert "profile.yaml:2: mounts.write: " in message and problem in message, entries
+        assert problem in box("profile", "check", status=1).stderr
     mount(box, "../lib", "  hide: [~/lib/src]")
     assert "src, which mounts.hide lists" in box.sh("true", status=125).stderr
     assert not box.json("list")

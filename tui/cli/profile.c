@@ -7,6 +7,7 @@
 #include "core/policy/sign_pattern.h"
 #include "core/secrets/redact.h"
 #include "core/setup/assistant_setup.h"
+#include "core/setup/write_mounts.h"
 #include "core/util/path.h"
 #include "core/workspace/host_scan.h"
 #include "tui/cli/command.h"
@@ -396,6 +397,8 @@ static int check(const struct policy *policy, struct invocation *call, bool has_
 {
 	size_t layers = 0;
 
+	if (write_mounts_check(policy, call->workspace, err) < 0)
+		return -1;
 	for (size_t i = 0; i < call->names.count && !call->is_usage_error; i++)
 		call->is_usage_error = explain_verdict(policy, call->names.items[i],
 						       call->values.items[i], call, err) < 0;
