@@ -83,6 +83,9 @@ static int follow(const struct session *session, struct sync_result *result, str
 	scoped_view jail_fs = JAIL_FS_INIT;
 	struct timespec started[2] = { { .tv_nsec = UTIME_OMIT } };
 
+	for (; !is_workspace_free(session); usleep(RETRY_US))
+		if (clock_steady_ms() > until)
+			return error_set(err, "another apply or sync is under way");
 	clock_gettime(CLOCK_REALTIME, &started[1]);
 	if (view_open(&jail_fs, session, err) < 0)
 		return -1;
@@ -110,7 +113,7 @@ void catch_up_with_others(const struct session *session, struct strlist *notices
 		return;
 	session_foreach_directory(each, session)
 		has_missed |= has_missed_export(each);
-	if (!has_missed || !is_workspace_free(session))
+	if (!has_missed)
 		return;
 	if (follow(session, &result, &err) < 0)
 		strlist_adopt(notices, xasprintf("the jail lacks what another session has applied "

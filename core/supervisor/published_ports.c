@@ -7,10 +7,9 @@
 #include "core/util/channel.h"
 #include "core/util/file.h"
 #include "core/util/loop.h"
-#include "core/util/process.h"
 #include "core/util/table.h"
 
-#define CONNECT_MS 250
+#define CONNECT_MS 5000 /* How long a connection waits for room in the backlog of the server. */
 #define UNPRIVILEGED_MIN 1024
 #define PRIVILEGED_SHIFT 8000 /* 80 becomes 8080, and 443 becomes 8443. */
 #define NEARBY_MAX 1000
@@ -27,6 +26,14 @@ struct published {
 struct published_ports {
 	struct published_ports_spec spec;
 	struct table by_jail_port;
+	size_t connecting;
+};
+
+/* A connection from the host, while its other half is being made in the jail. */
+struct inbound {
+	struct published_ports *owner;
+	int jail_port, outside, inside;
+	size_t families_tried;
 };
 
 static union socket_address loopback(int family, int port)
@@ -36,40 +43,20 @@ static union socket_address loopback(int family, int port)
 		port);
 }
 
-static int connect_inside(struct sandbox *sandbox, int port)
+static void finish_inbound(struct inbound *inbound, bool is_connected)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		const union socket_address address = loopback(families[i], port);
-		scoped_fd int socket = sandbox_socket(sandbox, families[i]);
-		int result;
-
-		process_limit_wait(CONNECT_MS);
-		result = connect(socket, &address.any, sizeof(address));
-		process_limit_wait(0);
-		if (result == 0 && file_set_nonblocking(socket) == 0)
-			return take_fd(&socket);
-	}
-	return -1;
-}
-
-static void on_inbound(evutil_socket_t listener, short what UNUSED, void *context)
-{
-	const struct published *published = context;
-	const struct published_ports_spec *spec = &published->owner->spec;
+	const struct published_ports_spec *spec = &inbound->owner->spec;
 	const struct trap trap = { .action = { .type = ACTION_CONNECT,
 					       .net.host = PUBLISHED_HOST,
-					       .net.port = published->mapping.jail } };
-	scoped_fd int outside = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	bool has_room = gateway_get_state(spec->gateway) == GATEWAY_RUNNING &&
-			gateway_events_count(spec->events) < CONNECTIONS_MAX;
-	scoped_fd int inside = outside >= 0 && has_room
-				       ? connect_inside(spec->sandbox, published->mapping.jail)
-				       : -1;
-	int64_t seq = inside < 0 ? -1
-				 : recorder_add(spec->recorder,
-						EVENT_OF(EVENT_INBOUND,
-							 .port.port = published->mapping.jail));
+					       .net.port = inbound->jail_port } };
+	scoped_fd int outside = inbound->outside, inside = inbound->inside;
+	int64_t seq = -1;
 
+	if (is_connected && gateway_get_state(spec->gateway) == GATEWAY_RUNNING)
+		seq = recorder_add(spec->recorder,
+				   EVENT_OF(EVENT_INBOUND, .port.port = inbound->jail_port));
+	inbound->owner->connecting--;
+	free(inbound);
 	if (seq < 0) {
 		socket_arm_reset(outside);
 		return;
@@ -78,6 +65,60 @@ static void on_inbound(evutil_socket_t listener, short what UNUSED, void *contex
 	setsockopt(inside, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	gateway_events_open(spec->events, seq, &trap, &(struct connection_plan){ .opaque = true },
 			    (int[]){ inside, outside });
+}
+
+static void connect_inside(struct inbound *);
+
+static void on_connected(evutil_socket_t inside, short what, void *inbound)
+{
+	int code = 0;
+	socklen_t length = sizeof(code);
+
+	if (what & EV_TIMEOUT)
+		finish_inbound(inbound, false);
+	else if (getsockopt(inside, SOL_SOCKET, SO_ERROR, &code, &length) == 0 && !code)
+		finish_inbound(inbound, true);
+	else
+		connect_inside(inbound);
+}
+
+/* It must not block: the backlog of a server in a paused jail fills up. */
+static void connect_inside(struct inbound *inbound)
+{
+	const struct published_ports_spec *spec = &inbound->owner->spec;
+	const struct timeval limit = loop_duration(CONNECT_MS);
+
+	while (inbound->families_tried < ARRAY_SIZE(families)) {
+		const int family = families[inbound->families_tried++];
+		const union socket_address address = loopback(family, inbound->jail_port);
+		scoped_fd int refused UNUSED = inbound->inside;
+
+		inbound->inside = sandbox_socket(spec->sandbox, family);
+		if (file_set_nonblocking(inbound->inside) == 0 &&
+		    (connect(inbound->inside, &address.any, sizeof(address)) == 0 ||
+		     errno == EINPROGRESS) &&
+		    event_base_once(spec->loop, inbound->inside, EV_WRITE, on_connected, inbound,
+				    &limit) == 0)
+			return;
+	}
+	finish_inbound(inbound, false);
+}
+
+static void on_inbound(evutil_socket_t listener, short what UNUSED, void *context)
+{
+	const struct published *published = context;
+	struct published_ports *owner = published->owner;
+	const int outside = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct inbound *inbound;
+
+	if (outside < 0)
+		return;
+	inbound = xcalloc(1, sizeof(*inbound));
+	*inbound = (struct inbound){ owner, published->mapping.jail, outside, .inside = -1 };
+	if (gateway_events_count(owner->spec.events) + owner->connecting++ < CONNECTIONS_MAX)
+		connect_inside(inbound);
+	else
+		finish_inbound(inbound, false);
 }
 
 static void stop_listening(struct published *published)

@@ -305,10 +305,13 @@ void snapshot_collect(void)
 	scoped_table needed = { 0 };
 	bool is_done = true;
 
+	/* It is cleared first, since another process may ask for a sweep during this one. */
+	session_set_sweep_due(false);
 	/* This pass takes no lock. It only selects the caches to check again with one. */
-	if (file_list(all, "", &keys) == 0 && keys.count && list_needed(&needed, all))
+	if (file_list(all, "", &keys) == 0 && keys.count && (is_done = list_needed(&needed, all)))
 		for (size_t i = 0; i < keys.count; i++)
 			if (has_unneeded(all, keys.items[i], &needed))
 				is_done &= collect_cache(all, keys.items[i]);
-	session_set_sweep_due(!is_done);
+	if (!is_done)
+		session_set_sweep_due(true);
 }

@@ -63,3 +63,20 @@ def test_three_sessions_serve_on_one_port(box):
     until(lambda: client.poll() is not None)
     box("resume", "-s", "c", "--", "true")
     assert [event["host_port"] for event in box.json("log", "-s", "c") if event["type"] == "publish"][2] == 5173
+
+
+def test_connections_that_wait_for_a_paused_server_are_served_afterwards(box):
+    script = """if True:
+        import socket
+        server = socket.create_server(("127.0.0.1", 5199), backlog=0)
+        print("listening", flush=True)
+        while True:
+            server.accept()[0].sendall(b"!")"""
+    client = box.spawn("python3", "-c", script)
+    assert client.stdout.readline() == "listening\n"
+    port = int(re.search(r"is at localhost:(\d+)", box("publish", 5199).stderr)[1])
+    box("pause")
+    peers = [socket.create_connection(("127.0.0.1", port), timeout=30) for _ in range(2)]
+    until(lambda: any(event["type"] == "inbound" for event in box.json("log")))
+    box("unpause")
+    assert [peer.recv(1) for peer in peers] == [b"!", b"!"]
