@@ -118,6 +118,8 @@ def test_the_workbench_answers_another_session_and_never_confuses_the_two(box, s
     terminal.see("does not match", "OTHER SESSION WAITING. Pattern")
     terminal.press("BSpace", "Enter")
     terminal.see("Save a rule for the OTHER SESSION")
+    terminal.press("C-\\", "a")
+    terminal.see("Finish this answer without the prefix")
     terminal.press("s")
     terminal.see("OTHER SESSION 1/1", "run whoami")
     assert [(event["verdict"], event["scope"]) for event in answers(box, "WAITING")] == [

@@ -323,6 +323,12 @@ void prompts_act(struct prompt_bar *bar, enum act act)
 	const size_t step = act == ACT_NEXT_PROMPT;
 	struct queued_prompt prompt;
 
+	/* The dialog offers the same keys, but for another pattern and perhaps another prompt. */
+	if (bar->queue.app->top->serial == bar->editor) {
+		app_message(bar->queue.app, LOOK_WARNING,
+			    "Finish this answer without the prefix, or leave it with Esc");
+		return;
+	}
 	if (index < 0) {
 		app_message(bar->queue.app, LOOK_TEXT, "No prompt is waiting");
 		return;

@@ -170,6 +170,8 @@ void review_offer_summary(struct model *model, struct marks *marks, const char *
 		return;
 	}
 	review_try_add_summary(model, &dialog.page);
+	page_add(&dialog.page, LOOK_FAINT, "From session %s",
+		 model->session->name ?: model->session->id);
 	title = xasprintf("%s %zu file%s to %s?", verb, count, plural(count),
 			  path_base(model->session->workspace));
 	dialog.title = title;

@@ -14,6 +14,7 @@
 static void draw_header(const struct review_screen *self, struct rect area)
 {
 	const struct change_scan *scan = &self->model->scan;
+	const struct session *session = self->model->session;
 	struct row_writer out = row_start(&self->view.app->canvas, area, 0, LOOK_HEADER);
 	size_t accepted = 0, rejected = 0, undecided = 0;
 	char progress[FORMAT_PROGRESS_MAX];
@@ -44,7 +45,9 @@ static void draw_header(const struct review_screen *self, struct rect area)
 	row_right(&out, LOOK_ADDED, 20, " +%zu", scan->added);
 	row_right(&out, LOOK_TEXT, 10, " %zu file%s", scan->files, plural(scan->files));
 	row_text(&out, LOOK_FOCUS, self->model->go_to ? " Diff so far  " : " Review  ");
-	row_text(&out, LOOK_STRONG, path_base(self->model->session->workspace));
+	row_text(&out, LOOK_STRONG, session->name ?: session->id);
+	row_text(&out, LOOK_TEXT, " in ");
+	row_text(&out, LOOK_TEXT, path_base(session->workspace));
 }
 
 static void draw_diff(struct review_screen *self, struct rect box)
