@@ -5,6 +5,7 @@
 #include "core/util/utf8.h"
 
 #define TALLY_FILE "tally.json"
+#define TASK_FILE "task"
 #define SPACES " \t\r\n"
 
 const char *const status_state_names[] = { "running",  "working",     "verdict",
@@ -44,13 +45,13 @@ static bool is_by_user(const char *text)
 	return *text && !text_equal(text, "quota") && !text_equal(text, "Warmup");
 }
 
-static void take_task(struct tally *tally, const char *text)
+char *task_from_prompt(const char *text)
 {
 	struct buffer line = { 0 };
 
 	text += strspn(text, SPACES);
 	if (!is_by_user(text))
-		return;
+		return NULL;
 	while (*text && line.length < STATUS_TASK_BYTES) {
 		size_t word = strcspn(text, SPACES);
 
@@ -59,7 +60,13 @@ static void take_task(struct tally *tally, const char *text)
 	}
 	buffer_truncate(&line, STATUS_TASK_BYTES);
 	buffer_truncate(&line, line.length - utf8_unfinished(line.data, line.length));
-	tally->task = buffer_take(&line);
+	return buffer_take(&line);
+}
+
+void tally_set_task(struct tally *tally, int session_dir, const char *task)
+{
+	schema_set_text(&tally->task, task);
+	file_write(session_dir, TASK_FILE, task, 0600);
 }
 
 static void add_tokens(int64_t *total, struct nullable count)
@@ -73,8 +80,6 @@ void tally_add(struct tally *tally, const struct journal_event *event)
 	case EVENT_MESSAGE:
 		add_tokens(&tally->input_tokens, event->message.input_tokens);
 		add_tokens(&tally->output_tokens, event->message.output_tokens);
-		if (!tally->task && event->message.role == TURN_PROMPT && event->message.text)
-			take_task(tally, event->message.text);
 		break;
 	case EVENT_ALERT:
 		tally->alerts++;
@@ -127,6 +132,7 @@ void tally_load(struct tally *tally, int session_dir)
 	scoped_json *saved = json_read(session_dir, TALLY_FILE, &ignored);
 	scoped_journal_walk walk = journal_walk(session_dir, &ignored);
 	off_t offset = field_number(saved, "offset");
+	scoped_buffer task = { 0 };
 	struct stat journal;
 
 	if (walk.result < 0 || fstat(walk.lines.fd, &journal) < 0)
@@ -134,6 +140,9 @@ void tally_load(struct tally *tally, int session_dir)
 	if (field_number(saved, "inode") == (int64_t)journal.st_ino && offset <= journal.st_size &&
 	    lseek(walk.lines.fd, offset, SEEK_SET) == offset)
 		schema_from_json(tally_schema(), tally, saved);
+	if (file_read_regular(session_dir, TASK_FILE, &task, STATUS_TASK_BYTES + 1) == 0 &&
+	    task.length)
+		schema_set_text(&tally->task, buffer_text(&task));
 	while (journal_next(&walk))
 		tally_add(tally, walk.event);
 	journal.st_size = lines_start_before(walk.lines.fd, lseek(walk.lines.fd, 0, SEEK_CUR));

@@ -28,7 +28,7 @@ extern const char *const status_state_names[]; /* For JSON. Ends with NULL. */
 
 /* What the journal adds up to, over all runs. */
 #define TALLY_FIELDS(F) \
-	F(TEXT, task, .optional = true)		/* The user's first prompt, if text is recorded. */ \
+	F(TEXT, task, .optional = true)		/* The user's first prompt. It has its own file. */ \
 	F(TEXT, behind, .optional = true)	/* Why the session is behind the workspace. */ \
 	F(NUMBER, alerts) \
 	F(ENUM(severity, severity_names), worst_alert) \
@@ -61,6 +61,11 @@ void session_status_free(struct session_status *); /* Leaves it zeroed. */
 bool status_is_running(const struct session_status *);
 /* Whether it goes no further without a verdict, input, or the user's look at an alert. */
 bool status_needs_user(const struct session_status *);
+
+/* Returns a redacted prompt as one short line, to free, or NULL if the user did not write it. */
+char *task_from_prompt(const char *text);
+/* The task is kept outside the journal, which has no conversation text unless that is asked for. */
+void tally_set_task(struct tally *, int session_dir, const char *task);
 
 /* A tally owns its text. The event has to be redacted. */
 void tally_add(struct tally *, const struct journal_event *);

@@ -86,7 +86,8 @@ static void report_turn(const struct conversation *self, struct turn turn, const
 
 	report.turn.length = strlen(text);
 	snprintf(report.name, sizeof(report.name), "%s", name);
-	if (service->config->records_text)
+	/* A prompt may become the task in the session's status. */
+	if (service->config->records_text || turn.role == TURN_PROMPT)
 		redact_start(service->redactor, &clean, text, strlen(text), RECORDED_BYTES_MAX,
 			     *turn.command.hex ? REDACT_SCRIPT : REDACT_TEXT);
 	buffer_truncate(&clean, RECORDED_BYTES_MAX);

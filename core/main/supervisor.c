@@ -90,7 +90,7 @@ static bool finish_run(struct supervisor *self)
 	}
 	recorder_add(self->recorder, EVENT_OF(EVENT_END, .end = { session->status, self->seals }));
 	seals_free(&self->seals);
-	status_feed_save(self->status, session->dir);
+	status_feed_save(self->status);
 	head = *journal_head(self->journal);
 	end.failure = self->failure ?: recorder_failure(self->recorder);
 	if (journal_close(self->journal, &err) < 0 || session_save(session, &err) < 0)

@@ -43,7 +43,7 @@ enum zygote_order {
 	F(TEXT, secret_rules) \
 	F(TEXT, injection_rules) \
 	F(JSON, fingerprints)			/* The result of fingerprints_export. */ \
-	F(FLAG, records_text)			/* Reports of conversations include the text. */
+	F(FLAG, records_text)			/* Every turn has its text, not only prompts. */
 
 #define GATEWAY_SECRETS_FIELDS(F) \
 	F(STRUCT(keyring), keyring)		/* It replaces the earlier one. */ \

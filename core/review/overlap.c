@@ -11,6 +11,7 @@
 const char *const overlap_kind_names[] = { "same", "merges", "conflicts", NULL };
 
 struct member {
+	bool gets_items;
 	struct session *session;
 	struct review *reviews[PARTS_MAX + 1]; /* For each directory, or NULL. */
 	struct provenance history;	       /* It is read at the first conflict. */
@@ -30,7 +31,7 @@ struct version {
 
 struct search {
 	struct overlaps *out;
-	bool is_for_first; /* Only the first member gets items. */
+	bool lists_each; /* A file gets an item for each other session, not only for the worst. */
 	struct member **members;
 	size_t count;
 	struct table paths; /* Maps an absolute path to a list of versions. */
@@ -85,21 +86,17 @@ static void add_directory(struct search *search, struct member *member,
 	}
 }
 
-static void add_member(struct search *search, const char *id)
+static void add_member(struct search *search, const char *id, bool gets_items)
 {
 	struct member *member = xcalloc(1, sizeof(*member));
 	struct error unused;
 
 	*array_push(search->members, search->count) = member;
+	member->gets_items = gets_items;
 	if (session_open(&member->session, id, &unused) < 0 || member->session->pack)
 		return;
 	for (size_t i = 0; i <= member->session->part_count; i++)
 		add_directory(search, member, session_directory(member->session, i));
-}
-
-static bool gets_items(const struct search *search, const struct version *version)
-{
-	return !search->is_for_first || version->member == search->members[0];
 }
 
 static void report(struct search *search, const struct version *own, const struct version *other,
@@ -108,7 +105,7 @@ static void report(struct search *search, const struct version *own, const struc
 	const struct session *session = other->member->session;
 	struct overlap *item;
 
-	if (!gets_items(search, own))
+	if (!own->member->gets_items)
 		return;
 	item = array_push(search->out->items, search->out->count);
 	*item = (struct overlap){ .path = part_path(own->review->overlay.session,
@@ -215,7 +212,7 @@ static void compare_with_others(struct search *search, const struct version *own
 		if (!other->is_pending || other->member == own->member)
 			continue;
 		kind = compare(own, other);
-		if (search->is_for_first) {
+		if (search->lists_each) {
 			report(search, own, other, kind);
 		} else if (!worst || kind > worst_kind) {
 			worst = other;
@@ -231,13 +228,13 @@ static void compare_path(struct search *search, struct version *first)
 	bool is_wanted = false;
 
 	for (const struct version *each = first; each; each = each->next)
-		is_wanted |= gets_items(search, each);
+		is_wanted |= each->member->gets_items;
 	if (!is_wanted || !first->next)
 		return;
 	for (struct version *each = first; each; each = each->next)
 		load(each);
 	for (const struct version *each = first; each; each = each->next)
-		if (each->is_pending && gets_items(search, each))
+		if (each->is_pending && each->member->gets_items)
 			compare_with_others(search, each, first);
 	for (struct version *each = first; each; each = each->next)
 		merge_free(&each->merge);
@@ -289,7 +286,7 @@ static void drop_repeats(const struct search *search)
 	array_sort(all->items, all->count, sizeof(*all->items), worst_first);
 	array_foreach(struct overlap, item, all->items, all->count) {
 		scoped_free char *key = xasprintf(
-			"%s%s", search->is_for_first ? item->other : item->session, item->path);
+			"%s%s", search->lists_each ? item->other : item->session, item->path);
 
 		if (!table_put(&seen, key, all)) {
 			all->items[kept++] = *item;
@@ -310,17 +307,8 @@ static void compare_all(struct search *search)
 	drop_repeats(search);
 }
 
-void overlaps_find(struct overlaps *out, const struct strlist *ids)
-{
-	scoped(search_free) struct search search = { .out = out };
-
-	for (size_t i = 0; ids->count > 1 && i < ids->count; i++)
-		add_member(&search, ids->items[i]);
-	compare_all(&search);
-}
-
 struct probe {
-	struct table paths, parents; /* Those of the first member's changes. */
+	struct table paths, parents; /* Those of the changes that get items. */
 	const char *top;	     /* The directory that is being probed. */
 	bool has_found;
 };
@@ -362,17 +350,17 @@ static bool may_overlap(struct probe *probe, const struct session *listed)
 	return probe->has_found;
 }
 
-void overlaps_find_for(struct overlaps *out, const char *id)
+static void search_for(struct search *search, const struct strlist *ids)
 {
-	scoped(search_free) struct search search = { out, .is_for_first = true };
 	scoped(probe_free) struct probe probe = { 0 };
 	scoped_session_list list = { 0 };
 	struct error unused;
 
-	add_member(&search, id);
-	if (!search.paths.count || session_list(&list, &unused) < 0)
+	for (size_t i = 0; i < ids->count; i++)
+		add_member(search, ids->items[i], true);
+	if (!search->paths.count || session_list(&list, &unused) < 0)
 		return;
-	table_foreach(entry, &search.paths) {
+	table_foreach(entry, &search->paths) {
 		scoped_free char *above = xstrdup(entry->key);
 
 		table_put(&probe.paths, above, NULL);
@@ -380,9 +368,25 @@ void overlaps_find_for(struct overlaps *out, const char *id)
 			table_put(&probe.parents, above, NULL);
 	}
 	for (size_t i = 0; i < list.count; i++)
-		if (!text_equal(list.items[i]->id, id) && may_overlap(&probe, list.items[i]))
-			add_member(&search, list.items[i]->id);
-	compare_all(&search);
+		if (!strlist_has(ids, list.items[i]->id) && may_overlap(&probe, list.items[i]))
+			add_member(search, list.items[i]->id, false);
+	compare_all(search);
+}
+
+void overlaps_find(struct overlaps *out, const struct strlist *ids)
+{
+	scoped(search_free) struct search search = { .out = out };
+
+	search_for(&search, ids);
+}
+
+void overlaps_find_for(struct overlaps *out, const char *id)
+{
+	scoped(search_free) struct search search = { out, .lists_each = true };
+	scoped_strlist ids = { 0 };
+
+	strlist_add(&ids, id);
+	search_for(&search, &ids);
 }
 
 const struct overlap *overlaps_of(const struct overlaps *all, const char *id, const char *path,

@@ -25,7 +25,7 @@ struct overlaps {
 };
 
 /*
- * Compares the sessions with these ids, which share a workspace. Each session gets one item for
+ * Compares the sessions with these ids with all others. Each of them gets one item for
  * each of its files that overlaps, with the other session that is worst for it. A session or a file
  * that cannot be read is left out. Start with a zeroed struct.
  */

@@ -68,6 +68,28 @@ static bool has_missed_export(const struct session *directory)
 	return search.has_found;
 }
 
+int64_t catch_up_last_export(const struct session *session)
+{
+	int64_t last = 0;
+
+	session_foreach_directory(each, session) {
+		int64_t written = receipts_last_written(each->workspace);
+
+		last = MAX(last, written);
+	}
+	return last;
+}
+
+bool catch_up_has_missed(const struct session *session)
+{
+	if (session->pack)
+		return false;
+	session_foreach_directory(each, session)
+		if (has_missed_export(each))
+			return true;
+	return false;
+}
+
 /* Whoever holds the lock may be hung, and reading changes must not wait for them. */
 static bool is_workspace_free(const struct session *session)
 {
@@ -106,14 +128,9 @@ static int follow(const struct session *session, struct sync_result *result, str
 void catch_up_with_others(const struct session *session, struct strlist *notices)
 {
 	scoped_sync_result result = { 0 };
-	bool has_missed = false;
 	struct error err;
 
-	if (session->pack || session_is_running(session))
-		return;
-	session_foreach_directory(each, session)
-		has_missed |= has_missed_export(each);
-	if (!has_missed)
+	if (!catch_up_has_missed(session) || session_is_running(session))
 		return;
 	if (follow(session, &result, &err) < 0)
 		strlist_adopt(notices, xasprintf("the jail lacks what another session has applied "

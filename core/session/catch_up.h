@@ -11,6 +11,9 @@
 bool catch_up_is_wanted(const struct session *);
 /* The caller must not hold the export lock. A failure becomes an unescaped notice. */
 void catch_up_run(const struct session *, struct strlist *notices);
+/* When any session last applied or undid changes in one of its directories. This is cheap. */
+int64_t catch_up_last_export(const struct session *);
+bool catch_up_has_missed(const struct session *); /* Another's export, since its last sync. */
 /*
  * Syncs a stopped session as a running one would have, if another session has applied or undone
  * changes since its last sync. Conflicts and failures become unescaped notices.

@@ -116,14 +116,22 @@ int client_await_reply(struct wire *wire, struct ipc_reply *reply, struct error 
 	return await_frame(wire, &frame, TIMEOUT_MS, err) < 0 ? -1 : read_reply(&frame, reply, err);
 }
 
+int client_request_within(const struct session *session, const struct ipc_request *request,
+			  int timeout_ms, struct ipc_reply *reply, struct error *err)
+{
+	scoped_wire wire = WIRE_INIT;
+	struct frame frame;
+
+	if (client_attach(&wire, session, request, err) < 0 ||
+	    await_frame(&wire, &frame, timeout_ms, err) < 0)
+		return -1;
+	return read_reply(&frame, reply, err);
+}
+
 int client_request(const struct session *session, const struct ipc_request *request,
 		   struct ipc_reply *reply, struct error *err)
 {
-	scoped_wire wire = WIRE_INIT;
-
-	return client_attach(&wire, session, request, err) < 0
-		       ? -1
-		       : client_await_reply(&wire, reply, err);
+	return client_request_within(session, request, TIMEOUT_MS, reply, err);
 }
 
 int client_send(const struct session *session, enum ipc_request_type type, struct ipc_reply *reply,

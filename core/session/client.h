@@ -31,7 +31,10 @@ enum launch_outcome client_launch_outcome(const struct session *, off_t journal_
  */
 int client_request(const struct session *, const struct ipc_request *, struct ipc_reply *reply,
 		   struct error *);
-/* The same for a request without fields. */
+/* The same, but it waits this long and not for half a minute. */
+int client_request_within(const struct session *, const struct ipc_request *, int timeout_ms,
+			  struct ipc_reply *reply, struct error *);
+/* As client_request, for a request without fields. */
 int client_send(const struct session *, enum ipc_request_type, struct ipc_reply *reply,
 		struct error *);
 /*

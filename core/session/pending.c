@@ -6,7 +6,7 @@
 #include "core/session/client.h"
 #include "core/util/clock.h"
 
-/* Returns false if the session is not running, or has had no such prompt. */
+/* Returns false if the session has had no such prompt. On failure, the wire stays closed. */
 static bool ask(struct wire *wire, const struct session *listed, int64_t id)
 {
 	scoped_session *session = NULL;
@@ -14,8 +14,8 @@ static bool ask(struct wire *wire, const struct session *listed, int64_t id)
 	struct error err;
 
 	*wire = (struct wire)WIRE_INIT;
-	if (!session_is_running(listed) || session_open(&session, listed->id, &err) < 0)
-		return false;
+	if (session_open(&session, listed->id, &err) < 0)
+		return !id;
 	if (id) {
 		event = journal_find(session->dir, id, &err);
 		if (!event || event->type != EVENT_PROMPT)
@@ -27,10 +27,10 @@ static bool ask(struct wire *wire, const struct session *listed, int64_t id)
 		return true;
 	}
 	wire_close(wire);
-	return err.code != ESRCH;
+	return !id || err.code != ESRCH;
 }
 
-/* Closes the wire once the reply is whole. A session that ends meanwhile has no prompts. */
+/* Closes the wire once the reply is whole. */
 static void receive(struct wire *wire, struct pending_prompts *item)
 {
 	struct frame frame;
@@ -39,12 +39,10 @@ static void receive(struct wire *wire, struct pending_prompts *item)
 	if (more > 0) {
 		scoped_ipc_reply reply = ipc_read_reply(&frame);
 
-		item->prompts = json_incref(reply.prompts);
+		item->prompts = reply.error ? NULL : json_incref(reply.prompts) ?: json_array();
 	}
-	if (more) {
-		item->prompts = item->prompts ?: json_array();
+	if (more)
 		wire_close(wire);
-	}
 }
 
 static void await_replies(struct pending_list *list, struct wire *wires)
@@ -79,8 +77,12 @@ int pending_list_read(struct pending_list *list, int64_t id, struct error *err)
 		if (ask(&wires[list->count], list->all.items[i], id))
 			array_push(list->items, list->count)->session = list->all.items[i];
 	await_replies(list, wires);
-	for (size_t i = 0; i < list->count; i++)
+	for (size_t i = 0; i < list->count; i++) {
 		wire_close(&wires[i]);
+		/* A session that has ended meanwhile has no prompts. */
+		if (!list->items[i].prompts && !session_is_running(list->items[i].session))
+			list->items[i].prompts = json_array();
+	}
 	return 0;
 }
 

@@ -8,7 +8,7 @@
 
 struct pending_prompts {
 	const struct session *session;
-	json_t *prompts; /* As the pending request lists them, or NULL if it did not respond. */
+	json_t *prompts; /* As the pending request lists them, or NULL if it could not be asked. */
 };
 
 struct pending_list {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/event/status.h"
 #include "core/policy/assistant.h"
 #include "core/secrets/known_values.h"
 #include "core/supervisor/decoys.h"
@@ -17,6 +18,7 @@ struct gateway_events {
 	struct table connections;
 	struct table model_servers; /* Where the assistant has held a conversation. */
 	bool assistant_trusts_ca;   /* The assistant has sent a request over inspected TLS. */
+	char *task;		    /* From the user's first prompt in this run. */
 };
 
 /* Each stream of an HTTP/2 connection has one of these too, since it has a request of its own. */
@@ -66,6 +68,11 @@ static bool any_awaits_model(const struct table *connections)
 bool gateway_events_await_model(const struct gateway_events *self)
 {
 	return any_awaits_model(&self->connections);
+}
+
+const char *gateway_events_task(const struct gateway_events *self)
+{
+	return self->task;
 }
 
 /* An HTTP/2 stream closes with its reply. A WebSocket has no requests, but only turns. */
@@ -469,7 +476,7 @@ static void alert_misdirected(struct gateway_events *self, const struct open_con
 					    .cause = CAUSE_BLOCKED });
 }
 
-static void record_turn(const struct gateway_events *self, const struct open_connection *connection,
+static void record_turn(struct gateway_events *self, const struct open_connection *connection,
 			const struct gateway_report *report)
 {
 	const struct turn *turn = &report->turn;
@@ -488,6 +495,12 @@ static void record_turn(const struct gateway_events *self, const struct open_con
 		.output_tokens = { turn->role == TURN_REPLY, (int64_t)turn->output_tokens },
 	};
 
+	if (turn->role == TURN_PROMPT && !self->task) {
+		scoped_free char *masked =
+			redact_text(self->spec.redactor, report->text, REDACT_TEXT);
+
+		self->task = task_from_prompt(masked ?: report->text);
+	}
 	if ((size_t)turn->role <= TURN_RESULT)
 		recorder_add(self->spec.recorder, EVENT_OF(EVENT_MESSAGE, .message = message));
 }

@@ -35,6 +35,7 @@ struct gateway_events *gateway_events_new(struct gateway_events_spec);
 void gateway_events_open(struct gateway_events *, int64_t seq, const struct trap *,
 			 const struct connection_plan *, const int sockets[2]);
 bool gateway_events_await_model(const struct gateway_events *); /* Whether a reply is due. */
+const char *gateway_events_task(const struct gateway_events *); /* Or NULL. It is redacted. */
 size_t gateway_events_count(const struct gateway_events *);	/* Counts the open connections. */
 void gateway_events_handle(struct gateway_events *, const struct gateway_report *);
 void gateway_events_close_all(struct gateway_events *); /* Call it once the gateway is gone. */

@@ -393,6 +393,11 @@ bool network_awaits_model(const struct network *self)
 	return gateway_events_await_model(self->events);
 }
 
+const char *network_task(const struct network *self)
+{
+	return gateway_events_task(self->events);
+}
+
 void network_close(struct network *self)
 {
 	network_learn_values(self, false);

@@ -47,6 +47,7 @@ void network_observe(struct network *, const struct journal_event *); /* Takes e
 void network_record_listener(struct network *, const struct trap *);
 struct published_ports *network_published_ports(const struct network *);
 bool network_awaits_model(const struct network *); /* Whether a request to one is in flight. */
+const char *network_task(const struct network *);  /* The user's first prompt to one, or NULL. */
 /* Records the user's grant of a port of the host's loopback, and forwards it from now on. */
 int network_forward(struct network *, int port, struct error *);
 /* Returns once the redactor and the gateway know the secrets that the host's files have gained. */

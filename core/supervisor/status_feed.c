@@ -14,6 +14,7 @@ struct status_feed {
 	struct control *control;
 	const struct request_targets *targets;
 	struct redactor *redactor;
+	int session_dir;
 	struct session_status status;
 	struct activity activity;
 	/* The first follows a sign of life. The second runs only while the session works. */
@@ -110,12 +111,15 @@ static void note_port(struct published_port_list *ports, const struct journal_ev
 
 void status_feed_note_event(struct status_feed *self, const struct journal_event *event)
 {
-	bool has_text = event->type == EVENT_SYNC ||
-			(event->type == EVENT_MESSAGE && !self->status.tally.task);
-	scoped_event *masked = has_text ? redact_event(self->redactor, event) : NULL;
+	const char *task =
+		event->type == EVENT_MESSAGE ? network_task(self->targets->network) : NULL;
+	scoped_event *masked =
+		event->type == EVENT_SYNC ? redact_event(self->redactor, event) : NULL;
 
 	if (event->type == EVENT_USAGE)
 		return;
+	if (task && !self->status.tally.task)
+		tally_set_task(&self->status.tally, self->session_dir, task);
 	if (masked)
 		masked->seq = event->seq;
 	tally_add(&self->status.tally, masked ?: event);
@@ -143,7 +147,10 @@ struct status_feed *status_feed_new(struct event_base *loop, struct control *con
 {
 	struct status_feed *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct status_feed){ control, targets, redactor,
+	*self = (struct status_feed){ control,
+				      targets,
+				      redactor,
+				      session_dir,
 				      .soon = evtimer_new(loop, on_timer, self),
 				      .recheck = evtimer_new(loop, on_timer, self) };
 	control_on_subscriber(control, update, self);
@@ -151,7 +158,7 @@ struct status_feed *status_feed_new(struct event_base *loop, struct control *con
 	return self;
 }
 
-void status_feed_save(const struct status_feed *self, int session_dir)
+void status_feed_save(const struct status_feed *self)
 {
-	tally_save(&self->status.tally, session_dir);
+	tally_save(&self->status.tally, self->session_dir);
 }

@@ -14,6 +14,6 @@ void status_feed_note_event(struct status_feed *, const struct journal_event *);
 /* Takes the input or output of the first command's terminal. */
 void status_feed_note_stream(struct status_feed *, enum frame_type, const char *data,
 			     size_t length);
-void status_feed_save(const struct status_feed *, int session_dir); /* After the last event. */
+void status_feed_save(const struct status_feed *); /* After the last event. */
 
 #endif

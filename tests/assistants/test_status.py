@@ -14,7 +14,7 @@ def test_it_waits_only_between_turns(box, model, assistant):
         return box.json("list")[0]["activity"]
 
     port = model("until test -e /tmp/go; do sleep 60 & wait; done")
-    terminal = jailed(box, assistant, port, {"default": "deny"}, watch={"conversation_text": True})
+    terminal = jailed(box, assistant, port, {"default": "deny"})
     until(lambda: activity() == "input", "the first prompt", SLOW)
     ask(terminal, "go ahead")
     until(lambda: box.events("exec", argv=["sleep", "60"]), "the command", SLOW)
@@ -27,5 +27,5 @@ def test_it_waits_only_between_turns(box, model, assistant):
     terminal.see("MOCK-DONE", patience=SLOW)
     until(lambda: activity() == "input", "the end of the turn")
     (row,) = box.json("list")
-    assert row["task"] == "go ahead", [event.get("text", "")[:80] for event in box.events("message", role="prompt")]
+    assert row["task"] == "go ahead" and not any("text" in event for event in box.events("message"))
     assert row["output_tokens"] == sum(event.get("output_tokens", 0) for event in box.events("message")) > 0

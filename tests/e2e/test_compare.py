@@ -215,3 +215,15 @@ def test_further_directories_overlap_and_are_compared(box):
     assert changed_lines(box("compare", "one", "two").stdout) == ["-line 30", "+two"]
     box("apply", "-s", "one", "--all")
     assert changed_lines(box("diff", "-s", "two").stdout) == ["-line 30", "+two"]
+
+
+@pytest.mark.parametrize("shared", ["echo new >added", "echo mine >b"], ids=["another file", "the same change"])
+def test_an_open_review_says_that_another_sessions_apply_has_left_it_behind(box, shared):
+    attempt(box, "one", shared)
+    attempt(box, "two", "echo mine >b; echo more >c")
+    terminal = box.terminal("fumehood review -s two", (80, 24))
+    terminal.see("+mine", absent=["behind"])
+    box("apply", "-s", "one", "--all")
+    key = re.search(r"behind \((\S+) syncs\)", terminal.see("behind (", "another session has changed"))[1]
+    terminal.press(key)
+    terminal.see("Review", absent=["behind"])

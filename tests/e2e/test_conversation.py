@@ -1,6 +1,7 @@
 """What the gateway makes of requests to a model. Real assistants and streams are in tests/assistants."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -77,6 +78,18 @@ def test_the_conversation_is_followed(box, sites, path, records_text):
     )
     journal = box("log", "--json").stdout
     assert "a1B2c3" not in journal and ("Sure" in journal) == ("say nothing" in journal) == records_text
+    assert ("Use " in journal) == records_text
+    (box.directory() / "tally.json").unlink()
+    task = box.json("list")[0]["task"]
+    assert task.startswith("Use ") and "a1B2c3" not in task
+
+
+def test_the_task_is_on_the_dashboard_and_not_in_a_pack(box, sites):
+    box.sh(*converse(box, sites, "/v1/messages", False))
+    box.terminal("fumehood", (80, 24)).see("Task    Use ")
+    box("pack", box.top / "out.pack")
+    packed = subprocess.run(["zstd", "-dcf", box.top / "out.pack"], capture_output=True, check=True).stdout
+    assert b'"prompt"' in packed and box.json("list")[0]["task"].encode() not in packed
 
 
 def test_the_conversation_pane_links_a_call_to_its_command(box, sites):

@@ -152,8 +152,6 @@ def test_a_first_session_is_started_named_and_forked(box):
     terminal.press("c", "j", "c")
     terminal.see("first", "second", "-x", absent=["Sessions"])
     terminal.press("q")
-    terminal.see("also changed by first")
-    terminal.press("q")
     terminal.see("[Sessions]")
 
 
@@ -250,3 +248,22 @@ def test_the_next_session_key_visits_each_and_rm_still_asks(box):
     terminal.settle()
     terminal.press("q", "q")
     terminal.see("[status 7]")
+
+
+def test_a_session_that_is_not_on_screen_counts_for_overlap(box):
+    box.sh("echo theirs >a.txt", "--name", "old")
+    for number in range(12):
+        box.sh("true", "--name", f"filler{number}")
+    box.sh("echo mine >a.txt", "--name", "new")
+    terminal = box.terminal("fumehood", (80, 24))
+    see_row(terminal, "new", "conflict")
+    assert "old" not in rows(terminal)
+    box("discard", "-s", "old", "--yes")
+    terminal.see("new", absent=["conflict"])
+
+
+def test_detaching_from_a_hung_session_is_not_held_up(box):
+    terminal = launch(box, "mine", ECHO)
+    os.kill(supervisor(box, "mine"), signal.SIGSTOP)
+    terminal.press(PREFIX, "d")
+    terminal.see("does not respond", "[status 0]", patience=min(PATIENCE, 25))

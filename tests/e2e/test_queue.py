@@ -1,13 +1,17 @@
 """One queue for the prompts of several sessions, and the rules that they share."""
 
+import json
 import os
+import shutil
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.e2e.test_guard import SOCKET_SHELL
+from tests.e2e.test_leaks import MASKED, post, printed_dotenv
 from tests.harness import PATIENCE, PREFIX, until
 
 ASKS = "commands: {ask: [uname, id, whoami]}\n"
@@ -184,3 +188,47 @@ def test_rules_that_are_saved_at_once_all_reach_every_session(box):
         list(pool.map(lambda name: box("answer", "-s", name, prompts[name]["id"], "allow", "--scope=always"), prompts))
     assert [process.wait(PATIENCE) for process in started] == [0, 0, 0]
     assert sorted(rule["match"] for rule in box.json("rules")) == sorted(prompts)
+
+
+def test_always_line_and_mask_work_from_another_sessions_bar(box, sites):
+    printed_dotenv(box)
+    terminal = box.terminal("fumehood run sh -c 'read x'")
+    terminal.see("running")
+    other = start_elsewhere(box, "far", "uname; uname; sh -c 'id; whoami'; true")
+    answer_other(terminal, "run uname", "a")
+    answer_other(terminal, "run id", "l")
+    assert other.wait(PATIENCE) == 0 and len(other.stdout.readlines()) == 4
+    assert [rule["match"] for rule in box.json("rules", "-s", "far")] == ["uname"] and not box.json("rules")
+
+    leaky = box.start(post(), "--name", "leaky", *sites.profile(inspect=["*"]))
+    answer_other(terminal, "the secrets in this request", "x")
+    terminal.see("Other session leaky in repo: Masked")
+    assert json.loads(leaky.communicate(timeout=PATIENCE)[0]) == {"text": MASKED}
+
+
+def test_every_prompt_on_the_compare_screen_names_its_session(box):
+    start(box, "one", "uname; true")
+    start(box, "two", "id; true", "commands: {ask: [id]}\n")
+    waiting(box, "one", "two")
+    terminal = box.terminal("fumehood review -s one --compare two", (80, 24))
+    terminal.see("Compare", "WAITING 1/2  one: run uname")
+    terminal.press(PREFIX, ".")
+    terminal.see("OTHER SESSION 2/2  two in repo: run id")
+
+
+def test_a_session_that_cannot_be_asked_is_named_and_stop_kills_one_that_never_answers(box):
+    process = start(box, "deaf", "trap '' TERM HUP; uname; read x")
+    prompt = waiting(box, "deaf")["deaf"]
+    control = box.directory() / "control"
+    control.rename(control.with_name("away"))
+    listed = box("pending", "--all")
+    control.with_name("away").rename(control)
+    assert f"session {prompt['session']} does not respond" in listed.stderr
+
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    # The client's wait for a reply times out at once, and not after half a minute.
+    words = ["strace", "-e", "trace=?poll,ppoll,pidfd_send_signal", "-e", "inject=?poll,ppoll:retval=0"]
+    done = subprocess.run([*words, "fumehood", "stop"], cwd=box.repo, env=box.env, capture_output=True, text=True)
+    assert done.returncode == 0 and "SIGKILL" in done.stderr, done.stderr
+    assert process.wait(PATIENCE) == 125 and box.json("list")[0]["state"] == "interrupted"

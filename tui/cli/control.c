@@ -120,11 +120,11 @@ static int pending_everywhere(struct invocation *call, struct error *err)
 		print_prompts(call, item->session, item->prompts);
 		count += json_array_size(item->prompts);
 		if (!item->prompts)
-			say("session %s does not respond, so its prompts are missing; check "
-			    "whether "
-			    "its supervisor is suspended",
+			say("session %s does not respond, so its prompts are missing; it may be "
+			    "starting or ending, or its supervisor may be suspended",
 			    item->session->id);
 	}
+	say_each("", &list.all.unreadable);
 	fflush(stdout);
 	if (count && !cli_flag(call, "json"))
 		say("to answer one, give its first two columns: fumehood answer -s SESSION ID "

@@ -10,6 +10,7 @@
 #include "core/secrets/redact.h"
 #include "core/session/client.h"
 #include "core/session/gc.h"
+#include "core/session/pending.h"
 #include "core/store/session.h"
 #include "core/util/account.h"
 #include "core/util/clock.h"
@@ -169,10 +170,17 @@ static int finish(const struct foreground *self, struct session *session,
 	return status;
 }
 
-static void report_detached(const struct session *session, bool is_paused)
+static void report_detached(const struct session *session)
 {
-	say("detached; session %s %s. To return: fumehood attach -s %s", session->id,
-	    is_paused ? "stays paused" : "goes on", session->id);
+	const struct ipc_request request = { .type = REQUEST_PENDING };
+	scoped_ipc_reply reply = { 0 };
+	const char *state = "does not respond";
+	struct error err;
+
+	if (client_request_within(session, &request, PENDING_WAIT_MS, &reply, &err) == 0)
+		state = reply.paused ? "stays paused" : "goes on";
+	say("detached; session %s %s. To return: fumehood attach -s %s", session->id, state,
+	    session->id);
 }
 
 /* Returns the exit status of the last run that ended in a journal, or 0 if none did. */
@@ -205,7 +213,7 @@ static int follow_route(const struct foreground *self, const struct session *lef
 		return last_status(&journal);
 	if (session_is_running(session)) {
 		if (!origin.was_last)
-			report_detached(session, false);
+			report_detached(session);
 		return 0;
 	}
 	if (!session->ended)
@@ -224,7 +232,6 @@ static int follow_route(const struct foreground *self, const struct session *lef
 static int foreground_run(struct foreground *self, struct error *err)
 {
 	scoped_ipc_notice first = { 0 }, last = { 0 };
-	scoped_ipc_reply reply = { 0 };
 	scoped_session *session = NULL;
 	int result = screen_is_open() ? joining_run(&self->settings, &self->wire, &first, err)
 				      : client_await_attached(&self->wire, &first, err);
@@ -257,8 +264,7 @@ static int foreground_run(struct foreground *self, struct error *err)
 		return 0;
 	if (route_is_set())
 		return tour_is_running() ? 0 : follow_route(self, session, err);
-	client_send(session, REQUEST_PENDING, &reply, err);
-	report_detached(session, reply.paused);
+	report_detached(session);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "core/policy/remembered.h"
+#include "core/session/catch_up.h"
 #include "core/session/client.h"
 #include "core/session/publishing.h"
 #include "core/session/view.h"
@@ -285,14 +286,25 @@ static void on_synced(struct task *task)
 	}
 }
 
-static int run_sync(struct task *task, const struct session *session, struct error *err)
+static int sync_jail(struct sync_task *self, const struct session *session, struct error *err)
 {
-	struct sync_task *self = task->data;
 	scoped_view jail_fs = JAIL_FS_INIT;
 
 	return view_open(&jail_fs, session, err) < 0
 		       ? -1
 		       : sync_run(&jail_fs, self->mode, &self->result, err);
+}
+
+static int run_sync(struct task *task, const struct session *session, struct error *err)
+{
+	struct sync_task *self = task->data;
+
+	if (sync_jail(self, session, err) < 0)
+		return -1;
+	/* A sync that had nothing to do leaves no record that it has seen the others' exports. */
+	if (!self->result.status.reason && !self->result.status.conflicts.count)
+		catch_up_with_others(session, &self->result.notices);
+	return 0;
 }
 
 static void free_sync_task(void *data)

@@ -5,6 +5,7 @@
 
 #include "core/review/marks.h"
 #include "core/review/work_text.h"
+#include "core/session/catch_up.h"
 #include "core/session/client.h"
 #include "core/util/clock.h"
 #include "core/util/loop.h"
@@ -57,6 +58,8 @@ static void list_work(struct change_scan *scan, const struct session *session)
 					      item->tip || item->kind == WORK_BESIDE };
 	if ((scan->is_stopped = !session_is_running(session)))
 		scan->behind = sync_why_behind(session);
+	if (scan->is_stopped && !scan->behind && catch_up_has_missed(session))
+		scan->behind = xstrdup("another session has changed the workspace");
 }
 
 static void change_scan_free(struct change_scan *scan)
@@ -240,6 +243,17 @@ void model_rescan_now(struct model *model)
 	model->not_before_ms = 0;
 	event_del(model->rescan_timer);
 	model_read_soon(model);
+}
+
+void model_poll_exports(struct model *model)
+{
+	int64_t before = model->last_export;
+
+	if (!model->scan.is_stopped || model->scan.behind)
+		return;
+	model->last_export = catch_up_last_export(model->session);
+	if (model->last_export != before && catch_up_has_missed(model->session))
+		model_rescan_now(model);
 }
 
 void model_seek(struct model *model, int64_t seq, int64_t time)

@@ -42,7 +42,9 @@ struct model {
 	struct workers *worker;
 	struct event *read_timer, *rescan_timer;
 	bool wants_work, is_closing;
-	struct task *task; /* The running task, or NULL. */
+	bool is_compared;    /* Another session shares the screen, so prompts must name this one. */
+	int64_t last_export; /* When the workspace last had an apply or undo, as far as is known. */
+	struct task *task;   /* The running task, or NULL. */
 	struct workers *task_worker;
 	/* A background sync found these, and they are not yet shown. */
 	struct strlist unseen_conflicts;
@@ -65,6 +67,8 @@ int model_open(struct model *, struct app *, const struct session *, struct erro
 void model_close(struct model *);
 void model_read_soon(struct model *);  /* Call it when the journal may have grown. */
 void model_rescan_now(struct model *); /* Call it after changing the jail's files. */
+/* Call it regularly. It rescans a stopped session that another's export has left behind. */
+void model_poll_exports(struct model *);
 /* Moves a replay to an event, and schedules a scan. */
 void model_seek(struct model *, int64_t seq, int64_t time);
 /* Sets whether scans also list commits and other work. */

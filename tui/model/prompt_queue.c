@@ -50,6 +50,13 @@ size_t prompt_queue_own_count(const struct prompt_queue *self)
 	return self->model ? self->model->timeline.prompt_count : 0;
 }
 
+const char *prompt_queue_own_name(const struct prompt_queue *self)
+{
+	if (!self->model || !self->model->is_compared)
+		return NULL;
+	return self->model->session->name ?: self->model->session->id;
+}
+
 size_t prompt_queue_count(const struct prompt_queue *self)
 {
 	return prompt_queue_own_count(self) + self->other_count;

@@ -44,6 +44,8 @@ void prompt_queue_watch(struct prompt_queue *, void (*changed)(void *context), v
 void prompt_queue_close(struct prompt_queue *);
 
 size_t prompt_queue_own_count(const struct prompt_queue *);
+/* The name of the session on screen if its own prompts have to give it, or else NULL. */
+const char *prompt_queue_own_name(const struct prompt_queue *);
 size_t prompt_queue_count(const struct prompt_queue *);
 struct queued_prompt prompt_queue_at(const struct prompt_queue *, size_t index);
 /* Returns the prompt's index, or -1 if it no longer waits. */

@@ -47,39 +47,17 @@ void overlap_flags_free(struct overlap_flags *flags)
 	strlist_free(&flags->conflicting);
 }
 
-static void flag_workspace(struct overlap_flags *flags, const struct strlist *ids)
+static void flag_overlaps(struct overlap_flags *flags, const struct strlist *ids)
 {
 	scoped_overlaps overlaps = { 0 };
 
-	if (ids->count > 1)
-		overlaps_find(&overlaps, ids);
+	overlaps_find(&overlaps, ids);
 	array_foreach(const struct overlap, item, overlaps.items, overlaps.count) {
 		struct strlist *list =
 			item->kind == OVERLAP_CONFLICTS ? &flags->conflicting : &flags->merging;
 
 		if (!strlist_has(list, item->session))
 			strlist_add(list, item->session);
-	}
-}
-
-static void flag_overlaps(struct session_job *job)
-{
-	scoped_table by_workspace = { 0 };
-
-	for (size_t i = 0; i < job->input.count; i++) {
-		scoped_session *session = session_describe(job->input.items[i]);
-
-		if (!session)
-			continue;
-		if (!table_get(&by_workspace, session->workspace))
-			table_put(&by_workspace, session->workspace,
-				  xcalloc(1, sizeof(struct strlist)));
-		strlist_add(table_get(&by_workspace, session->workspace), session->id);
-	}
-	table_foreach(entry, &by_workspace) {
-		flag_workspace(&job->flags, entry->value);
-		strlist_free(entry->value);
-		free(entry->value);
 	}
 }
 
@@ -103,7 +81,7 @@ static int perform(struct session_job *job, struct session *session)
 		overlaps_find_for(&job->overlaps, job->id);
 		break;
 	case JOB_FLAG_OVERLAPS:
-		flag_overlaps(job);
+		flag_overlaps(&job->flags, &job->input);
 		break;
 	}
 	return 0;

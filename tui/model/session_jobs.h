@@ -16,7 +16,7 @@ enum job_kind {
 	JOB_DISCARD,
 	JOB_FORK, /* Its input is the name, or empty. */
 	JOB_LIST_OVERLAPS,
-	JOB_FLAG_OVERLAPS, /* Its input is the ids to compare. It has no id or label of its own. */
+	JOB_FLAG_OVERLAPS, /* Its input is the ids to flag. It has no id or label of its own. */
 };
 
 /* The ids of the sessions that share a changed file with another, by the worst outcome. */

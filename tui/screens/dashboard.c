@@ -1,5 +1,6 @@
 #include "tui/screens/dashboard.h"
 
+#include "core/event/receipts.h"
 #include "core/util/clock.h"
 #include "core/util/escape.h"
 #include "core/util/loop.h"
@@ -84,7 +85,10 @@ static void draw(struct ui_view *view, struct rect area)
 	dashboard_draw(self, area);
 }
 
-/* Only sessions that run or have been on screen are compared, however many are stored. */
+/*
+ * Only sessions that run or have been on screen need a flag. Those that they are compared with
+ * change only by an export, or by being made or discarded.
+ */
 static void request_overlaps(struct dashboard *self)
 {
 	scoped_strlist ids = { 0 };
@@ -99,9 +103,11 @@ static void request_overlaps(struct dashboard *self)
 		if (!live->has_details || !live->changes.files)
 			continue;
 		strlist_add(&ids, live->session->id);
-		buffer_printf(&basis, "%s %jd %jd\n", live->session->id,
+		buffer_printf(&basis, "%s %jd %jd %jd %zu\n", live->session->id,
 			      (intmax_t)live->status.tally.files_changed,
-			      (intmax_t)live->changes.files);
+			      (intmax_t)live->changes.files,
+			      (intmax_t)receipts_last_written(live->session->workspace),
+			      sessions_count(self->sessions));
 	}
 	if (text_equal(buffer_text(&basis), self->overlaps_basis ?: "") ||
 	    session_jobs_start(&self->memory->jobs, JOB_FLAG_OVERLAPS, "", NULL, &ids, &ignored) <

@@ -157,10 +157,14 @@ static void open_editor(struct prompt_bar *bar, const struct prompt_ref *ref, co
 			const char *initial, void (*done)(struct editor *, const char *))
 {
 	struct draft_answer *draft = draft_new(bar, ref, NULL);
+	const char *own_name = prompt_queue_own_name(&bar->queue);
 
 	if (prompt_ref_is_other(ref))
 		snprintf(draft->label, sizeof(draft->label), "OTHER SESSION %.*s. %s",
 			 (int)MIN(strcspn(ref->who, " "), PROMPT_NAME_COLUMNS), ref->who, label);
+	else if (own_name)
+		snprintf(draft->label, sizeof(draft->label), "Session %.*s. %s",
+			 PROMPT_NAME_COLUMNS, own_name, label);
 	else
 		snprintf(draft->label, sizeof(draft->label), "%s", label);
 	editor_open(bar->queue.app, &(struct editor){ draft->label, initial, done, .data = draft,

@@ -144,7 +144,7 @@ static int draw_facts(const struct prompt_bar *bar, const struct strip *strip,
 }
 
 /* The session's name shares a row with the action only if both are whole on it. */
-static int draw_other_heading(const struct strip *strip, int bottom, const char *who,
+static int draw_named_heading(const struct strip *strip, int bottom, const char *who,
 			      struct bar_text action)
 {
 	scoped_free char *both = xasprintf("%s: %s", who, action.text);
@@ -172,6 +172,7 @@ static int draw_prompt(struct prompt_bar *bar, struct strip strip, size_t index)
 	struct bar_text action = { title, NULL, LOOK_STRONG,
 				   prompts_show_details(bar) ? 1 : PHRASE_ROWS_MAX,
 				   type == ACTION_WRITE || type == ACTION_CONNECT };
+	const char *who = is_other ? prompt.ref.who : prompt_queue_own_name(&bar->queue);
 	scoped_buffer phrase = { 0 };
 	int top;
 
@@ -184,8 +185,8 @@ static int draw_prompt(struct prompt_bar *bar, struct strip strip, size_t index)
 	bar->shown_ms = bar->shown_ms ?: clock_steady_ms();
 	action_add_phrase(&phrase, &event->action);
 	action.text = phrase.data;
-	return is_other ? draw_other_heading(&strip, top - 1, prompt.ref.who, action)
-			: draw_wrapped(&strip, top - 1, action);
+	return who ? draw_named_heading(&strip, top - 1, who, action)
+		   : draw_wrapped(&strip, top - 1, action);
 }
 
 void prompts_hint_prefix(const struct prompt_bar *bar, struct row_writer *out)

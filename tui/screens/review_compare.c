@@ -12,6 +12,7 @@ struct compare_screen {
 	struct ui_view view;
 	struct model *model;
 	char *other_id, *query;
+	bool closes_review;
 	struct comparison shown; /* Zeroed until the first scan has ended. */
 	struct browser browser;
 	struct table marks; /* Owns the hunks' marks, by id. */
@@ -263,7 +264,7 @@ static void act(struct ui_view *view, enum act act)
 	if (act == ACT_BACK && self->query) {
 		on_query(&(struct editor){ .owner = self }, NULL);
 	} else if (act == ACT_BACK || act == ACT_QUIT) {
-		app_pop(view->app);
+		(self->closes_review ? app_quit : app_pop)(view->app);
 		return;
 	} else if (self->is_busy) {
 		return;
@@ -312,6 +313,7 @@ static void release(struct ui_view *view)
 	struct compare_screen *self = (struct compare_screen *)view;
 
 	self->is_closing = true;
+	self->model->is_compared = false;
 	workers_free(self->worker);
 	browser_free(&self->browser);
 	comparison_free(&self->shown);
@@ -323,7 +325,7 @@ static void release(struct ui_view *view)
 	free(self);
 }
 
-void review_compare_show(struct model *model, const char *other_id)
+void review_compare_show(struct model *model, const char *other_id, bool closes_review)
 {
 	static const struct view_ops ops = {
 		.groups = { GROUP_COMPARE, GROUP_REVIEW, GROUP_LIST },
@@ -344,6 +346,8 @@ void review_compare_show(struct model *model, const char *other_id)
 		return;
 	}
 	self->model = model;
+	self->closes_review = closes_review;
+	model->is_compared = true;
 	self->other_id = xstrdup(other_id);
 	browser_init(&self->browser, model);
 	app_push(model->app, &self->view, &ops);
@@ -353,7 +357,7 @@ void review_compare_show(struct model *model, const char *other_id)
 static void on_session(struct dialog *dialog, uint32_t key UNUSED)
 {
 	review_compare_show(dialog->owner,
-			    json_string_value(json_array_get(dialog->data, dialog->cursor)));
+			    json_string_value(json_array_get(dialog->data, dialog->cursor)), false);
 }
 
 void review_offer_compare(struct model *model)

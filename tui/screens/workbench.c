@@ -347,6 +347,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 		model_read_soon(&self->model);
 	else
 		attachment_ask_usage(self->panes.assistant.attachment);
+	model_poll_exports(&self->model);
 	if (self->model.job || self->model.task)
 		app_redraw(self->view.app);
 }
@@ -441,6 +442,7 @@ int workbench_review(const struct settings *settings, const struct session *sess
 {
 	scoped_app app = { 0 };
 	struct workbench *self;
+	bool is_from_dashboard = screen_is_open();
 
 	if (app_open(&app, settings, err) < 0 ||
 	    !(self = workbench_open(&app, session, POLL_MS, err)))
@@ -450,7 +452,7 @@ int workbench_review(const struct settings *settings, const struct session *sess
 	if (only_new)
 		review_show_only_new(app.top);
 	if (compared_id)
-		review_compare_show(&self->model, compared_id);
+		review_compare_show(&self->model, compared_id, is_from_dashboard);
 	app_run(&app);
 	return 0;
 }
