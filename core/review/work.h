@@ -41,6 +41,7 @@ struct work {
 /* Lists the session's work. Anything that cannot be read becomes an item too. Always close it. */
 void work_open(struct work *, const struct review *);
 void work_close(struct work *);
+struct work_item *work_add(struct work *, enum work_kind, const char *name);
 /* Returns the work of the directory that has this repository, and makes the path relative to it. */
 struct work *work_holding(struct work *, const char **path);
 struct repo work_host_repository(const struct session *, const char *path);
