@@ -1,10 +1,10 @@
 #include "core/review/overlap.h"
 
 #include "core/review/merge.h"
-#include "core/review/provenance.h"
 #include "core/review/review.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/checkpoints.h"
 #include "core/workspace/shared_version.h"
 #include "core/workspace/tree.h"
 
@@ -14,7 +14,7 @@ struct member {
 	bool gets_items;
 	struct session *session;
 	struct review *reviews[PARTS_MAX + 1]; /* For each directory, or NULL. */
-	struct provenance history;	       /* It is read at the first conflict. */
+	struct all_checkpoints history;	       /* It is read at the first conflict. */
 };
 
 /* A session's change at one path. A rename is at both of its paths. */
@@ -51,7 +51,7 @@ static void search_free(struct search *search)
 	for (size_t i = 0; i < search->count; i++) {
 		for (size_t j = 0; j <= PARTS_MAX; j++)
 			review_free(search->members[i]->reviews[j]);
-		provenance_free(&search->members[i]->history);
+		checkpoints_free_all(&search->members[i]->history);
 		session_free(search->members[i]->session);
 		free(search->members[i]);
 	}
@@ -155,7 +155,7 @@ static const struct checkpoints *checkpoints_of(const struct version *version)
 	struct error unused;
 
 	if (!member->history.session)
-		provenance_read(&member->history, member->session, &unused);
+		checkpoints_read_all(&member->history, member->session, &unused);
 	return &member->history.of[version->review->overlay.session->index];
 }
 

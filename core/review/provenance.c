@@ -9,20 +9,6 @@ struct history {
 	size_t count;
 };
 
-int provenance_read(struct provenance *all, const struct session *session, struct error *err)
-{
-	all->session = session;
-	session_foreach_directory(each, session) if (checkpoints_read(&all->of[each->index], each,
-								      err) < 0) return -1;
-	return 0;
-}
-
-void provenance_free(struct provenance *all)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(all->of); i++)
-		checkpoints_free(&all->of[i]);
-}
-
 static void add_author(struct authors *authors, const struct saved_file *step)
 {
 	const struct author *author = &step->author;
@@ -165,7 +151,7 @@ static void blame_other(struct authors *authors, const struct hunk *hunk,
 }
 
 struct authors *provenance_of(const struct change *change, const struct overlay *overlay,
-			      const struct provenance *all, const struct timeline *timeline,
+			      const struct all_checkpoints *all, const struct timeline *timeline,
 			      struct error *err)
 {
 	const char *path = change->path, *from = change_old_path(change);
@@ -223,7 +209,7 @@ static void add_changes(struct change **out, size_t *count, const struct session
 	}
 }
 
-void provenance_changes(struct change **out, size_t *count, const struct provenance *all,
+void provenance_changes(struct change **out, size_t *count, const struct all_checkpoints *all,
 			int64_t seq)
 {
 	session_foreach_directory(each, all->session)

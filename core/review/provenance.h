@@ -15,22 +15,12 @@ struct authors {
 	int64_t checkpoint; /* The first checkpoint with the hunk as it is now, or 0. */
 };
 
-/* The checkpoints of a session's directories, by index. Start with a zeroed struct. */
-struct provenance {
-	const struct session *session;
-	struct checkpoints of[PARTS_MAX + 1];
-};
-
-/* Reads the checkpoints added since the last call. */
-int provenance_read(struct provenance *, const struct session *, struct error *);
-void provenance_free(struct provenance *);
-
-#define scoped_provenance scoped(provenance_free) struct provenance
-
 /* Returns the authors of each hunk of an open change, to free, or NULL. */
 struct authors *provenance_of(const struct change *, const struct overlay *,
-			      const struct provenance *, const struct timeline *, struct error *);
+			      const struct all_checkpoints *, const struct timeline *,
+			      struct error *);
 /* Lists one command's changes, sorted by directory and path. They are not yet open. */
-void provenance_changes(struct change **out, size_t *count, const struct provenance *, int64_t seq);
+void provenance_changes(struct change **out, size_t *count, const struct all_checkpoints *,
+			int64_t seq);
 
 #endif

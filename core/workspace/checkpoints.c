@@ -104,56 +104,35 @@ int64_t checkpoints_resolve(const struct checkpoints *all, int64_t id)
 	return id ?: (int64_t)inherited;
 }
 
-struct combination {
-	struct checkpoints *all;
-	json_t *files; /* For each checkpoint, the array of the parts' files. */
-	const struct session *part;
-	size_t line;
-};
-
-static int read_part_line(void *context, const json_t *record, struct error *err UNUSED)
+int checkpoints_read_all(struct all_checkpoints *all, const struct session *session,
+			 struct error *err)
 {
-	struct combination *self = context;
-	const json_t *files = json_object_get(record, "files");
-
-	if (self->line == json_array_size(self->files))
-		json_array_append_new(self->files, json_array());
-	for (size_t i = 0; i < json_array_size(files); i++) {
-		json_t *item = json_copy(json_array_get(files, i));
-		scoped_free char *inner = field_bytes_or_empty(item, "path");
-		scoped_free char *path = part_path(self->part, inner);
-
-		field_set_text(item, "path", path);
-		json_array_append_new(json_array_get(self->files, self->line), item);
-	}
-	self->line++;
+	all->session = session;
+	session_foreach_directory(each, session)
+		if (checkpoints_read(&all->of[each->index], each, err) < 0)
+			return -1;
 	return 0;
 }
 
-static int read_combined(void *context, const json_t *record, struct error *err)
+struct checkpoint checkpoints_total(const struct all_checkpoints *all, size_t position)
 {
-	const struct combination *self = context;
+	struct checkpoint total = all->of->items[position];
 
-	json_array_extend(json_object_get(record, "files"),
-			  json_array_get(self->files, self->all->count));
-	return read_checkpoint(self->all, record, err);
+	total.files = NULL;
+	for (size_t i = 1; i < ARRAY_SIZE(all->of); i++) {
+		if (position >= all->of[i].count)
+			continue;
+		total.count += all->of[i].items[position].count;
+		total.git_count += all->of[i].items[position].git_count;
+		total.too_large += all->of[i].items[position].too_large;
+	}
+	return total;
 }
 
-int checkpoints_read_all(struct checkpoints *all, const struct session *session, struct error *err)
+void checkpoints_free_all(struct all_checkpoints *all)
 {
-	scoped_json *files = json_array();
-	struct combination self = { all, .files = files };
-
-	for (size_t i = 0; i < session->part_count; i++) {
-		self.part = session->parts[i];
-		self.line = 0;
-		if (json_log_read(self.part->dir, CHECKPOINTS_LOG, NULL, read_part_line, &self,
-				  err) < 0)
-			return -1;
-	}
-	all->is_packed = session->pack != NULL;
-	return json_log_read(session->dir, CHECKPOINTS_LOG, &all->offset, read_combined, &self,
-			     err);
+	for (size_t i = 0; i < ARRAY_SIZE(all->of); i++)
+		checkpoints_free(&all->of[i]);
 }
 
 void checkpoints_free(struct checkpoints *all)

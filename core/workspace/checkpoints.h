@@ -7,7 +7,7 @@
 #define CORE_WORKSPACE_CHECKPOINTS_H
 
 #include "core/event/event.h"
-#include "core/store/session.h"
+#include "core/store/parts.h"
 #include "core/util/table.h"
 #include "core/workspace/bases.h"
 #include "core/workspace/ignore.h"
@@ -67,8 +67,6 @@ struct checkpoints {
 
 /* Reads the checkpoints added since the last call. Start with a zeroed struct. */
 int checkpoints_read(struct checkpoints *, const struct session *, struct error *);
-/* Reads them once, with the parts' files under the paths that users see. A part has its blobs. */
-int checkpoints_read_all(struct checkpoints *, const struct session *, struct error *);
 const struct saved_file *checkpoints_latest(const struct checkpoints *, const char *path);
 /* Checkpoint 0 is the start of a session. A fork starts with a checkpoint of each directory. */
 int64_t checkpoints_resolve(const struct checkpoints *, int64_t id);
@@ -77,6 +75,20 @@ void checkpoints_free(struct checkpoints *);
 bool file_state_is_saved(const struct file_state *); /* False if its content was left out. */
 
 #define scoped_checkpoints scoped(checkpoints_free) struct checkpoints
+
+/* The checkpoints of a session's directories, by index. Start with a zeroed struct. */
+struct all_checkpoints {
+	const struct session *session;
+	struct checkpoints of[PARTS_MAX + 1];
+};
+
+/* Reads the checkpoints added since the last call. */
+int checkpoints_read_all(struct all_checkpoints *, const struct session *, struct error *);
+/* Returns one checkpoint with the counts of all directories, and without its files. */
+struct checkpoint checkpoints_total(const struct all_checkpoints *, size_t position);
+void checkpoints_free_all(struct all_checkpoints *);
+
+#define scoped_all_checkpoints scoped(checkpoints_free_all) struct all_checkpoints
 
 struct pending_file {
 	char *path;

@@ -102,7 +102,7 @@ void warn_if_behind(const struct session *session)
 struct change_listing {
 	struct review *review;
 	struct marks marks;
-	struct provenance provenance;
+	struct all_checkpoints provenance;
 	struct timeline timeline;
 	bool as_json, only_new;
 	struct round round;
@@ -377,7 +377,7 @@ static void listing_free(struct change_listing *listing)
 	round_free(&listing->round);
 	marks_free(&listing->marks);
 	review_free(listing->review);
-	provenance_free(&listing->provenance);
+	checkpoints_free_all(&listing->provenance);
 	timeline_free(&listing->timeline);
 	json_decref(listing->objects);
 }
@@ -406,7 +406,7 @@ static int changes(struct invocation *call, struct error *err)
 	}
 	listing.timeline.pack = call->session->pack;
 	/* A damaged record only loses the names of commands, so still list the changes. */
-	if (provenance_read(&listing.provenance, call->session, err) < 0 ||
+	if (checkpoints_read_all(&listing.provenance, call->session, err) < 0 ||
 	    timeline_load(&listing.timeline, call->session->dir, err) < 0)
 		say("warning: %s", err->message);
 	if (!call->session->pack)

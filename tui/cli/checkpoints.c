@@ -7,16 +7,25 @@
 #include "tui/cli/command.h"
 #include "tui/output/format.h"
 
-static json_t *checkpoint_to_json(const struct checkpoint *checkpoint)
+static json_t *checkpoint_to_json(const struct checkpoint *checkpoint,
+				  const struct all_checkpoints *all)
 {
 	json_t *object = json_pack("{sI}", "id", (json_int_t)checkpoint->id);
 	scoped_strlist saved = { 0 };
 	scoped_strlist too_large = { 0 };
 	char time[32];
 
-	for (size_t i = 0; i < checkpoint->count; i++)
-		strlist_add(file_state_is_saved(&checkpoint->files[i].after) ? &saved : &too_large,
-			    checkpoint->files[i].path);
+	session_foreach_directory(each, all->session) {
+		const struct checkpoints *own = &all->of[each->index];
+		const size_t at = (size_t)checkpoint->id - 1;
+
+		for (size_t i = 0; at < own->count && i < own->items[at].count; i++) {
+			const struct saved_file *file = &own->items[at].files[i];
+
+			strlist_adopt(file_state_is_saved(&file->after) ? &saved : &too_large,
+				      part_path(each, file->path));
+		}
+	}
 	strlist_sort(&saved);
 	field_set_text(object, "time", clock_format(time, checkpoint->time));
 	field_set_text(object, "command", checkpoint->author.line);
@@ -32,19 +41,20 @@ static json_t *checkpoint_to_json(const struct checkpoint *checkpoint)
 
 static int checkpoints(struct invocation *call, struct error *err)
 {
-	scoped_checkpoints all = { 0 };
+	scoped_all_checkpoints all = { 0 };
 
 	if (cli_open_session(call, false, err) < 0 ||
 	    checkpoints_read_all(&all, call->session, err) < 0)
 		return -1;
-	for (size_t i = 0; i < all.count; i++) {
-		scoped_json *json = checkpoint_to_json(&all.items[i]);
+	for (size_t i = 0; i < all.of->count; i++) {
+		const struct checkpoint total = checkpoints_total(&all, i);
+		scoped_json *json = checkpoint_to_json(&total, &all);
 		scoped_buffer row = { 0 };
 
-		format_checkpoint(&row, &all.items[i]);
+		format_checkpoint(&row, &total);
 		cli_print(call, json, "%s", row.data);
 	}
-	if (!all.count && !cli_flag(call, "json"))
+	if (!all.of->count && !cli_flag(call, "json"))
 		say("session %s has no checkpoints yet", call->session->id);
 	return 0;
 }

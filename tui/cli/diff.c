@@ -74,12 +74,12 @@ static int print_withdrawn(struct round *round, struct selection *selection, boo
 /* Replaces the review's changes with those that one command made. */
 static int narrow_to_command(struct invocation *call, struct review *review, struct error *err)
 {
-	scoped_provenance provenance = { 0 };
+	scoped_all_checkpoints provenance = { 0 };
 	scoped_event *event = NULL;
 	int64_t seq;
 
 	if (cli_number(call, "--command", cli_value(call, "command"), &seq, err) < 0 ||
-	    provenance_read(&provenance, review->overlay.session, err) < 0)
+	    checkpoints_read_all(&provenance, review->overlay.session, err) < 0)
 		return -1;
 	while (review->count)
 		change_free(&review->changes[--review->count]);

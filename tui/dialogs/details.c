@@ -211,7 +211,7 @@ static void add_hosts(struct page *page, const struct timeline *timeline,
 }
 
 static void add_own_diff(struct page *page, const struct model *model,
-			 const struct provenance *provenance, const struct execution *exec)
+			 const struct all_checkpoints *provenance, const struct execution *exec)
 {
 	scoped_free struct change *changes = NULL;
 	size_t count = 0;
@@ -230,7 +230,7 @@ static void add_own_diff(struct page *page, const struct model *model,
 void details_command(struct model *model, const struct execution *exec)
 {
 	scoped_free char *title = xasprintf("Command %jd", (intmax_t)exec->seq);
-	scoped_provenance provenance = { 0 };
+	scoped_all_checkpoints provenance = { 0 };
 	struct dialog dialog = { .title = title };
 	size_t before_diff;
 	struct error err;
@@ -241,7 +241,7 @@ void details_command(struct model *model, const struct execution *exec)
 			    format_duration((char[16]){ 0 }, exec->ended - exec->started));
 	add_hosts(&dialog.page, &model->timeline, exec);
 	before_diff = dialog.page.count;
-	if (provenance_read(&provenance, model->session, &err) < 0)
+	if (checkpoints_read_all(&provenance, model->session, &err) < 0)
 		page_add(&dialog.page, LOOK_WARNING, "%s", err.message);
 	else if (model->scan.review)
 		add_own_diff(&dialog.page, model, &provenance, exec);

@@ -37,13 +37,13 @@ static void report_rewind(struct app *app, const struct rewind_result *result)
 	dialog_open(app, &dialog);
 }
 
-static void warn_of_later(struct page *page, const struct checkpoints *all, size_t id)
+static void warn_of_later(struct page *page, const struct all_checkpoints *all, size_t id)
 {
 	bool has_git = false, has_sync = false;
 
-	for (size_t i = id; i < all->count; i++) {
-		has_git |= all->items[i].git_count > 0;
-		has_sync |= text_equal(all->items[i].author.line, LABEL_SYNC);
+	for (size_t i = id; i < all->of->count; i++) {
+		has_git |= checkpoints_total(all, i).git_count > 0;
+		has_sync |= text_equal(all->of->items[i].author.line, LABEL_SYNC);
 	}
 	if (has_git)
 		page_add(page, LOOK_WARNING, "The jail's commits, branches and index go back too.");
@@ -69,6 +69,19 @@ static void on_rewind(struct dialog *dialog, uint32_t key)
 	model_rescan_now(model);
 }
 
+static void list_later(struct page *page, const struct session *directory,
+		       const struct checkpoints *own, int64_t id)
+{
+	table_foreach(entry, &own->latest) {
+		const struct saved_file *file = entry->value;
+		scoped_free char *path = part_path(directory, file->path);
+
+		if (file->checkpoint > id)
+			page_add(page, LOOK_TEXT, file->author.seq ? "%s  (%.60s)" : "%s  %.60s",
+				 path, file->author.line);
+	}
+}
+
 static void on_checkpoint(struct dialog *list, uint32_t key UNUSED)
 {
 	struct model *model = list->owner;
@@ -76,7 +89,7 @@ static void on_checkpoint(struct dialog *list, uint32_t key UNUSED)
 	scoped_free char *title = xasprintf("Rewind the jail to checkpoint %jd?", (intmax_t)id);
 	struct dialog dialog = { title, .choices = { { 'y', "rewind" }, { 'n', "leave it" } },
 				 .chosen = on_rewind, .owner = model, .id = id };
-	scoped_checkpoints all = { 0 };
+	scoped_all_checkpoints all = { 0 };
 	struct error err;
 
 	if (checkpoints_read_all(&all, model->session, &err) < 0)
@@ -86,16 +99,10 @@ static void on_checkpoint(struct dialog *list, uint32_t key UNUSED)
 		 session_is_running(model->session)
 			 ? " A command that still runs loses its writes so far, and is not ended."
 			 : "",
-		 (int64_t)all.count > id ? "What finished commands wrote since:"
-					 : "No later checkpoint exists.");
-	table_foreach(entry, &all.latest) {
-		const struct saved_file *file = entry->value;
-
-		if (file->checkpoint > id)
-			page_add(&dialog.page, LOOK_TEXT,
-				 file->author.seq ? "%s  (%.60s)" : "%s  %.60s", file->path,
-				 file->author.line);
-	}
+		 (int64_t)all.of->count > id ? "What finished commands wrote since:"
+					     : "No later checkpoint exists.");
+	session_foreach_directory(each, model->session)
+		list_later(&dialog.page, each, &all.of[each->index], id);
 	dialog_open(model->app, &dialog);
 }
 
@@ -104,25 +111,25 @@ void menu_checkpoints(struct model *model)
 	struct dialog dialog = { "Checkpoints, newest first",
 				 .choices = { { K_ENTER, "rewind the jail to just after this" } },
 				 .selectable = true, .chosen = on_checkpoint, .owner = model };
-	scoped_checkpoints all = { 0 };
+	scoped_all_checkpoints all = { 0 };
 	struct error err;
 
 	if (checkpoints_read_all(&all, model->session, &err) < 0) {
 		dialog_error(model->app, &err);
 		return;
 	}
-	for (size_t i = all.count; i--;) {
+	for (size_t i = all.of->count; i--;) {
+		const struct checkpoint total = checkpoints_total(&all, i);
 		scoped_buffer row = { 0 };
 
-		format_checkpoint(&row, &all.items[i]);
+		format_checkpoint(&row, &total);
 		page_add(&dialog.page,
-			 !all.items[i].count || text_equal(all.items[i].author.line, LABEL_SYNC)
-				 ? LOOK_FAINT
-				 : LOOK_TEXT,
+			 !total.count || text_equal(total.author.line, LABEL_SYNC) ? LOOK_FAINT
+										   : LOOK_TEXT,
 			 "%s", row.data);
 	}
 	page_add(&dialog.page, LOOK_TEXT, "  0  the start of the session");
-	dialog.id = (int64_t)all.count;
+	dialog.id = (int64_t)all.of->count;
 	dialog_open(model->app, &dialog);
 }
 

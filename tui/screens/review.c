@@ -50,7 +50,7 @@ static void open_file(struct review_screen *self)
 	if (change && inspect(self, change, &self->problem) == 0) {
 		self->diff.change = change;
 		self->diff.news = rounds_news(self, change);
-		provenance_read(&self->provenance, self->model->session, &ignored);
+		checkpoints_read_all(&self->provenance, self->model->session, &ignored);
 		self->diff.authors =
 			provenance_of(change, &self->review->overlay, &self->provenance,
 				      &self->model->timeline, &ignored);
@@ -483,7 +483,7 @@ static void release(struct ui_view *view)
 	diff_view_free(&self->diff);
 	notes_free(&self->notes);
 	marks_free(&self->marks);
-	provenance_free(&self->provenance);
+	checkpoints_free_all(&self->provenance);
 	free(self->query);
 	free(self);
 }

@@ -14,7 +14,7 @@ struct review_screen {
 	struct ui_view view;
 	struct model *model;
 	struct marks marks;
-	struct provenance provenance;
+	struct all_checkpoints provenance;
 	struct review *review; /* It is borrowed from the model's latest scan. */
 	struct file_tree tree;
 	struct diff_view diff;
