@@ -90,8 +90,10 @@ static void withhold(const struct originals *self, const char *source, enum orig
 		plan_withhold(&layout->plan, real, NULL);
 	} else if (!make_safe(self, real, kind)) {
 		plan_withhold(&layout->plan, real, NULL);
-		CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = real,
-		      .why = "secrets stay outside", .step = STEP_GRANT);
+		/* In a part it becomes one of the hidden files, unless git tracks it. */
+		if (!plan_directory_at(&layout->plan, real))
+			CARRY(&layout->carried, CARRIED_LEFT_OUT, .what = real,
+			      .why = "secrets stay outside", .step = STEP_GRANT);
 	}
 }
 

@@ -93,3 +93,11 @@ def test_git_logins_are_removed_told_and_known(box):
     step = "version: 1\ncredentials: [{env: NAME, command: git config github.token, hosts: [b.example.test]}]"
     placeholder = box.sh("echo $NAME", *box.profile(step)).stdout.strip()
     assert placeholder.startswith("ghp_") and placeholder != TOKEN
+
+
+def test_a_tracked_file_in_a_part_is_not_reported_as_left_out(box):
+    link_dotfiles(box)
+    box.git("init", "-q", "../dotfiles")
+    box.git("-C", "../dotfiles", "add", "hosts.yml")
+    done = box.sh(SEARCH, *box.profile("mounts: {write: [~/dotfiles]}"))
+    assert done.stdout == f"notes\n{box.home}/dotfiles/hosts.yml\n" and "dotfiles/hosts.yml" not in done.stderr
