@@ -36,6 +36,7 @@
 #include "core/setup/write_mounts.h"
 #include "core/store/directories.h"
 #include "core/store/parts.h"
+#include "core/store/pending_exports.h"
 #include "core/store/session.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -217,7 +218,7 @@ static int attach_part(struct helper *self, size_t index, struct error *err)
 	write_mounts_hide_withheld(&setup.rules, plan, directory);
 	if (!is_new)
 		return setup_record_save(&setup, part, err);
-	if (workspace_attach(part, &setup, &scan, err) < 0)
+	if (pending_exports_check(part, err) < 0 || workspace_attach(part, &setup, &scan, err) < 0)
 		return error_wrap(err, "%s", directory);
 	part_add_notices(&self->notices, part, &scan.notices);
 	host_scan_list_watched(&self->watched, &scan);
@@ -256,10 +257,38 @@ static int sync_resumed(struct helper *self, struct error *err)
 	return progress_is_cancelled() ? -1 : 0;
 }
 
+/* Keeps exports out of the directories that get a snapshot, so that none is caught halfway. */
+static int lock_new_directories(struct sync_lock *lock, const struct helper *self,
+				struct error *err)
+{
+	const struct mount_plan *plan = &self->layout.plan;
+	scoped_strlist paths = { 0 };
+
+	if (!self->launch.resume && !self->launch.origin_argv.count)
+		strlist_add(&paths, self->session->workspace);
+	for (size_t i = self->session->part_count; i < plan->parts.count; i++)
+		strlist_add(&paths, plan->parts.items[i].directory);
+	return paths.count ? sync_lock_take_paths(lock, &paths, FOR_SNAPSHOT, err) : 0;
+}
+
+static int take_snapshots(struct helper *self, struct error *err)
+{
+	scoped_sync_lock lock = { 0 };
+
+	if (lock_new_directories(&lock, self, err) < 0)
+		return -1;
+	for (size_t i = 0; i < self->layout.plan.parts.count; i++)
+		if (attach_part(self, i, err) < 0)
+			return -1;
+	if (self->launch.resume || self->launch.origin_argv.count)
+		return 0;
+	return pending_exports_check(self->session, err) < 0 ? -1 : take_snapshot(self, err);
+}
+
 static int prepare(struct helper *self, const char *id, struct error *err)
 {
 	const struct launch *launch = &self->launch;
-	int result = 0;
+	int result;
 
 	if ((launch->resume
 		     ? session_open(&self->session, id, err)
@@ -267,8 +296,7 @@ static int prepare(struct helper *self, const char *id, struct error *err)
 	    recovery_mark(self->session, err) < 0 || stage_check(self->session->dir, err) < 0)
 		return -1;
 	progress_listen(report_progress, NULL);
-	for (size_t i = 0; result == 0 && i < self->layout.plan.parts.count; i++)
-		result = attach_part(self, i, err);
+	result = take_snapshots(self, err);
 	progress_listen(NULL, NULL);
 	if (result < 0)
 		return -1;
@@ -276,7 +304,7 @@ static int prepare(struct helper *self, const char *id, struct error *err)
 	if (launch->origin_argv.count)
 		return git_settings_load(&self->git_settings, launch->workspace, err);
 	progress_listen(report_progress, NULL);
-	result = launch->resume ? sync_resumed(self, err) : take_snapshot(self, err);
+	result = launch->resume ? sync_resumed(self, err) : 0;
 	self->setup =
 		(struct setup_job){ launch, self->session, &self->policy, .layout = &self->layout };
 	if (result == 0)

@@ -8,8 +8,8 @@
 #ifndef CORE_REVIEW_APPLY_LOG_H
 #define CORE_REVIEW_APPLY_LOG_H
 
-#include "core/review/apply_lock.h"
 #include "core/workspace/jail_edit.h"
+#include "core/workspace/sync_lock.h"
 
 enum recovery {
 	RECOVERY_FAILED = -1,

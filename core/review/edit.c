@@ -5,7 +5,7 @@
 #include "core/workspace/rewind.h"
 #include "core/workspace/sync_state.h"
 
-/* The caller holds the lock of sync_state_lock. */
+/* The caller holds the sync lock. */
 static int commit(const struct jail_fs *jail_fs, struct overlay *overlay,
 		  struct transaction *transaction, struct pending_checkpoint *pending,
 		  const char *label, struct error *err)
@@ -54,12 +54,13 @@ static int replace_side(const struct jail_fs *whole, const struct change *change
 {
 	const char *path;
 	const struct session *directory = part_locate(whole->session, change->path, &path);
-	scoped_fd int lock = sync_state_lock(directory, err);
+	scoped_sync_lock lock = { 0 };
 	scoped_jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped_transaction transaction = { 0 };
 
-	if (lock < 0 || workspace_enter(&jail_fs, whole, directory, err) < 0)
+	if (sync_lock_take_one(&lock, directory, err) < 0 ||
+	    workspace_enter(&jail_fs, whole, directory, err) < 0)
 		return -1;
 	transaction_init(&transaction, jail_fs.view, directory->dir);
 	if (!file_state_same(&change->new.state, wanted))
@@ -125,13 +126,14 @@ int review_resolve_conflict(const struct jail_fs *jail_fs, const struct overlay 
 int review_restore_reverted(const struct jail_fs *jail_fs, const struct table *reverted,
 			    struct strlist *notices, struct error *err)
 {
-	scoped_fd int lock = sync_state_lock(jail_fs->session, err);
+	scoped_sync_lock lock = { 0 };
 	scoped_overlay overlay = OVERLAY_INIT;
 	scoped_pending_checkpoint pending = { 0 };
 	scoped_transaction transaction = { 0 };
 
 	transaction_init(&transaction, jail_fs->view, jail_fs->session->dir);
-	if (lock < 0 || overlay_open(&overlay, jail_fs->session, err) < 0)
+	if (sync_lock_take_one(&lock, jail_fs->session, err) < 0 ||
+	    overlay_open(&overlay, jail_fs->session, err) < 0)
 		return -1;
 	table_foreach(entry, reverted) {
 		const char *path = entry->key;

@@ -20,26 +20,25 @@ int export_check_workspace(const struct session *session, struct error *err)
 		       : 0;
 }
 
-int export_lock(struct apply_lock *lock, const struct session *session, recorder_fn *recorder,
+int export_lock(struct sync_lock *lock, const struct session *session, recorder_fn *recorder,
 		struct error *err)
 {
 	if (export_check_workspace(session, err) < 0)
 		return -1;
-	while (apply_lock_take(lock, session, true, err) == 0) {
+	while (sync_lock_take(lock, session, FOR_EXPORT, err) == 0) {
 		scoped_session *other = NULL;
 
 		if (commit_attempt_recover(session, recorder, err) == RECOVERY_FAILED)
 			return -1;
 		if (!(other = pending_exports_find(session)))
 			return 0;
-		/* It may have further directories, and taking their locks now would break the
-		 * order. */
-		apply_lock_release(lock);
-		if (apply_lock_take(lock, other, true, err) < 0 ||
+		/* It may have further directories, and nobody waits while holding a lock. */
+		sync_lock_release(lock);
+		if (sync_lock_take(lock, other, FOR_EXPORT, err) < 0 ||
 		    commit_attempt_recover(other, recorder, err) == RECOVERY_FAILED)
 			return error_wrap(err, "recover the interrupted export of session %s",
 					  other->id);
-		apply_lock_release(lock);
+		sync_lock_release(lock);
 	}
 	return -1;
 }
@@ -340,6 +339,6 @@ void export_free(struct export *export)
 	strlist_free(&export->merged);
 	strlist_free(&export->conflicts);
 	strlist_free(&export->notices);
-	apply_lock_release(&export->lock);
+	sync_lock_release(&export->lock);
 	*export = (struct export)EXPORT_INIT;
 }

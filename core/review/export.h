@@ -12,7 +12,7 @@ struct export
 {
 	struct review *review;
 	recorder_fn *recorder;
-	struct apply_lock lock;
+	struct sync_lock lock;
 	struct transactions transactions;
 	json_t *record;	       /* For the log. It owns `released`. */
 	struct strlist hunks;  /* The ids of the hunks that it applies. */
@@ -29,7 +29,7 @@ struct export
 /* Fails for a pack without a clone. */
 int export_check_workspace(const struct session *, struct error *);
 /* Locks the session's directories, and recovers each export that was interrupted in one of them. */
-int export_lock(struct apply_lock *, const struct session *, recorder_fn *, struct error *);
+int export_lock(struct sync_lock *, const struct session *, recorder_fn *, struct error *);
 /*
  * Takes the lock and opens the review, of the workspace or of a name `beside` it. Always free it.
  */

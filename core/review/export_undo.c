@@ -121,7 +121,7 @@ int export_undo(const struct session *session, recorder_fn *recorder, struct str
 		struct table reverted[PARTS_MAX + 1], struct strlist *notices, struct error *err)
 {
 	scoped_fd int marks = marks_lock(session, err);
-	scoped_apply_lock lock = { 0 };
+	scoped_sync_lock lock = { 0 };
 	int64_t number;
 	scoped_json *done = NULL;
 	scoped_json *record = json_object();

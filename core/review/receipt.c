@@ -128,28 +128,44 @@ static void note_later(void *context, const struct journal_event *receipt)
 			free(table_put(&self->found, key, xstrdup(export->paths.items[i])));
 }
 
-int receipts_check_undo(const struct session *session, const struct export_event *applied,
-			struct error *err)
+static int check_undo_in(const struct session *directory, const struct export_event *applied,
+			 struct error *err)
 {
 	const struct strlist *paths = &applied->paths;
-	struct later_exports later = { session->id, .number = applied->number };
+	struct later_exports later = { directory->id, .number = applied->number };
 	struct error unused;
 	int result;
 
-	for (size_t i = 0; i < paths->count; i++)
-		table_put(&later.paths, paths->items[i], NULL);
-	result = receipts_read(session->workspace, note_later, &later, err);
+	for (size_t i = 0; i < paths->count; i++) {
+		const char *inner;
+
+		if (part_locate(session_whole(directory), paths->items[i], &inner) == directory)
+			table_put(&later.paths, inner, NULL);
+	}
+	if (!later.paths.count)
+		return 0;
+	result = receipts_read(directory->workspace, note_later, &later, err);
 	table_foreach(entry, &later.found) {
 		scoped_free char *id = xstrndup(entry->key, strcspn(entry->key, " "));
+		scoped_free char *path = part_path(directory, entry->value);
 		scoped_session *other = NULL;
 
 		if (session_is_id(id) && session_open(&other, id, &unused) == 0)
 			result = error_set(err,
 					   "session %s applied %s later, so nothing was undone; "
 					   "first run 'fumehood undo -s %s'",
-					   other->name ?: id, (char *)entry->value, id);
+					   other->name ?: id, path, id);
 	}
 	table_free(&later.paths, NULL);
 	table_free(&later.found, free);
 	return result;
+}
+
+int receipts_check_undo(const struct session *session, const struct export_event *applied,
+			struct error *err)
+{
+	session_foreach_directory(each, session)
+		if (check_undo_in(each, applied, err) < 0)
+			return -1;
+	return 0;
 }

@@ -11,7 +11,7 @@ int revert_begin(struct revert *self, const struct jail_fs *jail_fs, struct erro
 
 	self->jail_fs = jail_fs;
 	if ((self->marks_lock = marks_lock(session, err)) < 0 ||
-	    sync_state_lock_all(&self->sync_locks, session, err) < 0 ||
+	    sync_lock_take(&self->sync_lock, session, FOR_SYNC, err) < 0 ||
 	    review_open(&self->review, session, err) < 0)
 		return -1;
 	session_foreach_directory(each, session)
@@ -164,6 +164,9 @@ struct directory_edit {
 	struct jail_fs jail_fs;
 	struct jail_edit jail_edit;
 	struct transaction *transaction;
+	struct pending_checkpoint pending;
+	struct strlist
+		paths; /* Of the transaction's files, without the directories that it adds. */
 };
 
 static int begin_edit(struct directory_edit *edit, struct revert *self,
@@ -174,6 +177,8 @@ static int begin_edit(struct directory_edit *edit, struct revert *self,
 
 	if (workspace_enter(&edit->jail_fs, self->jail_fs, directory, err) < 0)
 		return -1;
+	for (size_t i = 0; i < edit->transaction->count; i++)
+		strlist_add(&edit->paths, edit->transaction->steps[i]->path);
 	edit->transaction->root = edit->jail_fs.view;
 	edit->transaction->upper = review->overlay.upper;
 	return jail_edit_begin(&edit->jail_edit, &edit->jail_fs, &review->overlay, err);
@@ -189,26 +194,35 @@ static int save_before(struct revert *self, struct directory_edit *edit, struct 
 }
 
 /* The event is recorded with the last directory. */
-static int write_files(struct revert *self, struct directory_edit *edit, bool is_last,
+static int write_files(const struct revert *self, struct directory_edit *edits, size_t count,
 		       struct error *err)
 {
 	const struct journal_event event = { .type = EVENT_REVERT, .revert = self->event };
-	struct jail_edit *jail_edit = &edit->jail_edit;
-	scoped_pending_checkpoint pending = { 0 };
-	scoped_strlist paths = { 0 }, notices = { 0 };
-	bool has_unstaged;
+	struct directory_commit changed[PARTS_MAX + 1];
+	size_t used = 0;
 	int result;
 
-	for (size_t i = 0; i < edit->transaction->count; i++)
-		strlist_add(&paths, edit->transaction->steps[i]->path);
-	jail_edit->event = is_last ? &event : NULL;
-	result = jail_edit_commit(jail_edit, edit->transaction, &pending, LABEL_REVERT, err);
-	jail_edit->event = NULL;
-	if (result < 0)
-		return -1;
-	has_unstaged = revert_update_git(&edit->jail_fs, &paths, &notices);
+	array_foreach(struct directory_edit, edit, edits, count)
+		if (edit->transaction->count)
+			changed[used++] =
+				(struct directory_commit){ &edit->jail_edit, edit->transaction,
+							   &edit->pending };
+	if (!used)
+		return 0;
+	changed[used - 1].jail_edit->event = &event;
+	result = jail_edit_commit_all(changed, used, LABEL_REVERT, err);
+	changed[used - 1].jail_edit->event = NULL;
+	return result;
+}
+
+static int update_git(struct revert *self, struct directory_edit *edit, struct error *err)
+{
+	scoped_strlist notices = { 0 };
+	bool has_unstaged = revert_update_git(&edit->jail_fs, &edit->paths, &notices);
+
 	part_add_notices(&self->notices, edit->jail_fs.session, &notices);
-	return has_unstaged ? jail_edit_checkpoint(jail_edit, NULL, UNSAVED_GIT, LABEL_REVERT, err)
+	return has_unstaged ? jail_edit_checkpoint(&edit->jail_edit, NULL, UNSAVED_GIT,
+						   LABEL_REVERT, err)
 			    : 0;
 }
 
@@ -216,8 +230,6 @@ static int write_files(struct revert *self, struct directory_edit *edit, bool is
 static int edit_all(struct revert *self, struct directory_edit *edits, size_t count,
 		    struct error *err)
 {
-	size_t last = 0;
-
 	/* The new acceptances are for hunks that do not exist yet, so saving them first is safe. */
 	if (rejections_check_current(&self->marks.rejections, err) < 0 ||
 	    marks_save(&self->marks, err) < 0)
@@ -227,10 +239,11 @@ static int edit_all(struct revert *self, struct directory_edit *edits, size_t co
 			    0 ||
 		    save_before(self, &edits[i], err) < 0)
 			return -1;
-		last = edits[i].transaction->count ? i : last;
 	}
-	for (size_t i = 0; i <= last; i++)
-		if (edits[i].transaction->count && write_files(self, &edits[i], i == last, err) < 0)
+	if (write_files(self, edits, count, err) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		if (edits[i].paths.count && update_git(self, &edits[i], err) < 0)
 			return -1;
 	return 0;
 }
@@ -239,7 +252,7 @@ int revert_commit(struct revert *self, struct error *err)
 {
 	struct directory_edit edits[PARTS_MAX + 1];
 	const size_t count = 1 + self->jail_fs->session->part_count;
-	bool has_written = false, has_rest = false;
+	bool has_written = false;
 	int result;
 
 	for (size_t i = 0; i < count; i++)
@@ -248,7 +261,8 @@ int revert_commit(struct revert *self, struct error *err)
 	result = edit_all(self, edits, count, err);
 	for (size_t i = 0; i < count; i++) {
 		has_written |= edits[i].jail_edit.is_written;
-		has_rest |= edits[i].transaction->count && !edits[i].jail_edit.is_written;
+		pending_checkpoint_free(&edits[i].pending);
+		strlist_free(&edits[i].paths);
 		jail_edit_end(&edits[i].jail_edit);
 		workspace_unmount(&edits[i].jail_fs);
 	}
@@ -256,11 +270,6 @@ int revert_commit(struct revert *self, struct error *err)
 		return 0;
 	if (!has_written)
 		return error_wrap(err, "nothing was reverted");
-	if (has_rest)
-		return error_wrap(
-			err,
-			"only some directories were reverted; 'fumehood rewind %jd' undoes that",
-			(intmax_t)self->event.checkpoint);
 	error_wrap(err, "the files were reverted, but recording that failed");
 	return 1;
 }
@@ -275,6 +284,6 @@ void revert_free(struct revert *self)
 	strlist_free(&self->event.hunks);
 	json_decref(self->event.lines);
 	strlist_free(&self->notices);
-	sync_state_unlock_all(&self->sync_locks);
+	sync_lock_release(&self->sync_lock);
 	close_fd(&self->marks_lock);
 }

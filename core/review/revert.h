@@ -13,7 +13,7 @@ enum revert_scope { REVERT_NOTHING, REVERT_REJECTED, REVERT_ALL }; /* Which line
 struct revert {
 	const struct jail_fs *jail_fs;
 	int marks_lock;
-	struct sync_locks sync_locks;
+	struct sync_lock sync_lock;
 	struct review *review;
 	struct marks marks;
 	struct transaction transactions[PARTS_MAX + 1]; /* By the index of their directory. */

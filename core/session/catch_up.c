@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 
 #include "core/event/receipts.h"
-#include "core/review/apply_lock.h"
 #include "core/session/view.h"
 #include "core/util/clock.h"
 #include "core/workspace/sync.h"
+#include "core/workspace/sync_lock.h"
 
 #define BUSY_MS 1000 /* How long to wait for the user's git to become idle. */
 #define RETRY_US 20000
@@ -93,10 +93,10 @@ bool catch_up_has_missed(const struct session *session)
 /* Whoever holds the lock may be hung, and reading changes must not wait for them. */
 static bool is_workspace_free(const struct session *session)
 {
-	scoped_apply_lock lock = { 0 };
+	scoped_sync_lock lock = { 0 };
 	struct error unused;
 
-	return apply_lock_take(&lock, session, false, &unused) == 0;
+	return sync_lock_try(&lock, session, FOR_SYNC, &unused) == 0;
 }
 
 static int follow(const struct session *session, struct sync_result *result, struct error *err)

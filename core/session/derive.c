@@ -297,7 +297,7 @@ static int add_layers(struct derivation *self, struct error *err)
 }
 
 int derive_begin(struct derivation *self, const struct overlay *origin,
-		 const struct session *target, struct sync_locks *locks, struct error *err)
+		 const struct session *target, struct sync_lock *locks, struct error *err)
 {
 	self->origin = origin;
 	self->target = target;
@@ -313,7 +313,7 @@ int derive_begin(struct derivation *self, const struct overlay *origin,
 	session_foreach_directory(each, origin->session)
 		if (derive_copy_rules(each, session_directory(target, each->index), err) < 0)
 			return -1;
-	sync_state_unlock_all(locks);
+	sync_lock_release(locks);
 	for (size_t i = 0; i <= self->part_count; i++)
 		if (add_layers(directory_at(self, i), err) < 0)
 			return -1;

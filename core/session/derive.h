@@ -29,7 +29,7 @@ struct derivation {
  * here, before the slow part. Always free the derivation.
  */
 int derive_begin(struct derivation *, const struct overlay *origin, const struct session *target,
-		 struct sync_locks *, struct error *);
+		 struct sync_lock *, struct error *);
 /* Whether the path is in a directory of packages that was copied although no rule ignores it. */
 bool derive_is_installed(const struct derivation *, const char *path);
 /* Replaces a path with the content of `fd`, or removes it if the state has no content. */

@@ -141,12 +141,12 @@ static int copy_frozen(struct forking *self, struct error *err)
 /* The locks keep syncs, exports and the user's edits out. The first, long copy needs neither. */
 static int copy(struct forking *self, struct error *err)
 {
-	scoped_sync_locks locks = { 0 };
+	scoped_sync_lock locks = { 0 };
 	int result = 0;
 
 	if (fork_files_open(&self->files, self->origin, self->history.fork, self->spec->is_earlier,
 			    &self->timeline, err) < 0 ||
-	    update(self, err) < 0 || sync_state_lock_all(&locks, self->origin, err) < 0 ||
+	    update(self, err) < 0 || sync_lock_take(&locks, self->origin, FOR_SYNC, err) < 0 ||
 	    session_lock(self->origin, SESSION_CHECKPOINTS, true, err) < 0)
 		return -1;
 	session_foreach_directory(each, self->origin)

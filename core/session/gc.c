@@ -50,7 +50,7 @@ static enum recovery recover_export(const struct session *session, struct error 
 static void recover(const char *id, struct strlist *notes)
 {
 	scoped_session *session = NULL;
-	scoped_apply_lock lock = { 0 };
+	scoped_sync_lock lock = { 0 };
 	enum recovery recovery;
 	struct error err = { 0 };
 
@@ -59,7 +59,7 @@ static void recover(const char *id, struct strlist *notes)
 			apply_log_forget_pending(id);
 		return;
 	}
-	if (apply_lock_take(&lock, session, false, &err) < 0 && err.code == EAGAIN)
+	if (sync_lock_try(&lock, session, FOR_EXPORT, &err) < 0 && err.code == EAGAIN)
 		return;
 	recovery = !lock.count ? RECOVERY_FAILED : recover_export(session, &err);
 	if (recovery == RECOVERY_FAILED)
@@ -175,15 +175,15 @@ uint64_t gc_disk_bytes(const struct session *session)
 
 int gc_discard(struct session *session, struct error *err)
 {
-	scoped_apply_lock lock = { 0 };
+	scoped_sync_lock lock = { 0 };
 
 	/* An interrupted export needs the session's blobs to be rolled back. */
-	if (!session->is_damaged && (apply_lock_take(&lock, session, true, err) < 0 ||
+	if (!session->is_damaged && (sync_lock_take(&lock, session, FOR_EXPORT, err) < 0 ||
 				     recover_export(session, err) == RECOVERY_FAILED))
 		return -1;
 	if (session_remove(session, err) < 0)
 		return -1;
-	apply_lock_release(&lock);
+	sync_lock_release(&lock);
 	snapshot_collect();
 	frozen_collect();
 	setup_cache_collect();

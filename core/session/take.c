@@ -35,7 +35,7 @@ struct taking {
 	struct take *take;
 	struct comparison now;
 	struct party parties[2];
-	struct apply_lock lock;
+	struct sync_lock lock;
 	struct end *ends; /* Those of A and B for each directory. */
 	size_t count;
 };
@@ -74,7 +74,7 @@ static void taking_free(struct taking *self)
 		workspace_unmount(&end->jail_fs);
 	}
 	free(self->ends);
-	apply_lock_release(&self->lock);
+	sync_lock_release(&self->lock);
 	array_foreach(struct party, party, self->parties, self->parties->session ? 2 : 0) {
 		marks_free(&party->marks);
 		review_free(party->review);
@@ -119,7 +119,7 @@ static int lock_all(struct taking *self, struct error *err)
 		     (party->marks_lock = marks_lock(party->session, err)) < 0))
 			return -1;
 	}
-	return apply_lock_take(&self->lock, self->now.sessions[0], true, err);
+	return sync_lock_take(&self->lock, self->now.sessions[0], FOR_SYNC, err);
 }
 
 static int open_ends(struct taking *self, struct error *err)

@@ -198,7 +198,7 @@ static int leave_outputs_out(struct derivation *files, const struct policy *poli
 int try_files_build(struct derivation *files, const struct session *origin,
 		    const struct session *target, struct try_event *event, struct error *err)
 {
-	scoped_sync_locks locks = { 0 };
+	scoped_sync_lock locks = { 0 };
 	scoped_review *review = NULL;
 	scoped_marks marks = { 0 };
 	scoped_policy policy = { 0 };
@@ -206,8 +206,8 @@ int try_files_build(struct derivation *files, const struct session *origin,
 	const char *command = origin->argv.count ? path_base(*origin->argv.items) : "";
 
 	files->outputs = &outputs;
-	if (sync_state_lock_all(&locks, origin, err) < 0 || review_open(&review, origin, err) < 0 ||
-	    marks_open(&marks, review, err) < 0 ||
+	if (sync_lock_take(&locks, origin, FOR_SYNC, err) < 0 ||
+	    review_open(&review, origin, err) < 0 || marks_open(&marks, review, err) < 0 ||
 	    layers_load(&policy, origin->workspace, command, &origin->profiles, err) < 0 ||
 	    leave_outputs_out(files, &policy, &marks, err) < 0)
 		return -1;

@@ -3,6 +3,7 @@
 #include "core/store/directories.h"
 #include "core/store/parts.h"
 #include "core/util/file.h"
+#include "core/util/path.h"
 
 void pending_exports_list(struct strlist *keys)
 {
@@ -15,10 +16,10 @@ void pending_exports_list(struct strlist *keys)
 
 static bool share_directory(const struct session *a, const struct session *b)
 {
-	for (size_t i = 0; session_directory(a, i); i++)
-		for (size_t j = 0; session_directory(b, j); j++)
-			if (text_equal(session_directory(a, i)->workspace,
-				       session_directory(b, j)->workspace))
+	session_foreach_directory(ours, a)
+		session_foreach_directory(theirs, b)
+			if (path_beneath(ours->workspace, theirs->workspace) ||
+			    path_beneath(theirs->workspace, ours->workspace))
 				return true;
 	return false;
 }
@@ -39,4 +40,15 @@ struct session *pending_exports_find(const struct session *session)
 		session_free(other);
 	}
 	return NULL;
+}
+
+int pending_exports_check(const struct session *session, struct error *err)
+{
+	scoped_session *other = pending_exports_find(session);
+
+	return other ? error_set(err,
+				 "an export of session %s was interrupted; any fumehood command "
+				 "recovers it",
+				 other->id)
+		     : 0;
 }

@@ -9,9 +9,10 @@
 
 void pending_exports_list(struct strlist *keys);
 /*
- * Returns such a session that shares a directory with this one, for the caller to free, or NULL. If
- * the caller holds the workspace's lock, that export was interrupted.
+ * Returns such a session that has a directory that overlaps one of this one, for the caller to
+ * free, or NULL. If the caller holds the workspace's lock, that export was interrupted.
  */
 struct session *pending_exports_find(const struct session *);
+int pending_exports_check(const struct session *, struct error *); /* Fails if there is one. */
 
 #endif

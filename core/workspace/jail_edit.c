@@ -9,7 +9,10 @@
 #include "core/workspace/hidden.h"
 #include "core/workspace/tree.h"
 
-/* The log has the second name once all files are in place. It is then finished, not rolled back. */
+/*
+ * The log has the second name once all files are in place. It is then finished, not rolled back.
+ * The logs of an edit to several directories have the same "group", and one rename decides for all.
+ */
 #define LOG_PREPARED "edit-prepared.json"
 #define LOG_WRITTEN "edit-written.json"
 
@@ -210,14 +213,37 @@ static int finish(struct jail_edit *self, const struct transaction *transaction,
 	return 0;
 }
 
-static int run_logged(struct jail_edit *self, const struct transaction *transaction, json_t *bases,
-		      const char *label, struct error *err)
+static json_t *moved_bases(const struct pending_checkpoint *pending)
 {
-	scoped_json *log = json_pack("{sO ss}", "bases", bases, "label", label);
-	int dir = transaction->session_dir;
-	struct error later;
+	json_t *bases = json_array();
 
-	transaction_to_json(transaction, log);
+	array_foreach(const struct pending_file, file, pending->files, pending->count)
+		if (file->move)
+			json_array_append_new(bases, base_to_json(file->path, &file->move->after));
+	return bases;
+}
+
+static int prepare(const struct directory_commit *one, struct error *err)
+{
+	struct transaction *transaction = one->transaction;
+	scoped_table listed = { 0 };
+
+	for (size_t i = 0; i < one->pending->count; i++)
+		table_put(&listed, one->pending->files[i].path, NULL);
+	for (size_t i = 0; i < transaction->count; i++)
+		if (!table_has(&listed, transaction->steps[i]->path))
+			pending_checkpoint_add(one->pending, transaction->steps[i]->path);
+	return transaction_prepare(transaction, one->jail_edit->overlay->workspace, err);
+}
+
+static int run_logged(const struct directory_commit *one, const char *group, const char *label,
+		      struct error *err)
+{
+	struct jail_edit *self = one->jail_edit;
+	scoped_json *log = json_pack("{so ss ss}", "bases", moved_bases(one->pending), "label",
+				     label, "group", group);
+
+	transaction_to_json(one->transaction, log);
 	if (self->event) {
 		field_set_text(log, "type", journal_event_name(self->event));
 		json_object_set_new(log, "event", journal_event_fields(self->event));
@@ -225,63 +251,128 @@ static int run_logged(struct jail_edit *self, const struct transaction *transact
 	if (write_log(self, log, err) < 0)
 		return -1;
 	self->needs_recovery = true;
-	if (transaction_run(transaction, err) == 0) {
-		if (renameat(dir, LOG_PREPARED, dir, LOG_WRITTEN) < 0)
-			error_errno(err, "rename " LOG_PREPARED);
-		else if (!json_array_size(bases) || bases_advance(dir, bases, err) == 0)
-			return 0;
-	}
-	renameat(dir, LOG_WRITTEN, dir, LOG_PREPARED);
-	if (transaction_roll_back(transaction, &later) == 0)
-		remove_log(self);
+	return transaction_run(one->transaction, err);
+}
+
+static int mark_written(const struct directory_commit *one, struct error *err)
+{
+	scoped_json *bases = moved_bases(one->pending);
+	int dir = one->transaction->session_dir;
+
+	if (renameat(dir, LOG_PREPARED, dir, LOG_WRITTEN) < 0)
+		return error_errno(err, "rename " LOG_PREPARED);
+	return json_array_size(bases) ? bases_advance(dir, bases, err) : 0;
+}
+
+/* Puts all files in place and marks the first log, or else rolls back. */
+static int write_all(const struct directory_commit *all, size_t count, const char *label,
+		     struct error *err)
+{
+	int first = all->transaction->session_dir;
+	struct error later;
+	size_t done = 0;
+
+	while (done < count && run_logged(&all[done], all->transaction->id, label, err) == 0)
+		done++;
+	if (done == count && mark_written(all, err) == 0)
+		return 0;
+	renameat(first, LOG_WRITTEN, first, LOG_PREPARED);
+	array_foreach(const struct directory_commit, one, all, count)
+		if (one->jail_edit->needs_recovery &&
+		    transaction_roll_back(one->transaction, &later) == 0)
+			remove_log(one->jail_edit);
 	return -1;
 }
 
-int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
-		     struct pending_checkpoint *pending, const char *label, struct error *err)
+/* No log is removed until all are marked. After a failure, the next command does the rest. */
+static int finish_all(const struct directory_commit *all, size_t count, const char *label,
+		      struct error *err)
 {
-	scoped_json *bases = json_array();
-	scoped_table listed = { 0 };
+	for (size_t i = 0; i < count; i++)
+		all[i].jail_edit->is_written = true;
+	for (size_t i = 1; i < count; i++)
+		if (mark_written(&all[i], err) < 0)
+			return -1;
+	array_foreach(const struct directory_commit, one, all, count)
+		if (finish(one->jail_edit, one->transaction, one->pending, label, err) < 0)
+			return -1;
+	return 0;
+}
+
+int jail_edit_commit_all(const struct directory_commit *all, size_t count, const char *label,
+			 struct error *err)
+{
 	sigset_t interrupts, before;
 	int result;
 
-	for (size_t i = 0; i < pending->count; i++) {
-		const struct pending_file *file = &pending->files[i];
-
-		table_put(&listed, file->path, NULL);
-		if (file->move)
-			json_array_append_new(bases, base_to_json(file->path, &file->move->after));
-	}
-	for (size_t i = 0; i < transaction->count; i++)
-		if (!table_has(&listed, transaction->steps[i]->path))
-			pending_checkpoint_add(pending, transaction->steps[i]->path);
-	if (transaction_prepare(transaction, self->overlay->workspace, err) < 0)
-		return -1;
+	if (!count)
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		if (prepare(&all[i], err) < 0)
+			return -1;
 	/* A running jail would otherwise lack files from a Ctrl-C until the next command. */
 	sigemptyset(&interrupts);
 	sigaddset(&interrupts, SIGINT);
 	sigaddset(&interrupts, SIGHUP);
 	sigaddset(&interrupts, SIGTERM);
 	pthread_sigmask(SIG_BLOCK, &interrupts, &before);
-	result = run_logged(self, transaction, bases, label, err);
-	self->is_written |= result == 0;
-	if (result == 0)
-		result = finish(self, transaction, pending, label, err);
+	result = write_all(all, count, label, err) < 0 ? -1 : finish_all(all, count, label, err);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return result;
 }
 
-/* A kill can come between a checkpoint and its event. */
+int jail_edit_commit(struct jail_edit *self, struct transaction *transaction,
+		     struct pending_checkpoint *pending, const char *label, struct error *err)
+{
+	const struct directory_commit one = { self, transaction, pending };
+
+	return jail_edit_commit_all(&one, 1, label, err);
+}
+
+/* Returns the group of a directory's log, to free, or NULL. */
+static char *read_group(const struct session *directory, const char *name)
+{
+	struct error unused;
+	scoped_json *log = json_read(directory->dir, name, &unused);
+
+	return field_bytes(log, "group");
+}
+
+/* Marks each log whose group has a marked one. It comes before any of them is removed. */
+static int mark_groups(const struct session *whole, struct error *err)
+{
+	scoped_strlist written = { 0 };
+
+	session_foreach_directory(each, whole) {
+		char *group = read_group(each, LOG_WRITTEN);
+
+		if (group)
+			strlist_adopt(&written, group);
+	}
+	session_foreach_directory(each, whole) {
+		scoped_free char *group = written.count ? read_group(each, LOG_PREPARED) : NULL;
+
+		if (group && strlist_has(&written, group) &&
+		    renameat(each->dir, LOG_PREPARED, each->dir, LOG_WRITTEN) < 0)
+			return error_errno(err, "rename " LOG_PREPARED);
+	}
+	return 0;
+}
+
+/* A kill can come between a checkpoint's line in the workspace's log and its event. */
 static int record_missing_checkpoints(const struct jail_edit *self, struct error *err)
 {
 	const struct session *session = self->jail_fs->session;
 	scoped_journal_walk walk = journal_walk(session_whole(session)->dir, err);
 	scoped_table recorded = { 0 };
+	scoped_checkpoints all = { 0 };
 
+	if (checkpoints_read(&all, session_whole(session), err) < 0)
+		return -1;
 	while (journal_next(&walk))
 		if (walk.event->type == EVENT_CHECKPOINT)
 			table_put(&recorded, NUMBER_KEY(walk.event->checkpoint.id), NULL);
-	for (size_t id = self->logged_from + 1; id <= self->checkpoints.count; id++) {
+	for (size_t id = self->logged_from + 1; id <= all.count; id++) {
 		const struct journal_event event = {
 			.type = EVENT_CHECKPOINT,
 			.checkpoint = { .id = (int64_t)id, .command_line = LABEL_LATEST }
@@ -310,6 +401,8 @@ int jail_edit_recover(const struct jail_fs *jail_fs, const char **outcome, struc
 		return -1;
 	if (!jail_edit_has_log(session))
 		return 0;
+	if (mark_groups(session_whole(session), err) < 0)
+		return -1;
 	is_written = file_exists(session->dir, LOG_WRITTEN);
 	log = json_read(session->dir, is_written ? LOG_WRITTEN : LOG_PREPARED, err);
 	if (!log || overlay_open(&overlay, session, err) < 0)

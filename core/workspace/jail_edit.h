@@ -64,6 +64,17 @@ int jail_edit_save_replaced(struct jail_edit *, const struct transaction *, stru
 int jail_edit_commit(struct jail_edit *, struct transaction *, struct pending_checkpoint *,
 		     const char *label, struct error *);
 
+/* The arguments of jail_edit_commit for one of a session's directories. */
+struct directory_commit {
+	struct jail_edit *jail_edit;
+	struct transaction *transaction;
+	struct pending_checkpoint *pending;
+};
+
+/* Changes all the directories or none, even if it is killed. */
+int jail_edit_commit_all(const struct directory_commit *, size_t count, const char *label,
+			 struct error *);
+
 bool jail_edit_has_log(const struct session *); /* An edit is under way, or was killed. */
 /* Waits for an edit that is under way. If one was killed, sets *outcome to a phrase for the user.
  */

@@ -242,18 +242,30 @@ static int plan(struct rewind_job *self, struct error *err)
 	return 0;
 }
 
-static int commit(struct rewind_job *self, struct error *err)
+static int restore_git(struct rewind_job *self, struct error *err)
 {
-	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)self->target);
-
-	if (jail_edit_commit(&self->jail_edit, &self->transaction, &self->pending, label, err) < 0)
-		return -1;
 	for (size_t i = 0; i < self->transaction.count; i++)
 		create_git_directories(self->jail_fs.view, self->transaction.steps[i]->path);
 	if (!*self->pending.followed.after.hex)
 		return 0;
 	self->result->is_behind = true;
 	return sync_state_rewind(&self->jail_fs, &self->pending.followed.after, err);
+}
+
+static int commit(struct rewind_job *jobs, size_t count, struct error *err)
+{
+	scoped_free char *label = xasprintf("(rewind to %jd)", (intmax_t)jobs->target);
+	struct directory_commit all[PARTS_MAX + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		all[i] = (struct directory_commit){ &jobs[i].jail_edit, &jobs[i].transaction,
+						    &jobs[i].pending };
+	if (jail_edit_commit_all(all, count, label, err) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		if (restore_git(&jobs[i], err) < 0)
+			return -1;
+	return 0;
 }
 
 /* No directory is changed until the rewind of each has been planned. */
@@ -276,10 +288,7 @@ static int rewind_all(struct rewind_job *jobs, size_t count, const struct jail_f
 			return -1;
 	}
 	strlist_sort(&jobs->result->notices);
-	for (size_t i = 0; i < count; i++)
-		if (commit(&jobs[i], err) < 0)
-			return -1;
-	return 0;
+	return commit(jobs, count, err);
 }
 
 int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_result *result,
@@ -287,10 +296,10 @@ int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_r
 {
 	const size_t count = 1 + jail_fs->session->part_count;
 	scoped_free struct rewind_job *jobs = xcalloc(count, sizeof(*jobs));
-	scoped_sync_locks locks = { 0 };
+	scoped_sync_lock locks = { 0 };
 	int status;
 
-	if (sync_state_lock_all(&locks, jail_fs->session, err) < 0)
+	if (sync_lock_take(&locks, jail_fs->session, FOR_SYNC, err) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		jobs[i] = (struct rewind_job){ JAIL_FS_INIT, OVERLAY_INIT, .target = checkpoint,

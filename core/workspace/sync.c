@@ -2,6 +2,7 @@
 
 #include "core/store/parts.h"
 #include "core/workspace/mount.h"
+#include "core/workspace/sync_behind.h"
 
 static void add_result(struct sync_result *all, const struct sync_result *one,
 		       const struct session *directory)

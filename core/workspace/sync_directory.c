@@ -7,6 +7,7 @@
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/host_rules.h"
+#include "core/workspace/sync_behind.h"
 #include "core/workspace/sync_git.h"
 #include "core/workspace/sync_write.h"
 #include "core/workspace/tree.h"
@@ -87,26 +88,6 @@ static void check_host_is_idle(struct sync *self, const struct host_scan_repo *r
 		self->result->needs_retry = true;
 }
 
-static int has_switched(const struct repo *repo, const struct repo_state *last,
-			const struct repo_state *now, struct error *err)
-{
-	const enum checkout_change change = sync_decide_checkout(last, now->branch, now->head);
-	int is_after;
-
-	if (change != CHECKOUT_NEW_BRANCH)
-		return change == CHECKOUT_SWITCH;
-	if ((is_after = *last->head ? repo_has_object(repo, last->head, err) : 1) > 0)
-		is_after = repo_is_ancestor(repo, last->head, now->head, err);
-	return is_after < 0 ? -1 : !is_after;
-}
-
-static char *describe_switch(const struct session *session, const struct repo_state *last,
-			     const struct repo_state *now)
-{
-	return xasprintf("%s has switched from %s to %s", part_name(session),
-			 branch_short_name(last->branch), branch_short_name(now->branch));
-}
-
 static int check_host(struct sync *self, struct error *err)
 {
 	const struct host_scan_repo *top = self->host_scan.repos[0];
@@ -118,12 +99,12 @@ static int check_host(struct sync *self, struct error *err)
 			check_host_is_idle(self, self->host_scan.repos[i]);
 	if (!last || top->is_plain || self->result->status.reason)
 		return 0;
-	if ((is_switched = has_switched(&top->host, &last->state, &top->state, err)) < 0)
+	if ((is_switched = sync_has_switched(&top->host, &last->state, &top->state, err)) < 0)
 		return -1;
 	self->facts.host_switched = is_switched;
 	if (sync_decide(self->mode, &self->facts) == OUTCOME_BEHIND_SWITCH)
 		self->result->status.reason =
-			describe_switch(self->jail_fs->session, &last->state, &top->state);
+			sync_describe_switch(self->jail_fs->session, &last->state, &top->state);
 	return 0;
 }
 
@@ -414,28 +395,17 @@ static int finish_check(struct sync *self, struct error *err)
 	return 0;
 }
 
-static int check_no_half_export(const struct session *session, struct error *err)
-{
-	scoped_session *other = pending_exports_find(session);
-
-	return other ? error_set(err,
-				 "an export of session %s was interrupted; any fumehood command "
-				 "recovers it",
-				 other->id)
-		     : 0;
-}
-
 static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, bool only_checks,
 		   struct sync_result *result, struct strlist *earlier_conflicts, struct error *err)
 {
 	const struct session *session = jail_fs->session;
-	scoped_fd int lock = sync_state_lock(session, err);
+	scoped_sync_lock lock = { 0 };
 	scoped(sync_free) struct sync self = { jail_fs, mode, result, earlier_conflicts,
 					       .overlay = OVERLAY_INIT };
 	bool updates_hiding;
 	struct error later;
 
-	if (lock < 0 || check_no_half_export(session, err) < 0)
+	if (sync_lock_take_one(&lock, session, err) < 0 || pending_exports_check(session, err) < 0)
 		return -1;
 	sync_status_load(&result->status, session);
 	if (!result->status.is_rewound || mode != SYNC_FOLLOW)
@@ -505,28 +475,4 @@ void sync_result_free(struct sync_result *result)
 	sync_status_free(&result->status);
 	strlist_free(&result->directories);
 	strlist_free(&result->notices);
-}
-
-/* The saved status of a stopped session is not kept up to date, so this asks git. */
-char *sync_directory_why_behind(const struct session *session)
-{
-	scoped_sync_status status = { 0 };
-	scoped_sync_state followed = { 0 };
-	scoped_repo host = repo_on_host(session->workspace, "");
-	scoped_repo_state now = { 0 };
-	const struct followed_repo *last;
-	struct error unused;
-
-	if (session->pack)
-		return NULL;
-	sync_status_load(&status, session);
-	if (status.is_rewound || session_is_running(session))
-		return xstrdup_or_null(status.reason);
-	if (sync_state_load(&followed, session, &unused) < 0 ||
-	    !(last = sync_state_find(&followed, "")) || repo_read_head(&now, &host, &unused) < 0 ||
-	    text_equal(now.head, last->state.head))
-		return NULL;
-	return has_switched(&host, &last->state, &now, &unused) > 0
-		       ? describe_switch(session, &last->state, &now)
-		       : xasprintf("%s has new commits", part_name(session));
 }

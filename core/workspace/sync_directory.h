@@ -22,7 +22,6 @@ struct sync_result {
  */
 int sync_directory(const struct jail_fs *, enum sync_mode, bool only_checks, struct sync_result *,
 		   struct error *);
-char *sync_directory_why_behind(const struct session *);
 void sync_result_free(struct sync_result *);
 
 #define scoped_sync_result scoped(sync_result_free) struct sync_result

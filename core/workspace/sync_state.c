@@ -1,13 +1,8 @@
 #include "core/workspace/sync_state.h"
 
-#include <sys/file.h>
-
 #include "core/store/blob.h"
-#include "core/store/directories.h"
 #include "core/util/file.h"
-#include "core/util/progress.h"
 
-#define LOCK_RETRY_US 5000
 #define EVENT_CONFLICTS_MAX 32
 
 SCHEMA_DEFINE(sync_status, SYNC_STATUS_FIELDS)
@@ -133,16 +128,16 @@ int sync_state_rewind(const struct jail_fs *jail_fs, const struct digest *digest
 		       : sync_status_record(&status, jail_fs, (struct sync_event){ 0 }, err);
 }
 
-/* Exports take this lock too. It is polled, so that the session's end can cancel the wait. */
 int sync_state_restore_rebased(const struct session *session, const char *commit,
 			       struct strlist *tips, struct error *err)
 {
-	scoped_fd int lock = sync_state_lock(session, err);
+	scoped_sync_lock lock = { 0 };
 	scoped_sync_state state = { 0 };
 	scoped_strlist before = { 0 };
 	struct followed_repo *repo;
 
-	if (lock < 0 || sync_state_load(&state, session, err) < 0)
+	if (sync_lock_take_one(&lock, session, err) < 0 ||
+	    sync_state_load(&state, session, err) < 0)
 		return -1;
 	if (!(repo = sync_state_find(&state, "")))
 		return 0;
@@ -155,53 +150,6 @@ int sync_state_restore_rebased(const struct session *session, const char *commit
 				 before.items[i]);
 	}
 	return tips->count ? sync_state_save(&state, session, err) : 0;
-}
-
-int sync_state_lock_directory(const char *path, bool wait, struct error *err)
-{
-	scoped_fd int dir = directory_open_workspace_state(path, err);
-
-	while (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) < 0) {
-		if (!wait || (errno != EAGAIN && errno != EINTR))
-			return error_errno(err, "lock %s", path);
-		progress_report(SYNC_STATE_WAITING, 0, 0);
-		if (progress_is_cancelled())
-			return error_set(err, "it was interrupted");
-		usleep(LOCK_RETRY_US);
-	}
-	return take_fd(&dir);
-}
-
-int sync_state_lock(const struct session *session, struct error *err)
-{
-	return sync_state_lock_directory(session->workspace, true, err);
-}
-
-static int by_path(const void *a, const void *b)
-{
-	return strcmp((*(const struct session *const *)a)->workspace,
-		      (*(const struct session *const *)b)->workspace);
-}
-
-/* One session's part may be another's workspace, so everyone locks in the order of the paths. */
-int sync_state_lock_all(struct sync_locks *locks, const struct session *session, struct error *err)
-{
-	const struct session *all[ARRAY_SIZE(locks->fds)];
-	size_t count = 0;
-
-	session_foreach_directory(each, session)
-		all[count++] = each;
-	array_sort(all, count, sizeof(const struct session *), by_path);
-	for (; locks->count < count; locks->count++)
-		if ((locks->fds[locks->count] = sync_state_lock(all[locks->count], err)) < 0)
-			return -1;
-	return 0;
-}
-
-void sync_state_unlock_all(struct sync_locks *locks)
-{
-	while (locks->count)
-		close_fd(&locks->fds[--locks->count]);
 }
 
 void sync_status_load(struct sync_status *status, const struct session *session)

@@ -5,6 +5,7 @@
 #include "core/store/parts.h"
 #include "core/workspace/host_scan.h"
 #include "core/workspace/jail_edit.h"
+#include "core/workspace/sync_lock.h"
 
 #define SYNC_STATUS_RECORD "sync.json"
 #define FOLLOWED_RECORD "followed.json"
@@ -52,21 +53,6 @@ int sync_state_rewind(const struct jail_fs *, const struct digest *, struct erro
 int sync_state_restore_rebased(const struct session *, const char *commit, struct strlist *tips,
 			       struct error *);
 
-/* Excludes other syncs, rewinds and exports until the descriptor is closed. */
-int sync_state_lock(const struct session *, struct error *);
-/* The same for a path. Without `wait`, it fails with code EAGAIN if another has the lock. */
-int sync_state_lock_directory(const char *path, bool wait, struct error *);
-#define SYNC_STATE_WAITING "waiting for another export or sync" /* Their progress report. */
-
-struct sync_locks {
-	int fds[1 + PARTS_MAX];
-	size_t count;
-};
-
-/* The same for the workspace and every part. Start with a zeroed struct, and always unlock it. */
-int sync_state_lock_all(struct sync_locks *, const struct session *, struct error *);
-void sync_state_unlock_all(struct sync_locks *);
-
 void sync_status_load(struct sync_status *, const struct session *); /* Of one directory. */
 /* Combines the status of the workspace and the parts, with the paths that users see. */
 void sync_status_load_all(struct sync_status *, const struct session *);
@@ -77,7 +63,6 @@ int sync_status_record(const struct sync_status *, const struct jail_fs *, struc
 		       struct error *);
 void sync_status_free(struct sync_status *);
 
-#define scoped_sync_locks scoped(sync_state_unlock_all) struct sync_locks
 #define scoped_sync_state scoped(sync_state_free) struct sync_state
 #define scoped_sync_status scoped(sync_status_free) struct sync_status
 

@@ -76,8 +76,10 @@ def test_five_sessions_start_and_apply_at_once(box):
 def test_an_undo_keeps_the_same_change_of_a_later_apply(box):
     for name in "ab":
         box.sh("echo two >a.txt", "--name", name)
-    for name in "ab":
-        box("apply", "a.txt", "-s", name)
+    # An apply of whole files would sync first, and find nothing left.
+    hunk = box.changes()["a.txt"]["hunks"][0]["id"]
+    box("apply", "a.txt", "-s", "a")
+    box("apply", "--hunk", hunk, "-s", "b")
     assert "applied a.txt later" in box("undo", "-s", "a", status=1).stderr and box.read("a.txt") == "two\n"
     for name in "ba":
         box("undo", "-s", name)
@@ -141,3 +143,21 @@ def test_commits_a_branch_and_a_pack_take_turns(box):
     assert sorted(box.git("log", "--format=%s", "-2").split()) == ["a", "b"]
     assert "".join(filter(str.isalpha, box.git("show", "HEAD:f"))) == "ab"
     assert box.git("status", "--porcelain") == "?? p.new\n" and box.git("show", "g:g") == ""
+
+
+def test_a_start_and_a_nested_apply_wait_for_an_apply(box):
+    box.commit({"sub/f": LINES})
+    sub, entered, gate = box.repo / "sub", box.top / "entered", box.top / "gate"
+    box.sh("sed -i '1s/$/a/' sub/f", "--name", "a")
+    box("run", "-C", sub, "--name", "b", "sed", "-i", "40s/$/b/", "f")
+    os.mkfifo(gate)
+    box.write({".git/hooks/pre-commit": f"#!/bin/sh\ntouch {entered}; cat {gate}\n"})
+    (box.repo / ".git/hooks/pre-commit").chmod(0o755)
+    first = begin(box, "apply", "--all", "--commit", "-m", "a", "--hooks", "run", "-s", "a")
+    until(entered.exists, "the hook")
+    nested = begin(box, "apply", "-C", sub, "--all", "-s", "b")
+    start = begin(box, "run", "git", "log", "-1", "--format=%s")
+    assert says_it_waits(nested)
+    gate.write_text("")
+    assert finish(first)[0] == finish(nested)[0] == 0
+    assert start.communicate()[0] == "a\n" and "".join(filter(str.isalpha, box.read("sub/f"))) == "ab"

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import re
 import shutil
@@ -93,6 +94,35 @@ def test_a_fault_leaves_all_or_none(box, lib, verb, fault):
         if (total := re.search(r"\[steps (\d+)\]", done.stderr)) and int(total[1]) < step:
             break
     assert both(box, lib) == states[verb] and (was_split or fault == "full")
+
+
+@pytest.mark.parametrize("words", [("rewind", "0"), ("revert", "a.txt", "../lib/a.txt")], ids=lambda words: words[0])
+def test_a_killed_edit_of_the_jail_leaves_all_or_none(box, lib, words):
+    run(box, "echo two >>a.txt; echo more >>../lib/a.txt")
+    before, checkpoint, outcomes = box("diff").stdout, len(box.json("checkpoints")), set()
+    for step in range(1, 400, 3):
+        killed = box(*words, env={"LD_PRELOAD": SABOTAGE, "FAULT": f"{step},kill"}, status=None)
+        after = box("diff")
+        outcomes |= {word for word in ("finished", "rolled back") if word in after.stderr}
+        assert after.stdout in (before, ""), step
+        if killed.returncode == 0:
+            break
+        if not after.stdout:
+            box("rewind", checkpoint)
+    assert killed.returncode == 0 and not after.stdout and outcomes == {"finished", "rolled back"}
+    box("verify")
+
+
+def test_an_undo_keeps_the_same_change_of_a_later_apply_in_a_part(box, lib):
+    run(box, "echo two >>a.txt; echo more >>../lib/a.txt")
+    box.sh("echo more >>a.txt", cwd=lib)
+    hunk = json.loads(box("changes", "--json", cwd=lib).stdout)["hunks"][0]["id"]
+    box("apply", "--all")
+    box("apply", "--hunk", hunk, cwd=lib)
+    assert "applied ../lib/a.txt later" in box("undo", status=1).stderr
+    box("undo", cwd=lib)
+    box("undo")
+    assert box.read("a.txt") == box.read("../lib/a.txt") == "one\n"
 
 
 def test_a_full_file_system_under_a_part_leaves_the_workspace_unchanged(box):

@@ -32,7 +32,7 @@ static int apply_branch(const struct invocation *call, const struct strlist *rel
 			struct error *err)
 {
 	const char *name = cli_value(call, "branch"), *from = cli_value(call, "from");
-	scoped_apply_lock lock = { 0 };
+	scoped_sync_lock lock = { 0 };
 	scoped_review *review = NULL;
 	scoped_work work = { 0 };
 	scoped_branch branch = { 0 };

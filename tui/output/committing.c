@@ -53,7 +53,7 @@ int committing_plan(struct commit *commit, struct export *export, struct error *
 	return journal ? commit_plan(commit, export, journal, err) : -1;
 }
 
-int committing_run(struct commit *commit, const struct session *session, struct apply_lock *lock,
+int committing_run(struct commit *commit, const struct session *session, struct sync_lock *lock,
 		   struct error *err)
 {
 	bool follows = catch_up_is_wanted(session);
@@ -62,7 +62,7 @@ int committing_run(struct commit *commit, const struct session *session, struct 
 	output_clear_progress();
 	fflush(stdout);
 	result = commit_run(commit, session, client_record, err);
-	apply_lock_release(lock);
+	sync_lock_release(lock);
 	if (result == 0 && follows)
 		catch_up_run(session, &commit->notices);
 	say_each("", &commit->notices);
@@ -74,7 +74,7 @@ int committing_run(struct commit *commit, const struct session *session, struct 
 
 int committing_retry(struct commit *commit, const struct session *session, struct error *err)
 {
-	scoped_apply_lock lock = { 0 };
+	scoped_sync_lock lock = { 0 };
 
 	return export_lock(&lock, session, client_record, err) < 0 ||
 			       commit_plan_retry(commit, session, err) < 0

@@ -86,7 +86,7 @@ static void on_progress_in_log(void *context UNUSED, const char *what, uint64_t 
 {
 	static int reports;
 
-	if (text_equal(what, SYNC_STATE_WAITING) && ++reports == 10)
+	if (text_equal(what, SYNC_LOCK_WAITING) && ++reports == 10)
 		say("%s", what);
 }
 

@@ -101,7 +101,7 @@ static int add_patch(struct page *page, const struct change *change, const struc
 static int process_branch(struct work_export *item, const struct session *session,
 			  struct error *err)
 {
-	scoped_apply_lock lock = { 0 };
+	scoped_sync_lock lock = { 0 };
 	scoped_review *review = NULL;
 	scoped_work work = { 0 };
 	scoped(branch_close) struct branch branch = { 0 };
