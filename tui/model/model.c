@@ -12,6 +12,7 @@
 #include "core/util/progress.h"
 #include "tui/widgets/dialog.h"
 
+#define UNMASK_WAIT_MS 2000 /* A hung supervisor holds up the screen for this long. */
 #define EVENTS_PER_TURN 500
 #define UPDATE_INTERVAL_MS 100
 #define BACKOFF_FACTOR 3 /* After a scan, wait this many times as long as it took. */
@@ -280,6 +281,7 @@ void model_want_work(struct model *model, bool wants_work)
 
 const struct journal_event *model_unmasked(struct model *model, const struct journal_event *event)
 {
+	const struct ipc_request pending = { .type = REQUEST_PENDING };
 	int64_t seq = event->seq;
 	scoped_ipc_reply reply = { 0 };
 	struct error ignored;
@@ -292,7 +294,7 @@ const struct journal_event *model_unmasked(struct model *model, const struct jou
 		return model->unmasked;
 	journal_event_free(model->unmasked);
 	model->unmasked = NULL;
-	client_send(model->session, REQUEST_PENDING, &reply, &ignored);
+	client_request_within(model->session, &pending, UNMASK_WAIT_MS, &reply, &ignored);
 	json_array_foreach(reply.prompts, i, prompt) {
 		if (!model->unmasked && field_number(prompt, "id") == seq)
 			model->unmasked = journal_event_from_pending(prompt);
