@@ -15,6 +15,7 @@
 #include "core/workspace/host_rules.h"
 #include "core/workspace/snapshot_build.h"
 #include "core/workspace/sync_state.h"
+#include "core/workspace/withhold.h"
 
 #define BUILDING "draft"
 #define KEY_LENGTH 32
@@ -167,7 +168,8 @@ static int take(struct snapshot *out, struct host_scan *host_scan, const struct 
 		if (attempt)
 			session_set_sweep_due(true);
 		host_scan_free(host_scan);
-		if (host_scan_take(host_scan, workspace, rules, true, err) < 0)
+		if (host_scan_take(host_scan, workspace, rules, true, err) < 0 ||
+		    withhold_hidden_blobs(host_scan, NULL, err) < 0)
 			return -1;
 		if (matches_manifest(out, &host_scan->manifest) && !attempt)
 			return 0;

@@ -11,6 +11,7 @@
 #include "core/workspace/sync_git.h"
 #include "core/workspace/sync_write.h"
 #include "core/workspace/tree.h"
+#include "core/workspace/withhold.h"
 
 #define QUIET_MS 50 /* HEAD and the index must have been unchanged for this long. */
 #define STUCK_LOCK_MS 3000
@@ -415,6 +416,7 @@ static int attempt(const struct jail_fs *jail_fs, enum sync_mode mode, bool only
 	    grant_log_list(&self.overlay.setup.rules.revealed, session, GRANT_REVEAL, err) < 0 ||
 	    host_scan_take(&self.host_scan, session->workspace, &self.overlay.setup.rules,
 			   mode >= SYNC_EXPLICIT, err) < 0 ||
+	    withhold_hidden_blobs(&self.host_scan, &self.followed, err) < 0 ||
 	    host_rules_save_secret_sources(session, &self.host_scan, err) < 0 ||
 	    check_host(&self, err) < 0)
 		return -1;
