@@ -1,23 +1,14 @@
 #include "core/store/session.h"
 
-#include <ctype.h>
 #include <stdio.h>
-#include <sys/file.h>
 
 #include "core/store/directories.h"
 #include "core/store/parts.h"
-#include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/hash.h"
 #include "core/util/path.h"
 
 #define CLONES "clones"
-#define USED "used" /* An empty file, whose modification time is that of the last use. */
-/* An empty file in the state directory, with a byte-range lock for each workspace. */
-#define STARTS "starts"
-#define SWEEP_DUE "sweep" /* An empty file in the state directory. */
-#define TRASH_PREFIX "discarded."
-#define NAME_LENGTH_MAX 64
 
 bool session_is_id(const char *text)
 {
@@ -99,14 +90,6 @@ static int read_description(struct session *session, struct error *err)
 	session->is_damaged = !session->workspace || *session->workspace != '/' ||
 			      !session->argv.count || parts_from_json(session, json) < 0;
 	return session->is_damaged ? error_set(err, "%s is damaged", path) : 0;
-}
-
-/* A session that is being created has no description yet, but holds its lock. */
-static bool is_being_made(const struct session *session, const struct error *why)
-{
-	scoped_free char *upper = path_join(session->path, SESSION_UPPER);
-
-	return why->code == ENOENT && (access(upper, F_OK) < 0 || session_is_running(session));
 }
 
 static char *clone_name(const char *clone)
@@ -268,48 +251,12 @@ int session_check_workspace(const struct session *session, struct error *err)
 			  session->id, session->path);
 }
 
-void session_set_used(const struct session *session, int64_t time)
+/* A session that is being created has no description yet, but holds its lock. */
+static bool is_being_made(const struct session *session, const struct error *why)
 {
-	const struct timespec when = { time / NS_PER_SECOND, time % NS_PER_SECOND };
-	scoped_fd int fd = file_open_beneath(session->dir, USED, O_WRONLY | O_CREAT, 0600);
+	scoped_free char *upper = path_join(session->path, SESSION_UPPER);
 
-	if (fd >= 0)
-		futimens(fd, (const struct timespec[]){ when, when });
-}
-
-static int64_t session_last_used(const struct session *session)
-{
-	scoped_free char *path = path_join(session->path, USED);
-	struct stat status;
-
-	return stat(path, &status) < 0 ? session->created : clock_from_timespec(status.st_mtim);
-}
-
-/* This is a POSIX lock and not an OFD lock, so that a supervisor's children do not inherit it. */
-static int lock_starts(const char *workspace, short type, int flags)
-{
-	struct error ignored;
-	scoped_fd int state = directory_open_state("", &ignored);
-	scoped_fd int fd = openat(state, STARTS, O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, 0600);
-	struct flock range = { .l_type = type, .l_whence = SEEK_SET, .l_len = 1 };
-	struct stat status;
-
-	if (fd < 0 || stat(workspace, &status) < 0)
-		return -1;
-	range.l_start = (off_t)(status.st_ino % INT64_MAX);
-	return TEMP_FAILURE_RETRY(fcntl(fd, F_SETLKW, &range)) < 0 ? -1 : take_fd(&fd);
-}
-
-int session_mark_start(const char *workspace)
-{
-	return lock_starts(workspace, F_RDLCK, O_CREAT);
-}
-
-void session_await_starts(const char *workspace)
-{
-	int lock = lock_starts(workspace, F_WRLCK, 0);
-
-	close_fd(&lock);
+	return why->code == ENOENT && (access(upper, F_OK) < 0 || session_is_running(session));
 }
 
 static int newest_first(const void *a, const void *b)
@@ -377,6 +324,15 @@ int session_list_running(struct session_list *list, struct error *err)
 	return result;
 }
 
+void session_list_free(struct session_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		session_free(list->items[i]);
+	free(list->items);
+	strlist_free(&list->unreadable);
+	*list = (struct session_list){ 0 };
+}
+
 struct session *session_describe(const char *id)
 {
 	struct error ignored;
@@ -387,71 +343,6 @@ struct session *session_describe(const char *id)
 		return session;
 	session_free(session);
 	return NULL;
-}
-
-static void set_flag(const char *directory, const char *name, bool is_set)
-{
-	struct error ignored;
-	scoped_fd int dir = directory_open_state(directory, &ignored);
-
-	if (is_set)
-		file_write(dir, name, "", 0600);
-	else
-		unlinkat(dir, name, 0);
-}
-
-/* Clients watch the directory. Closing a file that is left from a crash notifies them too. */
-void session_set_started(const struct session *session, bool is_started)
-{
-	set_flag(SESSION_STARTED, session->id, is_started);
-}
-
-void session_list_free(struct session_list *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		session_free(list->items[i]);
-	free(list->items);
-	strlist_free(&list->unreadable);
-	*list = (struct session_list){ 0 };
-}
-
-static int check_name(const char *name, struct error *err)
-{
-	scoped_session_list list = { 0 };
-	bool valid = isalnum((unsigned char)*name) && strlen(name) <= NAME_LENGTH_MAX;
-
-	for (const char *at = name; *at; at++)
-		valid &= isalnum((unsigned char)*at) || strchr("._-", *at);
-	if (!valid)
-		return error_set(err,
-				 "'%s' cannot be a session name; use up to %d letters, digits, "
-				 "'.', '_' and '-', with a letter or digit first",
-				 name, NAME_LENGTH_MAX);
-	if (session_list(&list, err) < 0)
-		return -1;
-	for (size_t i = 0; i < list.count; i++)
-		if (text_equal(list.items[i]->name, name) || text_equal(list.items[i]->id, name))
-			return error_set(err,
-					 "a session named '%s' exists; choose another name, or "
-					 "run 'fumehood resume -s %s'",
-					 name, name);
-	return 0;
-}
-
-int session_rename(struct session *session, const char *name, struct error *err)
-{
-	if (!text_equal(session->name, name) && check_name(name, err) < 0)
-		return -1;
-	free(session->name);
-	session->name = xstrdup(name);
-	return 0;
-}
-
-int session_await_creations(int sessions_dir)
-{
-	if (TEMP_FAILURE_RETRY(flock(sessions_dir, LOCK_EX)) < 0)
-		return -1;
-	return flock(sessions_dir, LOCK_UN);
 }
 
 int session_open_unsaved(struct session **out, const char *id, const char *workspace,
@@ -465,215 +356,4 @@ int session_open_unsaved(struct session **out, const char *id, const char *works
 	session->workspace = xstrdup(workspace);
 	session->identity = identity_of(workspace);
 	return open_directory(session, err) < 0 ? -1 : hand_over(out, &session);
-}
-
-int session_create(struct session **out, const char *workspace, const char *name, struct error *err)
-{
-	scoped_fd int all = directory_open_state(SESSION_ALL, err), lock = -1;
-	char id[SESSION_ID_LENGTH + 1];
-	scoped_session *session = NULL;
-
-	if (all < 0 || (name && check_name(name, err) < 0))
-		return -1;
-	hash_random(id, SESSION_ID_LENGTH);
-	/* Until the session holds its own lock, this one keeps garbage collection away. */
-	lock = directory_lock(all, ".", LOCK_SH);
-	if (lock < 0 || mkdirat(all, id, 0700) < 0)
-		return error_errno(err, "make a session in the state directory");
-	if (session_open_unsaved(&session, id, workspace, err) < 0 ||
-	    session_lock(session, SESSION_RUNNING, false, err) < 0)
-		return -1;
-	session->name = xstrdup_or_null(name);
-	session->created = clock_now();
-	return hand_over(out, &session);
-}
-
-static struct flock lock_range(enum session_lock which, short type)
-{
-	return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = which, .l_len = 1 };
-}
-
-/* The directory is renamed first, so that an interruption never leaves part of it under its name.
- */
-int session_remove(struct session *session, struct error *err)
-{
-	scoped_free char *parent = path_parent(session->path);
-	scoped_fd int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC), lock = -1;
-	const char *name = path_base(session->path);
-	scoped_free char *trash = xasprintf(TRASH_PREFIX "%s.%d", name, getpid());
-	struct flock shared = lock_range(SESSION_RUNNING, F_RDLCK);
-
-	if (dir < 0)
-		return error_errno(err, "open %s", parent);
-	/*
-	 * A shared lock excludes a supervisor, but not a `stop` that has waited for the session's
-	 * end.
-	 */
-	if (fcntl(session->locks, F_OFD_SETLK, &shared) < 0)
-		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
-				 session->id, session->id);
-	session_set_sweep_due(true);
-	if (!session->pack)
-		session_set_started(session, false);
-	if ((lock = directory_lock(dir, name, LOCK_EX)) >= 0 &&
-	    renameat(dir, name, dir, trash) == 0)
-		return file_remove_tree(dir, trash, err);
-	/* On a full disk the rename can fail, and the user may be deleting this to free space. */
-	return lock >= 0 && (errno == ENOSPC || errno == EDQUOT)
-		       ? file_remove_tree(dir, name, err)
-		       : error_errno(err, "remove %s", name);
-}
-
-void session_set_sweep_due(bool is_due)
-{
-	set_flag("", SWEEP_DUE, is_due);
-}
-
-bool session_is_sweep_due(void)
-{
-	struct error ignored;
-	scoped_fd int state = directory_open_state("", &ignored);
-
-	return file_exists(state, SWEEP_DUE);
-}
-
-int session_finish_removal(int parent, const char *name, struct error *err)
-{
-	scoped_fd int lock = -1;
-
-	if (!text_starts(name, TRASH_PREFIX))
-		return 0;
-	/* The process that is still deleting it holds the lock. */
-	lock = directory_lock(parent, name, LOCK_EX | LOCK_NB);
-	if (lock >= 0)
-		return file_remove_tree(parent, name, err);
-	return errno == EWOULDBLOCK || errno == ENOENT ? 0 : error_errno(err, "remove %s", name);
-}
-
-static int find_selected(struct session **out, const struct session_list *list,
-			 const char *selector, struct error *err)
-{
-	const struct session *found = NULL;
-	size_t matches = 0;
-
-	for (size_t i = 0; i < list->count; i++) {
-		const struct session *session = list->items[i];
-
-		if (text_equal(session->id, selector) || text_equal(session->name, selector))
-			return session_open(out, session->id, err);
-		if (*selector && text_starts(session->id, selector)) {
-			found = session;
-			matches++;
-		}
-	}
-	if (matches == 1)
-		return session_open(out, found->id, err);
-	for (size_t i = 0; !matches && *selector && i < list->unreadable.count; i++)
-		if (text_starts(list->unreadable.items[i] + strlen("session "), selector))
-			return error_set(err, "%s", list->unreadable.items[i]);
-	if (!matches && access(selector, R_OK) == 0)
-		return error_set(err, "no session is called '%s'; for the pack, write -s ./%s",
-				 selector, selector);
-	return error_set(err, "%s '%s'; 'fumehood list' shows them",
-			 matches ? "several session ids start with" : "no session is called",
-			 selector);
-}
-
-/* A running session is still recorded at the path that its workspace had when it started. */
-bool session_belongs_to(const struct session *session, const char *workspace,
-			const struct identity *identity)
-{
-	return text_equal(session->workspace, workspace)
-		       ? !identity_differs(&session->identity, identity)
-		       : identity_has_moved(&session->identity, session->workspace, identity);
-}
-
-static int explain_none(const struct session_list *list, const char *workspace, struct error *err)
-{
-	error_set(err,
-		  "%s has no session; start one with 'fumehood run', or choose one from 'fumehood "
-		  "list' with -s, or a pack with -s ./FILE",
-		  workspace);
-	for (size_t i = 0; i < list->count; i++) {
-		const struct session *session = list->items[i];
-
-		if (identity_presence(&session->identity, session->workspace) != PRESENCE_THERE)
-			return error_hint(err,
-					  "if this is the repository that was at %s, add '-s %s -C "
-					  "%s' once",
-					  session->workspace, session->id, workspace);
-	}
-	return -1;
-}
-
-int session_find(struct session **out, const char *selector, const char *workspace, bool changing,
-		 struct error *err)
-{
-	scoped_session_list list = { 0 };
-	const struct session *latest = NULL;
-	struct identity identity;
-	size_t running = 0;
-
-	if (selector && session_is_id(selector) && session_open(out, selector, err) == 0)
-		return 0;
-	if (session_list(&list, err) < 0)
-		return -1;
-	if (selector)
-		return find_selected(out, &list, selector, err);
-	identity = identity_of(workspace);
-	for (size_t i = 0; i < list.count; i++) {
-		if (!session_belongs_to(list.items[i], workspace, &identity))
-			continue;
-		if (!latest || session_last_used(list.items[i]) > session_last_used(latest))
-			latest = list.items[i];
-		running += changing && session_is_running(list.items[i]);
-	}
-	if (!latest)
-		return explain_none(&list, workspace, err);
-	if (running > 1)
-		return error_set(err,
-				 "%zu sessions are running in %s; choose one from 'fumehood "
-				 "list' with -s",
-				 running, workspace);
-	return session_open(out, latest->id, err);
-}
-
-int session_lock(const struct session *session, enum session_lock which, bool wait,
-		 struct error *err)
-{
-	struct flock range =
-		lock_range(which, wait && which == SESSION_RUNNING ? F_RDLCK : F_WRLCK);
-
-	if (TEMP_FAILURE_RETRY(fcntl(session->locks, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range)) <
-	    0)
-		return error_errno(err, "lock session %s", session->id);
-	return 0;
-}
-
-void session_unlock(const struct session *session, enum session_lock which)
-{
-	struct flock range = lock_range(which, F_UNLCK);
-
-	fcntl(session->locks, F_OFD_SETLK, &range);
-}
-
-bool session_is_locked_elsewhere(const struct session *session, enum session_lock which)
-{
-	struct flock range = lock_range(which, F_WRLCK);
-
-	return fcntl(session->locks, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
-}
-
-bool session_is_running(const struct session *session)
-{
-	scoped_free char *path = path_join(session_whole(session)->path, "locks");
-	scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct flock range = lock_range(SESSION_RUNNING, F_RDLCK);
-
-	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
-}
-
-const char *session_state(const struct session *session)
-{
-	return session_is_running(session) ? "running" : session->ended ? "ended" : "interrupted";
 }
