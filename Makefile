@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 LIBRARIES = ncursesw libseccomp yaml-0.1 vterm libevent_core libevent_extra jansson libpcre2-8 zlib libzstd \
-	libgit2 libarchive libssl libcrypto libnghttp2 sqlite3 expat
+	libgit2 libarchive libssl libcrypto nettle libnghttp2 sqlite3 expat
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread -ffunction-sections -fdata-sections $(HARDENING) $(CPPFLAGS) $(CFLAGS)

@@ -1,12 +1,10 @@
 #include "core/net/ca_bundle.h"
 
-/* EVP would read OpenSSL's configuration and load providers on every start. */
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <arpa/inet.h>
-#include <openssl/sha.h>
 
 #include "core/util/encoding.h"
 #include "core/util/file.h"
+#include "core/util/nettle.h"
 #include "core/util/path.h"
 
 #define DIRECTORY "/run/fumehood"
@@ -143,17 +141,17 @@ static void make_key_store(struct buffer *out, const struct buffer *pem)
 {
 	static const char salt[] = "\0c\0h\0a\0n\0g\0e\0i\0tMighty Aphrodite";
 	scoped_buffer entries = { 0 };
-	unsigned char digest[SHA_DIGEST_LENGTH];
-	SHA_CTX hash;
+	unsigned char digest[SHA1_DIGEST_SIZE];
+	struct sha1_ctx hash;
 
 	buffer_add(out, salt, sizeof(salt) - 1);
 	add_number(out, 0xfeedfeed);
 	add_number(out, 2);
 	add_number(out, add_entries(&entries, pem));
 	buffer_add(out, entries.data, entries.length);
-	SHA1_Init(&hash);
-	SHA1_Update(&hash, out->data, out->length);
-	SHA1_Final(digest, &hash);
+	sha1_init(&hash);
+	sha1_update(&hash, out->length, (const uint8_t *)out->data);
+	NETTLE_FINISH(sha1_digest, &hash, digest);
 	buffer_consume(out, sizeof(salt) - 1);
 	buffer_add(out, digest, sizeof(digest));
 }

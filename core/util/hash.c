@@ -1,16 +1,14 @@
 #include "core/util/hash.h"
 
-/* EVP would read OpenSSL's configuration and load providers on every start. */
-#define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/sha.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/random.h>
 
 #include "core/util/memory.h"
+#include "core/util/nettle.h"
 
 struct hasher {
-	SHA256_CTX state;
+	struct sha256_ctx state;
 };
 
 static void to_hex(char *out, const unsigned char *bytes, size_t digits)
@@ -24,13 +22,14 @@ struct hasher *hasher_new(void)
 {
 	struct hasher *hasher = xcalloc(1, sizeof(*hasher));
 
-	SHA256_Init(&hasher->state);
+	sha256_init(&hasher->state);
 	return hasher;
 }
 
 void hasher_add(struct hasher *hasher, const void *data, size_t length)
 {
-	SHA256_Update(&hasher->state, data, length);
+	if (length)
+		sha256_update(&hasher->state, length, data);
 }
 
 void hasher_add_field(struct hasher *hasher, const void *data, size_t length)
@@ -48,10 +47,10 @@ void hasher_add_text(struct hasher *hasher, const char *text)
 
 struct digest hasher_finish(struct hasher *hasher)
 {
-	unsigned char bytes[SHA256_DIGEST_LENGTH] = { 0 };
+	unsigned char bytes[SHA256_DIGEST_SIZE] = { 0 };
 	struct digest digest = { 0 };
 
-	SHA256_Final(bytes, &hasher->state);
+	NETTLE_FINISH(sha256_digest, &hasher->state, bytes);
 	free(hasher);
 	to_hex(digest.hex, bytes, HASH_LENGTH);
 	return digest;
