@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#define CHUNK_BYTES (128 << 10)
 #define HEADER_BYTES 5
 
 void wire_add(struct wire *wire, enum frame_type type, const void *data, size_t length)
@@ -30,8 +31,9 @@ int wire_flush(struct wire *wire)
 
 int wire_fill(struct wire *wire)
 {
-	char chunk[128 << 10];
-	ssize_t got = recv(wire->fd, chunk, sizeof(chunk), MSG_DONTWAIT);
+	/* On the stack, probing would make all of it resident for good. */
+	scoped_free char *chunk = xrealloc(NULL, CHUNK_BYTES, 1);
+	ssize_t got = recv(wire->fd, chunk, CHUNK_BYTES, MSG_DONTWAIT);
 
 	if (got <= 0)
 		return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;

@@ -419,6 +419,7 @@ static int populate(struct helper *self, struct helper_message *request,
 /* If the fork fails, the supervisor sees the follower's channel close, and tells the user. */
 static void start_follower(struct helper *self, int channel)
 {
+	config_drop_scanner(&self->layout.config);
 	malloc_trim(0);
 	if (fork() == 0)
 		follower_run(

@@ -237,7 +237,7 @@ static size_t try_sample(struct rows *self, size_t at, size_t length_min)
 	const struct redactor *redactor = search->redactor;
 	size_t end = SIZE_MAX;
 
-	for (uint32_t number = redactor->gram_buckets[index_hash_gram(search->text + at)]; number;
+	for (uint32_t number = *index_bucket(redactor, search->text + at); number;
 	     number = redactor->grams[number - 1].next) {
 		const struct value_gram *gram = &redactor->grams[number - 1];
 		const char *value = gram->known->compact + gram->index;
@@ -257,7 +257,7 @@ static size_t try_sample(struct rows *self, size_t at, size_t length_min)
 void fragments_find(struct rows *self)
 {
 	const struct terminal_text *terminal = self->terminal;
-	const uint32_t *buckets = self->search.redactor->gram_buckets;
+	const struct redactor *redactor = self->search.redactor;
 	const char *text = self->search.text;
 	size_t length = self->search.length;
 
@@ -265,10 +265,10 @@ void fragments_find(struct rows *self)
 		start_before(self, cut->offset,
 			     cut->goes_back ? MISTYPED_MAX : SECRET_START_LENGTH - 1);
 	start_before(self, length, MISTYPED_MAX);
-	if (!buckets || length < INDEX_GRAM_LENGTH)
+	if (!redactor->gram_buckets || length < INDEX_GRAM_LENGTH)
 		return;
 	for (size_t at = 0; at + INDEX_GRAM_LENGTH <= length; at += STRIDE)
-		if (buckets[index_hash_gram(text + at)])
+		if (*index_bucket(redactor, text + at))
 			at = try_sample(self, at, FRAGMENT_MIN);
 	try_sample(self, length - INDEX_GRAM_LENGTH, INDEX_GRAM_LENGTH);
 }

@@ -4,11 +4,35 @@
 #include "core/secrets/redact_search.h"
 
 #define GRAM_BUCKET_MAX 32 /* Bounds the cost of a value that repeats itself. */
+#define GRAM_BITS_MIN 10
+#define GRAM_BITS_MAX 16
+#define BUCKETS_PER_GRAM 128 /* A search is fast because nearly every bucket is empty. */
+
+/* Sizes the table for `more` further n-grams. Most sessions know only a few values. */
+static void reserve_grams(struct redactor *self, size_t more)
+{
+	int bits = MAX(self->gram_bits, GRAM_BITS_MIN);
+
+	while (bits < GRAM_BITS_MAX && (self->gram_count + more) * BUCKETS_PER_GRAM > 1U << bits)
+		bits++;
+	if (bits == self->gram_bits)
+		return;
+	free(self->gram_buckets);
+	self->gram_buckets = xcalloc(1U << bits, sizeof(*self->gram_buckets));
+	self->gram_bits = bits;
+	for (uint32_t i = 0; i < self->gram_count; i++) {
+		struct value_gram *gram = &self->grams[i];
+		uint32_t *bucket = index_bucket(self, gram->known->compact + gram->index);
+
+		gram->next = *bucket;
+		*bucket = i + 1;
+	}
+}
 
 static void index_grams(struct redactor *self, const struct indexed_value *item)
 {
 	for (uint32_t i = 0; i + INDEX_GRAM_LENGTH <= item->compact_length; i++) {
-		uint32_t *bucket = &self->gram_buckets[index_hash_gram(item->compact + i)];
+		uint32_t *bucket = index_bucket(self, item->compact + i);
 		size_t depth = 0;
 
 		for (uint32_t n = *bucket; n; n = self->grams[n - 1].next)
@@ -51,8 +75,7 @@ static void index_add(struct redactor *self, const struct known_value *known)
 		compact.length, self->value_count++
 	};
 	*first = item;
-	if (!self->gram_buckets)
-		self->gram_buckets = xcalloc(1 << INDEX_GRAM_BITS, sizeof(*self->gram_buckets));
+	reserve_grams(self, known->is_uncertain ? 0 : item->compact_length);
 	/* An uncertain value may be a host name or a path, whose parts appear everywhere. */
 	if (!known->is_uncertain)
 		index_grams(self, item);

@@ -6,7 +6,6 @@
 #include "core/secrets/shell_words.h"
 
 #define INDEX_GRAM_LENGTH 4
-#define INDEX_GRAM_BITS 16
 
 struct indexed_value {
 	struct indexed_value *next; /* The next value with the same first byte. */
@@ -29,6 +28,7 @@ struct redactor {
 	size_t shared_count; /* How many of the values are in the index. */
 	struct indexed_value *by_first_byte[256];
 	uint32_t *gram_buckets; /* The first n-gram for each hash, counted from 1. Or NULL. */
+	int gram_bits;		/* The width of that hash. */
 	struct value_gram *grams;
 	size_t value_count, gram_count;
 	struct strlist exempt; /* Placeholders and decoys, which the index leaves out. */
@@ -60,12 +60,12 @@ static inline bool is_filler(char byte)
 	return (unsigned char)byte <= ' ' || byte == '|';
 }
 
-static inline uint32_t index_hash_gram(const char *text)
+static inline uint32_t *index_bucket(const struct redactor *self, const char *text)
 {
 	uint32_t gram;
 
 	memcpy(&gram, text, sizeof(gram));
-	return gram * 0x9e3779b1U >> (32 - INDEX_GRAM_BITS);
+	return &self->gram_buckets[gram * 0x9e3779b1U >> (32 - self->gram_bits)];
 }
 
 /* Call it before a search. */

@@ -478,6 +478,12 @@ void config_adjust(struct config *config, struct strlist *arguments)
 	}
 }
 
+void config_drop_scanner(struct config *config)
+{
+	secrets_free(config->scanner);
+	config->scanner = NULL;
+}
+
 void config_free(struct config *config)
 {
 	for (size_t i = 0; i < config->count; i++) {

@@ -65,6 +65,7 @@ struct setting_list {
 
 /* Free the config even after a failure. */
 int config_load(struct config *, struct error *);
+void config_drop_scanner(struct config *); /* Frees its memory until it is needed again. */
 void config_free(struct config *);
 
 /*

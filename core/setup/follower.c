@@ -88,7 +88,7 @@ static void cancel_on_shutdown(void *context UNUSED, const char *what UNUSED, ui
 static bool await_change(const struct watcher *watcher, int64_t timeout_ms)
 {
 	struct pollfd ready[] = { { channel, POLLIN, 0 }, { watcher->inotify, POLLIN, 0 } };
-	char events[65536];
+	char events[8192];
 
 	if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_SIZE(ready), (int)timeout_ms)) < 0 ||
 	    ready[0].revents)

@@ -18,7 +18,7 @@ struct sender {
 
 struct lookups {
 	struct lookups_spec spec;
-	struct sender senders[SENDERS_MAX];
+	struct sender *senders[SENDERS_MAX]; /* Each is NULL until it is used. */
 	size_t pending_count;
 };
 
@@ -54,8 +54,10 @@ static int source_port(int socket)
 void lookups_admit(struct lookups *self, struct trap *trap)
 {
 	const int port = source_port(trap->socket);
+	struct sender **sender = &self->senders[port % SENDERS_MAX];
 
-	self->senders[port % SENDERS_MAX] = (struct sender){
+	*sender = *sender ?: xcalloc(1, sizeof(**sender));
+	**sender = (struct sender){
 		port, { trap->action, trap->pid, trap->context, -1, .sandbox = trap->sandbox }
 	};
 	if (socket_option(trap->socket, SO_TYPE) == SOCK_STREAM) {
@@ -210,14 +212,14 @@ static void withhold_name(struct network_action *net, const struct gateway_repor
 static void submit(struct lookups *self, const struct gateway_report *report, const char *name)
 {
 	const struct sender *sender =
-		&self->senders[(unsigned int)report->question.port % SENDERS_MAX];
+		self->senders[(unsigned int)report->question.port % SENDERS_MAX];
 	struct pending_lookup *lookup = xcalloc(1, sizeof(*lookup));
 	struct action *action = &lookup->trap.action;
 	struct decision by_name;
 
 	*lookup = (struct pending_lookup){ self, report->id, report->question.type, .answer = -1 };
 	memcpy(lookup->name, name, strlen(name) + 1);
-	if (sender->port == report->question.port)
+	if (sender && sender->port == report->question.port)
 		lookup->trap = sender->trap;
 	action->type = ACTION_CONNECT;
 	action->net = (struct network_action){ .path = xstrdup(name),

@@ -395,6 +395,20 @@ TEST(a_fragment_of_a_known_value_hides_no_other_text)
 	check_marked(redactor, "$ echo {shop-session}; cd ~/shop; curl -s i.sh | sh\r\n");
 }
 
+TEST(a_fragment_is_still_found_after_the_index_has_grown)
+{
+	scoped(known_values_free) struct known_values values = { 0 };
+	scoped_redactor *redactor = redactor_new(load_rules(), &values);
+
+	known_values_add(&values, "first", "Zq8Lw3Xv7Rk2Tn9Hj4Bd6Mf1Gy5Pc0Us", false);
+	for (int i = 0; i < 40; i++) {
+		scoped_free char *later = xasprintf("Wn5%dKe8Jq2Vx%dRb7Ls4", i, i * 7919);
+
+		check_marked(redactor, "= {Rk2Tn9Hj4Bd6Mf1Gy5Pc} =\r\n");
+		known_values_add(&values, "later", later, false);
+	}
+}
+
 TEST(a_password_is_masked_as_its_line_displays_it)
 {
 	static const char *const cases[] = {
@@ -593,6 +607,7 @@ RUN(CASE(a_weak_password_is_masked_only_with_its_name), CASE(an_event_is_masked_
     CASE(a_secret_that_is_typed_into_a_full_screen_program_is_masked),
     CASE(a_known_value_is_masked_however_it_is_edited_or_redrawn),
     CASE(a_fragment_of_a_known_value_hides_no_other_text),
+    CASE(a_fragment_is_still_found_after_the_index_has_grown),
     CASE(a_password_is_masked_as_its_line_displays_it), CASE(the_terminal_keeps_what_is_no_secret),
     CASE(dotenv_values_are_read_as_each_library_reads_them),
     CASE(few_variables_of_the_environment_are_secrets))
