@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.bench.tools import Pty, cpu_seconds
 from tests.harness import processes
+from tests.sites import REAL, network
 
 SESSIONS = 20
 SETTLE_SECONDS = 8
@@ -46,10 +47,12 @@ def row(what, totals, target):
     return what, sum(totals.values()), target, ", ".join(f"{name} {value:.2f}" for name, value in totals.most_common())
 
 
-def twenty_sessions(box):
+def idle_sessions(box, what, *options, env=None):
     box.commit({f"src/d{n % 300}/file{n}.c": f"int f{n};\n" * 100 for n in range(5000)})
     for n in range(SESSIONS):
-        box.start("echo ready; sleep 1000 & sleep 1000 & wait", "--name", f"idle{n}").stdout.readline()
+        box.start(
+            "echo ready; sleep 1000 & sleep 1000 & wait", "--name", f"idle{n}", *options, env=env
+        ).stdout.readline()
     with Pty(box, "fumehood") as dashboard:
         dashboard.see(b"idle1")
         dashboard.idle(SETTLE_SECONDS)
@@ -57,8 +60,18 @@ def twenty_sessions(box):
         before = {pid: cpu_seconds(pid) for pid in found}
         dashboard.idle(SECONDS)
         percent = by_name(found, lambda pid: (cpu_seconds(pid) - before[pid]) * 100 / SECONDS)
-        yield row("20 idle sessions and the dashboard: percent of a core", percent, 2)
-        yield row("20 idle sessions and the dashboard: MB of PSS", by_name(found, proportional_megabytes), 100)
+        yield row(f"20 idle {what}: percent of a core", percent, 2)
+        yield row(f"20 idle {what}: MB of PSS", by_name(found, proportional_megabytes), 100)
 
 
-MEASURES = (twenty_sessions,)
+def twenty_sessions(box):
+    yield from idle_sessions(box, "sessions and the dashboard")
+
+
+def with_credentials(box):
+    """As an assistant's, each has a credential, and so a CA."""
+    options = network(box, {}, [{"env": "KEY", "hosts": ["a.example.test"]}])
+    yield from idle_sessions(box, "sessions with a credential", *options, env={"KEY": REAL})
+
+
+MEASURES = (twenty_sessions, with_credentials)
