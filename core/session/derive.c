@@ -90,16 +90,15 @@ static enum freeze_choice choose_in_workspace(const void *context, const struct 
 
 	if (text_starts(entry->path, STAGING_PREFIX))
 		return FREEZE_SKIP;
-	if (derive_is_installed(self, entry->path))
-		return FREEZE_TAKE;
-	if (outputs_is_ignored(origin, entry))
+	if (!derive_is_installed(self, entry->path) && outputs_is_ignored(origin, entry))
 		return outputs_skips(self->outputs, origin, entry) ? FREEZE_SKIP : FREEZE_TAKE;
 	/* The user's rules often lack these, because a project is new or the tool has its own. */
 	if (S_ISDIR(mode) && !lower && !git_path_is_inside(entry->path) &&
 	    outputs_is_package_directory(entry))
 		table_put(&self->installed, entry->path, NULL);
 	if (derive_is_installed(self, entry->path))
-		return FREEZE_TAKE;
+		return outputs_skips_installed(self->outputs, origin, entry) ? FREEZE_SKIP
+									     : FREEZE_TAKE;
 	return S_ISREG(mode) && !lower && git_path_is_object(entry->path) ? FREEZE_TAKE
 									  : FREEZE_SEARCH;
 }

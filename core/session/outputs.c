@@ -1,6 +1,7 @@
 #include "core/session/outputs.h"
 
 #include "core/policy/glob.h"
+#include "core/session/local_installs.h"
 #include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
@@ -60,19 +61,39 @@ static bool is_dependency(const struct outputs *self, const struct overlay *over
 	       path_has_component(above, "node_modules") || file_exists(entry->dir, "pyvenv.cfg");
 }
 
-bool outputs_skips(struct outputs *self, const struct overlay *overlay,
-		   const struct tree_entry *entry)
+static bool skip(struct outputs *self, const struct overlay *overlay,
+		 const struct tree_entry *entry)
 {
-	scoped_free char *path = NULL;
+	scoped_free char *path = part_path(overlay->session, entry->path);
 
-	if (!self->are_left_out || is_dependency(self, overlay, entry))
-		return false;
-	path = part_path(overlay->session, entry->path);
 	/* The value says whether it is worth naming. A file with a base comes from the user. */
 	table_put(&self->left_out, path,
 		  S_ISCHR(entry->status.st_mode) || bases_get(&overlay->bases, entry->path) ? NULL
 											    : self);
 	return true;
+}
+
+bool outputs_skips_installed(struct outputs *self, const struct overlay *overlay,
+			     const struct tree_entry *entry)
+{
+	scoped_free char *path = NULL;
+	struct tree_entry named = *entry;
+
+	if (!self->are_left_out)
+		return false;
+	path = xasprintf("%zu/%s", overlay->session->index, entry->path);
+	named.path = path;
+	local_installs_find(&self->local_installs, &named);
+	return table_has(&self->local_installs, path) && skip(self, overlay, entry);
+}
+
+bool outputs_skips(struct outputs *self, const struct overlay *overlay,
+		   const struct tree_entry *entry)
+{
+	if (!self->are_left_out)
+		return false;
+	return is_dependency(self, overlay, entry) ? outputs_skips_installed(self, overlay, entry)
+						   : skip(self, overlay, entry);
 }
 
 bool outputs_has_skipped(const struct outputs *self, const struct overlay *overlay,
@@ -105,4 +126,5 @@ void outputs_free(struct outputs *self)
 {
 	strlist_free(&self->dependencies);
 	table_free(&self->left_out, NULL);
+	table_free(&self->local_installs, NULL);
 }

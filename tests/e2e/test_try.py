@@ -1,5 +1,6 @@
 """Trying the accepted hunks in a throw-away jail."""
 
+import json
 import signal
 import subprocess
 
@@ -87,6 +88,32 @@ def test_what_was_built_is_there_only_if_everything_is_accepted(box):
         assert ("without the session's ignored a.gen, out/a.js, zebra:" in done.stderr) == (not built)
     box("revert", "--rejected")
     assert attempt(box, show).stdout == "dep lib mine\n"
+
+
+def test_project_code_that_was_installed_as_a_copy_is_an_output(box):
+    site = "env/lib/python3/site-packages"
+    lock = {"node_modules/own": {"resolved": "file:own"}, "node_modules/dep": {"resolved": "https://a.test/dep.tgz"}}
+    installed = {
+        "env/pyvenv.cfg": "",
+        "env/bin/own": "",
+        f"{site}/own/__init__.py": "",
+        f"{site}/own-1.dist-info/direct_url.json": '{"url": "file:///repo", "dir_info": {}}',
+        f"{site}/own-1.dist-info/RECORD": "own/__init__.py,,\r\n../../../bin/own,,\r\n",
+        f"{site}/linked-1.dist-info/direct_url.json": '{"url": "file:///repo", "dir_info": {"editable": true}}',
+        "node_modules/.package-lock.json": json.dumps({"packages": lock}),
+        "node_modules/own/i.js": "",
+        "node_modules/dep/i.js": "",
+    }
+    box.commit({".gitignore": "env\n", **{f"from/{path}": text for path, text in installed.items()}})
+    box.sh("echo new > a.txt; cp -r from/* .")
+    show = f"find env/bin {site} node_modules -mindepth 1 -maxdepth 1 -printf '%f\\n' | LC_ALL=C sort | xargs"
+    box("mark", "accept", "a.txt", "node_modules")
+    assert attempt(box, show).stdout == ".package-lock.json dep linked-1.dist-info own own own own-1.dist-info\n"
+    box("mark", "clear", "node_modules")
+    box("mark", "reject", "a.txt")
+    done = attempt(box, show)
+    assert done.stdout == ".package-lock.json dep linked-1.dist-info\n"
+    assert f"env/bin/own, {site}/own, {site}/own-1.dist-info, node_modules/own:" in done.stderr
 
 
 def test_packages_that_no_rule_ignores_a_submodule_and_a_long_directory(box):
