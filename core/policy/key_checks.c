@@ -311,7 +311,7 @@ static int check_port(struct key_entry *entry, struct error *err)
 	return 0;
 }
 
-static int check_wrapper(struct key_entry *entry, struct error *err)
+static int check_pattern(struct key_entry *entry, struct error *err)
 {
 	PCRE2_UCHAR problem[256];
 	PCRE2_SIZE offset;
@@ -324,6 +324,13 @@ static int check_wrapper(struct key_entry *entry, struct error *err)
 		pcre2_get_error_message(code, problem, sizeof(problem));
 		return error_set(err, "%s, at character %zu of the pattern", problem, offset + 1);
 	}
+	return 0;
+}
+
+static int check_wrapper(struct key_entry *entry, struct error *err)
+{
+	if (check_pattern(entry, err) < 0)
+		return -1;
 	if (!strstr(entry->text, "(?<quoted>") && !strstr(entry->text, "(?<plain>"))
 		return error_set(err, "the wrapper captures no command; add a group (?<plain>...) "
 				      "or (?<quoted>...)");

@@ -76,6 +76,10 @@
 	K(KEY_SOLO_ARGUMENTS, "assistant", "solo_arguments", SHAPE_LIST, NULL) \
 	K(KEY_SOLO_ENV, "assistant", "solo_env", SHAPE_MAP, check_variable) \
 	K(KEY_SOLO_SETTINGS, "assistant", "solo_settings", SHAPE_MAP, check_settings) \
+	K(KEY_RESUME_FILES, "assistant", "resume_files", SHAPE_LIST, check_not_empty) \
+	K(KEY_RESUME_ARGUMENTS, "assistant", "resume_arguments", SHAPE_LIST, NULL) \
+	K(KEY_RESUME_OPTIONS, "assistant", "resume_options", SHAPE_LIST, check_not_empty) \
+	K(KEY_RESUME_LOG, "assistant", "resume_log", SHAPE_SCALAR, check_pattern) \
 	K(KEY_WRAPPERS, "assistant", "wrappers", SHAPE_LIST, check_wrapper) \
 	K(KEY_WRAPPING, "assistant", "wrapping", SHAPE_LIST, check_command) \
 	K(KEY_HOUSEKEEPING, "assistant", "housekeeping", SHAPE_LIST, check_command) \
@@ -216,7 +220,7 @@ struct key_entry {
 	bool is_shared, is_masked; /* These are for `mounts.keep`. */
 	struct strlist *fields;	   /* A record's fields. `text` is the first of them. */
 	struct rule *rule;
-	void *pattern; /* A wrapper's compiled PCRE2 pattern. */
+	void *pattern; /* A compiled PCRE2 pattern. */
 };
 
 struct key_entries {

@@ -1,6 +1,7 @@
 #include "core/session/fork.h"
 
 #include "core/session/client.h"
+#include "core/session/fork_command.h"
 #include "core/session/fork_files.h"
 #include "core/session/fork_history.h"
 #include "core/session/migrate.h"
@@ -19,6 +20,7 @@ struct forking {
 	bool is_running;
 	struct journal_walk journal; /* The origin's, which may be growing. */
 	struct timeline timeline;
+	bool is_undated; /* The checkpoint does not record which exports came before it. */
 	struct fork_files files;
 	struct fork_history history;
 };
@@ -31,7 +33,7 @@ static void forking_free(struct forking *self)
 	session_free(self->origin);
 }
 
-static int check_checkpoint(const struct forking *self, struct error *err)
+static int check_checkpoint(struct forking *self, struct error *err)
 {
 	scoped_checkpoints all = { 0 };
 	const int64_t id = self->spec->checkpoint;
@@ -42,6 +44,7 @@ static int check_checkpoint(const struct forking *self, struct error *err)
 		return error_set(err,
 				 "there is no checkpoint %jd; 'fumehood checkpoints' lists them",
 				 (intmax_t)id);
+	self->is_undated = all.count && all.items[MAX(id, 1) - 1].bases_size < 0;
 	return 0;
 }
 
@@ -97,8 +100,18 @@ static int create(struct forking *self, struct error *err)
 
 static int update(struct forking *self, struct error *err)
 {
-	while (journal_step(&self->journal))
+	while (journal_step(&self->journal)) {
 		timeline_add(&self->timeline, self->journal.event);
+		if (self->is_undated && self->journal.event->type == EVENT_APPLY &&
+		    self->timeline.checkpoint >= self->spec->checkpoint)
+			return error_set(
+				err,
+				"checkpoint %jd is from an earlier release, so a fork of it would "
+				"seem to revert what was applied later; leave out --at, or choose "
+				"a "
+				"checkpoint after the last apply",
+				(intmax_t)self->spec->checkpoint);
+	}
 	return self->journal.result < 0 ? -1 : fork_files_update(&self->files, err);
 }
 
@@ -210,7 +223,9 @@ int fork_session(struct fork_result *result, const struct session *origin,
 
 	if (open_origin(&self, origin, err) == 0 && create(&self, err) == 0 &&
 	    copy(&self, err) == 0 && fork_files_finish(&self.files, err) == 0 &&
-	    fork_history_begin(&self.history, err) == 0 && publish(&self, err) == 0) {
+	    fork_history_begin(&self.history, err) == 0 &&
+	    fork_command_choose(result->session, &self.files, &result->notices, err) == 0 &&
+	    publish(&self, err) == 0) {
 		add_notices(&self);
 		return 0;
 	}

@@ -181,6 +181,19 @@ int fork_files_finish(const struct fork_files *self, struct error *err)
 	return 0;
 }
 
+int fork_files_open_kept(const struct fork_files *self, const char *path)
+{
+	/* The kept directories come after HOME, and cover it. */
+	for (size_t i = self->count; i--;) {
+		const struct mirror *mirror = self->mirrors[i];
+		const char *inside = mirror->in_home ? path_beneath(path, mirror->in_home) : NULL;
+
+		if (inside)
+			return file_open_regular(mirror->copy, inside);
+	}
+	return -1;
+}
+
 void fork_files_free(struct fork_files *self)
 {
 	for (size_t i = 0; i < self->count; i++) {

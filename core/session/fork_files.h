@@ -23,6 +23,8 @@ int fork_files_open(struct fork_files *, const struct session *origin, const str
 /* Returns 1 if the origin's files had changed since the last update, or 0. */
 int fork_files_update(struct fork_files *, struct error *);
 int fork_files_finish(const struct fork_files *, struct error *);
+/* Opens the copy of a regular file, by its path from the jail's HOME, or returns -1. */
+int fork_files_open_kept(const struct fork_files *, const char *path);
 void fork_files_free(struct fork_files *);
 
 #endif

@@ -14,6 +14,7 @@
 #include "core/workspace/rewind.h"
 #include "core/workspace/sync_state.h"
 
+#define SHARED_INDEX_MIN (256 << 10)
 #define EARLIER "earlier" /* It has the blobs of a rewind, until the needed ones are taken. */
 
 /* The texts come from the origin's journal or are our own, so they need no redaction. */
@@ -105,7 +106,7 @@ static int copy_needed_blobs(int from, const struct session *fork, struct error 
 /*
  * A rewind keeps later exports as bases, so the fork would seem to revert them. With the log as it
  * was at the checkpoint, they are the user's edits instead. An earlier release did not note its
- * size.
+ * size, and such a checkpoint gets here only if no export followed it.
  */
 static int cut_bases(const struct session *fork, const struct checkpoints *all, int64_t id,
 		     struct error *err)
@@ -124,14 +125,27 @@ static int cut_bases(const struct session *fork, const struct checkpoints *all, 
 		       : 0;
 }
 
+/* Git's index lists every file, so saving it again would cost as much as the repository is large.
+ */
+static void share_blobs(const struct session *origin, const struct session *fork)
+{
+	struct stat index;
+
+	if (file_stat_beneath(fork->dir, SESSION_UPPER "/.git/index", &index) == 0 &&
+	    index.st_size >= SHARED_INDEX_MIN)
+		blob_share_chunks(origin->dir, fork->dir);
+}
+
 /* Drops the origin's checkpoints, and the blobs that only they need. */
-static int forget_checkpoints(const struct session *fork, struct error *err)
+static int forget_checkpoints(const struct session *origin, const struct session *fork,
+			      struct error *err)
 {
 	scoped_fd int earlier = file_make_dirs(fork->dir, EARLIER, 0700);
 
 	if (earlier < 0 ||
 	    (renameat(fork->dir, BLOB_DIRECTORY, earlier, BLOB_DIRECTORY) < 0 && errno != ENOENT))
 		return error_errno(err, "move the saved copies");
+	share_blobs(origin, fork);
 	if (copy_needed_blobs(earlier, fork, err) < 0 ||
 	    file_remove_tree(fork->dir, CHECKPOINTS_LOG, err) < 0)
 		return -1;
@@ -162,7 +176,7 @@ static int go_back(const struct fork_history *self, struct jail_fs *jail_fs, str
 		scoped_checkpoints all = { 0 };
 
 		if (checkpoints_read(&all, each, err) < 0 || cut_bases(each, &all, id, err) < 0 ||
-		    forget_checkpoints(each, err) < 0)
+		    forget_checkpoints(session_directory(self->origin, each->index), each, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -280,6 +294,7 @@ int fork_history_begin(const struct fork_history *self, struct error *err)
 	session_foreach_directory(from, self->origin) {
 		const struct session *to = session_directory(self->fork, from->index);
 
+		share_blobs(from, to);
 		/* The marks belong to the whole session, and may name a part's blobs. */
 		if (copy_needed_blobs(from->dir, to, err) < 0 ||
 		    (to->parent && copy_needed_blobs(from->dir, to->parent, err) < 0) ||

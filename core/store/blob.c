@@ -272,6 +272,16 @@ int blob_sync(int dir, const struct digest *digests, size_t count, struct error 
 		       : 0;
 }
 
+void blob_share_chunks(int from_dir, int to_dir)
+{
+	scoped_fd int from = file_open_beneath(from_dir, BLOB_DIRECTORY, O_PATH | O_DIRECTORY, 0);
+	scoped_fd int to = file_make_dirs(to_dir, BLOB_DIRECTORY, 0700);
+	int ignored UNUSED;
+
+	if (linkat(from, CHUNKS_FILE, to, CHUNKS_FILE, 0) == 0)
+		ignored = linkat(from, CHUNKS_INDEX_FILE, to, CHUNKS_INDEX_FILE, 0);
+}
+
 /* An I/O error does not prove that the blob is damaged. */
 static bool is_damaged(int dir, const char *name)
 {

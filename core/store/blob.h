@@ -37,6 +37,12 @@ bool blob_is_listed(int session_dir, const struct digest *); /* Does not check t
  * Flushes blobs and their directory to disk. It skips missing ones, and continues after a failure.
  */
 int blob_sync(int session_dir, const struct digest *, size_t count, struct error *);
+/*
+ * Makes a session that has no chunks use another's chunk file, by a hard link, so that neither
+ * stores what the other has. The file is only ever appended to. If it cannot be linked, nothing is
+ * shared.
+ */
+void blob_share_chunks(int from_session_dir, int to_session_dir);
 /* Removes damaged blobs and temporary files. No other process may be storing blobs meanwhile. */
 void blob_drop_damaged(int session_dir);
 

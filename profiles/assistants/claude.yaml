@@ -14,6 +14,15 @@ assistant:
       {"bypassPermissionsModeAccepted": true,
       "projects": {"${workspace}": {"hasTrustDialogAccepted": true}}}
     ~/.claude/settings.json: '{"skipDangerousModePermissionPrompt": true}'
+  resume_files: [.claude/projects/*.jsonl]
+  resume_arguments: [--continue]
+  resume_options: [--add-dir..., --agent=, --agents=, --allow-dangerously-skip-permissions,
+                   --allowed-tools..., --allowedTools..., --append-system-prompt=,
+                   --append-system-prompt-file=, --bare, --betas..., --dangerously-skip-permissions,
+                   --disable-slash-commands, --disallowed-tools..., --disallowedTools..., --effort=,
+                   --mcp-config..., --model=, --permission-mode=, --plugin-dir=, --restricted,
+                   --safe-mode, --setting-sources=, --settings=, --strict-mcp-config,
+                   --system-prompt=, --system-prompt-file=, --tools..., --verbose]
   wrappers: ['.*?&& eval (?<quoted>.*&& pwd -P.*)']
   wrapping: [rm -f]  # Claude runs this with no operand to test its own guard around rm.
   housekeeping:

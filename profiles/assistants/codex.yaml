@@ -7,6 +7,12 @@ assistant:
   arguments: [--no-daemon, --config=sandbox_mode=danger-full-access,
               --config=check_for_update_on_startup=false, --config=analytics.enabled=false]
   solo_arguments: [--config=approval_policy=never]
+  resume_files: [.codex/sessions/*.jsonl]
+  resume_arguments: [resume, --last, --include-non-interactive]
+  resume_options: [-a=, --ask-for-approval=, --add-dir=, --approve-for-me, -C=, --cd=, -c=, --config=,
+                   --dangerously-bypass-approvals-and-sandbox, --disable=, --enable=,
+                   --local-provider=, -m=, --model=, --no-alt-screen, --oss, -p=, --profile=, -s=,
+                   --sandbox=, --search, --yolo]
   wrappers: ['.*shell_snapshots/.*?\nexec ''[^'']*'' -\w+ (?<quoted>.*)']
   wrapping: [id -u]  # A login shell's /etc/profile runs it.
   housekeeping:

@@ -8,6 +8,11 @@ assistant:
       {"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
       "privacy": {"usageStatisticsEnabled": false}}
   solo_arguments: [--yolo, --skip-trust]
+  resume_files: [.gemini/tmp/*/chats/session-*]
+  resume_arguments: [--resume, latest]
+  resume_options: [--admin-policy=, --allowed-mcp-server-names=, --allowed-tools=, --approval-mode=,
+                   -e=, --extensions=, --include-directories=, -m=, --model=, --policy=,
+                   --screen-reader, --skip-trust, -y, --yolo]
   wrappers: ['shopt .*?trap [^\n]*\n(?<plain>.*)\n\)']
   housekeeping:
     - git *

@@ -4,6 +4,13 @@ description: opencode
 assistant:
   programs: [opencode]
   solo_env: {OPENCODE_PERMISSION: '{"*": "allow"}'}
+  # One database has the conversations of all sessions, so --continue could take another's.
+  resume_files: [.local/share/opencode/log/*.log]
+  resume_log: >-
+    timestamp=(?<time>\S+) \S+ run=(?<process>\S+)
+    message=stream (?:.*session\.id=(?<id>ses_\w+) .*mode=primary)?
+  resume_arguments: [--session]
+  resume_options: [--agent=, --auto, --log-level=, --mini, -m=, --model=, --pure]
   housekeeping: [git *, rg *]
   own_files: [/.git/index, /.git/index.lock, /.git/opencode]
   refuse: [registry.npmjs.org]

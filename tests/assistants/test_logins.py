@@ -237,3 +237,20 @@ def test_a_fork_continues_the_conversation_on_its_own(box, provider, name):
     assert say("origin", "resume", "-s", "one") == ["first", "origin"]
     box("discard", "--yes", "-s", "one")
     assert say("last", "resume", "-s", "two") == ["first", "fork"]
+
+
+@pytest.mark.parametrize("name", HEADLESS)
+def test_resuming_a_fork_continues_the_origins_conversation_and_not_a_siblings(box, provider, name):
+    if name == "gemini":
+        needs_node_20()
+    keep_an_expired_login(box, provider, name)
+    for session in "one", "sibling":
+        box("run", "--solo", "--name", session, name, *[f"turn-{session}" if w == "go" else w for w in HEADLESS[name]])
+    said = box("fork", "-s", "one", "--name", "two").stderr
+    assert "continues the conversation" in said and "turn-one" not in said
+    assert all(word in said for word in HEADLESS[name] if word[-1].isdigit()), "it keeps the model"
+    if name in ("claude", "gemini"):
+        box("resume", "-s", "two", input="turn-two")
+        assert re.findall(rb"turn-(one|two|sibling)", provider.last_question) == [b"one", b"two"]
+    else:
+        box.terminal("fumehood resume -s two").see("turn-one", patience=SLOW)

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.bench.review import populate
 from tests.bench.speed import NUMBERS, Rivals, supervisors
 from tests.bench.tools import cpu_seconds, interleaved, ratio, timed
-from tests.harness import FUMEHOOD, processes, until
+from tests.harness import FUMEHOOD, Box, processes, until
 
 IDLE_SECONDS = 10
 ECHO_SAVES = """
@@ -73,11 +73,33 @@ def tries(box, rivals):
     yield ratio("try / later start", *interleaved(9, lambda: rivals.bare(*words), lambda: rivals.fumehood("true")), 2)
 
 
+def fork_sizes(box, script):
+    """What a fork adds to the state directory, in kB, while its origin runs and once that has stopped."""
+    state = box.home / ".local/state/fumehood"
+    name = f"origin{next(NUMBERS)}"
+
+    def added():
+        before = disk_used(state)
+        box("fork", "-s", name)
+        return disk_used(state) - before
+
+    process = box.start(f"({script}) >/dev/null; echo ready; read x", "--name", name)
+    process.stdout.readline()
+    until(lambda: box.json("checkpoints", "-s", name))
+    running = added()
+    process.communicate("\n")
+    until(lambda: not supervisors())
+    return running, added()
+
+
 def forks(box):
     """The session has edited 100 files and run `git status`. Another has committed them, and has its own index."""
-    state = box.home / ".local/state/fumehood"
     fill(box)
-    edit = "git ls-files | sed -n '1~1000p' | head -100 | xargs sed -i '$a edited'; git status"
+    small = Box(box.top / "small")
+    small.git("config", "gc.auto", "0")
+    populate(small, 10_000)
+    small.git("repack", "-adq")
+    edit = "sed -i '$a edited' d?/f*0.c; git status >/dev/null"
 
     def worktree():
         os.sync()
@@ -92,11 +114,11 @@ def forks(box):
             os.sync()
             return timed(lambda: box("fork", "-s", session["id"]))
 
-        before = disk_used(state)
         yield ratio(f"fork, {what} / git worktree add", *interleaved(3, fork, worktree), 0.1)
-        forked = (disk_used(state) - before) / 4
-        own = disk_used(session["path"])
-        yield f"disk of a fork, {what} / of its origin", forked / own, 1.1, f"{forked:.0f} kB"
+        sizes = zip(("running", "stopped"), fork_sizes(box, script), fork_sizes(small, script), strict=True)
+        for state, large, little in sizes:
+            label = f"disk of a fork, {what}, {state}: 100,000 files / 10,000"
+            yield label, large / little, 1.1, f"{large} kB, {little} kB"
 
 
 def following(box):

@@ -112,6 +112,18 @@ def test_forks_and_tries_cover_further_directories(box):
     box("verify", "-s", now)
 
 
+def test_a_large_index_is_not_saved_again(box):
+    add = 'seq -f "100644 $(git hash-object -w a.txt) 0\tmany/%g" 5000 | git update-index --index-info'
+    box.sh(add, "--name", "one")
+    chunks = box.directory() / "blobs/chunks"
+    size, two = chunks.stat().st_size, fork(box)
+    assert chunks.samefile(directory(box, two) / "blobs/chunks") and chunks.stat().st_size == size
+    box("discard", "--yes", "-s", "one")
+    assert inside(box, two, "git reset -q; git ls-files | wc -l") == "1\n"
+    box("rewind", 0)
+    assert inside(box, two, "git ls-files | wc -l") == "5001\n"
+
+
 # Each file is one step behind the one before it, or level with it.
 WRITER = """import itertools, os
 os.mkdir("node_modules")
@@ -204,3 +216,19 @@ def test_conversations_diverge_and_are_masked_and_an_alert_still_restricts(box):
     inside(box, "one", "cd ~/talk; cp a.jsonl new; rm a.jsonl; mv new c.jsonl")
     for session, seen in (two, "two\n"), (fork(box, "-s", two), "two\n"), (fork(box, "-s", "one"), "one\n"):
         assert inside(box, session, "cat ~/talk/* | tail -n +2") == seen
+
+
+def test_a_fork_keeps_the_options_drops_the_prompt_and_continues_only_a_conversation(box):
+    box.commit({"bot": '#!/bin/sh\necho "$@"; [ "$1" != talk ] || echo x > ~/talk/a.jsonl\n'})
+    (box.repo / "bot").chmod(0o755)
+    profile = box.profile(
+        """mounts: {keep: [{path: ~/talk/, masked: true}]}
+assistant: {programs: [bot], resume_files: [talk/*], resume_arguments: [--on], resume_options: [-m=, -d..., -v]}"""
+    )
+    options = "-m big hello -d a b -v again -x gone -m=small more".split()
+    for first, expected in ("talk", "--on "), ("idle", ""):
+        box("run", *profile, "--name", first, "./bot", first, *options)
+        done = box("fork", "-s", first)
+        assert ("starts a new one" in done.stderr) == (not expected)
+        for session in fork(box, "-s", done.stdout.strip()), done.stdout.strip():
+            assert box("resume", "-s", session).stdout == f"{expected}-m big -d a b -v -m=small\n"

@@ -79,6 +79,7 @@ def test_a_running_session_is_not_upgraded(box):
 def test_format_2(box):
     """It committed, made b.txt and ../lib/f, was rebased on the user's commit of c, and exported b.txt."""
     unpack(box, "2/session.tar.gz")
+    assert "seem to revert what was applied later" in box("fork", "--at", 1, status=1).stderr
     assert list(box.changes()) == ["a.txt"]
     assert {"main", "../lib"} <= {item["name"] for item in box.json("changes", "--work")}
     done = box.sh("git log --format=%s; cat c b.txt ../lib/f ~/note", verb="resume")

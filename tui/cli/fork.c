@@ -25,7 +25,7 @@ const struct subcommand command_fork = {
 	.usage = "[--name NAME] [--at CHECKPOINT]",
 	.summary = "Make a new, stopped session from another, and print its id",
 	.details = "It has the other's files, dependencies, git state, marks and conversations.\n"
-		   "To continue one, use the assistant's option: resume -s ID claude --continue",
+		   "When you resume it, an assistant continues its conversation.",
 	.options = OPTIONS({ "name", 0, "NAME", "name the new session, for -s" },
 			   { "at", 0, "CHECKPOINT", "take the files and git from a checkpoint" }),
 	.flags = NEEDS_WORKSPACE | READS_PACK,
