@@ -8,7 +8,7 @@
 static int fetch_objects(struct repo_move *self, struct error *err)
 {
 	const struct repo_state *host = &self->host->state;
-	scoped_strlist all = { 0 }, present = { 0 }, missing = { 0 }, known = { 0 };
+	scoped_strlist all = { 0 }, present = { 0 }, missing = { 0 }, wanted = { 0 }, known = { 0 };
 	size_t next = 0;
 
 	if (*host->head)
@@ -30,12 +30,18 @@ static int fetch_objects(struct repo_move *self, struct error *err)
 		else
 			strlist_add(&missing, all.items[i]);
 	self->has_new_objects = missing.count > 0;
+	/* The jail can have a stash's commit without its hidden files, which a ref now needs. */
+	table_foreach(entry, &host->refs)
+		if (!text_equal(entry->value, table_get(&self->last->state.refs, entry->key)) &&
+		    !text_equal(entry->value, table_get(&self->now.refs, entry->key)))
+			strlist_add(&wanted, entry->value);
+	strlist_extend(&wanted, &missing);
 	repo_state_list_tips(&known, &self->now);
 	if (*self->last->state.head &&
 	    repo_filter_present(&known, &self->jail,
 				&(struct strlist){ &self->last->state.head, 1 }, err) < 0)
 		return -1;
-	return transfer_objects(&self->jail, &self->host->host, &missing, &known, false,
+	return transfer_objects(&self->jail, &self->host->host, &wanted, &known, false,
 				self->files->overlay->session->dir, err);
 }
 

@@ -106,3 +106,11 @@ def test_a_clone_that_lacks_objects(box, option):
     box.git("stash", "-u", "--", ".env")
     box.git("gc", "-q")
     check(box)
+
+
+def test_a_stash_that_becomes_a_branch_is_synced_whole(box):
+    box.write({".env": SECRET})
+    box.git("stash", "-u")
+    box.sh("true")
+    box.git("branch", "kept", "stash")
+    assert box.sh("git show kept^3:.env && git fsck --no-dangling", verb="resume").stdout == SECRET
