@@ -130,7 +130,7 @@ extern const char *const answer_scope_names[];
 	F(JSON, prompts)			/* For pending: as `fumehood pending --json`. */ \
 	F(FLAG, paused)				/* For pending. */ \
 	F(INT, host_port)			/* For publish. 0 means the jail's number. */ \
-	F(FLAG, restricted)			/* For hold: an alert has added restrictions. */ \
+	F(JSON, restrictions)			/* For hold: the lines of SESSION_TIGHTENED. */ \
 	F(JSON, plan)				/* For mounts, and `path` is the namespace. */ \
 	F(TEXT, path)				/* For view: the jail's workspace. */ \
 	F(TEXT, root)				/* For view: the jail's root directory. */

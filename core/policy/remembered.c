@@ -99,7 +99,7 @@ static bool is_foreign_allowance(const struct policy *policy, const json_t *line
 	       !strlist_has(own, pattern);
 }
 
-/* `own` has the patterns that this session has just saved. */
+/* `own` has the patterns that this session has just saved, or has inherited. */
 static int load(struct policy *policy, const struct session *session, const struct strlist *own,
 		struct error *err)
 {
@@ -128,6 +128,43 @@ static int load(struct policy *policy, const struct session *session, const stru
 int remembered_load(struct policy *policy, const struct session *session, struct error *err)
 {
 	return load(policy, session, &(struct strlist){ 0 }, err);
+}
+
+static int read_allowance(void *patterns, const json_t *line, struct error *err UNUSED)
+{
+	char *pattern = field_bytes(line, "allow");
+
+	if (pattern)
+		strlist_adopt(patterns, pattern);
+	return 0;
+}
+
+int remembered_start(struct policy *policy, const struct session *session, struct error *err)
+{
+	scoped_strlist inherited = { 0 };
+
+	policy->tightened = file_exists(session->dir, SESSION_TIGHTENED);
+	if (policy->tightened && json_log_read(session->dir, SESSION_TIGHTENED, NULL,
+					       read_allowance, &inherited, err) < 0)
+		return -1;
+	return load(policy, session, &inherited, err);
+}
+
+void remembered_add_allowances(json_t *lines, const struct policy *policy)
+{
+	const struct profile *top = &policy->layers[policy->count - 1];
+
+	for (size_t type = 0; top->remembered && type < ARRAY_SIZE(top->sections); type++) {
+		const struct section *section = &top->sections[type];
+
+		array_foreach(const struct rule, rule, section->rules, section->count) {
+			scoped_json *line = json_object();
+
+			field_set_text(line, "allow", rule->pattern);
+			if (rule->verdict == VERDICT_ALLOW)
+				json_array_append(lines, line);
+		}
+	}
 }
 
 int remembered_add(struct policy *policy, const struct session *session, enum scope scope,

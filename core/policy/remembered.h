@@ -26,6 +26,12 @@ struct remembered_watch {
  * rule of the workspace, because the user gave that answer about another session.
  */
 int remembered_load(struct policy *, const struct session *, struct error *);
+/*
+ * A run's first load. With a SESSION_TIGHTENED it tightens the policy, and takes only those of the
+ * workspace's allow rules that remembered_add_allowances() has listed for that file.
+ */
+int remembered_start(struct policy *, const struct session *, struct error *);
+void remembered_add_allowances(json_t *lines, const struct policy *);
 /* Saves a rule for each pattern, and reloads. note may be NULL. */
 int remembered_add(struct policy *, const struct session *, enum scope, enum action_type,
 		   enum verdict, const struct strlist *patterns, const char *note, struct error *);

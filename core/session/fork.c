@@ -145,9 +145,9 @@ static int copy_frozen(struct forking *self, struct error *err)
 	ipc_add_request(&wire, &release);
 	if (client_await_reply(&wire, NULL, err) < 0)
 		return -1;
-	return held.restricted &&
-			       file_write(self->history.fork->dir, SESSION_TIGHTENED, "", 0600) < 0
-		       ? error_errno(err, "write " SESSION_TIGHTENED)
+	return json_array_size(held.restrictions)
+		       ? json_log_add(self->history.fork->dir, SESSION_TIGHTENED, held.restrictions,
+				      err)
 		       : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "core/review/export.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"
+#include "core/session/take_secrets.h"
 #include "core/session/view.h"
 #include "core/store/blob.h"
 #include "core/workspace/hidden.h"
@@ -19,6 +20,7 @@ struct party {
 	struct jail_fs jail_fs;
 	int marks_lock;
 	json_t *suspects;
+	struct take_secrets secrets;
 };
 
 /* What is written to one directory of one session. */
@@ -79,6 +81,7 @@ static void taking_free(struct taking *self)
 		marks_free(&party->marks);
 		review_free(party->review);
 		json_decref(party->suspects);
+		take_secrets_free(&party->secrets);
 		close_fd(&party->marks_lock);
 		view_close(&party->jail_fs);
 	}
@@ -107,10 +110,14 @@ static int lock_all(struct taking *self, struct error *err)
 	int first = strcmp(self->take->ids[0], self->take->ids[1]) > 0;
 
 	for (int side = 0; side < 2; side++)
-		self->parties[side] =
-			(struct party){ self->now.sessions[side], comparison_name(&self->now, side),
-					.jail_fs = JAIL_FS_INIT, .marks_lock = -1,
-					.suspects = json_array() };
+		self->parties[side] = (struct party){
+			self->now.sessions[side],
+			comparison_name(&self->now, side),
+			.jail_fs = JAIL_FS_INIT,
+			.marks_lock = -1,
+			.suspects = json_array(),
+			.secrets = { self->now.sessions[!side], self->now.sessions[side] }
+		};
 	for (int i = 0; i < 2; i++) {
 		struct party *party = &self->parties[i ^ first];
 
@@ -223,7 +230,7 @@ static int find_own_change(struct change **own, struct party *source, const char
 	return 0;
 }
 
-/* The other holds depend only on a file's name and content, so the target's review finds them. */
+/* The target's review finds the other holds by itself, from a file's name and content. */
 static void carry_holds(struct end *target, const struct change *own, const struct change *change)
 {
 	const char *path = change->old.origin->path;
@@ -283,8 +290,34 @@ static int store(struct side *result, const struct change *change, const struct 
 		       : changed_meanwhile(change->path, err);
 }
 
+static int check_secrets(struct end *target, const struct change *change, int from,
+			 const struct merge *merge, struct error *err)
+{
+	const struct buffer *after = &merge->result.text.bytes;
+	struct side side = from ? change->new : change->old;
+	scoped_buffer whole = { 0 };
+	scoped_fd int fd = -1;
+
+	if (!merge->result.text.starts &&
+	    file_state_same_digest(&merge->result.state, &side.state)) {
+		const size_t limit = (size_t)MIN(side.state.size, TEXT_SIZE_MAX);
+		scoped_free char *start = xcalloc(limit + 1, 1);
+
+		if (side_open(&side, &fd, target->overlay, change->path, err) < 0)
+			return -1;
+		if (limit && pread(fd, start, limit, 0) != (ssize_t)limit)
+			return changed_meanwhile(change->path, err);
+		buffer_add(&whole, start, limit);
+		after = &whole;
+	}
+	return take_secrets_check(&target->party->secrets, &merge->host.text.bytes, after, err) < 0
+		       ? error_wrap(err, "take %s", change->path)
+		       : 0;
+}
+
 /* The target's side may include the user's edits, which its jail lacks. They must stay out. */
-static int add_step(struct end *target, const struct change *change, int from, struct error *err)
+static int add_step(struct end *target, const struct change *change, int from, bool has_secret,
+		    struct error *err)
 {
 	const struct side *shown = from ? &change->old : &change->new;
 	const char *path = shown->origin->path;
@@ -309,7 +342,8 @@ static int add_step(struct end *target, const struct change *change, int from, s
 				 target->party->name, change->path, target->party->session->id);
 	if (file_state_is_file(result))
 		result->mode = export_mode_for(result, jail);
-	if (store(&merge.result, change, target, err) < 0)
+	if ((has_secret && check_secrets(target, change, from, &merge, err) < 0) ||
+	    store(&merge.result, change, target, err) < 0)
 		return -1;
 	transaction_add(&target->transaction, path, jail, result);
 	strlist_add(&target->paths, change->path);
@@ -340,7 +374,7 @@ static int plan_side(struct end *ends, const struct change *change, int from, st
 	}
 	if (own)
 		carry_holds(target, own, change);
-	return add_step(target, change, from, err);
+	return add_step(target, change, from, own && own->flags & FLAG_SECRET, err);
 }
 
 static int plan_choice(struct taking *self, const struct take_choice *choice, struct error *err)

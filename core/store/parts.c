@@ -18,6 +18,11 @@ char *part_path(const struct session *session, const char *inner)
 	return path_join(session->prefix ?: "", inner);
 }
 
+const char *part_settings_directory(const struct session *session)
+{
+	return session->lacks_workspace ? "/" : session->workspace;
+}
+
 const char *part_name(const struct session *session)
 {
 	return session->prefix ?: "the workspace";

@@ -46,6 +46,8 @@ const struct session *part_locate(const struct session *, const char *path, cons
 /* The reverse, to free. For a session that is not a part it is a copy of `inner`. */
 NEVER_NULL char *part_path(const struct session *, const char *inner);
 NEVER_NULL const char *part_name(const struct session *); /* Its prefix, or "the workspace". */
+/* Where to look for a repository's settings. It is / if only a pack's sender has named one. */
+const char *part_settings_directory(const struct session *);
 /* Adds messages about one directory. Those of a part get its name in front. */
 void part_add_notices(struct strlist *out, const struct session *, const struct strlist *notices);
 

@@ -14,12 +14,20 @@ void pending_exports_list(struct strlist *keys)
 	file_list(state, PENDING_EXPORTS, keys);
 }
 
+/* An export to a directory that has since been replaced is not in the new one. */
+static bool may_hold_export(const struct session *directory)
+{
+	return !directory->lacks_workspace &&
+	       identity_presence(&directory->identity, directory->workspace) != PRESENCE_REPLACED;
+}
+
 static bool share_directory(const struct session *a, const struct session *b)
 {
 	session_foreach_directory(ours, a)
 		session_foreach_directory(theirs, b)
-			if (path_beneath(ours->workspace, theirs->workspace) ||
-			    path_beneath(theirs->workspace, ours->workspace))
+			if (may_hold_export(theirs) &&
+			    (path_beneath(ours->workspace, theirs->workspace) ||
+			     path_beneath(theirs->workspace, ours->workspace)))
 				return true;
 	return false;
 }
@@ -33,9 +41,8 @@ struct session *pending_exports_find(const struct session *session)
 	for (size_t i = 0; i < keys.count; i++) {
 		struct session *other = NULL;
 
-		/* An export to a directory that has since been replaced is not in this one. */
 		if (session_open(&other, keys.items[i], &unused) == 0 &&
-		    share_directory(session, other) && session_check_workspace(other, &unused) == 0)
+		    share_directory(session, other))
 			return other;
 		session_free(other);
 	}

@@ -15,7 +15,7 @@
 /* The jail's parent directory of the workspace, unless that is HOME. */
 #define SESSION_BESIDE "beside"
 #define SESSION_KEPT "kept" /* A fork's own copies of the directories that hold conversations. */
-#define SESSION_TIGHTENED "tightened" /* An empty file. The next run starts as after an alert. */
+#define SESSION_TIGHTENED "tightened" /* The restrictions that the next run starts with. */
 #define SESSION_FORKING "forking" /* An empty file. The session is a fork that is not complete. */
 #define SESSION_DECOY_SEED "decoy.seed"
 #define SESSION_DESCRIPTION "session.json"

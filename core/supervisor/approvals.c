@@ -1,8 +1,10 @@
 #include "core/supervisor/approvals.h"
 
+#include "core/ipc/wire.h"
 #include "core/util/loop.h"
 
 #define PROMPTS_MAX 1000
+#define PENDING_BYTES_MAX (FRAME_BYTES_MAX / 2)
 #define LIVENESS_PERIOD_MS 200
 
 struct request_list {
@@ -14,6 +16,7 @@ struct request_list {
 struct prompt {
 	struct prompt *next;
 	struct journal_event *event; /* Its seq is the prompt's id. */
+	size_t bytes; /* Of the event, in a list. Its patterns may hold a whole command line. */
 	struct digest identity;
 	struct request_list requests; /* Never empty. */
 };
@@ -86,6 +89,13 @@ static struct journal_event *record_prompt(const struct approvals *approvals,
 	return journal_event_copy(&event);
 }
 
+static size_t listed_bytes(const struct journal_event *prompt)
+{
+	scoped_json *item = journal_event_to_pending(prompt);
+
+	return json_dumpb(item, NULL, 0, 0);
+}
+
 static void enqueue(struct approvals *approvals, const struct approval_request *request,
 		    const struct decision *decision)
 {
@@ -103,6 +113,7 @@ static void enqueue(struct approvals *approvals, const struct approval_request *
 		*link = xcalloc(1, sizeof(**link));
 		(*link)->identity = identity;
 		(*link)->event = record_prompt(approvals, request, decision);
+		(*link)->bytes = listed_bytes((*link)->event);
 	}
 	*array_push((*link)->requests.items, (*link)->requests.count) = *request;
 	loop_soon(approvals->liveness_timer, LIVENESS_PERIOD_MS);
@@ -285,13 +296,39 @@ int approvals_answer(struct approvals *approvals, const struct ipc_answer *given
 	return 0;
 }
 
-json_t *approvals_pending(const struct approvals *approvals, size_t max)
+json_t *approvals_pending(const struct approvals *approvals)
+{
+	json_t *list = json_array();
+	size_t room = PENDING_BYTES_MAX;
+
+	for (const struct prompt *prompt = approvals->prompts; prompt; prompt = prompt->next) {
+		struct journal_event event = *prompt->event;
+		size_t bytes = prompt->bytes;
+
+		if (bytes > room / 2) {
+			event.prompt.patterns = (struct strlist){ 0 };
+			bytes = listed_bytes(&event);
+		}
+		if (bytes > room)
+			break;
+		room -= bytes;
+		json_array_append_new(list, journal_event_to_pending(&event));
+	}
+	return list;
+}
+
+json_t *approvals_oldest(const struct approvals *approvals, size_t count, size_t room)
 {
 	json_t *list = json_array();
 
-	for (const struct prompt *prompt = approvals->prompts; prompt && max--;
-	     prompt = prompt->next)
+	for (const struct prompt *prompt = approvals->prompts; prompt && count;
+	     prompt = prompt->next) {
+		if (prompt->bytes > room)
+			continue;
+		count--;
+		room -= prompt->bytes;
 		json_array_append_new(list, journal_event_to_pending(prompt->event));
+	}
 	return list;
 }
 

@@ -40,7 +40,10 @@ void approvals_submit(struct approvals *, struct approval_request);
 int64_t approvals_record(struct approvals *, const struct action *, const struct decision *);
 
 int approvals_answer(struct approvals *, const struct ipc_answer *, struct error *);
-json_t *approvals_pending(const struct approvals *, size_t max); /* The oldest waiting prompts. */
+/* As many of the waiting prompts as fit in a reply. Very large ones come without their patterns. */
+json_t *approvals_pending(const struct approvals *);
+/* The oldest waiting prompts that fit whole in `room` bytes of JSON. */
+json_t *approvals_oldest(const struct approvals *, size_t count, size_t room);
 /* Decides again about all that waits, after the rules have changed or a pause has ended. */
 void approvals_reconsider(struct approvals *);
 

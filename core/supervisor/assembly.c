@@ -31,7 +31,7 @@ static int prepare_session(struct supervisor *self, int client, struct error *er
 	    workspace_helper_prepare(self->helper, self->session->id, client, &self->policy,
 				     &self->plan, err) < 0 ||
 	    packages_add(&self->plan, &self->policy, client, self->recorder, err) < 0 ||
-	    remembered_load(&self->policy, self->session, err) < 0 ||
+	    remembered_start(&self->policy, self->session, err) < 0 ||
 	    startup_open_files(self->session, &self->plan, self->overlays, &self->journal, err) < 0)
 		return -1;
 	policy_foreach(entry, &self->policy, KEY_SETUP)
@@ -83,7 +83,6 @@ static int build_jail(struct supervisor *self, struct error *err)
 	recorder_attach(self->recorder, self->journal, self->redactor);
 	self->alerts = alerts_new(&self->policy, self->redactor, self->recorder, &self->run,
 				  self->launch->ask);
-	self->policy.tightened = file_exists(self->session->dir, SESSION_TIGHTENED);
 	self->recorded_policy = policy_to_json(&self->policy);
 	if (sandbox_await_root(self->sandbox, err) < 0 ||
 	    network_install_ca(self->network, err) < 0 ||

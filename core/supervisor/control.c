@@ -219,7 +219,7 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		serve_usage(targets->sandbox, peer);
 		return SERVED_SILENTLY;
 	case REQUEST_PENDING:
-		reply->prompts = approvals_pending(targets->approvals, SIZE_MAX);
+		reply->prompts = approvals_pending(targets->approvals);
 		reply->paused = run_is_paused(targets->run);
 		return SERVED_WITH_REPLY;
 	case REQUEST_SUBSCRIBE:
@@ -234,7 +234,7 @@ static int serve(const struct request_targets *targets, struct peer *peer,
 		return SERVED_WITH_REPLY;
 	case REQUEST_HOLD:
 		set_hold(targets->run, peer, true);
-		reply->restricted = verdicts_are_restricted(targets->verdicts);
+		reply->restrictions = verdicts_list_restrictions(targets->verdicts);
 		return SERVED_WITH_REPLY;
 	case REQUEST_RELEASE:
 		return serve_release(targets->run, peer, err);

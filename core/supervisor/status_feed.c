@@ -9,6 +9,7 @@
 
 #define COALESCE_MS 100
 #define RECHECK_MIN_MS 250
+#define PROMPTS_BYTES_MAX (1 << 20)
 
 struct status_feed {
 	struct control *control;
@@ -62,7 +63,8 @@ static void update(void *context)
 
 	if (self->prompts_changed) {
 		json_decref(status->prompts);
-		status->prompts = approvals_pending(self->targets->approvals, STATUS_PROMPTS_MAX);
+		status->prompts = approvals_oldest(self->targets->approvals, STATUS_PROMPTS_MAX,
+						   PROMPTS_BYTES_MAX);
 		self->prompts_changed = false;
 	}
 	state = find_state(self, now);

@@ -101,6 +101,14 @@ static bool decide_leak(struct verdicts *verdicts, const struct action *action,
 	return true;
 }
 
+static int read_restriction(void *context, const json_t *line, struct error *err UNUSED)
+{
+	struct verdicts *verdicts = context;
+
+	verdicts->distrusts_hosts |= field_flag(line, "distrusts_hosts");
+	return 0;
+}
+
 int verdicts_open(struct verdicts **out, struct policy *policy, struct redactor *redactor,
 		  const struct session *session, enum ask_mode ask, struct error *err)
 {
@@ -110,6 +118,9 @@ int verdicts_open(struct verdicts **out, struct policy *policy, struct redactor 
 	*verdicts = (struct verdicts){ policy, redactor, session, .ask = ask };
 	/* If the log cannot be read, the user is asked again. */
 	json_log_read(session->dir, MASKS_LOG, NULL, read_mask, &verdicts->masks, &ignored);
+	if (json_log_read(session->dir, SESSION_TIGHTENED, NULL, read_restriction, verdicts, err) <
+	    0)
+		return -1;
 	return remembered_watch_open(&verdicts->saved_rules, session, err);
 }
 
@@ -277,14 +288,25 @@ bool verdicts_are_hosts_distrusted(const struct verdicts *verdicts)
 	return verdicts->distrusts_hosts;
 }
 
-bool verdicts_are_restricted(const struct verdicts *verdicts)
+static bool is_restricted(const struct verdicts *verdicts)
 {
 	return verdicts->distrusts_hosts || verdicts->policy->tightened;
 }
 
+json_t *verdicts_list_restrictions(const struct verdicts *verdicts)
+{
+	json_t *lines;
+
+	if (!is_restricted(verdicts))
+		return NULL;
+	lines = json_pack("[{sb}]", "distrusts_hosts", verdicts->distrusts_hosts);
+	remembered_add_allowances(lines, verdicts->policy);
+	return lines;
+}
+
 bool verdicts_relax(struct verdicts *verdicts)
 {
-	bool was_strict = verdicts_are_restricted(verdicts);
+	bool was_strict = is_restricted(verdicts);
 
 	verdicts->distrusts_hosts = verdicts->policy->tightened = false;
 	verdicts->was_relaxed |= was_strict;

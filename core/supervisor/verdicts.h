@@ -44,7 +44,8 @@ int verdicts_reload(struct verdicts *, struct error *);
 /* From now on, each allowed host other than the assistant's own needs a new answer. */
 void verdicts_distrust_hosts(struct verdicts *);
 bool verdicts_are_hosts_distrusted(const struct verdicts *);
-bool verdicts_are_restricted(const struct verdicts *); /* By that distrust, or by an alert. */
+/* Returns the lines of a fork's SESSION_TIGHTENED, or NULL without that distrust or an alert. */
+json_t *verdicts_list_restrictions(const struct verdicts *);
 /* Undoes that distrust and an alert's tightening. Returns whether there was anything to undo. */
 bool verdicts_relax(struct verdicts *);
 

@@ -248,7 +248,7 @@ static int add_default_sources(struct secret_sources_reader *self, struct known_
 	scoped_table hidden = { 0 };
 	int result = hidden_read(&hidden, self->session, err);
 
-	if (!self->session->parent)
+	if (!self->session->parent && !self->skips_environment)
 		known_values_add_environment(values, environ);
 	put_file(&self->files, ".git/config", SECRET_SOURCE_SETTINGS);
 	put_file(&self->files, MODULES, SECRET_SOURCE_TRACKED);
@@ -261,7 +261,10 @@ static int add_default_sources(struct secret_sources_reader *self, struct known_
 static int read_directory_sources(struct secret_sources_reader *self, struct known_values *values,
 				  struct redactor *redactor, bool in_directories, struct error *err)
 {
-	scoped_fd int workspace = open(self->session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	scoped_fd int workspace =
+		self->session->lacks_workspace
+			? -1
+			: open(self->session->workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct source_pass pass = { self, values, redactor, .workspace = workspace };
 
 	if ((!self->files.count && add_default_sources(self, values, err) < 0) ||
@@ -303,11 +306,11 @@ int secret_sources_read(struct secret_sources_reader *self, struct known_values 
 	return read_all_sources(self, values, redactor, in_directories, err);
 }
 
-int secret_sources_new_redactor(struct redactor **out, const struct session *session,
-				struct error *err)
+static int new_redactor(struct redactor **out, const struct session *session,
+			bool skips_environment, struct error *err)
 {
 	scoped(secret_sources_reader_free) struct secret_sources_reader reader = {
-		.session = session_whole(session)
+		.session = session_whole(session), .skips_environment = skips_environment
 	};
 	scoped(known_values_free) struct known_values values = { 0 };
 
@@ -317,4 +320,16 @@ int secret_sources_new_redactor(struct redactor **out, const struct session *ses
 		return -1;
 	redactor_adopt(*out, &values);
 	return 0;
+}
+
+int secret_sources_new_redactor(struct redactor **out, const struct session *session,
+				struct error *err)
+{
+	return new_redactor(out, session, false, err);
+}
+
+int secret_sources_new_lasting_redactor(struct redactor **out, const struct session *session,
+					struct error *err)
+{
+	return new_redactor(out, session, true, err);
 }

@@ -30,6 +30,7 @@ enum secret_source_kind {
 /* Start with everything but the session zeroed. */
 struct secret_sources_reader {
 	const struct session *session;
+	bool skips_environment;
 	struct table files, in_directories;
 	struct stat top; /* The workspace directory's status when it was last listed. */
 	off_t offset;	 /* How far the session's list has been read. */
@@ -58,5 +59,8 @@ void secret_sources_reader_free(struct secret_sources_reader *);
 
 /* Makes a redactor that knows all of the session's secret values. */
 int secret_sources_new_redactor(struct redactor **out, const struct session *, struct error *);
+/* Likewise, but without this process's environment, which a later command may lack. */
+int secret_sources_new_lasting_redactor(struct redactor **out, const struct session *,
+					struct error *);
 
 #endif

@@ -227,3 +227,15 @@ def test_an_open_review_says_that_another_sessions_apply_has_left_it_behind(box,
     key = re.search(r"behind \((\S+) syncs\)", terminal.see("behind (", "another session has changed"))[1]
     terminal.press(key)
     terminal.see("Review", absent=["behind"])
+
+
+def test_a_secret_is_not_taken_into_a_session_that_does_not_know_it(box):
+    only, shared = "m4dEup-V4lue-0f-one", "m4dEup-V4lue-0f-both"
+    script = f"echo {only} >text; printf '\\0{only}' >binary; echo {shared} >shared"
+    box.sh(script, "--name", "one", env={"ONLY_TOKEN": only, "SHARED_TOKEN": shared})
+    box.sh("true", "--name", "two", env={"SHARED_TOKEN": shared})
+    for path, env in ("text", {}), ("binary", {}), ("text", {"ONLY_TOKEN": only}):
+        refusal = box("compare", "one", "two", "--take", "A", path, env=env, status=1).stderr
+        assert "session two does not know" in refusal and only not in refusal
+    box("compare", "one", "two", "--take", "A", "shared")
+    assert {path: change["flags"] for path, change in changes(box, "two").items()} == {"shared": ["secret"]}

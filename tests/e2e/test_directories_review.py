@@ -232,3 +232,27 @@ def test_the_review_screen_resolves_and_applies_in_a_part(box, lib):
     terminal.press("A")
     apply(terminal)
     assert box.read("../lib/a.txt") == "one\nmore\n" and box.read("a.txt") == "one\ntwo\n"
+
+
+def test_a_pack_does_not_have_the_directories_that_it_names_read(box, lib):
+    value = "m4dEup-V4lue-0f-mine"
+    run(box, f"echo {value} >guess")
+    box("pack", box.top / "s.pack")
+    for top in lib, box.repo:
+        box.write({".env": f"API_TOKEN={value}\n"}, top)
+    (box.top / "elsewhere").mkdir()
+    shown = box("changes", "-s", box.top / "s.pack", "--json", cwd=box.top / "elsewhere").stdout
+    assert "guess" in shown and '"secret"' not in shown
+
+
+def test_a_half_written_part_is_noticed_after_its_sessions_workspace_has_moved(box, lib):
+    run(box, "echo two >>a.txt; echo more >>../lib/a.txt")
+    box.sh("echo b >b", cwd=lib)
+    for step in range(1, 300, 2):
+        box("apply", "--all", env={"LD_PRELOAD": SABOTAGE, "FAULT": f"{step},kill"}, status=-9)
+        if read_or_none(lib / "a.txt") != "one\n":
+            break
+        box("list")
+    box.repo.rename(box.home / "moved")
+    assert "recover the interrupted export" in box("apply", "--all", cwd=lib, status=1).stderr
+    assert not (lib / "b").exists()

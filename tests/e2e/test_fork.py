@@ -232,3 +232,26 @@ assistant: {programs: [bot], resume_files: [talk/*], resume_arguments: [--on], r
         assert ("starts a new one" in done.stderr) == (not expected)
         for session in fork(box, "-s", done.stdout.strip()), done.stdout.strip():
             assert box("resume", "-s", session).stdout == f"{expected}-m big -d a b -v -m=small\n"
+
+
+def test_a_restricted_fork_distrusts_hosts_and_takes_no_rule_that_was_saved_after_the_alert(box, server):
+    profile = box.profile(
+        server.routes("allow: [docs.example.test]") + "commands: {ask: [uname, id], allow: ['curl *']}\n"
+    )
+
+    def save(command):
+        process = box.start(f"{command}; true", *profile, "--name", command)
+        [prompt] = until(lambda: box.json("pending", "-s", command), "the prompt")
+        box("answer", "-s", command, prompt["id"], "allow", "--scope", "always")
+        process.communicate()
+
+    save("uname")
+    origin = box.start("cat ~/.aws/credentials >/dev/null; echo ready; read x", *profile, "--name", "one")
+    assert origin.stdout.readline() == "ready\n"
+    until(lambda: any(alert["kind"] == "decoy" for alert in box.json("alerts", "-s", "one")), "the alert")
+    two = fork(box, "-s", "one")
+    save("id")
+    script = "uname; id; exec curl -s http://docs.example.test/"
+    done = box.sh(script, "-s", two, verb="resume", status=None)
+    assert done.stdout.startswith("Linux\n") and "uid=" not in done.stdout and not server.requests
+    assert "a decoy credential was read" in box("log", "-s", two, "--json").stdout

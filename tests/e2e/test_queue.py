@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -232,3 +233,51 @@ def test_a_session_that_cannot_be_asked_is_named_and_stop_kills_one_that_never_a
     done = subprocess.run([*words, "fumehood", "stop"], cwd=box.repo, env=box.env, capture_output=True, text=True)
     assert done.returncode == 0 and "SIGKILL" in done.stderr, done.stderr
     assert process.wait(PATIENCE) == 125 and box.json("list")[0]["state"] == "interrupted"
+
+
+def test_a_notification_has_no_secret_and_huge_prompts_hide_no_other(box):
+    value = "m4dEup-V4lue-0f-mine"
+    dashboard = box.terminal("fumehood run --name mine sh -c 'read x'")
+    dashboard.see("running")
+    dashboard.tmux("pipe-pane", f"cat >{box.top}/raw")
+    script = f"x=$(printf %0120000d 0); for i in 1 2 3; do id $i{' $x' * 9} & done; uname {value}; true"
+    profile = box.profile("commands: {ask: ['id *', 'uname *']}")
+    box.start(script, "--name", "other", *profile, env={"MY_TOKEN": value})
+    dashboard.see("OTHER SESSION 1/4", "run uname")
+    until(lambda: b"is waiting to run uname" in (box.top / "raw").read_bytes(), "the notification")
+    assert b"[redacted]" in (box.top / "raw").read_bytes().split(b"is waiting to run uname")[1][:20]
+    huge = next(prompt for prompt in box.json("pending", "-s", "other") if prompt["argv"][0] == "id")
+    box("answer", "-s", "other", huge["id"], "deny")
+    dashboard.see("OTHER SESSION 1/3")
+
+
+def test_a_client_connects_again_after_a_full_backlog_and_backs_off_if_it_is_dropped(box):
+    start(box, "busy", "uname; true")
+    waiting(box, "busy")
+    pid, directory = supervisor(box, "busy"), os.open(box.directory(), os.O_PATH)
+    control = f"/proc/self/fd/{directory}/control"
+
+    def is_accepted():
+        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as client:
+            return client.connect_ex(control) == 0
+
+    os.kill(pid, signal.SIGSTOP)
+    while is_accepted():
+        pass
+    dashboard = box.terminal("fumehood")
+    dashboard.see("not responding")
+    os.kill(pid, signal.SIGCONT)
+    dashboard.see("OTHER SESSION 1/1  busy")
+
+    # A stand-in for the supervisor drops every connection.
+    os.unlink(control)
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
+        listener.bind(control)
+        listener.listen()
+        dropping = pool.submit(lambda: [listener.accept()[0].close() for _ in range(10_000)])
+        try:
+            box.terminal("fumehood").see("not responding")
+            assert not dropping.done()
+        finally:
+            listener.shutdown(socket.SHUT_RDWR)
+    os.close(directory)

@@ -43,7 +43,7 @@ void console_signal(const struct peer *peer UNUSED, int signal) { require(signal
 void console_peer_flushed(struct peer *peer UNUSED) {}
 void console_detach(struct peer *peer UNUSED) { is_connected = false; }
 struct process_list sandbox_usage(const struct sandbox *sandbox UNUSED) { return (struct process_list){ .proc = -1 }; }
-json_t *approvals_pending(const struct approvals *approvals UNUSED, size_t max UNUSED) { return json_array(); }
+json_t *approvals_pending(const struct approvals *approvals UNUSED) { return json_array(); }
 void approvals_reconsider(struct approvals *approvals UNUSED) {}
 void approvals_follow_rules(struct approvals *approvals UNUSED) {}
 bool verdicts_relax(struct verdicts *verdicts UNUSED) { return true; }

@@ -153,7 +153,7 @@ static int answer(enum answer_verdict verdict, enum answer_scope scope, const ch
 
 static size_t count_prompts(void)
 {
-	scoped_json *prompts = approvals_pending(fixture.approvals, SIZE_MAX);
+	scoped_json *prompts = approvals_pending(fixture.approvals);
 
 	return json_array_size(prompts);
 }

@@ -11,6 +11,7 @@
 #include "core/policy/layers.h"
 #include "core/review/review.h"
 #include "core/session/client.h"
+#include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/path.h"
 #include "core/workspace/secret_sources.h"
@@ -131,8 +132,8 @@ static int detect_again(struct timeline *timeline, const struct invocation *call
 	struct detectors *detectors;
 
 	cli_values(call, "profile", &profiles);
-	if (walk.result < 0 ||
-	    layers_load(&policy, session->workspace, session->argv.items[0], &profiles, err) < 0)
+	if (walk.result < 0 || layers_load(&policy, part_settings_directory(session),
+					   session->argv.items[0], &profiles, err) < 0)
 		return -1;
 	detectors = detectors_new(
 		&policy, (struct detector_hooks){ on_alert, on_repeat, .context = timeline });
@@ -277,8 +278,8 @@ static int learn(struct invocation *call, struct error *err)
 
 	if (cli_open_session(call, false, err) < 0 ||
 	    timeline_load(&timeline, call->session->dir, err) < 0 ||
-	    layers_load(&policy, call->session->workspace, call->session->argv.items[0], &strict,
-			err) < 0 ||
+	    layers_load(&policy, part_settings_directory(call->session),
+			call->session->argv.items[0], &strict, err) < 0 ||
 	    secret_sources_new_redactor(&redactor, call->session, err) < 0 ||
 	    learn_profile(&profile, call->session->dir, &timeline, &policy, redactor, err) < 0)
 		return -1;

@@ -6,6 +6,7 @@
 #include "core/pack/packing.h"
 #include "core/pack/unpacked.h"
 #include "core/review/apply_log.h"
+#include "core/store/parts.h"
 
 int cli_check_signed_output(const struct invocation *call, const char *file, char **key,
 			    struct error *err)
@@ -22,8 +23,8 @@ int cli_check_signed_output(const struct invocation *call, const char *file, cha
 				 S_ISREG(status.st_mode) ? ", or add --force" : "");
 	if (!cli_flag(call, "sign") || *key)
 		return 0;
-	*key = signature_default_key(call->session ? call->session->workspace : call->workspace,
-				     err);
+	*key = signature_default_key(
+		call->session ? part_settings_directory(call->session) : call->workspace, err);
 	return *key ? 0 : -1;
 }
 

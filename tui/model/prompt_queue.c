@@ -85,10 +85,23 @@ long prompt_queue_find(const struct prompt_queue *self, const struct prompt_ref 
 	return -1;
 }
 
+/* A status notice has the real text. The journal's copy is redacted. Returns NULL on failure. */
+static struct journal_event *read_redacted(const struct prompt_ref *ref)
+{
+	scoped_session *session = NULL;
+	struct error ignored;
+
+	return session_open(&session, ref->session, &ignored) < 0
+		       ? NULL
+		       : journal_find(session->dir, ref->id, &ignored);
+}
+
 void prompt_queue_announce(const struct prompt_queue *self, const struct queued_prompt *prompt)
 {
 	const bool is_other = prompt_ref_is_other(&prompt->ref);
 	struct told *told = told_about(is_other ? prompt->ref.session : self->model->session->id);
+	const struct journal_event *shown = prompt->event;
+	scoped_event *redacted = NULL;
 	scoped_buffer phrase = { 0 };
 
 	if (prompt->ref.id <= told->prompt)
@@ -97,10 +110,17 @@ void prompt_queue_announce(const struct prompt_queue *self, const struct queued_
 	if (clock_steady_ms() - told->prompt_ms < ANNOUNCE_GAP_MS)
 		return;
 	told->prompt_ms = clock_steady_ms();
-	if (is_other)
+	if (is_other) {
+		redacted = read_redacted(&prompt->ref);
+		shown = redacted;
 		buffer_printf(&phrase, "session %s is ", prompt->ref.who);
-	buffer_add_text(&phrase, "waiting to ");
-	action_add_phrase(&phrase, &prompt->event->action);
+	}
+	if (shown && shown->type == EVENT_PROMPT) {
+		buffer_add_text(&phrase, "waiting to ");
+		action_add_phrase(&phrase, &shown->action);
+	} else {
+		buffer_add_text(&phrase, "waiting for an answer");
+	}
 	app_notify(self->app, phrase.data);
 }
 

@@ -17,6 +17,8 @@
 			*/
 #define RESCAN_MS 2000 /* Only if inotify is unavailable. */
 #define PROBE_MS 3000
+#define RECONNECT_MS 1000
+#define QUICK_ENDS_MAX 3 /* A supervisor that is ending may still accept a connection. */
 
 struct entry {
 	struct live_session live;
@@ -24,7 +26,8 @@ struct entry {
 	struct subscription *subscription;
 	bool is_stale, is_wanted, is_watched; /* These are about its details. */
 	int64_t counted_at; /* The tally's files_changed when the changes were counted. */
-	int64_t recount_ms;
+	int64_t recount_ms, connected_ms;
+	int quick_ends; /* How many connections in a row have ended at once. */
 };
 
 /* The worker thread touches nothing else. */
@@ -49,7 +52,7 @@ struct sessions {
 	struct strlist wanted; /* The ids whose details are to be read. */
 	int state;	       /* The state directory. */
 	struct inotify_watcher watcher;
-	struct event *notified, *announce, *recount, *probe;
+	struct event *notified, *announce, *recount, *probe, *reconnect;
 	struct workers *worker;
 	struct details_job *job;
 };
@@ -104,6 +107,26 @@ static struct entry *add_entry(struct sessions *self, const struct session *sess
 	return self->entries[at] = entry;
 }
 
+static enum status_state reconnect_later(struct sessions *self)
+{
+	if (self->scope != SESSIONS_ONCE)
+		loop_soon(self->reconnect, RECONNECT_MS);
+	return STATE_NOT_RESPONDING;
+}
+
+static void on_reconnect(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct sessions *self = context;
+
+	for (size_t i = self->count; i--;) {
+		const struct entry *entry = self->entries[i];
+		scoped_free char *id = xstrdup(entry->live.session->id);
+
+		if (!entry->subscription && entry->live.status.state == STATE_NOT_RESPONDING)
+			refresh(self, id);
+	}
+}
+
 static void on_subscription(void *context, enum subscription_news news)
 {
 	struct entry *entry = context;
@@ -115,6 +138,12 @@ static void on_subscription(void *context, enum subscription_news news)
 		return;
 	subscription_free(entry->subscription);
 	entry->subscription = NULL;
+	if (clock_steady_ms() - entry->connected_ms >= RECONNECT_MS)
+		entry->quick_ends = 0;
+	if (++entry->quick_ends > QUICK_ENDS_MAX) {
+		entry->live.status.state = reconnect_later(entry->owner);
+		return;
+	}
 	memcpy(id, entry->live.session->id, sizeof(id));
 	refresh(entry->owner, id);
 }
@@ -127,11 +156,12 @@ static enum status_state connect_entry(struct entry *entry)
 	bool may_run = false;
 
 	if (!session->ended) {
+		entry->connected_ms = clock_steady_ms();
 		entry->subscription =
 			subscription_open(entry->owner->loop, session->path, how,
 					  &entry->live.status, on_subscription, entry);
 		if (entry->subscription || errno == EAGAIN)
-			return entry->subscription ? STATE_RUNNING : STATE_NOT_RESPONDING;
+			return entry->subscription ? STATE_RUNNING : reconnect_later(entry->owner);
 		/* A supervisor that is ending has removed its socket. One that was killed has not.
 		 */
 		may_run = errno != ECONNREFUSED;
@@ -371,7 +401,8 @@ int sessions_open(struct sessions **out, struct event_base *loop, enum sessions_
 				   .watcher.fd = -1,
 				   .announce = evtimer_new(loop, on_announce, self),
 				   .recount = evtimer_new(loop, on_announce, self),
-				   .probe = evtimer_new(loop, on_probe, self) };
+				   .probe = evtimer_new(loop, on_probe, self),
+				   .reconnect = evtimer_new(loop, on_reconnect, self) };
 	if (scope != SESSIONS_ONCE)
 		watch_lists(self);
 	if (self->state < 0 || workers_new(&self->worker, loop, 1, err) < 0 ||
@@ -398,6 +429,7 @@ void sessions_close(struct sessions *self)
 	event_free(self->announce);
 	event_free(self->recount);
 	event_free(self->probe);
+	event_free(self->reconnect);
 	table_free(&self->watcher.paths, free);
 	close_fd(&self->watcher.fd);
 	close_fd(&self->state);

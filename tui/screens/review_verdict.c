@@ -4,6 +4,7 @@
 #include "core/pack/reviewing.h"
 #include "core/session/load_review.h"
 #include "core/store/directories.h"
+#include "core/store/parts.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "tui/widgets/dialog.h"
@@ -94,7 +95,7 @@ static void on_path(struct editor *editor, const char *text)
 		ask_path(model, draft, text);
 		return;
 	}
-	draft->key = signature_default_key(model->session->workspace, &no_key);
+	draft->key = signature_default_key(part_settings_directory(model->session), &no_key);
 	contents = reviewing_count(&draft->file);
 	page_field(&dialog.page, "Verdict", review_verdict_phrase(draft->file.verdict));
 	page_field(&dialog.page, "Summary", draft->file.summary);
