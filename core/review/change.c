@@ -57,7 +57,9 @@ int side_open(struct side *side, int *fd, const struct overlay *overlay, const c
 				       ? error_errno(err, "copy %s", path)
 				       : 0;
 		overlay = side->origin->overlay;
-		inner = side->origin->path;
+		inner = side->source == IN_WORKSPACE && side->origin->host_path
+				? side->origin->host_path
+				: side->origin->path;
 	}
 	overlay = overlay_holding(overlay, &inner);
 	if (side->source == IN_BLOBS) {

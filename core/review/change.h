@@ -24,8 +24,9 @@ extern const char *const change_status_names[], *const hunk_kind_names[];
 struct side_origin {
 	const struct overlay *overlay;
 	char *path;
-	bool is_merged;	     /* It may have edits of the user's that the jail's file lacks. */
-	struct buffer bytes; /* For IN_MEMORY. */
+	const char *host_path; /* Borrowed. For IN_WORKSPACE, the name before a rename, or NULL. */
+	bool is_merged;	       /* It may have edits of the user's that the jail's file lacks. */
+	struct buffer bytes;   /* For IN_MEMORY. */
 };
 
 struct side {

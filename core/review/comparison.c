@@ -2,6 +2,7 @@
 
 #include "core/review/merge.h"
 #include "core/store/parts.h"
+#include "core/util/file.h"
 #include "core/util/progress.h"
 #include "core/workspace/hidden.h"
 
@@ -98,12 +99,24 @@ static int merge_with_workspace(struct side *out, struct side_origin *origin,
 		      : file_state_same_digest(&out->state, &own.new.state) ? own.new.source
 									    : IN_WORKSPACE;
 	if (out->source == IN_WORKSPACE) {
+		origin->host_path = change->from;
 		out->state.mtime = merge.host.state.mtime;
 		out->state.ctime = merge.host.state.ctime;
 	}
 	buffer_add(&origin->bytes, buffer_text(&merge.result.text.bytes),
 		   merge.result.text.bytes.length);
 	return 0;
+}
+
+/* Whether the path is the new name of a file that the workspace still has under its old one. */
+static bool is_unapplied_rename(const struct change *change, const struct overlay *overlay,
+				const char *path)
+{
+	struct stat status;
+
+	return change && change->from && text_equal(change->path, path) &&
+	       file_stat_beneath(overlay->workspace, path, &status) < 0 &&
+	       file_stat_beneath(overlay->workspace, change->from, &status) == 0;
 }
 
 /* `change` is the session's change of that path, or of a rename from or to it, or NULL. */
@@ -117,6 +130,10 @@ static int find_side(struct side *out, struct side_origin *origin, const struct 
 			own.old = change->old;
 		if (text_equal(change->path, origin->path))
 			own.new = change->new;
+		if (is_unapplied_rename(change, origin->overlay, origin->path)) {
+			own.from = change->from;
+			own.old = change->old;
+		}
 		own.guessed = change->guessed;
 		*out = own.new;
 		return has_same_base ? 0 : merge_with_workspace(out, origin, &own, err);
@@ -142,6 +159,12 @@ static int compare_path(struct comparison *self, const struct compared_directory
 	int has_same_base = have_same_base(directory->reviews, path, err);
 	scoped_change change = { .path = part_path(directory->sides[0], path) };
 
+	for (int side = 0; side < 2 && has_same_base > 0; side++) {
+		const struct change *own = table_get(&changed[side], path);
+
+		if (is_unapplied_rename(own, &directory->reviews[side]->overlay, path))
+			has_same_base = have_same_base(directory->reviews, own->from, err);
+	}
 	for (int side = 0; side < 2; side++) {
 		struct side_origin *origin = xcalloc(1, sizeof(*origin));
 		struct side *out = side ? &change.new : &change.old;

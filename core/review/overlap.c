@@ -13,8 +13,8 @@ const char *const overlap_kind_names[] = { "same", "merges", "conflicts", NULL }
 struct member {
 	bool gets_items;
 	struct session *session;
-	struct review *reviews[PARTS_MAX + 1]; /* For each directory, or NULL. */
-	struct all_checkpoints history;	       /* It is read at the first conflict. */
+	struct review *reviews[PARTS_MAX + 1];	  /* For each directory, or NULL. */
+	struct fork_points points[PARTS_MAX + 1]; /* They are read at the first conflict. */
 };
 
 /* A session's change at one path. A rename is at both of its paths. */
@@ -49,9 +49,10 @@ static void search_free(struct search *search)
 {
 	table_free(&search->paths, versions_free);
 	for (size_t i = 0; i < search->count; i++) {
-		for (size_t j = 0; j <= PARTS_MAX; j++)
+		for (size_t j = 0; j <= PARTS_MAX; j++) {
 			review_free(search->members[i]->reviews[j]);
-		checkpoints_free_all(&search->members[i]->history);
+			fork_points_free(&search->members[i]->points[j]);
+		}
 		session_free(search->members[i]->session);
 		free(search->members[i]);
 	}
@@ -149,28 +150,32 @@ static bool is_clean(const struct side *base, const struct side *ours, const str
 	return result == 0 && !merge.conflict;
 }
 
-static const struct checkpoints *checkpoints_of(const struct version *version)
+static const struct fork_points *points_of(const struct version *version)
 {
-	struct member *member = version->member;
+	const struct session *directory = version->review->overlay.session;
+	struct fork_points *points = &version->member->points[directory->index];
 	struct error unused;
 
-	if (!member->history.session)
-		checkpoints_read_all(&member->history, member->session, &unused);
-	return &member->history.of[version->review->overlay.session->index];
+	if (!points->count)
+		fork_points_read(points, directory, &unused);
+	return points;
 }
 
-/* A sync tries this too, before it reports a conflict. */
+/* A sync merges from this version too. */
 static bool is_clean_since_fork(const struct version *a, const struct version *b)
 {
 	const struct overlay *overlay = &a->review->overlay;
 	const char *path = a->change->path;
 	struct side ancestor = { 0 };
+	scoped_strlist forks = { 0 };
+	const struct fork_point *point;
 	struct base shared;
 	struct error unused;
 	bool result;
 
-	if (shared_version_find(&shared, overlay, checkpoints_of(a), checkpoints_of(b), path,
-				&unused) <= 0)
+	fork_points_list(points_of(b), &forks);
+	point = fork_points_find(points_of(a), b->member->session->id, &forks);
+	if (shared_version_find(&shared, overlay, point, path, &unused) <= 0)
 		return false;
 	ancestor.state = shared.state;
 	result = overlay_read_base(&ancestor.text, overlay, path, &shared, &unused) >= 0 &&

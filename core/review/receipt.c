@@ -10,6 +10,7 @@
 #include "core/util/clock.h"
 #include "core/util/path.h"
 #include "core/util/table.h"
+#include "core/workspace/sync_others.h"
 
 char *receipt_person(const struct session *session)
 {
@@ -54,6 +55,7 @@ static int save(const struct journal_event *given, const struct session *directo
 	struct journal_event receipt = *given;
 	scoped_strlist paths = { 0 };
 	scoped_json *line = NULL;
+	struct error unused;
 
 	for (size_t i = 0; directory->parent && i < receipt.export.paths.count; i++) {
 		scoped_free char *joined =
@@ -67,6 +69,9 @@ static int save(const struct journal_event *given, const struct session *directo
 		receipt.export.workspace = directory->workspace;
 	}
 	line = journal_event_to_json(&receipt);
+	/* Without that, others treat the export as partial, which loses nothing. */
+	if (receipt.type == EVENT_APPLY && !directory->pack && !receipt.export.beside)
+		sync_others_describe_export(line, directory, &unused);
 	return dir < 0 ? -1 : json_log_add(dir, RECEIPTS_LOG, line, err);
 }
 

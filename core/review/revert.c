@@ -179,6 +179,7 @@ static int begin_edit(struct directory_edit *edit, struct revert *self,
 		return -1;
 	for (size_t i = 0; i < edit->transaction->count; i++)
 		strlist_add(&edit->paths, edit->transaction->steps[i]->path);
+	edit->jail_fs.group = &self->group;
 	edit->transaction->root = edit->jail_fs.view;
 	edit->transaction->upper = review->overlay.upper;
 	return jail_edit_begin(&edit->jail_edit, &edit->jail_fs, &review->overlay, err);

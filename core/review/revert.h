@@ -12,6 +12,7 @@ enum revert_scope { REVERT_NOTHING, REVERT_REJECTED, REVERT_ALL }; /* Which line
 
 struct revert {
 	const struct jail_fs *jail_fs;
+	struct checkpoint_group group;
 	int marks_lock;
 	struct sync_lock sync_lock;
 	struct review *review;

@@ -125,7 +125,8 @@ static int follow(const struct session *session, struct sync_result *result, str
 	return -1;
 }
 
-void catch_up_with_others(const struct session *session, struct strlist *notices)
+void catch_up_with_others(const struct session *session, bool with_conflicts,
+			  struct strlist *notices)
 {
 	scoped_sync_result result = { 0 };
 	struct error err;
@@ -140,6 +141,6 @@ void catch_up_with_others(const struct session *session, struct strlist *notices
 		strlist_adopt(notices, xasprintf("synced %zu file%s, since another session has "
 						 "changed the workspace",
 						 result.files, plural(result.files)));
-	for (size_t i = 0; i < result.status.conflicts.count; i++)
+	for (size_t i = 0; with_conflicts && i < result.status.conflicts.count; i++)
 		strlist_adopt(notices, xasprintf("conflict: %s", result.status.conflicts.items[i]));
 }

@@ -18,6 +18,6 @@ bool catch_up_has_missed(const struct session *); /* Another's export, since its
  * Syncs a stopped session as a running one would have, if another session has applied or undone
  * changes since its last sync. Conflicts and failures become unescaped notices.
  */
-void catch_up_with_others(const struct session *, struct strlist *notices);
+void catch_up_with_others(const struct session *, bool with_conflicts, struct strlist *notices);
 
 #endif

@@ -8,10 +8,12 @@
 #include "core/setup/setup_cache.h"
 #include "core/store/blob.h"
 #include "core/store/parts.h"
+#include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 #include "core/workspace/mount.h"
 #include "core/workspace/rewind.h"
+#include "core/workspace/shared_version.h"
 #include "core/workspace/sync_state.h"
 
 #define SHARED_INDEX_MIN (256 << 10)
@@ -152,7 +154,23 @@ static int forget_checkpoints(const struct session *origin, const struct session
 	return file_remove_tree(fork->dir, EARLIER, err);
 }
 
-static int go_back(const struct fork_history *self, struct jail_fs *jail_fs, struct error *err)
+/* The conflicts and commits that held the origin back may be later than the checkpoint. */
+static void forget_later_status(const struct session *fork)
+{
+	scoped_sync_status status = { 0 };
+
+	sync_status_load(&status, fork);
+	if (!status.is_rewound)
+		unlinkat(fork->dir, SYNC_STATUS_RECORD, 0);
+}
+
+/* When the origin had the files that the fork starts with. */
+struct period {
+	int64_t from, until;
+};
+
+static int go_back(const struct fork_history *self, struct jail_fs *jail_fs, struct period *period,
+		   struct error *err)
 {
 	scoped_checkpoints whole = { 0 };
 	struct rewind_result result = { 0 };
@@ -162,6 +180,9 @@ static int go_back(const struct fork_history *self, struct jail_fs *jail_fs, str
 	if (checkpoints_read(&whole, self->fork, err) < 0)
 		return -1;
 	id = checkpoints_resolve(&whole, self->spec->checkpoint);
+	period->from = id ? whole.items[id - 1].time : 0;
+	if ((size_t)id < whole.count)
+		period->until = whole.items[id].time;
 	session_foreach_directory(from, self->origin)
 		if (derive_copy_record(from, session_directory(self->fork, from->index),
 				       BLOB_DIRECTORY, err) < 0)
@@ -178,6 +199,7 @@ static int go_back(const struct fork_history *self, struct jail_fs *jail_fs, str
 		if (checkpoints_read(&all, each, err) < 0 || cut_bases(each, &all, id, err) < 0 ||
 		    forget_checkpoints(session_directory(self->origin, each->index), each, err) < 0)
 			return -1;
+		forget_later_status(each);
 	}
 	return 0;
 }
@@ -234,8 +256,10 @@ static int record_origin(const struct fork_history *self, struct error *err)
 
 /* Takes a checkpoint of one directory. The screens learn from the journal that it is behind. */
 static int record_inherited(const struct fork_history *self, const struct jail_fs *whole,
-			    const struct session *directory, struct error *err)
+			    const struct session *directory, const struct period *period,
+			    struct error *err)
 {
+	const struct session *origin = session_directory(self->origin, directory->index);
 	scoped_free char *label = xasprintf(LABEL_FORK "%s)", self->origin->id);
 	scoped_jail_fs jail_fs = JAIL_FS_INIT;
 	scoped_overlay overlay = OVERLAY_INIT;
@@ -245,7 +269,11 @@ static int record_inherited(const struct fork_history *self, const struct jail_f
 	if (workspace_enter(&jail_fs, whole, directory, err) < 0 ||
 	    overlay_open(&overlay, directory, err) < 0 ||
 	    jail_edit_begin(&edit, &jail_fs, &overlay, err) < 0 ||
-	    jail_edit_checkpoint(&edit, NULL, UNSAVED_ALL, label, err) < 0)
+	    jail_edit_checkpoint(&edit, NULL, UNSAVED_ALL, label, err) < 0 ||
+	    fork_points_inherit(origin, directory, period->until, err) < 0 ||
+	    copy_named_blobs(origin->dir, directory, FORK_POINTS_LOG, err) < 0 ||
+	    fork_points_add(origin, &overlay, &edit.checkpoints, period->from, err) < 0 ||
+	    copy_named_blobs(directory->dir, origin, FORK_POINTS_LOG, err) < 0)
 		return -1;
 	sync_status_load(&status, directory);
 	unlinkat(directory->dir, SYNC_STATUS_RECORD, 0);
@@ -286,11 +314,14 @@ static int record_notes(const struct fork_history *self, struct error *err)
 int fork_history_begin(const struct fork_history *self, struct error *err)
 {
 	scoped_jail_fs jail_fs = JAIL_FS_INIT;
+	struct period period = { clock_now(), INT64_MAX };
+	struct checkpoint_group group = { 0 };
 
 	if (record_origin(self, err) < 0 || workspace_mount(&jail_fs, self->fork, false, err) < 0 ||
-	    (self->spec->is_earlier && go_back(self, &jail_fs, err) < 0))
+	    (self->spec->is_earlier && go_back(self, &jail_fs, &period, err) < 0))
 		return -1;
 	jail_fs.recorder = record;
+	jail_fs.group = &group;
 	session_foreach_directory(from, self->origin) {
 		const struct session *to = session_directory(self->fork, from->index);
 
@@ -298,7 +329,8 @@ int fork_history_begin(const struct fork_history *self, struct error *err)
 		/* The marks belong to the whole session, and may name a part's blobs. */
 		if (copy_needed_blobs(from->dir, to, err) < 0 ||
 		    (to->parent && copy_needed_blobs(from->dir, to->parent, err) < 0) ||
-		    adapt_bases(from, to, err) < 0 || record_inherited(self, &jail_fs, to, err) < 0)
+		    adapt_bases(from, to, err) < 0 ||
+		    record_inherited(self, &jail_fs, to, &period, err) < 0)
 			return -1;
 	}
 	return record_notes(self, err);

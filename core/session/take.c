@@ -18,6 +18,7 @@ struct party {
 	struct marks marks;
 	/* As a target. */
 	struct jail_fs jail_fs;
+	struct checkpoint_group group;
 	int marks_lock;
 	json_t *suspects;
 	struct take_secrets secrets;
@@ -142,6 +143,7 @@ static int open_ends(struct taking *self, struct error *err)
 		if (workspace_enter(&end->jail_fs, &end->party->jail_fs, end->overlay->session,
 				    err) < 0)
 			return -1;
+		end->jail_fs.group = &end->party->group;
 		transaction_init(&end->transaction, end->jail_fs.view, end->overlay->session->dir);
 		end->transaction.upper = end->overlay->upper;
 	}

@@ -12,7 +12,7 @@ int view_open(struct jail_fs *jail_fs, const struct session *session, struct err
 	scoped_ipc_reply reply = { 0 };
 	int is_stopped;
 
-	*jail_fs = (struct jail_fs){ session, -1, -1, -1, client_record };
+	*jail_fs = (struct jail_fs){ session, -1, -1, -1, .recorder = client_record };
 	if (session->pack)
 		return error_set(err, "a pack has no jail, so its files and commits cannot be "
 				      "changed; apply its changes to a clone, and work there");

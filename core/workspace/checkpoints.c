@@ -96,12 +96,9 @@ int checkpoints_read(struct checkpoints *all, const struct session *session, str
 
 int64_t checkpoints_resolve(const struct checkpoints *all, int64_t id)
 {
-	size_t inherited = 0;
-
-	while (!id && inherited < all->count && !all->items[inherited].author.seq &&
-	       text_starts(all->items[inherited].author.line, LABEL_FORK))
-		inherited++;
-	return id ?: (int64_t)inherited;
+	return id
+		       ?: all->count && !all->items->author.seq &&
+				  text_starts(all->items->author.line, LABEL_FORK);
 }
 
 int checkpoints_read_all(struct all_checkpoints *all, const struct session *session,

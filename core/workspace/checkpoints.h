@@ -68,7 +68,7 @@ struct checkpoints {
 /* Reads the checkpoints added since the last call. Start with a zeroed struct. */
 int checkpoints_read(struct checkpoints *, const struct session *, struct error *);
 const struct saved_file *checkpoints_latest(const struct checkpoints *, const char *path);
-/* Checkpoint 0 is the start of a session. A fork starts with a checkpoint of each directory. */
+/* Checkpoint 0 is the start of a session. A fork starts at its first checkpoint. */
 int64_t checkpoints_resolve(const struct checkpoints *, int64_t id);
 void checkpoints_free(struct checkpoints *);
 

@@ -147,13 +147,34 @@ static int find_unsaved(struct jail_edit *self, struct pending_checkpoint *pendi
 	return result;
 }
 
+/* Lets a part join the checkpoint that the operation has added for an earlier directory. */
+static int add_checkpoint(struct jail_edit *self, struct pending_checkpoint *pending,
+			  struct error *err)
+{
+	const struct session *session = self->jail_fs->session;
+	struct checkpoint_group alone = { 0 }, *group = self->jail_fs->group ?: &alone;
+	int64_t *id =
+		text_equal(pending->author.line, LABEL_LATEST) ? &group->before : &group->after;
+	const bool joins = session->parent && *id > (int64_t)self->checkpoints.count;
+	struct journal_event event = { .type = EVENT_CHECKPOINT };
+	int added;
+
+	pending->id = joins ? *id : 0;
+	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot,
+				      pending, &event.checkpoint, err);
+	if (added <= 0)
+		return added;
+	*id = *id ?: event.checkpoint.id;
+	if (checkpoints_read(&self->checkpoints, session, err) < 0)
+		return -1;
+	return joins ? 0 : self->jail_fs->recorder(session, &event, err);
+}
+
 int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pending,
 			 enum unsaved unsaved, const char *label, struct error *err)
 {
 	const struct session *session = self->jail_fs->session;
 	scoped_pending_checkpoint empty = { 0 };
-	struct journal_event event = { .type = EVENT_CHECKPOINT };
-	int added;
 
 	pending = pending ?: &empty;
 	if (unsaved != UNSAVED_NONE && find_unsaved(self, pending, unsaved == UNSAVED_GIT, err) < 0)
@@ -168,13 +189,7 @@ int jail_edit_checkpoint(struct jail_edit *self, struct pending_checkpoint *pend
 		    0)
 			return -1;
 	}
-	if (write_log(self, NULL, err) < 0)
-		return -1;
-	added = checkpoint_writer_add(&self->writer, session->dir, &self->overlay->snapshot,
-				      pending, &event.checkpoint, err);
-	if (added > 0 && checkpoints_read(&self->checkpoints, session, err) < 0)
-		return -1;
-	return added <= 0 ? added : self->jail_fs->recorder(session, &event, err);
+	return write_log(self, NULL, err) < 0 ? -1 : add_checkpoint(self, pending, err);
 }
 
 /* The latest writes may have no checkpoint yet, and never get one if the supervisor was killed. */

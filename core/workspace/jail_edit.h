@@ -18,12 +18,18 @@
  */
 typedef int recorder_fn(const struct session *, const struct journal_event *, struct error *);
 
+/* The ids of the checkpoints before and after one operation, which its directories share. */
+struct checkpoint_group {
+	int64_t before, after;
+};
+
 /* A session's file system as its jail sees it. */
 struct jail_fs {
 	const struct session *session;
 	int view, root; /* The workspace, and the root directory. */
 	int mounts;	/* A mount namespace that was created only for this struct, or -1. */
 	recorder_fn *recorder;
+	struct checkpoint_group *group; /* Borrowed during an operation, or NULL. */
 };
 
 #define JAIL_FS_INIT                                                                               \

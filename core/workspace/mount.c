@@ -124,8 +124,12 @@ int workspace_mount(struct jail_fs *out, const struct session *session, bool is_
 int workspace_enter(struct jail_fs *out, const struct jail_fs *jail_fs,
 		    const struct session *directory, struct error *err)
 {
-	*out = (struct jail_fs){ directory, -1, fcntl(jail_fs->root, F_DUPFD_CLOEXEC, 0),
-				 fcntl(jail_fs->mounts, F_DUPFD_CLOEXEC, 0), jail_fs->recorder };
+	*out = (struct jail_fs){ directory,
+				 -1,
+				 fcntl(jail_fs->root, F_DUPFD_CLOEXEC, 0),
+				 fcntl(jail_fs->mounts, F_DUPFD_CLOEXEC, 0),
+				 jail_fs->recorder,
+				 jail_fs->group };
 	out->view = directory == jail_fs->session
 			    ? fcntl(jail_fs->view, F_DUPFD_CLOEXEC, 0)
 			    : file_open_beneath(jail_fs->root, directory->workspace + 1,

@@ -297,14 +297,17 @@ int rewind_to(const struct jail_fs *jail_fs, int64_t checkpoint, struct rewind_r
 	const size_t count = 1 + jail_fs->session->part_count;
 	scoped_free struct rewind_job *jobs = xcalloc(count, sizeof(*jobs));
 	scoped_sync_lock locks = { 0 };
+	struct checkpoint_group group = { 0 };
+	struct jail_fs grouped = *jail_fs;
 	int status;
 
+	grouped.group = &group;
 	if (sync_lock_take(&locks, jail_fs->session, FOR_SYNC, err) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		jobs[i] = (struct rewind_job){ JAIL_FS_INIT, OVERLAY_INIT, .target = checkpoint,
 					       .result = result };
-	status = rewind_all(jobs, count, jail_fs, err);
+	status = rewind_all(jobs, count, &grouped, err);
 	for (size_t i = 0; i < count; i++)
 		rewind_job_free(&jobs[i]);
 	return status;

@@ -23,9 +23,12 @@ static void add_result(struct sync_result *all, const struct sync_result *one,
 static int sync_each(const struct jail_fs *jail_fs, enum sync_mode mode, bool only_checks,
 		     struct sync_result *result, struct error *err)
 {
+	struct checkpoint_group group = { 0 };
+	struct jail_fs grouped = *jail_fs;
 	struct error later;
 	int status = 0;
 
+	grouped.group = &group;
 	sync_result_free(result);
 	*result = (struct sync_result){ 0 };
 	session_foreach_directory(each, jail_fs->session) {
@@ -33,7 +36,7 @@ static int sync_each(const struct jail_fs *jail_fs, enum sync_mode mode, bool on
 		scoped_sync_result one = { 0 };
 		struct error *why = status < 0 ? &later : err;
 
-		if (workspace_enter(&one_fs, jail_fs, each, why) < 0 ||
+		if (workspace_enter(&one_fs, &grouped, each, why) < 0 ||
 		    sync_directory(&one_fs, mode, only_checks, &one, why) < 0)
 			status = -1;
 		add_result(result, &one, each);

@@ -9,6 +9,7 @@
 #include "core/workspace/host_rules.h"
 #include "core/workspace/sync_behind.h"
 #include "core/workspace/sync_git.h"
+#include "core/workspace/sync_others.h"
 #include "core/workspace/sync_write.h"
 #include "core/workspace/tree.h"
 #include "core/workspace/withhold.h"
@@ -184,6 +185,7 @@ static void collect_conflicts(struct sync *self)
 	array_foreach(const struct file_step, step, self->files.steps, self->files.count)
 		if (step->conflict && !step->is_ignored && !git_path_is_inside(step->path))
 			strlist_adopt(conflicts, xasprintf("%s: %s", step->path, step->conflict));
+	sync_others_reword(conflicts, self->jail_fs->session);
 	strlist_sort(conflicts);
 	self->facts.has_conflicts = conflicts->count > 0;
 	if (sync_decide(self->mode, &self->facts) == OUTCOME_BEHIND_CONFLICTS) {

@@ -149,6 +149,12 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 		return 1;
 	if ((is_planned = sync_others_follow_undo(plan, step, err)) != 0)
 		return is_planned;
+	if (sync_others_find_ancestor(plan, step, err) < 0)
+		return -1;
+	if (step->is_in_host && file_state_same_content(&step->ancestor.state, host)) {
+		step->wanted = step->jail;
+		return 1;
+	}
 	if ((in_snapshot && step->ancestor.source == BASE_IN_SNAPSHOT &&
 	     !overlay_is_from_setup(plan->overlay, step->path)) ||
 	    file_state_same_content(&step->ancestor.state, &step->jail)) {
@@ -158,9 +164,9 @@ int sync_merge_file(struct file_plan *plan, struct file_step *step, struct error
 	/* Build output and git's settings are not merged, and their conflicts block nothing. */
 	if (step->is_ignored || git_path_is_inside(step->path))
 		return 0;
-	if (merge_both_changes(plan, step, err) < 0 ||
-	    (step->conflict && sync_others_merge_shared(plan, step, err) < 0))
+	if (merge_both_changes(plan, step, err) < 0)
 		return -1;
+	step->is_in_host &= !step->conflict;
 	/* Conflict markers cannot show such a conflict, so review has to flag the jail's file. */
 	step->base.after.host_changed = step->conflict && step->action == FILE_KEEP;
 	return 1;

@@ -105,7 +105,8 @@ def test_forks_and_tries_cover_further_directories(box):
     before, now, then = inside(box, "one", show), fork(box), fork(box, "--at", at)
     box("discard", "--yes", "-s", "one")
     assert changes(box, now)["../lib/a.txt"]["hunks"][0]["mark"] == "rejected"
-    assert "+1\n" in box("diff", "-s", then, "../lib/l").stdout and "../lib/zebra" not in changes(box, then)
+    assert (directory(box, then) / "parts/1/upper/l").read_text() == "1\n"
+    assert {"../lib/l", "../lib/zebra"}.isdisjoint(changes(box, then)), "it follows the later export"
     assert inside(box, now, f"{show}; rm b ../repo/w") == before
     box("rewind", "-s", now, 0)
     assert inside(box, now, show) == before

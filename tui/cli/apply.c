@@ -7,6 +7,7 @@
 #include "core/session/client.h"
 #include "core/store/session.h"
 #include "core/util/progress.h"
+#include "core/workspace/sync_others.h"
 #include "tui/cli/changes.h"
 #include "tui/cli/selection.h"
 #include "tui/output/committing.h"
@@ -326,6 +327,7 @@ static int apply_files(const struct invocation *call, struct apply_state *self, 
 	    (self->selection.hunks.count || !text_equal(expected, self->of_selected.hex)))
 		return error_set(err, "the changes no longer match that digest, so nothing was "
 				      "applied; read 'fumehood diff' again");
+	sync_others_reword(&self->export.conflicts, self->export.review->overlay.session);
 	say_each("conflict: ", &self->export.conflicts);
 	/* If everything was held or rejected, the report says so. */
 	commits &= self->export.paths.count || !(self->held.count + self->rejected.count);
@@ -412,7 +414,7 @@ static int apply(struct invocation *call, struct error *err)
 		return committing_retry(&self.commit, call->session, err);
 	/* A sync changes the ids of hunks, and with them marks and digests. */
 	if (!by_branch && !by_hunk && !self.by_marks && !cli_flag(call, "expect"))
-		follow_other_sessions(call->session);
+		follow_other_sessions(call->session, false);
 	warn_if_behind(call->session);
 	if (!by_branch)
 		say_last_try(call->session);

@@ -82,11 +82,11 @@ static void print_work_as_json(const struct work_item *item)
 	print_json(object);
 }
 
-void follow_other_sessions(const struct session *session)
+void follow_other_sessions(const struct session *session, bool with_conflicts)
 {
 	scoped_strlist notices = { 0 };
 
-	catch_up_with_others(session, &notices);
+	catch_up_with_others(session, with_conflicts, &notices);
 	say_each("", &notices);
 }
 
@@ -393,7 +393,7 @@ static int changes(struct invocation *call, struct error *err)
 				       "--new is about files, so it cannot go with --work");
 	if (cli_open_session(call, false, err) < 0)
 		return -1;
-	follow_other_sessions(call->session);
+	follow_other_sessions(call->session, true);
 	if (review_open(&listing.review, call->session, err) < 0)
 		return -1;
 	work_open(&listing.work, listing.review);

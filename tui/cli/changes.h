@@ -5,7 +5,7 @@
 #include "core/review/branch.h"
 
 void print_commits(const struct branch *, size_t first, const char *indent);
-void follow_other_sessions(const struct session *); /* Runs catch_up_with_others. */
+void follow_other_sessions(const struct session *, bool with_conflicts); /* catch_up_with_others */
 void warn_if_behind(const struct session *);
 
 #endif

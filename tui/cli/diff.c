@@ -164,7 +164,7 @@ static int diff(struct invocation *call, struct error *err)
 
 	if (cli_open_session(call, false, err) < 0)
 		return -1;
-	follow_other_sessions(call->session);
+	follow_other_sessions(call->session, true);
 	if (selection_read(&selection, call, err) < 0 ||
 	    (selection.beside ? review_open_beside(&review, call->session, selection.beside, err)
 			      : review_open(&review, call->session, err)) < 0 ||

@@ -30,7 +30,7 @@ static int review(struct invocation *call, struct error *err)
 	if (cli_open_session(call, true, err) < 0 || settings_load(&settings, err) < 0 ||
 	    screen_check(err) < 0 || (compares && open_comparison(&comparison, call, err) < 0))
 		return -1;
-	follow_other_sessions(call->session);
+	follow_other_sessions(call->session, true);
 	return workbench_review(&settings, call->session, cli_flag(call, "new"),
 				compares ? comparison.sessions[1]->id : NULL, err);
 }

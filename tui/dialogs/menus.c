@@ -310,7 +310,7 @@ static int run_sync(struct task *task, const struct session *session, struct err
 		return -1;
 	/* A sync that had nothing to do leaves no record that it has seen the others' exports. */
 	if (!self->result.status.reason && !self->result.status.conflicts.count)
-		catch_up_with_others(session, &self->result.notices);
+		catch_up_with_others(session, true, &self->result.notices);
 	return 0;
 }
 
