@@ -6,6 +6,7 @@
 #include "core/session/gc.h"
 #include "core/store/directories.h"
 #include "core/store/relocation.h"
+#include "core/util/worker.h"
 #include "tui/cli/command.h"
 #include "tui/cli/tour.h"
 #include "tui/screens/route.h"
@@ -166,7 +167,7 @@ int main(int argc, char **argv)
 {
 	const struct subcommand *command = &command_dashboard;
 	scoped_strlist words = { 0 };
-	int name = 1;
+	int name = 1, status;
 
 	fill_standard_streams();
 	setlocale(LC_CTYPE, "");
@@ -190,5 +191,10 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++)
 		if (i != name)
 			strlist_add(&words, argv[i]);
-	return run_subcommand(command, words.count ? words.items : (char *[]){ NULL });
+	status = run_subcommand(command, words.count ? words.items : (char *[]){ NULL });
+	if (workers_abandoned_job_runs()) {
+		fflush(NULL);
+		_exit(status);
+	}
+	return status;
 }

@@ -90,6 +90,7 @@ void tally_add(struct tally *tally, const struct journal_event *event)
 		break;
 	case EVENT_SYNC:
 		schema_set_text(&tally->behind, event->sync.behind);
+		tally->conflicts = (int64_t)event->sync.conflicts.count;
 		tally->files_changed = event->seq;
 		break;
 	case EVENT_CHANGE:

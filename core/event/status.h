@@ -30,6 +30,7 @@ extern const char *const status_state_names[]; /* For JSON. Ends with NULL. */
 #define TALLY_FIELDS(F) \
 	F(TEXT, task, .optional = true)		/* The user's first prompt. It has its own file. */ \
 	F(TEXT, behind, .optional = true)	/* Why the session is behind the workspace. */ \
+	F(NUMBER, conflicts)			/* The number that the latest sync found. */ \
 	F(NUMBER, alerts) \
 	F(ENUM(severity, severity_names), worst_alert) \
 	F(NUMBER, input_tokens) \
@@ -48,6 +49,8 @@ extern const char *const status_state_names[]; /* For JSON. Ends with NULL. */
 	F(INLINE(tally), tally) \
 	F(FLAG, paused_by_alert) \
 	F(STRUCTS(published_port), ports) \
+	F(TEXT, tail, .optional = true)	/* Lines of a recording, for output that is held back. */ \
+	F(NUMBER, tail_offset)			/* The size of the recording that they follow. */ \
 	F(NUMBER, waiting)			/* The number of prompts. */ \
 	F(JSON, prompts)	/* The oldest STATUS_PROMPTS_MAX, as in `pending --json`, or NULL. */
 

@@ -251,7 +251,7 @@ static bool discard(const struct helper *self)
 		return false;
 	if (self->launch.terminal)
 		gc_list_losses(session, &losses);
-	return !losses.count && gc_discard(session, &ignored) == 0;
+	return !losses.count && gc_discard(session, NULL, &ignored) == 0;
 }
 
 /*

@@ -18,7 +18,7 @@ int marks_lock(const struct session *session, struct error *err)
 	scoped_fd int fd =
 		openat(session->dir, MARKS_LOCK, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
-	return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0
+	return fd < 0 || progress_flock(fd, PROGRESS_WAITING "another review") < 0
 		       ? error_errno(err, "lock %s/" MARKS_LOCK, session->path)
 		       : take_fd(&fd);
 }

@@ -229,6 +229,27 @@ void cast_redactor_peek(const struct cast_redactor *self,
 	}
 }
 
+/* The copy has its own output and displayed lines, and only reads the rest. */
+void cast_redactor_peek_masked(const struct cast_redactor *self,
+			       void (*visit)(void *context, const struct cast_event *),
+			       void *context)
+{
+	struct cast_redactor copy = *self;
+	scoped_spans finds = { 0 };
+
+	if (!self->count)
+		return;
+	copy.sink.found = NULL;
+	copy.terminal.displayed = NULL;
+	copy.output = (struct buffer){ 0 };
+	buffer_add(&copy.output, buffer_text(&self->output), self->output.length);
+	redact_find_in_rows(self->redactor, &finds, &self->terminal, false);
+	overwrite_all(&copy, &self->terminal, &finds);
+	mask_edited_lines(&copy, true);
+	cast_redactor_peek(&copy, visit, context);
+	buffer_free(&copy.output);
+}
+
 void cast_redactor_free(struct cast_redactor *self)
 {
 	if (!self)

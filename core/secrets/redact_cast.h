@@ -26,6 +26,13 @@ int cast_redactor_flush(struct cast_redactor *, bool is_end, struct error *);
 /* Visits the buffered events. */
 void cast_redactor_peek(const struct cast_redactor *,
 			void (*visit)(void *context, const struct cast_event *), void *context);
+/*
+ * Visits the buffered events, masked as they would be recorded if the output ended here. They stay
+ * buffered. Flush first.
+ */
+void cast_redactor_peek_masked(const struct cast_redactor *,
+			       void (*visit)(void *context, const struct cast_event *),
+			       void *context);
 void cast_redactor_free(struct cast_redactor *); /* Accepts NULL. */
 
 #endif

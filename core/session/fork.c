@@ -4,7 +4,6 @@
 #include "core/session/fork_command.h"
 #include "core/session/fork_files.h"
 #include "core/session/fork_history.h"
-#include "core/session/migrate.h"
 #include "core/session/recovery.h"
 #include "core/session/view.h"
 #include "core/store/parts.h"
@@ -52,8 +51,6 @@ static int check_checkpoint(struct forking *self, struct error *err)
 static int open_origin(struct forking *self, const struct session *given, struct error *err)
 {
 	const struct ipc_request probe = { .type = REQUEST_VIEW };
-	scoped_free char *recovered = NULL;
-	const char *repaired;
 	int is_stopped;
 
 	if (given->pack)
@@ -64,13 +61,9 @@ static int open_origin(struct forking *self, const struct session *given, struct
 		return error_set(err, "session %s is a try; leave out -s", given->id);
 	if (session_open(&self->origin, given->id, err) < 0 ||
 	    session_check_workspace(self->origin, err) < 0 ||
-	    recovery_run(self->origin, &recovered, err) < 0 ||
-	    migrate_session(self->origin, err) < 0 ||
-	    view_recover(self->origin, &repaired, err) < 0 ||
+	    recovery_prepare(self->origin, true, &self->result->notices, err) < 0 ||
 	    (self->spec->is_earlier && check_checkpoint(self, err) < 0))
 		return -1;
-	if (recovered)
-		strlist_add(&self->result->notices, recovered);
 	is_stopped = client_lock_or_request(self->origin, SESSION_RUNNING, &probe, NULL, err);
 	self->is_running = !is_stopped;
 	if (is_stopped < 0)

@@ -16,9 +16,11 @@
 #include "core/store/directories.h"
 #include "core/store/package_layers.h"
 #include "core/store/pending_exports.h"
+#include "core/store/session_locks.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
+#include "core/workspace/setup_record.h"
 #include "core/workspace/snapshot_cache.h"
 #include "core/workspace/tree.h"
 
@@ -131,7 +133,7 @@ static void add_unapplied(struct strlist *losses, const char *kind, const struct
 	strlist_adopt(losses, buffer_take(&phrase));
 }
 
-void gc_list_losses(const struct session *session, struct strlist *losses)
+static void list_losses(const struct session *session, bool is_migrated, struct strlist *losses)
 {
 	scoped_strlist changed = { 0 }, ignored = { 0 };
 	scoped_review *review = NULL;
@@ -142,7 +144,7 @@ void gc_list_losses(const struct session *session, struct strlist *losses)
 		strlist_add(losses, "any notes that you added, which are not in the pack file");
 		return;
 	}
-	if (session->is_damaged || open_review(&review, session, &unused) < 0)
+	if (session->is_damaged || !is_migrated || review_open(&review, session, &unused) < 0)
 		strlist_add(losses, "files that could not be compared with the workspace");
 	else
 		list_unapplied(review, &changed, &ignored);
@@ -156,6 +158,45 @@ void gc_list_losses(const struct session *session, struct strlist *losses)
 		strlist_adopt(losses, work_phrase(&work.items[i]));
 	if (work.count > WORK_NAMED_MAX)
 		strlist_add(losses, "more work that 'fumehood changes' lists");
+}
+
+/* A phrase stays the same when a listed file is changed further, but the journal grows. */
+static struct digest stamp_losses(const struct session *session, bool is_migrated,
+				  struct strlist *losses)
+{
+	struct stat journal = { 0 };
+	scoped_buffer text = { 0 };
+
+	file_stat_beneath(session->dir, JOURNAL_FILE, &journal);
+	buffer_printf(&text, "%jd", (intmax_t)journal.st_size);
+	list_losses(session, is_migrated, losses);
+	for (size_t i = 0; i < losses->count; i++)
+		buffer_printf(&text, "\n%s", losses->items[i]);
+	return hash_bytes(text.data, text.length);
+}
+
+struct digest gc_list_losses(const struct session *session, struct strlist *losses)
+{
+	struct error unused;
+
+	return stamp_losses(session, migrate_session(session, &unused) == 0, losses);
+}
+
+/* It does not migrate, because that needs the locks that the caller holds. */
+static int check_unchanged(const struct session *session, const char *listed, struct error *err)
+{
+	scoped_strlist losses = { 0 };
+
+	if (!session_keep_from_running(session))
+		return error_set(err, "session %s is running; end it with 'fumehood stop -s %s'",
+				 session->id, session->id);
+	if (text_equal(stamp_losses(session, setup_record_exists(session), &losses).hex, listed) ||
+	    access(session->path, F_OK) < 0)
+		return 0;
+	return error_set(err,
+			 "session %s has changed meanwhile, so it is kept; discard it again to see "
+			 "what it has now",
+			 session->id);
 }
 
 static int add_size(void *context, const struct tree_entry *entry, struct error *err UNUSED)
@@ -173,7 +214,7 @@ uint64_t gc_disk_bytes(const struct session *session)
 	return bytes;
 }
 
-int gc_discard(struct session *session, struct error *err)
+int gc_discard(struct session *session, const char *listed, struct error *err)
 {
 	scoped_sync_lock lock = { 0 };
 
@@ -181,7 +222,8 @@ int gc_discard(struct session *session, struct error *err)
 	if (!session->is_damaged && (sync_lock_take(&lock, session, FOR_EXPORT, err) < 0 ||
 				     recover_export(session, err) == RECOVERY_FAILED))
 		return -1;
-	if (session_remove(session, err) < 0)
+	if ((listed && check_unchanged(session, listed, err) < 0) ||
+	    session_remove(session, err) < 0)
 		return -1;
 	sync_lock_release(&lock);
 	snapshot_collect();
@@ -344,14 +386,15 @@ void gc_prune(int days)
 	for (size_t i = 0; i < list.count; i++) {
 		scoped_session *session = NULL;
 		scoped_strlist losses = { 0 };
+		struct digest listed;
 
 		if (session_open(&session, list.items[i]->id, &err) < 0 ||
 		    age_in_days(session->dir, JOURNAL_FILE, session->created) < days ||
 		    session_is_running(session))
 			continue;
-		gc_list_losses(session, &losses);
+		listed = gc_list_losses(session, &losses);
 		if (!losses.count)
-			gc_discard(session, &err);
+			gc_discard(session, listed.hex, &err);
 	}
 	prune_packs(days);
 }

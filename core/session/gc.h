@@ -3,6 +3,7 @@
 #define CORE_SESSION_GC_H
 
 #include "core/store/session.h"
+#include "core/util/hash.h"
 
 /* Finishes or rolls back every interrupted export, and adds an unescaped note about each. */
 void gc_recover(struct strlist *notes);
@@ -10,12 +11,16 @@ void gc_recover(struct strlist *notes);
 long gc_count_changes(const struct session *);
 /*
  * Lists what deleting the session would lose, as unescaped phrases that follow "it has". Anything
- * that cannot be examined counts as a loss.
+ * that cannot be examined counts as a loss. Returns a stamp of what it found, for gc_discard.
  */
-void gc_list_losses(const struct session *, struct strlist *losses);
+struct digest gc_list_losses(const struct session *, struct strlist *losses);
 uint64_t gc_disk_bytes(const struct session *);
 
-int gc_discard(struct session *, struct error *); /* Waits for an export that is under way. */
+/*
+ * Waits for an export that is under way. Unless `listed` is NULL, it keeps a session that has
+ * changed since gc_list_losses returned that stamp.
+ */
+int gc_discard(struct session *, const char *listed, struct error *);
 /* Removes unused snapshots and the remains of interrupted commands. Each failure adds a note. */
 void gc_collect(struct strlist *notes);
 /* At most once a day, discards the sessions that have been unused for `days` and hold no work. */

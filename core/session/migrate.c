@@ -492,12 +492,11 @@ int migrate_logins(int sessions, const char *id, struct error *err)
 		       : 0;
 }
 
-int migrate_session(const struct session *session, struct error *err)
+static int migrate(const struct session *session, struct error *err)
 {
 	int result = 0;
 
-	if (session->pack || session->is_damaged || setup_record_exists(session) ||
-	    session_lock(session, SESSION_RUNNING, false, err) < 0)
+	if (setup_record_exists(session) || session_lock(session, SESSION_RUNNING, false, err) < 0)
 		return 0;
 	if (!setup_record_exists(session) &&
 	    faccessat(session->dir, DRAFT "/" VERIFIED, F_OK, 0) < 0 &&
@@ -508,5 +507,20 @@ int migrate_session(const struct session *session, struct error *err)
 		  upgrade_marks(session, err) < 0))
 		result = error_wrap(err, "finish the upgrade of session %s", session->id);
 	session_unlock(session, SESSION_RUNNING);
+	return result;
+}
+
+int migrate_session(const struct session *session, struct error *err)
+{
+	int result;
+
+	if (session->pack || session->is_damaged ||
+	    (setup_record_exists(session) &&
+	     !session_is_locked_elsewhere(session, SESSION_UPGRADE)))
+		return 0;
+	if (session_lock(session, SESSION_UPGRADE, true, err) < 0)
+		return -1;
+	result = migrate(session, err);
+	session_unlock(session, SESSION_UPGRADE);
 	return result;
 }

@@ -6,7 +6,7 @@
 
 /*
  * Does nothing if the session is up to date or running. The session is changed only after the
- * upgraded copy has been verified.
+ * upgraded copy has been verified. It waits for an upgrade that is under way.
  */
 int migrate_session(const struct session *, struct error *);
 /* Removes the real tokens from such a session's home directory. Repeated calls are cheap. */

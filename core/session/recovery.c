@@ -206,7 +206,7 @@ static bool is_intact(const struct session *session)
 	return session->ended && verify_session(&found, session, &ignored) == 0 && !found.problem;
 }
 
-int recovery_run(struct session *session, char **message, struct error *err)
+static int recover_from_reboot(struct session *session, struct strlist *notes, struct error *err)
 {
 	scoped_free char *marked = file_read_link(session->dir, BOOT_LINK);
 	scoped_free char *now = marked ? process_boot_id() : NULL;
@@ -224,8 +224,23 @@ int recovery_run(struct session *session, char **message, struct error *err)
 					   .notice = { .power_cut = true, .message = text.data }),
 				  err) < 0)
 			return -1;
-		*message = buffer_take(&text);
+		strlist_adopt(notes, buffer_take(&text));
 	}
 	unlinkat(session->dir, BOOT_LINK, 0);
+	return 0;
+}
+
+int recovery_prepare(struct session *session, bool needs_files, struct strlist *notes,
+		     struct error *err)
+{
+	const char *outcome;
+
+	if (recover_from_reboot(session, notes, err) < 0)
+		return -1;
+	if (migrate_session(session, err) < 0 || view_recover(session, &outcome, err) < 0)
+		return needs_files ? -1 : 0;
+	if (outcome)
+		strlist_adopt(notes, xasprintf("an interrupted change to the jail's files was %s",
+					       outcome));
 	return 0;
 }

@@ -7,9 +7,10 @@
 /* Records the current boot id. Call it before a run writes anything. */
 int recovery_mark(const struct session *, struct error *);
 /*
- * Repairs the session only if the machine has rebooted since. The caller frees *message, which says
- * what was done.
+ * Makes a session fit to use: repairs it if the machine has rebooted since, migrates it, and
+ * finishes an interrupted change to its files. Each repair adds an unescaped note. A session that
+ * fails the last two steps still has a readable journal, so that is an error only if `needs_files`.
  */
-int recovery_run(struct session *, char **message, struct error *);
+int recovery_prepare(struct session *, bool needs_files, struct strlist *notes, struct error *);
 
 #endif

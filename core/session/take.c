@@ -3,6 +3,7 @@
 #include "core/review/export.h"
 #include "core/review/marks.h"
 #include "core/review/merge.h"
+#include "core/session/recovery.h"
 #include "core/session/take_secrets.h"
 #include "core/session/view.h"
 #include "core/store/blob.h"
@@ -432,6 +433,8 @@ int take_run(struct take *take, struct error *err)
 	scoped(taking_free) struct taking self = { .take = take };
 
 	if (comparison_open(&self.now, take->ids[0], take->ids[1], err) < 0 ||
+	    recovery_prepare(self.now.sessions[0], true, &self.now.notices, err) < 0 ||
+	    recovery_prepare(self.now.sessions[1], true, &self.now.notices, err) < 0 ||
 	    lock_all(&self, err) < 0 || comparison_scan(&self.now, err) < 0 ||
 	    open_ends(&self, err) < 0)
 		return error_wrap(err, "nothing was taken");

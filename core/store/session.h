@@ -66,7 +66,8 @@ enum session_lock {
 	SESSION_CHECKPOINTS, /* Held while a checkpoint is added. */
 	/* Held by the supervisor until its overlays are unmounted, just after the session ends. */
 	SESSION_MOUNTS,
-	SESSION_OWNER, /* Held by the client that will remove a temporary session. */
+	SESSION_OWNER,	 /* Held by the client that will remove a temporary session. */
+	SESSION_UPGRADE, /* Held while a session of format 1 is migrated. */
 };
 
 /* The new session is not listed until it is saved. name may be NULL. */

@@ -338,6 +338,14 @@ void consoles_describe(const struct consoles *all, struct start_event *start)
 	start->headless = !all->first_command->terminal;
 }
 
+char *consoles_tail(struct consoles *all, int64_t *offset)
+{
+	char *tail = console_tape_tail(&all->first_command->tape);
+
+	*offset = console_tape_size(&all->first_command->tape);
+	return tail;
+}
+
 void consoles_drain(struct consoles *all)
 {
 	while (all->list != all->first_command)

@@ -42,6 +42,8 @@ void consoles_attach(struct consoles *, struct peer *, struct winsize); /* To th
 /* Queues one bracketed paste for the first command. Fails if that would take it for typing. */
 int consoles_paste(struct consoles *, const char *text, struct error *);
 int consoles_terminal(const struct consoles *); /* The first command's pty master, or -1. */
+/* The first command's console_tape_tail, and the size of the recording that it follows. */
+char *consoles_tail(struct consoles *, int64_t *offset);
 void consoles_describe(const struct consoles *, struct start_event *);
 void consoles_journal_grew(struct consoles *); /* Tells the attached clients, after a moment. */
 void consoles_end(struct consoles *, int command, int status); /* Not for the first command. */

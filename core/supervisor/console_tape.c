@@ -3,6 +3,7 @@
 #include "core/util/loop.h"
 
 #define RECORDING_BYTES_MAX (1LL << 30)
+#define TAIL_BYTES_MAX (256 << 10)
 #define REDACT_AFTER_MS 20
 
 void console_tape_close(struct console_tape *tape)
@@ -77,6 +78,21 @@ void console_tape_peek(const struct console_tape *tape,
 {
 	if (tape->recording)
 		cast_redactor_peek(tape->redactor, show, context);
+}
+
+static void add_line(void *lines, const struct cast_event *event)
+{
+	cast_add_line(lines, event, false);
+}
+
+char *console_tape_tail(struct console_tape *tape)
+{
+	scoped_buffer lines = { 0 };
+
+	console_tape_flush(tape);
+	if (tape->recording && tape->unrecorded <= TAIL_BYTES_MAX)
+		cast_redactor_peek_masked(tape->redactor, add_line, &lines);
+	return lines.length && lines.length <= TAIL_BYTES_MAX ? buffer_take(&lines) : NULL;
 }
 
 int console_tape_open(struct console_tape *tape, struct console_tape_spec spec,

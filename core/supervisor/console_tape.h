@@ -39,6 +39,9 @@ void console_tape_flush(
 /* Shows the events that are not recorded yet. */
 void console_tape_peek(const struct console_tape *,
 		       void (*show)(void *context, const struct cast_event *), void *context);
+/* Returns those events, masked, as lines of a recording. To free. NULL if there are none or many.
+ */
+char *console_tape_tail(struct console_tape *);
 off_t console_tape_size(const struct console_tape *);
 void console_tape_close(struct console_tape *);
 

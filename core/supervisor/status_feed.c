@@ -8,6 +8,7 @@
 #include "core/util/loop.h"
 
 #define COALESCE_MS 100
+#define QUIET_MS 500
 #define RECHECK_MIN_MS 250
 #define PROMPTS_BYTES_MAX (1 << 20)
 
@@ -20,6 +21,7 @@ struct status_feed {
 	struct activity activity;
 	/* The first follows a sign of life. The second runs only while the session works. */
 	struct event *soon, *recheck;
+	struct event *quiet; /* It follows the last output. */
 	int64_t last_sign_ms;
 	bool prompts_changed;
 };
@@ -87,6 +89,18 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	update(context);
 }
 
+/* The recording holds back what may yet become a secret, but a preview has to show the screen. */
+static void on_quiet(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct status_feed *self = context;
+	int64_t offset;
+	scoped_free char *tail = consoles_tail(self->targets->consoles, &offset);
+
+	schema_set_text(&self->status.tail, tail);
+	self->status.tail_offset = tail ? offset : 0;
+	control_publish(self->control, &self->status);
+}
+
 static int64_t note_sign(struct status_feed *self)
 {
 	loop_soon(self->soon, COALESCE_MS);
@@ -137,10 +151,13 @@ void status_feed_note_event(struct status_feed *self, const struct journal_event
 void status_feed_note_stream(struct status_feed *self, enum frame_type stream, const char *data,
 			     size_t length)
 {
-	if (stream == FRAME_INPUT)
+	if (stream == FRAME_INPUT) {
 		activity_note_input(&self->activity, data, length, note_sign(self));
-	else
-		activity_note_output(&self->activity, data, length, note_sign(self));
+		return;
+	}
+	activity_note_output(&self->activity, data, length, note_sign(self));
+	event_del(self->quiet);
+	loop_soon(self->quiet, QUIET_MS);
 }
 
 struct status_feed *status_feed_new(struct event_base *loop, struct control *control,
@@ -154,7 +171,8 @@ struct status_feed *status_feed_new(struct event_base *loop, struct control *con
 				      redactor,
 				      session_dir,
 				      .soon = evtimer_new(loop, on_timer, self),
-				      .recheck = evtimer_new(loop, on_timer, self) };
+				      .recheck = evtimer_new(loop, on_timer, self),
+				      .quiet = evtimer_new(loop, on_quiet, self) };
 	control_on_subscriber(control, update, self);
 	tally_load(&self->status.tally, session_dir);
 	return self;

@@ -1,9 +1,14 @@
 #include "core/util/progress.h"
 
+#include <errno.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include "core/util/clock.h"
 
 #define QUIET_MS 400
 #define PERIOD_MS 100
+#define LOCK_RETRY_US 5000
 
 static _Thread_local struct {
 	progress_fn *callback;
@@ -36,4 +41,19 @@ void progress_cancel(void)
 bool progress_is_cancelled(void)
 {
 	return listener.is_cancelled;
+}
+
+int progress_flock(int fd, const char *what)
+{
+	while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+		if (errno != EAGAIN && errno != EINTR)
+			return -1;
+		progress_report(what, 0, 0);
+		if (progress_is_cancelled()) {
+			errno = ECANCELED;
+			return -1;
+		}
+		usleep(LOCK_RETRY_US);
+	}
+	return 0;
 }

@@ -21,4 +21,8 @@ void progress_report(const char *what, uint64_t done, uint64_t total);
 void progress_cancel(void);
 bool progress_is_cancelled(void);
 
+#define PROGRESS_WAITING "waiting for " /* The report of a wait for a lock starts with this. */
+/* Takes an exclusive flock, and reports while it waits. Sets errno, to ECANCELED if cancelled. */
+int progress_flock(int fd, const char *what);
+
 #endif

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "core/util/memory.h"
@@ -18,6 +19,7 @@ struct worker_job {
 	void *context;
 	int report; /* The pipe to the loop, or -1. */
 	pthread_t thread;
+	bool has_thread;
 };
 
 /* Only the loop's thread touches this. A finished thread writes its job's address to the pipe. */
@@ -26,7 +28,10 @@ struct workers {
 	int running, threads;
 	int pipe[2];
 	struct event *finished;
+	void (*discard)(void *); /* Set once they are abandoned. */
 };
+
+static atomic_int abandoned_count;
 
 static void *run_job(void *context)
 {
@@ -38,16 +43,21 @@ static void *run_job(void *context)
 	return NULL;
 }
 
-static bool start_thread(struct worker_job *job)
+static bool start_without_signals(pthread_t *thread, void *(*run)(void *), void *context)
 {
 	sigset_t all, old;
 	bool started;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	started = pthread_create(&job->thread, NULL, run_job, job) == 0;
+	started = pthread_create(thread, NULL, run, context) == 0;
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return started;
+}
+
+static bool start_thread(struct worker_job *job)
+{
+	return start_without_signals(&job->thread, run_job, job);
 }
 
 static void start_waiting(struct workers *workers)
@@ -57,10 +67,9 @@ static void start_waiting(struct workers *workers)
 	while (workers->running < workers->threads && (job = TAILQ_FIRST(&workers->waiting))) {
 		TAILQ_REMOVE(&workers->waiting, job, link);
 		workers->running++;
-		if (!start_thread(job)) {
-			job->thread = pthread_self();
+		job->has_thread = start_thread(job);
+		if (!job->has_thread)
 			run_job(job);
-		}
 	}
 }
 
@@ -73,10 +82,10 @@ static void on_finished(evutil_socket_t fd, short what UNUSED, void *context)
 	if (TEMP_FAILURE_RETRY(read(fd, &address, sizeof(address))) != sizeof(address))
 		abort();
 	job = address;
-	if (!pthread_equal(job->thread, pthread_self()))
+	if (job->has_thread)
 		pthread_join(job->thread, NULL);
 	workers->running--;
-	job->done(job->context);
+	(workers->discard ?: job->done)(job->context);
 	free(job);
 	start_waiting(workers);
 }
@@ -115,10 +124,45 @@ void workers_free(struct workers *workers)
 		return;
 	while (workers->running)
 		on_finished(workers->pipe[0], EV_READ, workers);
-	event_free(workers->finished);
+	if (workers->finished)
+		event_free(workers->finished);
 	close(workers->pipe[0]);
 	close(workers->pipe[1]);
 	free(workers);
+}
+
+static void *reap(void *workers)
+{
+	workers_free(workers);
+	abandoned_count--;
+	return NULL;
+}
+
+void workers_abandon(struct workers *workers, void (*discard)(void *))
+{
+	struct worker_job *job;
+	pthread_t reaper;
+
+	if (!workers)
+		return;
+	while ((job = TAILQ_FIRST(&workers->waiting))) {
+		TAILQ_REMOVE(&workers->waiting, job, link);
+		discard(job->context);
+		free(job);
+	}
+	event_free(workers->finished);
+	workers->finished = NULL;
+	workers->discard = discard;
+	abandoned_count++;
+	if (workers->running && start_without_signals(&reaper, reap, workers))
+		pthread_detach(reaper);
+	else
+		reap(workers);
+}
+
+bool workers_abandoned_job_runs(void)
+{
+	return abandoned_count > 0;
 }
 
 void workers_spread(size_t count, size_t share, void (*work)(void *), void *context)

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.e2e.test_concurrent_applies import workspace_locked
 from tests.e2e.test_review import LINES
 from tests.harness import FUMEHOOD, snapshot, until
 
@@ -153,13 +154,25 @@ def test_the_screen_takes_hunks_both_ways_unless_a_side_has_changed(box):
     terminal.see("nothing was taken", "has changed since")
     assert changed_lines(box("diff", "-s", "one").stdout) == ["-line 2", "+first idea"]
 
-    terminal = box.terminal("fumehood review -s one --compare two")
+    terminal = box.terminal("fumehood review -s one --compare two", size=(80, 24))
     terminal.see("late idea", "hunk 1 of 3")
     terminal.press("|", "a", "]", "b", "w")
     terminal.see("Take these hunks?")
     terminal.settle()
+    with workspace_locked(box):
+        terminal.press("y")
+        terminal.see(" working", absent=["Take these"])
+        terminal.press("q")
+        terminal.see("nothing was taken")
+    terminal.settle()
+    terminal.press("Escape")
+    terminal.see("1 from A, 1 from B", absent=["nothing was taken"])
+    terminal.press("w")
+    terminal.see("Take these hunks?")
+    terminal.settle()
     terminal.press("y")
-    terminal.see("Took 1 hunk into one", "1 hunk into two", "hunk 1 of 1")
+    screen = terminal.see("Took 1 hunk into one", "1 hunk into two", "hunk 1 of 1")
+    assert len(re.findall(r"checkpoint\s+\d", screen)) == 2
     assert changed_lines(box("compare", "one", "two").stdout) == ["-line 15", "+late idea"]
     terminal.press("Escape")
     terminal.see("Review", "+first idea", "+second idea")
@@ -239,3 +252,19 @@ def test_a_secret_is_not_taken_into_a_session_that_does_not_know_it(box):
         assert "session two does not know" in refusal and only not in refusal
     box("compare", "one", "two", "--take", "A", "shared")
     assert {path: change["flags"] for path, change in changes(box, "two").items()} == {"shared": ["secret"]}
+
+
+def test_a_session_picked_for_a_comparison_is_recovered_first(box):
+    attempt(box, "cut", "seq 20000 >first; seq 500000 520000 >second")
+    directory = box.directory()
+    attempt(box, "other", "true")
+    terminal = box.terminal("fumehood review -s other")
+    terminal.see("Review")
+    terminal.press("=")
+    terminal.see("Compare with", "cut")
+    chunks = directory / "blobs/chunks"
+    chunks.write_bytes(chunks.read_bytes()[:-1000] + bytes(1000))
+    (directory / "boot").unlink(missing_ok=True)
+    (directory / "boot").symlink_to("an earlier boot")
+    terminal.press("Enter")
+    terminal.see("the machine went down")

@@ -1,5 +1,6 @@
 """The dashboard, and moving between sessions, with real sessions in tmux."""
 
+import fcntl
 import os
 import re
 import signal
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.test_concurrent_applies import workspace_locked
 from tests.harness import PATIENCE, PREFIX, until
 
 SIZES = pytest.mark.parametrize("size", [(80, 24), (160, 45)], ids=["80x24", "160x45"])
@@ -80,7 +82,7 @@ def test_five_sessions_of_which_one_is_killed_and_one_suspended(box, size):
     see_row(terminal, "busy", "working")
 
     os.kill(supervisor(box, "victim"), signal.SIGKILL)
-    see_row(terminal, "victim", "crashed")
+    see_row(terminal, "victim", "interrupted")
     os.kill(supervisor(box, "busy"), signal.SIGSTOP)
     see_row(terminal, "busy", "not responding", "▌")
     assert list(rows(terminal)) == order
@@ -267,3 +269,71 @@ def test_detaching_from_a_hung_session_is_not_held_up(box):
     os.kill(supervisor(box, "mine"), signal.SIGSTOP)
     terminal.press(PREFIX, "d")
     terminal.see("does not respond", "[status 0]", patience=min(PATIENCE, 25))
+
+
+def test_a_discard_keeps_work_that_its_question_did_not_list(box):
+    box.sh("echo one >b", "--name", "work")
+    terminal = box.terminal("fumehood", (80, 24))
+    see_row(terminal, "work", "finished")
+    terminal.press("D")
+    terminal.see("It has 1 changed file")
+    box.sh("echo two >b", "-s", "work", verb="resume")
+    terminal.press("y")
+    terminal.see("has changed meanwhile")
+    terminal.settle()
+    terminal.press("Escape")
+
+    terminal.see(absent=["has changed meanwhile"])
+    terminal.press("D")
+    terminal.see("It has 1 changed file")
+    upper = box.directory() / "upper"
+    with workspace_locked(box):
+        terminal.press("y")
+        terminal.see("Discarding work")
+        (upper / "late").write_text("work")
+    terminal.see("has changed meanwhile")
+    terminal.settle()
+    terminal.press("Escape")
+    terminal.see(absent=["has changed meanwhile"])
+    terminal.press("D")
+    terminal.see("It has 2 changed files")
+    terminal.press("y")
+    terminal.see("Discarded work")
+
+
+def test_leaving_does_not_wait_for_a_session_that_is_being_read(box):
+    box.sh("echo one >b", "--name", "stuck")
+    directory = box.directory()
+    (directory / "change-count.json").unlink(missing_ok=True)
+    lock = os.open(directory, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    terminal = box.terminal("fumehood", (80, 24))
+    see_row(terminal, "stuck")
+    terminal.press("D")
+    terminal.see("Examining stuck")
+    terminal.press("q")
+    terminal.see("[status 0]")
+    os.close(lock)
+
+
+def test_a_conflict_a_quiet_screen_and_a_new_fork_are_shown_as_they_are(box):
+    box.sh("echo theirs >a.txt", "--name", "done")
+    box("fork", "--name", "copy")
+    secret = "ghp_" + "Zq8Lm3Vx7Rt1Kp5Wn9Bc2Hd6Fg0Js4YuAe7T"
+    box.write({"token": secret})
+    leave_running(
+        box, "idle", 'echo mine >a.txt; printf "x=1 %s to close" $(cat token); read line; echo more; git push'
+    )
+    box("apply", "-s", "done", "--all")
+    terminal = box.terminal("fumehood", (80, 24))
+    see_row(terminal, "idle", "waiting, conflict")
+    terminal.see("1 conflict with your workspace", f"│ x=1 {'*' * len(secret)} to close")
+    assert "[1 conflict]" in box("list").stdout
+    typist = box.terminal("fumehood attach -s idle", (80, 24))
+    typist.see("to close")
+    typist.press("Enter")
+    select(terminal, "copy")
+    see_row(terminal, "copy", "not started")
+    screen = terminal.see("OTHER SESSION", "are deleted after", absent=["exit 0"])
+    assert screen.count("are deleted after") == 1
+    assert "not started" in box("list").stdout

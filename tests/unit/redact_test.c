@@ -450,6 +450,38 @@ TEST(an_unfinished_line_waits_only_within_a_bound)
 	cast_redactor_free(cast);
 }
 
+static void collect_peeked(void *out, const struct cast_event *event)
+{
+	collect(out, event, NULL);
+}
+
+TEST(a_masked_peek_shows_what_an_end_would_record_and_changes_nothing)
+{
+	static const char output[] =
+		"a=1 " PLAIN_KNOWN "\r\n" TOKEN " x\r\n$ PGPASSWORD=pq\bw1 psql\r\n" KEY_START;
+	scoped_redactor *redactor = new_redactor();
+	scoped_free char *whole = recorded(redactor, output, 1);
+	scoped_buffer out = { 0 };
+	struct cast_redactor *cast = cast_redactor_new(
+		redactor, (struct cast_sink){ collect, .context = &out, .columns = 80 });
+	struct error err;
+
+	for (size_t at = 0; output[at]; at++) {
+		scoped_free char *start = xstrndup(output, at + 1);
+		scoped_free char *ended = recorded(redactor, start, 1);
+		scoped_buffer shown = { 0 };
+
+		cast_redactor_add(cast, &(struct cast_event){ 0, 'o', output + at, 1 }, &err);
+		cast_redactor_flush(cast, false, &err);
+		buffer_add_text(&shown, buffer_text(&out));
+		cast_redactor_peek_masked(cast, collect_peeked, &shown);
+		assert_string_equal(buffer_text(&shown), ended);
+	}
+	cast_redactor_flush(cast, true, &err);
+	assert_string_equal(out.data, whole);
+	cast_redactor_free(cast);
+}
+
 TEST(the_terminal_keeps_what_is_no_secret)
 {
 	static const char *const cases[][2] = {
@@ -609,5 +641,6 @@ RUN(CASE(a_weak_password_is_masked_only_with_its_name), CASE(an_event_is_masked_
     CASE(a_fragment_of_a_known_value_hides_no_other_text),
     CASE(a_fragment_is_still_found_after_the_index_has_grown),
     CASE(a_password_is_masked_as_its_line_displays_it), CASE(the_terminal_keeps_what_is_no_secret),
+    CASE(a_masked_peek_shows_what_an_end_would_record_and_changes_nothing),
     CASE(dotenv_values_are_read_as_each_library_reads_them),
     CASE(few_variables_of_the_environment_are_secrets))

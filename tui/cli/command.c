@@ -1,9 +1,7 @@
 #include "tui/cli/command.h"
 
 #include "core/pack/unpacked.h"
-#include "core/session/migrate.h"
 #include "core/session/recovery.h"
-#include "core/session/view.h"
 #include "core/store/directories.h"
 #include "core/store/parts.h"
 #include "core/store/relocation.h"
@@ -292,9 +290,9 @@ static int find_session(struct invocation *call, bool changing, struct error *er
 int cli_open_session(struct invocation *call, bool changing, struct error *err)
 {
 	unsigned int flags = call->command->flags;
-	scoped_free char *recovered = NULL;
+	scoped_strlist notes = { 0 };
 	struct session *session;
-	const char *outcome;
+	int result;
 
 	if (flags & OPENS_DAMAGED && !cli_names_pack(call) &&
 	    session_open_damaged(&call->session, cli_value(call, "session")))
@@ -314,16 +312,9 @@ int cli_open_session(struct invocation *call, bool changing, struct error *err)
 		return flags & VERIFIES_PACK ? verify_pack(session, err) : 0;
 	if (flags & MARKS_USED || (flags & MARKS_USED_IF_RUNNING && session_is_running(session)))
 		session_set_used(session, clock_now());
-	if (recovery_run(session, &recovered, err) < 0)
-		return -1;
-	if (recovered)
-		say("%s", recovered);
-	/* A failed migration, as when the workspace is gone, still leaves the journal readable. */
-	if (migrate_session(session, err) < 0 || view_recover(session, &outcome, err) < 0)
-		return flags & NEEDS_WORKSPACE ? -1 : 0;
-	if (outcome)
-		say("an interrupted change to the jail's files was %s", outcome);
-	return 0;
+	result = recovery_prepare(session, flags & NEEDS_WORKSPACE, &notes, err);
+	say_each("", &notes);
+	return result;
 }
 
 int cli_open_named(struct invocation *call, const char *selector, struct error *err)

@@ -58,6 +58,7 @@ static json_t *to_json(const struct live_session *live, uint64_t disk_bytes)
 	field_set_flag(object, "needs_user", status_needs_user(status));
 	field_set_text(object, "task", tally->task);
 	field_set_text(object, "why_behind", tally->behind);
+	field_set_number(object, "conflicts", tally->conflicts);
 	json_object_set_new(object, "added", number_or_null(changes->is_known, changes->added));
 	json_object_set_new(object, "removed", number_or_null(changes->is_known, changes->removed));
 	field_set_number(object, "alerts", tally->alerts);
@@ -72,9 +73,13 @@ static json_t *to_json(const struct live_session *live, uint64_t disk_bytes)
 	return object;
 }
 
-static void add_state(struct buffer *out, const struct session_status *status)
+static void add_state(struct buffer *out, const struct live_session *live)
 {
-	if (status->state == STATE_VERDICT)
+	const struct session_status *status = &live->status;
+
+	if (live_is_unstarted(live))
+		buffer_add_text(out, "not started");
+	else if (status->state == STATE_VERDICT)
 		buffer_printf(out, "%jd waiting", (intmax_t)status->waiting);
 	else if (status->state == STATE_INPUT)
 		buffer_add_text(out, "needs input");
@@ -90,19 +95,23 @@ static void add_row(struct buffer *out, const struct live_session *live, uint64_
 	const struct session *session = live->session;
 	const char *home = getenv("HOME");
 	const char *below_home = home && *home ? path_beneath(session->workspace, home) : NULL;
-	scoped_buffer command = { 0 }, state = { 0 }, changes = { 0 };
+	scoped_buffer command = { 0 }, state = { 0 }, changes = { 0 }, marks = { 0 };
+	size_t conflicts = (size_t)live->status.tally.conflicts;
 	char age[16], disk[8];
 
-	add_state(&state, &live->status);
+	add_state(&state, live);
+	if (live->status.tally.behind)
+		buffer_add_text(&marks, "[behind] ");
+	if (conflicts)
+		buffer_printf(&marks, "[%zu conflict%s] ", conflicts, plural(conflicts));
 	if (live->changes.is_known)
 		buffer_printf(&changes, "%jd", (intmax_t)live->changes.files);
 	quote_words(&command, session->argv.items, session->argv.count);
 	buffer_printf(out, "%s  %-14s  %4s  %7s  %5s  %s%s%s: %.*s%s", session->id, state.data,
 		      format_age(age, clock_now() - session->created), buffer_text(&changes),
-		      text_size(disk, disk_bytes), live->status.tally.behind ? "[behind] " : "",
-		      below_home ? "~/" : "", below_home ? below_home : session->workspace,
-		      COMMAND_MAX, buffer_text(&command),
-		      command.length > COMMAND_MAX ? "..." : "");
+		      text_size(disk, disk_bytes), buffer_text(&marks), below_home ? "~/" : "",
+		      below_home ? below_home : session->workspace, COMMAND_MAX,
+		      buffer_text(&command), command.length > COMMAND_MAX ? "..." : "");
 	if (session->name)
 		buffer_printf(out, "  (%s)", session->name);
 }

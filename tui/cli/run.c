@@ -103,19 +103,20 @@ static void report_unapplied(const struct session *session)
 }
 
 /* Another client may have discarded the session already. */
-static int discard_if_present(struct session *session, struct error *err)
+static int discard_if_present(struct session *session, const char *listed, struct error *err)
 {
-	return gc_discard(session, err) < 0 && err->code != ENOENT ? -1 : 0;
+	return gc_discard(session, listed, err) < 0 && err->code != ENOENT ? -1 : 0;
 }
 
 static int remove_session(const struct foreground *self, struct session *session, struct error *err)
 {
 	scoped_strlist losses = { 0 };
 	scoped_free char *text = NULL;
+	struct digest listed;
 
 	if (access(session->path, F_OK) < 0)
 		return 0;
-	gc_list_losses(session, &losses);
+	listed = gc_list_losses(session, &losses);
 	/* Ask only if the question is visible, and drop keys that were typed at the workbench. */
 	if (losses.count && self->interactive &&
 	    (self->hung_up || !isatty(STDERR_FILENO) || tcflush(STDIN_FILENO, TCIFLUSH) < 0 ||
@@ -124,7 +125,8 @@ static int remove_session(const struct foreground *self, struct session *session
 		    session->id);
 		return 0;
 	}
-	if (discard_if_present(session, err) < 0)
+	if (discard_if_present(session, losses.count && self->interactive ? listed.hex : NULL,
+			       err) < 0)
 		return -1;
 	text = discard_describe(&losses);
 	if (losses.count)
@@ -153,7 +155,7 @@ static int finish(const struct foreground *self, struct session *session,
 	if (*end->failure)
 		say("%s", end->failure);
 	if (self->is_new && outcome == LAUNCH_NOTHING_RAN && holds_nothing(session))
-		return discard_if_present(session, err) < 0 ? -1 : status;
+		return discard_if_present(session, NULL, err) < 0 ? -1 : status;
 	/* Keep the session for the denial in its journal, but do not make it the default. */
 	if (self->is_new && outcome == LAUNCH_DENIED)
 		session_set_used(session, 0);
@@ -443,12 +445,12 @@ const struct subcommand command_exec = {
 	.run = join,
 };
 
-static int confirm(const struct session *session, struct error *err)
+static int confirm(const struct session *session, struct digest *listed, struct error *err)
 {
 	scoped_strlist losses = { 0 };
 	scoped_free char *text = NULL;
 
-	gc_list_losses(session, &losses);
+	*listed = gc_list_losses(session, &losses);
 	if (!losses.count)
 		return 0;
 	if (isatty(STDIN_FILENO))
@@ -461,10 +463,13 @@ static int confirm(const struct session *session, struct error *err)
 
 static int discard(struct invocation *call, struct error *err)
 {
+	bool asks = !cli_flag(call, "yes");
+	struct digest listed = { 0 };
+
 	if (cli_open_session(call, true, err) < 0 ||
-	    (!cli_flag(call, "yes") && !session_is_running(call->session) &&
-	     confirm(call->session, err) < 0) ||
-	    gc_discard(call->session, err) < 0)
+	    (asks && !session_is_running(call->session) &&
+	     confirm(call->session, &listed, err) < 0) ||
+	    gc_discard(call->session, asks ? listed.hex : NULL, err) < 0)
 		return -1;
 	say("discarded session %s", call->session->id);
 	return 0;

@@ -3,6 +3,26 @@
 #include "core/event/recording.h"
 #include "core/util/file.h"
 
+static void play(struct playback *self, const struct cast_event *event)
+{
+	int columns, rows;
+
+	if (event->code == 'o')
+		emulator_feed(self->emulator, event->text, event->length);
+	else if (!self->keeps_size && cast_size(event, &columns, &rows))
+		emulator_resize(self->emulator, columns, rows);
+}
+
+void playback_add(struct playback *self, const char *lines)
+{
+	scoped_buffer text = { 0 };
+	struct cast_event event;
+
+	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+		if (cast_parse(&event, &text, lines, (size_t)(end - lines)))
+			play(self, &event);
+}
+
 int playback_run(struct playback *self, off_t to, struct error *err)
 {
 	static const char *const size_or_mode[] = { ",\"r\",", "[?", "[>", "[<", "[=", NULL };
@@ -13,7 +33,7 @@ int playback_run(struct playback *self, off_t to, struct error *err)
 	struct cast_event event;
 	const char *line;
 	size_t length;
-	int more = 1, columns, rows;
+	int more = 1;
 
 	if (lines.fd < 0 || lseek(lines.fd, self->at, SEEK_SET) < 0)
 		return error_errno(err, "open " RECORDING_FILE);
@@ -23,10 +43,7 @@ int playback_run(struct playback *self, off_t to, struct error *err)
 		if (!(emulator->modes_only ? cast_skim(&event, &text, line, length, size_or_mode)
 					   : cast_parse(&event, &text, line, length)))
 			continue;
-		if (event.code == 'o')
-			emulator_feed(emulator, event.text, event.length);
-		else if (!self->keeps_size && cast_size(&event, &columns, &rows))
-			emulator_resize(emulator, columns, rows);
+		play(self, &event);
 	}
 	emulator->modes_only = emulator->grid.bell = false;
 	buffer_free(&emulator->replies);

@@ -16,5 +16,6 @@ struct playback {
 };
 
 int playback_run(struct playback *, off_t to, struct error *); /* Plays lines that start before. */
+void playback_add(struct playback *, const char *lines); /* Plays lines that are not in the file. */
 
 #endif

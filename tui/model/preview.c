@@ -19,11 +19,13 @@ struct preview {
 	struct workers *worker;
 	char *wanted, *shown; /* Sessions' directories, or NULL. */
 	struct picture picture;
+	char *wanted_tail; /* As in the session's status. */
+	off_t tail_offset;
 	bool is_reading;
 	atomic_bool is_cancelled;
 
 	/* The worker owns these while it reads. */
-	char *reading;
+	char *reading, *tail;
 	struct playback playback;
 	off_t size;
 };
@@ -41,6 +43,8 @@ static void read_recording(void *context)
 		before = playback->at;
 		playback_run(playback, MIN(before + STEP_BYTES, self->size), &ignored);
 	}
+	if (self->tail && !self->is_cancelled)
+		playback_add(playback, self->tail);
 }
 
 static void take_picture(struct picture *picture, const struct emulator *emulator)
@@ -87,21 +91,28 @@ static void on_read(void *context)
 static void start_reading(struct preview *self)
 {
 	scoped_free char *path = self->wanted ? path_join(self->wanted, RECORDING_FILE) : NULL;
+	const char *tail;
 	struct stat status;
 	off_t size;
 
 	if (!path)
 		return;
 	size = lstat(path, &status) == 0 ? status.st_size : 0;
+	tail = size == self->tail_offset ? self->wanted_tail : NULL;
+	/* A tail cannot be taken out of the emulator, and may be masked further when it is
+	 * recorded. */
 	if (self->is_cancelled || !text_equal(self->reading, self->wanted) ||
-	    size < self->playback.at) {
+	    size < self->playback.at ||
+	    (self->tail && (size != self->size || !text_equal(tail, self->tail)))) {
 		free(self->reading);
 		emulator_free(self->playback.emulator);
 		self->reading = xstrdup(self->wanted);
 		self->playback = (struct playback){ .emulator = emulator_new(80, 24) };
-	} else if (size == self->size) {
+	} else if (size == self->size && (self->tail || !tail)) {
 		return;
 	}
+	free(self->tail);
+	self->tail = xstrdup_or_null(tail);
 	self->size = size;
 	self->is_cancelled = false;
 	self->is_reading = true;
@@ -115,10 +126,13 @@ int preview_new(struct preview **out, struct app *app, struct error *err)
 	return workers_new(&(*out)->worker, app->loop, 1, err);
 }
 
-void preview_follow(struct preview *self, const struct session *session)
+void preview_follow(struct preview *self, const struct live_session *live)
 {
 	free(self->wanted);
-	self->wanted = session ? xstrdup(session->path) : NULL;
+	free(self->wanted_tail);
+	self->wanted = live ? xstrdup(live->session->path) : NULL;
+	self->wanted_tail = live ? xstrdup_or_null(live->status.tail) : NULL;
+	self->tail_offset = live ? live->status.tail_offset : 0;
 	if (!self->is_reading)
 		start_reading(self);
 	else if (!text_equal(self->reading, self->wanted))
@@ -139,6 +153,7 @@ void preview_free(struct preview *self)
 	emulator_free(self->playback.emulator);
 	free(self->picture.cells);
 	free(self->reading);
+	free(self->tail);
 	free(self->shown);
 	free(self);
 }

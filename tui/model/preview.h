@@ -5,7 +5,7 @@
 #ifndef TUI_MODEL_PREVIEW_H
 #define TUI_MODEL_PREVIEW_H
 
-#include "core/store/session.h"
+#include "tui/model/sessions.h"
 #include "tui/terminal/grid.h"
 #include "tui/widgets/app.h"
 
@@ -24,7 +24,7 @@ struct preview;
 
 int preview_new(struct preview **out, struct app *, struct error *);
 /* Reads what is new, and redraws if there was any. Call it regularly. The session may be NULL. */
-void preview_follow(struct preview *, const struct session *);
+void preview_follow(struct preview *, const struct live_session *);
 /* Returns NULL until that session's recording has been read. */
 const struct picture *preview_picture(const struct preview *, const struct session *);
 void preview_free(struct preview *); /* Accepts NULL. */

@@ -71,10 +71,10 @@ static int perform(struct session_job *job, struct session *session)
 	case JOB_STOP:
 		return client_stop(session, &job->error);
 	case JOB_LIST_LOSSES:
-		gc_list_losses(session, &job->lines);
+		job->losses_stamp = gc_list_losses(session, &job->lines);
 		break;
 	case JOB_DISCARD:
-		return gc_discard(session, &job->error);
+		return gc_discard(session, *job->input.items, &job->error);
 	case JOB_FORK:
 		return make_fork(job, session);
 	case JOB_LIST_OVERLAPS:
@@ -112,7 +112,8 @@ int session_jobs_start(struct session_jobs *self, enum job_kind kind, const char
 	struct session_job **end = &self->first, *job;
 
 	for (; *end; end = &(*end)->next)
-		if ((*end)->kind == kind && kind != JOB_FORK && text_equal((*end)->id, id))
+		if ((*end)->kind == kind && kind != JOB_FORK && !(*end)->is_unwanted &&
+		    text_equal((*end)->id, id))
 			return error_set(err, "%s %s is still in progress", titles[kind],
 					 label ?: "");
 	if (!self->loop && !(self->loop = event_base_new()))
@@ -133,13 +134,17 @@ struct session_job *session_jobs_take_done(struct session_jobs *self)
 {
 	if (self->first && self->loop)
 		event_base_loop(self->loop, EVLOOP_NONBLOCK);
-	for (struct session_job **link = &self->first; *link; link = &(*link)->next) {
+	for (struct session_job **link = &self->first; *link;) {
 		struct session_job *job = *link;
 
-		if (job->is_done) {
-			*link = job->next;
-			return job;
+		if (!job->is_done) {
+			link = &job->next;
+			continue;
 		}
+		*link = job->next;
+		if (!job->is_unwanted)
+			return job;
+		session_job_free(job);
 	}
 	return NULL;
 }
@@ -148,16 +153,37 @@ void session_jobs_describe(const struct session_jobs *self, struct buffer *out)
 {
 	pthread_mutex_lock(&progress_lock);
 	for (const struct session_job *job = self->first; job; job = job->next)
-		if (!job->is_done && job->label)
+		if (!job->is_done && !job->is_unwanted && job->label)
 			buffer_printf(out, "%s%s %s...%s%s", out->length ? "  " : "",
 				      titles[job->kind], job->label, *job->progress ? " " : "",
 				      job->progress);
 	pthread_mutex_unlock(&progress_lock);
 }
 
+void session_jobs_leave(struct session_jobs *self)
+{
+	for (struct session_job *job = self->first; job; job = job->next)
+		job->is_unwanted = job->kind == JOB_LIST_LOSSES || job->kind == JOB_LIST_OVERLAPS ||
+				   job->kind == JOB_FLAG_OVERLAPS;
+}
+
+static void discard_job(void *job)
+{
+	session_job_free(job);
+}
+
 void session_jobs_wait(struct session_jobs *self)
 {
-	workers_free(self->workers);
+	for (const struct session_job *job = self->first; job; job = job->next)
+		while (!job->is_done && !job->is_unwanted)
+			event_base_loop(self->loop, EVLOOP_ONCE);
+	for (struct session_job **link = &self->first; *link;) {
+		if ((*link)->is_done)
+			link = &(*link)->next;
+		else
+			*link = (*link)->next;
+	}
+	workers_abandon(self->workers, discard_job);
 	if (self->loop)
 		event_base_free(self->loop);
 	self->workers = NULL;

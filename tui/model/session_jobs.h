@@ -13,8 +13,8 @@ enum job_kind {
 	JOB_UNPAUSE,
 	JOB_STOP,
 	JOB_LIST_LOSSES,
-	JOB_DISCARD,
-	JOB_FORK, /* Its input is the name, or empty. */
+	JOB_DISCARD, /* Its input is the stamp of the losses that the user has seen. */
+	JOB_FORK,    /* Its input is the name, or empty. */
 	JOB_LIST_OVERLAPS,
 	JOB_FLAG_OVERLAPS, /* Its input is the ids to flag. It has no id or label of its own. */
 };
@@ -33,11 +33,13 @@ struct session_job {
 	char *label; /* What the user calls the session. */
 	struct strlist input;
 	char progress[FORMAT_PROGRESS_MAX];
+	bool is_unwanted; /* Its result is dropped. */
 
 	bool is_done; /* The worker owns the remaining fields until this is set. */
 	int result;
 	struct error error;
 	struct strlist lines; /* The losses, or the fork's notices. */
+	struct digest losses_stamp;
 	char fork_id[SESSION_ID_LENGTH + 1];
 	struct overlaps overlaps;
 	struct overlap_flags flags;
@@ -57,7 +59,9 @@ int session_jobs_start(struct session_jobs *, enum job_kind, const char *id, con
 struct session_job *session_jobs_take_done(struct session_jobs *); /* Or NULL. Never blocks. */
 /* Appends "Forking NAME... PROGRESS" for each job that is under way. */
 void session_jobs_describe(const struct session_jobs *, struct buffer *);
-void session_jobs_wait(struct session_jobs *); /* Afterwards, every job is done. */
+/* Drops the results of the jobs that only read, because they will be outdated by the next visit. */
+void session_jobs_leave(struct session_jobs *);
+void session_jobs_wait(struct session_jobs *); /* For all but the jobs that were dropped. */
 void session_job_free(struct session_job *);
 
 #endif

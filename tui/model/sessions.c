@@ -288,11 +288,19 @@ static void read_details(void *context)
 	job->changes = change_count_of(session, job->tally.files_changed);
 }
 
+static void free_job(void *context)
+{
+	struct details_job *job = context;
+
+	schema_free(tally_schema(), &job->tally);
+	free(job);
+}
+
 static void start_job(struct sessions *);
 
 static void on_details(void *context)
 {
-	scoped_free struct details_job *job = context;
+	struct details_job *job = context;
 	struct sessions *self = job->owner;
 	struct entry *entry = table_get(&self->by_id, job->id);
 	int64_t now = clock_steady_ms();
@@ -309,7 +317,7 @@ static void on_details(void *context)
 		schema_copy(tally_schema(), &entry->live.status.tally, &job->tally);
 		entry->live.status.since = job->since;
 	}
-	schema_free(tally_schema(), &job->tally);
+	free_job(job);
 	self->job = NULL;
 	announce(self);
 	start_job(self);
@@ -419,7 +427,7 @@ void sessions_close(struct sessions *self)
 	if (!self)
 		return;
 	strlist_free(&self->wanted);
-	workers_free(self->worker);
+	workers_abandon(self->worker, free_job);
 	for (size_t i = 0; i < self->count; i++)
 		entry_free(self->entries[i]);
 	free(self->entries);

@@ -28,13 +28,19 @@ struct live_session {
 	bool is_connecting; /* Its supervisor has neither answered nor timed out yet. */
 };
 
+/* Whether it is a fork that has yet to run. */
+static inline bool live_is_unstarted(const struct live_session *live)
+{
+	return live->status.state == STATE_FINISHED && live->has_details && !live->status.tally.run;
+}
+
 /*
  * `changed` is called from the loop after any change, once for those that come together. It must
  * not close the list.
  */
 int sessions_open(struct sessions **out, struct event_base *, enum sessions_scope,
 		  void (*changed)(void *context), void *context, struct error *);
-void sessions_close(struct sessions *); /* Calls no callback. Accepts NULL. */
+void sessions_close(struct sessions *); /* Calls no callback, and never waits. Accepts NULL. */
 
 size_t sessions_count(const struct sessions *);
 const struct live_session *sessions_at(const struct sessions *, size_t index); /* Newest first. */

@@ -73,7 +73,7 @@ static void follow_preview(struct dashboard *self)
 {
 	const struct live_session *live = sessions_find(self->sessions, self->memory->selected);
 
-	preview_follow(self->preview, live ? live->session : NULL);
+	preview_follow(self->preview, live);
 }
 
 static void draw(struct ui_view *view, struct rect area)
@@ -203,6 +203,7 @@ static void release(struct ui_view *view)
 	struct dashboard *self = (struct dashboard *)view;
 
 	loop_drop(&self->tick);
+	session_jobs_leave(&self->memory->jobs);
 	preview_free(self->preview);
 	sessions_close(self->sessions);
 	table_free(&self->seen_running, NULL);

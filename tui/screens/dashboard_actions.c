@@ -19,20 +19,32 @@ static void start_job(struct dashboard *self, enum job_kind kind, const char *id
 		app_error(app, &err);
 }
 
+struct asked {
+	char id[SESSION_ID_LENGTH + 1];
+	struct digest losses_stamp; /* Only for a discard. */
+};
+
 static void on_confirmed(struct dialog *dialog, uint32_t key)
 {
+	const struct asked *asked = dialog->data;
+	scoped_strlist input = { 0 };
+
+	strlist_add(&input, asked->losses_stamp.hex);
 	if (key == 'y')
-		start_job(dialog->owner, (enum job_kind)dialog->id, dialog->data, NULL);
+		start_job(dialog->owner, (enum job_kind)dialog->id, asked->id, &input);
 }
 
 static struct dialog question(struct dashboard *self, const char *title, const char *yes,
 			      enum job_kind kind, const char *id)
 {
+	struct asked *asked = xcalloc(1, sizeof(*asked));
+
+	memcpy(asked->id, id, sizeof(asked->id));
 	return (struct dialog){ title,
 				.choices = { { 'y', yes }, { 'n', "no" } },
 				.chosen = on_confirmed,
 				.owner = self,
-				.data = xstrdup(id),
+				.data = asked,
 				.id = kind };
 }
 
@@ -61,6 +73,7 @@ static void ask_to_discard(struct dashboard *self, const struct session_job *job
 	struct dialog dialog =
 		question(self, "Discard this session?", "discard", JOB_DISCARD, job->id);
 
+	((struct asked *)dialog.data)->losses_stamp = job->losses_stamp;
 	page_add(&dialog.page, LOOK_TEXT, "Session %s and its journal will be deleted permanently.",
 		 job->label);
 	for (size_t i = 0; i < job->lines.count; i++)

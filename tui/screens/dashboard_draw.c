@@ -47,26 +47,35 @@ static const struct column {
 const char *dashboard_state(const struct live_session *live)
 {
 	const struct session_status *status = &live->status;
+	bool has_conflict = status->tally.conflicts > 0;
 
 	switch (status->state) {
 	case STATE_RUNNING:
 		return "running";
 	case STATE_WORKING:
-		return status->tally.behind ? "working, behind" : "working";
+		return has_conflict	      ? "working, conflict"
+		       : status->tally.behind ? "working, behind"
+					      : "working";
 	case STATE_VERDICT:
 		return "waiting for a verdict";
 	case STATE_INPUT:
-		return status->tally.behind ? "waiting, behind" : "waiting for input";
+		return has_conflict	      ? "waiting, conflict"
+		       : status->tally.behind ? "waiting, behind"
+					      : "waiting for input";
 	case STATE_PAUSED:
 		return status->paused_by_alert ? "paused by an alert" : "paused";
 	case STATE_NOT_RESPONDING:
 		return "not responding";
 	case STATE_FINISHED:
-		return status->tally.behind ? "finished, behind" : "finished";
+		if (live_is_unstarted(live))
+			return has_conflict ? "not started, conflict" : "not started";
+		return has_conflict	      ? "finished, conflict"
+		       : status->tally.behind ? "finished, behind"
+					      : "finished";
 	case STATE_INTERRUPTED:
 		break;
 	}
-	return "crashed";
+	return "interrupted";
 }
 
 static enum look state_look(const struct session_status *status)
@@ -74,7 +83,7 @@ static enum look state_look(const struct session_status *status)
 	if (status->state == STATE_NOT_RESPONDING || status->state == STATE_INTERRUPTED ||
 	    status->paused_by_alert)
 		return LOOK_DENIED;
-	if (status_needs_user(status) || status->state == STATE_PAUSED)
+	if (status_needs_user(status) || status->state == STATE_PAUSED || status->tally.conflicts)
 		return LOOK_WAITING;
 	return status->state == STATE_FINISHED ? LOOK_FAINT : LOOK_ALLOWED;
 }
@@ -233,7 +242,7 @@ static void draw_totals(struct row_writer *out, const struct live_session *live)
 		row_right(out, LOOK_REMOVED, 0, " -%jd ", (intmax_t)live->changes.removed);
 		row_right(out, LOOK_ADDED, 0, " +%jd", (intmax_t)live->changes.added);
 	}
-	if (live->status.state == STATE_FINISHED)
+	if (live->status.state == STATE_FINISHED && live->has_details && !live_is_unstarted(live))
 		row_right(out, LOOK_TEXT, 0, " exit %d ", live->session->status);
 }
 
@@ -269,6 +278,12 @@ static void draw_details(const struct canvas *canvas, struct rect *area,
 			out = start_detail(canvas, area, i ? "" : "Serves");
 		row_text(&out, LOOK_ALLOWED, port->address);
 		row_printf(&out, LOOK_FAINT, " (jail %d)  ", port->port);
+	}
+	if (status->tally.conflicts && area->height > 0) {
+		out = start_detail(canvas, area, "Sync");
+		row_printf(&out, LOOK_WARNING, "%jd conflict%s with your workspace",
+			   (intmax_t)status->tally.conflicts,
+			   plural((size_t)status->tally.conflicts));
 	}
 	if (status->tally.behind && area->height > 0) {
 		out = start_detail(canvas, area, "Behind");
@@ -368,12 +383,6 @@ void dashboard_draw(struct dashboard *self, struct rect area)
 		draw_welcome(self);
 	else if (below.height >= DETAILS_ROWS_MIN)
 		draw_selected(self, below, live);
-	/* The bar also hides the usual row for the status. */
-	if (app->cover_rows) {
-		struct row_writer out = frame_lower_edge(&app->canvas, area);
-
-		dashboard_status(&self->view, &out);
-	}
 }
 
 /* The rows are current, because the dashboard has just been drawn. */

@@ -1,9 +1,12 @@
 #include "tui/screens/review_compare.h"
 
-#include "core/session/migrate.h"
+#include <stdatomic.h>
+
+#include "core/session/recovery.h"
 #include "core/session/take.h"
-#include "core/session/view.h"
 #include "core/util/clock.h"
+#include "core/util/progress.h"
+#include "tui/output/output.h"
 #include "tui/screens/review_browser.h"
 #include "tui/widgets/dialog.h"
 #include "tui/widgets/editor.h"
@@ -11,56 +14,30 @@
 struct compare_screen {
 	struct ui_view view;
 	struct model *model;
-	char *other_id, *query;
+	char *own_key, *other_id, *query;
 	bool closes_review;
 	struct comparison shown; /* Zeroed until the first scan has ended. */
 	struct browser browser;
 	struct table marks; /* Owns the hunks' marks, by id. */
 
-	/* The worker runs the take, if there is one, and then scans. */
+	/* The worker runs a take or a scan. A scan may outlive the screen and its model. */
 	struct workers *worker;
-	bool is_busy, is_closing, has_failed, has_take_failed;
+	bool is_busy, is_taking, is_closing, has_failed;
+	atomic_bool is_take_cancelled;
 	struct take take;
 	struct comparison next;
-	struct error error, take_error;
+	struct error error;
 };
 
-static void run_job(void *context)
+static void run_scan(void *context)
 {
 	struct compare_screen *self = context;
-	const char *outcome;
+	struct comparison *next = &self->next;
 
-	self->has_take_failed = self->take.count && take_run(&self->take, &self->take_error) < 0;
-	self->has_failed = comparison_open(&self->next, self->model->session->key, self->other_id,
-					   &self->error) < 0 ||
-			   migrate_session(self->next.sessions[1], &self->error) < 0 ||
-			   view_recover(self->next.sessions[1], &outcome, &self->error) < 0 ||
-			   comparison_scan(&self->next, &self->error) < 0;
-}
-
-static void report_take(struct compare_screen *self)
-{
-	scoped_buffer text = { 0 };
-
-	for (int side = 0; side < 2; side++) {
-		const struct take_event *done = &self->take.events[side];
-
-		if (done->paths.count)
-			buffer_printf(&text, "%s %zu hunk%s into %s, after its checkpoint %jd",
-				      text.length ? ";" : "Took", done->hunks.count,
-				      plural(done->hunks.count),
-				      comparison_name(&self->shown, side),
-				      (intmax_t)done->checkpoint);
-	}
-	if (self->has_take_failed)
-		dialog_error(self->view.app, &self->take_error);
-	if (text.length) {
-		app_message(self->view.app, LOOK_ALLOWED, "%s", text.data);
-		table_free(&self->marks, free);
-		model_rescan_now(self->model);
-	}
-	take_free(&self->take);
-	self->take = (struct take){ 0 };
+	self->has_failed =
+		comparison_open(next, self->own_key, self->other_id, &self->error) < 0 ||
+		recovery_prepare(next->sessions[1], true, &next->notices, &self->error) < 0 ||
+		comparison_scan(next, &self->error) < 0;
 }
 
 static void show_next(struct compare_screen *self)
@@ -82,26 +59,84 @@ static void show_next(struct compare_screen *self)
 	browser_go_to_file(&self->browser, MIN(file, shown->count - 1));
 }
 
-static void on_job_done(void *context)
+static void on_scanned(void *context)
 {
 	struct compare_screen *self = context;
 
 	self->is_busy = false;
-	if (self->is_closing)
-		return;
-	report_take(self);
 	if (self->has_failed)
 		comparison_free(&self->next);
 	else if (!self->shown.sessions[0])
-		dialog_warnings(self->view.app, "Left out", &self->next.notices);
+		dialog_warnings(self->view.app, "Before you compare", &self->next.notices);
 	show_next(self);
 	app_redraw(self->view.app);
 }
 
-static void start_job(struct compare_screen *self)
+static void start_scan(struct compare_screen *self)
 {
 	self->is_busy = true;
-	workers_run(self->worker, run_job, on_job_done, self);
+	workers_run(self->worker, run_scan, on_scanned, self);
+}
+
+/* A take stops only while it waits for a lock, before it has written anything. */
+static void on_progress(void *context, const char *what, uint64_t done UNUSED,
+			uint64_t total UNUSED)
+{
+	if (((struct compare_screen *)context)->is_take_cancelled &&
+	    text_starts(what, PROGRESS_WAITING))
+		progress_cancel();
+}
+
+static void run_take(void *context)
+{
+	struct compare_screen *self = context;
+
+	progress_listen(on_progress, self);
+	self->has_failed = take_run(&self->take, &self->error) < 0;
+}
+
+static void describe_take(struct buffer *out, const struct compare_screen *self)
+{
+	for (int side = 0; side < 2; side++) {
+		const struct take_event *done = &self->take.events[side];
+
+		if (done->paths.count)
+			buffer_printf(out, "%s %zu hunk%s into %s, after its checkpoint %jd",
+				      out->length ? ";" : "Took", done->hunks.count,
+				      plural(done->hunks.count),
+				      comparison_name(&self->shown, side),
+				      (intmax_t)done->checkpoint);
+	}
+}
+
+static void on_taken(void *context)
+{
+	struct compare_screen *self = context;
+	struct app *app = self->view.app;
+	scoped_buffer text = { 0 };
+
+	self->is_taking = false;
+	describe_take(&text, self);
+	take_free(&self->take);
+	self->take = (struct take){ 0 };
+	if (self->is_closing) {
+		if (text.length)
+			say("%s", text.data);
+		if (self->has_failed)
+			say("%s", self->error.message);
+		return;
+	}
+	app_clear_message(app);
+	if (self->has_failed)
+		dialog_error(app, &self->error);
+	if (text.length) {
+		app_message(app, LOOK_ALLOWED, "%s", text.data);
+		app->message_wraps = true;
+		table_free(&self->marks, free);
+		model_rescan_now(self->model);
+	}
+	start_scan(self);
+	app_redraw(app);
 }
 
 static size_t count_marked(const struct change *changes, size_t count, int side)
@@ -196,7 +231,9 @@ static void on_summary(struct dialog *dialog, uint32_t key)
 	take_init(&self->take, &self->shown);
 	array_foreach(const struct change, change, self->shown.changes, self->shown.count)
 		take_add(&self->take, change);
-	start_job(self);
+	self->is_busy = self->is_taking = true;
+	self->is_take_cancelled = false;
+	workers_run(self->worker, run_take, on_taken, self);
 }
 
 static void add_to_summary(struct page *page, const struct change *change, int from)
@@ -263,13 +300,17 @@ static void act(struct ui_view *view, enum act act)
 
 	if (act == ACT_BACK && self->query) {
 		on_query(&(struct editor){ .owner = self }, NULL);
+	} else if ((act == ACT_BACK || act == ACT_QUIT) && self->is_taking) {
+		self->is_take_cancelled = true;
+		app_message(view->app, LOOK_WAITING,
+			    "Stopping, unless the hunks are being written");
 	} else if (act == ACT_BACK || act == ACT_QUIT) {
 		(self->closes_review ? app_quit : app_pop)(view->app);
 		return;
 	} else if (self->is_busy) {
 		return;
 	} else if (act == ACT_COMPARE_AGAIN || is_stale(&self->browser)) {
-		start_job(self);
+		start_scan(self);
 	} else if (act >= ACT_TAKE_A && act <= ACT_TAKE_FILE_B) {
 		mark(self, SIDE_LETTERS[(act - ACT_TAKE_A) % 2], act >= ACT_TAKE_FILE_A);
 	} else if (act == ACT_UNMARK) {
@@ -288,7 +329,7 @@ static void act(struct ui_view *view, enum act act)
 		browser_act(&self->browser, act);
 	}
 	if (!self->is_busy && view->app->top == view && is_stale(&self->browser))
-		start_job(self);
+		start_scan(self);
 }
 
 static bool on_input(struct ui_view *view, const struct input *input)
@@ -308,21 +349,33 @@ static bool offers(enum act act)
 	       (act >= ACT_NEXT_HUNK && act <= ACT_SYNTAX);
 }
 
+static void free_screen(void *context)
+{
+	struct compare_screen *self = context;
+
+	comparison_free(&self->next);
+	free(self->own_key);
+	free(self->other_id);
+	free(self);
+}
+
 static void release(struct ui_view *view)
 {
 	struct compare_screen *self = (struct compare_screen *)view;
+	bool is_scanning = self->is_busy && !self->is_taking;
 
-	self->is_closing = true;
+	self->is_closing = self->is_take_cancelled = true;
 	self->model->is_compared = false;
-	workers_free(self->worker);
+	if (!is_scanning)
+		workers_free(self->worker);
 	browser_free(&self->browser);
 	comparison_free(&self->shown);
-	comparison_free(&self->next);
-	take_free(&self->take);
 	table_free(&self->marks, free);
-	free(self->other_id);
 	free(self->query);
-	free(self);
+	if (is_scanning)
+		workers_abandon(self->worker, free_screen);
+	else
+		free_screen(self);
 }
 
 void review_compare_show(struct model *model, const char *other_id, bool closes_review)
@@ -348,10 +401,11 @@ void review_compare_show(struct model *model, const char *other_id, bool closes_
 	self->model = model;
 	self->closes_review = closes_review;
 	model->is_compared = true;
+	self->own_key = xstrdup(model->session->key);
 	self->other_id = xstrdup(other_id);
 	browser_init(&self->browser, model);
 	app_push(model->app, &self->view, &ops);
-	start_job(self);
+	start_scan(self);
 }
 
 static void on_session(struct dialog *dialog, uint32_t key UNUSED)
