@@ -99,10 +99,9 @@ def test_rm_discards_an_empty_session_however_late_a_hang_up_comes(box):
     box("stop")
     terminal.see("The session has ended")
     client = terminal.client()
-    with contextlib.ExitStack() as held:  # The lock of the workspace holds up the discarding.
-        for state in box.home.glob(".local/state/fumehood/workspaces/*"):
-            held.callback(os.close, lock := os.open(state, os.O_RDONLY))
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    with contextlib.ExitStack() as held:  # The lock of the session's directory holds up the discarding.
+        held.callback(os.close, lock := os.open(box.directory(), os.O_RDONLY))
+        fcntl.flock(lock, fcntl.LOCK_EX)
         os.kill(client, signal.SIGHUP)
         until(lambda: waits_for_lock(client), "the discarding")
         os.kill(client, signal.SIGHUP)
