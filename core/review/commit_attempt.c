@@ -1,6 +1,7 @@
 #include "core/review/commit_attempt.h"
 
 #include "core/event/journal.h"
+#include "core/store/pending_exports.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -58,9 +59,10 @@ int commit_attempt_begin(const struct session *session, const struct commit_atte
 	field_set_text(json, "tree", attempt->tree);
 	field_set_list(json, "uncommitted", &attempt->uncommitted);
 	field_set_list(json, "untouched", &attempt->untouched);
-	return apply_log_add_pending(session, err) < 0
-		       ? -1
-		       : apply_log_save(session, ATTEMPT, json, err);
+	if (apply_log_add_pending(session, err) < 0)
+		return -1;
+	pending_exports_set_written(session);
+	return apply_log_save(session, ATTEMPT, json, err);
 }
 
 /* Sets the record's commit, if git made one. A hook may have removed the trailer. */

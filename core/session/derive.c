@@ -103,9 +103,19 @@ static enum freeze_choice choose_in_workspace(const void *context, const struct 
 									  : FREEZE_SEARCH;
 }
 
-static enum freeze_choice choose_in_home(const void *left_out, const struct tree_entry *entry)
+struct home_choice {
+	const struct table *run_files;
+	struct outputs *outputs;
+};
+
+static enum freeze_choice choose_in_home(const void *context, const struct tree_entry *entry)
 {
-	return table_has(left_out, entry->path) ? FREEZE_SKIP : FREEZE_TAKE;
+	const struct home_choice *self = context;
+
+	return table_has(self->run_files, entry->path) ||
+			       outputs_skips_in_home(self->outputs, entry)
+		       ? FREEZE_SKIP
+		       : FREEZE_TAKE;
 }
 
 static void leave_out(struct table *paths, const struct policy *policy, const char *path)
@@ -141,7 +151,8 @@ static int freeze_home(struct derivation *self, struct error *err)
 	scoped_fd int upper = file_make_dirs(self->target->dir, SESSION_HOME, 0700);
 	scoped_policy policy = { 0 };
 	scoped_table left_out = { 0 };
-	const struct freeze_spec spec = { origin, SESSION_HOME, choose_in_home, &left_out,
+	const struct home_choice choice = { &left_out, self->outputs };
+	const struct freeze_spec spec = { origin, SESSION_HOME, choose_in_home, &choice,
 					  .upper = upper };
 
 	if (upper < 0)

@@ -214,13 +214,24 @@ uint64_t gc_disk_bytes(const struct session *session)
 	return bytes;
 }
 
+/* That session holds the lock while its hooks run, and one of them may be the caller. */
+static bool is_other_committing(const struct session *session)
+{
+	scoped_session *other = pending_exports_find(session);
+	struct error unused;
+
+	return other && !text_equal(other->key, session->key) &&
+	       pending_exports_check_written(session, &unused) == 0;
+}
+
 int gc_discard(struct session *session, const char *listed, struct error *err)
 {
 	scoped_sync_lock lock = { 0 };
 
 	/* An interrupted export needs the session's blobs to be rolled back. */
-	if (!session->is_damaged && (sync_lock_take(&lock, session, FOR_EXPORT, err) < 0 ||
-				     recover_export(session, err) == RECOVERY_FAILED))
+	if (!session->is_damaged && !is_other_committing(session) &&
+	    (sync_lock_take(&lock, session, FOR_EXPORT, err) < 0 ||
+	     recover_export(session, err) == RECOVERY_FAILED))
 		return -1;
 	if ((listed && check_unchanged(session, listed, err) < 0) ||
 	    session_remove(session, err) < 0)

@@ -87,6 +87,21 @@ bool outputs_skips_installed(struct outputs *self, const struct overlay *overlay
 	return table_has(&self->local_installs, path) && skip(self, overlay, entry);
 }
 
+bool outputs_skips_in_home(struct outputs *self, const struct tree_entry *entry)
+{
+	scoped_free char *path = path_join("~", entry->path);
+	struct tree_entry named = *entry;
+
+	if (!self->are_left_out)
+		return false;
+	named.path = path;
+	local_installs_find(&self->local_installs, &named);
+	if (!table_has(&self->local_installs, path))
+		return false;
+	table_put(&self->left_out, path, self);
+	return true;
+}
+
 bool outputs_skips(struct outputs *self, const struct overlay *overlay,
 		   const struct tree_entry *entry)
 {

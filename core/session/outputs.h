@@ -14,7 +14,7 @@ struct outputs {
 	bool are_left_out;
 	struct strlist dependencies; /* Globs for names. */
 	struct table left_out;	     /* Paths, as users name them. */
-	struct table local_installs; /* Paths, each after the index of its directory. */
+	struct table local_installs; /* Paths, each after "~" or the index of its directory. */
 };
 
 void outputs_leave_out(struct outputs *, const struct policy *);
@@ -23,6 +23,8 @@ bool outputs_is_ignored(const struct overlay *, const struct tree_entry *);
 bool outputs_skips(struct outputs *, const struct overlay *, const struct tree_entry *ignored);
 /* For an entry of a dependency, ignored or not. It skips a package copied from a local path. */
 bool outputs_skips_installed(struct outputs *, const struct overlay *, const struct tree_entry *);
+/* The same for an entry of the session's HOME, where `pip install --user` puts packages. */
+bool outputs_skips_in_home(struct outputs *, const struct tree_entry *);
 /* Whether the path, or a directory above it, was skipped. */
 bool outputs_has_skipped(const struct outputs *, const struct overlay *, const char *path);
 /* Names the first few paths that were skipped, and then says how many more there are. */

@@ -61,7 +61,8 @@ static int attach_part(const struct start_snapshots *self, size_t index, struct 
 	write_mounts_hide_withheld(&setup.rules, plan, directory);
 	if (!is_new)
 		return setup_record_save(&setup, part, err);
-	if (pending_exports_check(part, err) < 0 || workspace_attach(part, &setup, &scan, err) < 0)
+	if (pending_exports_check_written(part, err) < 0 ||
+	    workspace_attach(part, &setup, &scan, err) < 0)
 		return error_wrap(err, "%s", directory);
 	part_add_notices(self->notices, part, &scan.notices);
 	host_scan_list_watched(self->watched, &scan);
@@ -93,5 +94,6 @@ int start_take_snapshots(const struct start_snapshots *self, struct error *err)
 			return -1;
 	if (self->launch->resume || self->launch->origin_argv.count)
 		return 0;
-	return pending_exports_check(self->session, err) < 0 ? -1 : take_snapshot(self, err);
+	return pending_exports_check_written(self->session, err) < 0 ? -1
+								     : take_snapshot(self, err);
 }

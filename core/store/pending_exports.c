@@ -49,13 +49,35 @@ struct session *pending_exports_find(const struct session *session)
 	return NULL;
 }
 
+static int refuse(const struct session *other, struct error *err)
+{
+	return error_set(
+		err, "an export of session %s was interrupted; any fumehood command recovers it",
+		other->id);
+}
+
 int pending_exports_check(const struct session *session, struct error *err)
 {
 	scoped_session *other = pending_exports_find(session);
 
-	return other ? error_set(err,
-				 "an export of session %s was interrupted; any fumehood command "
-				 "recovers it",
-				 other->id)
-		     : 0;
+	return other ? refuse(other, err) : 0;
+}
+
+void pending_exports_set_written(const struct session *session)
+{
+	struct error unused;
+	scoped_fd int pending = directory_open_state(PENDING_EXPORTS, &unused);
+
+	file_write(pending, session->key, "written\n", 0600);
+}
+
+int pending_exports_check_written(const struct session *session, struct error *err)
+{
+	scoped_session *other = pending_exports_find(session);
+	scoped_fd int pending = other ? directory_open_state(PENDING_EXPORTS, err) : -1;
+	struct stat status;
+
+	if (!other || (fstatat(pending, other->key, &status, 0) == 0 && status.st_size))
+		return 0;
+	return refuse(other, err);
 }

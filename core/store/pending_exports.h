@@ -4,7 +4,7 @@
 
 #include "core/store/session.h"
 
-/* In the state directory. It has an empty file for each such session, named by its key. */
+/* In the state directory. It has a file for each such session, named by its key. */
 #define PENDING_EXPORTS "exporting"
 
 void pending_exports_list(struct strlist *keys);
@@ -14,5 +14,9 @@ void pending_exports_list(struct strlist *keys);
  */
 struct session *pending_exports_find(const struct session *);
 int pending_exports_check(const struct session *, struct error *); /* Fails if there is one. */
+/* Notes that the session's export has written all of its files, and only its commit remains. */
+void pending_exports_set_written(const struct session *);
+/* Like pending_exports_check, but it accepts such an export. */
+int pending_exports_check_written(const struct session *, struct error *);
 
 #endif

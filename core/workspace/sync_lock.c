@@ -15,7 +15,7 @@ static int lock_bytes(int file, const char *path, size_t length, enum sync_lock_
 		      short type)
 {
 	struct digest key = hash_bytes(path, length);
-	struct flock range = { .l_type = type, .l_len = kind == FOR_EXPORT ? 2 : 1 };
+	struct flock range = { .l_type = type, .l_len = 1 };
 
 	key.hex[15] = '\0';
 	range.l_start = 2 * strtoll(key.hex, NULL, 16) + (kind == FOR_SNAPSHOT);
@@ -35,7 +35,8 @@ static int lock_trees(int file, const struct strlist *paths, enum sync_lock_kind
 	return 0;
 }
 
-static int lock_all(struct sync_lock *lock, const struct strlist *paths, enum sync_lock_kind kind,
+/* Each bit has a descriptor of its own, so that it can be released alone. */
+static int lock_bit(struct sync_lock *lock, const struct strlist *paths, enum sync_lock_kind bit,
 		    struct error *err)
 {
 	scoped_fd int state = directory_open_state("", err);
@@ -46,8 +47,18 @@ static int lock_all(struct sync_lock *lock, const struct strlist *paths, enum sy
 	if ((fd = openat(state, LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
 		return error_errno(err, "open " LOCK_FILE " in the state directory");
 	lock->fds[lock->count++] = fd;
-	if (lock_trees(fd, paths, kind) < 0)
-		return error_errno(err, "lock %s", paths->items[0]);
+	return lock_trees(fd, paths, bit) < 0 ? error_errno(err, "lock %s", paths->items[0]) : 0;
+}
+
+static int lock_all(struct sync_lock *lock, const struct strlist *paths, enum sync_lock_kind kind,
+		    struct error *err)
+{
+	int fd;
+
+	lock->kind = kind;
+	if ((kind & FOR_SNAPSHOT && lock_bit(lock, paths, FOR_SNAPSHOT, err) < 0) ||
+	    (kind & FOR_SYNC && lock_bit(lock, paths, FOR_SYNC, err) < 0))
+		return -1;
 	/* A session that has been running since before an upgrade knows only this lock. */
 	for (size_t i = 0; kind & FOR_SYNC && i < paths->count; i++) {
 		if ((fd = directory_open_workspace_state(paths->items[i], err)) < 0)
@@ -114,6 +125,12 @@ int sync_lock_take_paths(struct sync_lock *lock, const struct strlist *paths,
 			 enum sync_lock_kind kind, struct error *err)
 {
 	return take(lock, paths, kind, true, err);
+}
+
+void sync_lock_admit_snapshots(struct sync_lock *lock)
+{
+	if (lock->count && lock->kind & FOR_SNAPSHOT)
+		close_fd(&lock->fds[0]);
 }
 
 void sync_lock_release(struct sync_lock *lock)

@@ -19,7 +19,8 @@ enum sync_lock_kind {
 
 /* Start with a zeroed struct. */
 struct sync_lock {
-	int fds[PARTS_MAX + 2];
+	enum sync_lock_kind kind;
+	int fds[PARTS_MAX + 3];
 	size_t count; /* It is 0 unless the lock is held. */
 };
 
@@ -32,6 +33,8 @@ int sync_lock_take_one(struct sync_lock *, const struct session *, struct error 
 /* Takes real paths without duplicates, and no more of them than a session can have. */
 int sync_lock_take_paths(struct sync_lock *, const struct strlist *, enum sync_lock_kind,
 			 struct error *);
+/* Lets sessions start, once an export has written its files. */
+void sync_lock_admit_snapshots(struct sync_lock *);
 void sync_lock_release(struct sync_lock *);
 
 #define scoped_sync_lock scoped(sync_lock_release) struct sync_lock

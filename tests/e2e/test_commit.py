@@ -164,6 +164,15 @@ def test_a_formatter_may_change_the_commit_and_a_killed_undo_finishes(box):
     assert state(box) == before and list(box.changes()) == ["a.txt"]
 
 
+def test_a_hook_can_start_a_session_in_the_workspace(box):
+    box.sh("echo new >n", "--name", "work")
+    hook = box.repo / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\nfumehood run --headless --rm -- cat n >../seen\n")
+    hook.chmod(0o755)
+    box("apply", "-s", "work", "--all", "--commit", "-m", "m", "--hooks=run")
+    assert (box.repo / "../seen").read_text() == "new\n"
+
+
 def test_changed_hooks_need_a_decision(box):
     package = '{"scripts": {"lint": "sh tools/lint", "start": "node app.js"}}'
     risky = ["tools/hook", "tools/inner", "tools/lint", "package.json", ".husky/x", "lefthook.yml", "shared.conf"]

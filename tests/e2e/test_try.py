@@ -105,7 +105,7 @@ def test_project_code_that_was_installed_as_a_copy_is_an_output(box):
         "node_modules/dep/i.js": "",
     }
     box.commit({".gitignore": "env\n", **{f"from/{path}": text for path, text in installed.items()}})
-    box.sh("echo new > a.txt; cp -r from/* .")
+    box.sh("echo new > a.txt; cp -r from/* .; mkdir -p ~/.local; cp -r from/env/lib ~/.local")
     show = f"find env/bin {site} node_modules -mindepth 1 -maxdepth 1 -printf '%f\\n' | LC_ALL=C sort | xargs"
     box("mark", "accept", "a.txt", "node_modules")
     assert attempt(box, show).stdout == ".package-lock.json dep linked-1.dist-info own own own own-1.dist-info\n"
@@ -113,7 +113,8 @@ def test_project_code_that_was_installed_as_a_copy_is_an_output(box):
     box("mark", "reject", "a.txt")
     done = attempt(box, show)
     assert done.stdout == ".package-lock.json dep linked-1.dist-info\n"
-    assert f"env/bin/own, {site}/own, {site}/own-1.dist-info, node_modules/own:" in done.stderr
+    assert f"env/bin/own, {site}/own, {site}/own-1.dist-info, node_modules/own, ~/.local/" in done.stderr
+    assert attempt(box, "ls ~/.local/lib/python3/site-packages").stdout == "linked-1.dist-info\n"
 
 
 def test_packages_that_no_rule_ignores_a_submodule_and_a_long_directory(box):

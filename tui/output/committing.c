@@ -61,6 +61,8 @@ int committing_run(struct commit *commit, const struct session *session, struct 
 
 	output_clear_progress();
 	fflush(stdout);
+	/* A hook may start a session, to run tests in it. */
+	sync_lock_admit_snapshots(lock);
 	result = commit_run(commit, session, client_record, err);
 	sync_lock_release(lock);
 	if (result == 0 && follows)
