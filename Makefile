@@ -44,8 +44,8 @@ BASH_COMPLETIONS = $(PREFIX)/share/bash-completion/completions
 ZSH_COMPLETIONS = $(PREFIX)/share/zsh/site-functions
 FISH_COMPLETIONS = $(PREFIX)/share/fish/vendor_completions.d
 
-.PHONY: all libraries deps demo test test-programs test-assistants test-network test-guard test-vm bench screenshot \
-	test-all test-stress test-sanitized test-threads fuzz test-install install uninstall dist deb clean sizes source-flags
+.PHONY: all libraries deps demo test test-programs test-assistants test-network test-mcp test-guard test-vm bench \
+	screenshot test-all test-stress test-sanitized test-threads fuzz test-install install uninstall dist deb clean sizes source-flags
 .SECONDARY:
 
 all: $(BUILD)/fumehood $(HELPERS:%=$(BUILD)/%)
@@ -122,7 +122,7 @@ test-all:
 	@.ci/deps build lint
 	@.ci/lint
 	@.ci/analyze
-	@for suite in test test-network test-assistants test-guard test-stress test-sanitized test-threads \
+	@for suite in test test-network test-mcp test-assistants test-guard test-stress test-sanitized test-threads \
 		fuzz test-install test-vm; do \
 		$(MAKE) --no-print-directory $$suite || exit; done
 
@@ -143,6 +143,12 @@ test-network:
 	@tests/network/fetch $(BUILD)/servers
 	@tests/network/fetch-registries $(BUILD)/registries
 	@tests/run $(BUILD) tests/network
+
+test-mcp:
+	@.ci/deps build test assistants
+	@$(MAKE) $(PARALLEL) test-programs
+	@tests/mcp/fetch $(BUILD)/mcp
+	@tests/run $(BUILD) tests/mcp
 
 test-guard:
 	@.ci/deps build test network assistants
