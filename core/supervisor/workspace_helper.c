@@ -26,6 +26,7 @@ struct workspace_helper {
 	char *certificates;
 	struct strlist login_files;
 	struct file_state *login_states; /* The state of each when it was last saved. */
+	struct mcp_server_list servers;
 	bool needs_setup, has_files, is_waiting;
 };
 
@@ -333,6 +334,11 @@ void workspace_helper_check_logins(struct workspace_helper *self)
 	}
 	if (has_changed)
 		call_bare(self, HELPER_SAVE_LOGINS);
+}
+
+const struct mcp_server_list *workspace_helper_mcp_servers(const struct workspace_helper *self)
+{
+	return &self->servers;
 }
 
 void workspace_helper_unfollow(struct workspace_helper *self)

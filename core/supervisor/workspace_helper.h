@@ -6,6 +6,7 @@
 #ifndef CORE_SUPERVISOR_WORKSPACE_HELPER_H
 #define CORE_SUPERVISOR_WORKSPACE_HELPER_H
 
+#include "core/net/mcp_servers.h"
 #include "core/setup/helper_protocol.h"
 #include "core/supervisor/recorder.h"
 
@@ -61,6 +62,8 @@ void workspace_helper_save_files(struct workspace_helper *);
  * that it has just saved are known. It costs one stat for each login file if none has changed.
  */
 void workspace_helper_check_logins(struct workspace_helper *);
+/* The list stays at this address for the whole run, and is filled once the helper has populated. */
+const struct mcp_server_list *workspace_helper_mcp_servers(const struct workspace_helper *);
 
 /* These end a run, in this order. */
 void workspace_helper_unfollow(struct workspace_helper *); /* A sync that is writing finishes. */
