@@ -79,6 +79,8 @@ static struct rating rate_impact(const struct journal_event *event)
 		return rate_write(event);
 	case ACTION_SIGN:
 		return rate_signature(&event->action.sign);
+	case ACTION_MCP:
+		return (struct rating){ 3, "it uses an MCP server" };
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
 		break;
@@ -341,6 +343,8 @@ static void add_use(struct capabilities *all, const struct journal_event *event)
 		break;
 	case ACTION_SIGN:
 		use_key(all, event);
+		break;
+	case ACTION_MCP:
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:

@@ -7,8 +7,9 @@
 
 const char *const severity_names[] = { "low", "medium", "high", NULL };
 const char *const turn_role_names[] = { "prompt", "reply", "call", "result", NULL };
-const char *const action_names[] = { "exec", "write", "connect", "sign", "http", NULL };
+const char *const action_names[] = { "exec", "write", "connect", "sign", "mcp", "http", NULL };
 static const char *const sign_purpose_names[] = { "other", "login", "data", NULL };
+const char *const mcp_operation_names[] = { "call", "read", "sampling", "input", NULL };
 static const char *const protocol_names[] = { "tcp", "udp", "dns", "icmp", NULL };
 const char *const role_names[] = { "command", "shell", "assistant", NULL };
 const char *const op_names[] = {
@@ -23,11 +24,13 @@ SCHEMA_DEFINE(exec_action, EXEC_ACTION_FIELDS)
 SCHEMA_DEFINE(write_action, WRITE_ACTION_FIELDS)
 SCHEMA_DEFINE(network_action, NETWORK_ACTION_FIELDS)
 SCHEMA_DEFINE(sign_action, SIGN_ACTION_FIELDS)
+SCHEMA_DEFINE(mcp_action, MCP_ACTION_FIELDS)
 
 /* An initialiser that names no member of a union clears only the first. */
 _Static_assert(sizeof(struct exec_action) >= sizeof(struct write_action) &&
 		       sizeof(struct exec_action) >= sizeof(struct network_action) &&
-		       sizeof(struct exec_action) >= sizeof(struct sign_action),
+		       sizeof(struct exec_action) >= sizeof(struct sign_action) &&
+		       sizeof(struct exec_action) >= sizeof(struct mcp_action),
 	       "the first member of an action's union must be the largest");
 
 /* All members of a union have the same address. */
@@ -42,6 +45,8 @@ const struct schema *action_schema(enum action_type type)
 		return write_action_schema();
 	case ACTION_SIGN:
 		return sign_action_schema();
+	case ACTION_MCP:
+		return mcp_action_schema();
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
 		break;
@@ -76,6 +81,8 @@ const char *write_inner_path(const struct write_action *write, const char *path)
 
 const char *action_leak(const struct action *action)
 {
+	if (action->type == ACTION_MCP)
+		return action->mcp.leak;
 	return action->type == ACTION_HTTP || action_is_lookup(action) ? action->net.leak : NULL;
 }
 
@@ -104,6 +111,9 @@ struct digest action_identity(const struct action *action)
 		break;
 	case ACTION_SIGN:
 		hasher_add(hasher, &action->sign.serial, sizeof(action->sign.serial));
+		break;
+	case ACTION_MCP:
+		hasher_add(hasher, &action->mcp.serial, sizeof(action->mcp.serial));
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
@@ -219,6 +229,30 @@ static void add_sign_phrase(struct buffer *out, const struct sign_action *sign)
 			      *sign->key_name ? sign->key_name : sign->key);
 }
 
+static void add_mcp_subject(struct buffer *out, const struct mcp_action *mcp)
+{
+	if (mcp->operation == MCP_CALL)
+		buffer_printf(out, "%s/%s", mcp->server, mcp->tool);
+	else
+		buffer_printf(out, "%s %s", mcp_operation_names[mcp->operation], mcp->server);
+	if (mcp->operation == MCP_READ)
+		buffer_printf(out, "/%s", field_text(mcp->arguments, "uri"));
+}
+
+static void add_mcp_phrase(struct buffer *out, const struct mcp_action *mcp)
+{
+	if (mcp->operation == MCP_CALL)
+		buffer_printf(out, "call %s/%s", mcp->server, mcp->tool);
+	else if (mcp->operation == MCP_READ)
+		buffer_printf(out, "read from %s: %s", mcp->server,
+			      field_text(mcp->arguments, "uri"));
+	else
+		buffer_printf(out, "let %s ask %s", mcp->server,
+			      mcp->operation == MCP_SAMPLING ? "the model" : "you for input");
+	if (mcp->leak)
+		buffer_printf(out, " with a secret (%s)", mcp->leak);
+}
+
 void action_add_subject(struct buffer *out, const struct action *action)
 {
 	switch (action->type) {
@@ -237,6 +271,9 @@ void action_add_subject(struct buffer *out, const struct action *action)
 		break;
 	case ACTION_SIGN:
 		add_sign_subject(out, &action->sign);
+		break;
+	case ACTION_MCP:
+		add_mcp_subject(out, &action->mcp);
 		break;
 	case ACTION_CONNECT:
 		if (action_is_lookup(action))
@@ -260,6 +297,10 @@ void action_add_phrase(struct buffer *out, const struct action *action)
 
 	if (action->type == ACTION_SIGN) {
 		add_sign_phrase(out, &action->sign);
+		return;
+	}
+	if (action->type == ACTION_MCP) {
+		add_mcp_phrase(out, &action->mcp);
 		return;
 	}
 	if (action_is_lookup(action))

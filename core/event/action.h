@@ -16,13 +16,22 @@
  * event type in event.h. The compiler then points to the table in policy/rule.c and to each switch
  * that lacks it.
  */
-enum action_type { ACTION_EXEC, ACTION_WRITE, ACTION_CONNECT, ACTION_SIGN, ACTION_HTTP };
+enum action_type {
+	ACTION_EXEC,
+	ACTION_WRITE,
+	ACTION_CONNECT,
+	ACTION_SIGN,
+	ACTION_MCP,
+	ACTION_HTTP
+};
 /* Each kind before ACTION_HTTP has its own section of rules in a profile. */
 #define SECTIONS ACTION_HTTP
 
 enum protocol { PROTOCOL_TCP, PROTOCOL_UDP, PROTOCOL_DNS, PROTOCOL_ICMP };
 /* What the user's ssh-agent is asked for. SIGN_OTHER is always refused. */
 enum sign_purpose { SIGN_OTHER, SIGN_LOGIN, SIGN_DATA };
+/* A client calls a tool or reads a resource. A server asks for sampling or for the user's input. */
+enum mcp_operation { MCP_CALL, MCP_READ, MCP_SAMPLING, MCP_INPUT };
 enum role { ROLE_COMMAND, ROLE_SHELL, ROLE_ASSISTANT };
 enum write_op { OP_CREATE, OP_MODIFY, OP_DELETE, OP_RENAME, OP_MKDIR, OP_LINK, OP_CHMOD, OP_READ };
 
@@ -40,7 +49,7 @@ enum turn_role { TURN_PROMPT, TURN_REPLY, TURN_CALL, TURN_RESULT };
 /* Names by value. Each list ends with NULL. */
 extern const char *const severity_names[], *const turn_role_names[];
 extern const char *const action_names[], *const role_names[], *const op_names[];
-extern const char *const verdict_names[], *const decider_names[];
+extern const char *const verdict_names[], *const decider_names[], *const mcp_operation_names[];
 
 /* The `tag` of a field says how secrets in it are masked before it is stored. */
 enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NEVER };
@@ -112,12 +121,30 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	F(TEXT, key, .tag = MASK_NEVER) \
 	F(TEXT, key_name) /* The name of the key's file in ~/.ssh, if it has one. */ \
 	F(NUMBER, serial, .internal = true) /* It keeps two signatures from sharing a prompt. */
+
+/* A request between an MCP client and a server. Only a call has a tool. */
+#define MCP_ACTION_FIELDS(F) \
+	F(ENUM(mcp_operation, mcp_operation_names), operation, .always = true) \
+	F(FLAG, read_only) /* The server claims so. It decides nothing. */ \
+	F(FLAG, shortened) /* The journal has only a part of the arguments. */ \
+	F(FLAG, leak_is_decoy, .internal = true) \
+	F(TEXT, server, .always = true) \
+	F(TEXT, tool, .always = true) \
+	F(JSON, arguments) /* An object. For any other operation than a call, its params. */ \
+	F(TEXT, identity, .tag = MASK_NEVER) /* The digest of the server's command or URL. */ \
+	F(TEXT, leak, .optional = true) /* The names of the secrets in the arguments. */ \
+	F(TEXT, leak_id, .optional = true, .internal = true) \
+	/* Only a prompt records these: the tool's definition, and the pinned one if it differs. */ \
+	F(JSON, definition) \
+	F(JSON, pinned) \
+	F(NUMBER, serial, .internal = true) /* It keeps two requests from sharing a prompt. */
 /* clang-format on */
 
 SCHEMA_STRUCT(exec_action, EXEC_ACTION_FIELDS);
 SCHEMA_STRUCT(write_action, WRITE_ACTION_FIELDS);
 SCHEMA_STRUCT(network_action, NETWORK_ACTION_FIELDS);
 SCHEMA_STRUCT(sign_action, SIGN_ACTION_FIELDS);
+SCHEMA_STRUCT(mcp_action, MCP_ACTION_FIELDS);
 
 /* Set `type` before any member of the union. action_free frees the strings. */
 struct action {
@@ -133,6 +160,7 @@ struct action {
 		struct write_action write;
 		struct network_action net; /* For ACTION_CONNECT and ACTION_HTTP. */
 		struct sign_action sign;
+		struct mcp_action mcp;
 	};
 };
 

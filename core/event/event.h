@@ -231,6 +231,33 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	F(NULLABLE, input_tokens) \
 	F(NULLABLE, output_tokens)
 
+#define MCP_RESULT_FIELDS(F) \
+	F(NUMBER, call, .always = true) /* The seq of the `mcp` event. */ \
+	F(TEXT, server, .always = true) \
+	F(TEXT, tool) \
+	F(NUMBER, bytes, .always = true) \
+	F(NUMBER, duration_ms, .always = true) \
+	F(FLAG, is_error, .key = "error") \
+	F(FLAG, cancelled) /* No result came. */ \
+	F(TEXT, suspicion) /* What the scan for injected instructions found. */ \
+	F(TEXT, text) /* The start of the result. */
+
+#define MCP_TOOLS_FIELDS(F) \
+	F(TEXT, server, .always = true) \
+	F(TEXTS, tools, .always = true)
+
+#define MCP_CHANGE_FIELDS(F) \
+	F(TEXT, server, .always = true) \
+	F(TEXT, tool, .always = true) \
+	F(JSON, pinned) \
+	F(JSON, definition)
+
+/* An `mcp_finding` is suspect text in a tool's definition. An `mcp_error` may have no tool. */
+#define MCP_PROBLEM_FIELDS(F) \
+	F(TEXT, server, .always = true) \
+	F(TEXT, tool) \
+	F(TEXT, message, .always = true)
+
 #define REVERT_FIELDS(F) \
 	F(NUMBER, checkpoint, .always = true) \
 	F(TEXTS, paths, .always = true, .tag = MASK_AS_PATH) \
@@ -363,6 +390,8 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	P(feedback, FEEDBACK_FIELDS)	P(review, REVIEW_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
 	P(image, IMAGE_FIELDS) \
+	P(mcp_result, MCP_RESULT_FIELDS) P(mcp_tools, MCP_TOOLS_FIELDS) \
+	P(mcp_change, MCP_CHANGE_FIELDS) P(mcp_problem, MCP_PROBLEM_FIELDS) \
 	P(try, TRY_FIELDS)		P(fork, FORK_FIELDS) \
 	P(grant, GRANT_FIELDS)		P(socket, SOCKET_FIELDS) \
 	P(checkpoint, CHECKPOINT_FIELDS) P(decoy_read, DECOY_READ_FIELDS)
@@ -390,6 +419,12 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	T(EVENT_HTTP,		"http",		ON(ACTION_HTTP), WITH(http)) \
 	T(EVENT_REQUEST,	"request",	ON(ACTION_HTTP), WITH(http)) \
 	T(EVENT_SIGN,		"sign",		ON(ACTION_SIGN)) \
+	T(EVENT_MCP,		"mcp",		ON(ACTION_MCP)) \
+	T(EVENT_MCP_RESULT,	"mcp_result",	WITH(mcp_result)) \
+	T(EVENT_MCP_TOOLS,	"mcp_tools",	WITH(mcp_tools)) \
+	T(EVENT_MCP_CHANGE,	"mcp_change",	WITH(mcp_change), .is_remark = true) \
+	T(EVENT_MCP_FINDING,	"mcp_finding",	WITH(mcp_problem)) \
+	T(EVENT_MCP_ERROR,	"mcp_error",	WITH(mcp_problem), .is_remark = true) \
 	T(EVENT_LISTEN,		"listen",	WITH(port), .is_remark = true) \
 	T(EVENT_PUBLISH,	"publish",	WITH(port), .is_remark = true) \
 	T(EVENT_UNPUBLISH,	"unpublish",	WITH(port), .is_remark = true) \

@@ -307,6 +307,7 @@ static void add_action(struct timeline *timeline, const struct journal_event *ev
 		add_moment(timeline, event, MOMENT_CONNECT, step.host->name, step.author);
 		break;
 	case ACTION_SIGN:
+	case ACTION_MCP:
 		step.type = EVENT_CONNECT;
 		step.host = find_subject(timeline, action);
 		add_moment(timeline, event, MOMENT_SIGN, step.host->name, step.author);

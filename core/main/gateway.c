@@ -76,6 +76,8 @@ static void handle_order(struct service *service, const struct gateway_order *or
 		if (fds[1] >= 0)
 			agent_client_start(service->loop, take_fd(&fds[0]), take_fd(&fds[1]));
 		break;
+	case ORDER_MCP_VERDICT:
+		break;
 	case ORDER_DRAIN:
 		service_drain(service, DRAIN_MS);
 		break;

@@ -84,6 +84,7 @@ enum order_kind {
 	ORDER_SECRETS,
 	/* Comes with a client of the jail's ssh-agent, and its channel. See agent_protocol.h. */
 	ORDER_SSH_AGENT,
+	ORDER_MCP_VERDICT, /* See mcp_protocol.h. */
 	ORDER_DRAIN, /* The gateway sends what it has buffered, reports its traffic, and exits. */
 };
 
@@ -112,6 +113,7 @@ enum report_kind {
 	REPORT_MISDIRECTED, /* The placeholder `name` went to a host that does not get its value. */
 	REPORT_INJECTED,    /* The next request gets the real value of the credential `name`. */
 	REPORT_TURN,  /* `name` is a call's tool, or the injection rule that a result matches. */
+	REPORT_MCP,   /* A piece of an mcp_report. See mcp_protocol.h. */
 	REPORT_ERROR, /* `text` says why something was refused. `name` is the alert's kind. */
 };
 

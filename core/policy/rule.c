@@ -236,6 +236,9 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 	case ACTION_SIGN:
 		sign_pattern_add_exact(&pattern, &action->sign);
 		break;
+	case ACTION_MCP:
+		action_add_subject(&pattern, action);
+		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
 		without_path.net.path = "";
@@ -250,7 +253,7 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 	strlist_adopt(out, buffer_take(&pattern));
 }
 
-const char *const section_names[] = { "commands", "files", "network", "ssh", NULL };
+const char *const section_names[] = { "commands", "files", "network", "ssh", "mcp", NULL };
 
 _Static_assert(ARRAY_SIZE(section_names) == SECTIONS + 1, "each section needs a name");
 

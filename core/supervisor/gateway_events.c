@@ -579,6 +579,7 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 	case REPORT_FAILED:
 	case REPORT_LOOKUP:
 	case REPORT_DATAGRAM:
+	case REPORT_MCP:
 		break;
 	}
 }

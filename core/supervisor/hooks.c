@@ -149,7 +149,8 @@ static void on_trapped(void *context, struct trap *trap)
 		else
 			network_submit(self->network, trap);
 		break;
-	case ACTION_SIGN: /* It is asked for on a socket, and is never trapped. */
+	case ACTION_SIGN: /* These are asked for in messages, and are never trapped. */
+	case ACTION_MCP:
 		trap_return(trap, EPERM);
 		trap_free(trap);
 		break;
