@@ -31,6 +31,7 @@
 #include "core/setup/persistent_paths.h"
 #include "core/setup/registry_setup.h"
 #include "core/setup/registry_untracked.h"
+#include "core/setup/server_search.h"
 #include "core/setup/setup_saver.h"
 #include "core/setup/start_snapshots.h"
 #include "core/setup/tool_secrets.h"
@@ -61,10 +62,11 @@ struct helper {
 	struct run_secrets secrets;
 	struct persistent_files *files;
 	struct setup_job setup;
-	struct helper_populate jail; /* It is kept only for a set-up. */
-	struct strlist watched;	     /* The host's directories that the follower starts with. */
-	struct strlist notices;	     /* These go to the supervisor with the next reply. */
-	int root, view;		     /* The jail's root directory and workspace. */
+	struct helper_populate jail;
+	struct server_search servers;
+	struct strlist watched; /* The host's directories that the follower starts with. */
+	struct strlist notices; /* These go to the supervisor with the next reply. */
+	int root, view;		/* The jail's root directory and workspace. */
 };
 
 /* Sets no_new_privs, and a seccomp filter under which no socket can be created or connected. */
@@ -327,9 +329,12 @@ static int populate(struct helper *self, struct helper_message *request,
 	if (home_populate(&home, &self->secrets.sources.copies, err) < 0)
 		return -1;
 	global_installs_populate(self->root, self->policy.home);
-	if (self->setup.must_run)
-		schema_copy(helper_populate_schema(), &self->jail, &request->populate);
+	schema_copy(helper_populate_schema(), &self->jail, &request->populate);
 	tell_left_out(self);
+	self->servers = (struct server_search){ &self->layout.config, &self->jail, &self->notices,
+						.root = self->root };
+	server_search_start(&self->servers, &self->launch.argv);
+	server_search_report(&self->servers, reply);
 	return 0;
 }
 
@@ -383,6 +388,10 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		return 0;
 	case HELPER_SAVE_LOGINS:
 		persistent_files_sync(self->files, PHASE_LOGINS_ONLY);
+		return 0;
+	case HELPER_FIND_SERVERS:
+		server_search_update(&self->servers, &request->argv, request->cwd);
+		server_search_report(&self->servers, reply);
 		return 0;
 	case HELPER_FINISH:
 		persistent_files_close(self->files);

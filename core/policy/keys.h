@@ -93,6 +93,7 @@
 	K(KEY_SCRIPTS, "assistant", "scripts", SHAPE_LIST, check_setting) \
 	K(KEY_EXCERPTS, "assistant", "excerpts", SHAPE_MAP_OF_LISTS, check_setting) \
 	K(KEY_SERVERS, "assistant", "servers", SHAPE_LIST, check_servers) \
+	K(KEY_SERVER_FILES, "assistant", "server_files", SHAPE_MAP_OF_LISTS, check_setting) \
 	K(KEY_SERVER_FIELDS, "assistant", "server_fields", SHAPE_MAP_OF_LISTS, check_server_field) \
 	K(KEY_SERVER_HOSTS, "assistant", "server_hosts", SHAPE_MAP_OF_LISTS, check_server_host) \
 	K(KEY_REFERENCES, "assistant", "references", SHAPE_LIST, check_reference) \

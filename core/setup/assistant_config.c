@@ -376,8 +376,7 @@ static int load_path(struct config *config, enum config_format format, const cha
 	return load_markdown(config, plural, path_base(path), err);
 }
 
-/* Parses KEY=VALUE. A value that is not valid TOML is taken as a string. */
-static json_t *parse_assignment(const char *text)
+json_t *config_parse_assignment(const char *text)
 {
 	struct error ignored;
 	const char *value = strchrnul(text, '=');
@@ -397,7 +396,7 @@ static int load_source(struct config *config, const struct key_entry *entry, con
 
 	if (text[strspn(text, " \t\r\n")] == '{' || (is_option && is_toml)) {
 		const struct buffer content = { (char *)text, .length = strlen(text) };
-		json_t *root = is_toml ? parse_assignment(text)
+		json_t *root = is_toml ? config_parse_assignment(text)
 				       : config_format_parse(format, entry->name, &content, err);
 
 		if (root)

@@ -106,6 +106,8 @@ bool config_is_passed(const struct config *, const char *name);
 char *config_read_list(const struct policy *, const char *file_and_key, struct setting_list *out);
 /* Returns the text between `opening` and the next closing brace, to free, or NULL. */
 char *config_substitution(const char *text, const char *opening);
+/* Parses KEY=VALUE, or returns NULL. A value that is not valid TOML is taken as a string. */
+json_t *config_parse_assignment(const char *text);
 /* Maps a path in the jail to the host's path, by `assistant.moved`. The caller frees it. */
 char *config_host_path(const struct policy *, const char *path);
 /* Adds the paths in the jail of the host's files that match. A * stays within one name. */

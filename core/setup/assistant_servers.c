@@ -1,6 +1,7 @@
 #include "core/setup/assistant_servers.h"
 
 #include "core/sandbox/planner.h"
+#include "core/setup/server_fields.h"
 #include "core/setup/server_secrets.h"
 #include "core/util/path.h"
 
@@ -9,24 +10,9 @@
 #define EXTENSIONS "/extensions/"
 #define DOCKER_SOCKET "/run/docker.sock"
 
-static enum server_field role_of(const struct policy *policy, const char *key)
-{
-	policy_foreach(entry, policy, KEY_SERVER_FIELDS)
-		if (text_equal(entry->text, key))
-			return (enum server_field)entry->number;
-	return SERVER_OTHER;
-}
-
-/* The entry's first field in that role, or NULL. */
 static json_t *field_of(const struct server *self, enum server_field role)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(self->setting->value, key, value)
-		if (role_of(self->config->policy, key) == role)
-			return value;
-	return NULL;
+	return server_field(self->config->policy, self->setting->value, role);
 }
 
 static void add_words(const struct server *self, const json_t *value, struct strlist *out)
@@ -100,7 +86,7 @@ static void protect(struct server *self)
 		self->address = bridged_address(self);
 	address = self->address;
 	json_object_foreach(self->setting->value, key, value) {
-		enum server_field role = role_of(self->config->policy, key);
+		enum server_field role = server_role_of(self->config->policy, key);
 
 		self->address = address;
 		if (role == SERVER_OTHER)

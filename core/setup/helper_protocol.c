@@ -4,6 +4,7 @@
 
 #include "core/util/channel.h"
 #include "core/util/encoding.h"
+#include "core/util/path.h"
 
 /* clang-format off */
 SCHEMA_DEFINE(login_file_outcome, LOGIN_FILE_OUTCOME_FIELDS)
@@ -52,6 +53,13 @@ void helper_message_free(struct helper_message *message)
 	while (message->fd_count)
 		close_fd(&message->fds[--message->fd_count]);
 	schema_free(helper_message_schema(), message);
+}
+
+bool helper_is_option_of(const char *name, const char *command)
+{
+	const char *program = path_base(command);
+
+	return text_starts(name, program) && text_starts(name + strlen(program), " -");
 }
 
 int helper_send_plan(int channel, const struct policy *policy, const struct mount_plan *mounts)

@@ -12,9 +12,11 @@
 #include "core/ipc/launch_message.h"
 #include "core/ipc/messages.h"
 #include "core/net/broker_protocol.h"
+#include "core/net/mcp_servers.h"
 #include "core/policy/policy.h"
 #include "core/sandbox/plan.h"
 #include "core/secrets/known_values.h"
+#include "core/setup/file_stamps.h"
 
 #define HELPER_FDS_MAX 2
 
@@ -31,6 +33,7 @@ enum helper_message_type {
 	HELPER_FOLLOW,	     /* Descriptor: the follower's channel. It gets no answer. */
 	HELPER_SAVE_FILES,   /* Sync the persistent files. */
 	HELPER_SAVE_LOGINS,  /* Save the login files that have changed. */
+	HELPER_FIND_SERVERS, /* Read the settings again for MCP servers. */
 	HELPER_FINISH,	     /* Save everything. The jail has ended. */
 	HELPER_DISCARD,	     /* Discard a session that was started with --rm. */
 	HELPER_ABORT,	     /* Collect snapshots after a failed start. */
@@ -72,6 +75,8 @@ enum helper_message_type {
 	F(TEXT, session)			/* For PREPARE. */ \
 	F(FLAG, in_directories)			/* For READ_VALUES. */ \
 	F(STRUCT(helper_populate), populate) \
+	F(TEXTS, argv)				/* For FIND_SERVERS: of an exec, if any. */ \
+	F(TEXT, cwd) \
 	F(TEXTS, packages)			/* For ADD_PACKAGES: their sorted names. */ \
 	F(STRUCT(ipc_progress), progress) \
 	F(TEXT, login_file)			/* For REPLACE_TOKENS: its path in the jail. */ \
@@ -87,6 +92,9 @@ enum helper_message_type {
 	F(TEXT, certificates)			/* After PREPARE: see company_cas.h. */ \
 	F(FLAG, has_files)			/* After POPULATE: SAVE_FILES has work to do. */ \
 	F(TEXTS, login_files)			/* After POPULATE: their paths in the jail. */ \
+	/* After POPULATE and FIND_SERVERS: the new ones, and the files that could define more. */ \
+	F(STRUCTS(mcp_server), servers) \
+	F(STRUCTS(file_stamp), watched) \
 	F(FLAG, is_discarded)			/* After DISCARD. */ \
 	F(STRUCT(login_file_outcome), outcome)	/* After REPLACE_TOKENS. Descriptor: the content. */
 /* clang-format on */
@@ -109,6 +117,9 @@ int helper_send(int channel, const struct helper_message *);
 int helper_receive(int channel, struct helper_message *); /* Frees the earlier content first. */
 void helper_message_free(struct helper_message *);
 #define scoped_helper_message scoped(helper_message_free) struct helper_message
+
+/* Whether a name under `assistant.server_files` is "PROGRAM OPTION", for this command. */
+bool helper_is_option_of(const char *name, const char *command);
 
 /* Answers HELPER_LAUNCH. */
 int helper_send_plan(int channel, const struct policy *, const struct mount_plan *);

@@ -62,6 +62,9 @@ static bool has_reference(const struct server *self, const char *text)
 {
 	scoped_reference reference = { 0 };
 
+	/* A masked entry reads the same whichever assistant's profile is loaded. */
+	if (self->mask)
+		return *text == '$' || strstr(text, "${") || strstr(text, "{env:");
 	return find_reference(self, text, &reference);
 }
 
@@ -253,7 +256,8 @@ static void use_references(struct server *self, const char *label, const char *t
 {
 	scoped_reference reference = { 0 };
 
-	for (const char *at = text; find_reference(self, at, &reference); at = reference.end)
+	for (const char *at = text; !self->mask && find_reference(self, at, &reference);
+	     at = reference.end)
 		server_use_variable(self, reference.name,
 				    (names_secret(label) || strstr(text, "Bearer ")) &&
 					    could_be_secret(getenv(reference.name) ?: ""));
@@ -297,6 +301,10 @@ static void add_stand_in(const struct server *self, struct buffer *out,
 	scoped_free char *stem = as_variable(words), *name = xstrdup(stem);
 	size_t length = secret->value ? strlen(secret->value) : VALUE_LENGTH_MIN;
 
+	if (self->mask) {
+		buffer_add_text(out, self->mask);
+		return;
+	}
 	if (self->setting->file->origin != CONFIG_USER) {
 		self->setting->file->shows_key |=
 			secret->value && config_has_secret(self->config, secret->value);
@@ -501,4 +509,16 @@ void server_protect_value(struct server *self, const char *name, json_t *value)
 	}
 	add_stand_in(self, &out, &secret);
 	set_text(self, value, buffer_text(&out));
+}
+
+void server_mask(struct config *config, const char *name, json_t *value, const char *mask)
+{
+	struct config_file file = { "/", .origin = CONFIG_USER };
+	const struct setting setting = { .file = &file, .key = "" };
+	struct server server = { config, &setting, .mask = mask };
+
+	if (json_is_array(value))
+		server_protect_words(&server, value);
+	else
+		server_protect_value(&server, name, value);
 }

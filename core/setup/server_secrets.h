@@ -22,6 +22,7 @@ struct server {
 	const struct gateway_keys *profiles; /* Those of the profiles. */
 	json_t *environment;		     /* Its table of variables, or NULL. */
 	struct server_address address;	     /* Where the secrets that follow are sent, if known. */
+	const char *mask; /* If set, it replaces each secret, and nothing is granted or recorded. */
 	bool is_off;
 };
 
@@ -31,6 +32,8 @@ struct server_address server_address_of(const char *url);
 void server_protect_url(struct server *, json_t *url); /* It also sets the address. */
 void server_protect_value(struct server *, const char *name, json_t *value);
 void server_protect_words(struct server *, json_t *string_or_array);
+/* Only replaces the secrets, in a list of words or in the value of the field `name`. */
+void server_mask(struct config *, const char *name, json_t *value, const char *mask);
 /* For a variable of the host's that the server reads. */
 void server_use_variable(struct server *, const char *name, bool is_secret);
 /* Fills in the references to variables that hold no secret. The caller frees the text. */

@@ -133,6 +133,7 @@ static void on_trapped(void *context, struct trap *trap)
 	if (trap->action.type != ACTION_WRITE) {
 		decoys_poll(self->decoys);
 		workspace_helper_check_logins(self->helper);
+		workspace_helper_check_servers(self->helper, &trap->action);
 	}
 	switch (trap->action.type) {
 	case ACTION_EXEC:

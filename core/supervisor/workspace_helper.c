@@ -7,9 +7,11 @@
 #include "core/supervisor/logins.h"
 #include "core/util/channel.h"
 #include "core/util/loop.h"
+#include "core/util/table.h"
 #include "core/workspace/file_state.h"
 
 #define SAVE_PERIOD_MS 1000
+#define DIRECTORIES_MAX 4096
 #define HELPER_DIED "the workspace helper (fumehood-workspace) died"
 
 struct workspace_helper {
@@ -26,7 +28,10 @@ struct workspace_helper {
 	char *certificates;
 	struct strlist login_files;
 	struct file_state *login_states; /* The state of each when it was last saved. */
+	const struct policy *policy;
 	struct mcp_server_list servers;
+	struct file_stamp_list watched; /* The settings that could define more servers. */
+	struct table directories;	/* Those in which a command has started. */
 	bool needs_setup, has_files, is_waiting;
 };
 
@@ -176,6 +181,7 @@ int workspace_helper_prepare(struct workspace_helper *self, const char *session_
 	int result;
 
 	self->client = client;
+	self->policy = policy;
 	if (send_request(self, HELPER_MESSAGE(HELPER_PREPARE, .session = session_id), err) < 0)
 		return -1;
 	result = helper_plan_unpack(&self->plan.plan, policy, plan, err);
@@ -199,6 +205,15 @@ int workspace_helper_read_values(struct workspace_helper *self, struct known_val
 	return self->is_waiting ? 0 : call(self, &request, &answer, err);
 }
 
+static void take_servers(struct workspace_helper *self, struct helper_message *answer)
+{
+	for (size_t i = 0; i < answer->servers.count; i++)
+		mcp_servers_add(&self->servers, &answer->servers.items[i]);
+	file_stamps_free(&self->watched);
+	self->watched = answer->watched;
+	answer->watched = (struct file_stamp_list){ 0 };
+}
+
 int workspace_helper_populate(struct workspace_helper *self, const struct helper_populate *home,
 			      struct logins *logins, int root, int view, struct error *err)
 {
@@ -210,6 +225,7 @@ int workspace_helper_populate(struct workspace_helper *self, const struct helper
 	if (call(self, &request, &answer, err) < 0)
 		return -1;
 	self->root = root;
+	take_servers(self, &answer);
 	self->has_files = answer.has_files;
 	strlist_extend(&self->login_files, &answer.login_files);
 	self->login_states = xcalloc(self->login_files.count + 1, sizeof(*self->login_states));
@@ -336,6 +352,41 @@ void workspace_helper_check_logins(struct workspace_helper *self)
 		call_bare(self, HELPER_SAVE_LOGINS);
 }
 
+/* Whether the command is an assistant, or is the first one in its directory. */
+static bool may_have_settings(struct workspace_helper *self, const struct exec_action *exec)
+{
+	if (!exec->argv.count || !exec->cwd)
+		return false;
+	if (!table_has(&self->directories, exec->cwd)) {
+		if (self->directories.count == DIRECTORIES_MAX)
+			table_free(&self->directories, NULL);
+		table_put(&self->directories, exec->cwd, NULL);
+		return true;
+	}
+	policy_foreach(entry, self->policy, KEY_SERVER_FILES)
+		if (helper_is_option_of(entry->name, *exec->argv.items))
+			return true;
+	return false;
+}
+
+void workspace_helper_check_servers(struct workspace_helper *self, const struct action *action)
+{
+	struct helper_message request = { .type = HELPER_FIND_SERVERS };
+	scoped_helper_message answer = { 0 };
+	struct error ignored;
+
+	if (self->is_waiting || self->root < 0)
+		return;
+	if (action && action->type == ACTION_EXEC && may_have_settings(self, &action->exec)) {
+		request.argv = action->exec.argv;
+		request.cwd = action->exec.cwd;
+	} else if (!file_stamps_changed(&self->watched, self->root)) {
+		return;
+	}
+	if (call(self, &request, &answer, &ignored) == 0)
+		take_servers(self, &answer);
+}
+
 const struct mcp_server_list *workspace_helper_mcp_servers(const struct workspace_helper *self)
 {
 	return &self->servers;
@@ -355,6 +406,7 @@ void workspace_helper_unfollow(struct workspace_helper *self)
 void workspace_helper_finish(struct workspace_helper *self)
 {
 	loop_drop(&self->save_timer);
+	self->root = -1;
 	call_bare(self, HELPER_FINISH);
 }
 

@@ -62,6 +62,11 @@ void workspace_helper_save_files(struct workspace_helper *);
  * that it has just saved are known. It costs one stat for each login file if none has changed.
  */
 void workspace_helper_check_logins(struct workspace_helper *);
+/*
+ * Call this before an exec or a connection is decided, so that the MCP servers in the jail's
+ * settings are known. It costs a few stats if nothing has changed. The action may be NULL.
+ */
+void workspace_helper_check_servers(struct workspace_helper *, const struct action *);
 /* The list stays at this address for the whole run, and is filled once the helper has populated. */
 const struct mcp_server_list *workspace_helper_mcp_servers(const struct workspace_helper *);
 

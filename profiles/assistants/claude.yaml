@@ -41,6 +41,7 @@ assistant:
     .claude/settings.json: json
     .claude/settings.local.json: json
     --settings: json
+    --mcp-config: json
     /etc/claude-code/managed-settings.json: json
   config_env: [.env]
   scripts: [.hooks.**.command, .hooks.**.args, .statusLine.command, .subagentStatusLine.command,

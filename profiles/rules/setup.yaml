@@ -3,6 +3,53 @@ version: 1
 description: The fields of MCP servers, and the variables that tools read
 
 assistant:
+  # Of two servers with one name, the earlier keeps it.
+  server_files:
+    $CLAUDE_CONFIG_DIR/.claude.json: &claude [".projects.{workspace}.mcpServers.*", .mcpServers.*]
+    ~/.claude.json: *claude
+    /etc/claude-code/managed-mcp.json: &json [.mcpServers.*]
+    $CODEX_HOME/*config.toml: &codex [.mcp_servers.*]
+    ~/.codex/config.toml: *codex
+    ~/.codex/*.config.toml: *codex
+    /etc/codex/*config.toml: *codex
+    $GEMINI_CLI_HOME/.gemini/settings.json: *json
+    ~/.gemini/settings.json: *json
+    /etc/gemini-cli/*.json: *json
+    $GEMINI_CLI_SYSTEM_DEFAULTS_PATH: *json
+    $GEMINI_CLI_SYSTEM_SETTINGS_PATH: *json
+    $XDG_CONFIG_HOME/opencode/config.json: &opencode [.mcp.*]
+    $XDG_CONFIG_HOME/opencode/opencode.json: *opencode
+    $XDG_CONFIG_HOME/opencode/opencode.jsonc: *opencode
+    ~/.config/opencode/config.json: *opencode
+    ~/.config/opencode/opencode.json: *opencode
+    ~/.config/opencode/opencode.jsonc: *opencode
+    ~/.opencode/opencode.json: *opencode
+    ~/.opencode/opencode.jsonc: *opencode
+    /etc/opencode/opencode.json: *opencode
+    $OPENCODE_CONFIG: *opencode
+    $OPENCODE_CONFIG_DIR/opencode.json: *opencode
+    $OPENCODE_CONFIG_DIR/opencode.jsonc: *opencode
+    $OPENCODE_CONFIG_CONTENT: *opencode
+    $CLAUDE_CONFIG_DIR/plugins/cache/*/*/*/*mcp*.json: &plugin [.mcpServers.*, .*]
+    $CLAUDE_CONFIG_DIR/plugins/cache/*/*/*/.claude-plugin/plugin.json: *json
+    ~/.claude/plugins/cache/*/*/*/*mcp*.json: *plugin
+    ~/.claude/plugins/cache/*/*/*/.claude-plugin/plugin.json: *json
+    $CODEX_HOME/plugins/cache/*/*/*/.mcp.json: *plugin
+    ~/.codex/plugins/cache/*/*/*/.mcp.json: *plugin
+    $GEMINI_CLI_HOME/.gemini/extensions/*/gemini-extension.json: *json
+    ~/.gemini/extensions/*/gemini-extension.json: *json
+    .mcp.json: *json
+    .codex/config.toml: *codex
+    .gemini/settings.json: *json
+    opencode.json: *opencode
+    opencode.jsonc: *opencode
+    .opencode/opencode.json: *opencode
+    .opencode/opencode.jsonc: *opencode
+    claude --mcp-config: *json
+    claude --plugin-dir/.mcp.json: *plugin
+    claude --plugin-dir/.claude-plugin/plugin.json: *json
+    codex --config: *codex
+    codex -c: *codex
   server_fields:
     command: [command]
     arguments: [args]
