@@ -12,6 +12,7 @@
 #define MCP_CLIENT_MESSAGE_MAX (16 << 20)
 #define MCP_SERVER_MESSAGE_MAX (64 << 20)
 
+struct gateway_order;
 struct service;
 struct mcp_filter;  /* The state of one server's process, or of one HTTP session. */
 struct mcp_channel; /* A pair of pipes, or one HTTP request with its response. */
@@ -64,8 +65,9 @@ struct mcp_output {
  */
 typedef void mcp_output_fn(void *context, const struct mcp_output *);
 
-/* `server` is the server's name in the assistant's settings. */
-struct mcp_filter *mcp_filter_new(struct service *, const char *server, enum mcp_topology);
+/* `server` and `identity` are the server's name and digest in the list of servers. */
+struct mcp_filter *mcp_filter_new(struct service *, const char *server, const char *identity,
+				  enum mcp_topology);
 /* The filter is freed once its channels are closed too. Accepts NULL. */
 void mcp_filter_release(struct mcp_filter *);
 
@@ -90,5 +92,7 @@ void mcp_channel_refuse(struct mcp_channel *, enum mcp_side from, const char *pr
 void mcp_channel_fetch_failed(struct mcp_channel *, const char *problem);
 /* The number of the channel's messages from this side that have had no output yet. */
 size_t mcp_channel_held(const struct mcp_channel *, enum mcp_side from);
+
+void mcp_take_verdict(struct service *, const struct gateway_order *);
 
 #endif
