@@ -112,10 +112,14 @@ static struct rating rate_likelihood(const struct journal_event *event,
 					risk_of_alert(alert).likelihood_why };
 	if (event->decision.by == BY_UNATTENDED)
 		return (struct rating){ 3, "it needed an answer, and nobody looked" };
+	if (event->decision.verdict == RECORDED_DENY && event->decision.by == BY_APPROVER)
+		return (struct rating){ 3, "the approver refused it" };
 	if (event->decision.verdict == RECORDED_DENY && !event->action.housekeeping)
 		return (struct rating){ 3, "you, or a rule, refused it" };
 	if (event->type == EVENT_PROMPT)
 		return (struct rating){ 2, "the policy asks about it" };
+	if (event->decision.by == BY_APPROVER)
+		return (struct rating){ 2, "the approver allowed it" };
 	if (event->decision.by == BY_USER)
 		return (struct rating){ 1, "you allowed it" };
 	if (action_is_network(&event->action) && event->decision.by == BY_DEFAULT)
@@ -271,6 +275,8 @@ static char *granted_by(const struct journal_event *event, enum capability_kind 
 {
 	if (event->decision.by == BY_RULE)
 		return xstrdup(event->decision.rule);
+	if (event->decision.by == BY_APPROVER)
+		return xstrdup("the approver");
 	if (event->decision.by == BY_COVER)
 		return xstrdup("whatever an allowed command runs");
 	return xstrdup(event->decision.by == BY_USER	     ? "your answers"

@@ -10,7 +10,7 @@
 
 #define VARIANTS_MAX 3 /* More variants of a command than this become one pattern. */
 #define FILES_MAX 8    /* More files in a directory than this become one pattern. */
-#define LEFT_OUT_SHOWN_MAX 20
+#define COMMENTED_MAX 20
 #define RANDOM_LENGTH 6 /* The length of mkstemp's random suffix. */
 
 struct action_list {
@@ -26,8 +26,9 @@ struct learner {
 	struct action_list wanted;
 	struct action_list excluded; /* They were denied, or are named by an alert. */
 	struct strlist left_out;     /* Descriptions of the excluded actions that were allowed. */
-	struct table made;	     /* The files and directories that the session created. */
-	struct table gone;	     /* The created paths that it then renamed or deleted. */
+	struct strlist approved; /* Descriptions of the wanted actions that the approver allowed. */
+	struct table made;	 /* The files and directories that the session created. */
+	struct table gone;	 /* The created paths that it then renamed or deleted. */
 	struct table listed, flagged_hosts;
 	struct learned_access access;
 	json_t *routes; /* network.hosts, as the session had it. */
@@ -67,7 +68,7 @@ static void restore_context(struct action *action, const struct journal_event *e
 
 /* Moves the action into the list, unless an equal one is already there. */
 static void list_once(struct learner *self, struct action_list *list, struct action *action,
-		      bool is_reported)
+		      struct strlist *descriptions)
 {
 	scoped_buffer key = { 0 };
 
@@ -75,8 +76,8 @@ static void list_once(struct learner *self, struct action_list *list, struct act
 	action_add_phrase(&key, action);
 	if (table_put(&self->listed, key.data, list))
 		return;
-	if (is_reported)
-		strlist_add(&self->left_out, key.data + 1);
+	if (descriptions)
+		strlist_add(descriptions, key.data + 1);
 	*array_push(list->items, list->count) = *action;
 	*action = (struct action){ 0 };
 }
@@ -118,9 +119,10 @@ static void add_event(struct learner *self, const struct journal_event *event)
 	if (policy_decide(self->policy, &action).verdict == VERDICT_ALLOW)
 		return;
 	if (is_allowed && !is_flagged(self, event->seq, &action))
-		list_once(self, &self->wanted, &action, false);
+		list_once(self, &self->wanted, &action,
+			  event->decision.by == BY_APPROVER ? &self->approved : NULL);
 	else
-		list_once(self, &self->excluded, &action, is_allowed);
+		list_once(self, &self->excluded, &action, is_allowed ? &self->left_out : NULL);
 }
 
 /* A host that is named by an alert is excluded even for the connections before that alert. */
@@ -428,19 +430,19 @@ static void write_section(struct buffer *out, struct learner *self, int type)
 	}
 }
 
-static void write_left_out(struct buffer *out, const struct strlist *left_out)
+static void write_comment(struct buffer *out, const char *title, const struct strlist *actions)
 {
-	if (left_out->count)
-		buffer_add_text(out, "\n# Left out, since an alert touched them:\n");
-	for (size_t i = 0; i < left_out->count && i < LEFT_OUT_SHOWN_MAX; i++) {
-		scoped_free char *start = xstrndup(left_out->items[i], 100);
+	if (actions->count)
+		buffer_printf(out, "\n# %s:\n", title);
+	for (size_t i = 0; i < actions->count && i < COMMENTED_MAX; i++) {
+		scoped_free char *start = xstrndup(actions->items[i], 100);
 
 		buffer_add_text(out, "#   ");
 		add_quoted(out, start);
 		buffer_add_byte(out, '\n');
 	}
-	if (left_out->count > LEFT_OUT_SHOWN_MAX)
-		buffer_printf(out, "#   and %zu more\n", left_out->count - LEFT_OUT_SHOWN_MAX);
+	if (actions->count > COMMENTED_MAX)
+		buffer_printf(out, "#   and %zu more\n", actions->count - COMMENTED_MAX);
 }
 
 static void write_profile(struct buffer *out, struct learner *self)
@@ -465,7 +467,9 @@ static void write_profile(struct buffer *out, struct learner *self)
 		strlist_free(&self->rules[type]);
 	}
 	write_mounts(out, &self->access);
-	write_left_out(out, &self->left_out);
+	write_comment(out, "The approver allowed these, and the rules above would bypass it",
+		      &self->approved);
+	write_comment(out, "Left out, since an alert touched them", &self->left_out);
 }
 
 static void learner_free(struct learner *self)
@@ -473,6 +477,7 @@ static void learner_free(struct learner *self)
 	action_list_free(&self->wanted);
 	action_list_free(&self->excluded);
 	strlist_free(&self->left_out);
+	strlist_free(&self->approved);
 	table_free(&self->made, NULL);
 	table_free(&self->gone, NULL);
 	table_free(&self->listed, NULL);

@@ -17,7 +17,7 @@ const char *const op_names[] = {
 };
 const char *const verdict_names[] = { "deny", "ask", "allow", NULL };
 const char *const decider_names[] = {
-	"guard", "rule", "default", "cover", "user", "unattended", NULL,
+	"guard", "rule", "default", "cover", "user", "unattended", "approver", NULL,
 };
 
 SCHEMA_DEFINE(exec_action, EXEC_ACTION_FIELDS)
@@ -321,6 +321,8 @@ static void add_reason(struct buffer *out, const struct decision *decision)
 {
 	if (decision->by == BY_USER)
 		buffer_add_text(out, "the user refused");
+	else if (decision->by == BY_APPROVER)
+		buffer_add_text(out, "the approver refused");
 	else if (decision->by == BY_UNATTENDED)
 		buffer_add_text(out, "it needs the user's approval, and nobody is there to ask");
 	else if (decision->by == BY_RULE)

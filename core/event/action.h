@@ -41,7 +41,7 @@ enum verdict { VERDICT_DENY, VERDICT_ASK, VERDICT_ALLOW };
  * What made a decision. BY_BUILTIN is a check built into fumehood, BY_DEFAULT applies when no rule
  * matches, BY_COVER is an allowed outer command or connection, and BY_UNATTENDED is the --ask mode.
  */
-enum decider { BY_BUILTIN, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED };
+enum decider { BY_BUILTIN, BY_RULE, BY_DEFAULT, BY_COVER, BY_USER, BY_UNATTENDED, BY_APPROVER };
 
 enum severity { SEVERITY_LOW, SEVERITY_MEDIUM, SEVERITY_HIGH };
 enum turn_role { TURN_PROMPT, TURN_REPLY, TURN_CALL, TURN_RESULT };

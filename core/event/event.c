@@ -204,6 +204,11 @@ json_t *journal_event_to_json(const struct journal_event *event)
 	return add_fields(event, object);
 }
 
+int64_t journal_event_asked_at(const struct journal_event *prompt)
+{
+	return prompt->prompt.approver ? prompt->prompt.escalated : prompt->seq;
+}
+
 json_t *journal_event_to_pending(const struct journal_event *prompt)
 {
 	json_t *item = json_pack("{sI ss}", "id", (json_int_t)prompt->seq, "type",

@@ -178,7 +178,15 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 
 #define PROMPT_FIELDS(F) \
 	F(TEXTS, patterns, .always = true) \
-	F(NUMBER, line)
+	F(NUMBER, line) \
+	F(FLAG, approver) \
+	F(NUMBER, escalated) /* The seq of its `escalate` event. The journal's copy lacks it. */
+
+#define ESCALATE_FIELDS(F) \
+	F(NUMBER, prompt, .always = true) \
+	F(TEXT, origin, .tag = MASK_AS_PATH) \
+	F(TEXT, why) \
+	F(FLAG, unattended) /* No user is asked, and an `answer` follows. */
 
 #define ANSWER_FIELDS(F) \
 	F(TEXT, scope) \
@@ -385,7 +393,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	P(answer, ANSWER_FIELDS)	P(revoke, REVOKE_FIELDS)	P(alert, ALERT_FIELDS) \
 	P(repeat, REPEAT_FIELDS)	P(refused, REFUSED_FIELDS)	P(usage, USAGE_FIELDS) \
 	P(revert, REVERT_FIELDS) \
-	P(take, TAKE_FIELDS) \
+	P(take, TAKE_FIELDS)		P(escalate, ESCALATE_FIELDS) \
 	P(message, MESSAGE_FIELDS)	P(sync, SYNC_FIELDS)		P(export, EXPORT_FIELDS) \
 	P(feedback, FEEDBACK_FIELDS)	P(review, REVIEW_FIELDS) \
 	P(note, NOTE_FIELDS)		P(redact, REDACT_FIELDS) \
@@ -435,6 +443,7 @@ extern const char *const recorded_verdict_names[], *const review_verdict_names[]
 	T(EVENT_REFRESH,	"refresh",	WITH(refresh)) \
 	T(EVENT_TRAFFIC,	"traffic",	WITH(traffic)) \
 	T(EVENT_PROMPT,		"prompt",	WITH(prompt)) /* It has an action of any kind. */ \
+	T(EVENT_ESCALATE,	"escalate",	WITH(escalate), .is_remark = true) \
 	T(EVENT_ANSWER,		"answer",	WITH(answer)) \
 	T(EVENT_REVOKE,		"revoke",	WITH(revoke), .by_client = true) \
 	T(EVENT_PAUSE,		"pause",	.is_remark = true) \
@@ -511,6 +520,8 @@ bool journal_event_has_action(const struct journal_event *);
 /* Whether it is the first record of a verdict. An `http` event repeats its `request`. */
 bool journal_event_is_action(const struct journal_event *);
 bool journal_event_is_allowed(const struct journal_event *);
+/* The seq at which a prompt was put to the user, or 0 while the approver has it. */
+int64_t journal_event_asked_at(const struct journal_event *prompt);
 /* The payload of a `request` or `http` event. For any other event, an empty one. */
 const struct http_event *journal_event_http(const struct journal_event *);
 

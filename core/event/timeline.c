@@ -42,6 +42,14 @@ static const char *reason_of(struct timeline *timeline, const struct journal_eve
 	return intern(timeline, text);
 }
 
+static void add_escalation(const struct timeline *timeline, const struct journal_event *event)
+{
+	const struct waiting_prompt *prompt = timeline_prompt(timeline, event->escalate.prompt);
+
+	if (prompt && !event->escalate.unattended)
+		prompt->event->prompt.escalated = event->seq;
+}
+
 const struct execution *execution_author(const struct execution *exec)
 {
 	return exec && exec->top ? exec->top : exec;
@@ -61,7 +69,8 @@ static void add_moment(struct timeline *timeline, const struct journal_event *ev
 				   .op = kind == MOMENT_WRITE ? event->action.write.op : OP_CREATE,
 				   .denied = kind != MOMENT_REMARK &&
 					     !journal_event_is_allowed(event),
-				   .asked = event->decision.prompt != 0 };
+				   .asked = event->decision.prompt != 0,
+				   .by_approver = event->decision.by == BY_APPROVER };
 	timeline->denials += moment->denied;
 }
 
@@ -171,6 +180,7 @@ static void add_exec(struct timeline *timeline, const struct journal_event *even
 		.by_user = action->by_user,
 		.is_sshd = command_line_is_sshd(action),
 		.asked = event->decision.prompt != 0,
+		.by_approver = event->decision.by == BY_APPROVER,
 	};
 	exec->top =
 		exec->parent && exec->parent->by_user == exec->by_user ? exec->parent->top : NULL;
@@ -480,6 +490,9 @@ static void add_other(struct timeline *timeline, const struct journal_event *eve
 		break;
 	case EVENT_PROMPT:
 		STEP(timeline, EVENT_PROMPT, .prompt = journal_event_copy(event));
+		break;
+	case EVENT_ESCALATE:
+		add_escalation(timeline, event);
 		break;
 	case EVENT_ANSWER:
 		STEP(timeline, EVENT_ANSWER, .value = event->answer.decision.prompt);

@@ -26,6 +26,7 @@ struct execution {
 	enum execution_state state : 8;
 	enum role role : 8;
 	bool asked : 1;
+	bool by_approver : 1;
 	bool notable : 1; /* It, or one below it, was denied or asked about. */
 	/* Each child starts its own tree, as under an interactive shell. */
 	bool starts_trees : 1;
@@ -79,7 +80,7 @@ struct moment {
 	enum moment_kind kind : 8;
 	enum event_type type : 8;
 	enum write_op op : 8;
-	bool denied, asked;
+	bool denied, asked, by_approver;
 	bool is_routine; /* It only reports that a saved file was synced. */
 };
 

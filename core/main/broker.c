@@ -1,8 +1,8 @@
 /*
- * fumehood-broker runs the user's credential commands, stores logins, calls token endpoints and
- * talks to the user's ssh-agent. It takes only the requests in the table below. The main process
- * has the user's rights, and parses nothing that comes from the jail or a server: it leaves that to
- * a confined child.
+ * fumehood-broker runs the user's credential and approver commands, stores logins, calls token
+ * endpoints and talks to the user's ssh-agent. It takes only the requests in the table below. The
+ * main process has the user's rights, and parses nothing that comes from the jail or a server: it
+ * leaves that to a confined child.
  */
 #include <poll.h>
 #include <seccomp.h>
@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "core/broker/approver_command.h"
 #include "core/broker/login_file.h"
 #include "core/broker/ssh_agent.h"
 #include "core/broker/ssh_identify.h"
@@ -255,6 +256,15 @@ static int serve_ssh_agent(struct job *job, struct error *err)
 			     job->reply_socket, err);
 }
 
+static int serve_approve(struct job *job, struct error *err)
+{
+	const struct broker_config *config = &job->broker->config;
+
+	if (!config->approver.command)
+		return error_set(err, "the broker has no approver");
+	return approver_command_run(&job->content, config, job->fds[0], job->reply_socket, err);
+}
+
 static const struct {
 	int (*serve)(struct job *, struct error *);
 	int fd_count; /* Besides the reply socket. */
@@ -266,6 +276,7 @@ static const struct {
 	[BROKER_CALL] = { serve_call, 1, true },
 	[BROKER_SSH_IDENTIFY] = { serve_ssh_identify, 2, true },
 	[BROKER_SSH_AGENT] = { serve_ssh_agent, 1, true },
+	[BROKER_APPROVE] = { serve_approve, 1, false },
 };
 
 /* The child can start no process, and can write only to the vault. */

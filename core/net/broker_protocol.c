@@ -63,8 +63,10 @@ int broker_receive(int socket, struct login_file_outcome *outcome, struct error 
 	F(STRUCTS(credential_source), credentials) \
 	F(TEXTS, ssh_agents) \
 	F(TEXT, certificates) \
+	F(STRUCT(approver_config), approver) \
 	F(LOGINS, logins)
 
 static SCHEMA_DEFINE(text_map, TEXT_MAP_FIELDS)
 static SCHEMA_DEFINE(login_source, LOGIN_SOURCE_FIELDS)
+SCHEMA_DEFINE(approver_config, APPROVER_CONFIG_FIELDS)
 SCHEMA_DEFINE(broker_config, BROKER_CONFIG_FIELDS)

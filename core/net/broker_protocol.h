@@ -18,6 +18,14 @@
 /* The descriptors that the executable starts with. It exits when the channel is closed. */
 enum { BROKER_CHANNEL_FD = PROGRAM_FIRST_FD, BROKER_CONFIG_FD, BROKER_VAULT_FD };
 
+/* clang-format off */
+#define APPROVER_CONFIG_FIELDS(F) \
+	F(TEXT, command, .optional = true) \
+	F(NUMBER, timeout_s) /* 0 is no limit. */ \
+	F(TEXTS, exposed)    /* The real paths of the directories that the jail's work can reach. */
+/* clang-format on */
+SCHEMA_STRUCT(approver_config, APPROVER_CONFIG_FIELDS);
+
 /*
  * The configuration is fixed when the broker starts. A request names a command or a file only by
  * its index here, so whoever holds the channel cannot choose what the broker runs or reads.
@@ -28,6 +36,7 @@ struct broker_config {
 	struct login_sources logins;
 	struct strlist ssh_agents; /* The paths of their sockets. */
 	const char *certificates;  /* Trusted besides those of ca_bundle_read(). */
+	struct approver_config approver;
 };
 
 const struct schema *broker_config_schema(void);
@@ -53,6 +62,8 @@ enum broker_request_kind {
 	/* Comes with a struct agent_request. The reply is the agent's. Closing the socket cancels
 	   it. */
 	BROKER_SSH_AGENT,
+	/* Comes with a prompt. The reply is the approver's output. Closing the socket kills it. */
+	BROKER_APPROVE,
 };
 
 /* The route that the supervisor chose for the jail's connection. */

@@ -59,6 +59,8 @@
 	K(KEY_SSH_AGENT, "ssh", "agent", SHAPE_SCALAR, check_switch) \
 	K(KEY_SSH_CARRY, "ssh", "carry", SHAPE_LIST, check_keyword) \
 	K(KEY_SSH_MENTION, "ssh", "mention", SHAPE_LIST, check_keyword) \
+	K(KEY_APPROVER_COMMAND, "approver", "command", SHAPE_SCALAR, check_not_empty) \
+	K(KEY_APPROVER_TIMEOUT, "approver", "timeout", SHAPE_SCALAR, check_time) \
 	K(KEY_SYSTEM_PACKAGES, "packages", NULL, SHAPE_LIST, check_package) \
 	K(KEY_SETUP, "setup", NULL, SHAPE_LIST, check_script) \
 	K(KEY_SETUP_INPUTS, "setup_inputs", NULL, SHAPE_LIST, check_name) \

@@ -1,6 +1,7 @@
 #include "core/supervisor/approvals.h"
 
 #include "core/ipc/wire.h"
+#include "core/supervisor/approver.h"
 #include "core/util/loop.h"
 
 #define PROMPTS_MAX 1000
@@ -18,7 +19,8 @@ struct prompt {
 	struct journal_event *event; /* Its seq is the prompt's id. */
 	size_t bytes; /* Of the event, in a list. Its patterns may hold a whole command line. */
 	struct digest identity;
-	struct request_list requests; /* Never empty. */
+	struct request_list requests;	   /* Never empty. */
+	struct consultation *consultation; /* It exists while the approver has the prompt. */
 };
 
 struct approvals {
@@ -26,6 +28,7 @@ struct approvals {
 	struct recorder *recorder;
 	struct redactor *redactor;
 	const struct run *run;
+	struct approver *approver;
 	struct event *liveness_timer;
 	struct prompt *prompts;	      /* The oldest is first. */
 	struct request_list deferred; /* The requests that arrived during a pause. */
@@ -84,7 +87,8 @@ static struct journal_event *record_prompt(const struct approvals *approvals,
 	event.decision.why = decision->why ?: why;
 	event.prompt =
 		(struct prompt_event){ patterns,
-				       action_is_network(request->action) ? 0 : request->line };
+				       action_is_network(request->action) ? 0 : request->line,
+				       .approver = approvals->approver != NULL };
 	event.seq = recorder_add(approvals->recorder, &event);
 	return journal_event_copy(&event);
 }
@@ -94,6 +98,11 @@ static size_t listed_bytes(const struct journal_event *prompt)
 	scoped_json *item = journal_event_to_pending(prompt);
 
 	return json_dumpb(item, NULL, 0, 0);
+}
+
+static void on_approver_result(void *approvals)
+{
+	approvals_reconsider(approvals);
 }
 
 static void enqueue(struct approvals *approvals, const struct approval_request *request,
@@ -114,6 +123,10 @@ static void enqueue(struct approvals *approvals, const struct approval_request *
 		(*link)->identity = identity;
 		(*link)->event = record_prompt(approvals, request, decision);
 		(*link)->bytes = listed_bytes((*link)->event);
+		if (approvals->approver)
+			(*link)->consultation =
+				approver_consult(approvals->approver, (*link)->event,
+						 request->action, on_approver_result, approvals);
 	}
 	*array_push((*link)->requests.items, (*link)->requests.count) = *request;
 	loop_soon(approvals->liveness_timer, LIVENESS_PERIOD_MS);
@@ -168,6 +181,7 @@ static void resolve(struct approvals *approvals, struct prompt **link, struct de
 		else
 			reply(approvals, request, &decision);
 	}
+	consultation_free(prompt->consultation);
 	journal_event_free(prompt->event);
 	free(prompt->requests.items);
 	free(prompt);
@@ -224,6 +238,35 @@ static struct decision decide_all(const struct approvals *approvals,
 	return first;
 }
 
+/* Records why the approver gave no verdict, and leaves the prompt to the user if there is one. */
+static struct decision escalate(struct approvals *approvals, struct prompt *prompt)
+{
+	const struct decision *result = consultation_result(prompt->consultation);
+	const struct decision next =
+		verdicts_after_approver(approvals->verdicts, prompt->requests.items[0].action);
+	const struct escalate_event event = { prompt->event->seq, result->origin, result->why,
+					      next.verdict != VERDICT_ASK };
+
+	prompt->event->prompt.escalated =
+		recorder_add(approvals->recorder, EVENT_OF(EVENT_ESCALATE, .escalate = event));
+	prompt->bytes = listed_bytes(prompt->event);
+	consultation_free(prompt->consultation);
+	prompt->consultation = NULL;
+	return next;
+}
+
+/* A rule or an alert that came while the approver was running takes precedence over it. */
+static struct decision decide_prompt(struct approvals *approvals, struct prompt *prompt)
+{
+	const struct decision decision = decide_all(approvals, &prompt->requests);
+	const struct decision *result =
+		prompt->consultation ? consultation_result(prompt->consultation) : NULL;
+
+	if (decision.verdict != VERDICT_ASK || !result)
+		return decision;
+	return result->verdict == VERDICT_ASK ? escalate(approvals, prompt) : *result;
+}
+
 static struct request_list take_deferred(struct approvals *approvals)
 {
 	const struct request_list deferred = approvals->deferred;
@@ -239,7 +282,7 @@ void approvals_reconsider(struct approvals *approvals)
 	approvals_follow_rules(approvals);
 	approvals->has_new_rules = false;
 	for (struct prompt **link = &approvals->prompts; *link && !run_is_paused(approvals->run);) {
-		const struct decision decision = decide_all(approvals, &(*link)->requests);
+		const struct decision decision = decide_prompt(approvals, *link);
 
 		if (decision.verdict == VERDICT_ASK)
 			link = &(*link)->next;
@@ -296,6 +339,14 @@ int approvals_answer(struct approvals *approvals, const struct ipc_answer *given
 	return 0;
 }
 
+bool approvals_need_user(const struct approvals *approvals)
+{
+	for (const struct prompt *prompt = approvals->prompts; prompt; prompt = prompt->next)
+		if (!prompt->consultation)
+			return true;
+	return false;
+}
+
 json_t *approvals_pending(const struct approvals *approvals)
 {
 	json_t *list = json_array();
@@ -342,6 +393,11 @@ struct approvals *approvals_new(struct event_base *loop, struct verdicts *verdic
 					 .liveness_timer =
 						 evtimer_new(loop, on_liveness_timer, approvals) };
 	return approvals;
+}
+
+void approvals_set_approver(struct approvals *approvals, struct approver *approver)
+{
+	approvals->approver = approver;
 }
 
 void approvals_close(struct approvals *approvals)

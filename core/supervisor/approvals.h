@@ -1,6 +1,6 @@
 /*
  * The approval queue. Every action passes through it: one that has a verdict gets its reply at
- * once, and the others wait for the user's answer to a prompt, or for the end of a pause.
+ * once, and the others wait for an answer to a prompt, or for the end of a pause.
  */
 #ifndef CORE_SUPERVISOR_APPROVALS_H
 #define CORE_SUPERVISOR_APPROVALS_H
@@ -12,6 +12,7 @@
 #include "core/supervisor/verdicts.h"
 
 struct approvals;
+struct approver;
 
 struct approval_request {
 	struct action *action;		 /* It has to stay valid until the reply. */
@@ -25,6 +26,8 @@ struct approval_request {
 /* Borrows its arguments. */
 struct approvals *approvals_new(struct event_base *, struct verdicts *, struct recorder *,
 				struct redactor *, const struct run *);
+/* The approver, which may be NULL, gets each prompt first. The user can answer meanwhile. */
+void approvals_set_approver(struct approvals *, struct approver *);
 void approvals_close(struct approvals *); /* Denies what waits now, and what would wait later. */
 
 /*
@@ -40,6 +43,7 @@ void approvals_submit(struct approvals *, struct approval_request);
 int64_t approvals_record(struct approvals *, const struct action *, const struct decision *);
 
 int approvals_answer(struct approvals *, const struct ipc_answer *, struct error *);
+bool approvals_need_user(const struct approvals *); /* Whether a prompt waits for the user alone. */
 /* As many of the waiting prompts as fit in a reply. Very large ones come without their patterns. */
 json_t *approvals_pending(const struct approvals *);
 /* The oldest waiting prompts that fit whole in `room` bytes of JSON. */

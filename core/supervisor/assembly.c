@@ -5,6 +5,7 @@
 #include "core/policy/assistant.h"
 #include "core/policy/remembered.h"
 #include "core/setup/resource_limits.h"
+#include "core/supervisor/approver.h"
 #include "core/supervisor/confinement.h"
 #include "core/supervisor/hooks.h"
 #include "core/supervisor/packages.h"
@@ -115,6 +116,10 @@ static int open_actions(struct supervisor *self, struct error *err)
 		return -1;
 	self->approvals = approvals_new(self->loop, self->verdicts, self->recorder, self->redactor,
 					&self->run);
+	approvals_set_approver(self->approvals,
+			       approver_new((struct approver_spec){
+				       self->loop, &self->policy, self->session, self->redactor,
+				       network_broker(self->network) }));
 	decoys_watch(self->decoys, self->loop, self->recorder, self->verdicts);
 	if (offers_open(&self->offers,
 			(struct offers_spec){ self->loop, self->workers, self->recorder,

@@ -488,10 +488,10 @@ static void on_decision(void *context, const struct decision *decision)
 		on_resolved(connection);
 		return;
 	}
-	connection->is_explicit =
-		policy_route(connection->owner->spec.policy, action->net.host, action->net.port,
-			     &dial->to) ||
-		(decision->by == BY_USER && address_parse(&literal, action->net.host));
+	connection->is_explicit = policy_route(connection->owner->spec.policy, action->net.host,
+					       action->net.port, &dial->to) ||
+				  ((decision->by == BY_USER || decision->by == BY_APPROVER) &&
+				   address_parse(&literal, action->net.host));
 	proxy = proxies_choose(connection->owner->spec.proxies, &dial->to);
 	if (proxy < 0)
 		resolve(connection, on_resolved);

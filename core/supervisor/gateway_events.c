@@ -284,7 +284,7 @@ static void on_decision(void *context, const struct decision *decision)
 	const struct action *action = &connection->question->action;
 	scoped_fd int broker = -1;
 
-	connection->masks_all |= decision->masks && decision->prompt;
+	connection->masks_all |= decision->masks && decision->prompt && decision->by == BY_USER;
 	if (decision->masks)
 		add_mask(connection, action, decision);
 	else

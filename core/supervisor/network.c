@@ -7,6 +7,7 @@
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
 #include "core/store/grant_log.h"
+#include "core/supervisor/approver.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/gateway_events.h"
 #include "core/supervisor/published_ports.h"
@@ -103,16 +104,18 @@ static void find_ssh_agents(struct network *self)
 static int start_broker(struct network *self, struct error *err)
 {
 	const struct gateway_keys *keys = &self->keys;
-	const struct broker_config config = { self->spec.policy->home,
-					      { keys->credentials, keys->credential_count },
-					      keys->logins,
-					      self->ssh_agents,
-					      workspace_helper_certificates(self->spec.helper) };
+	struct broker_config config = { self->spec.policy->home,
+					{ keys->credentials, keys->credential_count },
+					keys->logins,
+					self->ssh_agents,
+					.certificates =
+						workspace_helper_certificates(self->spec.helper) };
 	scoped_free char *state = NULL;
 	scoped_free char *directory = NULL;
 	scoped_fd int file = -1;
 
-	if (!keys->logins.count && !credentials_need_broker(keys) && !self->ssh_agents.count)
+	if (!keys->logins.count && !credentials_need_broker(keys) && !self->ssh_agents.count &&
+	    !policy_last(self->spec.policy, KEY_APPROVER_COMMAND))
 		return 0;
 	state = directory_state(err);
 	if (!state)
@@ -121,7 +124,9 @@ static int start_broker(struct network *self, struct error *err)
 	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
 	    (self->vault_dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return error_errno(err, "make %s", directory);
+	approver_configure(&config.approver, self->spec.policy, self->spec.session, state);
 	file = payload_write(broker_config_schema(), &config);
+	strlist_free(&config.approver.exposed);
 	if (file < 0)
 		return error_errno(err, "configure the broker");
 	return program_start_with_channel("fumehood-broker", &self->broker,
@@ -370,6 +375,11 @@ int network_begin(struct network *self, struct approvals *approvals, struct aler
 								   spec->sandbox, self->gateway,
 								   self->events, spec->recorder },
 				    err);
+}
+
+int network_broker(const struct network *self)
+{
+	return self->broker;
 }
 
 const struct strlist *network_forwarded_ports(const struct network *self)

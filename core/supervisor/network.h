@@ -40,6 +40,7 @@ int network_populate_home(struct network *, int view, struct strlist *names, str
 int network_begin(struct network *, struct approvals *, struct alerts *, struct decoys *,
 		  struct error *);
 
+int network_broker(const struct network *); /* The broker's channel, or -1 if none is needed. */
 const struct strlist *network_forwarded_ports(const struct network *);
 
 void network_submit(struct network *, struct trap *); /* Takes over the trap of a connect. */

@@ -49,7 +49,8 @@ static enum status_state find_state(struct status_feed *self, int64_t now)
 	if (run_is_paused(self->targets->run))
 		return STATE_PAUSED;
 	if (self->status.waiting)
-		return STATE_VERDICT;
+		return approvals_need_user(self->targets->approvals) ? STATE_VERDICT
+								     : STATE_WORKING;
 	return activity_is_waiting(&self->activity, find_reader(self, now),
 				   network_awaits_model(self->targets->network), now)
 		       ? STATE_INPUT
@@ -145,6 +146,7 @@ void status_feed_note_event(struct status_feed *self, const struct journal_event
 		self->status.waiting += event->type == EVENT_PROMPT ? 1 : -1;
 		self->prompts_changed = true;
 	}
+	self->prompts_changed |= event->type == EVENT_ESCALATE;
 	activity_note_event(&self->activity, event, note_sign(self));
 }
 

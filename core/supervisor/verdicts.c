@@ -12,7 +12,8 @@ struct verdicts {
 	struct policy *policy;
 	struct redactor *redactor;
 	const struct session *session;
-	enum ask_mode ask;
+	enum ask_mode ask; /* With an approver, every mode waits. */
+	bool is_attended;
 	/* Answers about secrets last for the run, keyed by the secret's hash and host. */
 	struct table leak_answers;
 	/* Masks are saved with the session, so their key has the secret's name and not its hash. */
@@ -115,7 +116,10 @@ int verdicts_open(struct verdicts **out, struct policy *policy, struct redactor 
 	struct verdicts *verdicts = *out = xcalloc(1, sizeof(*verdicts));
 	struct error ignored;
 
-	*verdicts = (struct verdicts){ policy, redactor, session, .ask = ask };
+	*verdicts = (struct verdicts){ policy, redactor, session, .ask = ask,
+				       .is_attended = ask == ASK_WAIT };
+	if (policy_last(policy, KEY_APPROVER_COMMAND))
+		verdicts->ask = ASK_WAIT;
 	/* If the log cannot be read, the user is asked again. */
 	json_log_read(session->dir, MASKS_LOG, NULL, read_mask, &verdicts->masks, &ignored);
 	if (json_log_read(session->dir, SESSION_TIGHTENED, NULL, read_restriction, verdicts, err) <
@@ -188,6 +192,18 @@ struct decision verdicts_decide(struct verdicts *verdicts, const struct action *
 		decision.by = BY_UNATTENDED;
 	}
 	return decision;
+}
+
+struct decision verdicts_after_approver(const struct verdicts *verdicts,
+					const struct action *action)
+{
+	if (verdicts->is_attended)
+		return (struct decision){ .verdict = VERDICT_ASK };
+	if (action_leak(action) && is_masked_unasked(action, ASK_DENY) &&
+	    !action->net.leak_is_unmaskable)
+		return (struct decision){ VERDICT_ALLOW, BY_UNATTENDED, .masks = true };
+	return (struct decision){ VERDICT_DENY, BY_UNATTENDED,
+				  .why = "the approver gave no verdict" };
 }
 
 const char *verdicts_list_patterns(const struct verdicts *verdicts, const struct action *action,

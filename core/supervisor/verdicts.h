@@ -23,6 +23,8 @@ int verdicts_open(struct verdicts **out, struct policy *, struct redactor *, con
 void verdicts_classify_host(struct verdicts *, struct action *);
 /* `line` identifies the command line that the action is part of, or is 0. */
 struct decision verdicts_decide(struct verdicts *, const struct action *, int64_t line);
+/* If the approver gives no verdict and no user is there, every --ask mode acts as deny. */
+struct decision verdicts_after_approver(const struct verdicts *, const struct action *);
 /*
  * Lists the patterns that an answer about the action would save. If they are all the hosts of a
  * package registry, returns its name, and otherwise NULL.

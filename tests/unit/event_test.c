@@ -61,6 +61,7 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`traffic`,`host`:`a`,`port`:1,`connection`:5,`sent`:0,`received`:7}",
 		"{`type`:`prompt`,`action`:`connect`,`host`:`a`,`port`:1,`command`:3,`by`:`default`,`patterns`:[]}",
 		"{`type`:`answer`,`scope`:`session`,`verdict`:`mask`,`by`:`user`,`prompt`:4}",
+		"{`type`:`escalate`,`prompt`:4,`origin`:`a:2`,`why`:`it said ask`,`unattended`:true}",
 		"{`type`:`revoke`,`action`:`exec`,`verdict`:`allow`,`match`:`a *`,`scope`:`always`}",
 		"{`type`:`sign`,`purpose`:`login`,`account`:`git`,`hosts`:[`a.org`],`host_key`:`h`,`key`:`k`,"
 		 "`command`:3,`verdict`:`allow`,`by`:`user`}",

@@ -92,6 +92,39 @@ static void report_offer(const struct session *session, const struct journal_eve
 	say("%s; to grant it: %s", text.data, command);
 }
 
+static void report_prompt(const struct stream_relay *relay, const struct journal_event *event)
+{
+	const char *id = relay->session->id;
+	scoped_buffer text = { 0 };
+
+	if (relay->ask) {
+		relay->ask(relay->session, event, relay->signals);
+		return;
+	}
+	event_describe(&text, event);
+	say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny", buffer_text(&text),
+	    id, (intmax_t)event->seq);
+	if (event->decision.after_alert)
+		say("that needs approval only because of an alert; to relax: fumehood alerts "
+		    "--relax -s %s",
+		    id);
+}
+
+static void report_escalation(const struct stream_relay *relay, const struct journal_event *event)
+{
+	struct error ignored;
+	scoped_event *prompt =
+		event->escalate.unattended
+			? NULL
+			: journal_find(relay->session->dir, event->escalate.prompt, &ignored);
+	scoped_buffer text = { 0 };
+
+	event_describe(&text, event);
+	say("%s", text.data);
+	if (prompt && prompt->type == EVENT_PROMPT)
+		report_prompt(relay, prompt);
+}
+
 static void report_event(struct stream_relay *relay, const struct journal_event *event)
 {
 	const char *id = relay->session->id;
@@ -107,16 +140,10 @@ static void report_event(struct stream_relay *relay, const struct journal_event 
 		if (event->alert.response == RESPONSE_PAUSE)
 			say("to continue: fumehood unpause -s %s; to stop: fumehood stop -s %s", id,
 			    id);
-	} else if (event->type == EVENT_PROMPT && relay->ask) {
-		relay->ask(relay->session, event, relay->signals);
-	} else if (event->type == EVENT_PROMPT) {
-		event_describe(&text, event);
-		say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny",
-		    buffer_text(&text), id, (intmax_t)event->seq);
-		if (event->decision.after_alert)
-			say("that needs approval only because of an alert; to relax: fumehood "
-			    "alerts --relax -s %s",
-			    id);
+	} else if (event->type == EVENT_PROMPT && !event->prompt.approver) {
+		report_prompt(relay, event);
+	} else if (event->type == EVENT_ESCALATE) {
+		report_escalation(relay, event);
 	} else if (event->type == EVENT_NOTICE ||
 		   (event->type == EVENT_LIMITS && event->limits.chosen)) {
 		event_describe(&text, event);

@@ -57,6 +57,17 @@ const char *prompt_queue_own_name(const struct prompt_queue *self)
 	return self->model->session->name ?: self->model->session->id;
 }
 
+struct queued_prompt prompt_queue_last_asked(const struct prompt_queue *self)
+{
+	struct queued_prompt last = prompt_queue_at(self, 0);
+
+	for (size_t i = 1; i < prompt_queue_own_count(self); i++)
+		if (journal_event_asked_at(prompt_queue_at(self, i).event) >
+		    journal_event_asked_at(last.event))
+			last = prompt_queue_at(self, i);
+	return last;
+}
+
 size_t prompt_queue_count(const struct prompt_queue *self)
 {
 	return prompt_queue_own_count(self) + self->other_count;
@@ -104,9 +115,9 @@ void prompt_queue_announce(const struct prompt_queue *self, const struct queued_
 	scoped_event *redacted = NULL;
 	scoped_buffer phrase = { 0 };
 
-	if (prompt->ref.id <= told->prompt)
+	if (journal_event_asked_at(shown) <= told->prompt)
 		return;
-	told->prompt = prompt->ref.id;
+	told->prompt = journal_event_asked_at(shown);
 	if (clock_steady_ms() - told->prompt_ms < ANNOUNCE_GAP_MS)
 		return;
 	told->prompt_ms = clock_steady_ms();
@@ -169,6 +180,8 @@ static void list_prompt(struct prompt_queue *self, const struct live_session *li
 	array_foreach(struct queued_prompt, known, self->others, self->other_count) {
 		if (prompt_ref_equal(&known->ref, &prompt.ref)) {
 			known->is_listed = true;
+			known->event->prompt.escalated = field_number(item, "escalated");
+			prompt_queue_announce(self, known);
 			return;
 		}
 	}

@@ -50,6 +50,9 @@ size_t prompt_queue_count(const struct prompt_queue *);
 struct queued_prompt prompt_queue_at(const struct prompt_queue *, size_t index);
 /* Returns the prompt's index, or -1 if it no longer waits. */
 long prompt_queue_find(const struct prompt_queue *, const struct prompt_ref *);
+/* Of the own prompts, of which there must be one, the latest that was put to the user. */
+struct queued_prompt prompt_queue_last_asked(const struct prompt_queue *);
+/* It is silent while the approver has the prompt. */
 void prompt_queue_announce(const struct prompt_queue *, const struct queued_prompt *);
 /* `done` is called once, perhaps before this returns, and never after the queue is closed. */
 void prompt_queue_answer(const struct prompt_queue *, const struct prompt_ref *, struct ipc_answer,

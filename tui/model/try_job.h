@@ -17,7 +17,7 @@ struct try_job {
 	uint64_t output_serial; /* It grows with the output. */
 	bool has_jail;		/* `jail` is open. */
 	struct model jail;	/* The temporary session's events, for its prompts. */
-	int64_t announced;	/* The id of the latest prompt that the user was told about. */
+	int64_t announced;	/* The seq at which the user was last told about a prompt. */
 	bool has_failed;	/* `error` says why it has no result. */
 	struct error error;
 

@@ -98,6 +98,8 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 								      : GLYPH_DOT));
 	out->x++;
 	draw_outcome(pane, out, exec);
+	if (exec->by_approver)
+		row_right(out, LOOK_FAINT, 24, " approver");
 	if (notes_are_on(&pane->model->timeline, exec->seq))
 		row_text(out, LOOK_WAITING, "noted ");
 	out->right -= reserved;

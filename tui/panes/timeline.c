@@ -71,6 +71,8 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 		pane_draw_author(out, moment->exec);
 	else if (moment->exec->state == EXECUTION_EXITED && moment->exec->status)
 		row_right(out, LOOK_WARNING, 12, " exit %d", moment->exec->status);
+	if (moment->by_approver)
+		row_right(out, LOOK_FAINT, 16, " approver");
 	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? row_text : row_path)(
 		out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }

@@ -60,7 +60,11 @@ static void count_answer(struct report_data *data, const struct journal_event *e
 		timeline_prompt(&data->timeline, answer->decision.prompt);
 	scoped_free char *what = prompt ? phrase_of(&prompt->event->action) : NULL;
 
-	if (!answer->withdrawn && answer->decision.by != BY_USER)
+	if (answer->decision.by == BY_APPROVER)
+		data->by_approver[answer_kind_of(answer)]++;
+	else if (answer->decision.by == BY_UNATTENDED)
+		data->answers[WAS_WITHDRAWN]++;
+	else if (!answer->withdrawn && answer->decision.by != BY_USER)
 		data->settled_by_policy++;
 	else
 		data->answers[answer_kind_of(answer)]++;
@@ -229,8 +233,7 @@ static int read_applied(struct report_data *data, struct error *err)
 
 		if (!record)
 			return -1;
-		session_foreach_directory(each, data->session)
-		{
+		session_foreach_directory(each, data->session) {
 			scoped_transaction export = { 0 };
 
 			transaction_from_json(&export, apply_log_section(record, each));

@@ -41,7 +41,7 @@ struct report_data {
 	int64_t tightening;	   /* The seq of the latest alert that tightened the policy. */
 	size_t events, starts, routine_syncs, allowed_unattended;
 	size_t exports; /* Those that the session itself made of its files, and did not undo. */
-	size_t alerts[SEVERITY_HIGH + 1], answers[ANSWER_KINDS];
+	size_t alerts[SEVERITY_HIGH + 1], answers[ANSWER_KINDS], by_approver[ANSWER_KINDS];
 	size_t settled_by_policy; /* A new rule or relaxing answered these prompts. */
 
 	struct review *review;

@@ -96,6 +96,9 @@ static void write_verdicts(struct report_writer *out, const struct report_data *
 			    answers[WAS_ALLOWED], answers[WAS_DENIED]);
 	else
 		writer_fact(out, "Decisions|none by the user");
+	if (data->by_approver[WAS_ALLOWED] + data->by_approver[WAS_DENIED])
+		writer_add(out, "; the approver allowed %zu and denied %zu",
+			   data->by_approver[WAS_ALLOWED], data->by_approver[WAS_DENIED]);
 	if (data->settled_by_policy)
 		writer_add(out, "; %zu settled by a change of policy", data->settled_by_policy);
 	if (answers[WAS_WITHDRAWN] + timeline->prompt_count)

@@ -73,7 +73,10 @@ static void section_decisions(struct report_writer *out, const struct report_dat
 		start_verdict_row(out, row);
 		writer_add(out, "|{%s:%s}", kind == WAS_ALLOWED ? "ok" : "warning", kinds[kind]);
 		if (!answer->withdrawn && answer->decision.by != BY_USER)
-			writer_add(out, " by the policy");
+			writer_add(out, answer->decision.by == BY_APPROVER ? " by the approver"
+					: answer->decision.by == BY_UNATTENDED
+						? " with nobody to ask"
+						: " by the policy");
 		writer_add(out, "|{prose:%s}|%jd", answer->scope, (intmax_t)row->event->seq);
 	}
 	writer_omit(out, UNIT_ROW, data->decisions.dropped);

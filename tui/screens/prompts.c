@@ -101,10 +101,11 @@ void prompts_update(struct prompt_bar *bar)
 		show_first(bar, count);
 	if (own && (queue->model->caught_up || bar->newest_own)) {
 		const struct queued_prompt newest = prompt_queue_at(queue, own - 1);
+		const struct queued_prompt asked = prompt_queue_last_asked(queue);
 		const bool shows_other = prompt_ref_is_other(&bar->shown);
 
 		if (!queue->model->session->is_temporary) /* review_try_update announces a try's. */
-			prompt_queue_announce(queue, &newest);
+			prompt_queue_announce(queue, &asked);
 		if (shows_other && newest.ref.id > bar->newest_own && !has_open_view(bar))
 			show_first(bar, count);
 		if (!prompt_ref_is_other(&bar->shown))

@@ -167,8 +167,11 @@ static int draw_prompt(struct prompt_bar *bar, struct strip strip, size_t index)
 	const struct journal_event *event =
 		is_other ? prompt.event : model_unmasked(bar->queue.model, prompt.event);
 	scoped_free char *title =
-		xasprintf(" %s %zu/%zu  ", is_other ? "OTHER SESSION" : "WAITING", index + 1,
-			  prompt_queue_count(&bar->queue) + bar->queue.unlisted);
+		xasprintf(" %s %zu/%zu  ",
+			  is_other				 ? "OTHER SESSION"
+			  : journal_event_asked_at(prompt.event) ? "WAITING"
+								 : "ASKING THE APPROVER",
+			  index + 1, prompt_queue_count(&bar->queue) + bar->queue.unlisted);
 	struct bar_text action = { title, NULL, LOOK_STRONG,
 				   prompts_show_details(bar) ? 1 : PHRASE_ROWS_MAX,
 				   type == ACTION_WRITE || type == ACTION_CONNECT };

@@ -99,17 +99,23 @@ void review_try_update(struct model *model)
 {
 	struct try_job *job = model->try_job;
 	const struct timeline *timeline = job ? &job->jail.timeline : NULL;
+	int64_t first = INT64_MAX, last = 0;
 
-	if (!job || job->phase != TRY_RUNNING || !timeline->prompt_count ||
-	    timeline->prompts[timeline->prompt_count - 1].id <= job->announced)
+	for (size_t i = 0; job && job->phase == TRY_RUNNING && i < timeline->prompt_count; i++) {
+		const int64_t asked = journal_event_asked_at(timeline->prompts[i].event);
+
+		first = asked ? MIN(first, asked) : first;
+		last = MAX(last, asked);
+	}
+	if (!job || last <= job->announced)
 		return;
 	/* One notification stands for all that arrive before the first is answered. */
-	if (timeline->prompts[0].id > job->announced) {
+	if (first > job->announced) {
 		app_notify(model->app, "the try is waiting for your answer");
 		app_message(model->app, LOOK_TEXT, "The try is waiting; %s in review opens it",
 			    keymap_names(&model->app->settings->keymap, ACT_TRY).text);
 	}
-	job->announced = timeline->prompts[timeline->prompt_count - 1].id;
+	job->announced = last;
 }
 
 void review_try_add_summary(struct model *model, struct page *page)
