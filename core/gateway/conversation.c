@@ -98,13 +98,9 @@ static void report_turn(const struct conversation *self, struct turn turn, const
 
 static const char *find_suspicion(struct service *service, const char *text)
 {
-	struct secret found = { 0 };
-	struct error ignored;
+	const char *rule = service_find_injection(service, text, strlen(text));
 
-	if (!service->injections &&
-	    secrets_parse(&service->injections, service->config->injection_rules, &ignored) < 0)
-		return "";
-	return secrets_scan(service->injections, text, strlen(text), &found) ? found.name : "";
+	return rule ? rule : "";
 }
 
 static void take_turn(const struct conversation *self, const json_t *value, bool is_result)

@@ -101,6 +101,17 @@ int service_load_rules(struct service *service, struct error *err)
 	return 0;
 }
 
+const char *service_find_injection(struct service *service, const char *text, size_t length)
+{
+	struct secret found = { 0 };
+	struct error ignored;
+
+	if (!service->injections &&
+	    secrets_parse(&service->injections, service->config->injection_rules, &ignored) < 0)
+		return NULL;
+	return secrets_scan(service->injections, text, length, &found) ? found.name : NULL;
+}
+
 void service_drain(struct service *service, int timeout_ms)
 {
 	const struct timeval limit = loop_duration(timeout_ms);

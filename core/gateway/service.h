@@ -46,6 +46,9 @@ struct service {
 	bool draining;
 	struct table tls_sessions;	/* The latest session with each verified host and port. */
 	struct table reported_requests; /* The hashes of requests to models. */
+	struct table mcp_questions;	/* The MCP requests that wait for a verdict, by question. */
+	int64_t mcp_last_question;
+	size_t mcp_held_bytes;
 
 	/* These are created when they are first needed. */
 	SSL_CTX *towards_client, *towards_server, *towards_proxy;
@@ -57,6 +60,8 @@ void service_init(struct service *, const struct gateway_config *, struct ca *, 
 		  int channel);
 /* Compiles the secret rules, on the first call only, and sets `scanner` and `redactor`. */
 int service_load_rules(struct service *, struct error *);
+/* Returns the name of the injection rule that the text matches, or NULL. */
+const char *service_find_injection(struct service *, const char *text, size_t length);
 void service_report(struct service *, const struct gateway_report *); /* It never blocks. */
 /* Ends the loop once all that the jail sent has been forwarded, or after the timeout. */
 void service_drain(struct service *, int timeout_ms);

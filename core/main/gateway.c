@@ -12,6 +12,7 @@
 
 #include "core/gateway/agent_client.h"
 #include "core/gateway/exchange.h"
+#include "core/gateway/mcp/filter.h"
 #include "core/gateway/name_server.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/proxy_tls.h"
@@ -77,6 +78,7 @@ static void handle_order(struct service *service, const struct gateway_order *or
 			agent_client_start(service->loop, take_fd(&fds[0]), take_fd(&fds[1]));
 		break;
 	case ORDER_MCP_VERDICT:
+		mcp_take_verdict(service, order);
 		break;
 	case ORDER_DRAIN:
 		service_drain(service, DRAIN_MS);

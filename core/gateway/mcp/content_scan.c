@@ -1,0 +1,142 @@
+#include "core/gateway/mcp/content_scan.h"
+
+#include "core/net/mcp_protocol.h"
+#include "core/secrets/leaks.h"
+#include "core/util/utf8.h"
+
+#define BATCH_BYTES (32 << 10)
+
+/* Short strings are joined, since each search has a fixed cost, and a phrase may span several. */
+struct search {
+	struct service *service;
+	struct buffer batch, *excerpt;
+	bool is_text_next; /* The last key was one whose value is meant to be read. */
+	const char *found;
+};
+
+/* Keys and values are kept apart, as they are in the JSON. */
+static bool join_decoded(void *joined, struct json_text text, bool is_key UNUSED)
+{
+	buffer_add(joined, text.data, text.length);
+	buffer_add_text(joined, "\"\n");
+	return true;
+}
+
+int mcp_scan_secrets(struct service *service, struct json_span json, struct strlist *names,
+		     struct strlist *hashes, struct error *err)
+{
+	scoped(leak_scan_free) struct leak_scan scan = { .values = &service->values };
+	scoped_buffer decoded = { 0 };
+
+	if (!json.data)
+		return 0;
+	if (service_load_rules(service, err) < 0)
+		return -1;
+	scan.scanner = service->scanner;
+	leak_scan_search(&scan, (struct leak_text){ json.data, .length = json.length });
+	/* The message's own escapes must not use up one of the layers that the search decodes. */
+	if (memchr(json.data, '\\', json.length)) {
+		json_span_strings(json, join_decoded, &decoded);
+		leak_scan_search(&scan,
+				 (struct leak_text){ decoded.data, .length = decoded.length });
+	}
+	array_foreach(const struct leak, leak, scan.found, scan.count)
+		if (!leak->is_placeholder) {
+			strlist_add(names, leak->name);
+			strlist_add(hashes, leak->id.hex);
+		}
+	return 0;
+}
+
+static void search_text(struct search *self, const char *text, size_t length)
+{
+	if (!self->found && length)
+		self->found = service_find_injection(self->service, text, length);
+}
+
+/* It takes one byte too many, so that text_shorten() sees whether the last word is cut. */
+static void add_to_excerpt(struct buffer *excerpt, const char *text, size_t length)
+{
+	if (excerpt->length && excerpt->length <= MCP_EXCERPT_MAX)
+		buffer_add_byte(excerpt, '\n');
+	for (size_t i = 0; i < length && excerpt->length <= MCP_EXCERPT_MAX; i++)
+		buffer_add_byte(excerpt, text[i] ? text[i] : ' ');
+}
+
+static bool is_word(struct json_text text, const char *word)
+{
+	return text.length == strlen(word) && memcmp(text.data, word, text.length) == 0;
+}
+
+static bool search_string(void *context, struct json_text text, bool is_key)
+{
+	struct search *self = context;
+
+	if (self->excerpt && self->is_text_next && !is_key)
+		add_to_excerpt(self->excerpt, text.data, text.length);
+	self->is_text_next = is_key && (is_word(text, "text") || is_word(text, "message"));
+	if (text.length >= BATCH_BYTES) {
+		search_text(self, text.data, text.length);
+		return true;
+	}
+	buffer_add(&self->batch, text.data, text.length);
+	buffer_add_byte(&self->batch, '\n');
+	if (self->batch.length >= BATCH_BYTES) {
+		search_text(self, self->batch.data, self->batch.length);
+		buffer_truncate(&self->batch, 0);
+	}
+	return true;
+}
+
+static const char *search(struct service *service, struct json_span json, struct buffer *excerpt)
+{
+	struct search self = { service, .excerpt = excerpt };
+
+	json_span_strings(json, search_string, &self);
+	search_text(&self, self.batch.data, self.batch.length);
+	buffer_free(&self.batch);
+	return self.found;
+}
+
+const char *mcp_scan_result(struct service *service, struct json_span json, struct buffer *excerpt)
+{
+	scoped_buffer start = { 0 };
+	const char *found = search(service, json, &start);
+	scoped_free char *shortened = NULL;
+	size_t length;
+
+	if (!start.length)
+		add_to_excerpt(&start, json.data, json.length);
+	shortened = text_shorten(buffer_text(&start), MCP_EXCERPT_MAX);
+	length = strlen(shortened);
+	buffer_add(excerpt, shortened, length - utf8_unfinished(shortened, length));
+	return found;
+}
+
+/* Emoji and several scripts need single joiners and direction marks. */
+static bool is_all_visible(void *context UNUSED, struct json_text text, bool is_key UNUSED)
+{
+	bool follows_mark = false;
+
+	for (size_t at = 0, size; at < text.length; at += size) {
+		uint32_t c = (unsigned char)text.data[at];
+		bool is_mark;
+
+		size = c < 0x80 ? 1 : utf8_decode(text.data + at, text.length - at, &c);
+		is_mark = c >= 0x200c && c <= 0x200f;
+		if (c == '\033' ||
+		    (c >= 0x80 && utf8_is_invisible(c) && (follows_mark || !is_mark)))
+			return false;
+		follows_mark = is_mark;
+	}
+	return true;
+}
+
+const char *mcp_scan_definition(struct service *service, struct json_span json)
+{
+	const char *found = search(service, json, NULL);
+
+	if (found || json_span_strings(json, is_all_visible, NULL))
+		return found;
+	return "invisible characters";
+}

@@ -1,0 +1,19 @@
+/* Searches the JSON of an MCP message for secrets, injected instructions and invisible text. */
+#ifndef CORE_GATEWAY_MCP_CONTENT_SCAN_H
+#define CORE_GATEWAY_MCP_CONTENT_SCAN_H
+
+#include "core/gateway/mcp/json_scan.h"
+#include "core/gateway/service.h"
+
+/* Adds the name and the hash of each secret. Placeholders are not secrets. */
+int mcp_scan_secrets(struct service *, struct json_span, struct strlist *names,
+		     struct strlist *hashes, struct error *);
+
+/*
+ * These return what they found, in words that complete "it has", or NULL. The first also fills
+ * `excerpt` with the start of the result's text. The second is stricter about invisible text.
+ */
+const char *mcp_scan_result(struct service *, struct json_span, struct buffer *excerpt);
+const char *mcp_scan_definition(struct service *, struct json_span);
+
+#endif
