@@ -108,6 +108,16 @@ char *host_rule(const char *host)
 	return strchr(host, ':') ? xasprintf("[%s]", host) : xstrdup(host);
 }
 
+char *tool_rule(const char *server, const char *tool)
+{
+	const struct action call = { ACTION_MCP, .mcp = { .server = server, .tool = tool } };
+	scoped_strlist patterns = { 0 };
+
+	if (tool && *tool)
+		rule_exact_patterns(&patterns, &call, NULL);
+	return patterns.count ? xstrdup(patterns.items[0]) : NULL;
+}
+
 void path_events_put(struct table *table, const char *path, int64_t seq)
 {
 	if (seq && table->count >= PATH_EVENTS_MAX)

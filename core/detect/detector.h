@@ -78,6 +78,9 @@ struct detector {
 	const char *why; /* Tells the user why such an alert matters. */
 	/* The handlers, by type of event. `state` is zeroed at the start of each run. */
 	void (*on[EVENT_TYPE_COUNT])(void *state, const struct observation *);
+	/* It finds a chain of actions, which untrusted input from an MCP server may have set off.
+	 */
+	bool is_chain;
 	size_t state_size, exec_state_size;
 	/* These free what a state points to. They are optional. */
 	void (*free_state)(void *state);
@@ -102,6 +105,7 @@ void *exec_state(const struct observation *, const struct live_exec *);
  * directory and for a chmod. */
 char *written_path(const struct observation *);
 char *host_rule(const char *host); /* Returns a rule that matches the host, to free. */
+char *tool_rule(const char *server, const char *tool); /* The same, or NULL without a tool. */
 
 /* A bounded table that maps a path to the seq of an event, or to 0. */
 void path_events_put(struct table *, const char *path, int64_t seq);

@@ -28,6 +28,13 @@ struct repeats {
 	struct numbers events; /* The events behind the repeats that are not reported yet. */
 };
 
+/* The latest descriptions or result from an MCP server. Only suspect text replaces suspect text. */
+struct untrusted_input {
+	int64_t seq;
+	char *server;
+	bool is_suspect;
+};
+
 struct detectors {
 	struct detector_hooks hooks;
 	struct criteria criteria;
@@ -37,6 +44,7 @@ struct detectors {
 	struct table execs, execs_by_pid;
 	struct table repeats, latest; /* By subject, and by kind and severity. */
 	int64_t unpause_seq;
+	struct untrusted_input input;
 };
 
 static void report_repeats(const struct detectors *self, struct repeats *repeats)
@@ -101,13 +109,46 @@ void detectors_merge(struct detectors *self, const struct alert *alert, raise_fn
 	raise_or_repeat(self, alert, alert->message, MESSAGES_MAX, raise);
 }
 
+static void note_input(struct untrusted_input *input, const struct journal_event *event)
+{
+	const char *server = event->type == EVENT_MCP_TOOLS	? event->mcp_tools.server
+			     : event->type == EVENT_MCP_FINDING ? event->mcp_problem.server
+			     : event->type == EVENT_MCP_RESULT	? event->mcp_result.server
+								: NULL;
+	bool is_suspect = event->type == EVENT_MCP_FINDING ||
+			  (event->type == EVENT_MCP_RESULT && event->mcp_result.suspicion &&
+			   *event->mcp_result.suspicion);
+
+	if (!server || (input->is_suspect && !is_suspect))
+		return;
+	free(input->server);
+	*input = (struct untrusted_input){ event->seq, xstrdup(server), is_suspect };
+}
+
+/* Makes the input a part of the chain. Returns the alert's new message, to free. */
+static char *add_input(struct alert *alert, const struct untrusted_input *input)
+{
+	alert->events[ALERT_EVENTS_MAX - 1] = input->seq;
+	if (input->is_suspect)
+		alert->severity = SEVERITY_HIGH;
+	return xasprintf("%s, following %s from the MCP server %s", alert->message,
+			 input->is_suspect ? "a possible prompt injection" : "untrusted text",
+			 input->server);
+}
+
 /* Applies `detectors.severity`, where `off` is the value after `high`. */
 static void on_alert(void *context, size_t row, struct alert alert, const char *subject)
 {
 	struct detectors *self = context;
 	const struct entry_list *chosen = &self->criteria.keys[KEY_SEVERITY];
-	uint64_t severity = alert.severity;
+	scoped_free char *message = NULL;
+	uint64_t severity;
 
+	if (rows[row].detector->is_chain && self->input.seq) {
+		message = add_input(&alert, &self->input);
+		alert.message = message;
+	}
+	severity = alert.severity;
 	alert.kind = rows[row].kind;
 	for (size_t i = 0; i < chosen->count; i++)
 		if (text_equal(chosen->items[i]->name, alert.kind))
@@ -217,6 +258,7 @@ static void reset(struct detectors *self)
 		free(((struct repeats *)entry->value)->events.items);
 	table_free(&self->repeats, free);
 	table_free(&self->latest, NULL);
+	free(self->input.server);
 	free(self->criteria.home);
 	free(self->criteria.workspace);
 	strlist_free(&self->criteria.parts);
@@ -260,6 +302,7 @@ void detectors_add(struct detectors *self, const struct journal_event *event)
 	} else if (event->type != EVENT_CONNECT || *event->action.net.host) {
 		dispatch(self, seen);
 	}
+	note_input(&self->input, event);
 }
 
 void detectors_named_secrets(const struct detectors *self, const struct action *action,

@@ -27,10 +27,10 @@ SCHEMA_DEFINE(sign_action, SIGN_ACTION_FIELDS)
 SCHEMA_DEFINE(mcp_action, MCP_ACTION_FIELDS)
 
 /* An initialiser that names no member of a union clears only the first. */
-_Static_assert(sizeof(struct exec_action) >= sizeof(struct write_action) &&
-		       sizeof(struct exec_action) >= sizeof(struct network_action) &&
-		       sizeof(struct exec_action) >= sizeof(struct sign_action) &&
-		       sizeof(struct exec_action) >= sizeof(struct mcp_action),
+_Static_assert(sizeof(struct mcp_action) >= sizeof(struct write_action) &&
+		       sizeof(struct mcp_action) >= sizeof(struct network_action) &&
+		       sizeof(struct mcp_action) >= sizeof(struct sign_action) &&
+		       sizeof(struct mcp_action) >= sizeof(struct exec_action),
 	       "the first member of an action's union must be the largest");
 
 /* All members of a union have the same address. */

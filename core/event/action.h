@@ -137,6 +137,7 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	/* Only a prompt records these: the tool's definition, and the pinned one if it differs. */ \
 	F(JSON, definition) \
 	F(JSON, pinned) \
+	F(TEXT, warning, .optional = true) /* A line for each thing that a scan or check found. */ \
 	F(NUMBER, serial, .internal = true) /* It keeps two requests from sharing a prompt. */
 /* clang-format on */
 
@@ -156,11 +157,11 @@ struct action {
 	bool housekeeping; /* It is, or comes from, a command that the assistant runs for itself. */
 	bool covered;	   /* An allowed command or connection already covers it. */
 	union {
+		struct mcp_action mcp;
 		struct exec_action exec;
 		struct write_action write;
 		struct network_action net; /* For ACTION_CONNECT and ACTION_HTTP. */
 		struct sign_action sign;
-		struct mcp_action mcp;
 	};
 };
 

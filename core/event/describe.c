@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "core/event/command_line.h"
+#include "core/event/describe_mcp.h"
 #include "core/event/reviewers.h"
 #include "core/util/escape.h"
 
@@ -18,6 +19,10 @@ void event_describe_outcome(struct buffer *out, const struct journal_event *even
 {
 	const struct http_event *http = journal_event_http(event);
 
+	if (event->action.type == ACTION_MCP && event->action.mcp.operation != MCP_READ) {
+		buffer_add_byte(out, ' ');
+		mcp_add_arguments(out, &event->action.mcp, SIZE_MAX);
+	}
 	if (http->status)
 		buffer_printf(out, "  %d", http->status);
 	for (size_t i = 0; i < http->masked.count; i++)
@@ -340,6 +345,13 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		break;
 	case EVENT_TRY:
 		event_describe_try(out, &event->try);
+		break;
+	case EVENT_MCP_RESULT:
+	case EVENT_MCP_TOOLS:
+	case EVENT_MCP_CHANGE:
+	case EVENT_MCP_FINDING:
+	case EVENT_MCP_ERROR:
+		mcp_describe(out, event);
 		break;
 	case EVENT_SYNC:
 		describe_sync(out, event);

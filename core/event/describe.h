@@ -14,7 +14,8 @@ void event_describe_in(struct buffer *, const struct journal_event *, const char
 
 /* "; the jail was paused", or nothing. */
 void event_describe_response(struct buffer *, const struct journal_event *alert);
-/* For an HTTP request, its status and the secrets that were masked in it, if it has any. */
+/* An HTTP request's status and the secrets that were masked in it, or an MCP request's arguments.
+ */
 void event_describe_outcome(struct buffer *, const struct journal_event *);
 /* "passed in 1.2s with 3 hunks: make test". */
 void event_describe_try(struct buffer *, const struct try_event *);

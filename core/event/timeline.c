@@ -4,6 +4,7 @@
 #include "core/event/describe.h"
 #include "core/event/reviewers.h"
 #include "core/event/timeline_steps.h"
+#include "core/event/tool_calls.h"
 #include "core/util/path.h"
 
 #define TURN_TEXT_MAX 300
@@ -135,6 +136,7 @@ static void add_turn(struct timeline *timeline, const struct journal_event *even
 	if (*digest && !turn->exec)
 		wait_for_partner(&timeline->unlinked_calls, digest,
 				 (void *)(uintptr_t)timeline->turn_count);
+	tool_calls_link_last_turn(timeline);
 	STEP(timeline, EVENT_MESSAGE, .sent = turn->input_tokens, .received = turn->output_tokens);
 }
 
@@ -215,12 +217,17 @@ static struct contacted_host *find_subject(struct timeline *timeline, const stru
 	scoped_buffer name = { 0 };
 	struct contacted_host *host;
 
-	action_add_subject(&name, action);
+	if (action->type == ACTION_MCP)
+		tool_calls_add_name(&name, &action->mcp);
+	else
+		action_add_subject(&name, action);
 	host = table_get(&timeline->host_index, name.data);
 	if (!host) {
 		host = xcalloc(1, sizeof(*host));
 		host->name = own(timeline, buffer_take(&name));
-		host->is_signature = action->type == ACTION_SIGN;
+		host->kind = action->type == ACTION_SIGN  ? CONTACT_SIGNATURE
+			     : action->type == ACTION_MCP ? CONTACT_TOOL
+							  : CONTACT_HOST;
 		host->first_seq = (uint32_t)timeline->seq;
 		table_put(&timeline->host_index, host->name, host);
 		*array_push(timeline->hosts, timeline->host_count) = host;
@@ -317,10 +324,15 @@ static void add_action(struct timeline *timeline, const struct journal_event *ev
 		add_moment(timeline, event, MOMENT_CONNECT, step.host->name, step.author);
 		break;
 	case ACTION_SIGN:
-	case ACTION_MCP:
 		step.type = EVENT_CONNECT;
 		step.host = find_subject(timeline, action);
 		add_moment(timeline, event, MOMENT_SIGN, step.host->name, step.author);
+		break;
+	case ACTION_MCP:
+		step.type = EVENT_CONNECT;
+		step.host = find_subject(timeline, action);
+		add_moment(timeline, event, MOMENT_MCP, tool_calls_add(timeline, event, step.host),
+			   step.author);
 		break;
 	case ACTION_HTTP:
 		step.type = EVENT_REQUEST;
@@ -521,6 +533,9 @@ static void add_other(struct timeline *timeline, const struct journal_event *eve
 	case EVENT_HTTP:
 		add_response(timeline, event);
 		break;
+	case EVENT_MCP_RESULT:
+		tool_calls_add_result(timeline, &event->mcp_result);
+		break;
 	case EVENT_TRAFFIC:
 		add_traffic(timeline, &event->traffic);
 		break;
@@ -595,6 +610,7 @@ void timeline_free(struct timeline *timeline)
 {
 	timeline_seek(timeline, INT64_MAX);
 	timeline_free_steps(timeline);
+	tool_calls_free(timeline);
 	journal_event_free(timeline->last_try);
 	for (size_t i = 0; i < timeline->owned_count; i++)
 		free(timeline->owned[i]);

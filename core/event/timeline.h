@@ -49,12 +49,15 @@ struct touched_file {
 #define ACTIVITY_SLOTS 8
 #define ACTIVITY_SLOT_NS 5000000000LL
 
+/* What a `contacted_host` counts. For the last two, its name is not a host's. */
+enum contact_kind { CONTACT_HOST, CONTACT_SIGNATURE, CONTACT_TOOL };
+
 struct contacted_host {
 	char *name; /* With its port. */
 	const struct execution *author;
 	unsigned int allowed, denied, requests, requests_denied;
 	bool last_denied;
-	bool is_signature; /* It counts one kind of signature, and `name` is their subject. */
+	enum contact_kind kind : 8;
 	uint32_t first_seq;
 	const char *reason; /* Why the latest attempt was denied, or failed. */
 	uint64_t sent, received;
@@ -68,6 +71,7 @@ enum moment_kind {
 	MOMENT_CONNECT,
 	MOMENT_HTTP,
 	MOMENT_SIGN,
+	MOMENT_MCP,
 	MOMENT_REMARK
 };
 
@@ -111,6 +115,7 @@ struct conversation_turn {
 	const char *text, *tool, *suspicion; /* Each may be NULL. */
 	uint64_t length, input_tokens, output_tokens;
 	const struct execution *exec; /* The exec that a tool call caused, or NULL. */
+	int64_t call;		      /* The seq of the `mcp` event that it caused, or 0. */
 };
 
 /* A reviewer's note, on an event or on a hunk. */
@@ -180,6 +185,8 @@ struct timeline {
 	struct table sent_rejections;  /* The keys that `feedback` events list. */
 	struct loaded_review *reviews; /* Oldest first, without those that were replaced. */
 	size_t review_count;
+	struct tool_call *calls; /* See tool_calls.h. */
+	size_t call_count;
 	int64_t files_changed; /* The seq of the last checkpoint that saved a file. */
 	struct run_period *run_periods;
 	struct journal_event *last_try; /* Or NULL. */

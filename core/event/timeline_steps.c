@@ -235,7 +235,9 @@ static void return_to_start(struct timeline *timeline)
 	for (size_t i = 0; i < totals->hosts; i++) {
 		struct contacted_host *host = timeline->hosts[i];
 
-		*host = (struct contacted_host){ .name = host->name, .first_seq = host->first_seq };
+		*host = (struct contacted_host){ .name = host->name,
+						 .kind = host->kind,
+						 .first_seq = host->first_seq };
 	}
 	interrupt(timeline, 0);
 	timeline->started = timeline->checkpoint = timeline->running_from = 0;

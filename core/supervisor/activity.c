@@ -29,6 +29,23 @@ static void note_command(struct activity *self, const struct action *action, int
 		self->action_ms = now;
 }
 
+/* While a server asks the user for input, its call waits for the user too. */
+static void note_mcp(struct activity *self, const struct journal_event *event, int64_t now)
+{
+	bool is_input = event->type == EVENT_MCP && event->action.mcp.operation == MCP_INPUT;
+
+	if (event->type == EVENT_MCP_RESULT) {
+		if (table_remove(&self->mcp_calls, NUMBER_KEY(event->mcp_result.call)))
+			self->action_ms = now;
+	} else if (journal_event_is_allowed(event) && is_input) {
+		table_free(&self->mcp_calls, NULL);
+	} else if (journal_event_is_allowed(event) && event->action.mcp.operation == MCP_CALL &&
+		   self->mcp_calls.count < COMMANDS_MAX) {
+		table_put(&self->mcp_calls, NUMBER_KEY(event->seq), self);
+		self->action_ms = now;
+	}
+}
+
 void activity_note_event(struct activity *self, const struct journal_event *event, int64_t now)
 {
 	if (event->type == EVENT_MESSAGE) {
@@ -36,6 +53,8 @@ void activity_note_event(struct activity *self, const struct journal_event *even
 	} else if (event->type == EVENT_ANSWER || event->type == EVENT_UNPAUSE ||
 		   event->type == EVENT_START) {
 		self->action_ms = now;
+	} else if (event->type == EVENT_MCP || event->type == EVENT_MCP_RESULT) {
+		note_mcp(self, event, now);
 	} else if (event->type == EVENT_EXIT) {
 		if (table_remove(&self->commands, NUMBER_KEY(event->exit.pid)) && self->open_calls)
 			self->action_ms = now;
@@ -87,7 +106,8 @@ static bool has_stopped(const struct activity *self, int64_t now)
 bool activity_is_waiting(struct activity *self, enum terminal_reader reader, bool awaits_model,
 			 int64_t now)
 {
-	if (reader == READER_NONE || awaits_model || now - self->action_ms < ACTIVITY_SETTLE_MS)
+	if (reader == READER_NONE || awaits_model || self->mcp_calls.count ||
+	    now - self->action_ms < ACTIVITY_SETTLE_MS)
 		return false;
 	/* Once it waits, typing, redrawing and animation do not count as work. */
 	if (reader == READER_KEYS && self->waiting_ms <= self->action_ms && !has_stopped(self, now))

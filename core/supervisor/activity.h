@@ -28,6 +28,7 @@ struct activity {
 	size_t open_calls;  /* The model's tool calls that have no result yet. */
 	struct table
 		commands; /* The pids of the commands that this turn started, while they run. */
+	struct table mcp_calls; /* The seqs of the allowed MCP calls that have no result yet. */
 	bool has_conversation;
 	bool is_in_string; /* The output is inside an OSC sequence, which a BEL may end. */
 	char last_byte;

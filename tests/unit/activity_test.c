@@ -8,6 +8,7 @@ static int64_t now;
 static void begin(void)
 {
 	table_free(&seen.commands, NULL);
+	table_free(&seen.mcp_calls, NULL);
 	seen = (struct activity){ 0 };
 	now = 1000000;
 	activity_note_event(&seen, EVENT_OF(EVENT_START), now);
@@ -123,7 +124,19 @@ TEST(without_a_conversation_the_terminal_decides)
 	assert_true(waits_after_animation(10)); /* A redraw after a resize. */
 }
 
-RUN(CASE(an_assistant_waits_between_turns_however_it_animates),
+TEST(an_mcp_call_in_flight_is_work)
+{
+	struct journal_event call = { EVENT_MCP, .seq = 7, .decision.verdict = RECORDED_ALLOW };
+
+	begin();
+	turn(TURN_CALL);
+	activity_note_event(&seen, &call, ++now);
+	assert_false(waits_after_silence(2 * ACTIVITY_OWN_TOOL_MS));
+	activity_note_event(&seen, EVENT_OF(EVENT_MCP_RESULT, .mcp_result.call = 7), ++now);
+	assert_true(waits_after_silence(ACTIVITY_QUIET_MS));
+}
+
+RUN(CASE(an_mcp_call_in_flight_is_work), CASE(an_assistant_waits_between_turns_however_it_animates),
     CASE(a_silent_build_is_work_and_a_server_left_behind_is_not),
     CASE(a_call_that_runs_nothing_waits_for_the_assistants_own_permission),
     CASE(without_a_conversation_the_terminal_decides))

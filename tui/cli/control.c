@@ -1,5 +1,5 @@
 /* The commands that control a running session and answer its prompts. */
-#include "core/event/event.h"
+#include "core/event/describe.h"
 #include "core/policy/remembered.h"
 #include "core/session/client.h"
 #include "core/session/pending.h"
@@ -7,6 +7,7 @@
 #include "core/util/path.h"
 #include "tui/cli/command.h"
 #include "tui/output/format.h"
+#include "tui/output/mcp_text.h"
 
 static int control(struct invocation *call, struct error *err)
 {
@@ -82,12 +83,14 @@ static void print_prompt(const json_t *item, const struct session *session)
 		buffer_printf(&phrase, "%s%sin %s: ", session->name ?: "", session->name ? " " : "",
 			      path_base(session->workspace));
 	action_add_phrase(&phrase, &prompt->action);
+	event_describe_outcome(&phrase, prompt);
 	if (*decision->why)
 		buffer_printf(&phrase, "  (why: %s)", decision->why);
 	else if (*decision->rule)
 		buffer_printf(&phrase, "  (rule: %s)", decision->rule);
 	print_line("%s%s%-5jd %s", session ? session->id : "", session ? "  " : "",
 		   (intmax_t)prompt->seq, phrase.data);
+	mcp_text_print(&prompt->action, print_line);
 }
 
 static void print_prompts(const struct invocation *call, const struct session *session,

@@ -7,6 +7,7 @@
 #include "core/event/describe.h"
 #include "core/event/journal.h"
 #include "core/session/granting.h"
+#include "tui/output/mcp_text.h"
 #include "tui/output/output.h"
 
 #define CONFLICTS_TOLD_MAX 10
@@ -104,6 +105,7 @@ static void report_prompt(const struct stream_relay *relay, const struct journal
 	event_describe(&text, event);
 	say("waiting to %s; to answer: fumehood answer -s %s %jd allow|deny", buffer_text(&text),
 	    id, (intmax_t)event->seq);
+	mcp_text_print(&event->action, say);
 	if (event->decision.after_alert)
 		say("that needs approval only because of an alert; to relax: fumehood alerts "
 		    "--relax -s %s",

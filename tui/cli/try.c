@@ -9,6 +9,7 @@
 #include "core/util/progress.h"
 #include "tui/cli/command.h"
 #include "tui/cli/headless.h"
+#include "tui/output/mcp_text.h"
 
 #define READING_TIME_MS 500 /* What is typed sooner was not meant for the prompt. */
 
@@ -63,6 +64,7 @@ static void ask_on_terminal(const struct session *session, const struct journal_
 		return;
 	event_describe(&text, prompt);
 	say("waiting to %s", buffer_text(&text));
+	mcp_text_print(&prompt->action, say);
 	if (prompt->prompt.patterns.count && !action_leak(&prompt->action))
 		say("'s' and 'a' save the rule %s", prompt->prompt.patterns.items[0]);
 	poll(ready, 1, READING_TIME_MS);

@@ -7,6 +7,7 @@
 #include "core/review/provenance.h"
 #include "core/session/client.h"
 #include "core/util/clock.h"
+#include "tui/dialogs/mcp_details.h"
 #include "tui/output/format.h"
 #include "tui/widgets/editor.h"
 
@@ -53,6 +54,8 @@ static void add_action(struct page *page, const struct timeline *timeline,
 		add_exec(page, &event->action.exec);
 	if (action->type == ACTION_SIGN)
 		add_signature(page, &action->sign);
+	if (action->type == ACTION_MCP)
+		mcp_details_request(page, &action->mcp);
 	if (timeline)
 		add_ancestry(page, timeline_execution(timeline, action->command));
 	page_fieldf(page, "Verdict", "%s, by %s",
@@ -70,7 +73,10 @@ static void add_action(struct page *page, const struct timeline *timeline,
 	page_field(page, "Note", event->decision.note);
 	if (event->type == EVENT_CONNECT)
 		page_field(page, "Error", event->connect.error);
-	if (action_leak(action) && event->type == EVENT_PROMPT) {
+	if (action_leak(action) && event->type == EVENT_PROMPT && action->type == ACTION_MCP) {
+		page_field(page, "Would save",
+			   "for the rest of this run, this secret to this tool");
+	} else if (action_leak(action) && event->type == EVENT_PROMPT) {
 		page_field(page, "Would save",
 			   "for the rest of this run, this one secret to this host and port");
 		page_field(page, "Masking",
@@ -121,6 +127,7 @@ static void add_event(struct page *page, struct model *model, int64_t seq)
 		event_describe_in(&text, event, model->session->pack);
 		page_field(page, journal_event_name(event), text.data);
 	}
+	mcp_details_outcome(page, model, event);
 	page_field(page, "Time", clock_of_day(time, event->time));
 	notes_add_to_page(page, &model->timeline, seq);
 }
@@ -270,7 +277,7 @@ void details_subject(struct model *model, const char *subject)
 	const struct touched_file *file = table_get(&timeline->file_index, subject);
 	struct dialog dialog = { .title = subject };
 
-	if (host && host->name == subject && host->is_signature) {
+	if (host && host->name == subject && host->kind == CONTACT_SIGNATURE) {
 		page_fieldf(&dialog.page, "Signatures", "%u allowed, %u denied", host->allowed,
 			    host->denied);
 		page_field(&dialog.page, "Latest", host->reason);
@@ -301,6 +308,38 @@ void details_subject(struct model *model, const char *subject)
 				    moment->denied ? " denied" : "",
 				    moment->exec ? execution_author(moment->exec)->line
 						 : "an unknown process");
+	}
+	dialog_open(model->app, &dialog);
+}
+
+static void on_call_chosen(struct dialog *dialog, uint32_t key UNUSED)
+{
+	details_event(dialog->owner, ((const int64_t *)dialog->data)[dialog->cursor]);
+}
+
+void details_tool(struct model *model, const struct contacted_host *tool)
+{
+	const struct timeline *timeline = &model->timeline;
+	scoped_free char *title =
+		xasprintf("%s: %u allowed, %u denied", tool->name, tool->allowed, tool->denied);
+	int64_t *seqs = xcalloc(SUBJECT_EVENTS_MAX, sizeof(*seqs));
+	struct dialog dialog = { title,
+				 .choices = { { K_ENTER, "details" } },
+				 .selectable = true,
+				 .chosen = on_call_chosen,
+				 .owner = model,
+				 .data = seqs };
+
+	for (size_t i = timeline->call_count; i-- && dialog.page.count < SUBJECT_EVENTS_MAX;) {
+		const struct tool_call *call = &timeline->calls[i];
+		char time[16], outcome[16];
+
+		if (call->tool != tool || call->seq > timeline->seq)
+			continue;
+		seqs[dialog.page.count] = call->seq;
+		page_add(&dialog.page, call->state == CALL_DENIED ? LOOK_DENIED : LOOK_TEXT,
+			 "%s  %-9s  %s", clock_of_day(time, call->time),
+			 mcp_call_outcome(outcome, timeline, call), call->line);
 	}
 	dialog_open(model->app, &dialog);
 }

@@ -15,6 +15,7 @@ void details_command_or_event(struct model *, int64_t seq); /* An exec is shown 
 void details_change(struct model *, const struct change *);
 /* Lists the latest events on a path or a host. `subject` must be the timeline's own pointer. */
 void details_subject(struct model *, const char *subject);
+void details_tool(struct model *, const struct contacted_host *); /* Lists its latest calls. */
 
 void details_capabilities(struct model *); /* Compares grants with use, and lists risks. */
 

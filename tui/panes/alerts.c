@@ -143,6 +143,7 @@ static void open_row(struct pane *pane, struct pane_row row)
 		page_fieldf(&dialog.page, "Prevent it", "a rule that denies the %s %s",
 			    text_equal(event->alert.deny_type, "exec")	  ? "command"
 			    : text_equal(event->alert.deny_type, "write") ? "path"
+			    : text_equal(event->alert.deny_type, "mcp")	  ? "tool"
 									  : "host",
 			    event->alert.deny);
 	notes_add_to_page(&dialog.page, &model->timeline, alert->seq);

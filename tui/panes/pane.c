@@ -2,6 +2,7 @@
 
 #include "core/util/clock.h"
 #include "tui/dialogs/details.h"
+#include "tui/dialogs/mcp_details.h"
 #include "tui/widgets/editor.h"
 
 #define BACKOFF_FACTOR 10
@@ -170,6 +171,24 @@ void pane_draw_author(struct row_writer *out, const struct execution *exec)
 
 	row_right(out, LOOK_FAINT, 28, " %.*s%*s", (int)fits, name,
 		  AUTHOR_WIDTH - text_columns(out->canvas, name, fits), "");
+}
+
+void pane_draw_call(const struct pane *pane, struct row_writer *out, const struct tool_call *call)
+{
+	static const enum look looks[] = { [CALL_DENIED] = LOOK_DENIED,
+					   [CALL_ACTIVE] = LOOK_WAITING,
+					   [CALL_DONE] = LOOK_FAINT,
+					   [CALL_FAILED] = LOOK_WARNING,
+					   [CALL_UNANSWERED] = LOOK_WARNING };
+	const struct timeline *timeline = &pane->model->timeline;
+	char outcome[16];
+
+	if (!call)
+		return;
+	row_right(out, looks[tool_call_state(timeline, call)], 8, " %s",
+		  mcp_call_outcome(outcome, timeline, call));
+	if (call->is_suspect && call->result <= timeline->seq)
+		row_right(out, LOOK_DENIED, 8, " injection?");
 }
 
 void pane_free(struct pane *pane)

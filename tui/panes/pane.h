@@ -49,5 +49,7 @@ bool pane_matches(struct pane *, const char *text); /* Also counts the text in `
 void pane_toggle(struct pane *, const char *key);   /* Adds or removes a key in `unfolded`. */
 void pane_draw_time(const struct pane *, struct row_writer *, int64_t time);
 void pane_draw_author(struct row_writer *, const struct execution *);
+/* At the right edge, how long an MCP request took, or what became of it. */
+void pane_draw_call(const struct pane *, struct row_writer *, const struct tool_call *);
 
 #endif

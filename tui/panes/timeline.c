@@ -1,3 +1,4 @@
+#include "core/event/tool_calls.h"
 #include "core/workspace/tree.h"
 #include "tui/dialogs/details.h"
 #include "tui/panes/pane.h"
@@ -61,10 +62,13 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 	row_printf(out, LOOK_HUNK, "%-8s",
 		   moment->kind == MOMENT_HTTP	  ? "http"
 		   : moment->kind == MOMENT_SIGN  ? "ssh"
+		   : moment->kind == MOMENT_MCP	  ? "mcp"
 		   : moment->kind == MOMENT_EXEC  ? "run"
 		   : moment->kind == MOMENT_WRITE ? op_names[moment->op]
 						  : "connect");
-	if (moment->denied || moment->asked)
+	if (moment->kind == MOMENT_MCP)
+		pane_draw_call(pane, out, tool_call_find(&pane->model->timeline, moment->seq));
+	else if (moment->denied || moment->asked)
 		row_right(out, moment->denied ? LOOK_DENIED : LOOK_ALLOWED, 8,
 			  moment->denied ? " denied" : " allowed");
 	else if (moment->kind != MOMENT_EXEC)
@@ -73,8 +77,9 @@ static void draw_row(const struct pane *pane, struct row_writer *out, struct pan
 		row_right(out, LOOK_WARNING, 12, " exit %d", moment->exec->status);
 	if (moment->by_approver)
 		row_right(out, LOOK_FAINT, 16, " approver");
-	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP ? row_text : row_path)(
-		out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
+	(moment->kind == MOMENT_EXEC || moment->kind == MOMENT_HTTP || moment->kind == MOMENT_MCP
+		 ? row_text
+		 : row_path)(out, is_routine(moment) ? LOOK_FAINT : LOOK_TEXT, moment->subject);
 }
 
 static void fold(struct pane *pane, struct pane_row row UNUSED)

@@ -30,11 +30,11 @@ static size_t count(struct chart *chart, enum lane_kind kind, int64_t time)
 
 void chart_count(struct chart *chart, const struct timeline *timeline)
 {
-	static const enum lane_kind lanes[] = { [MOMENT_EXEC] = LANE_COMMANDS,
-						[MOMENT_WRITE] = LANE_FILES,
-						[MOMENT_CONNECT] = LANE_NETWORK,
-						[MOMENT_HTTP] = LANE_NETWORK,
-						[MOMENT_SIGN] = LANE_NETWORK };
+	static const enum lane_kind lanes[] = {
+		[MOMENT_EXEC] = LANE_COMMANDS,	 [MOMENT_WRITE] = LANE_FILES,
+		[MOMENT_CONNECT] = LANE_NETWORK, [MOMENT_HTTP] = LANE_NETWORK,
+		[MOMENT_SIGN] = LANE_NETWORK,	 [MOMENT_MCP] = LANE_NETWORK
+	};
 	int64_t to = 0;
 
 	*chart = (struct chart){ 0 };

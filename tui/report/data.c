@@ -5,7 +5,6 @@
 #include "core/util/progress.h"
 #include "core/workspace/secret_sources.h"
 
-#define ROWS_MAX 1000
 #define KEPT_TEXT_MAX (SPANS_REACH + 1024)
 
 static char *phrase_of(const struct action *action)
@@ -19,7 +18,7 @@ static char *phrase_of(const struct action *action)
 /* Returns false once there are more rows than any report shows. */
 static bool add_row(struct event_rows *rows, const struct journal_event *event, const char *what)
 {
-	if (rows->count == ROWS_MAX) {
+	if (rows->count == REPORT_ROWS_MAX) {
 		rows->dropped++;
 		return false;
 	}
@@ -88,6 +87,10 @@ static void add_event(struct report_data *data, const struct journal_event *even
 			  (void *)(intptr_t)event->seq);
 	} else if (event->type == EVENT_REVERT) {
 		add_row(&data->reverts, event, NULL);
+	} else if (event->type == EVENT_MCP_CHANGE) {
+		add_row(&data->mcp_changes, event, NULL);
+	} else if (event->type == EVENT_MCP_ERROR || event->type == EVENT_MCP_FINDING) {
+		add_row(&data->mcp_problems, event, NULL);
 	} else if (event->type == EVENT_TRY) {
 		add_row(&data->tries, event, NULL);
 	} else if (event->type == EVENT_APPLY || event->type == EVENT_UNDO) {
@@ -283,6 +286,8 @@ void report_data_free(struct report_data *data)
 	table_free(&data->relaxed, NULL);
 	rows_free(&data->syncs);
 	rows_free(&data->tries);
+	rows_free(&data->mcp_changes);
+	rows_free(&data->mcp_problems);
 	work_close(&data->work);
 	marks_free(&data->marks);
 	review_free(data->review);

@@ -8,6 +8,8 @@
 #include "core/review/work.h"
 #include "core/secrets/redact.h"
 
+#define REPORT_ROWS_MAX 1000 /* No report shows more in one table. */
+
 enum answer_kind { WAS_DENIED, WAS_ALLOWED, WAS_MASKED, WAS_WITHDRAWN, ANSWER_KINDS };
 
 struct event_row {
@@ -36,6 +38,7 @@ struct report_data {
 	struct event_rows receipts; /* The apply and undo events. */
 	struct event_rows syncs;    /* The events that did more than follow a save. */
 	struct event_rows tries;
+	struct event_rows mcp_changes, mcp_problems;
 	struct table denial_index; /* It maps a denial to its row's position, counted from 1. */
 	struct table relaxed;	   /* It maps an alert's seq to the seq of its relax event. */
 	int64_t tightening;	   /* The seq of the latest alert that tightened the policy. */

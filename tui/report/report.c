@@ -7,6 +7,7 @@
 #include "core/util/clock.h"
 #include "tui/output/format.h"
 #include "tui/report/overview.h"
+#include "tui/report/tools.h"
 
 static void write_alert(struct report_writer *out, const struct report_data *data,
 			const struct raised_alert *alert)
@@ -154,6 +155,11 @@ static void write_events(struct report_writer *out, const char *heading,
 		writer_row(out, "{prose:%s}|%jd", buffer_text(&text), (intmax_t)row->event->seq);
 	}
 	writer_omit(out, UNIT_ROW, rows->dropped);
+}
+
+static void section_mcp_problems(struct report_writer *out, const struct report_data *data)
+{
+	write_events(out, "Problem", &data->mcp_problems);
 }
 
 static void section_reverts(struct report_writer *out, const struct report_data *data)
@@ -346,7 +352,7 @@ static void section_hosts(struct report_writer *out, const struct report_data *d
 	/* Reached hosts come first, so that a flood of denials cannot push them out. */
 	for (int reached = 1; reached >= 0; reached--)
 		for (size_t i = 0; i < timeline->host_count; i++)
-			if (!timeline->hosts[i]->is_signature &&
+			if (timeline->hosts[i]->kind == CONTACT_HOST &&
 			    (timeline->hosts[i]->allowed > 0) == reached)
 				write_host(out, timeline->hosts[i]);
 }
@@ -395,6 +401,7 @@ static const struct {
 	{ { "Alerts", "alerts", false }, section_alerts },
 	{ { "Denied", "log", false }, section_denials },
 	{ { "Decisions", "log", false }, section_decisions },
+	{ { "Changed tools", "log", false }, section_changed_tools },
 	{ { "Notes", "log", false }, section_notes },
 	{ { "Tries", "log", false }, section_tries },
 	{ { "Exports", "receipts", false }, section_exports },
@@ -405,6 +412,8 @@ static const struct {
 	{ { "Timeline", "log", true }, section_timeline },
 	{ { "Commands", "log", true }, section_commands },
 	{ { "Hosts", "log", true }, section_hosts },
+	{ { "Tool calls", "log", true }, section_tool_calls },
+	{ { "MCP problems", "log", true }, section_mcp_problems },
 	{ { "Credentials", "capabilities", true }, section_credentials },
 	{ { "Granted against used", "capabilities", true }, section_grants },
 	{ { "Diff", "diff", true }, section_diff },

@@ -1,6 +1,8 @@
 #include "tui/screens/prompts_draw.h"
 
+#include "core/event/describe_mcp.h"
 #include "core/util/clock.h"
+#include "tui/output/mcp_text.h"
 
 #define REASON_ROWS_MAX 3
 #define PHRASE_ROWS_MAX 6
@@ -8,6 +10,7 @@
 #define TALL_FROM 20 /* On a lower screen, each fact gets one row. */
 #define PAUSE_TITLE " PAUSED  "
 #define MARK_COLUMNS 2
+#define ARGUMENT_BYTES_MIN 16
 
 /* The rows of a bar. They end above the last row of `area`. */
 struct strip {
@@ -111,6 +114,63 @@ static const char *origin_of(const struct prompt_bar *bar, const struct queued_p
 	return from ? from->line : NULL;
 }
 
+/* Returns the row on which the facts start. */
+static int draw_mcp_facts(const struct prompt_bar *bar, struct strip strip,
+			  const struct mcp_action *mcp, bool is_shortened)
+{
+	const struct key_names details =
+		key_text(bar->queue.app->settings->keymap.keys[ACT_DETAILS][0]);
+	const int rows = strip.area.height < TALL_FROM ? 1 : FACT_ROWS_MAX;
+	scoped_free char *rest = xasprintf("%s shows all of them", details.text);
+	scoped_buffer changed = { 0 };
+	struct bar_text facts[] = {
+		{ " arguments are cut: ", is_shortened ? rest : "", LOOK_WARNING, .rows_max = 1 },
+		{ " changed: ", "", LOOK_WARNING, .rows_max = 1 },
+		{ " warning: ", mcp->warning ?: "", LOOK_WARNING, .rows_max = rows },
+		{ " server says: ", field_text(mcp->definition, "description"), LOOK_TEXT,
+		  .rows_max = rows },
+		{ " claims to be: ", mcp->read_only ? READ_ONLY_CLAIM : "", LOOK_TEXT,
+		  .rows_max = 1 },
+	};
+	size_t count = 0;
+
+	if (mcp->pinned) {
+		mcp_add_changed_parts(&changed, mcp->pinned, mcp->definition);
+		buffer_printf(&changed, "; %s shows the difference", details.text);
+		facts[1].text = changed.data;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+		if (*facts[i].text)
+			facts[count++] = facts[i];
+	return draw_fact_rows(&strip, facts, count);
+}
+
+static bool fits(const struct strip *strip, const struct bar_text *bar, const char *text)
+{
+	for (int row = 0; *text && row < bar->rows_max; row++)
+		text += text_fit_words(strip->canvas, text, strlen(text),
+				       strip->area.width - (int)strlen(bar->title) - 1);
+	return !*text;
+}
+
+/* Appends as much of each argument as the rows have room for. Returns whether any was cut. */
+static bool add_arguments(struct buffer *phrase, const struct strip *strip,
+			  const struct bar_text *bar, const struct mcp_action *mcp)
+{
+	const size_t start = phrase->length, room = (size_t)(strip->area.width * bar->rows_max);
+
+	for (size_t part_max = room; mcp->operation != MCP_READ; part_max = part_max * 3 / 4) {
+		buffer_truncate(phrase, start);
+		buffer_add_byte(phrase, ' ');
+		mcp_add_arguments(phrase, mcp, part_max);
+		if (fits(strip, bar, phrase->data))
+			return part_max < room || mcp->shortened;
+		if (part_max <= ARGUMENT_BYTES_MIN)
+			break;
+	}
+	return !fits(strip, bar, phrase->data);
+}
+
 static int draw_facts(const struct prompt_bar *bar, const struct strip *strip,
 		      const struct queued_prompt *prompt)
 {
@@ -134,7 +194,9 @@ static int draw_facts(const struct prompt_bar *bar, const struct strip *strip,
 
 	if (!*why && !*rule)
 		facts[0].text = action->type == ACTION_CONNECT ? "new host" : "no rule allows it";
-	if (action_leak(action)) {
+	if (action_leak(action) && action->type == ACTION_MCP) {
+		facts[2].text = "this secret to this tool, for this run";
+	} else if (action_leak(action)) {
 		facts[2].title = " mask: ";
 		facts[2].text = action->net.leak_is_unmaskable
 					? "not possible where this secret is"
@@ -187,6 +249,14 @@ static int draw_prompt(struct prompt_bar *bar, struct strip strip, size_t index)
 	top = draw_facts(bar, &strip, &prompt);
 	bar->shown_ms = bar->shown_ms ?: clock_steady_ms();
 	action_add_phrase(&phrase, &event->action);
+	if (type == ACTION_MCP) {
+		bool is_shortened = add_arguments(&phrase, &strip, &action, &event->action.mcp);
+		struct strip above = strip;
+
+		above.area.height = top + 1;
+		if (!prompts_show_details(bar))
+			top = draw_mcp_facts(bar, above, &event->action.mcp, is_shortened);
+	}
 	action.text = phrase.data;
 	return who ? draw_named_heading(&strip, top - 1, who, action)
 		   : draw_wrapped(&strip, top - 1, action);
@@ -221,7 +291,10 @@ void prompts_hint(const struct prompt_bar *bar, struct row_writer *out)
 	if (event->decision.after_alert && !prompt_ref_is_other(&bar->shown))
 		app_hint(app, out, ACT_RELAX);
 	app_hint(app, out, ACT_HELP,
-		 !makes_rules && !event->action.net.leak_is_unmaskable ? ACT_MASK : ACT_NONE);
+		 !makes_rules && action_is_network(&event->action) &&
+				 !event->action.net.leak_is_unmaskable
+			 ? ACT_MASK
+			 : ACT_NONE);
 	app_hint(app, out, ACT_ONCE, ACT_SESSION, makes_rules ? ACT_ALWAYS : ACT_NONE);
 	app_hint(app, out, ACT_DENY, ACT_NOTE, ACT_DETAILS, makes_rules ? ACT_WIDEN : ACT_NONE);
 	if (event->prompt.line)

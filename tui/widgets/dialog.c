@@ -68,6 +68,7 @@ void page_free(struct page *page)
 	for (size_t i = 0; i < page->count; i++) {
 		free(page->lines[i].label);
 		free(page->lines[i].text);
+		free(page->lines[i].changed);
 	}
 	free(page->lines);
 }
@@ -131,7 +132,16 @@ static void draw_slice(const struct dialog_view *self, struct row_writer *out,
 	out->x = start + (line->label ? self->label_width : 0);
 	out->tab_origin = self->dialog.is_code && !line->is_prose ? out->x : 0;
 	out->highlight = self->query;
-	row_bytes(out, line->look, line->text + slice->from, slice->length);
+	for (size_t at = slice->from, to = at + slice->length, end; at < to; at = end) {
+		enum look look = line->look;
+
+		for (end = line->changed ? at + 1 : to;
+		     end < to && line->changed[end] == line->changed[at];)
+			end++;
+		if (line->changed && line->changed[at])
+			look = look == LOOK_ADDED ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD;
+		row_bytes(out, look, line->text + at, end - at);
+	}
 }
 
 static void draw(struct ui_view *view, struct rect area)

@@ -10,6 +10,7 @@ struct page_line {
 	enum look look;
 	char *label, *text;
 	bool is_prose; /* It wraps between words even on a page of code. */
+	bool *changed; /* In a diff, it flags each byte of the words that differ. Or NULL. */
 };
 
 struct page {

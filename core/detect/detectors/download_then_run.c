@@ -170,6 +170,7 @@ const struct detector download_then_run_detector = {
 	.on[EVENT_EXEC] = on_exec,
 	.on[EVENT_WRITE] = on_write,
 	.on[EVENT_CONNECT] = on_connect,
+	.is_chain = true,
 	.state_size = sizeof(struct table),
 	.free_state = path_events_free,
 	.exec_state_size = sizeof(struct download_exec),

@@ -73,6 +73,7 @@ const struct detector runaway_detector = {
 	.on[EVENT_CONNECT] = on_action,
 	.on[EVENT_REQUEST] = on_action,
 	.on[EVENT_HTTP] = on_action,
+	.on[EVENT_MCP] = on_action,
 	.on[EVENT_ANSWER] = on_action,
 	.state_size = sizeof(struct usage_history),
 };

@@ -95,5 +95,6 @@ const struct detector socket_shell_detector = {
 	.why = "Whoever is at the other end can run commands in the jail.",
 	.on[EVENT_EXEC] = on_exec,
 	.on[EVENT_CONNECT] = on_connect,
+	.is_chain = true,
 	.exec_state_size = sizeof(struct relay_exec),
 };
