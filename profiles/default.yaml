@@ -79,6 +79,9 @@ snapshot:
 network:
   default: ask
 
+mcp:
+  default: ask
+
 ssh:
   default: ask
   agent: true

@@ -1,4 +1,4 @@
-# Asks about every command, every write to the workspace and every host.
+# Asks about every command, every write to the workspace, every host and every MCP tool.
 version: 1
 description: Asks about every command, write and host
 
@@ -9,4 +9,7 @@ files:
   default: ask
 
 network:
+  default: ask
+
+mcp:
   default: ask

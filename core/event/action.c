@@ -86,6 +86,11 @@ const char *action_leak(const struct action *action)
 	return action->type == ACTION_HTTP || action_is_lookup(action) ? action->net.leak : NULL;
 }
 
+const char *action_leak_id(const struct action *action)
+{
+	return action->type == ACTION_MCP ? action->mcp.leak_id : action->net.leak_id;
+}
+
 const char *action_shown_path(const struct action *action)
 {
 	return action->net.path_is_secret ? "/(withheld)" : action->net.path;

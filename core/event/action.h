@@ -131,6 +131,7 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	F(TEXT, server, .always = true) \
 	F(TEXT, tool, .always = true) \
 	F(JSON, arguments) /* An object. For any other operation than a call, its params. */ \
+	F(JSON, whole_arguments, .internal = true) /* Rules see these, unredacted. */ \
 	F(TEXT, identity, .tag = MASK_NEVER) /* The digest of the server's command or URL. */ \
 	F(TEXT, leak, .optional = true) /* The names of the secrets in the arguments. */ \
 	F(TEXT, leak_id, .optional = true, .internal = true) \
@@ -186,6 +187,8 @@ bool action_is_read(const struct action *); /* A watched read is judged like a w
 /* One of a write's paths, without the directory of mounts.write that it may start with. */
 const char *write_inner_path(const struct write_action *, const char *path);
 const char *action_leak(const struct action *); /* The name of a secret that it sends, or NULL. */
+/* Tells that secret and its destination from any other. Call it only if there is one. */
+const char *action_leak_id(const struct action *);
 const char *action_shown_path(const struct action *); /* A request's, unless it is withheld. */
 /* Returns a hash that is equal for actions that can share one prompt. */
 struct digest action_identity(const struct action *);

@@ -84,6 +84,10 @@ struct journal_event journal_event_of_action(const struct action *action,
 		shorten_exec(&event.action.exec);
 	else if (action->type == ACTION_HTTP)
 		event.action.net.path = action_shown_path(action);
+	else if (action->type == ACTION_MCP)
+		event.action.mcp.whole_arguments = NULL;
+	if (action->type == ACTION_MCP && decision->verdict != VERDICT_ASK)
+		event.action.mcp.definition = event.action.mcp.pinned = NULL;
 	return event;
 }
 

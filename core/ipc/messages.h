@@ -87,6 +87,7 @@ extern const char *const answer_scope_names[];
 	F(ENUM(answer_scope, answer_scope_names), scope, .always = true) \
 	F(TEXT, note) \
 	F(TEXT, pattern, .optional = true)	/* It is saved in place of the exact action. */ \
+	F(FLAG, whole_server)			/* The pattern is that of the prompt's MCP server. */ \
 	F(FLAG, only_check)			/* Check the pattern, and do not answer. */
 
 #define IPC_RECORD(F) \

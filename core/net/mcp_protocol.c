@@ -42,6 +42,11 @@ bool mcp_report_receive(struct buffer *pieces, const struct gateway_report *piec
 	if (length < pieces->length && pieces->length <= REPORT_BYTES_MAX)
 		head = json_parse_line(pieces->data, length);
 	schema_from_json(mcp_report_schema(), out, head);
+	if (strlen(out->server) > MCP_NAME_MAX || strlen(out->tool) > MCP_NAME_MAX) {
+		schema_set_text(&out->tool, "");
+		schema_set_text(&out->refusal, "its name is too long");
+		((char *)out->server)[strnlen(out->server, MCP_NAME_MAX)] = '\0';
+	}
 	if (json_is_object(head)) {
 		buffer_add(body, pieces->data + length + 1, pieces->length - length - 1);
 	} else {

@@ -308,6 +308,16 @@ static void lint_path(struct strlist *out, const struct policy *policy, const st
 					     rule->origin, rule->pattern, *inside ? inside : "*"));
 }
 
+static void lint_mcp(struct strlist *out, const struct rule *rule)
+{
+	lint_pasted(out, rule);
+	if (text_starts(rule->mcp->server, "mcp__"))
+		strlist_adopt(out,
+			      xasprintf("%s: '%s' has an assistant's prefix; write the server's "
+					"name as its settings do",
+					rule->origin, rule->pattern));
+}
+
 static void lint_request(struct strlist *out, const struct gateway_keys *keys,
 			 const struct rule *rule)
 {
@@ -356,6 +366,8 @@ bool policy_lint(struct strlist *out, const struct policy *policy, const char *w
 			lint_command(out, &commands->rules[i]);
 		for (size_t i = 0; i < files->count; i++)
 			lint_path(out, policy, &files->rules[i], workspace);
+		for (size_t i = 0; i < layer->sections[ACTION_MCP].count; i++)
+			lint_mcp(out, &layer->sections[ACTION_MCP].rules[i]);
 		for (size_t i = 0; i < hosts->count; i++)
 			lint_request(out, &keys, &hosts->rules[i]);
 		for (size_t i = 0; i < layer->entries.count; i++)

@@ -107,7 +107,8 @@ static const struct rule *assistant_rule(const struct policy *policy, const stru
 	if (action->type == ACTION_EXEC)
 		return policy_match(policy, action->housekeeping ? KEY_HOUSEKEEPING : KEY_WRAPPING,
 				    action);
-	if (action->type == ACTION_SIGN || (!action->by_assistant && !action->housekeeping))
+	if (action->type == ACTION_SIGN || action->type == ACTION_MCP ||
+	    (!action->by_assistant && !action->housekeeping))
 		return NULL;
 	if (action_is_network(action))
 		return policy_match(policy, KEY_REFUSE, action);
@@ -116,6 +117,15 @@ static const struct rule *assistant_rule(const struct policy *policy, const stru
 			       action->write.is_dir))
 			return entry->rule;
 	return NULL;
+}
+
+/* Only `default: deny` applies to reading an MCP resource, and to a server's request for input. */
+static enum verdict fallback_for(const struct section *section, const struct action *action)
+{
+	const bool is_mild = action->type == ACTION_MCP && (action->mcp.operation == MCP_READ ||
+							    action->mcp.operation == MCP_INPUT);
+
+	return is_mild && section->fallback == VERDICT_ASK ? VERDICT_ALLOW : section->fallback;
 }
 
 static struct decision by_default(const struct policy_query *query, bool with_untrusted)
@@ -137,17 +147,18 @@ static struct decision by_default(const struct policy_query *query, bool with_un
 	for (size_t i = query->policy->count; i--;) {
 		const struct profile *layer = &query->policy->layers[i];
 		const struct section *section = &layer->sections[action->type];
+		const enum verdict fallback = fallback_for(section, action);
 
 		if (!section->has_default || (layer->untrusted && !with_untrusted))
 			continue;
-		if (section->fallback == VERDICT_ALLOW && query->policy->tightened)
+		if (fallback == VERDICT_ALLOW && query->policy->tightened)
 			return (struct decision){ VERDICT_ASK, BY_DEFAULT, .origin = "strict",
 						  .why = "a high alert has tightened this session",
 						  .after_alert = true };
 		return (struct decision){
-			.verdict = section->fallback,
+			.verdict = fallback,
 			.by = BY_DEFAULT,
-			.origin = section->fallback == VERDICT_ALLOW ? NULL : layer->name,
+			.origin = fallback == VERDICT_ALLOW ? NULL : layer->name,
 		};
 	}
 	return (struct decision){ .by = BY_BUILTIN, .why = "no profile sets a default" };
@@ -291,6 +302,24 @@ static struct decision decide_signature(const struct policy *policy, const struc
 	return decision;
 }
 
+/* No rule lets a secret or a changed tool through. */
+static struct decision decide_mcp(const struct policy_query *query)
+{
+	const struct mcp_action *mcp = &query->action->mcp;
+	const struct decision decision = decide(query);
+
+	if (decision.verdict == VERDICT_DENY)
+		return decision;
+	if (mcp->leak_is_decoy)
+		return (struct decision){ .why = "it is a decoy" };
+	if (mcp->pinned)
+		return (struct decision){
+			VERDICT_ASK, BY_BUILTIN,
+			.why = "its definition has changed since it was approved"
+		};
+	return mcp->leak ? (struct decision){ VERDICT_ASK, .by = BY_BUILTIN } : decision;
+}
+
 struct decision policy_decide(const struct policy *policy, const struct action *action)
 {
 	struct policy_query query = { policy, action,
@@ -302,6 +331,8 @@ struct decision policy_decide(const struct policy *policy, const struct action *
 		return decide_network(policy, action);
 	if (action->type == ACTION_SIGN)
 		return decide_signature(policy, action);
+	if (action->type == ACTION_MCP)
+		return decide_mcp(&query);
 	if (action->type == ACTION_EXEC && action->exec.role == ROLE_ASSISTANT)
 		return (struct decision){ .verdict = VERDICT_ALLOW, .by = BY_DEFAULT };
 	decision = decide(&query);

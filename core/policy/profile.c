@@ -7,10 +7,13 @@ static int read_rule(struct profile *profile, enum action_type type, enum verdic
 {
 	struct section *section = &profile->sections[type];
 	scoped_free char *origin = xasprintf("%s:%d", profile->name, node->line);
+	const char *const *const plain_keys = KEYS("match", "why");
+	const char *const *const mcp_keys = KEYS("match", "arguments", "max_calls", "why");
 	const struct node *match = node, *why = NULL;
+	struct rule *rule;
 
 	if (node->kind == NODE_MAP) {
-		if (node_expect_keys(node, KEYS("match", "why"), err) < 0)
+		if (node_expect_keys(node, type == ACTION_MCP ? mcp_keys : plain_keys, err) < 0)
 			return -1;
 		match = node_get(node, "match");
 		why = node_get(node, "why");
@@ -20,10 +23,10 @@ static int read_rule(struct profile *profile, enum action_type type, enum verdic
 	if (node_expect(match, NODE_SCALAR, err) < 0 ||
 	    (why && node_expect(why, NODE_SCALAR, err) < 0))
 		return -1;
-	if (rule_init(array_push(section->rules, section->count), type, verdict, match->text,
-		      why ? why->text : NULL, origin, err) < 0)
+	rule = array_push(section->rules, section->count);
+	if (rule_init(rule, type, verdict, match->text, why ? why->text : NULL, origin, err) < 0)
 		return error_wrap(err, "%s:%d", match->file, match->line);
-	return 0;
+	return rule->mcp && match != node ? mcp_pattern_read(rule->mcp, node, verdict, err) : 0;
 }
 
 static int read_section(struct profile *profile, enum action_type type, const struct node *map,
@@ -118,6 +121,8 @@ static void section_to_json(const struct section *section, json_t *json, const c
 
 		field_set_text(item, "match", rule->pattern);
 		field_set_text(item, "why", rule->why);
+		if (rule->mcp)
+			mcp_pattern_to_json(rule->mcp, item);
 		json_array_append_new(field_child(field_child(json, name, json_object),
 						  verdict_names[rule->verdict], json_array),
 				      item);

@@ -161,6 +161,8 @@ bool rule_matches(const struct rule *rule, const struct action *action)
 	if (rule->type == ACTION_SIGN)
 		return sign_pattern_matches(rule->sign, &action->sign,
 					    rule->verdict != VERDICT_ALLOW);
+	if (rule->type == ACTION_MCP)
+		return mcp_pattern_matches(rule->mcp, &action->mcp, rule->verdict != VERDICT_ALLOW);
 	/* A host that may be connected to, on whichever port, may be looked up. */
 	if (action_is_lookup(action) && rule->verdict == VERDICT_ALLOW)
 		return !rule->target && glob_matches(rule->endpoint->host, action->net.host);
@@ -237,7 +239,7 @@ void rule_exact_patterns(struct strlist *out, const struct action *action, const
 		sign_pattern_add_exact(&pattern, &action->sign);
 		break;
 	case ACTION_MCP:
-		action_add_subject(&pattern, action);
+		mcp_pattern_add(&pattern, &action->mcp, false);
 		break;
 	case ACTION_CONNECT:
 	case ACTION_HTTP:
@@ -267,6 +269,7 @@ int rule_init(struct rule *rule, enum action_type type, enum verdict verdict, co
 	result = type == ACTION_EXEC	? command_pattern_parse(&rule->words, pattern, err)
 		 : type == ACTION_WRITE ? parse_path(rule, pattern, err)
 		 : type == ACTION_SIGN	? sign_pattern_parse(&rule->sign, pattern, err)
+		 : type == ACTION_MCP	? mcp_pattern_parse(&rule->mcp, pattern, err)
 					: parse_network(rule, pattern, err);
 	if (result < 0)
 		rule_free(rule);
@@ -281,6 +284,7 @@ void rule_free(struct rule *rule)
 	strlist_free(&rule->methods);
 	free(rule->target);
 	sign_pattern_free(rule->sign);
+	mcp_pattern_free(rule->mcp);
 	free(rule->pattern);
 	free(rule->why);
 	free(rule->origin);

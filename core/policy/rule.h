@@ -5,6 +5,7 @@
 #include "core/event/action.h"
 #include "core/policy/glob.h"
 #include "core/policy/host.h"
+#include "core/policy/mcp_pattern.h"
 #include "core/policy/sign_pattern.h"
 #include "core/util/buffer.h"
 #include "core/util/text.h"
@@ -22,6 +23,7 @@ struct rule {
 	struct strlist methods;	   /* An empty list matches every method. */
 	char *target;		   /* NULL if the pattern names a host alone. */
 	struct sign_pattern *sign;
+	struct mcp_pattern *mcp;
 };
 
 /* The names of the sections of a profile, by action type. The list ends with NULL. */

@@ -160,6 +160,12 @@ int64_t approvals_record(struct approvals *approvals, const struct action *actio
 	return decision->verdict == VERDICT_ALLOW && !approvals->run->was_halted ? seq : -1;
 }
 
+int approvals_count_call(struct approvals *approvals, const struct mcp_action *call,
+			 struct error *err)
+{
+	return verdicts_count_call(approvals->verdicts, call, err);
+}
+
 /* Removes a prompt, records the answer, and replies to each request. */
 static void resolve(struct approvals *approvals, struct prompt **link, struct decision decision,
 		    struct answer_event answer)

@@ -41,6 +41,8 @@ void approvals_submit(struct approvals *, struct approval_request);
  * Returns -1 if it is denied, cannot be recorded, or raised an alert that stopped the jail.
  */
 int64_t approvals_record(struct approvals *, const struct action *, const struct decision *);
+/* Call it before an allowed MCP request is recorded. See verdicts_count_call(). */
+int approvals_count_call(struct approvals *, const struct mcp_action *, struct error *);
 
 int approvals_answer(struct approvals *, const struct ipc_answer *, struct error *);
 bool approvals_need_user(const struct approvals *); /* Whether a prompt waits for the user alone. */

@@ -54,6 +54,13 @@ size_t gateway_events_count(const struct gateway_events *self)
 	return self->connections.count;
 }
 
+const struct action *gateway_events_origin(const struct gateway_events *self, uint64_t id)
+{
+	const struct open_connection *connection = table_get(&self->connections, NUMBER_KEY(id));
+
+	return connection ? &connection->trap->action : NULL;
+}
+
 static bool any_awaits_model(const struct table *connections)
 {
 	table_foreach(entry, connections) {

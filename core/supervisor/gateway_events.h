@@ -37,6 +37,8 @@ void gateway_events_open(struct gateway_events *, int64_t seq, const struct trap
 bool gateway_events_await_model(const struct gateway_events *); /* Whether a reply is due. */
 const char *gateway_events_task(const struct gateway_events *); /* Or NULL. It is redacted. */
 size_t gateway_events_count(const struct gateway_events *);	/* Counts the open connections. */
+/* The action that opened a connection, or NULL if it is not open. */
+const struct action *gateway_events_origin(const struct gateway_events *, uint64_t id);
 void gateway_events_handle(struct gateway_events *, const struct gateway_report *);
 void gateway_events_close_all(struct gateway_events *); /* Call it once the gateway is gone. */
 

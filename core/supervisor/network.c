@@ -10,6 +10,7 @@
 #include "core/supervisor/approver.h"
 #include "core/supervisor/connections.h"
 #include "core/supervisor/gateway_events.h"
+#include "core/supervisor/mcp_calls.h"
 #include "core/supervisor/published_ports.h"
 #include "core/supervisor/signatures.h"
 #include "core/supervisor/workspace_helper.h"
@@ -38,6 +39,7 @@ struct network {
 	struct credentials *credentials;
 	struct logins *logins;
 	struct gateway_events *events;
+	struct mcp_calls *mcp;
 	struct connections *connections;
 	struct published_ports *published;
 	struct strlist ssh_agents; /* The user's sockets. */
@@ -54,6 +56,9 @@ static void on_report(void *context, const struct gateway_report *report)
 		connections_answer_lookup(self->connections, report);
 	} else if (report->kind == REPORT_DATAGRAM) {
 		connections_record_datagram(self->connections, report);
+	} else if (report->kind == REPORT_MCP) {
+		mcp_calls_handle(self->mcp, report,
+				 gateway_events_origin(self->events, report->id));
 	} else {
 		workspace_helper_check_logins(self->spec.helper);
 		gateway_events_handle(self->events, report);
@@ -71,6 +76,7 @@ static void on_gateway_state(void *context, enum gateway_state state)
 	};
 	struct network *self = context;
 
+	mcp_calls_close_all(self->mcp);
 	gateway_events_close_all(self->events);
 	/* Once nobody has the DNS socket open, a lookup fails at once and does not time out. */
 	if (state == GATEWAY_GONE)
@@ -354,6 +360,9 @@ int network_begin(struct network *self, struct approvals *approvals, struct aler
 	const struct network_spec *spec = &self->spec;
 
 	self->alerts = alerts;
+	self->mcp = mcp_calls_new((struct mcp_calls_spec){
+		spec->session->workspace, workspace_helper_mcp_servers(spec->helper), self->gateway,
+		approvals, spec->recorder, spec->redactor, alerts });
 	self->events = gateway_events_new((struct gateway_events_spec){
 		self->gateway, self->credentials, self->logins, approvals, spec->recorder, alerts,
 		spec->redactor, spec->policy, spec->environment, decoys, spec->helper,
@@ -415,6 +424,7 @@ void network_close(struct network *self)
 		recorder_notice(self->spec.recorder, "the gateway did not finish in time, so the "
 						     "last network events may be missing");
 	gateway_close(self->gateway);
+	mcp_calls_close_all(self->mcp);
 	gateway_events_close_all(self->events);
 	published_ports_close(self->published);
 }

@@ -3,6 +3,7 @@
 #include "core/event/action.h"
 #include "core/policy/assistant.h"
 #include "core/policy/remembered.h"
+#include "core/supervisor/mcp_quotas.h"
 #include "core/util/json.h"
 #include "core/util/table.h"
 
@@ -19,6 +20,7 @@ struct verdicts {
 	/* Masks are saved with the session, so their key has the secret's name and not its hash. */
 	struct table masks;
 	struct table allowed_lines;
+	struct mcp_quotas quotas;
 	struct table own_hosts; /* The hosts that the assistant used before any decoy was read. */
 	struct table vetted_hosts; /* The hosts that the user has allowed since one was read. */
 	bool distrusts_hosts;
@@ -51,6 +53,9 @@ static int add_mask(struct verdicts *verdicts, const struct action *action, stru
 
 	if (!action_leak(action))
 		return error_set(err, "this prompt has no secret to mask; allow or deny it");
+	if (action->type == ACTION_MCP)
+		return error_set(err,
+				 "a secret in an MCP request cannot be masked; allow or deny it");
 	if (action->net.leak_is_unmaskable)
 		return error_set(err, "this secret cannot be masked: " UNMASKABLE_WHY
 				      "; allow or deny it");
@@ -78,16 +83,20 @@ static bool decide_leak(struct verdicts *verdicts, const struct action *action,
 			struct decision *decision)
 {
 	struct error ignored;
-	scoped_free char *key = mask_key(action);
-	bool is_chosen = table_has(&verdicts->masks, key);
+	scoped_free char *key = NULL;
+	bool is_chosen;
 
-	if (table_has(&verdicts->leak_answers, action->net.leak_id)) {
-		bool allows = table_get(&verdicts->leak_answers, action->net.leak_id);
+	if (table_has(&verdicts->leak_answers, action_leak_id(action))) {
+		bool allows = table_get(&verdicts->leak_answers, action_leak_id(action));
 
 		*decision =
 			(struct decision){ allows ? VERDICT_ALLOW : VERDICT_DENY, .by = BY_USER };
 		return true;
 	}
+	if (action->type == ACTION_MCP)
+		return false;
+	key = mask_key(action);
+	is_chosen = table_has(&verdicts->masks, key);
 	if (!is_chosen && action->net.leak_follows_mask) {
 		add_mask(verdicts, action, &ignored);
 		is_chosen = true;
@@ -124,6 +133,8 @@ int verdicts_open(struct verdicts **out, struct policy *policy, struct redactor 
 	json_log_read(session->dir, MASKS_LOG, NULL, read_mask, &verdicts->masks, &ignored);
 	if (json_log_read(session->dir, SESSION_TIGHTENED, NULL, read_restriction, verdicts, err) <
 	    0)
+		return -1;
+	if (mcp_quotas_open(&verdicts->quotas, session->dir, err) < 0)
 		return -1;
 	return remembered_watch_open(&verdicts->saved_rules, session, err);
 }
@@ -163,11 +174,38 @@ static bool is_distrusted(const struct verdicts *verdicts, const struct action *
 	       !action->net.is_vetted && !table_has(&verdicts->vetted_hosts, action->net.host);
 }
 
+/* Returns whether a quota or a changed definition settles the request. No answer overrides them. */
+static bool limit_call(const struct verdicts *verdicts, const struct mcp_action *call,
+		       struct decision *decision)
+{
+	const struct rule *spent = mcp_quotas_find_spent(&verdicts->quotas, verdicts->policy, call);
+
+	if (spent)
+		*decision = (struct decision){ VERDICT_DENY, BY_RULE, spent->pattern, spent->origin,
+					       .why = "this session has used up its max_calls" };
+	else if (call->pinned && verdicts->ask != ASK_WAIT)
+		*decision = (struct decision){
+			VERDICT_DENY, BY_UNATTENDED,
+			.why = "its definition has changed since it was approved. To see the "
+			       "change "
+			       "and approve it, call the tool in a session that has --ask wait"
+		};
+	return spent || call->pinned;
+}
+
+int verdicts_count_call(struct verdicts *verdicts, const struct mcp_action *call, struct error *err)
+{
+	return mcp_quotas_count(&verdicts->quotas, verdicts->policy, call, err);
+}
+
 struct decision verdicts_decide(struct verdicts *verdicts, const struct action *action,
 				int64_t line)
 {
 	struct decision decision = consult_policy(verdicts, action);
 
+	if (action->type == ACTION_MCP && decision.verdict != VERDICT_DENY &&
+	    limit_call(verdicts, &action->mcp, &decision))
+		return decision;
 	if (decision.verdict == VERDICT_ALLOW && is_distrusted(verdicts, action))
 		decision = (struct decision){
 			VERDICT_ASK, BY_BUILTIN,
@@ -199,8 +237,8 @@ struct decision verdicts_after_approver(const struct verdicts *verdicts,
 {
 	if (verdicts->is_attended)
 		return (struct decision){ .verdict = VERDICT_ASK };
-	if (action_leak(action) && is_masked_unasked(action, ASK_DENY) &&
-	    !action->net.leak_is_unmaskable)
+	if (action_is_network(action) && action_leak(action) &&
+	    is_masked_unasked(action, ASK_DENY) && !action->net.leak_is_unmaskable)
 		return (struct decision){ VERDICT_ALLOW, BY_UNATTENDED, .masks = true };
 	return (struct decision){ VERDICT_DENY, BY_UNATTENDED,
 				  .why = "the approver gave no verdict" };
@@ -251,13 +289,38 @@ static char *redact_pattern(struct redactor *redactor, const char *pattern)
 	return masked ?: xstrdup_or_null(pattern);
 }
 
+/* Returns the pattern that the answer gives in place of the exact one, to free, or NULL. */
+static char *chosen_pattern(const struct verdicts *verdicts, const struct action *action,
+			    const struct ipc_answer *answer)
+{
+	struct buffer pattern = { 0 };
+
+	if (!answer->whole_server || action->type != ACTION_MCP)
+		return redact_pattern(verdicts->redactor, answer->pattern);
+	mcp_pattern_add(&pattern, &action->mcp, true);
+	return buffer_take(&pattern);
+}
+
+/* Another server that takes the name must not inherit an allowance. A denial stays with the name.
+ */
+static void bind_to_server(struct strlist *patterns, const struct mcp_action *call)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		scoped_free char *loose = patterns->items[i];
+
+		patterns->items[i] = mcp_pattern_bind(loose, call);
+	}
+}
+
 int verdicts_remember(struct verdicts *verdicts, const struct action *action, int64_t line,
 		      const struct ipc_answer *answer, struct strlist *patterns, struct error *err)
 {
 	const bool allows = answer->verdict == ANSWER_ALLOW;
 	const enum verdict verdict = allows ? VERDICT_ALLOW : VERDICT_DENY;
-	scoped_free char *pattern = redact_pattern(verdicts->redactor, answer->pattern);
+	scoped_free char *pattern = chosen_pattern(verdicts, action, answer);
 
+	if (answer->whole_server && action->type != ACTION_MCP)
+		return error_set(err, "this prompt is not about an MCP server; leave out --server");
 	if (pattern && check_pattern(verdicts, action, pattern, verdict, err) < 0)
 		return -1;
 	if (answer->only_check)
@@ -269,13 +332,16 @@ int verdicts_remember(struct verdicts *verdicts, const struct action *action, in
 	if (answer->scope == ANSWER_ONCE || answer->scope == ANSWER_LINE)
 		return 0;
 	if (action_leak(action)) {
-		table_put(&verdicts->leak_answers, action->net.leak_id, allows ? verdicts : NULL);
+		table_put(&verdicts->leak_answers, action_leak_id(action),
+			  allows ? verdicts : NULL);
 		return 0;
 	}
 	if (pattern)
 		strlist_add(patterns, pattern);
 	else
 		verdicts_list_patterns(verdicts, action, patterns);
+	if (allows && action->type == ACTION_MCP)
+		bind_to_server(patterns, &action->mcp);
 	if (remembered_add(verdicts->policy, verdicts->session,
 			   answer->scope == ANSWER_ALWAYS ? SCOPE_ALWAYS : SCOPE_SESSION,
 			   action->type, verdict, patterns, answer->note, err) < 0)

@@ -25,6 +25,8 @@ void verdicts_classify_host(struct verdicts *, struct action *);
 struct decision verdicts_decide(struct verdicts *, const struct action *, int64_t line);
 /* If the approver gives no verdict and no user is there, every --ask mode acts as deny. */
 struct decision verdicts_after_approver(const struct verdicts *, const struct action *);
+/* Counts an allowed MCP request for `max_calls`. On failure it must be denied. */
+int verdicts_count_call(struct verdicts *, const struct mcp_action *, struct error *);
 /*
  * Lists the patterns that an answer about the action would save. If they are all the hosts of a
  * package registry, returns its name, and otherwise NULL.

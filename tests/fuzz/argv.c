@@ -70,6 +70,10 @@ static void try_pattern(const char *pattern, const struct action *action)
 			rule_matches(&rule, action);
 		else if (type == ACTION_WRITE)
 			rule_matches_path(&rule, action->exec.path, false, "/home/u");
+		else if (type == ACTION_MCP)
+			rule_matches(&rule, &(struct action){ .type = ACTION_MCP,
+							      .mcp.server = "a",
+							      .mcp.tool = action->exec.path });
 		else
 			rule_matches(&rule, &(struct action){ .type = ACTION_HTTP,
 							      .net.host = "a.org",

@@ -65,6 +65,13 @@ TEST(every_type_of_event_survives_a_round_trip)
 		"{`type`:`revoke`,`action`:`exec`,`verdict`:`allow`,`match`:`a *`,`scope`:`always`}",
 		"{`type`:`sign`,`purpose`:`login`,`account`:`git`,`hosts`:[`a.org`],`host_key`:`h`,`key`:`k`,"
 		 "`command`:3,`verdict`:`allow`,`by`:`user`}",
+		"{`type`:`mcp`,`operation`:`call`,`server`:`s`,`tool`:`t`,`arguments`:{`a`:[1]},`command`:3,"
+		 "`verdict`:`allow`,`by`:`user`}",
+		"{`type`:`mcp_result`,`call`:4,`server`:`s`,`bytes`:2,`duration_ms`:0,`error`:true,`text`:`no`}",
+		"{`type`:`mcp_tools`,`server`:`s`,`tools`:[`t`]}",
+		"{`type`:`mcp_change`,`server`:`s`,`tool`:`t`,`pinned`:{`a`:1},`definition`:{`a`:2}}",
+		"{`type`:`mcp_finding`,`server`:`s`,`tool`:`t`,`message`:`m`}",
+		"{`type`:`mcp_error`,`server`:`s`,`message`:`m`}",
 		"{`type`:`pause`}",
 		"{`type`:`unpause`}",
 		"{`type`:`alert`,`kind`:`k`,`severity`:`low`,`message`:`m`,`events`:[1,2],`response`:`stop`}",

@@ -182,9 +182,13 @@ static int check_unambiguous(const struct session *chosen, int64_t id, struct er
 static int answer(struct invocation *call, struct error *err)
 {
 	int verdict = text_index(answer_verdict_names, call->operands.items[1]);
-	int scope = text_index(answer_scope_names, cli_value(call, "scope") ?: "once");
+	const bool whole_server = cli_flag(call, "server");
+	int scope = text_index(answer_scope_names, cli_value(call, "scope")
+							   ?: whole_server ? "session"
+									   : "once");
 	struct ipc_answer given = { .note = cli_value(call, "note"),
-				    .pattern = cli_value(call, "pattern") };
+				    .pattern = cli_value(call, "pattern"),
+				    .whole_server = whole_server };
 
 	if (cli_number(call, "ID", call->operands.items[0], &given.prompt, err) < 0)
 		return -1;
@@ -200,6 +204,11 @@ static int answer(struct invocation *call, struct error *err)
 		return cli_usage_error(call, err, "--scope line can only allow");
 	if (given.pattern && scope != ANSWER_SESSION && scope != ANSWER_ALWAYS)
 		return cli_usage_error(call, err, "--pattern needs --scope session or always");
+	if (whole_server && (given.pattern || verdict == ANSWER_MASK || scope == ANSWER_ONCE ||
+			     scope == ANSWER_LINE))
+		return cli_usage_error(call, err,
+				       "--server allows or denies for the session or always, and "
+				       "takes no pattern");
 	if (cli_open_session(call, true, err) < 0)
 		return -1;
 	if (!cli_flag(call, "session") && !cli_flag(call, "workspace") &&
@@ -221,7 +230,8 @@ const struct subcommand command_answer = {
 	.options = OPTIONS(
 		{ "scope", 0, "once|line|session|always", "how long it lasts; by default once" },
 		{ "note", 0, "TEXT", "tell the process why it is denied" },
-		{ "pattern", 0, "PATTERN", "remember this pattern, and not the exact action" }),
+		{ "pattern", 0, "PATTERN", "remember this pattern, and not the exact action" },
+		{ "server", 0, NULL, "cover every tool of the prompt's MCP server" }),
 	.operands_min = 2,
 	.operands_max = 2,
 	.run = answer,

@@ -38,10 +38,16 @@ static void add_rules(json_t *rows, const struct profile *layer, int type)
 		add_row(rows, section_names[type], "default",
 			xstrdup(verdict_names[section->fallback]), origin, NULL,
 			!layer->untrusted || section->fallback != VERDICT_ALLOW);
-	array_foreach(const struct rule, rule, section->rules, section->count)
-		add_row(rows, section_names[type], verdict_names[rule->verdict],
-			xstrdup(rule->pattern), rule->origin, rule->why,
+	array_foreach(const struct rule, rule, section->rules, section->count) {
+		struct buffer text = { 0 };
+
+		buffer_add_text(&text, rule->pattern);
+		if (rule->mcp)
+			mcp_pattern_add_conditions(&text, rule->mcp);
+		add_row(rows, section_names[type], verdict_names[rule->verdict], buffer_take(&text),
+			rule->origin, rule->why,
 			!layer->untrusted || rule->verdict != VERDICT_ALLOW);
+	}
 }
 
 /* Empties the buffer. */
@@ -239,6 +245,9 @@ static char *reason_for(const struct policy *policy, const struct action *action
 	if (action->type == ACTION_WRITE && *action->write.path == '/')
 		return xstrdup("outside the workspace, only a rule can stop a write; the host's "
 			       "file never changes");
+	if (action->type == ACTION_MCP && decision->verdict == VERDICT_ALLOW &&
+	    (action->mcp.operation == MCP_READ || action->mcp.operation == MCP_INPUT))
+		return xstrdup("no rule matches, and mcp.default is not deny");
 	for (size_t i = policy->count; i--;)
 		if (policy->layers[i].sections[type].has_default &&
 		    policy->layers[i].sections[type].fallback == decision->verdict)
@@ -265,6 +274,8 @@ static int explain_one(const struct policy *policy, const char *kind, const char
 		result = read_command(&action, subject, err);
 	else if (text_equal(kind, "host"))
 		result = read_host(&action, subject, err);
+	else if (text_equal(kind, "mcp"))
+		result = mcp_pattern_read_action(&action, subject, err);
 	else if (text_equal(kind, "ssh"))
 		result = read_signature(&action, subject, err);
 	else
@@ -295,7 +306,7 @@ static const char *start_of_command(const char *at)
 	}
 }
 
-/* `kind` is command, path, host or ssh. Any other is skipped. It fails for a bad subject. */
+/* `kind` is command, path, host, mcp or ssh. Any other is skipped. It fails for a bad subject. */
 static int explain_verdict(const struct policy *policy, const char *kind, const char *subject,
 			   const struct invocation *call, struct error *err)
 {
@@ -442,13 +453,15 @@ static int profile(struct invocation *call, struct error *err)
 	bool lists = text_equal(call->verb, "list"), checks = text_equal(call->verb, "check"),
 	     trusts = text_equal(call->verb, "trust");
 	bool has_questions = cli_flag(call, "command") || cli_flag(call, "path") ||
-			     cli_flag(call, "host") || cli_flag(call, "ssh");
+			     cli_flag(call, "host") || cli_flag(call, "mcp") ||
+			     cli_flag(call, "ssh");
 	scoped_policy policy = { 0 };
 	int loaded;
 
 	if (has_questions && !checks)
-		return cli_usage_error(call, err,
-				       "--command, --path and --host need 'profile check'");
+		return cli_usage_error(
+			call, err,
+			"--command, --path, --host, --mcp and --ssh need 'profile check'");
 	if (cli_flag(call, "revoke") && !trusts)
 		return cli_usage_error(call, err, "--revoke needs 'profile trust'");
 	if (call->operands.count && (lists || trusts))
@@ -475,14 +488,15 @@ const struct subcommand command_profile = {
 	.summary = "List profiles, show or check the policy here, or trust the repository's",
 	.details =
 		"show and check take the layers that 'run' would have, with each PROFILE on top.",
-	.options =
-		OPTIONS({ "profile", 'p', "PROFILE", "the same as an operand; repeatable" },
-			{ "assistant", 0, "CMD", "with the profile that this command would get" },
-			{ "command", 0, "LINE", "check: explain the verdict on running this" },
-			{ "path", 0, "PATH", "check: on writing this" },
-			{ "host", 0, "HOST", "check: on HOST[:PORT], or 'METHOD HOST/PATH'" },
-			{ "ssh", 0, "USE", "check: on 'login ACCOUNT@HOST', or 'sign git'" },
-			{ "revoke", 0, NULL, "trust: stop trusting the file" }, OPTION_JSON),
+	.options = OPTIONS(
+		{ "profile", 'p', "PROFILE", "the same as an operand; repeatable" },
+		{ "assistant", 0, "CMD", "with the profile that this command would get" },
+		{ "command", 0, "LINE", "check: explain the verdict on running this" },
+		{ "path", 0, "PATH", "check: on writing this" },
+		{ "host", 0, "HOST", "check: on HOST[:PORT], or 'METHOD HOST/PATH'" },
+		{ "mcp", 0, "CALL", "check: on 'SERVER/TOOL', with any JSON arguments after it" },
+		{ "ssh", 0, "USE", "check: on 'login ACCOUNT@HOST', or 'sign git'" },
+		{ "revoke", 0, NULL, "trust: stop trusting the file" }, OPTION_JSON),
 	.verbs = "list|show|check|trust",
 	.operands_max = SIZE_MAX,
 	.flags = NO_SESSION,

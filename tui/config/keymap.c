@@ -164,7 +164,7 @@ static bool yields_default_keys(enum act act)
 					  ACT_CAPABILITIES, ACT_PASTE_IMAGE, ACT_SYNC,
 					  ACT_GRANTS,	    ACT_RELAX,	     ACT_SYNTAX,
 					  ACT_COMMIT,	    ACT_REVERT,	     ACT_DASHBOARD,
-					  ACT_NEXT_SESSION };
+					  ACT_NEXT_SESSION, ACT_SERVER };
 
 	for (size_t i = 0; i < ARRAY_SIZE(later); i++)
 		if (later[i] == act)

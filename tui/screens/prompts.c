@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/policy/mcp_pattern.h"
 #include "core/session/client.h"
 #include "core/util/clock.h"
 #include "tui/dialogs/details.h"
@@ -250,11 +251,9 @@ static void on_scope(struct dialog *dialog, uint32_t key)
 
 /* The dialog opens before the pattern is checked, so that the next key cannot reach the assistant.
  */
-static void on_pattern(struct editor *editor, const char *pattern)
+static void choose_scope(struct prompt_bar *bar, const struct prompt_ref *ref, const char *pattern)
 {
-	const struct draft_answer *draft = editor->data;
-	const bool is_other = prompt_ref_is_other(&draft->ref);
-	struct prompt_bar *bar = draft->bar;
+	const bool is_other = prompt_ref_is_other(ref);
 	struct dialog dialog = {
 		is_other ? "Save a rule for the OTHER SESSION" : "Save a rule",
 		.choices = { { 's', is_other ? "allow that session" : "allow this session" },
@@ -264,17 +263,34 @@ static void on_pattern(struct editor *editor, const char *pattern)
 		.chosen = on_scope, .free_data = draft_free
 	};
 
-	if (!pattern || !*pattern)
-		return;
-	dialog.data = draft_new(bar, &draft->ref, pattern);
-	page_field(&dialog.page, "Session", draft->ref.who);
+	dialog.data = draft_new(bar, ref, pattern);
+	page_field(&dialog.page, "Session", ref->who);
 	page_field(&dialog.page, "Pattern", pattern);
 	page_add(&dialog.page, LOOK_FAINT,
 		 "It answers every prompt that it matches, now and later.");
 	dialog_open(bar->queue.app, &dialog);
 	bar->editor = bar->queue.app->top->serial;
-	send_answer(bar, &draft->ref,
-		    (struct ipc_answer){ .pattern = pattern, .only_check = true });
+	send_answer(bar, ref, (struct ipc_answer){ .pattern = pattern, .only_check = true });
+}
+
+static void on_pattern(struct editor *editor, const char *pattern)
+{
+	const struct draft_answer *draft = editor->data;
+
+	if (pattern && *pattern)
+		choose_scope(draft->bar, &draft->ref, pattern);
+}
+
+static void cover_server(struct prompt_bar *bar, const struct queued_prompt *prompt)
+{
+	scoped_buffer pattern = { 0 };
+
+	if (prompt->event->action.type != ACTION_MCP) {
+		app_message(bar->queue.app, LOOK_TEXT, "This prompt is not about an MCP server");
+		return;
+	}
+	mcp_pattern_add(&pattern, &prompt->event->action.mcp, true);
+	choose_scope(bar, &prompt->ref, pattern.data);
 }
 
 static void open_details(struct prompt_bar *bar, const struct queued_prompt *prompt)
@@ -301,7 +317,8 @@ static void act_on(struct prompt_bar *bar, const struct queued_prompt *prompt, e
 		close_details(bar);
 		app_message(app, LOOK_WARNING,
 			    "The prompt that you were reading is gone, and this is another");
-	} else if (action_leak(&prompt->event->action) && (act == ACT_ALWAYS || act == ACT_WIDEN)) {
+	} else if (action_leak(&prompt->event->action) &&
+		   (act == ACT_ALWAYS || act == ACT_WIDEN || act == ACT_SERVER)) {
 		app_message(app, LOOK_WARNING,
 			    "No rule can let a secret through: allow it once, or for this session");
 	} else if ((act <= ACT_MASK || bar->is_unexpected) && !had_reading_time(bar->shown_ms)) {
@@ -313,6 +330,8 @@ static void act_on(struct prompt_bar *bar, const struct queued_prompt *prompt, e
 		send_answer(bar, ref, (struct ipc_answer){ .verdict = ANSWER_DENY });
 	} else if (act == ACT_NOTE) {
 		open_editor(bar, ref, "Deny, with this note:", NULL, on_note);
+	} else if (act == ACT_SERVER) {
+		cover_server(bar, prompt);
 	} else if (act == ACT_WIDEN) {
 		edit_pattern(bar, ref, prompt_first_pattern(prompt));
 	} else {

@@ -1,0 +1,81 @@
+#include "core/supervisor/mcp_quotas.h"
+
+#define QUOTAS_LOG "mcp-calls.jsonl"
+
+/* The key has no line number or limit, so an edit of the profile does not reset the count. */
+static struct digest key_of(const struct rule *rule)
+{
+	scoped_free char *arguments = json_dumps(rule->mcp->arguments, JSON_SORT_KEYS);
+	struct hasher *hasher = hasher_new();
+
+	hasher_add_text(hasher, rule->pattern);
+	hasher_add_text(hasher, arguments);
+	return hasher_finish(hasher);
+}
+
+static bool counts_for(const struct rule *rule, const struct mcp_action *call)
+{
+	return rule->mcp->has_quota && mcp_pattern_matches(rule->mcp, call, true);
+}
+
+static int add_call(void *counts, const json_t *line, struct error *err UNUSED)
+{
+	scoped_strlist keys = { 0 };
+
+	field_list(line, "rules", &keys);
+	for (size_t i = 0; i < keys.count; i++)
+		table_put(counts, keys.items[i],
+			  (void *)((uintptr_t)table_get(counts, keys.items[i]) + 1));
+	return 0;
+}
+
+int mcp_quotas_open(struct mcp_quotas *quotas, int session_dir, struct error *err)
+{
+	*quotas = (struct mcp_quotas){ .dir = session_dir };
+	return json_log_read(session_dir, QUOTAS_LOG, NULL, add_call, &quotas->counts, err);
+}
+
+const struct rule *mcp_quotas_find_spent(const struct mcp_quotas *quotas,
+					 const struct policy *policy, const struct mcp_action *call)
+{
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct section *section = &layer->sections[ACTION_MCP];
+
+		array_foreach(const struct rule, rule, section->rules, section->count) {
+			struct digest key;
+
+			if (!counts_for(rule, call))
+				continue;
+			key = key_of(rule);
+			if ((uintptr_t)table_get(&quotas->counts, key.hex) >= rule->mcp->max_calls)
+				return rule;
+		}
+	}
+	return NULL;
+}
+
+int mcp_quotas_count(struct mcp_quotas *quotas, const struct policy *policy,
+		     const struct mcp_action *call, struct error *err)
+{
+	scoped_strlist keys = { 0 };
+	scoped_json *line = json_object();
+
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct section *section = &layer->sections[ACTION_MCP];
+
+		array_foreach(const struct rule, rule, section->rules, section->count) {
+			struct digest key;
+
+			if (!counts_for(rule, call))
+				continue;
+			key = key_of(rule);
+			strlist_add_once(&keys, key.hex);
+		}
+	}
+	if (!keys.count)
+		return 0;
+	field_set_list(line, "rules", &keys);
+	if (json_log_add(quotas->dir, QUOTAS_LOG, line, err) < 0)
+		return error_wrap(err, "count it for max_calls");
+	return add_call(&quotas->counts, line, err);
+}
