@@ -1,6 +1,9 @@
 #include "core/net/mcp_servers.h"
 
+#include <ctype.h>
+
 #include "core/policy/host.h"
+#include "core/util/encoding.h"
 #include "core/util/path.h"
 
 const char *const mcp_server_kind_names[] = { "stdio", "http", NULL };
@@ -95,11 +98,16 @@ int mcp_servers_find_command(const struct mcp_server_list *list, const struct st
 	return mcp_servers_find_process(list, argv, &(struct strlist){ 0 });
 }
 
+/* Many web servers take all of these spellings for the same path. */
 static char *plain_path(const char *target)
 {
-	scoped_free char *path = xasprintf("/%.*s", (int)strcspn(target, "?#"), target);
+	scoped_buffer path = { 0 };
 
-	return path_normalise(path);
+	buffer_add_byte(&path, '/');
+	decode_percent(&path, target, strcspn(target, "?#"));
+	for (size_t i = 0; i < path.length; i++)
+		path.data[i] = (char)tolower((unsigned char)path.data[i]);
+	return path_normalise(buffer_text(&path));
 }
 
 static bool has_path(const struct mcp_server *server, const char *target)
