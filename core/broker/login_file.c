@@ -114,19 +114,42 @@ static void redact(struct redaction *self, json_t *string, size_t start, const c
 	self->changes_file = true;
 }
 
-void login_add_host_of(struct strlist *hosts, const char *url)
+/* A loopback port is added under the name that the list has for it. */
+static void add_if_listed(struct strlist *hosts, const struct endpoint *at,
+			  const struct strlist *list)
 {
-	const char *start = url && text_starts(url, "https://") ? url + strlen("https://") : "";
+	for (size_t i = 0; i < list->count; i++) {
+		struct endpoint listed;
+		struct error ignored;
+
+		if (endpoint_parse(&listed, list->items[i], false, &ignored) == 0 &&
+		    listed.port == (at->port ?: 80) &&
+		    (text_equal(listed.host, at->host) ||
+		     (host_is_loopback(listed.host) && host_is_loopback(at->host))))
+			strlist_add_once(hosts, list->items[i]);
+	}
+}
+
+void login_add_host_of(struct strlist *hosts, const char *url, const struct strlist *cleartext)
+{
+	const bool is_plain = url && text_starts(url, "http://");
+	const char *start =
+		is_plain || (url && text_starts(url, "https://")) ? strchr(url, '/') + 2 : "";
 	scoped_free char *host = xstrndup(start, strcspn(start, "/?#"));
 	struct endpoint endpoint;
 	struct error ignored;
 
-	if (endpoint_parse(&endpoint, host, false, &ignored) == 0)
+	if (endpoint_parse(&endpoint, host, false, &ignored) < 0)
+		return;
+	if (is_plain)
+		add_if_listed(hosts, &endpoint, cleartext);
+	else
 		strlist_add_once(hosts, host);
 }
 
 /* Each of `urls` is a path, or the start of a URL and then ${PATH}. */
-static void add_hosts(struct grant *grant, const struct login_source *source, json_t *object)
+static void add_hosts(const struct redaction *self, struct grant *grant,
+		      const struct login_source *source, json_t *object)
 {
 	for (size_t i = 0; source && i < source->urls.count; i++) {
 		const char *text = source->urls.items[i], *brace = strstr(text, "${");
@@ -137,7 +160,7 @@ static void add_hosts(struct grant *grant, const struct login_source *source, js
 			value ? xasprintf("%.*s%s", brace ? (int)(brace - text) : 0, text, value)
 			      : NULL;
 
-		login_add_host_of(&grant->hosts, url);
+		login_add_host_of(&grant->hosts, url, &self->file->cleartext);
 	}
 }
 
@@ -163,8 +186,8 @@ static void redact_login(struct redaction *self, const struct login_source *sour
 	}
 	if (!grant)
 		return;
-	add_hosts(grant, source, object);
-	add_hosts(grant, login_sources_find(self->file->sources, login), object);
+	add_hosts(self, grant, source, object);
+	add_hosts(self, grant, login_sources_find(self->file->sources, login), object);
 	note_if_hostless(self, grant);
 }
 

@@ -10,6 +10,7 @@ struct login_file {
 	const struct login_sources *sources;
 	const struct keyring *keyring; /* It has this run's credentials. */
 	const char *before;	       /* The stored content that this replaces. */
+	struct strlist cleartext;      /* As in broker_config. */
 };
 
 /* An empty content is a deleted file. Grants that it no longer has are dropped, as by a logout. */
@@ -18,7 +19,8 @@ int login_file_redact(const struct login_file *, struct vault *, struct buffer *
 
 /* Adds the hosts that get a grant's tokens. Returns false if no source has the grant's login. */
 bool login_hosts(const struct login_sources *, const struct grant *, struct strlist *hosts);
-void login_add_host_of(struct strlist *hosts, const char *url); /* It ignores all but https URLs. */
+/* It ignores all but https URLs, and http URLs of the servers in `cleartext`. */
+void login_add_host_of(struct strlist *hosts, const char *url, const struct strlist *cleartext);
 /* Returns the credential of this run that a token stands for, or NULL. */
 const struct credential *login_credential(const struct login_sources *, const struct keyring *,
 					  const struct grant *, const struct token *);

@@ -188,6 +188,7 @@ static bool plan_grant(const struct oauth_call *call, const json_t *fields,
 	const struct login_source *source = find_source(call, fields),
 				  *any = login_of_any_server(call->sources);
 	struct endpoint server = *call->server;
+	scoped_free char *issuer = NULL;
 	struct error ignored;
 
 	if (source || used) {
@@ -203,12 +204,14 @@ static bool plan_grant(const struct oauth_call *call, const json_t *fields,
 	 * none is named, only the assistant can be expected to save one in a login file.
 	 */
 	plan->is_unbound = !*field_text(fields, "resource");
-	login_add_host_of(&plan->hosts, field_text(fields, "resource"));
+	login_add_host_of(&plan->hosts, field_text(fields, "resource"), &call->cleartext);
 	if (plan->hosts.count)
 		endpoint_parse(&server, *plan->hosts.items, false, &ignored);
 	if (plan->is_unbound ? !call->by_assistant : !plan->hosts.count)
 		return false;
-	strlist_add_once(&plan->hosts, call->server->host);
+	/* The other ports of a server such as localhost belong to other programs. */
+	issuer = call->is_cleartext ? endpoint_text(call->server) : xstrdup(call->server->host);
+	strlist_add_once(&plan->hosts, issuer);
 	plan->login = xasprintf("%s/%s", any->name, server.host);
 	return true;
 }
@@ -320,8 +323,8 @@ int oauth_discover(const struct oauth_call *call, struct buffer *body, struct er
 	scoped_vault vault = { .lock = -1 };
 	scoped_strlist named = { 0 };
 
-	login_add_host_of(&named, json_string_value(json_array_get(servers, 0)));
-	login_add_host_of(&named, field_text(answer, "token_endpoint"));
+	login_add_host_of(&named, json_string_value(json_array_get(servers, 0)), &call->cleartext);
+	login_add_host_of(&named, field_text(answer, "token_endpoint"), &call->cleartext);
 	if (status != HTTP_OK || !named.count)
 		return status;
 	if (vault_open(&vault, call->dir, err) < 0)

@@ -20,6 +20,8 @@ struct oauth_call {
 	/* Replaces the request's body with the response's, and returns its status, or -1. */
 	int (*post)(void *context, struct buffer *body, struct error *);
 	void *context;
+	struct strlist cleartext; /* As in broker_config. */
+	bool is_cleartext;	  /* The request goes without TLS. */
 };
 
 /* Makes the request, and returns as `post` does. New tokens are on disk when it returns. */

@@ -15,6 +15,7 @@
 struct token_call {
 	const struct upstream_route *route;
 	const struct broker *broker;
+	bool is_cleartext;
 	struct http_message request, response;
 };
 
@@ -49,6 +50,16 @@ static int read_message(int socket, SSL *tls, enum http_parser_type type,
 	return result < 0 ? error_set(err, "%s", message->problem) : 0;
 }
 
+static int write_all(int socket, SSL *tls, struct buffer *out)
+{
+	if (!tls)
+		return file_write_all(socket, buffer_text(out), out->length);
+	for (int sent; out->length; buffer_consume(out, (size_t)sent))
+		if ((sent = SSL_write(tls, out->data, (int)out->length)) <= 0)
+			return -1;
+	return 0;
+}
+
 /* `tls` is NULL unless it is an HTTPS proxy. */
 static int open_tunnel(int socket, SSL *tls, const struct proxy *proxy, const struct endpoint *to,
 		       struct error *err)
@@ -60,8 +71,7 @@ static int open_tunnel(int socket, SSL *tls, const struct proxy *proxy, const st
 		char reply[PROXY_WANTED_MAX];
 		ssize_t got;
 
-		if (out->length && (tls ? SSL_write(tls, out->data, (int)out->length) <= 0
-					: file_write_all(socket, out->data, out->length) < 0))
+		if (write_all(socket, tls, out) < 0)
 			return error_set(err, "the host's proxy hung up");
 		buffer_truncate(out, 0);
 		got = tls ? SSL_read(tls, reply, (int)tunnel.wanted)
@@ -135,7 +145,8 @@ static int post(void *context, struct buffer *body, struct error *err)
 		return error_errno(err, "connect");
 	if (route->plan.proxy && pass_proxy(&proxy_tls, verifier, fd, call, err) < 0)
 		return -1;
-	problem = start_tls(&tls, verifier, fd, proxy_tls, route->plan.allowed.host);
+	if (!call->is_cleartext)
+		problem = start_tls(&tls, verifier, fd, proxy_tls, route->plan.allowed.host);
 	if (problem)
 		return error_set(err, "its TLS failed, so nothing was sent: %s", problem);
 	http_set_header(request, "Accept-Encoding", "identity");
@@ -143,11 +154,10 @@ static int post(void *context, struct buffer *body, struct error *err)
 	buffer_printf(&out, "%s %s HTTP/1.1\r\n", http_method(request),
 		      buffer_text(&request->line));
 	add_rest(&out, request, body);
-	for (int sent; out.length; buffer_consume(&out, (size_t)sent))
-		if ((sent = SSL_write(tls, out.data, (int)out.length)) <= 0)
-			return error_set(err, "the server hung up");
+	if (write_all(fd, tls ?: proxy_tls, &out) < 0)
+		return error_set(err, "the server hung up");
 	buffer_truncate(body, 0);
-	if (read_message(fd, tls, HTTP_RESPONSE, &call->response, body, err) < 0)
+	if (read_message(fd, tls ?: proxy_tls, HTTP_RESPONSE, &call->response, body, err) < 0)
 		return -1;
 	return (int)call->response.parser.status_code;
 }
@@ -155,7 +165,8 @@ static int post(void *context, struct buffer *body, struct error *err)
 int upstream_answer(const struct broker *broker, int client, const struct broker_request *order,
 		    struct buffer *response, struct error *err)
 {
-	struct token_call call = { &order->route, .broker = broker };
+	struct token_call call = { &order->route, .broker = broker,
+				   .is_cleartext = order->is_cleartext };
 	scoped_buffer body = { 0 };
 	const char *type;
 	int status;
@@ -167,7 +178,8 @@ int upstream_answer(const struct broker *broker, int client, const struct broker
 		&(struct oauth_call){ BROKER_VAULT_FD, &broker->config.logins,
 				      &order->route.plan.allowed, buffer_text(&call.request.line),
 				      type && strcasestr(type, "urlencoded"), order->by_assistant,
-				      order->seen, post, &call },
+				      order->seen, post, &call, broker->config.cleartext,
+				      order->is_cleartext },
 		&body, err);
 	if (status < 0)
 		return -1;

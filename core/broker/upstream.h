@@ -1,4 +1,7 @@
-/* The broker's own connection to a token endpoint: one request, over TLS that it verifies. */
+/*
+ * The broker's own connection to a token endpoint: one request, over TLS that it verifies. Only a
+ * server that the user's settings give with http:// goes without.
+ */
 #ifndef CORE_BROKER_UPSTREAM_H
 #define CORE_BROKER_UPSTREAM_H
 

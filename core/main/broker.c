@@ -180,7 +180,8 @@ static int serve_redact(struct job *job, struct error *err)
 		return error_errno(err, "pass it to the broker");
 	if (vault_open(&vault, BROKER_VAULT_FD, err) < 0 ||
 	    login_file_redact(&(struct login_file){ logins->items[job->request.index].file, logins,
-						    &keyring, buffer_text(&before) },
+						    &keyring, buffer_text(&before),
+						    job->broker->config.cleartext },
 			      &vault, &job->content, &job->outcome, err) < 0)
 		return -1;
 	return job->outcome.changes_vault ? vault_save(&vault, err) : 0;

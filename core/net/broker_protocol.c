@@ -63,6 +63,7 @@ int broker_receive(int socket, struct login_file_outcome *outcome, struct error 
 	F(STRUCTS(credential_source), credentials) \
 	F(TEXTS, ssh_agents) \
 	F(TEXT, certificates) \
+	F(TEXTS, cleartext) \
 	F(STRUCT(approver_config), approver) \
 	F(LOGINS, logins)
 

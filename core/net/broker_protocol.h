@@ -36,6 +36,7 @@ struct broker_config {
 	struct login_sources logins;
 	struct strlist ssh_agents; /* The paths of their sockets. */
 	const char *certificates;  /* Trusted besides those of ca_bundle_read(). */
+	struct strlist cleartext;  /* Each HOST:PORT that the user's settings give with http://. */
 	struct approver_config approver;
 };
 
@@ -77,6 +78,7 @@ struct broker_request {
 	size_t index;
 	int64_t seen; /* For a call: the session already has what was refreshed before this time. */
 	bool by_assistant; /* For a call: the assistant's own process makes it. */
+	bool is_cleartext; /* For a call: it goes on without TLS, as it came. */
 	struct upstream_route route;
 };
 

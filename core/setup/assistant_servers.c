@@ -287,6 +287,12 @@ static void carry(struct server self, struct script_finder *finder)
 	grant_programs(&self, finder);
 	if (*self.address.at.host)
 		allow_host(&self);
+	/* The tokens of a login there have to be inserted without TLS too. */
+	if (self.address.is_cleartext && file->origin != CONFIG_PROJECT) {
+		scoped_free char *host = endpoint_text(&self.address.at);
+
+		strlist_add_once(&self.credentials->cleartext, host);
+	}
 }
 
 void servers_carry(struct config *config, struct script_finder *finder, json_t *layer,

@@ -137,7 +137,7 @@ void gateway_events_open(struct gateway_events *self, int64_t seq, const struct 
 		return;
 	connection = xcalloc(1, sizeof(*connection));
 	*connection = (struct open_connection){ self, seq, copy_trap(trap), .route.plan = *plan };
-	if (plan->inspect)
+	if (plan->inspect || plan->is_cleartext)
 		getpeername(sockets[1], (struct sockaddr *)&connection->route.address,
 			    &(socklen_t){ sizeof(struct sockaddr_storage) });
 	table_put(&self->connections, NUMBER_KEY(seq), connection);
@@ -307,7 +307,9 @@ static void on_decision(void *context, const struct decision *decision)
 		order.status = HTTP_FORBIDDEN;
 		snprintf(order.text, sizeof(order.text), "%s", why);
 		trap_explain(connection->question, decision);
-	} else if (!action->net.leak && connection->route.plan.inspect && !connection->is_closed) {
+	} else if (!action->net.leak &&
+		   (connection->route.plan.inspect || connection->route.plan.is_cleartext) &&
+		   !connection->is_closed) {
 		broker = route_request(self, connection, action, &order);
 	}
 	if (order.status && !connection->is_closed)

@@ -233,13 +233,13 @@ static const struct login_source *find_endpoint(const struct logins *self,
 	return NULL;
 }
 
-static bool has_discovered_login(const struct logins *self, const struct action *action)
+static bool has_discovered_login(const struct logins *self, const struct endpoint *server)
 {
 	const struct credential_list *tokens = &self->spec.keyring->tokens;
 
 	for (size_t i = 0; i < tokens->count; i++)
 		if (login_is_discovered(self->sources, tokens->items[i].login) &&
-		    hosts_match(&tokens->items[i].hosts, action->net.host, action->net.port))
+		    hosts_match(&tokens->items[i].hosts, server->host, server->port))
 			return true;
 	return false;
 }
@@ -253,18 +253,21 @@ static bool is_oauth_discovery(const char *target)
 	       !strstr(target, "..") && !strpbrk(target, "%?;\\");
 }
 
-static bool is_for_broker(const struct logins *self, const struct action *action, int flags)
+static bool is_for_broker(const struct logins *self, const struct connection_plan *plan,
+			  const struct action *action, int flags)
 {
 	scoped_free char *path = xstrndup(action->net.path, strcspn(action->net.path, "?"));
-	bool may_be_first_login = action->by_assistant && flags & QUESTION_TLS;
+	bool may_be_first_login =
+		action->by_assistant && (flags & QUESTION_TLS || plan->is_cleartext);
 
 	if (text_equal(action->net.method, "GET"))
-		return is_oauth_discovery(action->net.path) && has_discovered_login(self, action);
+		return is_oauth_discovery(action->net.path) &&
+		       has_discovered_login(self, &plan->allowed);
 	return text_equal(action->net.method, "POST") &&
 	       (find_endpoint(self, action) ||
 		((flags & QUESTION_GRANT || text_ends(path, "token") ||
 		  text_ends(path, "token/")) &&
-		 (may_be_first_login || has_discovered_login(self, action))));
+		 (may_be_first_login || has_discovered_login(self, &plan->allowed))));
 }
 
 /* The broker holds its response back until this closes the socket. */
@@ -285,11 +288,13 @@ int logins_divert(struct logins *self, const struct upstream_route *route,
 {
 	const struct broker_request request = { BROKER_CALL, .seen = self->seen,
 						.by_assistant = action->by_assistant,
+						.is_cleartext = route->plan.is_cleartext &&
+								!(question_flags & QUESTION_TLS),
 						.route = *route };
 	scoped_fd int stored = -1, accepted = -1;
 	int ends[2];
 
-	if (!self->sources->count || !is_for_broker(self, action, question_flags))
+	if (!self->sources->count || !is_for_broker(self, &route->plan, action, question_flags))
 		return 0;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "reach the broker");

@@ -115,7 +115,8 @@ static int start_broker(struct network *self, struct error *err)
 					keys->logins,
 					self->ssh_agents,
 					.certificates =
-						workspace_helper_certificates(self->spec.helper) };
+						workspace_helper_certificates(self->spec.helper),
+					keys->cleartext };
 	scoped_free char *state = NULL;
 	scoped_free char *directory = NULL;
 	scoped_fd int file = -1;

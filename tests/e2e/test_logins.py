@@ -15,8 +15,9 @@ import pytest
 
 from tests.e2e.test_migration import stored_format, unpack
 from tests.harness import ROOT, children, until
-from tests.provider import Provider, keep
+from tests.provider import Provider, ProviderHandler, keep
 from tests.proxies import LOGIN, behind_tls, socks_proxy
+from tests.sites import Site
 
 CLAUDE = ".claude/.credentials.json"
 CLIENT = """
@@ -274,6 +275,22 @@ call(f"{server}/whoami", tokens["access_token"])
     ports = 'network: {allow: ["a.example.test:8443", "b.example.test:9443"]}'
     output = run(box, script, *box.profile(AS_ASSISTANT), *box.profile(ports, "ports"))
     assert statuses(output) == [200, 200] and provider.holders(output) == ["tokens.json"]
+
+
+@pytest.mark.parametrize("issuer", ["http://127.0.0.1:PORT", "http://localhost:PORT", "https://b.example.test"])
+def test_a_login_to_the_users_plain_http_server_is_captured(box, provider, issuer):
+    plain = Site()
+    plain.RequestHandlerClass = lambda request, address, _: ProviderHandler(request, address, provider)
+    server, issuer = f"http://127.0.0.1:{plain.server_port}", issuer.replace("PORT", str(plain.server_port))
+    box.write({".claude.json": json.dumps({"mcpServers": {"a": {"url": f"{server}/mcp"}}})}, box.home)
+    script = f"""
+tokens = call("{issuer}/token", grant_type="authorization_code", resource="{server}/mcp")
+tokens = call("{issuer}/token", grant_type="refresh_token", refresh_token=tokens["refresh_token"])
+call("{server}/whoami", tokens["access_token"])
+"""
+    output = run(box, script, *box.profile(AS_ASSISTANT))
+    plain.close()
+    assert statuses(output) == [200] * 3 and provider.holders(output) == ["tokens.json"]
 
 
 def test_plain_http_gets_no_exemption_for_the_assistants_keys(box, provider):
