@@ -55,6 +55,8 @@ enum mcp_finding {
 	/* For MCP_RESULT. */ \
 	F(NUMBER, bytes) \
 	F(FLAG, is_error) \
+	/* For MCP_ERROR: it was only a line that the server logged to its standard output. */ \
+	F(FLAG, is_stray) \
 	/* For MCP_FINDING. */ \
 	F(ENUM(mcp_finding, mcp_finding_names), finding)
 /* clang-format on */

@@ -344,7 +344,10 @@ static void on_error(struct mcp_calls *self, const struct mcp_report *report,
 {
 	scoped_free char *problem = redacted_start(self, body, PROBLEM_BYTES_MAX);
 
-	report_error(self, report, problem, "a message to or from it was refused");
+	if (report->is_stray)
+		record_problem(self, EVENT_MCP_ERROR, report, problem);
+	else
+		report_error(self, report, problem, "a message to or from it was refused");
 }
 
 void mcp_calls_handle(struct mcp_calls *self, const struct gateway_report *piece,

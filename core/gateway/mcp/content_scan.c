@@ -5,6 +5,8 @@
 #include "core/util/utf8.h"
 
 #define BATCH_BYTES (32 << 10)
+/* The supervisor cuts it, and must see the whole of a secret that it cuts through. */
+#define EXCERPT_BYTES (MCP_EXCERPT_MAX + SPANS_REACH)
 
 /* Short strings are joined, since each search has a fixed cost, and a phrase may span several. */
 struct search {
@@ -54,12 +56,11 @@ static void search_text(struct search *self, const char *text, size_t length)
 		self->found = service_find_injection(self->service, text, length);
 }
 
-/* It takes one byte too many, so that text_shorten() sees whether the last word is cut. */
 static void add_to_excerpt(struct buffer *excerpt, const char *text, size_t length)
 {
-	if (excerpt->length && excerpt->length <= MCP_EXCERPT_MAX)
+	if (excerpt->length && excerpt->length < EXCERPT_BYTES)
 		buffer_add_byte(excerpt, '\n');
-	for (size_t i = 0; i < length && excerpt->length <= MCP_EXCERPT_MAX; i++)
+	for (size_t i = 0; i < length && excerpt->length < EXCERPT_BYTES; i++)
 		buffer_add_byte(excerpt, text[i] ? text[i] : ' ');
 }
 
@@ -100,16 +101,10 @@ static const char *search(struct service *service, struct json_span json, struct
 
 const char *mcp_scan_result(struct service *service, struct json_span json, struct buffer *excerpt)
 {
-	scoped_buffer start = { 0 };
-	const char *found = search(service, json, &start);
-	scoped_free char *shortened = NULL;
-	size_t length;
+	const char *found = search(service, json, excerpt);
 
-	if (!start.length)
-		add_to_excerpt(&start, json.data, json.length);
-	shortened = text_shorten(buffer_text(&start), MCP_EXCERPT_MAX);
-	length = strlen(shortened);
-	buffer_add(excerpt, shortened, length - utf8_unfinished(shortened, length));
+	if (!excerpt->length)
+		add_to_excerpt(excerpt, json.data, json.length);
 	return found;
 }
 

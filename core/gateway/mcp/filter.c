@@ -203,14 +203,6 @@ static void reject(struct mcp_channel *channel, enum mcp_side from, struct mcp_m
 	struct mcp_channel *asker = NULL;
 	struct mcp_request *request = NULL;
 
-	/* Some servers log to their standard output, and clients skip those lines. */
-	if (from == MCP_SERVER && message->shape == SHAPE_UNKNOWN) {
-		if (channel->filter->stray_lines == STRAY_REPORTS_MAX) {
-			mcp_output(channel, MCP_CLIENT, MCP_DROP, NULL);
-			return;
-		}
-		channel->filter->stray_lines++;
-	}
 	if (message->shape == SHAPE_RESPONSE)
 		request = mcp_request_find_answered(channel, mcp_other_side(from), message->id);
 	if (answers_filter(channel, from, message)) {
@@ -224,6 +216,22 @@ static void reject(struct mcp_channel *channel, enum mcp_side from, struct mcp_m
 	mcp_reject(channel, from, message, code, problem);
 	if (asker)
 		mcp_calls_stop_waiting(asker, "its answer was malformed or too long");
+}
+
+/* Some servers log to their standard output, and clients skip those lines. */
+static void skip_stray_line(struct mcp_channel *channel, const struct buffer *line)
+{
+	const struct mcp_report report = { .kind = MCP_ERROR, .is_stray = true };
+
+	if (channel->filter->stray_lines < STRAY_REPORTS_MAX) {
+		scoped_free char *why =
+			xasprintf("the server wrote a line that is not a message: %.*s",
+				  2 * SPANS_REACH, line->data);
+
+		channel->filter->stray_lines++;
+		mcp_report(channel, report, why);
+	}
+	mcp_output(channel, MCP_CLIENT, MCP_DROP, NULL);
 }
 
 void mcp_channel_take(struct mcp_channel *channel, enum mcp_side from, struct buffer *bytes)
@@ -246,7 +254,10 @@ void mcp_channel_take(struct mcp_channel *channel, enum mcp_side from, struct bu
 		return;
 	}
 	mcp_message_salvage(&message, &message.bytes, &message.bytes);
-	reject(channel, from, &message, err.code, err.message);
+	if (is_line && from == MCP_SERVER && message.shape == SHAPE_UNKNOWN)
+		skip_stray_line(channel, &message.bytes);
+	else
+		reject(channel, from, &message, err.code, err.message);
 }
 
 void mcp_channel_receive(struct mcp_channel *channel, enum mcp_side from, const char *data,

@@ -48,6 +48,19 @@ static int read_result(struct result *out, struct json_span whole, struct error 
 	return 0;
 }
 
+/* In 2025-11-25, an error can ask the client to send the user to some URLs. */
+static int read_error(struct result *out, struct json_span error, struct error *err)
+{
+	static const char *const outer[] = { "data", NULL }, *const inner[] = { "elicitations",
+										NULL };
+	struct json_span data;
+
+	out->whole = error;
+	if (mcp_members(error, outer, &data, err) < 0)
+		return -1;
+	return mcp_members(data, inner, &out->inputs, err);
+}
+
 static bool is_true(struct json_span value)
 {
 	return json_span_kind(value) == JSON_KIND_TRUE;
@@ -79,7 +92,7 @@ static bool await_task(struct mcp_request *call, const struct result *result)
 {
 	struct json_span id = { 0 };
 
-	if (json_span_is(result->type, "task"))
+	if (call->is_stateless && json_span_is(result->type, "task"))
 		id = result->task_id;
 	else if (call->wants_task && !result->content.data)
 		id = json_span_member(result->task, "taskId");
@@ -117,7 +130,8 @@ static bool advance(struct mcp_request *call, enum mcp_method answered,
 			mcp_request_free(call);
 		else
 			take_task_status(call, result, excerpt);
-	} else if (call->stage == STAGE_SENT && json_span_is(result->type, "input_required")) {
+	} else if (call->stage == STAGE_SENT && call->is_stateless &&
+		   json_span_is(result->type, "input_required")) {
 		mcp_call_await_retry(call, result->state);
 		return true;
 	} else if (!await_task(call, result)) {
@@ -180,8 +194,8 @@ int mcp_result_from_server(struct mcp_channel *channel, struct mcp_message *mess
 		return error_set(err, "answers a request that the server has not been sent");
 	if (read_result(&result, whole, err) < 0)
 		return -1;
-	if (message->error.data)
-		result.whole = message->error;
+	if (message->error.data && read_error(&result, message->error, err) < 0)
+		return -1;
 	return take_result(channel, message, request, &result, err);
 }
 

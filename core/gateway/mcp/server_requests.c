@@ -76,14 +76,15 @@ void mcp_server_request_decide(struct mcp_request *request, const char *denial)
 }
 
 /* Sets *body, to free, if the input needs a verdict. */
-static int read_input(struct json_span input, enum mcp_method *method, char **body,
+static int read_input(const struct json_cursor *input, enum mcp_method *method, char **body,
 		      struct error *err)
 {
 	static const char *const names[] = { "method", "params", NULL };
-	struct json_span found[ARRAY_SIZE(names)];
+	struct json_span found[ARRAY_SIZE(names)] = { [1] = input->value };
 
-	if (mcp_members(input, names, found, err) < 0 ||
-	    mcp_method_parse(found[0], method, err) < 0)
+	*method = METHOD_ELICIT;
+	if (input->in_object && (mcp_members(input->value, names, found, err) < 0 ||
+				 mcp_method_parse(found[0], method, err) < 0))
 		return -1;
 	if (!needs_verdict(*method))
 		return 0;
@@ -96,7 +97,8 @@ static struct digest hash_task_input(const struct mcp_request *holder)
 	struct hasher *hasher = hasher_new();
 
 	hasher_add_text(hasher, holder->task);
-	hasher_add_field(hasher, holder->inputs.key.data, holder->inputs.key.length);
+	if (holder->inputs.in_object)
+		hasher_add_field(hasher, holder->inputs.key.data, holder->inputs.key.length);
 	hasher_add_field(hasher, holder->inputs.value.data, holder->inputs.value.length);
 	return hasher_finish(hasher);
 }
@@ -110,7 +112,7 @@ static void ask_next_input(struct mcp_request *holder)
 		struct error ignored;
 
 		if (!table_has(&holder->filter->allowed_inputs, input.hex) &&
-		    read_input(holder->inputs.value, &method, &body, &ignored) == 0 && body) {
+		    read_input(&holder->inputs, &method, &body, &ignored) == 0 && body) {
 			ask(holder, method, body);
 			return;
 		}
@@ -123,15 +125,13 @@ static int check_inputs(struct json_span inputs, struct error *err)
 {
 	struct json_cursor input = json_span_enter(inputs);
 
-	if (json_span_kind(inputs) != JSON_KIND_OBJECT)
-		return error_set(err, "has inputRequests that are not an object");
 	for (size_t count = 1; json_cursor_next(&input); count++) {
 		scoped_free char *body = NULL;
 		enum mcp_method method;
 
 		if (count > INPUTS_MAX)
-			return error_set(err, "has more than %d inputRequests", INPUTS_MAX);
-		if (read_input(input.value, &method, &body, err) < 0)
+			return error_set(err, "has more than %d requests for input", INPUTS_MAX);
+		if (read_input(&input, &method, &body, err) < 0)
 			return -1;
 	}
 	return 0;

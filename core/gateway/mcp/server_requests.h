@@ -10,8 +10,9 @@
 /* If these two fail, the message is untouched and has had no output. */
 int mcp_server_request_start(struct mcp_channel *, struct mcp_message *, struct error *);
 /*
- * Holds a message until each of its inputRequests is allowed. `retry` is the key of the call that
- * it answers, and `task` the key of the task that they belong to. Either may be NULL.
+ * Holds a message until each of its inputs is allowed: an object of requests, or an array of the
+ * params of requests for user input. `retry` is the key of the call that it answers, and `task` the
+ * key of the task that they belong to. Either may be NULL.
  */
 int mcp_inputs_start(struct mcp_channel *, struct mcp_message *, struct json_span inputs,
 		     const char *retry, const char *task, struct error *);
