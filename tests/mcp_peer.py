@@ -38,7 +38,7 @@ def tool(name, description="A tool.", required=(), **types):
 TOOLS = [
     tool("echo", "Returns the text.", ["text"], text="string"),
     tool("send", "Returns its arguments.", to="string", text="string"),
-    tool("big", "Returns that many bytes.", size="integer"),
+    tool("big", "Returns that many bytes of a repeated text.", size="integer", text="string"),
     tool("progress", "Reports progress before it returns."),
     tool("hang", "Never returns."),
     tool("ask", "Sends the client a request, and returns the answer.", method="string", params="object"),
@@ -129,7 +129,8 @@ class Server:
         elif name == "echo":
             finish(content(arguments["text"]))
         elif name == "big":
-            finish(content("x" * arguments["size"]))
+            size, unit = arguments["size"], arguments.get("text", "x")
+            finish(content((unit * (size // len(unit) + 1))[:size]))
         elif name == "run":
             finish(content(subprocess.check_output(["sh", "-c", arguments["command"]], input="", text=True)))
         elif name == "ask":

@@ -64,6 +64,7 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	F(ENUM(role, role_names), role, .always = true) \
 	/* The model's command, if this is an assistant's wrapper around one. */ \
 	F(TEXT, label, .optional = true, .tag = MASK_AS_SCRIPT) \
+	F(TEXT, server, .optional = true) /* The MCP server that it starts. */ \
 	F(TEXTS, absent)   /* The secret files that it names, and the jail does not have. */ \
 	F(FLAG, on_socket) /* It is a shell whose input is a connection out of the jail. */ \
 	F(FLAG, unchecked) /* What it really runs could not be verified. */

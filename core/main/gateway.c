@@ -13,6 +13,7 @@
 #include "core/gateway/agent_client.h"
 #include "core/gateway/exchange.h"
 #include "core/gateway/mcp/filter.h"
+#include "core/gateway/mcp/stdio.h"
 #include "core/gateway/name_server.h"
 #include "core/gateway/protocol_sniff.h"
 #include "core/gateway/proxy_tls.h"
@@ -79,6 +80,9 @@ static void handle_order(struct service *service, const struct gateway_order *or
 		break;
 	case ORDER_MCP_VERDICT:
 		mcp_take_verdict(service, order);
+		break;
+	case ORDER_MCP_STDIO:
+		mcp_stdio_start(service, order, fds);
 		break;
 	case ORDER_DRAIN:
 		service_drain(service, DRAIN_MS);

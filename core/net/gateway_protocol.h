@@ -10,6 +10,7 @@
 
 #include "core/event/action.h"
 #include "core/net/keyring.h"
+#include "core/net/mcp_servers.h"
 #include "core/policy/host.h"
 #include "core/secrets/known_values.h"
 #include "core/util/hash.h"
@@ -85,7 +86,20 @@ enum order_kind {
 	/* Comes with a client of the jail's ssh-agent, and its channel. See agent_protocol.h. */
 	ORDER_SSH_AGENT,
 	ORDER_MCP_VERDICT, /* See mcp_protocol.h. */
+	/*
+	 * Comes with four descriptors: from and to an MCP client, and from and to its server. `id`
+	 * is the seq of the server's exec, and `mcp` names it.
+	 */
+	ORDER_MCP_STDIO,
 	ORDER_DRAIN, /* The gateway sends what it has buffered, reports its traffic, and exits. */
+};
+
+/* The MCP server that a request is for, if it has a message. */
+struct mcp_route {
+	bool is_given;
+	bool is_endpoint;		      /* The path is the one in the server's settings. */
+	char server[MCP_SERVER_NAME_MAX + 1]; /* It is empty if that is not clear. */
+	struct digest identity;
 };
 
 struct gateway_order {
@@ -96,6 +110,7 @@ struct gateway_order {
 	int status;	  /* The HTTP status of a refusal, whose reason is in `text`. */
 	bool masks;	  /* The request goes on with the reported secret masked. */
 	struct connection_plan plan;
+	struct mcp_route mcp; /* For the verdict on a request. */
 	char text[4096];
 };
 

@@ -32,6 +32,8 @@ struct sandbox_backend {
 	bool (*trap_is_waiting)(const struct trap *);
 	bool (*trap_has_process)(const struct trap *);
 	void (*trap_hold)(struct trap *);
+	void (*trap_read_environment)(const struct trap *, struct strlist *out);
+	int (*trap_interpose)(struct trap *, struct interposition *, struct error *);
 	void (*trap_allow)(struct trap *, int64_t seq);
 	int (*trap_accept)(struct trap *, int *code);
 	void (*trap_return)(const struct trap *, int code);

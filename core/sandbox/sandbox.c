@@ -106,6 +106,16 @@ void trap_hold(struct trap *trap)
 	trap->sandbox->backend->trap_hold(trap);
 }
 
+void trap_read_environment(const struct trap *trap, struct strlist *out)
+{
+	trap->sandbox->backend->trap_read_environment(trap, out);
+}
+
+int trap_interpose(struct trap *trap, struct interposition *out, struct error *err)
+{
+	return trap->sandbox->backend->trap_interpose(trap, out, err);
+}
+
 void trap_allow(struct trap *trap, int64_t seq)
 {
 	trap->sandbox->backend->trap_allow(trap, seq);

@@ -53,6 +53,8 @@ struct process_context {
 	int64_t command; /* The seq of the exec, or 0 if it is not known. */
 	int64_t author;	 /* The seq of the outermost command that covers it, or else its own. */
 	int64_t line;	 /* The seq of the `sh -c` or lone command that it is part of, or 0. */
+	uint64_t relayed_input; /* The back end's name for a stdin from trap_interpose(), or 0. */
+	int server; /* One more than the index of the MCP server that it is part of, or 0. */
 	enum role role;
 	bool covered, housekeeping;
 	bool by_user; /* It descends from a command other than the first, and not from an assistant.
@@ -75,6 +77,16 @@ struct trap {
 	struct sandbox *sandbox;
 	uint64_t id;
 	void *state;
+};
+
+/* What it takes to stand between a process and the client that started it. */
+struct interposition {
+	/*
+	 * From the client, to the client, from the process, and to the process. Each is in
+	 * non-blocking mode, unless it is a socket, whose mode the jail shares.
+	 */
+	int fds[4];
+	struct trap client; /* It needs no answer, and owns nothing. */
 };
 
 enum finding { FINDING_SAME, FINDING_DIFFERS, FINDING_FAILED, FINDING_UNCHECKED };
@@ -167,6 +179,14 @@ bool trap_has_process(const struct trap *); /* False once its process has ended.
  * If that is impossible, it sets exec.unchecked, so call it before recording an allowed exec.
  */
 void trap_hold(struct trap *);
+/* Adds each NAME=VALUE that an exec is to get, as far as they can be read. */
+void trap_read_environment(const struct trap *, struct strlist *out);
+/*
+ * Gives a process that waits at its exec a new stdin and stdout. Returns 1, and the caller owns the
+ * descriptors. Returns 0 if that is not needed: its stdin comes from an earlier call, is empty, or
+ * is the user's terminal. The error's message calls the process "it".
+ */
+int trap_interpose(struct trap *, struct interposition *, struct error *);
 /* Lets the action go ahead. `seq` is the number of its event. */
 void trap_allow(struct trap *, int64_t seq);
 /*

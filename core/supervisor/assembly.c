@@ -128,7 +128,8 @@ static int open_actions(struct supervisor *self, struct error *err)
 		return -1;
 	self->commands = commands_new((struct commands_spec){
 		&self->policy, self->offers, self->sandbox->root, self->redactor, self->recorder,
-		self->alerts, self->approvals, self->checkpointer });
+		self->alerts, self->approvals, self->checkpointer,
+		network_mcp_launches(self->network) });
 	self->renamer = (struct dir_renamer){ &self->policy,	   self->overlays,    &self->plan,
 					      self->sandbox->root, self->views,	      self->workers,
 					      self->approvals,	   self->checkpointer };

@@ -91,15 +91,22 @@ static void on_decision(void *context, const struct decision *decision)
 {
 	struct trap *trap = context;
 	struct commands *commands = trap->handler;
+	struct error err;
+	const struct decision unchecked = { .why = err.message };
+	struct mcp_launch *launch = NULL;
 	int64_t seq;
 
 	give_hint(commands, trap);
+	if (decision->verdict == VERDICT_ALLOW &&
+	    mcp_launches_prepare(commands->spec.launches, trap, &launch, &err) < 0)
+		decision = &unchecked;
 	if (decision->verdict == VERDICT_ALLOW) {
 		find_absent_secrets(commands, &trap->action);
 		trap_hold(trap);
 	}
 	seq = trap_request_record(commands->spec.approvals, trap, decision);
-
+	if (launch)
+		mcp_launches_start(commands->spec.launches, launch, seq);
 	if (seq > 0) {
 		offers_note_exec(commands->spec.offers, &trap->action);
 		checkpointer_command_starts(commands->spec.checkpointer, trap, seq);

@@ -5,6 +5,7 @@
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/checkpointer.h"
+#include "core/supervisor/mcp_launches.h"
 #include "core/supervisor/offers.h"
 
 struct commands;
@@ -18,6 +19,7 @@ struct commands_spec {
 	struct alerts *alerts;
 	struct approvals *approvals;
 	struct checkpointer *checkpointer;
+	struct mcp_launches *launches;
 };
 
 struct commands *commands_new(struct commands_spec);

@@ -197,7 +197,7 @@ static void on_exec_checked(void *context, const struct exec_check *check)
 	commands_record_check(self->commands, check);
 }
 
-static void on_command_ended(void *context, int command, int status)
+static void end_command(void *context, int command, int status)
 {
 	struct supervisor *self = context;
 
@@ -207,6 +207,14 @@ static void on_command_ended(void *context, int command, int status)
 	}
 	self->exit_status = status;
 	event_base_loopbreak(self->loop);
+}
+
+static void on_command_ended(void *context, int command, int status)
+{
+	struct supervisor *self = context;
+
+	mcp_launches_end_command(network_mcp_launches(self->network), command, status, end_command,
+				 self);
 }
 
 static void on_setup_ended(void *context, size_t step, int status)

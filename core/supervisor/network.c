@@ -11,6 +11,7 @@
 #include "core/supervisor/connections.h"
 #include "core/supervisor/gateway_events.h"
 #include "core/supervisor/mcp_calls.h"
+#include "core/supervisor/mcp_launches.h"
 #include "core/supervisor/published_ports.h"
 #include "core/supervisor/signatures.h"
 #include "core/supervisor/workspace_helper.h"
@@ -44,6 +45,7 @@ struct network {
 	struct published_ports *published;
 	struct strlist ssh_agents; /* The user's sockets. */
 	struct signatures *signatures;
+	struct mcp_launches *launches;
 };
 
 static void on_report(void *context, const struct gateway_report *report)
@@ -58,10 +60,13 @@ static void on_report(void *context, const struct gateway_report *report)
 		connections_record_datagram(self->connections, report);
 	} else if (report->kind == REPORT_MCP) {
 		mcp_calls_handle(self->mcp, report,
-				 gateway_events_origin(self->events, report->id));
+				 gateway_events_origin(self->events, report->id)
+					 ?: mcp_launches_client(self->launches, report->id));
 	} else {
 		workspace_helper_check_logins(self->spec.helper);
 		gateway_events_handle(self->events, report);
+		if (report->kind == REPORT_CLOSED)
+			mcp_launches_close(self->launches, report->id);
 	}
 }
 
@@ -78,6 +83,7 @@ static void on_gateway_state(void *context, enum gateway_state state)
 
 	mcp_calls_close_all(self->mcp);
 	gateway_events_close_all(self->events);
+	mcp_launches_close_all(self->launches);
 	/* Once nobody has the DNS socket open, a lookup fails at once and does not time out. */
 	if (state == GATEWAY_GONE)
 		close_fd(&self->spec.sandbox->dns);
@@ -236,6 +242,11 @@ struct published_ports *network_published_ports(const struct network *self)
 	return self->published;
 }
 
+struct mcp_launches *network_mcp_launches(const struct network *self)
+{
+	return self->launches;
+}
+
 int network_forward(struct network *self, int port, struct error *err)
 {
 	scoped_free char *number = xasprintf("%d", port);
@@ -291,6 +302,8 @@ int network_configure(struct network *self, struct error *err)
 					     spec->values,    self->gateway, self->broker,
 					     self->vault_dir, spec->loop,    spec->recorder };
 
+	self->launches = mcp_launches_new(spec->loop, self->gateway,
+					  workspace_helper_mcp_servers(spec->helper));
 	/* Credentials come first, so that one that is also in a host's file keeps its own name. */
 	if (credentials_load(&self->credentials, shared, spec->environment, err) < 0 ||
 	    workspace_helper_read_values(spec->helper, spec->values, true, err) < 0 ||

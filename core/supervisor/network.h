@@ -8,6 +8,7 @@
 #include "core/supervisor/gateway_events.h"
 
 struct decoys;
+struct mcp_launches;
 struct network;
 struct published_ports;
 struct session;
@@ -47,6 +48,7 @@ void network_submit(struct network *, struct trap *); /* Takes over the trap of 
 void network_observe(struct network *, const struct journal_event *); /* Takes every event. */
 void network_record_listener(struct network *, const struct trap *);
 struct published_ports *network_published_ports(const struct network *);
+struct mcp_launches *network_mcp_launches(const struct network *);
 bool network_awaits_model(const struct network *); /* Whether a request to one is in flight. */
 const char *network_task(const struct network *);  /* The user's first prompt to one, or NULL. */
 /* Records the user's grant of a port of the host's loopback, and forwards it from now on. */

@@ -14,6 +14,7 @@ from tests.bench import (
     home,
     idle,
     masking,
+    mcp,
     packages,
     replay,
     review,
@@ -24,7 +25,7 @@ from tests.bench import (
 from tests.bench.tools import AtMost
 from tests.harness import Box
 
-PARTS = (speed, home, packages, snapshot, review, workbench, dashboard, idle, replay, gateway, guard, masking)
+PARTS = (speed, home, packages, snapshot, review, workbench, dashboard, idle, replay, gateway, guard, masking, mcp)
 PART, _, MEASURE = sys.argv[1].strip("/").partition("/")
 
 for measure in (measure for part in PARTS if part.__name__.endswith(PART) for measure in part.MEASURES):

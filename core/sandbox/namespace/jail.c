@@ -11,6 +11,7 @@
 #include "core/sandbox/namespace/init_protocol.h"
 #include "core/sandbox/namespace/jail_filter.h"
 #include "core/sandbox/namespace/trap/decode.h"
+#include "core/sandbox/namespace/trap/interpose.h"
 #include "core/sandbox/namespace/trap/processes.h"
 #include "core/sandbox/namespace/trap/tracer.h"
 #include "core/sandbox/namespace/trap/watch.h"
@@ -119,14 +120,19 @@ static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *contex
 	scoped_fd int socket = -1;
 	int got = channel_receive(jail->channel, &report, sizeof(report), &socket, 1);
 
-	if (got > 0 && report.is_starting)
+	if (got < 0 && errno == EAGAIN)
+		return;
+	if (got <= 0) /* Init is gone, so the kernel killed command 0. */
+		report = (struct init_report){ .status = 128 + SIGKILL };
+	if (report.is_starting) {
 		processes_mark_user(jail->processes, socket);
-	else if (got > 0 && report.ends_setup)
+	} else if (report.ends_setup) {
 		jail->hooks.setup_ended(jail->hooks.context, (size_t)report.command, report.status);
-	else if (got > 0)
+	} else {
+		if (report.command == 0)
+			event_del(jail->report_ready);
 		jail->hooks.command_ended(jail->hooks.context, report.command, report.status);
-	else if (got == 0 || errno != EAGAIN) /* Init is gone, so the kernel killed command 0. */
-		jail->hooks.command_ended(jail->hooks.context, 0, 128 + SIGKILL);
+	}
 }
 
 static void jail_watch(struct sandbox *sandbox, struct event_base *loop, struct watch_spec spec,
@@ -197,6 +203,8 @@ static int jail_spawn(struct sandbox *sandbox, const struct sandbox_command *com
 	else if (file < 0 ||
 		 channel_send(jail->channel, &order, sizeof(order), sent, ARRAY_SIZE(sent)) < 0)
 		result = error_errno(err, "start the command");
+	else if (size)
+		interpose_note_terminal(jail, sent[0]);
 	for (int stream = 0; stream < 3; stream++) {
 		close_fd(&sent[stream]);
 		if (result < 0)
@@ -307,6 +315,8 @@ const struct sandbox_backend namespace_backend = {
 	.trap_is_waiting = watch_is_waiting,
 	.trap_has_process = watch_has_process,
 	.trap_hold = watch_hold,
+	.trap_read_environment = watch_read_environment,
+	.trap_interpose = interpose_streams,
 	.trap_allow = watch_allow,
 	.trap_accept = divert_connect,
 	.trap_return = watch_return,

@@ -17,7 +17,8 @@ struct jail {
 	bool nests, has_setup;
 	struct seccomp_filter filter;
 	int next_command;
-	struct table stopped; /* The processes that freezing has stopped. */
+	struct table stopped;	/* The processes that freezing has stopped. */
+	struct table terminals; /* Those that commands were started on. */
 
 	/* The rest is zero until sandbox_watch(). */
 	struct watch_spec spec;

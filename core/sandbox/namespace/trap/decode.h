@@ -31,6 +31,7 @@ struct allowed_exec {
 	char *real_path;
 	struct stat program;
 	struct strlist argv;
+	uint64_t environment; /* Its address in the process. */
 };
 
 enum decoded decode_exec(struct action *, struct allowed_exec *, struct trapped_call *,

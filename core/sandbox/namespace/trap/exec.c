@@ -130,8 +130,12 @@ enum decoded decode_exec(struct action *action, struct allowed_exec *allowed,
 										       : 0;
 	if (errno || call_read_argv(call, call->arguments[at + 1], &action->exec.argv) < 0)
 		return DECODED_FAILURE;
-	*allowed = (struct allowed_exec){ call->thread, call->process->pid, call->process->jail_pid,
-					  .named = xstrdup(path), .program = program.status };
+	*allowed = (struct allowed_exec){ call->thread,
+					  call->process->pid,
+					  call->process->jail_pid,
+					  .named = xstrdup(path),
+					  .program = program.status,
+					  .environment = call->arguments[at + 2] };
 	action->type = ACTION_EXEC;
 	action->exec.path = given_path(call, dir, path, program.path);
 	action->exec.real_path = xstrdup(program.path);

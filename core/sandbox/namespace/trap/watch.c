@@ -107,6 +107,14 @@ void watch_hold(struct trap *trap)
 	trap->action.exec.unchecked = !pending->is_held;
 }
 
+void watch_read_environment(const struct trap *trap, struct strlist *out)
+{
+	const struct notification *pending = trap->state;
+	struct trapped_call call = { .thread = pending->thread };
+
+	call_read_argv(&call, pending->allowed.environment, out);
+}
+
 void watch_allow(struct trap *trap, int64_t seq)
 {
 	struct notification *pending = trap->state;
@@ -124,6 +132,8 @@ void watch_allow(struct trap *trap, int64_t seq)
 				      .line = trap->context.line    ? trap->context.line
 					      : starts_line(action) ? seq
 								    : 0,
+				      .relayed_input = trap->context.relayed_input,
+				      .server = trap->context.server,
 				      .role = action->exec.role,
 				      .covered = action->covered || action->housekeeping ||
 						 action->exec.role == ROLE_COMMAND,
@@ -180,7 +190,7 @@ static void discard(struct trap *trap)
 	free(trap);
 }
 
-static void attribute(struct trap *trap, const struct process *process)
+void watch_attribute(struct trap *trap, const struct process *process)
 {
 	trap->pid = process->pid;
 	trap->context = process->context;
@@ -203,7 +213,7 @@ bool watch_find_peer(struct sandbox *sandbox, int socket, struct trap *trap)
 	if (!process)
 		return false;
 	trap->sandbox = sandbox;
-	attribute(trap, process);
+	watch_attribute(trap, process);
 	return true;
 }
 
@@ -230,7 +240,7 @@ static enum decoded decode(struct trap *trap, const struct seccomp_notif *notice
 	}
 	if (!call.process)
 		return DECODED_FAILURE;
-	attribute(trap, call.process);
+	watch_attribute(trap, call.process);
 	if (tracer_would_adopt(jail->tracer, pending->thread) && is_unanswered(trap))
 		tracer_adopt(jail->tracer, pending->thread, trap->pid);
 	if (refused) {
