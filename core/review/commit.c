@@ -63,7 +63,7 @@ static int check_one_directory(const struct export *export, const struct session
 static int find_top(struct commit *self, const struct overlay *overlay, const struct strlist *paths,
 		    const struct transaction *transaction, struct error *err)
 {
-	const char *first = paths->items[0];
+	const char *first = paths->count ? paths->items[0] : "";
 	scoped_free char *start = find_nested(overlay->session, overlay->workspace, first);
 	scoped_repo repo = repo_of_user(start, false);
 	scoped_strlist files = { 0 };

@@ -251,7 +251,7 @@ static int edit_all(struct revert *self, struct directory_edit *edits, size_t co
 
 int revert_commit(struct revert *self, struct error *err)
 {
-	struct directory_edit edits[PARTS_MAX + 1];
+	struct directory_edit edits[PARTS_MAX + 1] = { 0 };
 	const size_t count = 1 + self->jail_fs->session->part_count;
 	bool has_written = false;
 	int result;

@@ -59,19 +59,19 @@ int derive_copy_rules(const struct session *from, const struct session *to, stru
 	return 0;
 }
 
-/* Returns the derivation of the part that has this path, or NULL, and makes the path relative. */
+/* Returns the derivation of the part that has this path, or `self`, and makes the path relative. */
 static struct derivation *find_part(const struct derivation *self, const char **path)
 {
 	const struct session *part = part_locate(self->target, *path, path);
 
-	return part == self->target ? NULL : &self->parts[part->index - 1];
+	return part == self->target ? (struct derivation *)self : &self->parts[part->index - 1];
 }
 
 bool derive_is_installed(const struct derivation *self, const char *path)
 {
 	scoped_free char *above = NULL;
 
-	self = find_part(self, &path) ?: self;
+	self = find_part(self, &path);
 	above = xstrdup(path);
 	do {
 		if (table_has(&self->installed, above))
@@ -199,7 +199,7 @@ static int write_content(int parent, const char *name, const struct file_state *
 int derive_hash(struct derivation *self, const char *path, struct file_state *state,
 		struct error *err)
 {
-	self = find_part(self, &path) ?: self;
+	self = find_part(self, &path);
 	return mount_target(self, err) < 0 ? -1
 					   : file_state_hash(state, self->jail_fs.view, path, err);
 }
@@ -211,7 +211,7 @@ int derive_put(struct derivation *self, const char *path, const struct file_stat
 	scoped_fd int parent = -1;
 	struct stat status;
 
-	self = find_part(self, &path) ?: self;
+	self = find_part(self, &path);
 	above = xstrdup(path);
 	if (mount_target(self, err) < 0)
 		return -1;
@@ -478,6 +478,11 @@ int derive_finish(struct derivation *self, struct error *err)
 
 void derive_free(struct derivation *self)
 {
+	if (self->outputs && !self->whole) {
+		outputs_free(self->outputs);
+		free(self->outputs);
+		self->outputs = NULL;
+	}
 	while (self->part_count)
 		derive_free(&self->parts[--self->part_count]);
 	free(self->parts);

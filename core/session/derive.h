@@ -20,7 +20,7 @@ struct derivation {
 	/* Each part has a derivation of its own, without a HOME. They share the whole's mounts. */
 	struct derivation *whole, *parts;
 	size_t part_count;
-	struct outputs *outputs; /* The caller sets this, and owns it. */
+	struct outputs *outputs; /* The caller allocates this. The parts share it. */
 };
 
 /*

@@ -202,10 +202,9 @@ int try_files_build(struct derivation *files, const struct session *origin,
 	scoped_review *review = NULL;
 	scoped_marks marks = { 0 };
 	scoped_policy policy = { 0 };
-	scoped(outputs_free) struct outputs outputs = { 0 };
 	const char *command = origin->argv.count ? path_base(*origin->argv.items) : "";
 
-	files->outputs = &outputs;
+	files->outputs = xcalloc(1, sizeof(*files->outputs));
 	if (sync_lock_take(&locks, origin, FOR_SYNC, err) < 0 ||
 	    review_open(&review, origin, err) < 0 || marks_open(&marks, review, err) < 0 ||
 	    layers_load(&policy, origin->workspace, command, &origin->profiles, err) < 0 ||
@@ -216,7 +215,7 @@ int try_files_build(struct derivation *files, const struct session *origin,
 	    put_all(files, review, &marks, err) < 0 ||
 	    list_manifests(&event->manifests, files, &policy, &marks, err) < 0)
 		return -1;
-	outputs_list(&outputs, &event->left_out);
+	outputs_list(files->outputs, &event->left_out);
 	schema_set_text(&event->accepted, tried_accepted(review, &event->hunks).hex);
 	return derive_finish(files, err);
 }

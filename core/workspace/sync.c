@@ -25,7 +25,7 @@ static int sync_each(const struct jail_fs *jail_fs, enum sync_mode mode, bool on
 {
 	struct checkpoint_group group = { 0 };
 	struct jail_fs grouped = *jail_fs;
-	struct error later;
+	struct error later = { 0 };
 	int status = 0;
 
 	grouped.group = &group;
