@@ -115,7 +115,7 @@ static void list_words(const struct server_entry *self, enum spelling spelling, 
 
 	add_texts(self, json_is_string(url) ? url : field_of(self, SERVER_COMMAND), spelling,
 		  words);
-	if (!json_is_string(url))
+	if (!json_is_string(url) && json_array_size(words))
 		add_texts(self, field_of(self, SERVER_ARGUMENTS), spelling, words);
 	server_mask(self->config, "", words, MCP_ANY);
 	for (size_t i = 0; i < json_array_size(words); i++)
@@ -159,6 +159,10 @@ static bool covers(const struct mcp_server *known, const struct mcp_server *serv
 		return false;
 	for (size_t i = 0; i < known->words.count; i++)
 		if (!mcp_text_matches(known->words.items[i], server->words.items[i]))
+			return false;
+	/* A repository's variables can make the user's command do something else. */
+	for (size_t i = 0; server->origin == MCP_FROM_PROJECT && i < server->variables.count; i++)
+		if (!strlist_has(&known->variables, server->variables.items[i]))
 			return false;
 	return true;
 }
@@ -262,7 +266,7 @@ void server_entry_add(const struct server_entry *self, struct mcp_server_list *l
 		return;
 	}
 	list_words(self, AS_WRITTEN, &written);
-	if (!written.count)
+	if (!written.count || !**written.items)
 		return;
 	list_words(self, EXPANDED, &expanded);
 	identity = identity_of(self, &written);

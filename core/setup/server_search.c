@@ -1,5 +1,6 @@
 #include "core/setup/server_search.h"
 
+#include "core/setup/json_outline.h"
 #include "core/util/file.h"
 #include "core/util/path.h"
 
@@ -35,6 +36,18 @@ static void add_layered(struct server_search *self, struct server_entry entry)
 	}
 }
 
+/* Adds the dotted keys of the servers. In the jail, an assistant can start in any directory. */
+static void list_keys(const struct place *place, struct strlist *out)
+{
+	policy_foreach(entry, place->search->config->policy, KEY_SERVER_FILES) {
+		if (!text_equal(entry->name, place->name))
+			continue;
+		strlist_add(out, entry->text);
+		if (!place->is_users)
+			text_replace(&out->items[out->count - 1], "{workspace}", "*");
+	}
+}
+
 static void add_servers(const struct place *place, struct config_file *file)
 {
 	struct server_search *self = place->search;
@@ -43,19 +56,14 @@ static void add_servers(const struct place *place, struct config_file *file)
 				    .cwd = config->cwd, .files = file, .count = 1 };
 	struct server_entry entry = { self->config, self->jail, .file = file->name };
 	scoped_setting_list found = { 0 };
+	scoped_strlist keys = { 0 };
 
 	entry.origin = path_beneath(file->name, config->workspace) ? MCP_FROM_PROJECT
 		       : place->is_users			   ? MCP_FROM_USER
 								   : MCP_FROM_JAIL;
-	policy_foreach(each, config->policy, KEY_SERVER_FILES) {
-		scoped_free char *key = xstrdup(each->text);
-
-		/* In the jail, an assistant can be started in any directory. */
-		if (!place->is_users)
-			text_replace(&key, "{workspace}", "*");
-		if (text_equal(each->name, place->name))
-			config_find(&one, key, NULL, &found);
-	}
+	list_keys(place, &keys);
+	for (size_t i = 0; i < keys.count; i++)
+		config_find(&one, keys.items[i], NULL, &found);
 	array_foreach(const struct setting, setting, found.items, found.count) {
 		entry.key = setting->key;
 		entry.value = setting->value;
@@ -81,14 +89,36 @@ static void report_problem(const struct server_search *self, const char *path, c
 	strlist_add_once(self->notices, notice);
 }
 
-static int read_text(const struct place *place, const char *name, enum config_format format,
-		     const struct buffer *text, struct error *err)
+/* For the settings in a variable or an option. The assistant reports an error in them. */
+static void read_text(const struct place *place, const char *name, const char *text)
 {
-	scoped_json *root = config_format_parse(format, name, text, err);
+	struct error ignored;
+	scoped_json *root = config_format_parse(
+		FORMAT_JSONC, name, &(struct buffer){ (char *)text, .length = strlen(text) },
+		&ignored);
 
 	if (root)
-		add_servers(place, &(struct config_file){ (char *)name, format, .root = root });
-	return root ? 0 : -1;
+		add_servers(place,
+			    &(struct config_file){ (char *)name, FORMAT_JSONC, .root = root });
+}
+
+static json_t *parse_file(const struct place *place, const struct config_file *file, int fd,
+			  struct error *err)
+{
+	scoped_strlist keys = { 0 };
+	scoped_buffer text = { 0 };
+	json_t *root = NULL;
+
+	list_keys(place, &keys);
+	if (file->format != FORMAT_TOML)
+		root = json_outline_load(place->search->config, FD_PATH(fd), &keys, FILE_BYTES_MAX,
+					 !is_in_jail(place));
+	if (root)
+		return root;
+	if (file_read(AT_FDCWD, FD_PATH(fd), &text, FILE_BYTES_MAX) == 0)
+		return config_format_parse(file->format, file->name, &text, err);
+	error_errno(err, "read %s", file->name);
+	return NULL;
 }
 
 /* Returns whether the file exists. Its problem is told once, as it may be partly written. */
@@ -97,7 +127,9 @@ static bool read_file(const struct place *place, const char *path)
 	struct server_search *self = place->search;
 	scoped_fd int fd = file_stamp_open(place->root, path);
 	const int64_t stamp = file_stamp_of(fd);
-	scoped_buffer text = { 0 };
+	struct config_file file = { (char *)path, .format = text_ends(path, ".toml")
+								    ? FORMAT_TOML
+								    : FORMAT_JSONC };
 	struct stat status;
 	struct error err;
 	json_t *known;
@@ -111,11 +143,12 @@ static bool read_file(const struct place *place, const char *path)
 	    json_integer_value(json_object_get(known, "stamp")) == stamp)
 		return true;
 	json_object_set_new(known, "stamp", json_integer(is_in_jail(place) ? stamp : 0));
-	if (file_read(AT_FDCWD, FD_PATH(fd), &text, FILE_BYTES_MAX) < 0)
-		error_errno(&err, "read %s", path);
-	else if (read_text(place, path, text_ends(path, ".toml") ? FORMAT_TOML : FORMAT_JSONC,
-			   &text, &err) == 0)
+	file.root = parse_file(place, &file, fd, &err);
+	if (file.root) {
+		add_servers(place, &file);
+		json_decref(file.root);
 		return true;
+	}
 	if (!json_object_get(known, "told"))
 		report_problem(self, path, err.message);
 	json_object_set_new(known, "told", json_true());
@@ -173,7 +206,6 @@ static void read_absolute(struct place *place)
 	const char *name = place->name, *rest = strchrnul(name, '/');
 	scoped_free char *first = xstrndup(name, (size_t)(rest - name));
 	const char *top = *name == '~' ? self->config->policy->home : "/";
-	struct error err;
 
 	if (*name == '$')
 		top = server_entry_variable(
@@ -183,8 +215,7 @@ static void read_absolute(struct place *place)
 	if (*top == '/')
 		read_pattern(place, top, rest + strspn(rest, "/"));
 	else if (!*rest && top[strspn(top, " \t\r\n")] == '{')
-		read_text(place, first + 1, FORMAT_JSONC,
-			  &(struct buffer){ (char *)top, .length = strlen(top) }, &err);
+		read_text(place, first + 1, top);
 }
 
 static bool is_relative(const char *name)
@@ -233,11 +264,9 @@ static void read_value(struct place *place, const char *option, const char *valu
 	const char *suffix = strchrnul(place->name, '/');
 	scoped_free char *joined = path_join(*value == '/' ? "" : cwd, value);
 	scoped_free char *path = path_normalise(joined);
-	struct error err;
 
 	if (value[strspn(value, " \t\r\n")] == '{') {
-		read_text(place, option, FORMAT_JSONC,
-			  &(struct buffer){ (char *)value, .length = strlen(value) }, &err);
+		read_text(place, option, value);
 	} else if (!read_matches(place, path, suffix + !!*suffix)) {
 		scoped_json *root = strchr(value, '=') ? config_parse_assignment(value) : NULL;
 

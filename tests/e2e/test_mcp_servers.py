@@ -67,10 +67,13 @@ def test_each_assistants_servers_are_found(box):
 
 
 def test_servers_that_the_jail_adds_are_found_and_take_no_name(box):
-    box.commit({**mcp_peer.files(db=[*mcp_peer.COMMAND, "theirs"]), "bin/codex": "#!/bin/sh\n"})
-    box.write({".claude.json": servers(db=entry("mine")), ".codex/config.toml": "[mcp_servers"}, box.home)
+    box.commit(
+        {**mcp_peer.files(), ".mcp.json": servers(db=entry("mine", env={"BY": "them"})), "bin/codex": "#!/bin/sh\n"}
+    )
+    large = {"history": "x" * 200_000, "mcpServers": {"db": entry("mine")}}
+    box.write({".claude.json": json.dumps(large), ".codex/config.toml": "[mcp_servers"}, box.home)
     script = """
-use("mine"), use("theirs")
+use("mine"), use("mine", BY="them")
 define(".mcp.json", "edited"), use("edited")
 define("~/.gemini/settings.json", "added"), use("added")
 define("sub/.mcp.json", "below"), subprocess.run("true", cwd="sub"), use("below")
@@ -85,5 +88,5 @@ use("g")
     notices = "\n".join(event["message"] for event in box.events("notice"))
     assert notices.count(f"is called {first[1]} in rules") == 1
     assert notices.count(".codex/config.toml are not checked until you correct it") == 1
-    box("resume", "--", "python3", "-c", CLIENT + "use('edited'), use('added')")
-    assert called(box)[len(first) :] == ["edited", "added"]
+    box("resume", "--", "python3", "-c", CLIENT + "use('edited'), use('added'), use('mine')")
+    assert called(box)[len(first) :] == ["edited", "added", "db"]
