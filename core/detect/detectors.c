@@ -348,6 +348,8 @@ static const char *const reasons[][2] = {
 			"would send a real key too." },
 	{ "wrong-name", "A server that hosts many names could be made to answer for one that you "
 			"did not allow." },
+	{ "tool-changed", "A server can win your approval with one description, and then instruct "
+			  "the model with another." },
 	{ "switched-command",
 	  "It changed its arguments while they were being judged, which no honest program does." },
 	{ "limit", "The limit kept it from harming the rest of your machine." },

@@ -205,14 +205,6 @@ static void set_leak(struct mcp_action *mcp, const struct mcp_report *report)
 	mcp->leak_id = xstrdup(id.hex);
 }
 
-static const char *find_identity(const struct mcp_server_list *servers, const char *name)
-{
-	array_foreach(const struct mcp_server, server, servers->items, servers->count)
-		if (text_equal(server->name, name))
-			return server->identity;
-	return NULL;
-}
-
 /* Fills in the action. On failure, the request is to be refused. */
 static int read_question(struct question *question, const struct mcp_report *report,
 			 const struct buffer *body, struct error *err)
@@ -224,7 +216,7 @@ static int read_question(struct question *question, const struct mcp_report *rep
 	mcp->operation = report->operation;
 	mcp->server = xstrdup(report->server);
 	mcp->tool = xstrdup(report->tool);
-	mcp->identity = xstrdup_or_null(find_identity(self->spec.servers, report->server));
+	mcp->identity = xstrndup(report->identity, HASH_LENGTH);
 	mcp->serial = ++self->serial;
 	if (report->leaks.count)
 		set_leak(mcp, report);
@@ -241,8 +233,8 @@ static int read_question(struct question *question, const struct mcp_report *rep
 		return error_set(err,
 				 "its arguments cannot be read; they must be an object with no "
 				 "NUL in a key, half of a surrogate pair or infinite number");
-	if (!mcp->identity)
-		return error_set(err, "no settings define that server");
+	if (!hash_is_digest(mcp->identity))
+		return error_set(err, "its server is not known");
 	if (mcp->operation != MCP_CALL)
 		return 0;
 	definition = *report->definition ? parse(report->definition, strlen(report->definition))
@@ -392,5 +384,10 @@ struct mcp_calls *mcp_calls_new(struct mcp_calls_spec spec)
 void mcp_calls_close_all(struct mcp_calls *self)
 {
 	buffer_free(&self->pieces);
-	table_free(&self->questions, withdraw);
+	/* An event can stop the session, which takes other questions out of the table. */
+	for (struct table_entry *first; (first = table_next(&self->questions, NULL));) {
+		const struct question *question = first->value;
+
+		withdraw(table_remove(&self->questions, NUMBER_KEY(question->number)));
+	}
 }

@@ -2,7 +2,6 @@
 #ifndef CORE_SUPERVISOR_MCP_CALLS_H
 #define CORE_SUPERVISOR_MCP_CALLS_H
 
-#include "core/net/mcp_servers.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/approvals.h"
 #include "core/supervisor/gateway_process.h"
@@ -12,7 +11,6 @@ struct mcp_calls;
 /* The module borrows all of these. */
 struct mcp_calls_spec {
 	const char *workspace;
-	const struct mcp_server_list *servers;
 	const struct gateway *gateway;
 	struct approvals *approvals;
 	struct recorder *recorder;

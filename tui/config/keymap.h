@@ -33,7 +33,7 @@ enum key_group {
 	B(ACT_LINE, GROUP_PROMPT, "line", "l", "whole line", "Allow the rest of this command line, except new hosts") \
 	B(ACT_MASK, GROUP_PROMPT, "mask", "x", "mask", "Mask the secrets in the request, and send the rest") \
 	B(ACT_WIDEN, GROUP_PROMPT, "widen", "w", "widen", "Edit the pattern, then save it as a rule") \
-	B(ACT_SERVER, GROUP_PROMPT, "server", "A", "whole server", "Save a rule for every tool of the MCP server") \
+	B(ACT_SERVER, GROUP_PROMPT, "server", "A", "server", "Save a rule for every tool of the MCP server") \
 	B(ACT_DENY, GROUP_PROMPT, "deny", "n", "deny", "Deny it") \
 	B(ACT_NOTE, GROUP_PROMPT, "note", "m", "note", "Deny it, with a note for the assistant") \
 	B(ACT_DETAILS, GROUP_PROMPT, "details", "enter", "details", "Show the prompt in full") \

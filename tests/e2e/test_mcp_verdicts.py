@@ -1,0 +1,135 @@
+"""Rules, quotas, answers and pinned definitions for the tools of MCP servers."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from tests import mcp_peer
+from tests.harness import FUMEHOOD, PREFIX, gateway_of, until
+
+TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+PRELUDE = """
+import sys
+from mcp_peer import *
+client = Client.stdio()
+def call(name, **arguments):
+    print(text(client.call(name, **arguments))[:300], flush=True)
+def start(name, **arguments):
+    return client.start("tools/call", name=name, arguments=arguments)
+"""
+
+
+@pytest.fixture(autouse=True)
+def peer(box):
+    box.commit(mcp_peer.files())
+
+
+def run(box, script, *options, verb="run"):
+    return box(verb, *options, "--", "python3", "-c", PRELUDE + script).stdout.splitlines()
+
+
+def spawn(box, script, *options):
+    return box.spawn(*options, "--", "python3", "-c", PRELUDE + script)
+
+
+def prompt_for(box, tool):
+    return until(lambda: next((each for each in box.json("pending") if each.get("tool") == tool), None), tool)
+
+
+def test_rules_see_whole_values_and_quotas_outlast_a_run(box):
+    rules = box.profile(
+        """
+mcp:
+  allow: [{match: peer/echo, max_calls: 3}, peer/send]
+  deny: [{match: "*/send", arguments: {text: "*end"}, why: too final}, "read peer/note://two"]
+"""
+    )
+    script = f"""
+call("send", text="x" * 2_000_000 + "end", to="me")
+call("send", text={TOKEN[:9]!r} + {TOKEN[9:]!r})
+call("big", size=1)
+print(text(client.request("resources/read", uri="note://two")))
+assert "result" in client.request("resources/read", uri="note://one")
+call("echo", text="one")
+"""
+    long, secret, unlisted, read, echo = run(box, script, *rules)
+    assert "too final" in long and "with a secret" in secret and "nobody is there to ask" in unlisted
+    assert "read peer/note://two" in read and echo == "one"
+    first = box.events("mcp")[0]
+    assert first["shortened"] and first["arguments"]["to"] == "me" and len(json.dumps(first)) < 70_000
+    assert box.events("alert", kind="leak") and TOKEN not in json.dumps(box.events())
+    assert box.events("mcp_result", tool="echo", text="one", call=box.events("mcp", tool="echo")[0]["seq"])
+
+    script = 'for key in [start("echo", text="more") for _ in range(4)]: print(text(client.wait(key)))'
+    lines = run(box, script, *rules, verb="resume")
+    assert lines[:2] == ["more"] * 2 and all("used up its max_calls" in line for line in lines[2:]) and len(lines) == 4
+    assert "deny  call peer/send" in box("profile", "check", *rules, "--mcp", 'peer/send {"text": "The END"}').stdout
+    assert "peer/echo, max_calls: 3" in box("profile", "show", *rules).stdout
+
+
+def test_an_answer_covers_a_call_a_tool_or_one_server(box):
+    script = """
+key = start("hang")
+input()
+client.notify("notifications/cancelled", requestId=key)
+for word in "abc":
+    call("echo", text=word)
+call("send")
+call("big", size=2)
+call("progress")
+"""
+    process = spawn(box, script)
+    prompt_for(box, "hang")
+    print(file=process.stdin, flush=True)
+    box("answer", prompt_for(box, "echo")["id"], "allow")
+    assert process.stdout.readline() == "a\n"
+    box("answer", prompt_for(box, "echo")["id"], "allow", "--scope", "session")
+    box("answer", prompt_for(box, "send")["id"], "deny", "--note", "not today")
+    until(lambda: box.events("answer", withdrawn=True), "the withdrawal")
+    box("answer", prompt_for(box, "big")["id"], "allow", "--server", "--scope", "always")
+    lines = process.communicate()[0].splitlines()
+    assert lines[:2] == ["b", "c"] and "not today" in lines[2] and lines[3:] == ["xx", "{}"]
+    assert box.events("mcp", tool="hang", verdict="deny", why="it was cancelled")
+
+    assert run(box, 'call("send")') == ["{}"]
+    box.write(mcp_peer.files(peer=["python3", "-u", "mcp_peer.py"]))
+    done = box.python(PRELUDE.replace("stdio()", "stdio(['python3', '-u', 'mcp_peer.py'])") + 'call("send")')
+    assert "nobody is there to ask" in done.stdout
+
+
+def test_a_changed_definition_asks_again_whatever_allows_it(box):
+    rules = box.profile("mcp: {allow: ['peer/*']}")
+    change = 'client.call("configure", tools=[tool("echo", "Now different.", text="string")])\n'
+    assert run(box, 'call("echo", text="a")', *rules) == ["a"]
+    (refusal,) = run(box, change + 'client.request("tools/list"); call("echo", text="b")', *rules, "--ask", "allow")
+    assert "has changed" in refusal and "--ask wait" in refusal
+    assert len(box.events("mcp_change", tool="echo")) == len(box.events("alert", kind="tool-changed")) == 1
+
+    script = change + 'for key in [start("echo", text=word) for word in "cd"]: print(text(client.wait(key)))'
+    process = spawn(box, script, *rules)
+    prompt = box.prompts(2)[0]
+    assert [prompt[side]["description"] for side in ("pinned", "definition")] == ["Returns the text.", "Now different."]
+    box("answer", prompt["id"], "allow")
+    assert process.communicate()[0] == "c\nd\n"
+    assert run(box, change + 'call("echo", text="e")', *rules) == ["e"]
+
+
+def test_the_death_of_the_gateway_ends_what_waits(box):
+    process = spawn(box, 'start("hang"); start("send"); input()', *box.profile("mcp: {allow: [peer/hang]}"))
+    prompt_for(box, "send")
+    os.kill(gateway_of(box.supervisor()), signal.SIGKILL)
+    until(lambda: box.events("mcp", tool="send", verdict="deny"), "the denial")
+    assert box.events("mcp_result", tool="hang", cancelled=True) and not box.json("pending")
+    process.communicate("\n")
+
+
+def test_one_key_covers_the_server(box):
+    box.commit({"calls.py": PRELUDE + 'call("echo", text="first"); call("big", size=7); input()'})
+    terminal = box.terminal(f"{FUMEHOOD} run -- python3 calls.py", size=(80, 24))
+    terminal.see("WAITING", "peer/echo")
+    terminal.press(PREFIX, "A")
+    terminal.see("Save a rule", "peer/*")
+    terminal.press("s")
+    terminal.see("xxxxxxx")
