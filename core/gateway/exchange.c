@@ -3,6 +3,7 @@
 #include <openssl/ssl.h>
 
 #include "core/gateway/http2_stream.h"
+#include "core/gateway/mcp/http_state.h"
 #include "core/gateway/multiplexer.h"
 #include "core/gateway/tls.h"
 #include "core/util/clock.h"
@@ -164,7 +165,8 @@ static void divert(struct exchange *self, int *broker)
 		close_fd(&connection->server);
 	close_fd(&self->broker);
 	self->broker = take_fd(broker);
-	connection->plan.proxy = 0;
+	if (self->request_side != PHASE_HELD)
+		connection->plan.proxy = 0;
 	link_open(&self->server, connection->service->loop, self->broker, NULL, self->wake,
 		  self->owner);
 }
@@ -181,6 +183,8 @@ void exchange_take_verdict(struct gateway_connection *connection, const struct g
 	if (*broker >= 0)
 		divert(self, broker);
 	self->awaits_verdict = false;
+	if (self->mcp && order->mcp.is_given)
+		self->mcp->route = order->mcp;
 	if (order->masks && self->leaks_reported)
 		self->leaks.found[self->leaks_reported - 1].is_masked = true;
 	if (order->status && self->request_side != PHASE_CLOSED)
@@ -191,13 +195,13 @@ void exchange_take_verdict(struct gateway_connection *connection, const struct g
 void exchange_start(struct gateway_connection *connection, enum exchange_mode mode)
 {
 	struct service *service = connection->service;
-	bool inspects_tls = mode == EXCHANGE_HTTPS;
-	SSL *server = inspects_tls ? tls_towards_server(connection) : NULL;
-	SSL *client = server ? tls_towards_client(connection) : NULL;
+	bool inspects_tls = mode == EXCHANGE_HTTPS && !connection->plan.carries;
+	SSL *server = mode == EXCHANGE_HTTPS ? tls_towards_server(connection) : NULL;
+	SSL *client = server && inspects_tls ? tls_towards_client(connection) : NULL;
 	struct error err = { .message = "OpenSSL could not set up its TLS" };
 	struct exchange *self;
 
-	if ((inspects_tls && !client) ||
+	if ((inspects_tls && !client) || (mode == EXCHANGE_HTTPS && !server) ||
 	    (mode != EXCHANGE_RELAY && service_load_rules(service, &err) < 0)) {
 		SSL_free(client);
 		SSL_free(server);
@@ -207,7 +211,7 @@ void exchange_start(struct gateway_connection *connection, enum exchange_mode mo
 		return;
 	}
 	self = connection->exchange = exchange_new(connection, on_ready, connection);
-	self->is_relay = mode == EXCHANGE_RELAY;
+	self->is_relay = mode == EXCHANGE_RELAY || connection->plan.carries;
 	self->is_tls = inspects_tls;
 	self->opened_ms = inspects_tls ? clock_steady_ms() : 0;
 	connection->hello.gets_http2 = mode == EXCHANGE_HTTP2;

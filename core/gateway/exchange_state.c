@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "core/gateway/http2_stream.h"
+#include "core/gateway/mcp/http_state.h"
 #include "core/gateway/refusal.h"
 #include "core/gateway/wire.h"
 
@@ -32,6 +33,7 @@ struct exchange *exchange_new(struct gateway_connection *connection, event_callb
 
 void exchange_clear(struct exchange *self)
 {
+	mcp_http_free(&self->mcp);
 	http_clear(&self->request);
 	outgoing_free(&self->body);
 	leak_scan_free(&self->leaks);
@@ -76,6 +78,22 @@ void exchange_end(struct exchange *self)
 	if (self->server.stream)
 		http2_stream_reset(self->server.stream, NGHTTP2_CANCEL);
 	buffer_free(&self->server.out);
+}
+
+/* A stream's server goes on reading after its response has ended. */
+bool exchange_has_lost_server(const struct exchange *self)
+{
+	const struct link *server = &self->server;
+
+	return server->stream ? server->write_closed : server->ended || server->in.length;
+}
+
+void exchange_end_response(struct exchange *self, bool goes_on)
+{
+	exchange_clear(self);
+	self->request_side = self->response_side = self->client.stream ? PHASE_CLOSED : PHASE_IDLE;
+	if (!goes_on)
+		exchange_end(self);
 }
 
 void exchange_refuse(struct exchange *self, int status, const char *why)

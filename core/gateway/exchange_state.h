@@ -17,6 +17,7 @@ enum phase {
 	PHASE_IDLE,  /* No request is under way, or no response is expected. */
 	PHASE_START, /* The request's head is read, and waits for the start of the body. */
 	PHASE_HEAD,  /* The request's head waits to be sent, or the response's head is expected. */
+	PHASE_HELD,  /* The MCP filter has the request's message. */
 	PHASE_BODY,
 	PHASE_DONE,   /* This direction has finished its message, and the other has not. */
 	PHASE_TUNNEL, /* The connection was upgraded. */
@@ -56,6 +57,7 @@ struct exchange {
 	struct buffer unscrubbed;
 	struct scrubber scrubber;
 	struct conversation *conversation; /* NULL unless the request is to a model. */
+	struct mcp_http *mcp;		   /* NULL unless the host has an MCP server. */
 };
 
 /* The caller opens the links. */
@@ -65,6 +67,9 @@ void exchange_free(struct exchange *);
 
 void exchange_report(struct exchange *, enum report_kind, int status, const char *name,
 		     const char *text);
+/* Whether the server has closed between requests, or has sent what nobody asked for. */
+bool exchange_has_lost_server(const struct exchange *);
+void exchange_end_response(struct exchange *, bool goes_on); /* To the next request, if HTTP/1. */
 void exchange_end(struct exchange *); /* Drops what the server has not been sent. */
 /* Sends the client an error, or a reset if a response has begun, and ends the exchange. */
 void exchange_refuse(struct exchange *, int status, const char *why);

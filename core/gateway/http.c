@@ -226,6 +226,15 @@ void http_set_header(struct http_message *message, const char *name, const char 
 	}
 }
 
+void http_set_length(struct http_message *message, size_t length)
+{
+	scoped_free char *text = xasprintf("%zu", length);
+
+	http_set_header(message, "Transfer-Encoding", NULL);
+	http_set_header(message, "Content-Length", text);
+	message->chunked = false;
+}
+
 void http_add_headers(struct buffer *out, const struct http_message *message)
 {
 	for (size_t i = 0; i < message->names.count; i++)

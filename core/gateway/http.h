@@ -37,6 +37,7 @@ void http_set_method(struct http_message *, const char *name); /* It may refuse 
 const char *http_header(const struct http_message *, const char *name); /* NULL if absent. */
 /* A NULL value removes the header. */
 void http_set_header(struct http_message *, const char *name, const char *value);
+void http_set_length(struct http_message *, size_t); /* In place of any other framing. */
 void http_add_headers(struct buffer *, const struct http_message *); /* Adds the empty line too. */
 /* Frames a piece of the body as the head announced it. */
 void http_add_body(struct buffer *, const struct http_message *, const char *data, size_t length,

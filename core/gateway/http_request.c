@@ -2,8 +2,11 @@
 #include <strings.h>
 
 #include "core/gateway/exchange_state.h"
+#include "core/gateway/mcp/http_request.h"
+#include "core/gateway/mcp/http_state.h"
 #include "core/gateway/protobuf.h"
 #include "core/gateway/request_checks.h"
+#include "core/gateway/request_head.h"
 #include "core/gateway/wire.h"
 #include "core/secrets/encoding_layer.h"
 
@@ -16,35 +19,6 @@ static bool has_secret(const struct leak_scan *leaks, size_t from)
 		if (!leaks->found[i].is_placeholder)
 			return true;
 	return false;
-}
-
-/* Real values need verified TLS, unless the user's own URL for the provider has none. */
-static bool may_inject(const struct exchange *self)
-{
-	return self->is_tls || self->connection->plan.is_cleartext;
-}
-
-/* A placeholder keeps the name under which it became known, even if its login is renamed. */
-static bool has_placeholder(const struct credential_list *list, const struct endpoint *server,
-			    const char *target, const struct leak *leak)
-{
-	array_foreach(const struct credential, item, list->items, list->count)
-		if (credential_covers(item, server, target) &&
-		    (text_equal(item->name, leak->name) ||
-		     text_equal(hash_bytes(item->placeholder, strlen(item->placeholder)).hex,
-				leak->id.hex)))
-			return true;
-	return false;
-}
-
-static bool is_replaced(const struct exchange *self, const struct leak *leak)
-{
-	const struct keyring *keyring = &self->connection->service->keyring;
-	const struct endpoint *server = &self->connection->plan.allowed;
-	const char *target = buffer_text(&self->request.line);
-
-	return may_inject(self) && (has_placeholder(&keyring->credentials, server, target, leak) ||
-				    has_placeholder(&keyring->tokens, server, target, leak));
 }
 
 /* A mask in a head would change what is requested, or who requests it. */
@@ -74,7 +48,7 @@ static void scan_head(struct exchange *self)
 
 	scan_headers(&self->leaks, request, true);
 	array_foreach(const struct leak, leak, self->leaks.found, self->leaks.count)
-		if (leak->is_placeholder && is_replaced(self, leak))
+		if (leak->is_placeholder && request_head_replaces(self, leak))
 			exchange_report(self, REPORT_INJECTED, 0, leak->name, "");
 	/* The target is scanned separately, because a secret that is also in a header is listed
 	 * once. */
@@ -104,6 +78,8 @@ static void take_head(struct exchange *self)
 	    (self->connection->plan.http_only || self->is_tls || strcasestr(upgrade, "h2")))
 		http_set_header(request, "Upgrade", NULL);
 	self->request_side = PHASE_START;
+	if (self->connection->plan.has_mcp)
+		mcp_http_request_start(self);
 }
 
 static bool read_head(struct exchange *self)
@@ -157,7 +133,7 @@ static void report_leak(struct exchange *self, const struct leak *leak)
 				     : 0),
 		    leak->name, leak->id.hex);
 		self->has_reported_leak = true;
-	} else if (!is_replaced(self, leak)) {
+	} else if (!request_head_replaces(self, leak)) {
 		exchange_report(self, REPORT_MISDIRECTED, leak->is_in_head ? QUESTION_IN_HEAD : 0,
 				leak->name, leak->id.hex);
 	}
@@ -176,7 +152,6 @@ static bool resolve_leaks(struct exchange *self)
 /* Masks change the length of a compressed body, which is complete by now. */
 static void update_length(struct exchange *self)
 {
-	scoped_free char *text = NULL;
 	size_t length;
 
 	self->body.has_fixed_length = !self->request.chunked;
@@ -184,8 +159,7 @@ static void update_length(struct exchange *self)
 	    !leak_scan_has_masks(&self->leaks))
 		return;
 	outgoing_ready(&self->body, &length);
-	text = xasprintf("%zu", length);
-	http_set_header(&self->request, "Content-Length", text);
+	http_set_length(&self->request, length);
 }
 
 static bool is_conversation(const struct exchange *self)
@@ -196,35 +170,11 @@ static bool is_conversation(const struct exchange *self)
 
 static void send_head(struct exchange *self)
 {
-	const struct gateway_connection *connection = self->connection;
-	const struct keyring *keyring = &connection->service->keyring;
-	const struct endpoint *server = &connection->plan.allowed;
-	struct http_message *request = &self->request;
-	scoped_buffer url = { 0 };
-	scoped_free char *target = xstrdup(request->line.data);
-
 	if (is_conversation(self))
 		self->conversation = conversation_new(self->connection);
 	update_length(self);
-	if (may_inject(self)) {
-		credential_inject(request, keyring, &keyring->credentials, server, &self->scrubber);
-		credential_inject(request, keyring, &keyring->tokens, server, &self->scrubber);
-		credential_inject_target(&target, &keyring->credentials, server);
-	}
-	/* A compressed response could be neither recorded nor scrubbed. */
-	if (self->conversation || self->scrubber.real.count)
-		http_set_header(request, "Accept-Encoding", "identity");
-	if (self->scrubber.real.count)
-		grpc_ask_for_identity(request);
-	if (connection->plan.proxy) {
-		http_set_header(request, "Proxy-Authorization",
-				gateway_connection_proxy_login(connection));
-		buffer_add_text(&url, "http://");
-		endpoint_add(&url, &connection->plan.proxy_target);
-	}
-	buffer_add_text(&url, target);
-	wire_send_request(&self->server, request, url.data);
-	self->response.bodiless = request->parser.method == HTTP_HEAD;
+	request_head_send(self, &self->request);
+	self->response.bodiless = self->request.parser.method == HTTP_HEAD;
 	self->response_side = PHASE_HEAD;
 	self->request_side = PHASE_BODY;
 }
@@ -395,10 +345,35 @@ static bool spends_token(const struct exchange *self)
 				   &self->connection->plan.allowed);
 }
 
+/* On an MCP server's host, nothing is scanned or sent until the body is known for what it is. */
+static bool collect_body(struct exchange *self)
+{
+	struct buffer *held = &self->body.held;
+
+	if (self->is_throttled || !(self->client.in.length || self->client.ended))
+		return false;
+	if (receive_body(self, held))
+		mcp_http_request_collect(self);
+	if (self->mcp->is_collecting || self->failed || self->request_side == PHASE_CLOSED)
+		return true;
+	if (self->request_messages.is_used) {
+		buffer_add(&self->request_messages.in, held->data, held->length);
+		buffer_free(held);
+	} else {
+		self->is_scan_due = true;
+		scan_body(self, self->request.complete);
+		loop_soon(self->scan_timer, SCAN_DELAY_MS);
+	}
+	return true;
+}
+
 static bool step_request(struct exchange *self)
 {
-	bool stepped = read_body(self);
+	bool stepped;
 
+	if (self->mcp && self->mcp->is_collecting)
+		return collect_body(self);
+	stepped = read_body(self);
 	if (self->failed || self->request_side == PHASE_CLOSED)
 		return stepped;
 	if (self->request_side == PHASE_START && is_head_due(self)) {
@@ -412,6 +387,9 @@ static bool step_request(struct exchange *self)
 	}
 	if (self->request_side == PHASE_START || !resolve_leaks(self))
 		return stepped;
+	if (self->request_side == PHASE_HEAD && self->mcp && link_is_ready(&self->server) &&
+	    mcp_http_request_hold(self))
+		return true;
 	if (self->request_side == PHASE_HEAD && self->server.problem) {
 		exchange_fail(self, 502, "upstream", "the %s %s failed, so nothing was sent: %s",
 			      self->is_tls ? "TLS of" : "handshake with",
@@ -433,6 +411,7 @@ static void read_frames(struct exchange *self, size_t *at)
 	size_t start = self->body.held.length;
 	enum websocket_piece piece =
 		websocket_split(&self->frames, &client->in, at, &self->body.held);
+	bool is_last = piece == WEBSOCKET_MESSAGE || (client->ended && *at == client->in.length);
 
 	self->body.coding = OUTGOING_PLAIN;
 	message_ends_scan(&self->message_ends, &self->leaks, buffer_text(&self->body.held) + start,
@@ -444,9 +423,8 @@ static void read_frames(struct exchange *self, size_t *at)
 			      self->connection->plan.allowed.host);
 	else if (piece == WEBSOCKET_CONTROL)
 		scan_unmaskable(&self->leaks, &self->frames.control, false);
-	else
-		scan_body(self, piece == WEBSOCKET_MESSAGE ||
-					(client->ended && *at == client->in.length));
+	else if (!self->mcp || mcp_http_request_check_frames(self, is_last))
+		scan_body(self, is_last);
 }
 
 static bool step_websocket(struct exchange *self)
@@ -485,6 +463,8 @@ bool http_request_step(struct exchange *self)
 {
 	if (self->request_side == PHASE_IDLE)
 		return read_head(self);
+	if (self->request_side == PHASE_HELD)
+		return mcp_http_request_step(self);
 	if (self->request_side <= PHASE_BODY)
 		return step_request(self);
 	if (self->request_side == PHASE_TUNNEL)

@@ -2,23 +2,20 @@
 #include <strings.h>
 
 #include "core/gateway/exchange_state.h"
+#include "core/gateway/mcp/http_response.h"
+#include "core/gateway/mcp/http_state.h"
 #include "core/gateway/wire.h"
 
 static void end_response(struct exchange *self)
 {
 	bool stays_open = self->server.stream || http_should_keep_alive(&self->response.parser);
-	bool goes_on = self->request_side == PHASE_DONE && stays_open;
 
 	conversation_end(&self->conversation);
-	if (self->request_side == PHASE_BODY && stays_open) {
-		/* The server has answered early, but still reads the rest of the request. */
+	/* The server may have answered early, and still read the rest of the request. */
+	if (self->request_side == PHASE_BODY && stays_open)
 		self->response_side = PHASE_DONE;
-		return;
-	}
-	exchange_clear(self);
-	self->request_side = self->response_side = self->client.stream ? PHASE_CLOSED : PHASE_IDLE;
-	if (!goes_on)
-		exchange_end(self);
+	else
+		exchange_end_response(self, self->request_side == PHASE_DONE && stays_open);
 }
 
 static bool is_compressed(const struct http_message *response)
@@ -61,6 +58,8 @@ static void take_head(struct exchange *self)
 	if (self->scrubber.real.count && status >= 200)
 		grpc_start(&self->response_messages, &self->response);
 	scrubber_clean_head(&self->scrubber, &self->response);
+	if (mcp_http_response_start(self))
+		return;
 	wire_send_response(&self->client, &self->response);
 	if (status == 101) {
 		self->request_side = self->response_side = PHASE_TUNNEL;
@@ -163,10 +162,13 @@ static bool read_body(struct exchange *self)
 	return true;
 }
 
-/* A stream's server goes on reading after its response has ended. */
-static bool has_server_left(const struct link *server)
+static bool read_mcp_body(struct exchange *self)
 {
-	return server->stream ? server->write_closed : server->ended || server->in.length;
+	bool is_over = false, stepped = mcp_http_response_step(self, &is_over);
+
+	if (is_over)
+		end_response(self);
+	return stepped;
 }
 
 bool http_response_step(struct exchange *self)
@@ -175,6 +177,8 @@ bool http_response_step(struct exchange *self)
 		self->failed = true;
 	if (self->response_side == PHASE_HEAD)
 		return read_head(self);
+	if (self->response_side == PHASE_BODY && self->mcp && self->mcp->has_response)
+		return read_mcp_body(self);
 	if (self->response_side == PHASE_BODY || self->response_side == PHASE_TUNNEL)
 		return read_body(self);
 	if (self->response_side == PHASE_DONE && self->request_side == PHASE_DONE) {
@@ -186,7 +190,8 @@ bool http_response_step(struct exchange *self)
 	/* If the server closes between requests or sends unrequested bytes, the client's side
 	 * closes too. */
 	if (self->response_side != PHASE_CLOSED && link_is_ready(&self->server) &&
-	    link_is_ready(&self->client) && has_server_left(&self->server) &&
+	    link_is_ready(&self->client) && exchange_has_lost_server(self) &&
+	    !(self->mcp && self->response_side == PHASE_IDLE) &&
 	    (self->request_side != PHASE_HEAD || !self->awaits_verdict)) {
 		exchange_end(self);
 		return true;

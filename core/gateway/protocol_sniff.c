@@ -151,6 +151,13 @@ static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t le
 			"rules about requests to %s cannot be checked inside TLS; list it "
 			"under network.inspect",
 			plan->allowed.host);
+	else if (plan->inspect && !sniff->connection->service->ca)
+		gateway_connection_refuse(release(sniff), 403, "inspection",
+					  "the MCP server at %s was not in your settings when this "
+					  "run began, so its TLS "
+					  "cannot be inspected; list it under network.inspect, and "
+					  "resume the session",
+					  plan->allowed.host);
 	else
 		on_protocol_known(sniff, plan->inspect ? EXCHANGE_HTTPS : EXCHANGE_RELAY);
 	return true;
@@ -184,9 +191,10 @@ static void on_client(evutil_socket_t client, short what, void *context)
 	if (!protocol && !is_all && (what & EV_READ || !(length || plan->proxy)))
 		set_low_water_mark(client, sniff->peeked = length);
 	else if (protocol != PROTOCOL_HTTP && plan->http_only && length)
-		gateway_connection_refuse(release(sniff), 403, "protocol",
-					  "rules about requests apply to %s, and this is not HTTP",
-					  plan->allowed.host);
+		gateway_connection_refuse(
+			release(sniff), 403, "protocol", "%s %s, and this is not HTTP",
+			plan->has_mcp ? "an MCP server is at" : "rules about requests apply to",
+			plan->allowed.host);
 	else if (protocol == PROTOCOL_HTTP)
 		on_protocol_known(sniff, text_starts(data, HTTP2_PREFACE) ? EXCHANGE_HTTP2
 									  : EXCHANGE_HTTP);
@@ -208,6 +216,16 @@ static void on_server(evutil_socket_t server, short what UNUSED, void *context)
 		on_protocol_known(sniff, EXCHANGE_RELAY);
 }
 
+static void on_redialled(evutil_socket_t server UNUSED, short what UNUSED, void *context)
+{
+	static const enum exchange_mode modes[] = { [CARRIES_BYTES] = EXCHANGE_RELAY,
+						    [CARRIES_PROXY_REQUESTS] = EXCHANGE_HTTP,
+						    [CARRIES_TLS] = EXCHANGE_HTTPS };
+	struct protocol_sniff *sniff = context;
+
+	on_protocol_known(sniff, modes[sniff->connection->plan.carries]);
+}
+
 void protocol_sniff_start(struct gateway_connection *connection)
 {
 	const struct timeval silence = loop_duration(SILENCE_MS);
@@ -220,6 +238,10 @@ void protocol_sniff_start(struct gateway_connection *connection)
 	}
 	sniff = xcalloc(1, sizeof(*sniff));
 	sniff->connection = connection;
+	if (connection->plan.carries) {
+		event_base_once(loop, connection->server, EV_WRITE, on_redialled, sniff, NULL);
+		return;
+	}
 	sniff->client_readable =
 		event_new(loop, connection->client, EV_READ | EV_PERSIST, on_client, sniff);
 	event_add(sniff->client_readable, expects_web(&connection->plan) ? NULL : &silence);

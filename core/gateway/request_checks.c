@@ -4,7 +4,7 @@
 
 #define GRANT_BYTES_MAX (16 << 10)
 
-static bool names_allowed_host(const struct exchange *self, const char *authority, size_t length)
+bool request_names_allowed_host(const struct exchange *self, const char *authority, size_t length)
 {
 	const char *allowed = self->connection->plan.allowed.host;
 	scoped_free char *text = xstrndup(authority, length);
@@ -25,7 +25,7 @@ bool request_is_for_allowed_host(struct exchange *self)
 	if (scheme) {
 		size_t length = strcspn(scheme + 3, "/");
 
-		if (!names_allowed_host(self, scheme + 3, length))
+		if (!request_names_allowed_host(self, scheme + 3, length))
 			return false;
 		buffer_consume(target, (size_t)(scheme + 3 - target->data) + length);
 		buffer_add_text(target, target->length ? "" : "/");
@@ -35,7 +35,7 @@ bool request_is_for_allowed_host(struct exchange *self)
 	    (self->connection->plan.proxy || !text_equal(target->data, "*")))
 		return false;
 	return self->request.parser.method != HTTP_CONNECT &&
-	       (!host || names_allowed_host(self, host, strlen(host)));
+	       (!host || request_names_allowed_host(self, host, strlen(host)));
 }
 
 /* Servers that turn headers into variables do not tell "_" from "-". */

@@ -4,6 +4,7 @@
 
 #include "core/gateway/exchange_state.h"
 
+bool request_names_allowed_host(const struct exchange *, const char *authority, size_t length);
 /* Also turns a whole URL, as it would be sent to a proxy, into its path. */
 bool request_is_for_allowed_host(struct exchange *);
 bool request_overrides_method_or_path(const struct http_message *);

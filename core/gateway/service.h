@@ -45,6 +45,7 @@ struct service {
 	size_t sending; /* The number of connections whose client may send more. */
 	bool draining;
 	struct table tls_sessions;	/* The latest session with each verified host and port. */
+	struct table mcp_sessions;	/* The filters of MCP over HTTP. */
 	struct table reported_requests; /* The hashes of requests to models. */
 	struct table mcp_questions;	/* The MCP requests that wait for a verdict, by question. */
 	int64_t mcp_last_question;

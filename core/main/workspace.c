@@ -393,6 +393,9 @@ static int serve(struct helper *self, struct helper_message *request, struct hel
 		server_search_update(&self->servers, &request->argv, request->cwd);
 		server_search_report(&self->servers, reply);
 		return 0;
+	case HELPER_FIND_TLS:
+		reply->has_tls = server_search_finds_tls(&self->layout.config, &self->launch.argv);
+		return 0;
 	case HELPER_FINISH:
 		persistent_files_close(self->files);
 		release_jail(self);

@@ -54,6 +54,14 @@ enum zygote_order {
 SCHEMA_STRUCT(gateway_config, GATEWAY_CONFIG_FIELDS);
 SCHEMA_STRUCT(gateway_secrets, GATEWAY_SECRETS_FIELDS);
 
+/* The gateway is its own client on a connection that replaces one which a server has closed. */
+enum carriage {
+	CARRIES_NOTHING,
+	CARRIES_BYTES,
+	CARRIES_PROXY_REQUESTS, /* They go to an HTTP proxy without a tunnel. */
+	CARRIES_TLS,		/* It adds the TLS. */
+};
+
 /* How the gateway handles a connection. */
 struct connection_plan {
 	struct endpoint allowed;
@@ -61,8 +69,11 @@ struct connection_plan {
 	bool inspect;	      /* The gateway terminates its TLS. */
 	bool for_logins_only; /* It is inspected only because the assistant may sign in there. */
 	bool http_only;	      /* Rules about requests apply, so other protocols are refused. */
-	bool is_cleartext;    /* The host gets credentials and tokens even without TLS. */
-	int proxy;	      /* One more than the index of the proxy that was dialled, or 0. */
+	bool has_mcp;	      /* An MCP server is there, so each body is checked for a message. */
+	bool is_in_jail;      /* That server listens in the jail. */
+	enum carriage carries;
+	bool is_cleartext; /* The host gets credentials and tokens even without TLS. */
+	int proxy;	   /* One more than the index of the proxy that was dialled, or 0. */
 	bool is_proxy_tls;
 	struct endpoint proxy_target;
 };
@@ -123,6 +134,8 @@ enum report_kind {
 	REPORT_CLOSED,	/* The connection has closed, or only the stream if there is one. */
 	REPORT_REQUEST, /* `name` is the method, `text` the target, and `status` question flags. */
 	REPORT_LEAK,	/* `name` is the secret's name, `text` its hash, and `status` the flags. */
+	/* Asks for a verdict with a new socket to the server. `status` is an enum carriage. */
+	REPORT_REDIAL,
 	REPORT_RESPONSE,
 	REPORT_REJECTED,    /* The server did not accept the request's credentials. */
 	REPORT_MISDIRECTED, /* The placeholder `name` went to a host that does not get its value. */

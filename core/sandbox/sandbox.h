@@ -132,6 +132,8 @@ struct watch_spec {
 	const struct mount_plan
 		*plan;		  /* A connect to one of its sockets is an action with a path. */
 	bool starts_with_command; /* The first program is not taken for the assistant. */
+	/* Connects to these ports of localhost count as forwarded, but lead back into the jail. */
+	const struct strlist *inspected;
 };
 
 /*

@@ -34,6 +34,7 @@ enum helper_message_type {
 	HELPER_SAVE_FILES,   /* Sync the persistent files. */
 	HELPER_SAVE_LOGINS,  /* Save the login files that have changed. */
 	HELPER_FIND_SERVERS, /* Read the settings again for MCP servers. */
+	HELPER_FIND_TLS,     /* Before there is a jail: does an MCP server have an https URL? */
 	HELPER_FINISH,	     /* Save everything. The jail has ended. */
 	HELPER_DISCARD,	     /* Discard a session that was started with --rm. */
 	HELPER_ABORT,	     /* Collect snapshots after a failed start. */
@@ -95,6 +96,7 @@ enum helper_message_type {
 	/* After POPULATE and FIND_SERVERS: the new ones, and the files that could define more. */ \
 	F(STRUCTS(mcp_server), servers) \
 	F(STRUCTS(file_stamp), watched) \
+	F(FLAG, has_tls)			/* After FIND_TLS. */ \
 	F(FLAG, is_discarded)			/* After DISCARD. */ \
 	F(STRUCT(login_file_outcome), outcome)	/* After REPLACE_TOKENS. Descriptor: the content. */
 /* clang-format on */

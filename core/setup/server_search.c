@@ -334,6 +334,25 @@ void server_search_start(struct server_search *self, const struct strlist *argv)
 	read_jail(self, &names);
 }
 
+bool server_search_finds_tls(struct config *config, const struct strlist *argv)
+{
+	scoped_fd int host = open("/", O_PATH | O_CLOEXEC);
+	struct helper_populate jail = { .environment.items = environ };
+	scoped_strlist notices = { 0 };
+	struct server_search search = { config, &jail, &notices, .root = host };
+	bool is_found = false;
+
+	server_search_start(&search, argv);
+	array_foreach(const struct mcp_server, server, search.list.items, search.list.count)
+		is_found |= server->kind == MCP_SERVER_HTTP && !server->is_cleartext;
+	mcp_servers_free(&search.list);
+	file_stamps_free(&search.watched);
+	strlist_free(&search.directories);
+	json_decref(search.stamps);
+	json_decref(search.layered);
+	return is_found;
+}
+
 void server_search_update(struct server_search *self, const struct strlist *argv, const char *cwd)
 {
 	scoped_strlist names = { 0 };

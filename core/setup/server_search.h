@@ -24,6 +24,8 @@ struct server_search {
 
 /* `argv` is the user's command line. */
 void server_search_start(struct server_search *, const struct strlist *argv);
+/* Whether a server on the host's side has an https URL. It needs no jail, and tells no problem. */
+bool server_search_finds_tls(struct config *, const struct strlist *argv);
 /* Reads what has changed, and what a command that starts in `cwd` would read. Both may be empty. */
 void server_search_update(struct server_search *, const struct strlist *argv, const char *cwd);
 /* Lends the new servers and the watched files to a reply. */

@@ -8,6 +8,8 @@
 
 #include "core/policy/host.h"
 #include "core/supervisor/lookups.h"
+#include "core/supervisor/mcp_hosts.h"
+#include "core/util/file.h"
 #include "core/util/loop.h"
 #include "core/util/worker.h"
 
@@ -31,6 +33,7 @@ struct connections {
 	struct workers *resolvers; /* A slow resolver must not hold up the threads for writes. */
 	struct host_names names;
 	struct lookups *lookups;
+	struct mcp_addresses mcp_addresses;
 	size_t pending_count;
 };
 
@@ -149,13 +152,17 @@ static void on_dialled(struct pending_connection *connection)
 	finish(connection);
 }
 
-static int start_connecting(const struct in6_addr *address, int port)
+static int start_connecting(const struct pending_connection *connection,
+			    const struct in6_addr *address, int port)
 {
 	const int family = IN6_IS_ADDR_V4MAPPED(address) ? AF_INET : AF_INET6;
 	const union socket_address to = socket_address_of(family, *address, port);
-	scoped_fd int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	scoped_fd int fd = connection->plan.is_in_jail
+				   ? sandbox_socket(connection->trap->sandbox, family)
+				   : socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||
+	if (fd < 0 || file_set_nonblocking(fd) < 0 ||
+	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int)) < 0 ||
 	    (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS))
 		return -1;
@@ -186,7 +193,8 @@ static void try_next_address(struct pending_connection *connection)
 	struct timeval limit;
 
 	while (dial->socket < 0 && dial->next < dial->count) {
-		dial->socket = start_connecting(&dial->addresses[dial->next++], dial->to.port);
+		dial->socket =
+			start_connecting(connection, &dial->addresses[dial->next++], dial->to.port);
 		if (dial->socket < 0)
 			dial->problem = strerror(errno);
 	}
@@ -320,6 +328,30 @@ static bool check_addresses(struct pending_connection *connection, void (*procee
 	return true;
 }
 
+static void plan_for_mcp(struct connection_plan *plan)
+{
+	plan->has_mcp = plan->inspect = plan->http_only = true;
+	plan->opaque = plan->for_logins_only = false;
+}
+
+/* Under another name an MCP server gets no message. Its maker's other hosts may share its address.
+ */
+static void compare_with_mcp_servers(struct pending_connection *connection)
+{
+	struct connections *self = connection->owner;
+	const struct network_action *net = &connection->trap->action.net;
+	const struct dial *dial = &connection->dial;
+
+	if (connection->plan.proxy || connection->plan.is_in_jail)
+		return;
+	if (mcp_hosts_have(self->spec.mcp_servers, &connection->plan.allowed))
+		mcp_addresses_add(&self->mcp_addresses, &dial->to, dial->addresses, dial->count);
+	else if (!net->is_own_host && !logins_have_host(self->spec.logins, net->host, net->port) &&
+		 mcp_addresses_have(&self->mcp_addresses, dial->addresses, dial->count,
+				    dial->to.port))
+		plan_for_mcp(&connection->plan);
+}
+
 static void on_resolved(void *context)
 {
 	struct pending_connection *connection = context;
@@ -329,6 +361,7 @@ static void on_resolved(void *context)
 
 	if (!check_addresses(connection, on_resolved))
 		return;
+	compare_with_mcp_servers(connection);
 	/* If the event raises an alert that pauses the jail, bytes it has already sent must not
 	 * leave. */
 	connection->seq =
@@ -402,6 +435,10 @@ static void make_plan(struct pending_connection *connection)
 	plan->http_only =
 		policy_judges_requests(self->spec.policy, action->net.host, action->net.port) ||
 		gets_registry_token(self->spec.keyring, &plan->allowed);
+	plan->is_in_jail = action->net.is_forwarded &&
+			   !ports_have(&self->spec.keys->forward, action->net.port);
+	if (mcp_hosts_have(self->spec.mcp_servers, &plan->allowed))
+		plan_for_mcp(plan);
 }
 
 static void resolve(struct pending_connection *connection, void (*done)(void *))
@@ -464,39 +501,74 @@ static void route_via_proxy(struct pending_connection *connection, int index)
 		dial_proxy(connection);
 }
 
-static void on_decision(void *context, const struct decision *decision)
+static void dial_server(struct pending_connection *connection)
 {
-	struct pending_connection *connection = context;
 	const struct action *action = &connection->trap->action;
 	struct dial *dial = &connection->dial;
 	struct in6_addr literal;
 	int proxy;
 
-	if (decision->verdict != VERDICT_ALLOW) {
-		deny(connection, decision);
-		return;
-	}
-	connection->decision = decision_copy(decision);
-	make_plan(connection);
-	if (action->net.is_forwarded) {
-		*dial = (struct dial){ .to.port = action->net.port,
-				       .addresses = { address_from_ipv4(INADDR_LOOPBACK),
-						      in6addr_loopback },
-				       .count = 2,
-				       .socket = -1 };
-		connection->is_explicit = true;
-		on_resolved(connection);
-		return;
-	}
-	connection->is_explicit = policy_route(connection->owner->spec.policy, action->net.host,
-					       action->net.port, &dial->to) ||
-				  ((decision->by == BY_USER || decision->by == BY_APPROVER) &&
-				   address_parse(&literal, action->net.host));
+	*dial = (struct dial){ .socket = -1 };
+	connection->is_explicit =
+		policy_route(connection->owner->spec.policy, action->net.host, action->net.port,
+			     &dial->to) ||
+		((connection->decision.by == BY_USER || connection->decision.by == BY_APPROVER) &&
+		 address_parse(&literal, action->net.host));
 	proxy = proxies_choose(connection->owner->spec.proxies, &dial->to);
 	if (proxy < 0)
 		resolve(connection, on_resolved);
 	else
 		route_via_proxy(connection, proxy);
+}
+
+/* An address may be that of an MCP server, so the servers' names are resolved first, one by one. */
+static void resolve_mcp_servers(void *context)
+{
+	struct pending_connection *connection = context;
+	struct connections *self = connection->owner;
+	const struct network_action *net = &connection->trap->action.net;
+	struct dial *dial = &connection->dial;
+	struct in6_addr literal;
+
+	if (*dial->to.host)
+		mcp_addresses_add(&self->mcp_addresses, &dial->to, dial->addresses, dial->count);
+	if (mcp_addresses_find_missing(&self->mcp_addresses, self->spec.mcp_servers,
+				       self->spec.policy, net->port, &dial->to)) {
+		resolve(connection, resolve_mcp_servers);
+		return;
+	}
+	if (address_parse(&literal, net->host) &&
+	    mcp_addresses_have(&self->mcp_addresses, &literal, 1, net->port))
+		plan_for_mcp(&connection->plan);
+	dial_server(connection);
+}
+
+static void on_decision(void *context, const struct decision *decision)
+{
+	static const struct decision inside = { VERDICT_ALLOW, .by = BY_COVER };
+	struct pending_connection *connection = context;
+	const struct action *action = &connection->trap->action;
+	struct in6_addr literal;
+
+	if (decision->verdict != VERDICT_ALLOW) {
+		deny(connection, decision);
+		return;
+	}
+	make_plan(connection);
+	connection->decision = decision_copy(connection->plan.is_in_jail ? &inside : decision);
+	if (action->net.is_forwarded) {
+		connection->dial = (struct dial){ .to.port = action->net.port,
+						  .addresses = { address_from_ipv4(INADDR_LOOPBACK),
+								 in6addr_loopback },
+						  .count = 2,
+						  .socket = -1 };
+		connection->is_explicit = true;
+		on_resolved(connection);
+	} else if (address_parse(&literal, action->net.host)) {
+		resolve_mcp_servers(connection);
+	} else {
+		dial_server(connection);
+	}
 }
 
 static const struct decision no_udp = { .why = "only TCP leaves the jail" };

@@ -20,6 +20,7 @@ struct connections_spec {
 	struct approvals *approvals;
 	struct recorder *recorder;
 	struct alerts *alerts;
+	const struct mcp_server_list *mcp_servers;
 };
 
 int connections_open(struct connections **out, struct connections_spec, struct error *);

@@ -6,6 +6,8 @@
 #include "core/policy/assistant.h"
 #include "core/secrets/known_values.h"
 #include "core/supervisor/decoys.h"
+#include "core/supervisor/mcp_hosts.h"
+#include "core/supervisor/redial.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
 #include "core/util/table.h"
@@ -109,21 +111,6 @@ static struct trap *copy_trap(const struct trap *trap)
 	return copy;
 }
 
-/* The gateway cannot make the socket pair that it needs for an HTTPS proxy. */
-static int send_sockets(const struct gateway *gateway, const struct gateway_order *order,
-			const int sockets[2])
-{
-	int fds[] = { sockets[0], sockets[1], -1, -1 }, result;
-	bool has_pair =
-		order->plan.is_proxy_tls &&
-		socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, &fds[2]) == 0;
-
-	result = gateway_send(gateway, order, fds, has_pair ? 4 : 2);
-	close_fd(&fds[2]);
-	close_fd(&fds[3]);
-	return result;
-}
-
 void gateway_events_open(struct gateway_events *self, int64_t seq, const struct trap *trap,
 			 const struct connection_plan *plan, const int sockets[2])
 {
@@ -133,7 +120,7 @@ void gateway_events_open(struct gateway_events *self, int64_t seq, const struct 
 	struct open_connection *connection;
 
 	self->spec.before_connection(self->spec.context);
-	if (send_sockets(self->spec.gateway, &order, sockets) < 0)
+	if (gateway_send_connection(self->spec.gateway, &order, sockets) < 0)
 		return;
 	connection = xcalloc(1, sizeof(*connection));
 	*connection = (struct open_connection){ self, seq, copy_trap(trap), .route.plan = *plan };
@@ -269,6 +256,9 @@ static int route_request(struct gateway_events *self, struct open_connection *co
 	int broker = -1;
 
 	connection->allowed_at = clock_now();
+	if (connection->route.plan.has_mcp)
+		order->mcp = mcp_hosts_route(workspace_helper_mcp_servers(self->spec.helper),
+					     &connection->route.plan.allowed, action->net.path);
 	self->assistant_trusts_ca |=
 		action->by_assistant && connection->request_flags & QUESTION_TLS;
 	logins_update(self->spec.logins);
@@ -554,6 +544,10 @@ void gateway_events_handle(struct gateway_events *self, const struct gateway_rep
 		if (!connection->question &&
 		    (report->kind == REPORT_REQUEST || connection->trap->action.net.method))
 			request_verdict(self, connection, report);
+		break;
+	case REPORT_REDIAL:
+		redial_answer(self->spec.gateway, connection->trap->sandbox, &connection->route,
+			      report);
 		break;
 	case REPORT_RESPONSE:
 		record_request(connection, report->status);

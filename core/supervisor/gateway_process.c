@@ -227,3 +227,18 @@ void gateway_close(struct gateway *self)
 	if (self->zygote_pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(self->zygote_pid, NULL, 0));
 }
+
+/* The gateway cannot make the socket pair that it needs for an HTTPS proxy. */
+int gateway_send_connection(const struct gateway *gateway, const struct gateway_order *order,
+			    const int sockets[2])
+{
+	int fds[] = { sockets[0], sockets[1], -1, -1 }, result;
+	bool has_pair =
+		order->plan.is_proxy_tls &&
+		socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, &fds[2]) == 0;
+
+	result = gateway_send(gateway, order, fds, has_pair ? 4 : 2);
+	close_fd(&fds[2]);
+	close_fd(&fds[3]);
+	return result;
+}

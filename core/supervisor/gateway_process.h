@@ -44,5 +44,8 @@ void gateway_begin_drain(const struct gateway *); /* Optional, and does not wait
  */
 bool gateway_drain(struct gateway *);
 void gateway_close(struct gateway *); /* Also waits. The handle stays valid, and sends fail. */
+/* Sends an ORDER_FORWARD with copies of the client's and the server's socket. */
+int gateway_send_connection(const struct gateway *, const struct gateway_order *,
+			    const int sockets[2]);
 
 #endif

@@ -134,6 +134,7 @@ static void on_trapped(void *context, struct trap *trap)
 		decoys_poll(self->decoys);
 		workspace_helper_check_logins(self->helper);
 		workspace_helper_check_servers(self->helper, &trap->action);
+		network_find_inspected_ports(self->network);
 	}
 	switch (trap->action.type) {
 	case ACTION_EXEC:
@@ -246,6 +247,7 @@ void hooks_watch_jail(struct supervisor *self)
 	/* What a try runs must not get the hosts and credentials of its session's assistant. */
 	spec.starts_with_command = self->launch->origin_argv.count > 0;
 	spec.plan = &self->plan;
+	spec.inspected = network_inspected_ports(self->network);
 	policy_texts(policy, KEY_PROGRAMS, &spec.assistants);
 	sandbox_watch(self->sandbox, self->loop, spec,
 		      (struct sandbox_hooks){ on_trapped, on_listens, on_connects_inside,

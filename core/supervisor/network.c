@@ -43,6 +43,9 @@ struct network {
 	struct mcp_calls *mcp;
 	struct connections *connections;
 	struct published_ports *published;
+	struct table listened;	  /* The ports on which the jail has listened, */
+	struct strlist mcp_ports; /* and those of them that an MCP server has. */
+	size_t servers_seen;
 	struct strlist ssh_agents; /* The user's sockets. */
 	struct signatures *signatures;
 	struct mcp_launches *launches;
@@ -163,8 +166,8 @@ static int read_rules(struct buffer *rules, const char *name, struct error *err)
 static int configure_gateway(struct network *self, struct error *err)
 {
 	const struct gateway_keys *keys = &self->keys;
-	bool inspects =
-		self->keyring.credentials.count || keys->logins.count || keys->inspect.count;
+	bool inspects = self->keyring.credentials.count || keys->logins.count ||
+			keys->inspect.count || workspace_helper_finds_tls_server(self->spec.helper);
 	scoped_free char *ca_name = xasprintf("fumehood session %s", self->spec.session->id);
 	scoped_json *fingerprints = fingerprints_export(self->spec.values->fingerprints);
 	scoped_buffer secret_rules = { 0 }, injection_rules = { 0 };
@@ -226,10 +229,28 @@ void network_poll_values(struct network *self)
 	self->next_poll_ms = started + POLL_GAP_MS * (1 + MIN(clock_steady_ms() - started, 50));
 }
 
+void network_find_inspected_ports(struct network *self)
+{
+	const struct mcp_server_list *servers = workspace_helper_mcp_servers(self->spec.helper);
+
+	for (; self->servers_seen < servers->count; self->servers_seen++) {
+		const struct mcp_server *server = &servers->items[self->servers_seen];
+		scoped_free char *port = xasprintf("%d", server->port);
+
+		if (server->kind == MCP_SERVER_HTTP && host_is_loopback(server->host) &&
+		    table_has(&self->listened, NUMBER_KEY(server->port)))
+			strlist_add_once(&self->mcp_ports, port);
+	}
+}
+
 void network_record_listener(struct network *self, const struct trap *trap)
 {
 	scoped_free char *key = xasprintf("listen %d", trap->action.net.port);
 
+	table_put(&self->listened, NUMBER_KEY(trap->action.net.port), NULL);
+	self->servers_seen = 0;
+	workspace_helper_check_servers(self->spec.helper, NULL);
+	network_find_inspected_ports(self);
 	if (recorder_is_first(self->spec.recorder, key))
 		recorder_add(self->spec.recorder,
 			     EVENT_OF(EVENT_LISTEN,
@@ -383,10 +404,11 @@ int network_begin(struct network *self, struct approvals *approvals, struct aler
 		before_connection, self });
 
 	if (connections_open(&self->connections,
-			     (struct connections_spec){ spec->loop, spec->policy, &self->keys,
-							&self->keyring, &self->proxies,
-							self->gateway, self->events, self->logins,
-							approvals, spec->recorder, alerts },
+			     (struct connections_spec){
+				     spec->loop, spec->policy, &self->keys, &self->keyring,
+				     &self->proxies, self->gateway, self->events, self->logins,
+				     approvals, spec->recorder, alerts,
+				     workspace_helper_mcp_servers(spec->helper) },
 			     err) < 0)
 		return -1;
 	if (self->broker >= 0)
@@ -408,6 +430,11 @@ int network_broker(const struct network *self)
 const struct strlist *network_forwarded_ports(const struct network *self)
 {
 	return &self->keys.forward;
+}
+
+const struct strlist *network_inspected_ports(const struct network *self)
+{
+	return &self->mcp_ports;
 }
 
 void network_submit(struct network *self, struct trap *trap)

@@ -44,6 +44,8 @@ int network_begin(struct network *, struct approvals *, struct alerts *, struct 
 int network_broker(const struct network *); /* The broker's channel, or -1 if none is needed. */
 const struct strlist *network_forwarded_ports(const struct network *);
 
+const struct strlist *network_inspected_ports(const struct network *); /* In the jail. */
+void network_find_inspected_ports(struct network *); /* Call it when servers may have been added. */
 void network_submit(struct network *, struct trap *); /* Takes over the trap of a connect. */
 void network_observe(struct network *, const struct journal_event *); /* Takes every event. */
 void network_record_listener(struct network *, const struct trap *);

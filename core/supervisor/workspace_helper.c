@@ -387,6 +387,15 @@ void workspace_helper_check_servers(struct workspace_helper *self, const struct 
 		take_servers(self, &answer);
 }
 
+bool workspace_helper_finds_tls_server(struct workspace_helper *self)
+{
+	scoped_helper_message answer = { 0 };
+	struct error ignored;
+
+	return call(self, HELPER_MESSAGE(.type = HELPER_FIND_TLS), &answer, &ignored) == 0 &&
+	       answer.has_tls;
+}
+
 const struct mcp_server_list *workspace_helper_mcp_servers(const struct workspace_helper *self)
 {
 	return &self->servers;

@@ -67,6 +67,7 @@ void workspace_helper_check_logins(struct workspace_helper *);
  * settings are known. It costs a few stats if nothing has changed. The action may be NULL.
  */
 void workspace_helper_check_servers(struct workspace_helper *, const struct action *);
+bool workspace_helper_finds_tls_server(struct workspace_helper *); /* Call it before populating. */
 /* The list stays at this address for the whole run, and is filled once the helper has populated. */
 const struct mcp_server_list *workspace_helper_mcp_servers(const struct workspace_helper *);
 

@@ -20,6 +20,7 @@ void fuzz_one(struct bytes input)
 		.inspect = true,
 		.is_cleartext = !(options & 8), /* Without TLS, only this gets values inserted. */
 		.http_only = options & 1,
+		.has_mcp = options & 128,
 		.proxy = options & 2 ? 1 : 0,
 		.proxy_target = { "a.org", 80 },
 	};
@@ -27,5 +28,5 @@ void fuzz_one(struct bytes input)
 
 	rig.verdict = options & 4 ? 403 : 0;
 	exchange_start(connection, EXCHANGE_HTTP);
-	rig_converse(&rig, input, 1 + input.length / (1 + (options >> 4)));
+	rig_converse(&rig, input, 1 + input.length / (1 + (options >> 4 & 7)));
 }

@@ -45,6 +45,7 @@ void fuzz_one(struct bytes input)
 		.allowed = { "a.org", 80 },
 		.is_cleartext = !(options & 8), /* Without TLS, only this gets values inserted. */
 		.http_only = options & 1,
+		.has_mcp = options & 128,
 	};
 	scoped_free char *message = bytes_copy(input);
 	scoped_buffer parts = { 0 };
@@ -58,5 +59,5 @@ void fuzz_one(struct bytes input)
 	rig.verdict = options & 4 ? 403 : 0;
 	exchange_start(rig_connect(&rig, &plan), EXCHANGE_HTTP2);
 	rig_converse(&rig, (struct bytes){ parts.data, parts.length },
-		     1 + parts.length / (1 + (options >> 4)));
+		     1 + parts.length / (1 + (options >> 4 & 7)));
 }

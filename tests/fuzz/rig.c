@@ -1,6 +1,7 @@
 /* Shared by the hello, http and http2 targets. */
 #include "tests/fuzz/rig.h"
 #include "core/gateway/exchange.h"
+#include "core/gateway/mcp/filter.h"
 #include "core/secrets/scanner.h"
 #include "core/store/directories.h"
 #include "core/util/channel.h"
@@ -77,8 +78,20 @@ static void take_turn(struct rig *rig)
 					.status = rig->verdict,
 					.masks = report.kind == REPORT_LEAK &&
 						 !(report.status & QUESTION_UNMASKABLE),
+					.mcp = { true, report.text[1] == 'm', "server" },
 					.text = "no" },
 				&(int){ -1 });
+		if (connection && report.kind == REPORT_REDIAL)
+			exchange_take_verdict(
+				connection,
+				&(struct gateway_order){ .stream = report.stream, .status = 502 },
+				&(int){ -1 });
+		if (report.kind == REPORT_MCP)
+			mcp_take_verdict(
+				&rig->service,
+				&(struct gateway_order){
+					.id = (uint64_t)rig->service.mcp_last_question,
+					.status = rig->service.mcp_last_question % 4 == 0 });
 	}
 	recv(rig->client, sink, sizeof(sink), 0);
 	recv(rig->server, sink, sizeof(sink), 0);

@@ -162,9 +162,11 @@ static void judge(struct mcp_request *request, struct mcp_tool *tool, const char
 				 &arguments, &err);
 	if (!body)
 		error_prepend(&err, "the arguments");
+	/* Over HTTP, the secrets have had their verdicts with the request. */
 	if (!body || (is_call && check_call(request, tool, params, arguments, &err) < 0) ||
-	    mcp_scan_secrets(request->filter->service, request->held.params, &leaks, &hashes,
-			     &err) < 0) {
+	    (request->filter->topology == MCP_STREAM &&
+	     mcp_scan_secrets(request->filter->service, request->held.params, &leaks, &hashes,
+			      &err) < 0)) {
 		refuse(request, question, body, err.message);
 		return;
 	}

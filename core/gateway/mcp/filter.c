@@ -284,6 +284,13 @@ void mcp_channel_fetch_failed(struct mcp_channel *channel, const char *problem)
 	mcp_calls_stop_waiting(channel, problem);
 }
 
+const json_t *mcp_channel_input_schema(const struct mcp_channel *channel, const char *name)
+{
+	const struct mcp_tool *tool = mcp_tools_find(&channel->filter->tools, name, true);
+
+	return tool ? tool->input_schema : NULL;
+}
+
 size_t mcp_channel_held(const struct mcp_channel *channel, enum mcp_side from)
 {
 	const struct mcp_request *request;

@@ -13,6 +13,7 @@
 #define MCP_SERVER_MESSAGE_MAX (64 << 20)
 
 struct gateway_order;
+struct json_t;
 struct service;
 struct mcp_filter;  /* The state of one server's process, or of one HTTP session. */
 struct mcp_channel; /* A pair of pipes, or one HTTP request with its response. */
@@ -90,6 +91,8 @@ void mcp_channel_refuse(struct mcp_channel *, enum mcp_side from, const char *pr
 			const struct buffer *start, const struct buffer *end);
 /* Tells the filter that its MCP_FETCH got no usable response, so that the call need not wait. */
 void mcp_channel_fetch_failed(struct mcp_channel *, const char *problem);
+/* Returns the input schema with which the tool's latest call was checked, borrowed, or NULL. */
+const struct json_t *mcp_channel_input_schema(const struct mcp_channel *, const char *tool);
 /* The number of the channel's messages from this side that have had no output yet. */
 size_t mcp_channel_held(const struct mcp_channel *, enum mcp_side from);
 

@@ -104,7 +104,8 @@ enum decoded decode_connect(struct action *action, struct trapped_call *call, in
 	action->type = ACTION_CONNECT;
 	action->net.port = ntohs(given.four.sin_port);
 	action->net.is_forwarded = !sends && address_is_loopback(address) &&
-				   ports_have(call->spec->forwarded, action->net.port);
+				   (ports_have(call->spec->forwarded, action->net.port) ||
+				    ports_have(call->spec->inspected, action->net.port));
 	asks_name = is_name_server(address, action->net.port);
 	if ((address_is_loopback(address) && !action->net.is_forwarded && !asks_name) ||
 	    IN6_ARE_ADDR_EQUAL(address, &own))
