@@ -1,0 +1,3 @@
+version: 1
+network:
+  allow: [weather.example.test]
