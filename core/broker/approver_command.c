@@ -66,12 +66,13 @@ static void clean_environment(const struct approver_config *approver)
 
 static bool names_exposed(const struct broker_config *config, const char *word)
 {
-	scoped_free char *in_home =
-		text_starts(word, "~/") ? path_join(config->home, word + 2) : NULL;
+	scoped_free char *in_home = path_join(config->home, word + (*word == '~'));
 	scoped_strlist directories = { 0 };
 
+	/* A relative path may follow a `cd` to the home directory. */
 	if (strchr(word, '/'))
-		return is_exposed(&config->approver, in_home ?: word);
+		return is_exposed(&config->approver, word) ||
+		       (*word != '/' && is_exposed(&config->approver, in_home));
 	strlist_split(&directories, getenv("PATH") ?: FALLBACK_PATH, ":");
 	for (size_t i = 0; i < directories.count; i++) {
 		scoped_free char *program = path_join(directories.items[i], word);

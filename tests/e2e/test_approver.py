@@ -74,6 +74,8 @@ def test_it_answers_headless_and_each_failure_denies_even_under_ask_allow(box):
     assert "the approver allowed 4 and denied 1" in box("report").stdout
     assert re.search('# The approver allowed these.*\n#   "run touch yes"', box("learn").stdout)
     assert "the approver refused" in box("try", "--", "sh", "-c", "touch no", status=None).stderr
+    box("fork", "--name", "other")
+    assert "the approver refused" in box.sh("touch no", "-s", "other", verb="resume", status=None).stderr
 
 
 def test_the_manuals_example_answers_other_kinds_of_action_and_a_slow_one_times_out(box, server):
@@ -158,7 +160,7 @@ def test_it_needs_trust_and_runs_nothing_from_the_workspace(box):
     assert "not trusted" in box.sh("ls", status=None).stderr and not box.events("prompt")
 
     path = box.env["PATH"]
-    for command in "sh ~/repo/bin/judge", 'cd "$HOME"/repo && bin/judge', f"{box.top}/linked":
+    for command in "sh ~/repo/bin/judge", "cd; repo/bin/judge", 'cd "$HOME"/repo && bin/judge', f"{box.top}/linked":
         assert "copy that out of the workspace" in ask(command)
     assert "copy that out of the workspace" in ask("linked", PATH=f"{box.top}:{path}")
     assert "status 127" in ask("bin/judge || judge", PATH=f"{box.repo}/bin:.:{path}")
