@@ -1,6 +1,7 @@
 #include "core/supervisor/approver.h"
 
 #include "core/store/parts.h"
+#include "core/supervisor/mcp_excerpt.h"
 #include "core/util/file.h"
 #include "core/util/json.h"
 #include "core/util/loop.h"
@@ -14,7 +15,8 @@
 struct consultation {
 	struct approver *approver;
 	struct consultation *next;
-	struct journal_event prompt; /* It borrows its members. */
+	const struct journal_event *prompt;
+	const struct action *action;
 	void (*on_result)(void *context);
 	void *context;
 	struct event *reply; /* It exists while the command runs. */
@@ -115,26 +117,45 @@ static void on_reply(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	self->on_result(self->context);
 }
 
-/* Returns the reply socket. */
-static int send_prompt(const struct consultation *self, struct error *err)
+/* The journal cuts long arguments short, but the approver has to judge all of them. */
+static json_t *describe_prompt(const struct consultation *self)
 {
 	const struct approver_spec *spec = &self->approver->spec;
-	const struct broker_request request = { .kind = BROKER_APPROVE };
-	scoped_event *masked = redact_event(spec->redactor, &self->prompt);
-	scoped_json *item = journal_event_to_pending(masked ?: &self->prompt);
-	scoped_buffer line = { 0 };
-	scoped_fd int input = -1;
+	struct journal_event whole = *self->prompt;
+	struct mcp_action *mcp = &whole.action.mcp;
+	scoped_json *arguments = NULL;
+	scoped_event *masked = NULL;
+	json_t *item;
 
-	field_set_number(item, "id", self->prompt.seq);
+	if (self->action->type == ACTION_EXEC)
+		whole.action = *self->action;
+	if (self->action->type == ACTION_MCP && mcp->shortened) {
+		mcp->shortened = false;
+		arguments = mcp_excerpt(spec->redactor, self->action->mcp.whole_arguments, SIZE_MAX,
+					&mcp->shortened);
+		mcp->arguments = arguments;
+	}
+	masked = redact_event(spec->redactor, &whole);
+	item = journal_event_to_pending(masked ?: &whole);
+	field_set_number(item, "id", whole.seq);
 	field_set_text(item, "session", spec->session->id);
 	field_set_text(item, "session_name", spec->session->name);
 	field_set_text(item, "workspace", spec->session->workspace);
-	if (masked)
-		field_set_flag(item, "redacted", true);
+	return item;
+}
+
+/* Returns the reply socket. */
+static int send_prompt(const struct consultation *self, struct error *err)
+{
+	const struct broker_request request = { .kind = BROKER_APPROVE };
+	scoped_json *item = describe_prompt(self);
+	scoped_buffer line = { 0 };
+	scoped_fd int input = -1;
+
 	json_add_line(&line, item);
 	input = file_from_bytes(line.data, line.length);
 	return input < 0 ? error_errno(err, "pass it the prompt")
-			 : broker_send(spec->broker, &request, &input, 1, err);
+			 : broker_send(self->approver->spec.broker, &request, &input, 1, err);
 }
 
 static void on_start_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -172,10 +193,8 @@ struct consultation *approver_consult(struct approver *approver, const struct jo
 {
 	struct consultation *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct consultation){ approver, NULL, *prompt, on_result, context, .socket = -1 };
-	/* The journal cuts long arguments short, and the approver has to judge all of them. */
-	if (action->type == ACTION_EXEC)
-		self->prompt.action = *action;
+	*self = (struct consultation){ approver,  NULL,	   prompt,	action,
+				       on_result, context, .socket = -1 };
 	*find_link(self) = self;
 	loop_soon(approver->starter, 0);
 	return self;

@@ -108,6 +108,9 @@ int mcp_definitions_approve(const struct mcp_definitions *self, const struct mcp
 
 	if (state == PIN_SAME || decision->by == BY_DEFAULT || decision->by == BY_UNATTENDED)
 		return 0;
+	/* The approver answers for one call. A new pin would also revive the user's saved rules. */
+	if (decision->by == BY_APPROVER && call->pinned)
+		return 0;
 	state = current_state(self, call, check);
 	if (state == PIN_DIFFERS && !call->pinned)
 		return error_set(err, "another definition of the tool was approved while the call "

@@ -3,6 +3,7 @@
 import json
 import re
 
+from tests import mcp_peer
 from tests.harness import ROOT, is_alive, until
 
 # Each `touch NAME` is a prompt. The approver keeps it in NAME.json, and then does as NAME says.
@@ -166,3 +167,26 @@ def test_it_needs_trust_and_runs_nothing_from_the_workspace(box):
     assert "status 127" in ask("bin/judge || judge", PATH=f"{box.repo}/bin:.:{path}")
     assert ask("echo allow $(pwd) $LIBS $0 $#", LIBS=f"/a:{box.repo}/lib:/b") == "/ /a:/b sh 0"
     assert not (box.top / "ran").exists()
+
+
+def test_it_judges_whole_tool_calls_and_does_not_replace_a_pin(box):
+    program = """
+import json, sys
+prompt = json.load(sys.stdin)
+words = prompt["arguments"]["text"]
+print("deny not that" if words.endswith("bad") else "allow", len(words), "pinned" in prompt)
+"""
+    client = """
+from mcp_peer import *
+for description, words in ("A", "hi"), ("A", "x " * 100000 + "bad"), ("B", "hi"), ("B", "hi"):
+    Path("peer.json").write_text(json.dumps({"tools": [tool("echo", description, text="string")]}))
+    client = Client.stdio([*COMMAND, "peer.json"])
+    print(text(client.call("echo", text=words)))
+    client.close()
+"""
+    box.commit(mcp_peer.files())
+    box.write({"approver.py": program}, box.top)
+    options = box.profile(f"commands: {{default: allow}}\napprover: {{command: python3 {box.top}/approver.py}}")
+    assert "the approver refused: not that" in box.python(client, *options).stdout
+    reasons = [event["why"] for event in box.events("mcp", by="approver")]
+    assert reasons == ["2 False", "not that 200003 False", "2 True", "2 True"]
