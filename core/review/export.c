@@ -322,7 +322,8 @@ int export_commit(struct export *export, struct error *err)
 	if (check_renames(export, err) < 0)
 		return -1;
 	session_foreach_directory(each, overlay->session)
-		if (overlay_of(export, each) && prepare(export, overlay_of(export, each), err) < 0)
+		if ((!each->parent || overlay_of(export, each)) &&
+		    prepare(export, overlay_of(export, each), err) < 0)
 			return -1;
 	return apply_log_commit(overlay->session, &export->transactions, &event, export->record,
 				export->recorder, err);
