@@ -87,6 +87,7 @@ for body in b"\xef\xbb\xbf" + call, b" " * 300000 + call, b"[%s]" % call, b"/**/
     refused(body, "/other", "PUT", Content_Type="application/grpc")
 refused(call.decode().encode("utf-16"), "/other")
 refused(call.replace(b"jsonrpc", b"x").replace(b"method", b"\\u004dethod"), "/other")
+refused(b'{"method": "ping", "method": "tools/call", "marker": 1e999}', "/other")
 refused(b"+AHs-" + call[1:], "/other", Content_Type="application/json; charset=utf-7")
 refused(b"method=tools%2Fcall&to=marker", "/other", Content_Type="application/x-www-form-urlencoded")
 refused(None, "/mcp?method=tools/call&to=marker", "GET")
@@ -249,3 +250,29 @@ input()
     client.communicate("\n")
     site.close()
     assert called(site) == ["echo"] and len(box.events("connect")) == 1
+
+
+class Impatient(Peer2):
+    """It has HTTP/2 for its first client, and HTTP/1.1 for the others."""
+
+    first = None
+
+    def serve(self, client):
+        if self.first:
+            return mcp_peer.Handler(self.context.wrap_socket(client, server_side=True), None, self)
+        self.first = client.dup()
+        super().serve(client)
+
+
+def test_a_stream_outlasts_its_connection(box):
+    site = Impatient(certify(box))
+    site.peer, site.headers = mcp_peer.Server({"json": True}), []
+    call = mcp_peer.encode({"id": 1, "method": "tools/call", "params": {"name": "progress"}}).decode()
+    words = ["curl", "-sS", "--http2", "-w", " %{http_version}", "--json", call, "https://a.example.test/mcp"]
+    client = box.spawn(*configure(box, "https://a.example.test/mcp", site.port), "--", *words)
+    prompt = box.prompts(1)[0]
+    site.first.shutdown(socket.SHUT_RDWR)
+    box("answer", prompt["id"], "allow")
+    said, errors = client.communicate()
+    site.close()
+    assert '"result"' in said and said.endswith(" 2") and called(site) == ["progress"], errors

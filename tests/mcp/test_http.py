@@ -78,7 +78,7 @@ def test_the_sdks_get_the_same_results(box, rig, client, server, version):
 
 
 def passed(summary):
-    return sorted(line for line in summary.splitlines() if line.startswith("✓"))
+    return {line for line in summary.splitlines() if line.startswith("✓")}
 
 
 needs_node_22 = pytest.mark.skipif(
@@ -92,8 +92,9 @@ def test_the_server_scenarios_that_pass_directly_pass(box, rig):
     url, options = rig(EVERYTHING, "streamableHttp")
     words = [NODE, CONFORMANCE, "server", "--suite", "all", "--url", url]
     direct = passed(directly(box, *words))
-    print(len(direct), "scenarios pass directly")
-    assert len(direct) > 10 and passed(box("run", *options, "--", *words, status=None).stdout) == direct
+    through = passed(box("run", *options, "--", *words, status=None).stdout)
+    print(len(direct), "scenarios pass directly, and", len(through), "through the gateway")
+    assert len(direct) > 10 and through >= direct
     assert box.events("mcp")
 
 

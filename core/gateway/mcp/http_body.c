@@ -1,12 +1,11 @@
 #include "core/gateway/mcp/http_body.h"
 
-#include <jansson.h>
 #include <strings.h>
 #include <zlib.h>
 
+#include "core/gateway/mcp/json_scan.h"
 #include "core/secrets/encoding_layer.h"
 #include "core/util/encoding.h"
-#include "core/util/json.h"
 #include "core/util/zstd.h"
 
 #define INFLATED_STEP (64 << 10)
@@ -136,19 +135,24 @@ enum body_start body_classify_start(const char *data, size_t length, size_t *at)
 	return BODY_UNDECIDED;
 }
 
-static enum body_kind classify_object(json_t *object)
+static enum body_kind classify_object(struct json_span object)
 {
 	static const char *const families[] = { "tools/", "resources/",	 "prompts/",
 						"tasks/", "completion/", NULL };
 	enum body_kind kind = BODY_NO_MESSAGE;
-	const char *key;
-	json_t *value;
+	struct json_cursor member = json_span_enter(object);
 
-	json_object_foreach(object, key, value) {
-		if (strcasecmp(key, "method") == 0 &&
-		    starts_with_any(json_string_value(value) ?: "", families))
+	while (json_span_kind(object) == JSON_KIND_OBJECT && json_cursor_next(&member)) {
+		scoped_free char *method = json_span_is_folded(member.key, "method")
+						   ? json_span_copy(member.value)
+						   : NULL;
+
+		/* A server in C would end the method at a NUL. */
+		if (json_span_is_folded(member.key, "method") &&
+		    (method ? starts_with_any(method, families)
+			    : json_span_kind(member.value) == JSON_KIND_STRING))
 			return BODY_MCP_REQUEST;
-		if (strcasecmp(key, "jsonrpc") == 0)
+		if (json_span_is_folded(member.key, "jsonrpc"))
 			kind = BODY_JSON_RPC;
 	}
 	return kind;
@@ -186,12 +190,28 @@ static enum body_kind classify_text(const char *data, size_t length)
 
 enum body_kind body_classify(const char *data, size_t length)
 {
-	scoped_json *json = json_loadb(data, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
-	enum body_kind kind = classify_object(json);
+	struct json_cursor item;
+	struct json_span json;
+	struct error ignored;
+	enum body_kind kind;
 
-	for (size_t i = 0; kind != BODY_MCP_REQUEST && i < json_array_size(json); i++)
-		kind = classify_object(json_array_get(json, i)) ?: kind;
-	return json ? kind : classify_text(data, length);
+	if (json_scan(data, length, JSON_KEYS_ANY, &json, &ignored))
+		return classify_text(data, length);
+	if (json_span_kind(json) != JSON_KIND_ARRAY)
+		return classify_object(json);
+	item = json_span_enter(json);
+	for (kind = BODY_NO_MESSAGE; kind != BODY_MCP_REQUEST && json_cursor_next(&item);)
+		kind = classify_object(item.value) ?: kind;
+	return kind;
+}
+
+json_t *body_load(const char *data, size_t length)
+{
+	struct json_span json;
+	struct error ignored;
+
+	return json_scan(data, length, JSON_KEYS_UNIQUE, &json, &ignored) ? NULL
+									  : json_span_load(json);
 }
 
 bool target_has_message(const char *target)

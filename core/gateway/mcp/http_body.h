@@ -3,6 +3,7 @@
 #define CORE_GATEWAY_MCP_HTTP_BODY_H
 
 #include "core/gateway/http.h"
+#include "core/util/json.h"
 
 #define MCP_BODY_BYTES_MAX (64 << 20)
 
@@ -31,6 +32,8 @@ enum body_kind {
 
 /* This is as lenient as any server: what one might take for a message counts as one. */
 enum body_kind body_classify(const char *data, size_t length);
+/* Returns NULL unless it is JSON with unique keys and a bounded number of values. */
+json_t *body_load(const char *data, size_t length);
 bool target_has_message(const char *target); /* Whether a request is spelled out in the query. */
 
 #endif

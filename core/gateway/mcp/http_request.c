@@ -97,28 +97,34 @@ bool mcp_http_request_check_frames(struct exchange *exchange, bool is_whole)
 	return is_whole && !exchange->failed;
 }
 
+/* The filter knows the tool's schema only once the call has had its verdict. */
+static const char *find_wrong_header(const struct exchange *exchange, const json_t *message,
+				     bool has_verdict)
+{
+	const char *tool =
+		json_string_value(json_object_get(json_object_get(message, "params"), "name"));
+
+	/* The filter has the better reason for a malformed message. */
+	if (!has_verdict)
+		return message ? mcp_headers_check_names(&exchange->request, message) : NULL;
+	return mcp_headers_check_names(&exchange->request, message)
+		       ?: mcp_headers_check_arguments(
+				  &exchange->request, message,
+				  mcp_channel_input_schema(exchange->mcp->channel, tool ?: ""));
+}
+
 /* Returns whether the headers agree with the message. If not, the client has had its answer. */
 static bool check_headers(struct exchange *exchange, const char *data, size_t length,
 			  bool has_verdict)
 {
-	const struct http_message *request = &exchange->request;
-	scoped_json *message = mcp_headers_are_used(request)
-				       ? json_loadb(data, length, JSON_ALLOW_NUL, NULL)
-				       : NULL;
-	scoped_json *error = NULL;
+	scoped_json *message = NULL, *error = NULL;
 	scoped_free char *why = NULL, *text = NULL;
-	const char *wrong = message ? mcp_headers_check_names(request, message) : NULL;
+	const char *wrong;
 
-	/* The schema is known only by then. A number can be too large for this parser alone. */
-	if (has_verdict && mcp_headers_are_used(request) && !wrong) {
-		const json_t *schema = mcp_channel_input_schema(
-			exchange->mcp->channel, json_string_value(json_object_get(
-							json_object_get(message, "params"), "name"))
-							?: "");
-
-		wrong = message ? mcp_headers_check_arguments(request, message, schema)
-				: "Mcp-Method";
-	}
+	if (!mcp_headers_are_used(&exchange->request))
+		return true;
+	message = body_load(data, length);
+	wrong = find_wrong_header(exchange, message, has_verdict);
 	if (!wrong)
 		return true;
 	why = xasprintf("fumehood: the header %.100s does not agree with the MCP message", wrong);

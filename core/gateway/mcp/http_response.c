@@ -169,14 +169,16 @@ static bool is_message(const struct http_message *response, const struct buffer 
 {
 	unsigned int status = response->parser.status_code;
 	scoped_json *json = NULL;
+	const json_t *id;
 
 	if (status < 300 && status != HTTP_STATUS_ACCEPTED)
 		return body->length;
-	json = json_loadb(buffer_text(body), body->length, JSON_REJECT_DUPLICATES, NULL);
-	return body_classify(buffer_text(body), body->length) &&
-	       !(json_object_get(json, "error") && !json_object_get(json, "result") &&
-		 !json_object_get(json, "method") &&
-		 json_is_null(json_object_get(json, "id") ?: json_null()));
+	if (!body_classify(buffer_text(body), body->length))
+		return false;
+	json = body_load(body->data, body->length);
+	id = json_object_get(json, "id");
+	return (id && !json_is_null(id)) || !json_object_get(json, "error") ||
+	       json_object_get(json, "result") || json_object_get(json, "method");
 }
 
 static void take_body(struct mcp_http *self, const struct http_message *response)
