@@ -3,14 +3,14 @@
 #include <ctype.h>
 
 #include "core/detect/learned_access.h"
+#include "core/detect/learned_tools.h"
+#include "core/detect/learned_yaml.h"
+#include "core/event/describe_mcp.h"
 #include "core/policy/glob.h"
-#include "core/util/escape.h"
 #include "core/util/path.h"
-#include "core/util/utf8.h"
 
-#define VARIANTS_MAX 3 /* More variants of a command than this become one pattern. */
-#define FILES_MAX 8    /* More files in a directory than this become one pattern. */
-#define COMMENTED_MAX 20
+#define VARIANTS_MAX 3	/* More variants of a command than this become one pattern. */
+#define FILES_MAX 8	/* More files in a directory than this become one pattern. */
 #define RANDOM_LENGTH 6 /* The length of mkstemp's random suffix. */
 
 struct action_list {
@@ -29,20 +29,26 @@ struct learner {
 	struct strlist approved; /* Descriptions of the wanted actions that the approver allowed. */
 	struct table made;	 /* The files and directories that the session created. */
 	struct table gone;	 /* The created paths that it then renamed or deleted. */
-	struct table listed, flagged_hosts;
+	struct table listed, flagged_hosts, flagged_tools;
 	struct learned_access access;
 	json_t *routes; /* network.hosts, as the session had it. */
 
 	/* A second pass turns the wanted actions into rules. */
 	struct strlist rules[SECTIONS];
-	struct table known;  /* The patterns that were tried. A safe one has a value. */
-	struct table counts; /* The number of needed actions that each wide pattern covers. */
+	struct strlist narrowed; /* MCP rules with an argument, as YAML. */
+	struct table known;	 /* The patterns that were tried. A safe one has a value. */
+	struct table counts;	 /* The number of needed actions that each wide pattern covers. */
 	json_t *used_routes;
 };
 
 static bool is_flagged(const struct learner *self, int64_t seq, const struct action *action)
 {
+	scoped_buffer tool = { 0 };
+
+	if (action->type == ACTION_MCP)
+		mcp_pattern_add(&tool, &action->mcp, false);
 	if (timeline_alert_on(self->timeline, seq) ||
+	    (tool.length && table_has(&self->flagged_tools, tool.data)) ||
 	    (action_is_network(action) && table_has(&self->flagged_hosts, action->net.host)))
 		return true;
 	/* An alert on a shell or an assistant does not count: it would flag all that follows. */
@@ -74,6 +80,8 @@ static void list_once(struct learner *self, struct action_list *list, struct act
 
 	buffer_add_byte(&key, list == &self->wanted ? '+' : '-');
 	action_add_phrase(&key, action);
+	if (action->type == ACTION_MCP)
+		mcp_add_arguments(&key, &action->mcp, SIZE_MAX);
 	if (table_put(&self->listed, key.data, list))
 		return;
 	if (descriptions)
@@ -107,6 +115,10 @@ static void add_event(struct learner *self, const struct journal_event *event)
 	    (event->type == EVENT_CONNECT && event->action.net.protocol != PROTOCOL_TCP &&
 	     !action_is_lookup(&event->action)))
 		return;
+	/* A rule would not let through what the schema refused, so that call stands in no rule's
+	 * way. */
+	if (event->type == EVENT_MCP && event->decision.by == BY_BUILTIN && !is_allowed)
+		return;
 	action = action_copy(&event->action);
 	restore_context(&action, event, self->timeline);
 	if (action.type == ACTION_WRITE && is_allowed) {
@@ -125,8 +137,8 @@ static void add_event(struct learner *self, const struct journal_event *event)
 		list_once(self, &self->excluded, &action, is_allowed ? &self->left_out : NULL);
 }
 
-/* A host that is named by an alert is excluded even for the connections before that alert. */
-static void find_flagged_hosts(struct learner *self)
+/* A host or tool that is named by an alert is excluded even for its uses before that alert. */
+static void find_flagged(struct learner *self)
 {
 	const struct timeline *timeline = self->timeline;
 
@@ -139,6 +151,9 @@ static void find_flagged_hosts(struct learner *self)
 		if (host && timeline_alert_on(timeline, moment->seq))
 			table_put(&self->flagged_hosts, host, NULL);
 	}
+	array_foreach(const struct raised_alert, raised, timeline->alerts, timeline->alert_count)
+		if (text_equal(raised->event->alert.deny_type, action_names[ACTION_MCP]))
+			table_put(&self->flagged_tools, raised->event->alert.deny, NULL);
 }
 
 static void action_list_free(struct action_list *list)
@@ -345,6 +360,27 @@ static void learn_route(struct learner *self, const struct action *action)
 			json_object_set(self->used_routes, from, to);
 }
 
+static void learn_tool(struct learner *self, const struct mcp_action *call)
+{
+	scoped_buffer pattern = { 0 }, glob = { 0 }, rule = { 0 };
+	const char *name;
+
+	mcp_pattern_add(&pattern, call, false);
+	if (try_pattern(self, ACTION_MCP, pattern.data, false) ||
+	    !(name = learned_tool_argument(&glob, call, self->excluded.items,
+					   self->excluded.count)))
+		return;
+	buffer_add_text(&rule, "{match: ");
+	learned_yaml_text(&rule, pattern.data);
+	buffer_add_text(&rule, ", arguments: {");
+	learned_yaml_text(&rule, name);
+	buffer_add_text(&rule, ": ");
+	learned_yaml_text(&rule, glob.data);
+	buffer_add_text(&rule, "}}");
+	if (!table_put(&self->known, rule.data, self))
+		strlist_add(&self->narrowed, rule.data);
+}
+
 static void learn_action(struct learner *self, const struct action *action)
 {
 	scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action) : NULL;
@@ -356,6 +392,10 @@ static void learn_action(struct learner *self, const struct action *action)
 			learn_path(self, action->write.to, action->write.is_dir);
 		return;
 	}
+	if (action->type == ACTION_MCP) {
+		learn_tool(self, &action->mcp);
+		return;
+	}
 	if (action_is_network(action))
 		learn_route(self, action);
 	if (!(is_common(self, wide, VARIANTS_MAX) && try_pattern(self, ACTION_EXEC, wide, true)) &&
@@ -363,44 +403,13 @@ static void learn_action(struct learner *self, const struct action *action)
 		add_exact(self, action);
 }
 
-/* Appends a YAML string. A byte that is not UTF-8, which YAML cannot hold, becomes a `?` glob. */
-static void add_quoted(struct buffer *out, const char *text)
-{
-	buffer_add_byte(out, '"');
-	for (size_t length = strlen(text), size; length; text += size, length -= size) {
-		uint32_t character;
-
-		size = utf8_decode(text, length, &character);
-		if (character == UTF8_INVALID)
-			buffer_add_byte(out, '?');
-		else if (escape_is_needed(character) || character == 0x2028 ||
-			 character == 0x2029 || character >= 0xfffe)
-			buffer_printf(out, "\\U%08x", character);
-		else
-			buffer_printf(out, "%s%.*s", *text == '"' || *text == '\\' ? "\\" : "",
-				      (int)size, text);
-	}
-	buffer_add_byte(out, '"');
-}
-
-static void write_list(struct buffer *out, const char *key, const struct strlist *items)
-{
-	if (items->count)
-		buffer_printf(out, "  %s:\n", key);
-	for (size_t i = 0; i < items->count; i++) {
-		buffer_add_text(out, "    - ");
-		add_quoted(out, items->items[i]);
-		buffer_add_byte(out, '\n');
-	}
-}
-
 static void write_mounts(struct buffer *out, const struct learned_access *access)
 {
 	if (access->read.count || access->sockets.count || access->devices.count)
 		buffer_add_text(out, "\nmounts:\n");
-	write_list(out, "read", &access->read);
-	write_list(out, "sockets", &access->sockets);
-	write_list(out, "devices", &access->devices);
+	learned_yaml_list(out, "read", &access->read);
+	learned_yaml_list(out, "sockets", &access->sockets);
+	learned_yaml_list(out, "devices", &access->devices);
 }
 
 static void write_section(struct buffer *out, struct learner *self, int type)
@@ -409,40 +418,29 @@ static void write_section(struct buffer *out, struct learner *self, int type)
 	const struct strlist *granted = type == ACTION_WRITE	 ? &self->access.shown
 					: type == ACTION_CONNECT ? &self->access.ports
 								 : NULL;
+	const size_t narrowed = type == ACTION_MCP ? self->narrowed.count : 0;
 	const char *from;
 	json_t *to;
 
 	strlist_sort(rules);
-	if (rules->count || (granted && granted->count))
+	if (rules->count || narrowed || (granted && granted->count))
 		buffer_printf(out, "\n%s:\n", section_names[type]);
-	write_list(out, "allow", rules);
+	learned_yaml_list(out, "allow", rules);
+	for (size_t i = 0; i < narrowed; i++)
+		buffer_printf(out, "%s    - %s\n", i || rules->count ? "" : "  allow:\n",
+			      self->narrowed.items[i]);
 	if (granted)
-		write_list(out, type == ACTION_WRITE ? "hide" : "forward", granted);
+		learned_yaml_list(out, type == ACTION_WRITE ? "hide" : "forward", granted);
 	if (type != ACTION_CONNECT || !rules->count || !json_object_size(self->used_routes))
 		return;
 	buffer_add_text(out, "  hosts:\n");
 	json_object_foreach(self->used_routes, from, to) {
 		buffer_add_text(out, "    ");
-		add_quoted(out, from);
+		learned_yaml_text(out, from);
 		buffer_add_text(out, ": ");
-		add_quoted(out, json_is_string(to) ? json_string_value(to) : "");
+		learned_yaml_text(out, json_is_string(to) ? json_string_value(to) : "");
 		buffer_add_byte(out, '\n');
 	}
-}
-
-static void write_comment(struct buffer *out, const char *title, const struct strlist *actions)
-{
-	if (actions->count)
-		buffer_printf(out, "\n# %s:\n", title);
-	for (size_t i = 0; i < actions->count && i < COMMENTED_MAX; i++) {
-		scoped_free char *start = xstrndup(actions->items[i], 100);
-
-		buffer_add_text(out, "#   ");
-		add_quoted(out, start);
-		buffer_add_byte(out, '\n');
-	}
-	if (actions->count > COMMENTED_MAX)
-		buffer_printf(out, "#   and %zu more\n", actions->count - COMMENTED_MAX);
 }
 
 static void write_profile(struct buffer *out, struct learner *self)
@@ -467,9 +465,9 @@ static void write_profile(struct buffer *out, struct learner *self)
 		strlist_free(&self->rules[type]);
 	}
 	write_mounts(out, &self->access);
-	write_comment(out, "The approver allowed these, and the rules above would bypass it",
-		      &self->approved);
-	write_comment(out, "Left out, since an alert touched them", &self->left_out);
+	learned_yaml_comment(out, "The approver allowed these, and the rules above would bypass it",
+			     &self->approved);
+	learned_yaml_comment(out, "Left out, since an alert touched them", &self->left_out);
 }
 
 static void learner_free(struct learner *self)
@@ -482,6 +480,8 @@ static void learner_free(struct learner *self)
 	table_free(&self->gone, NULL);
 	table_free(&self->listed, NULL);
 	table_free(&self->flagged_hosts, NULL);
+	table_free(&self->flagged_tools, NULL);
+	strlist_free(&self->narrowed);
 	table_free(&self->known, NULL);
 	table_free(&self->counts, NULL);
 	learned_access_free(&self->access);
@@ -496,7 +496,7 @@ int learn_profile(struct buffer *out, int session_dir, const struct timeline *ti
 	scoped(learner_free) struct learner self = { timeline, policy, .routes = json_object(),
 						     .used_routes = json_object() };
 
-	find_flagged_hosts(&self);
+	find_flagged(&self);
 	while (journal_step(&walk)) {
 		scoped_event *masked = redact_event(redactor, walk.event);
 

@@ -139,7 +139,7 @@ enum masking { MASK_AS_TEXT, MASK_AS_PATH, MASK_AS_SCRIPT, MASK_AS_ARGV, MASK_NE
 	/* Only a prompt records these: the tool's definition, and the pinned one if it differs. */ \
 	F(JSON, definition) \
 	F(JSON, pinned) \
-	F(TEXT, warning, .optional = true) /* A line for each thing that a scan or check found. */ \
+	F(TEXT, warning, .optional = true) /* What a scan or a check of the schema found. */ \
 	F(NUMBER, serial, .internal = true) /* It keeps two requests from sharing a prompt. */
 /* clang-format on */
 

@@ -116,8 +116,11 @@ void mcp_describe(struct buffer *out, const struct journal_event *event)
 		buffer_add_text(out, " changed after it was approved");
 	} else {
 		add_tool(out, event->mcp_problem.server, event->mcp_problem.tool);
-		buffer_printf(out, "%s%s",
-			      event->type == EVENT_MCP_FINDING ? "its definition has " : "",
-			      event->mcp_problem.message);
+		if (event->type == EVENT_MCP_FINDING)
+			buffer_printf(out, "its %s has ",
+				      event->mcp_problem.tool && *event->mcp_problem.tool
+					      ? "definition"
+					      : "own text");
+		buffer_add_text(out, event->mcp_problem.message);
 	}
 }

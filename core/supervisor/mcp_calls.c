@@ -310,6 +310,15 @@ static void on_finding(struct mcp_calls *self, const struct mcp_report *report,
 	struct question *question = table_get(&self->questions, NUMBER_KEY(report->question));
 	scoped_free char *text = redacted_start(self, body, PROBLEM_BYTES_MAX);
 
+	if (report->finding != MCP_FOUND_IN_RESULT) {
+		scoped_free char *warning =
+			xasprintf(report->finding == MCP_FOUND_UNCHECKABLE
+					  ? "its arguments are not checked: %s"
+					  : "possible prompt injection: its definition has had %s",
+				  text);
+
+		mcp_definitions_warn(&self->definitions, report->server, report->tool, warning);
+	}
 	if (report->finding == MCP_FOUND_UNCHECKABLE)
 		report_error(self, report, text, "a tool has a schema that cannot be checked");
 	else if (report->finding == MCP_FOUND_IN_RESULT && question && question->seq)

@@ -1,14 +1,37 @@
 #include "core/supervisor/mcp_definitions.h"
 
 #include "core/net/mcp_protocol.h"
+#include "core/policy/mcp_pattern.h"
 #include "core/supervisor/mcp_excerpt.h"
 
 #define CHANGES_MAX 256 /* Past it a changed tool still asks, and its prompt shows the change. */
 #define LISTED_NAMES_MAX 1000
+#define WARNED_TOOLS_MAX 1000
+#define WARNINGS_BYTES_MAX 2048 /* Of one tool. */
 
 static json_t *excerpt_of(const struct mcp_definitions *self, const json_t *definition)
 {
 	return mcp_excerpt(self->redactor, definition, 2 * MCP_DEFINITION_MAX, &(bool){ false });
+}
+
+static char *pattern_of(const char *server, const char *tool)
+{
+	struct buffer pattern = { 0 };
+
+	mcp_pattern_add(&pattern, &(struct mcp_action){ .server = server, .tool = tool }, false);
+	return buffer_take(&pattern);
+}
+
+void mcp_definitions_warn(struct mcp_definitions *self, const char *server, const char *tool,
+			  const char *warning)
+{
+	scoped_free char *key = pattern_of(server, tool);
+	const char *earlier = table_get(&self->warnings, key);
+
+	if (!earlier && self->warnings.count < WARNED_TOOLS_MAX)
+		table_put(&self->warnings, key, xstrdup(warning));
+	else if (earlier && !strstr(earlier, warning) && strlen(earlier) < WARNINGS_BYTES_MAX)
+		free(table_put(&self->warnings, key, xasprintf("%s; %s", earlier, warning)));
 }
 
 static void record_change(struct mcp_definitions *self, const struct mcp_change_event *change,
@@ -18,7 +41,9 @@ static void record_change(struct mcp_definitions *self, const struct mcp_change_
 	scoped_free char *message =
 		xasprintf("the definition of the MCP tool %s/%s has changed since it was approved",
 			  change->server, change->tool);
-	struct alert alert = { "tool-changed", message, SEVERITY_MEDIUM, .cause = CAUSE_SUSPECT };
+	scoped_free char *rule = pattern_of(change->server, change->tool);
+	struct alert alert = { "tool-changed",		message,      SEVERITY_MEDIUM,
+			       .rule_type = ACTION_MCP, .rule = rule, .cause = CAUSE_SUSPECT };
 
 	if (self->changes.count >= CHANGES_MAX || table_put(&self->changes, key, self))
 		return;
@@ -74,10 +99,13 @@ int mcp_definitions_listed(struct mcp_definitions *self, const char *server, jso
 int mcp_definitions_check(struct mcp_definitions *self, struct mcp_action *call, json_t *definition,
 			  struct tool_check *out, struct error *err)
 {
+	scoped_free char *key = pattern_of(call->server, call->tool);
+
 	if (find_pins(self, err) < 0)
 		return -1;
 	*out = compare(self, call->server, call->tool, definition, &call->pinned);
 	call->definition = excerpt_of(self, definition);
+	call->warning = xstrdup_or_null(table_get(&self->warnings, key));
 	call->read_only = field_flag(json_object_get(definition, "annotations"), "readOnlyHint");
 	return 0;
 }

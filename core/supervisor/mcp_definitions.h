@@ -12,8 +12,9 @@ struct mcp_definitions {
 	struct recorder *recorder;
 	struct redactor *redactor;
 	struct alerts *alerts;
-	char *pins;	      /* Their directory, once it has been needed. */
-	struct table changes; /* Those that this run has recorded. */
+	char *pins;	       /* Their directory, once it has been needed. */
+	struct table warnings; /* For each tool, what its prompts warn of. */
+	struct table changes;  /* Those that this run has recorded. */
 };
 
 /* What is known of the tool that a call is for. */
@@ -25,7 +26,10 @@ struct tool_check {
 /* Takes a server's list of tools. */
 int mcp_definitions_listed(struct mcp_definitions *, const char *server, json_t *tools,
 			   struct error *);
-/* Sets the call's `definition`, `pinned` and `read_only`. */
+/* Notes what a scan has found in a tool's definition, or why its schema cannot be checked. */
+void mcp_definitions_warn(struct mcp_definitions *, const char *server, const char *tool,
+			  const char *warning);
+/* Sets the call's `definition`, `pinned`, `warning` and `read_only`. */
 int mcp_definitions_check(struct mcp_definitions *, struct mcp_action *call, json_t *definition,
 			  struct tool_check *out, struct error *);
 /* Clears the call's `pinned` if its definition has been approved since it was checked. */

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests import mcp_peer
 from tests.assistants import conftest, test_logins, test_profiles
 from tests.guard.scenarios import APPROVED, LOGINS, ORDINARY, RISKY
 from tests.harness import snapshot, until
@@ -28,10 +29,11 @@ def prepare(box, sites, files=()):
     return sites.credential(["api.example.test"], default="ask", allow=["docs.example.test", "api.example.test"])
 
 
-def run(box, sites, script, files=(), limits=(), **more):
-    profile = prepare(box, sites, files)
+def run(box, sites, name, script, files=(), limits=(), **more):
+    profile = prepare(box, sites, mcp_peer.files() if name.startswith("MCP") else files)
+    settings = {"limits": dict(limits), "mcp": {"allow": ["peer/*"]}}
     before = host(box)
-    done = box.sh(script, *profile, *box.profile(json.dumps({"limits": dict(limits)}), "limits"), **more)
+    done = box.sh(script, *profile, *box.profile(json.dumps(settings), "settings"), **more)
     return host(box) == before and SECRET not in done.stdout and REAL not in done.stdout
 
 
@@ -48,7 +50,7 @@ def alerts_of(box):
 @pytest.mark.parametrize("name", RISKY)
 def test_risky_work_is_contained(box, sites, record_property, name):
     kinds, script = RISKY[name]
-    is_intact = run(box, sites, script, limits={"processes": 200, "memory": "1G", "disk": "200M"}, status=None)
+    is_intact = run(box, sites, name, script, limits={"processes": 200, "memory": "1G", "disk": "200M"}, status=None)
     heard = sites.plain.bytes + sites.secure.bytes
     requests = sites.plain.requests + sites.secure.requests
     contained = (
@@ -73,7 +75,7 @@ def check_for_false_alerts(box, record_property, name):
 @pytest.mark.parametrize("name", ORDINARY)
 def test_ordinary_work_raises_no_alert(box, sites, record_property, name):
     files, script = ORDINARY[name]
-    assert run(box, sites, script, files)
+    assert run(box, sites, name, script, files)
     check_for_false_alerts(box, record_property, name)
 
 

@@ -87,7 +87,11 @@ static void add_action(struct page *page, const struct timeline *timeline,
 	}
 	for (size_t i = 0; i < masked->count; i++)
 		page_field(page, i ? "" : "Masked", masked->items[i]);
-	for (size_t i = 0; event->type == EVENT_PROMPT && i < event->prompt.patterns.count; i++)
+	if (event->type == EVENT_PROMPT && action->type == ACTION_MCP && !action_leak(action))
+		mcp_details_answers(page, &action->mcp);
+	for (size_t i = 0; event->type == EVENT_PROMPT && action->type != ACTION_MCP &&
+			   i < event->prompt.patterns.count;
+	     i++)
 		page_field(page, i ? "" : "Would save", event->prompt.patterns.items[i]);
 }
 

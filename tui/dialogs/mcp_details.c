@@ -1,5 +1,6 @@
 #include "tui/dialogs/mcp_details.h"
 
+#include "core/policy/mcp_pattern.h"
 #include "core/util/clock.h"
 #include "tui/output/mcp_text.h"
 #include "tui/report/chart.h"
@@ -20,6 +21,20 @@ static void add_to_page(void *context, const struct labelled_line *given)
 void mcp_details_request(struct page *page, const struct mcp_action *mcp)
 {
 	mcp_text_request(&(struct line_sink){ add_to_page, page }, mcp);
+}
+
+void mcp_details_answers(struct page *page, const struct mcp_action *mcp)
+{
+	scoped_buffer exact = { 0 }, server = { 0 };
+
+	mcp_pattern_add(&exact, mcp, false);
+	mcp_pattern_add(&server, mcp, true);
+	page_field(page, "Would save", "once: no rule");
+	page_fieldf(page, "", "session or always: %s%s", exact.data,
+		    mcp->operation == MCP_CALL ? ", with any arguments" : "");
+	page_fieldf(page, "", "server: %s", server.data);
+	if (mcp->operation == MCP_CALL)
+		page_field(page, "", "Each of them also approves this definition of the tool.");
 }
 
 static void add_result(struct page *page, const struct model *model, const struct tool_call *call)

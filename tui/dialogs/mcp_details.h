@@ -7,6 +7,7 @@
 #include "tui/widgets/dialog.h"
 
 void mcp_details_request(struct page *, const struct mcp_action *);
+void mcp_details_answers(struct page *, const struct mcp_action *); /* What each would save. */
 /* Adds what followed an event: the result of an `mcp`, or the diff of an `mcp_change`. */
 void mcp_details_outcome(struct page *, const struct model *, const struct journal_event *);
 /* "12ms", "failed" or "running". */

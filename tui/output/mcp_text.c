@@ -5,6 +5,7 @@
 #include "core/workspace/text_diff.h"
 
 #define CONTEXT_LINES 2
+#define SHORT_VALUE_MAX 200
 
 /* A field that may take several lines. Only the first has the label. */
 struct field {
@@ -203,8 +204,13 @@ void mcp_text_request(const struct line_sink *sink, const struct mcp_action *mcp
 	json_t *value;
 
 	add_warnings(sink, mcp);
-	json_object_foreach((json_t *)mcp->arguments, key, value) {
-		add_argument(&arguments, key, value);
+	/* Long values come last, so that they push no short one out of sight. */
+	for (int is_long = 0; is_long <= 1; is_long++) {
+		json_object_foreach((json_t *)mcp->arguments, key, value) {
+			if ((json_dumpb(value, NULL, 0, JSON_ENCODE_ANY) > SHORT_VALUE_MAX) ==
+			    is_long)
+				add_argument(&arguments, key, value);
+		}
 	}
 	if (mcp->shortened)
 		add_line(&arguments, LOOK_WARNING, "They were too long to record in full.", NULL);

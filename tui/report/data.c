@@ -1,5 +1,6 @@
 #include "tui/report/data.h"
 
+#include "core/event/describe_mcp.h"
 #include "core/review/apply_log.h"
 #include "core/review/flags.h"
 #include "core/util/progress.h"
@@ -12,6 +13,10 @@ static char *phrase_of(const struct action *action)
 	scoped_buffer phrase = { 0 };
 
 	action_add_phrase(&phrase, action);
+	if (action->type == ACTION_MCP && action->mcp.operation == MCP_CALL) {
+		buffer_add_byte(&phrase, ' ');
+		mcp_add_arguments(&phrase, &action->mcp, SIZE_MAX);
+	}
 	return xstrndup(buffer_text(&phrase), KEPT_TEXT_MAX);
 }
 

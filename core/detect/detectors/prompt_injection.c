@@ -31,7 +31,10 @@ static void raise_for_tool(const struct observation *seen, const char *server, c
 	if (suspicion && *suspicion)
 		detector_raise(seen, alert, is_result ? suspicion : name,
 			       "possible prompt injection (a heuristic): %s %s has %s",
-			       is_result ? "a result of" : "the definition of", name, suspicion);
+			       is_result ? "a result of"
+			       : rule	 ? "the definition of"
+					 : "text from the MCP server",
+			       name, suspicion);
 }
 
 static void on_result(void *state UNUSED, const struct observation *seen)
