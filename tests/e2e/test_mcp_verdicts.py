@@ -92,6 +92,7 @@ call("progress")
     lines = process.communicate()[0].splitlines()
     assert lines[:2] == ["b", "c"] and "not today" in lines[2] and lines[3:] == ["xx", "{}"]
     assert box.events("mcp", tool="hang", verdict="deny", why="it was cancelled")
+    assert "always   allow  mcp      peer/* #" in box("rules").stdout
 
     assert run(box, 'call("send")') == ["{}"]
     box.write(mcp_peer.files(peer=["python3", "-u", "mcp_peer.py"]))

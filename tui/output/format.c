@@ -316,6 +316,7 @@ void format_rule(struct buffer *out, const json_t *rule)
 		      text_equal(type, "exec")	  ? "command"
 		      : text_equal(type, "write") ? "file"
 		      : text_equal(type, "sign")  ? "ssh"
+		      : text_equal(type, "mcp")	  ? "mcp"
 						  : "network",
 		      field_text(rule, "match"));
 	if (*field_text(rule, "note"))

@@ -296,9 +296,13 @@ void prompts_hint(const struct prompt_bar *bar, struct row_writer *out)
 			 ? ACT_MASK
 			 : ACT_NONE);
 	app_hint(app, out, ACT_ONCE, ACT_SESSION, makes_rules ? ACT_ALWAYS : ACT_NONE);
-	app_hint(app, out, ACT_DENY,
-		 makes_rules && event->action.type == ACTION_MCP ? ACT_SERVER : ACT_NONE);
-	app_hint(app, out, ACT_NOTE, ACT_DETAILS, makes_rules ? ACT_WIDEN : ACT_NONE);
+	if (event->action.type != ACTION_MCP)
+		app_hint(app, out, ACT_DENY, ACT_NOTE, ACT_DETAILS);
+	else if (makes_rules && !event->action.mcp.pinned)
+		app_hint(app, out, ACT_DENY, ACT_SERVER, ACT_NOTE, ACT_DETAILS);
+	else /* The details have the whole change, so their key must fit. */
+		app_hint(app, out, ACT_DENY, ACT_DETAILS, ACT_NOTE);
+	app_hint(app, out, makes_rules ? ACT_WIDEN : ACT_NONE);
 	if (event->prompt.line)
 		app_hint(app, out, ACT_LINE);
 	if (prompt_queue_count(&bar->queue) > 1)
