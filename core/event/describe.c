@@ -301,9 +301,9 @@ void event_describe(struct buffer *out, const struct journal_event *event)
 		add_if_set(out, ": ", event->socket.error);
 		break;
 	case EVENT_ESCALATE:
-		buffer_printf(out, "the approver (%s) gave no verdict on prompt %jd: %s",
-			      event->escalate.origin, (intmax_t)event->escalate.prompt,
-			      event->escalate.why);
+		buffer_printf(out, "the approver gave no verdict: %s (prompt %jd; %s)",
+			      event->escalate.why, (intmax_t)event->escalate.prompt,
+			      event->escalate.origin);
 		break;
 	case EVENT_RELAX:
 		buffer_add_text(out, "the user undid the tightening after an alert");
