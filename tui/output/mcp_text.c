@@ -123,13 +123,14 @@ static void add_side(struct field *field, char sign, struct edit_side own, struc
 	}
 }
 
-static void add_context(struct field *field, const struct text *text, size_t from, size_t to)
+static void add_context(struct field *field, const struct text *text, size_t from, size_t to,
+			bool precedes_edit)
 {
 	bool has_gap = false;
 
 	for (size_t i = from; i < to; i++) {
 		bool is_near = (from && i < from + CONTEXT_LINES) ||
-			       (to < text->count && i + CONTEXT_LINES >= to);
+			       (precedes_edit && i + CONTEXT_LINES >= to);
 		scoped_free char *line = is_near ? signed_line(' ', text, i) : NULL;
 
 		if (is_near || !has_gap)
@@ -150,13 +151,13 @@ static void add_diff(struct field *field, const struct text *old, const struct t
 		const struct edit_side removed = { old, edit->old_start, edit->old_count },
 				       added = { new, edit->new_start, edit->new_count };
 
-		add_context(field, old, done, edit->old_start);
+		add_context(field, old, done, edit->old_start, true);
 		add_side(field, '-', removed, added);
 		add_side(field, '+', added, removed);
 		done = edit->old_start + edit->old_count;
 	}
 	if (edits.count)
-		add_context(field, old, done, old->count);
+		add_context(field, old, done, old->count, false);
 }
 
 void mcp_text_change(const struct line_sink *sink, const json_t *pinned, const json_t *definition)
