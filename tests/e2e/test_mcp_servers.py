@@ -90,3 +90,23 @@ use("g")
     assert notices.count(".codex/config.toml are not checked until you correct it") == 1
     box("resume", "--", "python3", "-c", CLIENT + "use('edited'), use('added'), use('mine')")
     assert called(box)[len(first) :] == ["edited", "added", "db"]
+
+
+def test_a_servers_secrets_reach_only_the_server(box):
+    web, other = mcp_peer.web_server(), REAL[::-1]
+    box.commit({"mcp_peer.py": mcp_peer.files()["mcp_peer.py"]})
+    url = f"http://127.0.0.1:{web.server_port}/{REAL}/mcp"
+    remote = {"url": url, "headers": {"Authorization": f"Bearer {other}"}}
+    box.write({".claude.json": servers(remote=remote, local=entry("--header", f"X-Key: {other}", url))}, box.home)
+    script = """
+remote, local = json.load(open(os.path.expanduser("~/.claude.json")))["mcpServers"].values()
+Client.http(remote["url"], headers=remote["headers"]).call("echo", text="hello")
+use(*local["args"][1:])
+print(remote, local)
+"""
+    shown = box.python(CLIENT + script, "-p", "claude", *box.profile(ALLOW)).stdout
+    web.shutdown()
+    assert called(box) == ["remote", "local"] and not box.events("alert")
+    assert {headers["Authorization"] for headers in web.headers} == {f"Bearer {other}"}
+    stored = [path.read_bytes() for path in (box.home / ".local/state").rglob("*") if path.is_file()]
+    assert not [data for data in [shown.encode(), *stored] if REAL.encode() in data or other.encode() in data]
