@@ -75,10 +75,11 @@ rules:
     match: '://[\w.%+-]{1,64}+:([^\s/@:''"]{8,128}+)@\w'
     entropy: 3
   # Claude Code makes up CLAUDE_CODE_MESSAGING_TOKEN in the jail, and every command inherits it.
+  # An MCP client makes up a progressToken for each call.
   - name: password or token
     starts: [secr, toke, pass, api_, api-, apik]
     match: >-
-      (?ix) (?! (?<=CLAUDE_CODE_MESSAGING_) TOKEN= )
+      (?ix) (?! (?<=CLAUDE_CODE_MESSAGING_) TOKEN= ) (?! (?<="progress) Token": )
       (?:secret|token|passw(?:or)?d|api[_-]?key) \w{0,16}+ ["']?+ [ \t]{0,4}+ (?::=|=>|[:=])
       [ \t]{0,4}+ ["']?+ ( (?=[a-z/+_-]{0,200}+[0-9]) [a-z0-9/+_-]{20,200}+ ) (?![(.\[])
     entropy: 3.6

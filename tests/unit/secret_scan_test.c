@@ -38,6 +38,7 @@ TEST(credentials_are_found)
 	assert_string_equal(find("\033[KAKIA", "Q3EGRZ7TWLKB5XNP"), "AWS access key");
 	assert_string_equal(find("anAKIA", "Q3EGRZ7TWLKB5XNP"), "");
 	assert_string_equal(find("CLAUDE_CODE_MESSAGING_TOKEN=", "a1B2c3D4e5f6G7h8i9J0k1L2"), "");
+	assert_string_equal(find("{\"progressToken\":\"", "a1B2c3D4e5f6G7h8i9J0k1L2"), "");
 	assert_string_equal(find("MESSAGING_TOKEN=", "a1B2c3D4e5f6G7h8i9J0k1L2"),
 			    "password or token");
 	assert_string_equal(find("ghp_", "a1B2c3D4e5f6G7h8i9J0k1L2m3N4o5P6q7R8"), "GitHub token");
