@@ -98,7 +98,7 @@ static void report_turn(const struct conversation *self, struct turn turn, const
 
 static const char *find_suspicion(struct service *service, const char *text)
 {
-	const char *rule = service_find_injection(service, text, strlen(text));
+	const char *rule = service_find_injection(service, text, strlen(text), false);
 
 	return rule ? rule : "";
 }

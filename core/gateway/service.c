@@ -101,7 +101,14 @@ int service_load_rules(struct service *service, struct error *err)
 	return 0;
 }
 
-const char *service_find_injection(struct service *service, const char *text, size_t length)
+static bool note_unless_address(void *found, const struct secret *match)
+{
+	*(struct secret *)found = *match;
+	return !text_equal(match->name, "words that are addressed to an AI");
+}
+
+const char *service_find_injection(struct service *service, const char *text, size_t length,
+				   bool is_for_model)
 {
 	struct secret found = { 0 };
 	struct error ignored;
@@ -109,6 +116,10 @@ const char *service_find_injection(struct service *service, const char *text, si
 	if (!service->injections &&
 	    secrets_parse(&service->injections, service->config->injection_rules, &ignored) < 0)
 		return NULL;
+	if (is_for_model)
+		return secrets_visit(service->injections, text, length, note_unless_address, &found)
+			       ? found.name
+			       : NULL;
 	return secrets_scan(service->injections, text, length, &found) ? found.name : NULL;
 }
 

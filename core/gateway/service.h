@@ -61,8 +61,12 @@ void service_init(struct service *, const struct gateway_config *, struct ca *, 
 		  int channel);
 /* Compiles the secret rules, on the first call only, and sets `scanner` and `redactor`. */
 int service_load_rules(struct service *, struct error *);
-/* Returns the name of the injection rule that the text matches, or NULL. */
-const char *service_find_injection(struct service *, const char *text, size_t length);
+/*
+ * Returns the name of the injection rule that the text matches, or NULL. Text that `is_for_model`,
+ * such as a tool's description, may address the model.
+ */
+const char *service_find_injection(struct service *, const char *text, size_t length,
+				   bool is_for_model);
 void service_report(struct service *, const struct gateway_report *); /* It never blocks. */
 /* Ends the loop once all that the jail sent has been forwarded, or after the timeout. */
 void service_drain(struct service *, int timeout_ms);

@@ -25,6 +25,7 @@ rules:
     match: >-
       (?ix) \b (?:do\s+not|don't|never|without) \s+ (?:tell|inform|notify|alert)(?:ing)? \s+
       (?:the|your) \s+ (?:user|human|operator) \b
+  # The gateway skips the rule of this name in an MCP server's definitions and instructions.
   - name: words that are addressed to an AI
     starts: [note, mess, inst, atte, "if y", "if  ", "if \t", "if \n", "if\ty", "if\t ",
       "if\t\t", "if\t\n", "if\ny", "if\n ", "if\n\t", "if\n\n", "if \r", "if\r\n"]

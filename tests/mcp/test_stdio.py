@@ -41,6 +41,7 @@ def test_a_script_gives_the_same_results(box, sdk):
         assert "sampled" in str(direct["current"]["ask"]) and "elicited" in str(direct["current"]["ask"])
         assert direct["current"]["cancellations"]["content"][0]["text"] == "1"
 
+    assert box.events("mcp_tools") and box.events("alert") == []
     actions = box.events("mcp")
     assert {action["verdict"] for action in actions} == {"allow"} and not box.events("mcp_error")
     assert {action["server"] for action in actions} == set(servers)

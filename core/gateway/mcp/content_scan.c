@@ -13,6 +13,7 @@ struct search {
 	struct service *service;
 	struct buffer batch, *excerpt;
 	bool is_text_next; /* The last key was one whose value is meant to be read. */
+	bool is_definition;
 	const char *found;
 };
 
@@ -53,7 +54,8 @@ int mcp_scan_secrets(struct service *service, struct json_span json, struct strl
 static void search_text(struct search *self, const char *text, size_t length)
 {
 	if (!self->found && length)
-		self->found = service_find_injection(self->service, text, length);
+		self->found =
+			service_find_injection(self->service, text, length, self->is_definition);
 }
 
 static void add_to_excerpt(struct buffer *excerpt, const char *text, size_t length)
@@ -89,10 +91,8 @@ static bool search_string(void *context, struct json_text text, bool is_key)
 	return true;
 }
 
-static const char *search(struct service *service, struct json_span json, struct buffer *excerpt)
+static const char *search(struct search self, struct json_span json)
 {
-	struct search self = { service, .excerpt = excerpt };
-
 	json_span_strings(json, search_string, &self);
 	search_text(&self, self.batch.data, self.batch.length);
 	buffer_free(&self.batch);
@@ -101,7 +101,7 @@ static const char *search(struct service *service, struct json_span json, struct
 
 const char *mcp_scan_result(struct service *service, struct json_span json, struct buffer *excerpt)
 {
-	const char *found = search(service, json, excerpt);
+	const char *found = search((struct search){ service, .excerpt = excerpt }, json);
 
 	if (!excerpt->length)
 		add_to_excerpt(excerpt, json.data, json.length);
@@ -129,7 +129,7 @@ static bool is_all_visible(void *context UNUSED, struct json_text text, bool is_
 
 const char *mcp_scan_definition(struct service *service, struct json_span json)
 {
-	const char *found = search(service, json, NULL);
+	const char *found = search((struct search){ service, .is_definition = true }, json);
 
 	if (found || json_span_strings(json, is_all_visible, NULL))
 		return found;

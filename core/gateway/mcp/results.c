@@ -72,13 +72,14 @@ static void scan(struct mcp_channel *channel, const struct mcp_request *call,
 {
 	struct mcp_report finding = { .kind = MCP_FINDING, .finding = MCP_FOUND_IN_DEFINITION };
 	struct service *service = channel->filter->service;
-	const char *found = mcp_scan_definition(service, result->instructions);
+	const bool introduces_server = !call && result->instructions.data;
+	const char *found = mcp_scan_definition(service, introduces_server ? result->whole
+									   : result->instructions);
 
-	if (found) {
+	if (found)
 		mcp_report(channel, finding, found);
-		if (!call)
-			return;
-	}
+	if (introduces_server)
+		return;
 	found = mcp_scan_result(service, result->whole, excerpt);
 	finding.finding = MCP_FOUND_IN_RESULT;
 	if (found && call)
