@@ -71,6 +71,9 @@ def compare(box, transport, network, *url):
         used = {name: (cpu_seconds(pid) - before[name]) * 1000 / order[0] for name, pid in processes.items()}
         detail = ", ".join(f"{name} {ms:.3f}" for name, ms in used.items())
         yield f"{transport}: CPU ms for a {what}", sum(used.values()), None, detail
+    for client in clients:
+        box.started.remove(client)
+        client.communicate()
     assert len(box.events("mcp", verdict="allow")) > 1000
 
 
