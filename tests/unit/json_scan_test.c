@@ -148,6 +148,20 @@ TEST(members_and_items_have_exact_spans)
 	assert_null(json_span_copy(span_of("\"a\\u0000\"")));
 }
 
+TEST(a_string_ends_at_each_place_after_escaped_quotes)
+{
+	static const char *const endings[] = { "", "\\\"", "\\\\", "\\\\\\\"" };
+
+	for (int padding = 0; padding < 40; padding++)
+		for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+			scoped_free char *string =
+				xasprintf("\"\\\"%*s%s\"", padding, "", endings[i]);
+			scoped_free char *text = xasprintf("{\"a\":%s%20s,\"b\":1}", string, "");
+
+			assert_span(json_span_member(span_of(text), "a"), string);
+		}
+}
+
 static bool collect(void *context, struct json_text text, bool is_key)
 {
 	buffer_printf(context, "%.*s%c", (int)text.length, text.data, is_key ? '=' : ';');
@@ -181,5 +195,6 @@ TEST(loading_accepts_what_jansson_refuses)
 
 RUN(CASE(only_strict_json_passes), CASE(each_byte_is_judged_at_each_place_in_a_string),
     CASE(depth_is_limited), CASE(duplicate_keys_are_found),
-    CASE(members_and_items_have_exact_spans), CASE(strings_are_visited_decoded),
+    CASE(members_and_items_have_exact_spans),
+    CASE(a_string_ends_at_each_place_after_escaped_quotes), CASE(strings_are_visited_decoded),
     CASE(loading_accepts_what_jansson_refuses))

@@ -73,7 +73,10 @@ static bool scan_string(struct scan *scan)
 			return true;
 		if (scan->at == scan->end)
 			return expect(scan, "the end of a string");
-		if (*scan->at == '\\') {
+		if (scan->end - scan->at >= 2 && *scan->at == '\\' &&
+		    (scan->at[1] == 'n' || scan->at[1] == '"')) {
+			width = 2; /* Source code is full of these two. */
+		} else if (*scan->at == '\\') {
 			width = json_read_escape(scan->at, scan->end).width;
 			if (!width)
 				return expect(scan, "a valid escape");

@@ -17,6 +17,25 @@ struct escape json_read_escape(const char *at, const char *end)
 	return (struct escape){ 6, 3, 0xfffd };
 }
 
+/* Skips blocks in which each quote follows a lone backslash. It reads two bytes before `at`. */
+static const char *skip_escaped_quotes(const char *at, const char *end)
+{
+	for (; end - at >= 16; at += 16) {
+		signed char bytes __attribute__((vector_size(16)));
+		__typeof__(bytes) before, earlier;
+		uint64_t may_end[2];
+
+		memcpy(&bytes, at, 16);
+		memcpy(&before, at - 1, 16);
+		memcpy(&earlier, at - 2, 16);
+		bytes = (bytes == '"') & ((before != '\\') | (earlier == '\\'));
+		memcpy(may_end, &bytes, 16);
+		if (may_end[0] | may_end[1])
+			break;
+	}
+	return at;
+}
+
 static const char *string_end(const char *at, const char *end)
 {
 	for (;;) {
@@ -27,6 +46,7 @@ static const char *string_end(const char *at, const char *end)
 			backslashes++;
 		if (backslashes % 2 == 0)
 			return at + 1;
+		at = skip_escaped_quotes(at + 1, end) - 1;
 	}
 }
 
@@ -138,12 +158,17 @@ struct json_text json_span_text(struct json_span span, struct buffer *scratch)
 	if (!memchr(at, '\\', span.length - 2))
 		return (struct json_text){ at, span.length - 2 };
 	buffer_truncate(scratch, 0);
+	/* No escape is shorter than its meaning, so this room is enough. */
 	buffer_reserve(scratch, span.length);
 	while ((backslash = memchr(at, '\\', (size_t)(end - at)))) {
 		struct escape escape = json_read_escape(backslash, end);
 
-		buffer_add(scratch, at, (size_t)(backslash - at));
-		utf8_encode(scratch, escape.value);
+		memcpy(scratch->data + scratch->length, at, (size_t)(backslash - at));
+		scratch->length += (size_t)(backslash - at);
+		if (escape.value < 0x80)
+			scratch->data[scratch->length++] = (char)escape.value;
+		else
+			utf8_encode(scratch, escape.value);
 		at = backslash + escape.width;
 	}
 	buffer_add(scratch, at, (size_t)(end - at));
