@@ -93,11 +93,6 @@ int mcp_servers_find_process(const struct mcp_server_list *list, const struct st
 	return index;
 }
 
-int mcp_servers_find_command(const struct mcp_server_list *list, const struct strlist *argv)
-{
-	return mcp_servers_find_process(list, argv, &(struct strlist){ 0 });
-}
-
 /* Many web servers take all of these spellings for the same path. */
 static char *plain_path(const char *target)
 {

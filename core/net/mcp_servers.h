@@ -49,7 +49,6 @@ SCHEMA_STRUCT(mcp_server, MCP_SERVER_FIELDS); /* Also struct mcp_server_list. */
  * These return the index of the server that fits best, or -1. A command may be in another directory
  * than the settings say. A server that can be started in several ways has an entry for each.
  */
-int mcp_servers_find_command(const struct mcp_server_list *, const struct strlist *argv);
 /* Servers that share a command are told apart by the environment of its exec. */
 int mcp_servers_find_process(const struct mcp_server_list *, const struct strlist *argv,
 			     const struct strlist *environment);

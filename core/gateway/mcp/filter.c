@@ -120,18 +120,12 @@ static void cancel(struct mcp_filter *filter, enum mcp_side from, struct json_sp
 	mcp_request_free(mcp_request_find_waiting(filter, STAGE_AWAITS_RETRY, retry));
 }
 
-static bool needs_verdict(enum mcp_side from, enum mcp_method method)
-{
-	return from == MCP_CLIENT ? method == METHOD_CALL || method == METHOD_READ
-				  : method == METHOD_SAMPLE || method == METHOD_ELICIT;
-}
-
 static int take_notification(struct mcp_channel *channel, enum mcp_side from,
 			     struct mcp_message *message, struct error *err)
 {
 	struct mcp_tools *tools = &channel->filter->tools;
 
-	if (needs_verdict(from, message->method))
+	if (mcp_needs_verdict(from, message->method))
 		return error_set(err, "is a request without an id");
 	if (from == MCP_SERVER && message->method == METHOD_TASK_STATUS)
 		return mcp_result_from_server(channel, message, err);
@@ -158,7 +152,7 @@ static int take_request(struct mcp_channel *channel, enum mcp_side from,
 		mcp_request_free(request);
 	else if ((request && !may_repeat) || mcp_listing_owns_id(channel->filter, message->id))
 		return error_set(err, "has the id of another request that is under way");
-	if (needs_verdict(from, message->method))
+	if (mcp_needs_verdict(from, message->method))
 		return from == MCP_CLIENT ? mcp_call_start(channel, message, err)
 					  : mcp_server_request_start(channel, message, err);
 	request = mcp_request_new(channel, from, message);

@@ -133,4 +133,10 @@ struct mcp_request *mcp_request_find_waiting(const struct mcp_filter *, enum mcp
  */
 char *mcp_question_body(struct json_span, json_t **loaded, struct error *);
 
+static inline bool mcp_needs_verdict(enum mcp_side from, enum mcp_method method)
+{
+	return from == MCP_CLIENT ? method == METHOD_CALL || method == METHOD_READ
+				  : method == METHOD_SAMPLE || method == METHOD_ELICIT;
+}
+
 #endif

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <endian.h>
 
-#include "core/gateway/mcp/case_fold.h"
+#include "core/util/case_fold.h"
 #include "core/util/table.h"
 #include "core/util/utf8.h"
 

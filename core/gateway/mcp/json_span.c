@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "core/gateway/mcp/case_fold.h"
+#include "core/util/case_fold.h"
 #include "core/util/utf8.h"
 
 struct escape json_read_escape(const char *at, const char *end)

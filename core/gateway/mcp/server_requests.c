@@ -5,11 +5,6 @@
 #define INPUTS_MAX 64
 #define ALLOWED_INPUTS_MAX 4096
 
-static bool needs_verdict(enum mcp_method method)
-{
-	return method == METHOD_SAMPLE || method == METHOD_ELICIT;
-}
-
 /* Returns the question's body to free, or NULL. */
 static char *read_params(struct json_span params, struct error *err)
 {
@@ -86,7 +81,7 @@ static int read_input(const struct json_cursor *input, enum mcp_method *method, 
 	if (input->in_object && (mcp_members(input->value, names, found, err) < 0 ||
 				 mcp_method_parse(found[0], method, err) < 0))
 		return -1;
-	if (!needs_verdict(*method))
+	if (!mcp_needs_verdict(MCP_SERVER, *method))
 		return 0;
 	*body = read_params(found[1], err);
 	return *body ? 0 : -1;

@@ -1,4 +1,4 @@
-#include "core/gateway/mcp/case_fold.h"
+#include "core/util/case_fold.h"
 
 #include "core/util/utf8.h"
 

@@ -1,6 +1,6 @@
 /* Unicode's simple case folding, whatever the locale. Go's encoding/json matches keys by it. */
-#ifndef CORE_GATEWAY_MCP_CASE_FOLD_H
-#define CORE_GATEWAY_MCP_CASE_FOLD_H
+#ifndef CORE_UTIL_CASE_FOLD_H
+#define CORE_UTIL_CASE_FOLD_H
 
 #include "core/util/buffer.h"
 
