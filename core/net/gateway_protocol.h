@@ -70,6 +70,7 @@ struct connection_plan {
 	bool for_logins_only; /* It is inspected only because the assistant may sign in there. */
 	bool http_only;	      /* Rules about requests apply, so other protocols are refused. */
 	bool has_mcp;	      /* An MCP server is there, so each body is checked for a message. */
+	bool is_mcp_alias;    /* The host is another name for that server, and gets no message. */
 	bool is_in_jail;      /* That server listens in the jail. */
 	enum carriage carries;
 	bool is_cleartext; /* The host gets credentials and tokens even without TLS. */

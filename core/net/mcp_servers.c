@@ -77,7 +77,7 @@ static struct fit fit_process(const struct mcp_server *server, const struct strl
 }
 
 int mcp_servers_find_process(const struct mcp_server_list *list, const struct strlist *argv,
-			     const struct strlist *environment)
+			     const struct strlist *environment, bool is_added)
 {
 	struct fit best = { 0 };
 	int index = -1;
@@ -85,7 +85,7 @@ int mcp_servers_find_process(const struct mcp_server_list *list, const struct st
 	for (size_t i = 0; i < list->count; i++) {
 		const struct fit fit = fit_process(&list->items[i], argv, environment);
 
-		if (fits_better(fit, best)) {
+		if (list->items[i].is_added == is_added && fits_better(fit, best)) {
 			best = fit;
 			index = (int)i;
 		}
@@ -112,19 +112,27 @@ static bool has_path(const struct mcp_server *server, const char *target)
 	return mcp_text_matches(pattern, path);
 }
 
+static bool is_at(const struct mcp_server *server, const char *host, int port)
+{
+	return server->kind == MCP_SERVER_HTTP && server->port == port &&
+	       (text_equal(server->host, host) ||
+		(host_is_loopback(server->host) && host_is_loopback(host)));
+}
+
 int mcp_servers_find_url(const struct mcp_server_list *list, const char *host, int port,
 			 const char *target)
 {
 	struct fit best = { 0 };
+	bool are_all_added = true;
 	int index = -1;
 
+	array_foreach(const struct mcp_server, server, list->items, list->count)
+		are_all_added &= server->is_added || !is_at(server, host, port);
 	for (size_t i = 0; i < list->count; i++) {
 		const struct mcp_server *server = &list->items[i];
 		struct fit fit = { .is_users = server->origin == MCP_FROM_USER };
 
-		if (server->kind != MCP_SERVER_HTTP || server->port != port ||
-		    !(text_equal(server->host, host) ||
-		      (host_is_loopback(server->host) && host_is_loopback(host))) ||
+		if (!is_at(server, host, port) || server->is_added != are_all_added ||
 		    (target && !has_path(server, target)))
 			continue;
 		fit.length = strlen(server->path) + 1;

@@ -34,6 +34,7 @@ extern const char *const mcp_server_origin_names[];
 	F(TEXT, identity)		/* A SHA-256 of its command or URL, without secrets. */ \
 	F(TEXT, file)			/* The file, option or variable that defines it. */ \
 	F(ENUM(mcp_server_origin, mcp_server_origin_names), origin) \
+	F(FLAG, is_added)		/* Only the jail's files or commands have it. */ \
 	F(ENUM(mcp_server_kind, mcp_server_kind_names), kind) \
 	F(TEXTS, words)			/* For stdio: the command and its arguments. */ \
 	F(TEXTS, variables)		/* For stdio: each NAME=VALUE that the settings give it. */ \
@@ -49,10 +50,13 @@ SCHEMA_STRUCT(mcp_server, MCP_SERVER_FIELDS); /* Also struct mcp_server_list. */
  * These return the index of the server that fits best, or -1. A command may be in another directory
  * than the settings say. A server that can be started in several ways has an entry for each.
  */
-/* Servers that share a command are told apart by the environment of its exec. */
+/* Searches the servers with that `is_added`. The environment tells those of one command apart. */
 int mcp_servers_find_process(const struct mcp_server_list *, const struct strlist *argv,
-			     const struct strlist *environment);
-/* `target` is a request's path, with or without a query. NULL finds any server at that port. */
+			     const struct strlist *environment, bool is_added);
+/*
+ * `target` is a request's path, with or without a query. NULL finds any server at that port. An
+ * added server counts only at a port that has no other kind.
+ */
 int mcp_servers_find_url(const struct mcp_server_list *, const char *host, int port,
 			 const char *target);
 

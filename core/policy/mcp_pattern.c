@@ -3,35 +3,48 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "core/policy/glob.h"
+#include "core/util/case_fold.h"
 #include "core/util/encoding.h"
 #include "core/util/path.h"
 
 #define IDENTITY_MARK " #"
 #define IDENTITY_LENGTH 16
+#define ANSWERED_MARK ":"
+#define ANSWERED_LENGTH 16
 #define MAX_CALLS_DIGITS 9
+
+/* Returns where the mark and that many hex digits start, if they come before `end`. Else `end`. */
+static const char *find_mark(const char *text, const char *end, const char *mark, size_t digits)
+{
+	const size_t size = strlen(mark) + digits;
+
+	return (size_t)(end - text) > size && text_starts(end - size, mark) &&
+			       strspn(end - digits, "0123456789abcdef") == digits
+		       ? end - size
+		       : end;
+}
 
 /* Returns where the identity's mark starts, or else the end of the text. */
 static const char *find_identity(const char *text)
 {
-	const size_t length = strlen(text), size = strlen(IDENTITY_MARK) + IDENTITY_LENGTH;
-	const char *mark = length > size ? text + length - size : NULL;
+	const char *end = text + strlen(text);
+	const char *answered = find_mark(text, end, ANSWERED_MARK, ANSWERED_LENGTH);
+	const char *mark = find_mark(text, answered, IDENTITY_MARK, IDENTITY_LENGTH);
 	size_t escapes = 0;
 
-	if (!mark || !text_starts(mark, IDENTITY_MARK) ||
-	    strspn(mark + strlen(IDENTITY_MARK), "0123456789abcdef") != IDENTITY_LENGTH)
-		return text + length;
+	if (mark == answered)
+		return end;
 	while (mark - escapes > text && *(mark - escapes - 1) == '\\')
 		escapes++;
-	return escapes % 2 ? text + length : mark;
+	return escapes % 2 ? end : mark;
 }
 
 int mcp_pattern_parse(struct mcp_pattern **out, const char *text, struct error *err)
 {
 	struct mcp_pattern *pattern = *out = xcalloc(1, sizeof(*pattern));
-	const char *end = find_identity(text), *start = text, *slash;
+	const char *end = find_identity(text), *start = text, *slash, *answered;
 	scoped_free char *word = xstrndup(text, strcspn(text, " "));
 	const int operation = text_index(mcp_operation_names, word);
 
@@ -43,7 +56,9 @@ int mcp_pattern_parse(struct mcp_pattern **out, const char *text, struct error *
 	slash = memchr(start, '/', (size_t)(end - start));
 	pattern->server = xstrndup(start, (size_t)((slash ?: end) - start));
 	pattern->subject = slash ? xstrndup(slash + 1, (size_t)(end - slash - 1)) : NULL;
-	pattern->identity = *end ? xstrdup(end + strlen(IDENTITY_MARK)) : NULL;
+	pattern->identity = *end ? xstrndup(end + strlen(IDENTITY_MARK), IDENTITY_LENGTH) : NULL;
+	answered = strstr(end, ANSWERED_MARK);
+	pattern->answered = answered ? xstrdup(answered + strlen(ANSWERED_MARK)) : NULL;
 	if (*pattern->server &&
 	    (pattern->operation <= MCP_READ ? slash && slash + 1 < end : !slash))
 		return 0;
@@ -113,6 +128,7 @@ void mcp_pattern_free(struct mcp_pattern *pattern)
 	free(pattern->server);
 	free(pattern->subject);
 	free(pattern->identity);
+	free(pattern->answered);
 	json_decref(pattern->arguments);
 	free(pattern);
 }
@@ -171,11 +187,20 @@ static bool matches_as_path(const char *glob, const char *text)
 	       ((scheme || path_has_component(path, "..")) && matches_any_case(glob, plain));
 }
 
+/* A server that decodes nothing takes a scheme, an escape or a line end for part of a name. */
+static bool matches_as_raw_path(const char *glob, const char *text)
+{
+	scoped_free char *plain = path_normalise(text);
+
+	return matches_any_case(glob, plain + (*text != '/')) ||
+	       (path_has_component(text, "..") && matches_any_case(glob, plain));
+}
+
 static bool may_match(const char *glob, const char *text, size_t length)
 {
 	scoped_buffer line = { 0 };
 
-	if (matches_any_case(glob, text))
+	if (matches_any_case(glob, text) || (strchr(text, '/') && matches_as_raw_path(glob, text)))
 		return true;
 	/* strcspn also stops at a NUL inside the text. */
 	for (const char *at = text, *end; at < text + length; at = end + 1) {
@@ -273,6 +298,19 @@ static bool value_matches(const char *glob, const json_t *value, bool restricts)
 	return false;
 }
 
+/* If the name's first parts are the key in any case, returns the rest, from its dot. Else NULL. */
+static const char *skip_key(const char *name, const char *key)
+{
+	scoped_buffer folded_name = { 0 }, folded_key = { 0 };
+	const char *end = strchrnul(name, '.');
+
+	for (const char *dot = key; *end && (dot = strchr(dot, '.')); dot++)
+		end = strchrnul(end + 1, '.');
+	case_fold(&folded_name, name, (size_t)(end - name));
+	case_fold(&folded_key, key, strlen(key));
+	return text_equal(buffer_text(&folded_name), buffer_text(&folded_key)) ? end : NULL;
+}
+
 /*
  * Follows a name such as "edits.path" through objects and arrays. Some servers ignore the case of a
  * key, so every spelling of it counts.
@@ -288,15 +326,15 @@ static bool argument_matches(const char *name, const char *glob, const json_t *v
 		if (argument_matches(name, glob, json_array_get(value, i), restricts) == restricts)
 			return restricts;
 	json_object_foreach((json_t *)value, key, member) {
-		const size_t length = strlen(key);
+		const char *rest = skip_key(name, key);
 
-		if (strncasecmp(name, key, length) != 0 || (name[length] && name[length] != '.'))
+		if (!rest)
 			continue;
-		if ((name[length] ? argument_matches(name + length + 1, glob, member, restricts)
-				  : value_matches(glob, member, restricts)) == restricts)
+		if ((*rest ? argument_matches(rest + 1, glob, member, restricts)
+			   : value_matches(glob, member, restricts)) == restricts)
 			return restricts;
 		/* A key with a dot in it must not stand in for a nested argument's absence. */
-		is_present |= strncmp(name, key, length) == 0 && !strchr(key, '.');
+		is_present |= text_starts(name, key) && !strchr(key, '.');
 	}
 	return !restricts && is_present;
 }
@@ -304,6 +342,14 @@ static bool argument_matches(const char *name, const char *glob, const json_t *v
 static bool name_matches(const char *glob, const char *name, bool restricts)
 {
 	return restricts ? matches_any_case(glob, name) : glob_matches(glob, name);
+}
+
+/* Whoever takes the name "db" a second time is "db@SUFFIX", and gains nothing by that. */
+static bool server_matches(const char *glob, const char *name, bool restricts)
+{
+	scoped_free char *plain = xstrndup(name, strcspn(name, "@"));
+
+	return name_matches(glob, name, restricts) || (restricts && matches_any_case(glob, plain));
 }
 
 bool mcp_pattern_matches(const struct mcp_pattern *pattern, const struct mcp_action *action,
@@ -314,7 +360,7 @@ bool mcp_pattern_matches(const struct mcp_pattern *pattern, const struct mcp_act
 	json_t *glob;
 
 	if (pattern->operation != action->operation ||
-	    !name_matches(pattern->server, action->server, restricts) ||
+	    !server_matches(pattern->server, action->server, restricts) ||
 	    (pattern->identity && !text_starts(action->identity ?: "", pattern->identity)))
 		return false;
 	if (action->operation == MCP_CALL &&
@@ -344,8 +390,9 @@ void mcp_pattern_add(struct buffer *out, const struct mcp_action *action, bool w
 					      : field_text(action->arguments, "uri"));
 }
 
-char *mcp_pattern_bind(const char *pattern, const struct mcp_action *action)
+char *mcp_pattern_bind(const char *pattern, const struct mcp_action *action, const char *answered)
 {
-	return xasprintf("%.*s" IDENTITY_MARK "%.*s", (int)(find_identity(pattern) - pattern),
-			 pattern, IDENTITY_LENGTH, action->identity);
+	return xasprintf("%.*s" IDENTITY_MARK "%.*s%s%.*s", (int)(find_identity(pattern) - pattern),
+			 pattern, IDENTITY_LENGTH, action->identity, answered ? ANSWERED_MARK : "",
+			 ANSWERED_LENGTH, answered ?: "");
 }

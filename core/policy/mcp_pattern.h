@@ -1,7 +1,7 @@
 /*
  * The pattern of an MCP rule: "SERVER/TOOL", "read SERVER/URI", "sampling SERVER" or "input
  * SERVER", with conditions on the arguments. A saved answer ends with " #" and the start of the
- * server's identity.
+ * server's identity. If a rule asked, ":" and the start of that rule's key follow.
  *
  * Servers read a value in different ways. So a pattern that `restricts` matches if any reading of
  * any part of a value does, and one that allows only if all of the value plainly does.
@@ -16,7 +16,8 @@ struct mcp_pattern {
 	enum mcp_operation operation;
 	char *server, *subject; /* Globs. The subject is a tool or a URI, or NULL. */
 	char *identity;		/* Or NULL. */
-	json_t *arguments;	/* An object of globs, or NULL. */
+	char *answered;	   /* The start of the key of the ask rule that it overrides, or NULL. */
+	json_t *arguments; /* An object of globs, or NULL. */
 	bool has_quota;
 	uint64_t max_calls;
 };
@@ -36,7 +37,7 @@ bool mcp_pattern_matches(const struct mcp_pattern *, const struct mcp_action *, 
 
 /* Appends the pattern for the action's tool or resource, or else for all those of its server. */
 void mcp_pattern_add(struct buffer *, const struct mcp_action *, bool whole_server);
-/* Returns a copy of the pattern that matches only a server with the action's identity. */
-char *mcp_pattern_bind(const char *pattern, const struct mcp_action *);
+/* Returns a copy for only the action's server. `answered` is the key of an ask rule, or NULL. */
+char *mcp_pattern_bind(const char *pattern, const struct mcp_action *, const char *answered);
 
 #endif

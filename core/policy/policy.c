@@ -155,8 +155,82 @@ static struct decision by_default(const struct policy_query *query, bool with_un
 	return (struct decision){ .by = BY_BUILTIN, .why = "no profile sets a default" };
 }
 
+struct digest policy_mcp_rule_key(const struct rule *rule)
+{
+	scoped_free char *arguments = json_dumps(rule->mcp->arguments, JSON_SORT_KEYS);
+	struct hasher *hasher = hasher_new();
+
+	hasher_add_text(hasher, rule->pattern);
+	hasher_add_text(hasher, arguments);
+	return hasher_finish(hasher);
+}
+
+const struct rule *policy_mcp_rule_of(const struct policy *policy, const struct decision *decision)
+{
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct section *section = &layer->sections[ACTION_MCP];
+
+		array_foreach(const struct rule, rule, section->rules, section->count)
+			if (rule->pattern == decision->rule)
+				return rule;
+	}
+	return NULL;
+}
+
+/* Finds a remembered MCP allowance that was given when `asker` asked. */
+static const struct rule *find_answer(const struct policy_query *query, const struct rule *asker)
+{
+	const struct profile *top = &query->policy->layers[query->policy->count - 1];
+	const struct section *section = &top->sections[ACTION_MCP];
+	const struct digest key = policy_mcp_rule_key(asker);
+
+	array_foreach(const struct rule, rule, section->rules, section->count)
+		if (top->remembered && rule->mcp->answered &&
+		    text_starts(key.hex, rule->mcp->answered) && rule_matches(rule, query->action))
+			return rule;
+	return NULL;
+}
+
+/*
+ * An answer covers a whole tool, but a rule can ask about some of its arguments. So an allowance
+ * overrides only the rule that asked, and a default that asks.
+ */
+static struct decision by_mcp_layers(const struct policy_query *query, bool with_untrusted)
+{
+	const struct rule *answer = NULL;
+	struct decision fallback;
+
+	for (size_t i = query->policy->count; i--;) {
+		const struct profile *layer = &query->policy->layers[i];
+		const struct section *section = &layer->sections[ACTION_MCP];
+		const struct rule *allowance;
+
+		if (layer->remembered || (layer->untrusted && !with_untrusted))
+			continue;
+		array_foreach(const struct rule, rule, section->rules, section->count) {
+			if (rule->verdict != VERDICT_ASK || !rule_matches(rule, query->action))
+				continue;
+			answer = find_answer(query, rule);
+			if (!answer)
+				return by_rule(rule);
+		}
+		allowance = match(layer, VERDICT_ALLOW, query);
+		if (allowance)
+			return by_rule(answer ?: allowance);
+	}
+	fallback = by_default(query, with_untrusted);
+	if (!answer && fallback.verdict == VERDICT_ASK) {
+		const struct profile *top = &query->policy->layers[query->policy->count - 1];
+
+		answer = top->remembered ? match(top, VERDICT_ALLOW, query) : NULL;
+	}
+	return answer ? by_rule(answer) : fallback;
+}
+
 static struct decision by_layers(const struct policy_query *query, bool with_untrusted)
 {
+	if (query->action->type == ACTION_MCP)
+		return by_mcp_layers(query, with_untrusted);
 	for (size_t i = query->policy->count; i--;) {
 		const struct profile *layer = &query->policy->layers[i];
 		const struct rule *rule;

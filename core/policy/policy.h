@@ -18,6 +18,10 @@ struct decision policy_decide(const struct policy *, const struct action *);
 /* Whether a rule would match the action, in a profile or as a remembered answer. */
 bool policy_rule_matches(const struct policy *, struct rule *, bool is_remembered,
 			 const struct action *);
+/* Identifies an MCP rule. It has no line number or limit, so it outlasts an edit of the profile. */
+struct digest policy_mcp_rule_key(const struct rule *);
+/* The MCP rule that made a decision, or NULL. */
+const struct rule *policy_mcp_rule_of(const struct policy *, const struct decision *);
 
 /* Finds the address to dial for a host. Returns whether `network.hosts` redirected it. */
 bool policy_route(const struct policy *, const char *host, int port, struct endpoint *out);

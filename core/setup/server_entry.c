@@ -153,9 +153,9 @@ static struct digest identity_of(const struct server_entry *self, const struct s
 
 static bool covers(const struct mcp_server *known, const struct mcp_server *server)
 {
-	if (!text_equal(known->key, server->key) || known->words.count != server->words.count ||
-	    !text_equal(known->host, server->host) || known->port != server->port ||
-	    !mcp_text_matches(known->path, server->path))
+	if ((known->is_added && !server->is_added) || !text_equal(known->key, server->key) ||
+	    known->words.count != server->words.count || !text_equal(known->host, server->host) ||
+	    known->port != server->port || !mcp_text_matches(known->path, server->path))
 		return false;
 	for (size_t i = 0; i < known->words.count; i++)
 		if (!mcp_text_matches(known->words.items[i], server->words.items[i]))
@@ -256,6 +256,7 @@ void server_entry_add(const struct server_entry *self, struct mcp_server_list *l
 				     .identity = identity.hex,
 				     .file = self->file,
 				     .origin = self->origin,
+				     .is_added = self->is_added,
 				     .host = "",
 				     .path = "" };
 

@@ -11,6 +11,7 @@ struct server_entry {
 	const struct helper_populate *jail;
 	const char *file, *key;
 	enum mcp_server_origin origin;
+	bool is_added;
 	json_t *value;
 };
 

@@ -23,16 +23,16 @@ static bool is_in_jail(const struct place *place)
 }
 
 /* Codex merges its layers field by field, so an entry may only complete an earlier one. */
-static void add_layered(struct server_search *self, struct server_entry entry)
+static void add_layered(struct server_search *self, json_t *layered, struct server_entry entry)
 {
-	json_t *merged = json_object_get(self->layered, entry.key), *own = entry.value;
+	json_t *merged = json_object_get(layered, entry.key), *own = entry.value;
 
 	if (merged) {
 		json_object_update(merged, own);
 		entry.value = merged;
 		server_entry_add(&entry, &self->list, self->notices);
-	} else if (json_object_size(self->layered) < MCP_SERVERS_MAX) {
-		json_object_set_new_nocheck(self->layered, entry.key, json_copy(own));
+	} else if (json_object_size(layered) < MCP_SERVERS_MAX) {
+		json_object_set_new_nocheck(layered, entry.key, json_copy(own));
 	}
 }
 
@@ -69,8 +69,15 @@ static void add_servers(const struct place *place, struct config_file *file)
 		entry.value = setting->value;
 		if (!json_is_object(entry.value))
 			continue;
-		if (file->format == FORMAT_TOML)
-			add_layered(self, entry);
+		entry.is_added = is_in_jail(place);
+		if (file->format == FORMAT_TOML) {
+			struct server_entry mixed = entry;
+
+			if (!entry.is_added)
+				add_layered(self, self->host_layered, entry);
+			mixed.is_added = true;
+			add_layered(self, self->layered, mixed);
+		}
 		server_entry_add(&entry, &self->list, self->notices);
 	}
 }
@@ -130,6 +137,7 @@ static bool read_file(const struct place *place, const char *path)
 	struct config_file file = { (char *)path, .format = text_ends(path, ".toml")
 								    ? FORMAT_TOML
 								    : FORMAT_JSONC };
+	const char *side = is_in_jail(place) ? "jail" : "host";
 	struct stat status;
 	struct error err;
 	json_t *known;
@@ -139,10 +147,10 @@ static bool read_file(const struct place *place, const char *path)
 	if (json_object_size(self->stamps) >= VISITS_MAX)
 		json_object_clear(self->stamps);
 	known = field_child(self->stamps, path, json_object);
-	if (is_in_jail(place) && stamp != FILE_STAMP_TOO_NEW &&
-	    json_integer_value(json_object_get(known, "stamp")) == stamp)
+	if (!place->is_users && stamp != FILE_STAMP_TOO_NEW &&
+	    json_integer_value(json_object_get(known, side)) == stamp)
 		return true;
-	json_object_set_new(known, "stamp", json_integer(is_in_jail(place) ? stamp : 0));
+	json_object_set_new(known, side, json_integer(place->is_users ? 0 : stamp));
 	file.root = parse_file(place, &file, fd, &err);
 	if (file.root) {
 		add_servers(place, &file);
@@ -193,7 +201,7 @@ static bool read_pattern(struct place *place, const char *directory, const char 
 	path = *fixed ? path_join(directory, fixed) : xstrdup(directory);
 	if (is_in_jail(place))
 		file_stamps_add(&self->watched, self->root, path);
-	else if (path_beneath(path, self->config->workspace))
+	else if (place->is_users && path_beneath(path, self->config->workspace))
 		return false;
 	place->visits = 0;
 	return read_matches(place, directory, pattern);
@@ -212,10 +220,12 @@ static void read_absolute(struct place *place)
 			is_in_jail(place) ? self->jail->environment.items : environ, first + 1);
 	if (!top || (*name == '/' && is_in_jail(place)))
 		return;
-	if (*top == '/')
+	if (*top == '/') {
 		read_pattern(place, top, rest + strspn(rest, "/"));
-	else if (!*rest && top[strspn(top, " \t\r\n")] == '{')
+	} else if (!*rest && top[strspn(top, " \t\r\n")] == '{') {
+		place->root = self->host; /* The jail's first environment is the user's choice. */
 		read_text(place, first + 1, top);
+	}
 }
 
 static bool is_relative(const char *name)
@@ -230,16 +240,20 @@ static void list_places(const struct server_search *self, struct strlist *out)
 		strlist_add_once(out, entry->name);
 }
 
+/* The workspace's own files come first, and count even if the jail has changed or removed them. */
 static bool read_project(struct server_search *self, const struct strlist *names,
 			 const char *directory)
 {
+	const int roots[] = { self->host, self->root };
 	bool is_found = false;
 
-	for (size_t i = 0; i < names->count; i++)
-		if (is_relative(names->items[i]))
-			is_found |= read_pattern(
-				&(struct place){ self, names->items[i], .root = self->root },
-				directory, names->items[i]);
+	for (size_t side = !path_beneath(directory, self->config->workspace);
+	     side < ARRAY_SIZE(roots); side++)
+		for (size_t i = 0; i < names->count; i++)
+			if (is_relative(names->items[i]))
+				is_found |= read_pattern(&(struct place){ self, names->items[i],
+									  .root = roots[side] },
+							 directory, names->items[i]);
 	return is_found;
 }
 
@@ -308,29 +322,31 @@ static void read_jail(struct server_search *self, const struct strlist *names)
 }
 
 static void read_command(struct server_search *self, const struct strlist *names,
-			 const struct strlist *argv, const char *cwd, bool is_users)
+			 const struct strlist *argv, const char *cwd, int root, bool is_users)
 {
 	for (size_t i = 0; argv->count && i < names->count; i++)
 		if (helper_is_option_of(names->items[i], *argv->items))
-			read_options(&(struct place){ self, names->items[i], self->root,
+			read_options(&(struct place){ self, names->items[i], root,
 						      .is_users = is_users },
 				     argv, cwd);
 }
 
 void server_search_start(struct server_search *self, const struct strlist *argv)
 {
-	scoped_fd int host = open("/", O_PATH | O_CLOEXEC);
 	scoped_strlist names = { 0 };
 
+	self->host = open("/", O_PATH | O_CLOEXEC);
+	self->host_layered = json_object();
 	self->stamps = json_object();
 	self->layered = json_object();
 	list_places(self, &names);
 	for (size_t i = 0; i < names.count; i++)
 		if (is_one_of(*names.items[i], "~$/"))
-			read_absolute(
-				&(struct place){ self, names.items[i], host, .is_users = true });
-	read_command(self, &names, argv, self->config->cwd, true);
+			read_absolute(&(struct place){ self, names.items[i], self->host,
+						       .is_users = true });
+	read_command(self, &names, argv, self->config->cwd, self->host, true);
 	add_directory(self, &names, self->config->cwd, true);
+	read_command(self, &names, argv, self->config->cwd, self->root, true);
 	read_jail(self, &names);
 }
 
@@ -350,6 +366,8 @@ bool server_search_finds_tls(struct config *config, const struct strlist *argv)
 	strlist_free(&search.directories);
 	json_decref(search.stamps);
 	json_decref(search.layered);
+	json_decref(search.host_layered);
+	close(search.host);
 	return is_found;
 }
 
@@ -362,7 +380,7 @@ void server_search_update(struct server_search *self, const struct strlist *argv
 		add_directory(self, &names, cwd, false);
 	read_jail(self, &names);
 	if (*cwd == '/')
-		read_command(self, &names, argv, cwd, false);
+		read_command(self, &names, argv, cwd, self->root, false);
 }
 
 void server_search_report(struct server_search *self, struct helper_message *reply)

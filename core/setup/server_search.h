@@ -1,7 +1,7 @@
 /*
  * Finds the MCP servers in the places that `assistant.server_files` lists, whichever program the
- * session runs. The user's files on the host are read first, so that their servers keep their
- * names. The jail's files are hostile, and are read again whenever they change.
+ * session runs. The user's and the workspace's files on the host are read first, so that their
+ * servers keep their names. The jail's files are hostile, and are read again whenever they change.
  */
 #ifndef CORE_SETUP_SERVER_SEARCH_H
 #define CORE_SETUP_SERVER_SEARCH_H
@@ -14,12 +14,14 @@ struct server_search {
 	const struct helper_populate *jail;
 	struct strlist *notices;
 	int root; /* The jail's. */
+	int host; /* The host's root. */
 	struct mcp_server_list list;
 	size_t reported;		/* The supervisor has this many of the list. */
 	struct file_stamp_list watched; /* A change to one of these calls for an update. */
 	struct strlist directories;	/* Those in the jail that have a project's settings. */
 	json_t *stamps;			/* Of the files that have been read, by path. */
 	json_t *layered;		/* The latest entry in TOML for each key. */
+	json_t *host_layered;		/* The same, without what the jail's files say. */
 };
 
 /* `argv` is the user's command line. */

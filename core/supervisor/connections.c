@@ -344,6 +344,11 @@ static void compare_with_mcp_servers(struct pending_connection *connection)
 
 	if (connection->plan.proxy || connection->plan.is_in_jail)
 		return;
+	if (mcp_hosts_may_be_alias(self->spec.mcp_servers, &connection->plan.allowed))
+		for (size_t i = 0; i < dial->count; i++)
+			connection->plan.is_mcp_alias |= mcp_addresses_have_own(
+				&self->mcp_addresses, self->spec.mcp_servers, self->spec.policy,
+				&dial->addresses[i], dial->to.port);
 	if (mcp_hosts_have(self->spec.mcp_servers, &connection->plan.allowed))
 		mcp_addresses_add(&self->mcp_addresses, &dial->to, dial->addresses, dial->count);
 	else if (!net->is_own_host && !logins_have_host(self->spec.logins, net->host, net->port) &&
@@ -564,7 +569,9 @@ static void on_decision(void *context, const struct decision *decision)
 						  .socket = -1 };
 		connection->is_explicit = true;
 		on_resolved(connection);
-	} else if (address_parse(&literal, action->net.host)) {
+	} else if (address_parse(&literal, action->net.host) ||
+		   mcp_hosts_may_be_alias(connection->owner->spec.mcp_servers,
+					  &connection->plan.allowed)) {
 		resolve_mcp_servers(connection);
 	} else {
 		dial_server(connection);

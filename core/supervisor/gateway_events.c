@@ -256,7 +256,9 @@ static int route_request(struct gateway_events *self, struct open_connection *co
 	int broker = -1;
 
 	connection->allowed_at = clock_now();
-	if (connection->route.plan.has_mcp)
+	if (connection->route.plan.is_mcp_alias)
+		order->mcp = (struct mcp_route){ .is_given = true };
+	else if (connection->route.plan.has_mcp)
 		order->mcp = mcp_hosts_route(workspace_helper_mcp_servers(self->spec.helper),
 					     &connection->route.plan.allowed, action->net.path);
 	self->assistant_trusts_ca |=

@@ -14,6 +14,15 @@ bool mcp_hosts_have(const struct mcp_server_list *servers, const struct endpoint
 	       mcp_servers_find_url(servers, at->host, at->port, NULL) >= 0;
 }
 
+bool mcp_hosts_may_be_alias(const struct mcp_server_list *servers, const struct endpoint *at)
+{
+	const int index = mcp_servers_find_url(servers, at->host, at->port, NULL);
+	struct in6_addr literal;
+
+	return index >= 0 && servers->items[index].is_added &&
+	       (servers->items[index].is_cleartext || address_parse(&literal, at->host));
+}
+
 static void set_server(struct mcp_route *route, const struct mcp_server *server)
 {
 	snprintf(route->server, sizeof(route->server), "%s", server->name);
@@ -38,19 +47,18 @@ static bool route_to_connector(struct mcp_route *route, const char *path)
 static const struct mcp_server *find_only(const struct mcp_server_list *servers,
 					  const struct endpoint *at)
 {
-	const struct mcp_server *only = NULL;
+	const int index = mcp_servers_find_url(servers, at->host, at->port, NULL);
+	const struct mcp_server *only = index < 0 ? NULL : &servers->items[index];
 
-	array_foreach(struct mcp_server, server, servers->items, servers->count) {
-		const struct mcp_server_list one = { server, 1 };
+	for (size_t i = 0; only && i < servers->count; i++) {
+		const struct mcp_server_list one = { &servers->items[i], 1 };
 
-		if (mcp_servers_find_url(&one, at->host, at->port, NULL) < 0)
-			continue;
-		if (only && !text_equal(only->path, server->path))
+		if (one.items->is_added == only->is_added &&
+		    !text_equal(one.items->path, only->path) &&
+		    mcp_servers_find_url(&one, at->host, at->port, NULL) >= 0)
 			return NULL;
-		only = server;
 	}
-	return only ? &servers->items[mcp_servers_find_url(servers, at->host, at->port, NULL)]
-		    : NULL;
+	return only;
 }
 
 /*
@@ -65,6 +73,9 @@ struct mcp_route mcp_hosts_route(const struct mcp_server_list *servers, const st
 	const struct mcp_server *only = find_only(servers, at);
 	struct mcp_route route = { .is_given = true, .is_endpoint = index >= 0 };
 
+	/* The connectors count as the user's servers. */
+	if (index >= 0 && servers->items[index].is_added && text_equal(at->host, CONNECTORS_HOST))
+		index = -1;
 	if (index >= 0 && (text_equal(path, servers->items[index].path) ||
 			   !(strpbrk(path, "%;\\#") || strstr(path, "/.") || strstr(path, "//"))))
 		set_server(&route, &servers->items[index]);
@@ -91,8 +102,10 @@ void mcp_addresses_add(struct mcp_addresses *self, const struct endpoint *name,
 	table_put(&self->names, text, NULL);
 	for (size_t i = 0; i < count; i++) {
 		scoped_free char *key = address_key(&addresses[i], name->port);
+		scoped_free char *pair = xasprintf("%s %s", text, key);
 
 		table_put(&self->addresses, key, NULL);
+		table_put(&self->pairs, pair, NULL);
 	}
 }
 
@@ -108,6 +121,26 @@ bool mcp_addresses_have(const struct mcp_addresses *self, const struct in6_addr 
 	return false;
 }
 
+bool mcp_addresses_have_own(const struct mcp_addresses *self, const struct mcp_server_list *servers,
+			    const struct policy *policy, const struct in6_addr *address, int port)
+{
+	scoped_free char *key = address_key(address, port);
+
+	array_foreach(const struct mcp_server, server, servers->items, servers->count) {
+		scoped_free char *text = NULL, *pair = NULL;
+		struct endpoint name;
+
+		if (server->kind != MCP_SERVER_HTTP || server->is_added)
+			continue;
+		policy_route(policy, server->host, server->port, &name);
+		text = endpoint_text(&name);
+		pair = xasprintf("%s %s", text, key);
+		if (table_has(&self->pairs, pair))
+			return true;
+	}
+	return false;
+}
+
 /* The jail can write settings, and a lookup of a name of its choice would carry data out. */
 static bool may_look_up(const struct policy *policy, const struct mcp_server *server)
 {
@@ -115,7 +148,7 @@ static bool may_look_up(const struct policy *policy, const struct mcp_server *se
 					.net.host = server->host,
 					.net.port = server->port };
 
-	return server->origin == MCP_FROM_USER ||
+	return (server->origin == MCP_FROM_USER && !server->is_added) ||
 	       policy_decide(policy, &connect).verdict == VERDICT_ALLOW;
 }
 

@@ -47,22 +47,22 @@ struct mcp_launches *mcp_launches_new(struct event_base *loop, const struct gate
  * none: a bare `node` must not stand for every script.
  */
 static int find_words(const struct mcp_server_list *servers, struct strlist words,
-		      const struct strlist *environment)
+		      const struct strlist *environment, bool is_added)
 {
 	static const char *const queries[] = { "-h", "--help", "--version", NULL };
-	int index = mcp_servers_find_process(servers, &words, environment);
+	int index = mcp_servers_find_process(servers, &words, environment, is_added);
 
 	if (index >= 0 || text_index(queries, words.items[words.count - 1]) >= 0)
 		return index;
 	for (words.count = MIN(words.count - 1, PREFIX_WORDS_MAX); index < 0 && words.count > 1;
 	     words.count--)
-		index = mcp_servers_find_process(servers, &words, environment);
+		index = mcp_servers_find_process(servers, &words, environment, is_added);
 	return index;
 }
 
 /* The program is tried as it names itself, as it was called, and with its symlinks resolved. */
-static int find_server(const struct mcp_server_list *servers, const struct action *action,
-		       const struct strlist *environment)
+static int find_program(const struct mcp_server_list *servers, const struct action *action,
+			const struct strlist *environment, bool is_added)
 {
 	const struct strlist *argv = &action->exec.argv;
 	scoped_free char **words = NULL;
@@ -70,14 +70,24 @@ static int find_server(const struct mcp_server_list *servers, const struct actio
 
 	if (!servers->count || !argv->count)
 		return -1;
-	index = find_words(servers, *argv, environment);
+	index = find_words(servers, *argv, environment, is_added);
 	words = xcalloc(argv->count, sizeof(*words));
 	memcpy(words, argv->items, argv->count * sizeof(*words));
 	for (int is_real = 0; index < 0 && is_real < 2; is_real++) {
 		words[0] = (char *)(is_real ? action->exec.real_path : action->exec.path);
-		index = find_words(servers, (struct strlist){ words, argv->count }, environment);
+		index = find_words(servers, (struct strlist){ words, argv->count }, environment,
+				   is_added);
 	}
 	return index;
+}
+
+/* An entry that the jail added gets only the commands that fit no other in any way. */
+static int find_server(const struct mcp_server_list *servers, const struct action *action,
+		       const struct strlist *environment)
+{
+	const int index = find_program(servers, action, environment, false);
+
+	return index >= 0 ? index : find_program(servers, action, environment, true);
 }
 
 int mcp_launches_prepare(struct mcp_launches *self, struct trap *trap, struct mcp_launch **out,

@@ -2,17 +2,6 @@
 
 #define QUOTAS_LOG "mcp-calls.jsonl"
 
-/* The key has no line number or limit, so an edit of the profile does not reset the count. */
-static struct digest key_of(const struct rule *rule)
-{
-	scoped_free char *arguments = json_dumps(rule->mcp->arguments, JSON_SORT_KEYS);
-	struct hasher *hasher = hasher_new();
-
-	hasher_add_text(hasher, rule->pattern);
-	hasher_add_text(hasher, arguments);
-	return hasher_finish(hasher);
-}
-
 static bool counts_for(const struct rule *rule, const struct mcp_action *call)
 {
 	return rule->mcp->has_quota && mcp_pattern_matches(rule->mcp, call, true);
@@ -46,7 +35,7 @@ const struct rule *mcp_quotas_find_spent(const struct mcp_quotas *quotas,
 
 			if (!counts_for(rule, call))
 				continue;
-			key = key_of(rule);
+			key = policy_mcp_rule_key(rule);
 			if ((uintptr_t)table_get(&quotas->counts, key.hex) >= rule->mcp->max_calls)
 				return rule;
 		}
@@ -59,7 +48,11 @@ int mcp_quotas_count(struct mcp_quotas *quotas, const struct policy *policy,
 {
 	scoped_strlist keys = { 0 };
 	scoped_json *line = json_object();
+	const struct rule *spent = mcp_quotas_find_spent(quotas, policy, call);
 
+	if (spent)
+		return error_set(err, "this session has used up its max_calls for '%s' (%s)",
+				 spent->pattern, spent->origin);
 	array_foreach(const struct profile, layer, policy->layers, policy->count) {
 		const struct section *section = &layer->sections[ACTION_MCP];
 
@@ -68,7 +61,7 @@ int mcp_quotas_count(struct mcp_quotas *quotas, const struct policy *policy,
 
 			if (!counts_for(rule, call))
 				continue;
-			key = key_of(rule);
+			key = policy_mcp_rule_key(rule);
 			strlist_add_once(&keys, key.hex);
 		}
 	}

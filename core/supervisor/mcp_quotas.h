@@ -17,6 +17,7 @@ int mcp_quotas_open(struct mcp_quotas *, int session_dir, struct error *);
 /* Returns a rule that matches the call and has no calls left, or NULL. */
 const struct rule *mcp_quotas_find_spent(const struct mcp_quotas *, const struct policy *,
 					 const struct mcp_action *);
+/* Fails if a quota has been used up, which can happen while the call waits for an answer. */
 int mcp_quotas_count(struct mcp_quotas *, const struct policy *, const struct mcp_action *,
 		     struct error *);
 

@@ -301,14 +301,22 @@ static char *chosen_pattern(const struct verdicts *verdicts, const struct action
 	return buffer_take(&pattern);
 }
 
-/* Another server that takes the name must not inherit an allowance. A denial stays with the name.
- */
-static void bind_to_server(struct strlist *patterns, const struct mcp_action *call)
+/* An allowance is for one server, and the rule that asked. A denial stays with the name. */
+static void bind_allowance(const struct verdicts *verdicts, struct strlist *patterns,
+			   const struct action *action)
 {
+	const struct decision decision = consult_policy(verdicts, action);
+	const struct rule *rule = policy_mcp_rule_of(verdicts->policy, &decision);
+	const bool has_asked = rule && rule->verdict == VERDICT_ASK;
+	struct digest key = { 0 };
+
+	if (has_asked)
+		key = policy_mcp_rule_key(rule);
 	for (size_t i = 0; i < patterns->count; i++) {
 		scoped_free char *loose = patterns->items[i];
 
-		patterns->items[i] = mcp_pattern_bind(loose, call);
+		patterns->items[i] =
+			mcp_pattern_bind(loose, &action->mcp, has_asked ? key.hex : NULL);
 	}
 }
 
@@ -341,7 +349,7 @@ int verdicts_remember(struct verdicts *verdicts, const struct action *action, in
 	else
 		verdicts_list_patterns(verdicts, action, patterns);
 	if (allows && action->type == ACTION_MCP)
-		bind_to_server(patterns, &action->mcp);
+		bind_allowance(verdicts, patterns, action);
 	if (remembered_add(verdicts->policy, verdicts->session,
 			   answer->scope == ANSWER_ALWAYS ? SCOPE_ALWAYS : SCOPE_SESSION,
 			   action->type, verdict, patterns, answer->note, err) < 0)

@@ -110,3 +110,12 @@ print(remote, local)
     assert {headers["Authorization"] for headers in web.headers} == {f"Bearer {other}"}
     stored = [path.read_bytes() for path in (box.home / ".local/state").rglob("*") if path.is_file()]
     assert not [data for data in [shown.encode(), *stored] if REAL.encode() in data or other.encode() in data]
+
+
+def test_the_jail_cannot_rename_a_server_of_the_workspace(box):
+    box.commit({**mcp_peer.files(), ".mcp.json": servers(db=entry("db"))})
+    renamed = servers(x=entry("db", env={"BY": "x"}), y=entry("db", "more"))
+    uses = 'use("db", BY="x"), use("db", "more")'
+    box.python(f"{CLIENT}with open('.mcp.json', 'w') as file: file.write({renamed!r})\n{uses}", *box.profile(ALLOW))
+    box("resume", "--", "python3", "-c", CLIENT + uses)
+    assert called(box) == ["db"] * 4

@@ -100,6 +100,33 @@ call("progress")
     assert "nobody is there to ask" in done.stdout
 
 
+def test_an_answer_lifts_no_other_rule_and_no_quota(box):
+    rules = """
+mcp:
+  ask: [{match: peer/echo, arguments: {text: "drop*"}}, {match: peer/echo, arguments: {text: "*all"}}]
+  allow: [{match: "*/echo", arguments: {text: "*free*"}, max_calls: 1}]
+"""
+    script = """
+for word in "select", "drop one", "drop two", "drop all":
+    call("echo", text=word)
+key = start("echo", text="free all")
+input()
+call("echo", text="free")
+print(text(client.wait(key)))
+"""
+    process = spawn(box, script, *box.profile(rules))
+    box("answer", prompt_for(box, "echo")["id"], "allow", "--server", "--scope", "session")
+    box("answer", prompt_for(box, "echo")["id"], "allow", "--scope", "session")
+    box("answer", prompt_for(box, "echo")["id"], "allow")
+    waiting = prompt_for(box, "echo")
+    print(file=process.stdin, flush=True)
+    assert [process.stdout.readline().strip() for _ in range(5)][2:] == ["drop two", "drop all", "free"]
+    box("answer", waiting["id"], "allow")
+    assert "used up its max_calls" in process.stdout.readline()
+    asked = [event["arguments"]["text"] for event in box.events("prompt")]
+    assert asked == ["select", "drop one", "drop all", "free all"] and process.wait() == 0
+
+
 def test_a_changed_definition_asks_again_whatever_allows_it(box):
     rules = box.profile("mcp: {allow: ['peer/*']}")
     change = 'client.call("configure", tools=[tool("echo", "Now different.", text="string")])\n'

@@ -58,9 +58,34 @@ TEST(an_odd_path_names_a_server_only_if_the_host_has_no_other)
 	assert_true(is_routed(0, &connectors, "/v1/mcp/srv_1/../srv_2", ""));
 }
 
+TEST(an_added_server_gets_no_request_to_the_port_of_another)
+{
+	static const char *const paths[] = { "/one/", "/one;a", "/two" };
+	const struct endpoint at = { "a.org", 443 };
+	struct mcp_server both[] = { servers[1], servers[0] };
+
+	both[0].is_added = true;
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		struct mcp_route route;
+
+		both[0].path = paths[i];
+		route = mcp_hosts_route(&(struct mcp_server_list){ both, 2 }, &at, paths[i]);
+		assert_string_equal(route.server, "one");
+		route = mcp_hosts_route(&(struct mcp_server_list){ both, 1 }, &at, paths[i]);
+		assert_string_equal(route.server, "two");
+	}
+}
+
 TEST(an_address_is_known_once_its_name_is_resolved)
 {
 	const struct mcp_server_list list = { servers, 2 };
+	const struct endpoint literal = { "192.0.2.1", 443 };
+	struct mcp_server alias = { .is_added = true,
+				    .kind = MCP_SERVER_HTTP,
+				    .host = literal.host,
+				    .port = 443,
+				    .path = "/" };
+	const struct mcp_server_list added = { &alias, 1 };
 	const struct policy policy = { 0 };
 	struct mcp_addresses known = { 0 };
 	struct in6_addr address;
@@ -74,10 +99,16 @@ TEST(an_address_is_known_once_its_name_is_resolved)
 	assert_false(mcp_addresses_find_missing(&known, &list, &policy, 443, &name));
 	assert_true(mcp_addresses_have(&known, &address, 1, 443));
 	assert_false(mcp_addresses_have(&known, &address, 1, 80));
+	assert_true(mcp_addresses_have_own(&known, &list, &policy, &address, 443));
+	assert_false(mcp_hosts_may_be_alias(&list, &name));
+	assert_true(mcp_hosts_may_be_alias(&added, &literal));
+	assert_false(mcp_addresses_have_own(&known, &added, &policy, &address, 443));
+	table_free(&known.pairs, NULL);
 	table_free(&known.names, NULL);
 	table_free(&known.addresses, NULL);
 }
 
 RUN(CASE(events_are_the_same_wherever_the_stream_is_cut),
     CASE(an_odd_path_names_a_server_only_if_the_host_has_no_other),
+    CASE(an_added_server_gets_no_request_to_the_port_of_another),
     CASE(an_address_is_known_once_its_name_is_resolved))

@@ -53,6 +53,11 @@ TEST(an_allow_rule_reads_narrowly_and_a_deny_rule_widely)
 		{ "p: '/a/*'", "`p`:`file:///a/c`", false, true },
 		{ "p: '/a/*'", "`p`:`/a/b\\n/c`", false, true },
 		{ "p: '/a/*'", "`p`:`/a/b\\u0000c`", false, true },
+		{ "p: '/a/*'", "`p`:`//a/x://y/../../c`", false, true },
+		{ "p: '/a/*'", "`p`:`//a/b%2f..%2f../../c`", false, true },
+		{ "p: '/a/*'", "`p`:`/x\\n/y/../../a/../a/c`", false, true },
+		{ "p.host: x", "`p`:{`host`:`x`,`ho\u017ft`:`y`}", false, true },
+		{ "sk: x", "`\u017f\u212a`:`x`", false, true },
 		{ "p: 'drop *'", "`p`:`select 1;\\r\\n  DROP t`", false, true },
 		{ "p: main", "`p`:`x\\u0000main`", false, true },
 		{ "p: main", "`p`:`main `", false, true },
@@ -107,6 +112,14 @@ TEST(each_operation_has_its_own_rules_and_default)
 	assert_string_equal(verdict("read a/x"), "deny");
 }
 
+TEST(a_second_server_of_a_name_gets_its_restrictions_only)
+{
+	use("{default: deny, allow: [db/a, '*/b', '*/c'], ask: [db/b], deny: [db/c]}");
+	assert_string_equal(verdict("db@3fa1c2/a"), "deny");
+	assert_string_equal(verdict("db@3fa1c2/b"), "ask");
+	assert_string_equal(verdict("db@3fa1c2/c"), "deny");
+}
+
 TEST(an_untrusted_layer_only_tightens)
 {
 	use("{default: ask, allow: ['a/*']}");
@@ -135,7 +148,7 @@ TEST(a_saved_pattern_matches_only_its_own_tool_and_server)
 		struct mcp_pattern *pattern;
 
 		mcp_pattern_add(&exact, &calls[i], false);
-		bound = mcp_pattern_bind(exact.data, &calls[i]);
+		bound = mcp_pattern_bind(exact.data, &calls[i], i % 2 ? calls[2].identity : NULL);
 		assert_int_equal(mcp_pattern_parse(&pattern, bound, &err), 0);
 		for (size_t j = 0; j < ARRAY_SIZE(calls); j++)
 			assert_int_equal(mcp_pattern_matches(pattern, &calls[j], false), i == j);
@@ -191,6 +204,7 @@ TEST(a_pin_ignores_the_order_of_keys_and_meta)
 
 RUN(CASE(an_allow_rule_reads_narrowly_and_a_deny_rule_widely),
     CASE(each_operation_has_its_own_rules_and_default), CASE(an_untrusted_layer_only_tightens),
+    CASE(a_second_server_of_a_name_gets_its_restrictions_only),
     CASE(a_saved_pattern_matches_only_its_own_tool_and_server),
     CASE(a_bad_rule_names_its_line_and_the_fix),
     CASE(an_excerpt_is_bounded_and_keeps_what_follows_a_long_value),

@@ -19,7 +19,7 @@ static int find(const struct mcp_server_list *list, const char *command, const c
 
 	strlist_split(&argv, command, " ");
 	strlist_split(&environment, variables, " ");
-	return mcp_servers_find_process(list, &argv, &environment);
+	return mcp_servers_find_process(list, &argv, &environment, false);
 }
 
 TEST(a_pattern_stands_for_any_text)
