@@ -164,7 +164,7 @@ static struct prompt_ref ref_to_session(const struct live_session *live)
 	const struct session *session = live->session;
 	struct prompt_ref ref = { .run = live->status.tally.run };
 
-	memcpy(ref.session, session->id, sizeof(ref.session));
+	snprintf(ref.session, sizeof(ref.session), "%s", session->id);
 	snprintf(ref.who, sizeof(ref.who), "%s in %.40s", session->name ?: session->id,
 		 path_base(session->workspace));
 	return ref;
