@@ -156,8 +156,15 @@ def test_a_start_and_a_nested_apply_wait_for_an_apply(box):
     first = begin(box, "apply", "--all", "--commit", "-m", "a", "--hooks", "run", "-s", "a")
     until(entered.exists, "the hook")
     nested = begin(box, "apply", "-C", sub, "--all", "-s", "b")
-    start = begin(box, "run", "git", "log", "-1", "--format=%s")
+    assert box.sh("head -1 sub/f").stdout == "1a\n"  # The files are written, so a start need not wait for the hook.
     assert says_it_waits(nested)
     gate.write_text("")
     assert finish(first)[0] == finish(nested)[0] == 0
-    assert start.communicate()[0] == "a\n" and "".join(filter(str.isalpha, box.read("sub/f"))) == "ab"
+    assert "".join(filter(str.isalpha, box.read("sub/f"))) == "ab"
+
+    with open(box.home / ".local/state/fumehood/directories.lock", "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        start = begin(box, "run", "cat", "late")
+        assert says_it_waits(start)
+        box.write({"late": "whole\n"})
+    assert start.communicate()[0] == "whole\n"

@@ -33,7 +33,7 @@ void say(const char *format, ...)
 
 	fflush(stdout);
 	va_start(arguments, format);
-	if (screen_is_open())
+	if (screen_is_showing())
 		strlist_adopt(&notes, xvasprintf(format, arguments));
 	else
 		write_line(stderr, "fumehood: ", format, arguments);

@@ -346,6 +346,11 @@ bool screen_keep(bool is_kept)
 	return was_kept;
 }
 
+bool screen_is_showing(void)
+{
+	return screen_is_open() && !isendwin();
+}
+
 bool screen_is_open(void)
 {
 	return screen.curses != NULL;

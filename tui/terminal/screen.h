@@ -23,8 +23,9 @@ void screen_close(void);
 /* While it is kept, screen_close leaves it open for the next screen. Returns the earlier value. */
 bool screen_keep(bool is_kept);
 bool screen_is_open(void);
-void screen_guard(void);   /* Between two screens, SIGTERM is to restore the terminal too. */
-void screen_suspend(void); /* Frees the terminal for another program. */
+bool screen_is_showing(void); /* It is open, and not suspended. */
+void screen_guard(void);      /* Between two screens, SIGTERM is to restore the terminal too. */
+void screen_suspend(void);    /* Frees the terminal for another program. */
 void screen_resume(void);
 void screen_fit(void); /* Adapts to the terminal's new size. */
 
