@@ -185,6 +185,7 @@ struct json_position {
 	const json_t *record; /* NULL inside a nested object. */
 	const char *key;
 	int depth;
+	bool is_foreign; /* The jail or a server chose the keys, so none has a special meaning. */
 };
 
 /* A field in the table of events has a tag. Any other value is classified by its key. */
@@ -198,6 +199,8 @@ static enum masking masking_of(const struct json_position *field)
 
 	if (known)
 		return known->type == SCHEMA_ENUM ? MASK_NEVER : (enum masking)known->tag;
+	if (field->is_foreign)
+		return MASK_AS_TEXT;
 	if (text_index(digests, field->key) >= 0 || text_ends(field->key, "_b64"))
 		return MASK_NEVER;
 	return text_index(paths, field->key) >= 0 ? MASK_AS_PATH : MASK_AS_TEXT;
@@ -261,15 +264,18 @@ static json_t *mask_field(struct redactor *self, struct json_position field, con
 	json_t *fields = NULL;
 
 	if (json_is_string(value)) {
-		scoped_free char *text = field_bytes(object, field.key),
-				 *changed = mask_string(self, &field, text);
+		scoped_free char *text = field.is_foreign ? xstrdup(json_string_value(value))
+							  : field_bytes(object, field.key);
+		scoped_free char *changed = mask_string(self, &field, text);
 
 		if (changed)
 			field_set_text(fields = json_object(), field.key, changed);
 		return fields;
 	}
-	if (json_is_array(value))
+	if (json_is_array(value) && !field.is_foreign)
 		field_list(object, field.key, &texts);
+	for (size_t i = 0; field.is_foreign && json_is_string(json_array_get(value, i)); i++)
+		strlist_add(&texts, json_string_value(json_array_get(value, i)));
 	if (!texts.count || texts.count != json_array_size(value))
 		return (masked = mask_value(self, field, value))
 			       ? json_pack("{sO}", field.key, masked)
@@ -281,8 +287,10 @@ static json_t *mask_field(struct redactor *self, struct json_position field, con
 
 static json_t *mask_object(struct redactor *self, struct json_position field, const json_t *object)
 {
+	static const char *const foreign[] = { "arguments", "definition", "pinned", NULL };
 	json_t *copy = NULL, *item;
 
+	field.is_foreign |= field.record && field.depth && text_index(foreign, field.key) >= 0;
 	field.record = field.record == object ? object : NULL;
 	field.depth++;
 	json_object_foreach((json_t *)object, field.key, item) {
@@ -292,6 +300,10 @@ static json_t *mask_object(struct redactor *self, struct json_position field, co
 		if (!fields)
 			continue;
 		copy = copy ?: json_copy((json_t *)object);
+		if (field.is_foreign) {
+			json_object_set(copy, field.key, json_object_get(fields, field.key));
+			continue;
+		}
 		original = xasprintf("%s_b64", field.key);
 		json_object_del(copy, original);
 		json_object_update(copy, fields);
@@ -309,7 +321,9 @@ static json_t *mask_value(struct redactor *self, struct json_position field, con
 		return json_string(text) ?: json_string(REDACTED);
 	/* The templates of decoy files are meant to look like secrets. */
 	if (json_is_object(value))
-		return text_ends(field.key, "decoy_files") ? NULL : mask_object(self, field, value);
+		return !field.is_foreign && text_ends(field.key, "decoy_files")
+			       ? NULL
+			       : mask_object(self, field, value);
 	field.depth = 0; /* The items of an array are not variables. */
 	for (size_t i = 0; i < json_array_size(value); i++) {
 		json_t *masked = mask_value(self, field, json_array_get(value, i));

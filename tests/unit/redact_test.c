@@ -182,6 +182,30 @@ TEST(an_event_is_masked_as_bytes)
 	known_values_free(&values);
 }
 
+TEST(a_key_from_the_jail_does_not_stand_for_another)
+{
+	/* The base64 is that of "SELECT 1 -- hunter2-hunter2". */
+	static const char form[] =
+		"{\"sql\":\"DROP TABLE t\",\"sql_b64\":\"U0VMRUNUIDEgLS0gaHVudGVyMi1odW50ZXIy\","
+		"\"in\":[{\"all\":[\"a\"],\"all_b64\":[\"U0VMRUNUIDEgLS0gaHVudGVyMi1odW50ZXIy\"]}],"
+		"\"x\":\"%1$s\",\"x_b64\":\"kept\",\"y_b64\":\"%1$s\",\"hash\":\"%1$s\"}";
+	static const char *const keys[] = { "arguments", "definition", "pinned" };
+	struct known_values values = { 0 };
+	scoped_redactor *redactor = redactor_new(load_rules(), &values);
+	scoped_free char *given = xasprintf(form, "hunter2-hunter2"), *shown = xasprintf(form, M);
+	scoped_json *expected = json_loads(shown, 0, NULL);
+
+	known_values_add(&values, "password", "hunter2-hunter2", false);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		scoped_json *record =
+			json_pack("{ss so}", "type", "mcp", keys[i], json_loads(given, 0, NULL));
+		scoped_json *masked = redact_record(redactor, record);
+
+		assert_true(json_equal(json_object_get(masked, keys[i]), expected));
+	}
+	known_values_free(&values);
+}
+
 TEST(an_argument_is_masked_whole)
 {
 	static const char *const cases[][2] = {
@@ -629,6 +653,7 @@ TEST(a_fingerprint_finds_its_value_and_no_other)
 }
 
 RUN(CASE(a_weak_password_is_masked_only_with_its_name), CASE(an_event_is_masked_as_bytes),
+    CASE(a_key_from_the_jail_does_not_stand_for_another),
     CASE(an_unfinished_line_waits_only_within_a_bound),
     CASE(a_fingerprint_finds_its_value_and_no_other),
     CASE(only_the_secrets_of_stripped_settings_are_known), CASE(ordinary_settings_are_no_secrets),
