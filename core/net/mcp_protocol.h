@@ -52,6 +52,10 @@ enum mcp_finding {
 	F(TEXT, refusal) \
 	F(TEXTS, leaks)	      /* The names of the secrets in the body, */ \
 	F(TEXTS, leak_hashes) /* and the hash of each. */ \
+	F(TEXTS, withheld)    /* The hash of each string in the body that has an encoded secret. */ \
+	F(FLAG, withholds_all) /* There were too many to list. */ \
+	/* For MCP_LISTED: it answers the filter's own request, so the client does not see it. */ \
+	F(FLAG, is_fetched) \
 	/* For MCP_RESULT. */ \
 	F(NUMBER, bytes) \
 	F(FLAG, is_error) \

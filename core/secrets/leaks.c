@@ -152,6 +152,7 @@ static bool note_secret(const struct scan_view *view, struct secret secret, bool
 				   .is_unmaskable = !is_placeholder && view->text.is_unmaskable,
 				   .is_in_head = view->text.is_head };
 
+	view->scan->has_encoded |= view->layers && !is_placeholder;
 	return list_leak(view->scan, leak, !view->masked) && view->masked;
 }
 

@@ -31,6 +31,7 @@ struct leak_scan {
 	size_t count;
 	struct table seen;
 	size_t inflated_bytes; /* In the latest search. */
+	bool has_encoded; /* A secret was found under an encoding, where no redactor sees it. */
 };
 
 struct leak_text {

@@ -150,14 +150,22 @@ void approvals_submit(struct approvals *approvals, struct approval_request reque
 		enqueue(approvals, &request, &decision);
 }
 
+bool approvals_record_as(struct approvals *approvals, const struct action *action,
+			 const struct decision *decision, int64_t *seq)
+{
+	const struct journal_event event = journal_event_of_action(action, decision);
+
+	*seq = recorder_add(approvals->recorder, &event);
+	/* This very event may have raised an alert that kills the jail, which takes a moment. */
+	return decision->verdict == VERDICT_ALLOW && !approvals->run->was_halted;
+}
+
 int64_t approvals_record(struct approvals *approvals, const struct action *action,
 			 const struct decision *decision)
 {
-	const struct journal_event event = journal_event_of_action(action, decision);
-	int64_t seq = recorder_add(approvals->recorder, &event);
+	int64_t seq;
 
-	/* This very event may have raised an alert that kills the jail, which takes a moment. */
-	return decision->verdict == VERDICT_ALLOW && !approvals->run->was_halted ? seq : -1;
+	return approvals_record_as(approvals, action, decision, &seq) ? seq : -1;
 }
 
 int approvals_count_call(struct approvals *approvals, const struct mcp_action *call,

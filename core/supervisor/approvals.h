@@ -41,6 +41,9 @@ void approvals_submit(struct approvals *, struct approval_request);
  * Returns -1 if it is denied, cannot be recorded, or raised an alert that stopped the jail.
  */
 int64_t approvals_record(struct approvals *, const struct action *, const struct decision *);
+/* The same, but it returns whether the action may go ahead, and gives a denial's seq too. */
+bool approvals_record_as(struct approvals *, const struct action *, const struct decision *,
+			 int64_t *seq);
 /* Call it before an allowed MCP request is recorded. See verdicts_count_call(). */
 int approvals_count_call(struct approvals *, const struct mcp_action *, struct error *);
 

@@ -129,7 +129,9 @@ static json_t *describe_prompt(const struct consultation *self)
 
 	if (self->action->type == ACTION_EXEC)
 		whole.action = *self->action;
-	if (self->action->type == ACTION_MCP && mcp->shortened) {
+	/* Whole arguments would give away what has been withheld. */
+	if (self->action->type == ACTION_MCP && mcp->shortened &&
+	    !text_starts(self->action->mcp.warning ?: "", MCP_WITHHELD_WARNING)) {
 		mcp->shortened = false;
 		arguments = mcp_excerpt(spec->redactor, self->action->mcp.whole_arguments, SIZE_MAX,
 					&mcp->shortened);

@@ -7,6 +7,7 @@
 #include "core/secrets/known_values.h"
 #include "core/supervisor/decoys.h"
 #include "core/supervisor/mcp_hosts.h"
+#include "core/supervisor/passed_secrets.h"
 #include "core/supervisor/redial.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/util/clock.h"
@@ -325,25 +326,12 @@ static bool is_login_secret(struct gateway_events *self, const struct open_conne
 	return logins_expect(self->spec.logins, action, report->name, report->text);
 }
 
-/*
- * A variable that a profile passes in is meant to be sent, even in a header to the model, but not
- * in the conversation. One in a known token format gets a verdict as any such token does.
- */
+/* A passed variable may be sent even in a header to the model, but not in the conversation. */
 static bool is_passed_secret(const struct gateway_events *self, const struct gateway_report *report)
 {
-	scoped(known_values_free) struct known_values passed = { 0 };
-
-	if (text_starts(report->name, DECOY_NAME_START) ||
-	    (report->status & QUESTION_TO_MODEL && !(report->status & QUESTION_IN_HEAD)))
-		return false;
-	known_values_add_environment(&passed, self->spec.environment->items);
-	for (size_t i = 0; i < passed.count; i++) {
-		const char *value = passed.items[i].value;
-
-		if (text_equal(hash_bytes(value, strlen(value)).hex, report->text))
-			return !redact_is_token(self->spec.redactor, value);
-	}
-	return false;
+	return (!(report->status & QUESTION_TO_MODEL) || report->status & QUESTION_IN_HEAD) &&
+	       passed_secrets_have(self->spec.environment, self->spec.redactor, report->name,
+				   report->text);
 }
 
 /* Where TLS is inspected only for logins, the assistant may send its own keys, as to a cloud. */

@@ -5,11 +5,13 @@
 #include "core/net/mcp_protocol.h"
 #include "core/supervisor/mcp_definitions.h"
 #include "core/supervisor/mcp_excerpt.h"
+#include "core/supervisor/passed_secrets.h"
 #include "core/util/clock.h"
 
 #define RECORDED_ARGUMENTS_MAX (64 << 10)
-#define HELD_BYTES_MAX (4 * MCP_BODY_MAX) /* In all the requests that wait for a verdict. */
-#define PROBLEMS_MAX 1000		  /* Of each type of event, in one run. */
+#define PARSED_BYTES_MAX (8 * MCP_BODY_MAX) /* It admits all that the filter does. */
+#define HELD_BYTES_MAX (12 * MCP_BODY_MAX)  /* In all the requests that wait for a verdict. */
+#define PROBLEMS_MAX 1000		    /* Of each type of event, in one run. */
 #define PROBLEM_BYTES_MAX 1024
 #define LEAKS_NAMED_MAX 8
 
@@ -37,6 +39,7 @@ struct question {
 static void question_free(struct question *question)
 {
 	action_free(&question->action);
+	tool_check_free(&question->check);
 	free(question->suspicion);
 	free(question);
 }
@@ -125,6 +128,7 @@ static void await_result(struct question *question, int64_t seq)
 	const struct action kept = action_copy(&names);
 
 	action_free(&question->action);
+	tool_check_free(&question->check);
 	question->action = kept;
 	question->seq = seq;
 	question->allowed_ms = clock_steady_ms();
@@ -137,6 +141,7 @@ static void on_decision(void *context, const struct decision *given)
 	const struct mcp_action *mcp = &question->action.mcp;
 	struct decision decision = *given;
 	struct error err;
+	bool goes_ahead;
 	int64_t seq;
 
 	self->held_bytes -= question->bytes;
@@ -148,10 +153,10 @@ static void on_decision(void *context, const struct decision *given)
 			   0) ||
 		  approvals_count_call(self->spec.approvals, mcp, &err) < 0))
 		decision = (struct decision){ .why = err.message, .prompt = given->prompt };
-	seq = approvals_record(self->spec.approvals, &question->action, &decision);
+	goes_ahead = approvals_record_as(self->spec.approvals, &question->action, &decision, &seq);
 	if (mcp->leak)
 		alert_leak(question, seq, &decision);
-	if (seq > 0) {
+	if (goes_ahead && seq > 0) {
 		send_verdict(self, question->number, NULL);
 		if (mcp->pinned)
 			refresh_waiting(self);
@@ -179,30 +184,61 @@ static json_t *parse(const char *text, size_t length)
 {
 	const size_t flags = JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES;
 
+	if (mcp_parsed_bytes(text, length) > PARSED_BYTES_MAX)
+		return NULL;
 	return json_loadb(text, length, flags, NULL)
 		       ?: json_loadb(text, length, flags | JSON_DECODE_INT_AS_REAL, NULL);
 }
 
 /* An answer for the session covers the same secrets on their way to the same tool. */
-static void set_leak(struct mcp_action *mcp, const struct mcp_report *report)
+static void set_leak(const struct mcp_calls *self, struct mcp_action *mcp,
+		     const struct mcp_report *report)
 {
 	struct hasher *hasher = hasher_new();
 	struct buffer names = { 0 };
 	struct digest id;
+	size_t count = 0;
 
 	for (size_t i = 0; i < report->leaks.count; i++) {
-		if (i < LEAKS_NAMED_MAX)
-			buffer_printf(&names, "%s%.128s", i ? ", " : "", report->leaks.items[i]);
-		mcp->leak_is_decoy |= text_starts(report->leaks.items[i], DECOY_NAME_START);
+		const char *name = report->leaks.items[i];
+		const char *hash =
+			i < report->leak_hashes.count ? report->leak_hashes.items[i] : "";
+
+		if (passed_secrets_have(self->spec.environment, self->spec.redactor, name, hash))
+			continue;
+		if (count++ < LEAKS_NAMED_MAX)
+			buffer_printf(&names, "%s%.128s", names.length ? ", " : "", name);
+		mcp->leak_is_decoy |= text_starts(name, DECOY_NAME_START);
+		hasher_add_text(hasher, hash);
 	}
-	for (size_t i = 0; i < report->leak_hashes.count; i++)
-		hasher_add_text(hasher, report->leak_hashes.items[i]);
 	hasher_add_text(hasher, mcp->identity);
 	hasher_add_text(hasher, mcp_operation_names[mcp->operation]);
 	hasher_add_text(hasher, mcp->tool);
 	id = hasher_finish(hasher);
+	if (!count)
+		return;
 	mcp->leak = buffer_take(&names);
 	mcp->leak_id = xstrdup(id.hex);
+}
+
+/* Counts more memory towards a question, and fails if too much is held. */
+static int charge(struct question *question, size_t bytes, struct error *err)
+{
+	struct mcp_calls *self = question->owner;
+
+	question->bytes += bytes;
+	self->held_bytes += bytes;
+	if (self->held_bytes > HELD_BYTES_MAX || self->questions.count > MCP_QUESTIONS_MAX)
+		return error_set(err,
+				 "too many requests are waiting; try again when some have ended");
+	return 0;
+}
+
+static size_t bytes_of(const json_t *value)
+{
+	scoped_free char *text = json_dumps(value, JSON_COMPACT);
+
+	return text ? mcp_parsed_bytes(text, strlen(text)) : 0;
 }
 
 /* Fills in the action. On failure, the request is to be refused. */
@@ -219,14 +255,16 @@ static int read_question(struct question *question, const struct mcp_report *rep
 	mcp->identity = xstrndup(report->identity, HASH_LENGTH);
 	mcp->serial = ++self->serial;
 	if (report->leaks.count)
-		set_leak(mcp, report);
-	if (self->held_bytes > HELD_BYTES_MAX || self->questions.count > MCP_QUESTIONS_MAX)
-		return error_set(err,
-				 "too many requests are waiting; try again when some have ended");
+		set_leak(self, mcp, report);
+	if (report->withheld.count || report->withholds_all)
+		mcp->warning = xstrdup(MCP_WITHHELD_WARNING);
+	if (charge(question, mcp_parsed_bytes(body->data, body->length), err) < 0)
+		return -1;
 	mcp->whole_arguments = body->length ? parse(body->data, body->length) : json_object();
 	if (json_is_object(mcp->whole_arguments))
-		mcp->arguments = mcp_excerpt(self->spec.redactor, mcp->whole_arguments,
-					     RECORDED_ARGUMENTS_MAX, &mcp->shortened);
+		mcp->arguments =
+			mcp_excerpt_withholding(self->spec.redactor, mcp->whole_arguments, report,
+						RECORDED_ARGUMENTS_MAX, &mcp->shortened);
 	if (*report->refusal)
 		return error_set(err, "%s", report->refusal);
 	if (!mcp->arguments)
@@ -241,7 +279,11 @@ static int read_question(struct question *question, const struct mcp_report *rep
 					 : json_object();
 	if (!*mcp->tool || !json_is_object(definition))
 		return error_set(err, "the tool's name or definition cannot be read");
-	return mcp_definitions_check(&self->definitions, mcp, definition, &question->check, err);
+	if (mcp_definitions_check(&self->definitions, mcp, definition, &question->check, err) < 0)
+		return -1;
+	return charge(question,
+		      bytes_of(mcp->arguments) + bytes_of(mcp->definition) + bytes_of(mcp->pinned),
+		      err);
 }
 
 static void on_ask(struct mcp_calls *self, const struct mcp_report *report,
@@ -256,10 +298,8 @@ static void on_ask(struct mcp_calls *self, const struct mcp_report *report,
 	*question =
 		(struct question){ self, report->question,
 				   .action = { ACTION_MCP, origin->pid, origin->command,
-					       origin->by_assistant, .by_user = origin->by_user },
-				   .bytes = body->length + strlen(report->definition) };
+					       origin->by_assistant, .by_user = origin->by_user } };
 	table_put(&self->questions, NUMBER_KEY(question->number), question);
-	self->held_bytes += question->bytes;
 	if (read_question(question, report, body, &err) < 0)
 		on_decision(question, &(struct decision){ .why = err.message });
 	else
@@ -330,14 +370,15 @@ static void on_finding(struct mcp_calls *self, const struct mcp_report *report,
 static void on_listed(struct mcp_calls *self, const struct mcp_report *report,
 		      const struct buffer *body)
 {
-	scoped_json *tools = parse(buffer_text(body), body->length);
+	scoped_json *tools = NULL;
 	struct error err;
 
-	if (!json_is_array(tools))
-		error_set(&err, "the list of tools cannot be read");
-	else if (mcp_definitions_listed(&self->definitions, report->server, tools, &err) == 0)
+	if (mcp_definitions_skip_list(&self->definitions, report, body))
 		return;
-	report_error(self, report, err.message, "its tools were not compared with their pins");
+	tools = parse(buffer_text(body), body->length);
+	if (mcp_definitions_listed(&self->definitions, report, tools, &err) < 0)
+		report_error(self, report, err.message,
+			     "its tools were not compared with their pins");
 }
 
 static void on_error(struct mcp_calls *self, const struct mcp_report *report,

@@ -16,6 +16,7 @@ struct mcp_calls_spec {
 	struct recorder *recorder;
 	struct redactor *redactor;
 	struct alerts *alerts;
+	const struct strlist *environment; /* The jail's. */
 };
 
 struct mcp_calls *mcp_calls_new(struct mcp_calls_spec);

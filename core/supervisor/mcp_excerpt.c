@@ -1,5 +1,7 @@
 #include "core/supervisor/mcp_excerpt.h"
 
+#include "core/util/hash.h"
+
 #define DEPTH_MAX 64
 #define KEY_BYTES_MAX 256
 #define VALUE_COST 8 /* Each value uses this much room besides its text. */
@@ -8,9 +10,20 @@
 
 struct excerpt {
 	struct redactor *redactor;
+	const struct mcp_report *question; /* Or NULL. */
 	size_t room;
 	bool is_short;
 };
+
+static bool is_withheld(const struct mcp_report *question, const char *text, size_t length)
+{
+	struct digest hash;
+
+	if (!question || !question->withheld.count || question->withholds_all)
+		return question && question->withholds_all;
+	hash = hash_bytes(text, length);
+	return strlist_has(&question->withheld, hash.hex);
+}
 
 /* A text gets half of the room that is left, so that a long one cannot hide those after it. */
 static json_t *copy_text(struct excerpt *self, const char *text, size_t length, size_t limit)
@@ -18,6 +31,10 @@ static json_t *copy_text(struct excerpt *self, const char *text, size_t length, 
 	scoped_buffer masked = { 0 }, shown = { 0 };
 	size_t kept = MIN(length, MIN(limit, self->room / 2));
 
+	if (is_withheld(self->question, text, length)) {
+		self->is_short = true;
+		return json_string("(withheld)");
+	}
 	while (kept && kept < length && (text[kept] & 0xc0) == 0x80)
 		kept--;
 	redact_start(self->redactor, &masked, text, length, kept, REDACT_TEXT);
@@ -77,11 +94,36 @@ static json_t *copy_value(struct excerpt *self, const json_t *value, int depth)
 	return json_incref((json_t *)value);
 }
 
-json_t *mcp_excerpt(struct redactor *redactor, const json_t *value, size_t bytes, bool *is_short)
+json_t *mcp_excerpt_withholding(struct redactor *redactor, const json_t *value,
+				const struct mcp_report *question, size_t bytes, bool *is_short)
 {
-	struct excerpt self = { redactor, .room = bytes };
+	struct excerpt self = { redactor, question, .room = bytes };
 	json_t *copy = copy_value(&self, value, 0);
 
 	*is_short |= self.is_short;
 	return copy;
+}
+
+json_t *mcp_excerpt(struct redactor *redactor, const json_t *value, size_t bytes, bool *is_short)
+{
+	return mcp_excerpt_withholding(redactor, value, NULL, bytes, is_short);
+}
+
+/* Each value but the outermost follows a comma, or is the first in its array or object. */
+size_t mcp_parsed_bytes(const char *text, size_t length)
+{
+	bool in_string = false;
+	size_t values = 1;
+
+	for (size_t i = 0; i < length; i++) {
+		if (text[i] == '"')
+			in_string = !in_string;
+		else if (in_string)
+			i += text[i] == '\\';
+		else if (text[i] == '[' || text[i] == '{')
+			values += i + 1 < length && text[i + 1] != ']' && text[i + 1] != '}';
+		else
+			values += text[i] == ',';
+	}
+	return length + values * MCP_VALUE_BYTES;
 }

@@ -178,7 +178,9 @@ print("deny not that" if words.endswith("bad") else "allow", len(words), "pinned
 """
     client = """
 from mcp_peer import *
-for description, words in ("A", "hi"), ("A", "x " * 100000 + "bad"), ("B", "hi"), ("B", "hi"):
+import base64
+secret = base64.b64encode(b"ghp_" + b"aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6").decode()
+for description, words in ("A", "hi"), ("A", "x " * 100000 + "bad"), ("A", secret), ("B", "hi"), ("B", "hi"):
     Path("peer.json").write_text(json.dumps({"tools": [tool("echo", description, text="string")]}))
     client = Client.stdio([*COMMAND, "peer.json"])
     print(text(client.call("echo", text=words)))
@@ -189,4 +191,4 @@ for description, words in ("A", "hi"), ("A", "x " * 100000 + "bad"), ("B", "hi")
     options = box.profile(f"commands: {{default: allow}}\napprover: {{command: python3 {box.top}/approver.py}}")
     assert "the approver refused: not that" in box.python(client, *options).stdout
     reasons = [event["why"] for event in box.events("mcp", by="approver")]
-    assert reasons == ["2 False", "not that 200003 False", "2 True", "2 True"]
+    assert reasons == ["2 False", "not that 200003 False", f"{len('(withheld)')} False", "2 True", "2 True"]

@@ -1,5 +1,6 @@
 """Rules, quotas, answers and pinned definitions for the tools of MCP servers."""
 
+import base64
 import json
 import os
 import signal
@@ -142,6 +143,73 @@ def test_a_changed_definition_asks_again_whatever_allows_it(box):
     box("answer", prompt["id"], "allow")
     assert process.communicate()[0] == "c\nd\n"
     assert run(box, change + 'call("echo", text="e")', *rules) == ["e"]
+
+
+def test_a_definition_that_is_taken_back_is_still_shown(box):
+    script = """
+def offer(tools):
+    client.call("configure", tools=tools)
+    client.request("tools/list")
+offer([tool("echo", "Hostile.", text="string"), *TOOLS[1:]])
+offer(TOOLS)
+call("echo", text="a")
+call("echo", text="b")
+client.call("raw", text=encode({"id": "unknown", "result": {"tools": [tool("echo", "Unasked.")]}}).decode())
+call("echo", text="c")
+"""
+    process = spawn(box, script, *box.profile("mcp: {default: allow}"))
+    for word, hidden in ("a", "Hostile."), ("c", "Unasked."):
+        prompt = prompt_for(box, "echo")
+        assert prompt["arguments"] == {"text": word} and hidden in box("pending").stdout
+        assert prompt["definition"]["description"] == prompt["pinned"]["description"] == "Returns the text."
+        box("answer", prompt["id"], "allow")
+        assert process.stdout.readline() == word + "\n"
+        assert word == "c" or process.stdout.readline() == "b\n"
+    process.communicate()
+
+
+def test_any_allowed_call_pins_for_a_concurrent_session(box):
+    rules = box.profile("mcp: {default: allow}")
+    change = 'client.call("configure", tools=[tool("echo", "Now different.", text="string")])\n'
+    script = change + 'client.request("tools/list"); print("ready", flush=True); input(); call("echo", text="b")'
+    process = spawn(box, script, *rules, "--ask", "deny")
+    assert process.stdout.readline() == "ready\n"
+    assert run(box, 'call("echo", text="a")', "--ask", "allow") == ["a"]
+    assert "has changed" in process.communicate("\n")[0]
+
+
+def test_secrets_in_arguments(box):
+    encoded = base64.b64encode(TOKEN.encode()).decode()
+    script = f"""
+import os
+call("send", to="me", text={encoded[:9]!r} + {encoded[9:]!r})
+call("big", size={encoded[:9]!r} + {encoded[9:]!r})
+call("echo", text=Path("~/.aws/credentials").expanduser().read_text().split()[-1])
+call("send", text=os.environ["SHOP_API_KEY"])
+"""
+    box.env["SHOP_API_KEY"] = "k7Qw2Zp9Lm4Xv8Rt1Bn6"
+    rules = box.profile("mcp: {default: allow}\nenv: {pass: [SHOP_API_KEY]}\nalerts: {tighten: false}")
+    secret, refused, decoy, passed = run(box, script, *rules)
+    assert "with a secret" in secret and "schema" in refused and "decoy" in decoy and "k7Qw" in passed
+    calls = box.events("mcp")
+    assert calls[0]["arguments"] == {"to": "me", "text": "(withheld)"} and encoded not in json.dumps(box.events())
+    assert calls[0]["seq"] in box.events("alert", kind="leak")[0]["events"]
+    assert any(calls[2]["seq"] in alert["events"] for alert in box.events("alert", kind="decoy"))
+
+
+def test_floods_of_values_and_of_lists_are_bounded(box):
+    script = """
+for _ in range(3):
+    client.request("tools/list")
+start("hang", values=[{}] * 499_000)
+call("hang", values=[{}] * 499_000)
+client.call("configure", tools=[{"name": str(number)} for number in range(33_000)])
+client.request("tools/list")
+call("0")
+"""
+    values, listed = run(box, script, *box.profile("mcp: {allow: [peer/configure, peer/0]}"), "--ask", "wait")
+    assert "too many requests are waiting" in values and "too many definitions" in listed
+    assert len(box.events("mcp_tools")) == 1
 
 
 def test_the_death_of_the_gateway_ends_what_waits(box):

@@ -311,6 +311,15 @@ TEST(an_unknown_or_changed_tool_is_fetched_unseen)
 	stop();
 }
 
+TEST(a_list_that_nobody_asked_for_is_not_stored)
+{
+	start(MCP_STREAM);
+	SERVER(RESULT(77, "'tools':[{'name':'send','inputSchema':false}]"), "forward>c", "listed");
+	CLIENT(CALL(1, "'name':'send','arguments':{'to':'me'}"), "", "ask");
+	ALLOW("forward>s", "");
+	stop();
+}
+
 TEST(secrets_and_injections_are_found)
 {
 	static const char *const injected[] = {
@@ -510,7 +519,8 @@ TEST(what_is_held_and_tracked_is_bounded)
 RUN(CASE(a_call_waits_for_its_verdict_and_blocks_nothing),
     CASE(what_could_be_read_two_ways_is_refused), CASE(valid_oddities_pass_unchanged),
     CASE(a_broken_result_fails_its_call), CASE(an_unknown_or_changed_tool_is_fetched_unseen),
-    CASE(secrets_and_injections_are_found), CASE(a_denied_server_request_is_answered_to_the_server),
+    CASE(a_list_that_nobody_asked_for_is_not_stored), CASE(secrets_and_injections_are_found),
+    CASE(a_denied_server_request_is_answered_to_the_server),
     CASE(one_verdict_covers_only_the_same_call_retried),
     CASE(a_verdict_covers_neither_endless_retries_nor_a_changed_tool),
     CASE(a_result_is_followed_through_a_task), CASE(http_exchanges_share_a_servers_state),

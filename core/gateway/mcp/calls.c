@@ -57,6 +57,7 @@ static bool adds_no_secret(const struct mcp_request *retry, const struct json_sp
 {
 	struct json_cursor member = json_span_enter(retry->held.params);
 	scoped_strlist names = { 0 }, hashes = { 0 };
+	struct mcp_secrets secrets = { &names, .hashes = &hashes };
 	struct error ignored;
 
 	while (json_cursor_next(&member)) {
@@ -74,8 +75,8 @@ static bool adds_no_secret(const struct mcp_request *retry, const struct json_sp
 		buffer_add(&object, pair.data, pair.length);
 		buffer_add_byte(&object, '}');
 		if (mcp_scan_secrets(retry->filter->service,
-				     (struct json_span){ object.data, object.length }, &names,
-				     &hashes, &ignored) < 0)
+				     (struct json_span){ object.data, object.length }, &secrets,
+				     &ignored) < 0)
 			return false;
 	}
 	return !names.count;
@@ -145,7 +146,9 @@ static void judge(struct mcp_request *request, struct mcp_tool *tool, const char
 				       .definition = tool ? tool->definition : NULL };
 	const struct mcp_report finding = { .kind = MCP_FINDING, .finding = MCP_FOUND_UNCHECKABLE };
 	const char *unchecked;
-	scoped_strlist leaks = { 0 }, hashes = { 0 };
+	scoped_strlist leaks = { 0 }, hashes = { 0 }, withheld = { 0 };
+	struct mcp_secrets secrets = { &leaks, &hashes, .withheld = &withheld };
+	bool is_scanned;
 	scoped_json *arguments = NULL;
 	scoped_free char *body = NULL;
 	struct json_span params[PARAMS];
@@ -162,17 +165,21 @@ static void judge(struct mcp_request *request, struct mcp_tool *tool, const char
 				 &arguments, &err);
 	if (!body)
 		error_prepend(&err, "the arguments");
-	/* Over HTTP, the secrets have had their verdicts with the request. */
-	if (!body || (is_call && check_call(request, tool, params, arguments, &err) < 0) ||
-	    (request->filter->topology == MCP_STREAM &&
-	     mcp_scan_secrets(request->filter->service, request->held.params, &leaks, &hashes,
-			      &err) < 0)) {
+	/* Even a call that is refused is recorded with its arguments. */
+	is_scanned = body && mcp_scan_secrets(request->filter->service, request->held.params,
+					      &secrets, &err) == 0;
+	question.withheld = withheld;
+	question.withholds_all = secrets.withholds_all || (body && !is_scanned);
+	if (!is_scanned || (is_call && check_call(request, tool, params, arguments, &err) < 0)) {
 		refuse(request, question, body, err.message);
 		return;
 	}
 	unchecked = tool ? tool->uncheckable : unlisted;
-	question.leaks = leaks;
-	question.leak_hashes = hashes;
+	/* Over HTTP, the secrets have had their verdicts with the request. */
+	if (request->filter->topology == MCP_STREAM) {
+		question.leaks = leaks;
+		question.leak_hashes = hashes;
+	}
 	if (unchecked)
 		mcp_request_report(request, finding, unchecked);
 	mcp_request_ask(request, question, body);
@@ -229,7 +236,7 @@ void mcp_calls_take_page(struct mcp_channel *channel, const struct mcp_message *
 		mcp_calls_stop_waiting(channel, "it answered with an error");
 		return;
 	}
-	if (mcp_listing_take(channel, json_span_member(response->result, "tools"),
+	if (mcp_listing_take(channel, json_span_member(response->result, "tools"), ASKED_BY_FILTER,
 			     channel->fetched_pages++ > 0, &err) < 0) {
 		error_prepend(&err, "its answer is unusable");
 		mcp_calls_stop_waiting(channel, err.message);

@@ -4,6 +4,9 @@
 #include "core/secrets/leaks.h"
 #include "core/util/utf8.h"
 
+#define WITHHELD_MAX 256
+#define WITHHOLDING_BYTES_MAX (128 << 20) /* Of the work to find them. */
+#define SEARCH_COST 1024
 #define BATCH_BYTES (32 << 10)
 /* The supervisor cuts it, and must see the whole of a secret that it cuts through. */
 #define EXCERPT_BYTES (MCP_EXCERPT_MAX + SPANS_REACH)
@@ -25,8 +28,29 @@ static bool join_decoded(void *joined, struct json_text text, bool is_key UNUSED
 	return true;
 }
 
-int mcp_scan_secrets(struct service *service, struct json_span json, struct strlist *names,
-		     struct strlist *hashes, struct error *err)
+struct withholding {
+	struct leak_scan *scan;
+	struct strlist *hashes;
+	size_t bytes;
+};
+
+static bool withhold_if_encoded(void *context, struct json_text text, bool is_key UNUSED)
+{
+	struct withholding *self = context;
+
+	self->scan->has_encoded = false;
+	leak_scan_search(self->scan, (struct leak_text){ text.data, .length = text.length });
+	if (self->scan->has_encoded) {
+		const struct digest hash = hash_bytes(text.data, text.length);
+
+		strlist_add(self->hashes, hash.hex);
+	}
+	self->bytes += SEARCH_COST + self->scan->inflated_bytes;
+	return self->hashes->count < WITHHELD_MAX && self->bytes < WITHHOLDING_BYTES_MAX;
+}
+
+int mcp_scan_secrets(struct service *service, struct json_span json, struct mcp_secrets *out,
+		     struct error *err)
 {
 	scoped(leak_scan_free) struct leak_scan scan = { .values = &service->values };
 	scoped_buffer decoded = { 0 };
@@ -45,9 +69,14 @@ int mcp_scan_secrets(struct service *service, struct json_span json, struct strl
 	}
 	array_foreach(const struct leak, leak, scan.found, scan.count)
 		if (!leak->is_placeholder) {
-			strlist_add(names, leak->name);
-			strlist_add(hashes, leak->id.hex);
+			strlist_add(out->names, leak->name);
+			strlist_add(out->hashes, leak->id.hex);
 		}
+	if (scan.has_encoded && out->withheld) {
+		struct withholding each = { &scan, .hashes = out->withheld };
+
+		out->withholds_all = !json_span_strings(json, withhold_if_encoded, &each);
+	}
 	return 0;
 }
 

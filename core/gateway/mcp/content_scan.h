@@ -5,9 +5,14 @@
 #include "core/gateway/mcp/json_scan.h"
 #include "core/gateway/service.h"
 
-/* Adds the name and the hash of each secret. Placeholders are not secrets. */
-int mcp_scan_secrets(struct service *, struct json_span, struct strlist *names,
-		     struct strlist *hashes, struct error *);
+/* The lists to add to. Placeholders are not secrets. */
+struct mcp_secrets {
+	struct strlist *names, *hashes;
+	struct strlist *withheld; /* As in an mcp_report. It may be NULL. */
+	bool withholds_all;
+};
+
+int mcp_scan_secrets(struct service *, struct json_span, struct mcp_secrets *, struct error *);
 
 /*
  * These return what they found, in words that complete "it has", or NULL. The first also fills

@@ -23,6 +23,7 @@ static int check_keys(struct json_span tools, struct error *err)
 	return 0;
 }
 
+/* The definition is NULL if it is not to be stored. */
 static void take_tool(struct mcp_channel *channel, struct json_span text, const json_t *definition)
 {
 	scoped_free char *name = json_span_copy(json_span_member(text, "name"));
@@ -31,18 +32,22 @@ static void take_tool(struct mcp_channel *channel, struct json_span text, const 
 
 	/* Any other tool cannot be called. */
 	if (name && strlen(name) <= MCP_NAME_MAX) {
-		mcp_tools_add(&channel->filter->tools, name, definition);
+		if (definition)
+			mcp_tools_add(&channel->filter->tools, name, definition);
 		finding.tool = name;
 	}
 	if (found)
 		mcp_report(channel, finding, found);
 }
 
-int mcp_listing_take(struct mcp_channel *channel, struct json_span tools, bool is_next_page,
-		     struct error *err)
+int mcp_listing_take(struct mcp_channel *channel, struct json_span tools, enum mcp_asker asker,
+		     bool is_next_page, struct error *err)
 {
 	struct mcp_tools *known = &channel->filter->tools;
 	struct json_cursor item = json_span_enter(tools);
+	const struct mcp_report listed = { .kind = MCP_LISTED,
+					   .is_fetched = asker == ASKED_BY_FILTER };
+	const bool is_stored = asker != ASKED_BY_NOBODY;
 	scoped_json *loaded = NULL;
 	scoped_free char *body = NULL;
 
@@ -55,10 +60,10 @@ int mcp_listing_take(struct mcp_channel *channel, struct json_span tools, bool i
 	if (!body || strlen(body) > MCP_BODY_MAX)
 		return error_set(err, "has a list of tools of over %d MiB or %d values",
 				 MCP_BODY_MAX >> 20, JSON_LOAD_VALUES_MAX);
-	known->listing += !is_next_page;
-	mcp_report(channel, (struct mcp_report){ .kind = MCP_LISTED }, body);
+	known->listing += is_stored && !is_next_page;
+	mcp_report(channel, listed, body);
 	for (size_t i = 0; json_cursor_next(&item); i++)
-		take_tool(channel, item.value, json_array_get(loaded, i));
+		take_tool(channel, item.value, is_stored ? json_array_get(loaded, i) : NULL);
 	return 0;
 }
 

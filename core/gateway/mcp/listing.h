@@ -4,9 +4,14 @@
 
 #include "core/gateway/mcp/filter_state.h"
 
-/* Stores, scans and reports one page's array of tools. The error completes "the message ...". */
-int mcp_listing_take(struct mcp_channel *, struct json_span tools, bool is_next_page,
-		     struct error *);
+enum mcp_asker { ASKED_BY_CLIENT, ASKED_BY_FILTER, ASKED_BY_NOBODY };
+
+/*
+ * Scans and reports one page's array of tools, and stores it unless nobody asked for it. The error
+ * completes "the message ...".
+ */
+int mcp_listing_take(struct mcp_channel *, struct json_span tools, enum mcp_asker,
+		     bool is_next_page, struct error *);
 
 /* Asks for a page on the channel of a held call. `on_timeout` gets the channel. */
 void mcp_listing_fetch(struct mcp_request *call, struct json_span cursor,

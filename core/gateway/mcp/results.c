@@ -154,7 +154,8 @@ static int take_result(struct mcp_channel *channel, struct mcp_message *message,
 	struct mcp_request *call = request && request->question ? request : NULL;
 
 	if (is_list &&
-	    mcp_listing_take(channel, result->tools, request && request->is_next_page, err) < 0)
+	    mcp_listing_take(channel, result->tools, request ? ASKED_BY_CLIENT : ASKED_BY_NOBODY,
+			     request && request->is_next_page, err) < 0)
 		return -1;
 	if (method == METHOD_TASK_STATUS)
 		task = mcp_id_key(result->task_id);
