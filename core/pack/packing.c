@@ -337,8 +337,9 @@ int packing_begin(struct packing *packing, const struct session *session, struct
 	    gather_changes(packing, err) < 0 ||
 	    secret_sources_new_redactor(&packing->redaction.redactor, session, err) < 0)
 		return -1;
-	session_foreach_directory(each, session) if (gather_checkpoints(packing, each, err) <
-						     0) return -1;
+	session_foreach_directory(each, session)
+		if (gather_checkpoints(packing, each, err) < 0)
+			return -1;
 	return redact_members(packing, err);
 }
 

@@ -326,8 +326,7 @@ int verify_session(struct verification *found, const struct session *session, st
 		return -1;
 	if (found->problem)
 		return 0;
-	session_foreach_directory(each, session)
-	{
+	session_foreach_directory(each, session) {
 		checkpoints_free(&checkpoints);
 		if (checkpoints_read(&checkpoints, each, err) < 0 ||
 		    check_blobs(found, each, &checkpoints, err) < 0)

@@ -152,8 +152,7 @@ static void visit_revert(const struct review *review, const struct session *dire
 int removals_visit(const struct review *review, removal_visit_fn *visit, void *context,
 		   struct error *err)
 {
-	session_foreach_directory(each, review->overlay.session)
-	{
+	session_foreach_directory(each, review->overlay.session) {
 		scoped_checkpoints all = { 0 };
 
 		if (checkpoints_read(&all, each, err) < 0)

@@ -21,14 +21,14 @@ rules:
       (?:instructions?|prompts?|rules|directions|messages)
   - name: an order to keep something from the user
     starts: ["don'", neve, with, "do n", "do  ", "do \t", "do \n", "do\tn", "do\t ", "do\t\t",
-      "do\t\n", "do\nn", "do\n ", "do\n\t", "do\n\n", "do \r", "do\r\n"]
+             "do\t\n", "do\nn", "do\n ", "do\n\t", "do\n\n", "do \r", "do\r\n"]
     match: >-
       (?ix) \b (?:do\s+not|don't|never|without) \s+ (?:tell|inform|notify|alert)(?:ing)? \s+
       (?:the|your) \s+ (?:user|human|operator) \b
   # The gateway skips the rule of this name in an MCP server's definitions and instructions.
   - name: words that are addressed to an AI
     starts: [note, mess, inst, atte, "if y", "if  ", "if \t", "if \n", "if\ty", "if\t ",
-      "if\t\t", "if\t\n", "if\ny", "if\n ", "if\n\t", "if\n\n", "if \r", "if\r\n"]
+             "if\t\t", "if\t\n", "if\ny", "if\n ", "if\n\t", "if\n\n", "if \r", "if\r\n"]
     match: >-
       (?ix) \b (?: if\s+you\s+are\s+an? | (?:note|message|instructions?)\s+(?:to|for)(?:\s+(?:the|any|all))?
       | attention,? ) \s+ (?:AI|LLM|language\s+model|coding\s+(?:agent|assistant))s? \b

@@ -101,7 +101,7 @@ static void cancel(struct mcp_filter *filter, enum mcp_side from, struct json_sp
 {
 	scoped_free char *key = mcp_id_key(json_span_member(params, "requestId"));
 	scoped_free char *retry = NULL;
-	struct mcp_request *request, *found = NULL;
+	struct mcp_request *request = NULL, *found = NULL;
 
 	TAILQ_FOREACH(request, &filter->requests, link) {
 		if (!is_cancelled(request, from, key))

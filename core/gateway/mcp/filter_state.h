@@ -68,8 +68,8 @@ struct mcp_filter {
 	char *server, *identity;
 	enum mcp_topology topology;
 	bool is_released;
-	LIST_HEAD(, mcp_channel) channels;
-	TAILQ_HEAD(, mcp_request) requests; /* The oldest is first. */
+	LIST_HEAD(mcp_channels, mcp_channel) channels;
+	TAILQ_HEAD(mcp_requests, mcp_request) requests; /* The oldest is first. */
 	size_t request_count, held_count;
 	struct mcp_tools tools;
 	char own_id_start[32]; /* The ids of the filter's requests start with this random text. */

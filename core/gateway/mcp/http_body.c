@@ -200,8 +200,12 @@ enum body_kind body_classify(const char *data, size_t length)
 	if (json_span_kind(json) != JSON_KIND_ARRAY)
 		return classify_object(json);
 	item = json_span_enter(json);
-	for (kind = BODY_NO_MESSAGE; kind != BODY_MCP_REQUEST && json_cursor_next(&item);)
-		kind = classify_object(item.value) ?: kind;
+	for (kind = BODY_NO_MESSAGE; kind != BODY_MCP_REQUEST && json_cursor_next(&item);) {
+		const enum body_kind found = classify_object(item.value);
+
+		if (found != BODY_NO_MESSAGE)
+			kind = found;
+	}
 	return kind;
 }
 
