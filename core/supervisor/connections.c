@@ -1,32 +1,18 @@
 #include "core/supervisor/connections.h"
 
-#include <netdb.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "core/policy/host.h"
+#include "core/supervisor/connection_plan.h"
+#include "core/supervisor/dial.h"
 #include "core/supervisor/lookups.h"
 #include "core/supervisor/mcp_hosts.h"
 #include "core/util/file.h"
-#include "core/util/loop.h"
 #include "core/util/worker.h"
 
 #define RESOLVER_THREADS 16
-#define DIAL_ADDRESSES_MAX 16
-#define ATTEMPT_MS 5000
-#define LAST_ATTEMPT_MS 30000
-
-/* The state of resolving a name and connecting on the host's network. */
-struct dial {
-	struct endpoint to;
-	struct in6_addr addresses[DIAL_ADDRESSES_MAX];
-	size_t count;
-	const char *problem; /* Why there is no address, or no connection. */
-	int socket;	     /* The connection, or -1. */
-	size_t next;	     /* The address to try next. */
-};
 
 struct connections {
 	struct connections_spec spec;
@@ -133,8 +119,10 @@ static void refuse_unreachable(struct pending_connection *connection)
 	refuse(connection, HTTP_BAD_GATEWAY, why);
 }
 
-static void on_dialled(struct pending_connection *connection)
+static void on_dialled(void *context)
 {
+	struct pending_connection *connection = context;
+
 	if (connection->dial.socket < 0) {
 		const struct network_action *net = &connection->trap->action.net;
 
@@ -152,78 +140,9 @@ static void on_dialled(struct pending_connection *connection)
 	finish(connection);
 }
 
-static int start_connecting(const struct pending_connection *connection,
-			    const struct in6_addr *address, int port)
+static void look_up(void *connection)
 {
-	const int family = IN6_IS_ADDR_V4MAPPED(address) ? AF_INET : AF_INET6;
-	const union socket_address to = socket_address_of(family, *address, port);
-	scoped_fd int fd = connection->plan.is_in_jail
-				   ? sandbox_socket(connection->trap->sandbox, family)
-				   : socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0 || file_set_nonblocking(fd) < 0 ||
-	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||
-	    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int)) < 0 ||
-	    (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS))
-		return -1;
-	return take_fd(&fd);
-}
-
-static void try_next_address(struct pending_connection *);
-
-static void on_connect_done(evutil_socket_t fd, short what, void *context)
-{
-	struct pending_connection *connection = context;
-	int code = ETIMEDOUT;
-
-	if (what & EV_WRITE)
-		getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){ sizeof(code) });
-	if (code == 0) {
-		on_dialled(connection);
-		return;
-	}
-	connection->dial.problem = strerror(code);
-	close_fd(&connection->dial.socket);
-	try_next_address(connection);
-}
-
-static void try_next_address(struct pending_connection *connection)
-{
-	struct dial *dial = &connection->dial;
-	struct timeval limit;
-
-	while (dial->socket < 0 && dial->next < dial->count) {
-		dial->socket =
-			start_connecting(connection, &dial->addresses[dial->next++], dial->to.port);
-		if (dial->socket < 0)
-			dial->problem = strerror(errno);
-	}
-	limit = loop_duration(dial->next < dial->count ? ATTEMPT_MS : LAST_ATTEMPT_MS);
-	if (dial->socket < 0)
-		on_dialled(connection);
-	else if (poll(&(struct pollfd){ dial->socket, POLLOUT, 0 }, 1, 0) > 0)
-		on_connect_done(dial->socket, EV_WRITE,
-				connection); /* Loopback connects at once. */
-	else
-		event_base_once(connection->owner->spec.loop, dial->socket, EV_WRITE,
-				on_connect_done, connection, &limit);
-}
-
-static void look_up(void *context)
-{
-	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
-	struct dial *dial = &((struct pending_connection *)context)->dial;
-	struct addrinfo *found;
-	int code = getaddrinfo(dial->to.host, NULL, &hints, &found);
-
-	if (code) {
-		dial->problem = gai_strerror(code);
-		return;
-	}
-	for (const struct addrinfo *at = found; at && dial->count < DIAL_ADDRESSES_MAX;
-	     at = at->ai_next)
-		dial->addresses[dial->count++] = socket_address_host((const void *)at->ai_addr);
-	freeaddrinfo(found);
+	dial_look_up(&((struct pending_connection *)connection)->dial);
 }
 
 /* A client that has only finished sending still waits for its reply. */
@@ -328,12 +247,6 @@ static bool check_addresses(struct pending_connection *connection, void (*procee
 	return true;
 }
 
-static void plan_for_mcp(struct connection_plan *plan)
-{
-	plan->has_mcp = plan->inspect = plan->http_only = true;
-	plan->opaque = plan->for_logins_only = false;
-}
-
 /* Under another name an MCP server gets no message. Its maker's other hosts may share its address.
  */
 static void compare_with_mcp_servers(struct pending_connection *connection)
@@ -354,7 +267,7 @@ static void compare_with_mcp_servers(struct pending_connection *connection)
 	else if (!net->is_own_host && !logins_have_host(self->spec.logins, net->host, net->port) &&
 		 mcp_addresses_have(&self->mcp_addresses, dial->addresses, dial->count,
 				    dial->to.port))
-		plan_for_mcp(&connection->plan);
+		connection_plan_add_mcp(&connection->plan);
 }
 
 static void on_resolved(void *context)
@@ -379,71 +292,9 @@ static void on_resolved(void *context)
 	else if (!dial->count)
 		refuse_unreachable(connection);
 	else
-		try_next_address(connection);
-}
-
-/* Loopback has several names. Sets `at` to the one under which `hosts` lists its port. */
-static bool find_loopback(const struct strlist *hosts, struct endpoint *at)
-{
-	for (size_t i = 0; i < hosts->count; i++) {
-		struct endpoint listed;
-		struct error ignored;
-
-		if (endpoint_parse(&listed, hosts->items[i], false, &ignored) == 0 &&
-		    listed.port == at->port && host_is_loopback(listed.host)) {
-			*at = listed;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Returns whether a model provider is behind the forwarded port, whose traffic is then parsed. */
-static bool name_forwarded(const struct gateway_keys *keys, struct endpoint *at)
-{
-	bool is_named = find_loopback(&keys->cleartext, at);
-
-	for (size_t i = 0; !is_named && i < keys->credential_count; i++)
-		is_named = find_loopback(&keys->credentials[i].hosts, at);
-	for (size_t i = 0; !is_named && i < keys->logins.count; i++)
-		is_named = find_loopback(&keys->logins.items[i].hosts, at);
-	return is_named;
-}
-
-static bool gets_registry_token(const struct keyring *keyring, const struct endpoint *server)
-{
-	const struct credential_list *list = &keyring->credentials;
-
-	array_foreach(const struct credential, item, list->items, list->count)
-		if (item->scopes.count && hosts_match(&item->hosts, server->host, server->port))
-			return true;
-	return false;
-}
-
-static void make_plan(struct pending_connection *connection)
-{
-	const struct connections *self = connection->owner;
-	const struct action *action = &connection->trap->action;
-	struct connection_plan *plan = &connection->plan;
-	const char *host = plan->allowed.host;
-
-	snprintf(plan->allowed.host, sizeof(plan->allowed.host), "%s", action->net.host);
-	plan->allowed.port = action->net.port;
-	plan->opaque = action->net.is_forwarded && !name_forwarded(self->spec.keys, &plan->allowed);
-	plan->is_cleartext = hosts_match(&self->spec.keys->cleartext, host, action->net.port);
-	plan->inspect =
-		credentials_have_host(&self->spec.keyring->credentials, host, action->net.port) ||
-		logins_have_host(self->spec.logins, host, action->net.port) ||
-		hosts_match(&self->spec.keys->inspect, action->net.host, action->net.port);
-	plan->for_logins_only = !plan->inspect && logins_may_start(self->spec.logins, action);
-	plan->inspect |= plan->for_logins_only;
-	plan->http_only =
-		policy_judges_requests(self->spec.policy, action->net.host, action->net.port) ||
-		gets_registry_token(self->spec.keyring, &plan->allowed);
-	plan->is_in_jail = action->net.is_forwarded &&
-			   !ports_have(&self->spec.keys->forward, action->net.port);
-	if (mcp_hosts_have(self->spec.mcp_servers, &plan->allowed))
-		plan_for_mcp(plan);
+		dial_connect(&connection->dial, spec->loop,
+			     connection->plan.is_in_jail ? connection->trap->sandbox : NULL,
+			     on_dialled, connection);
 }
 
 static void resolve(struct pending_connection *connection, void (*done)(void *))
@@ -544,7 +395,7 @@ static void resolve_mcp_servers(void *context)
 	}
 	if (address_parse(&literal, net->host) &&
 	    mcp_addresses_have(&self->mcp_addresses, &literal, 1, net->port))
-		plan_for_mcp(&connection->plan);
+		connection_plan_add_mcp(&connection->plan);
 	dial_server(connection);
 }
 
@@ -553,13 +404,16 @@ static void on_decision(void *context, const struct decision *decision)
 	static const struct decision inside = { VERDICT_ALLOW, .by = BY_COVER };
 	struct pending_connection *connection = context;
 	const struct action *action = &connection->trap->action;
+	const struct connections_spec *spec = &connection->owner->spec;
+	const struct plan_sources sources = { spec->policy, spec->keys, spec->keyring, spec->logins,
+					      spec->mcp_servers };
 	struct in6_addr literal;
 
 	if (decision->verdict != VERDICT_ALLOW) {
 		deny(connection, decision);
 		return;
 	}
-	make_plan(connection);
+	connection_plan_make(&connection->plan, &sources, action);
 	connection->decision = decision_copy(connection->plan.is_in_jail ? &inside : decision);
 	if (action->net.is_forwarded) {
 		connection->dial = (struct dial){ .to.port = action->net.port,

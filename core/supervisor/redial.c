@@ -1,26 +1,11 @@
 #include "core/supervisor/redial.h"
 
-#include <netinet/tcp.h>
 #include <stdio.h>
 
+#include "core/supervisor/dial.h"
 #include "core/util/file.h"
 
 #define CARRIER_IDS (UINT64_C(1) << 62) /* No event has such a seq. */
-
-/* The gateway waits for the connection to be made. */
-static int start_connecting(struct sandbox *sandbox, const struct upstream_route *route)
-{
-	const struct sockaddr *to = (const struct sockaddr *)&route->address;
-	scoped_fd int fd = route->plan.is_in_jail
-				   ? sandbox_socket(sandbox, to->sa_family)
-				   : socket(to->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0 || file_set_nonblocking(fd) < 0 ||
-	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) < 0 ||
-	    (connect(fd, to, sizeof(union socket_address)) < 0 && errno != EINPROGRESS))
-		return -1;
-	return take_fd(&fd);
-}
 
 void redial_answer(struct gateway *gateway, struct sandbox *sandbox,
 		   const struct upstream_route *route, const struct gateway_report *report)
@@ -37,7 +22,9 @@ void redial_answer(struct gateway *gateway, struct sandbox *sandbox,
 	    report->status > CARRIES_TLS)
 		return;
 	carry.plan.carries = (enum carriage)report->status;
-	server = start_connecting(sandbox, route);
+	/* The gateway waits for the connection to be made. */
+	server = dial_address(route->plan.is_in_jail ? sandbox : NULL,
+			      (const struct sockaddr *)&route->address);
 	if (server < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0 ||
 	    gateway_send_connection(gateway, &carry, (int[]){ pair[0], server }) < 0) {
