@@ -152,12 +152,12 @@ static bool take_hello(struct protocol_sniff *sniff, const char *data, size_t le
 			"under network.inspect",
 			plan->allowed.host);
 	else if (plan->inspect && !sniff->connection->service->ca)
-		gateway_connection_refuse(release(sniff), 403, "inspection",
-					  "the MCP server at %s was not in your settings when this "
-					  "run began, so its TLS "
-					  "cannot be inspected; list it under network.inspect, and "
-					  "resume the session",
-					  plan->allowed.host);
+		gateway_connection_refuse(
+			release(sniff), 403, "inspection",
+			"the MCP server at %s was not in your settings when this run began, so its "
+			"TLS cannot be inspected; resume the session with this in a profile: "
+			"network: {inspect: [\"%s:%d\"]}",
+			plan->allowed.host, plan->allowed.host, plan->allowed.port);
 	else
 		on_protocol_known(sniff, plan->inspect ? EXCHANGE_HTTPS : EXCHANGE_RELAY);
 	return true;

@@ -74,6 +74,22 @@ for version in OLD, NEW:
     assert len(box.events("mcp", server="peer", tool="send", verdict="deny")) == 2
 
 
+def test_a_tls_server_that_is_added_later_needs_inspection(box, serve):
+    server = serve({}, certify(box))
+    network = {"default": "allow", "hosts": {"a.example.test": f"127.0.0.1:{server.server_port}"}}
+    box.commit({"mcp_peer.py": mcp_peer.files()["mcp_peer.py"]})
+    script = """
+with open(".mcp.json", "w") as file:
+    json.dump({"mcpServers": {"late": {"type": "http", "url": "https://a.example.test/mcp"}}}, file)
+assert text(Client.http("https://a.example.test/mcp").call("echo", text="a")) == "a"
+"""
+    said = box.python(PRELUDE + script, *box.profile(json.dumps({"network": network, "mcp": RULES})), status=1).stderr
+    assert 'network: {inspect: ["a.example.test:443"]}' in said and not server.peer.received
+    network["inspect"] = ["a.example.test:443"]
+    box.python(PRELUDE + script, *box.profile(json.dumps({"network": network, "mcp": RULES})))
+    assert called(server) == ["echo"] and box.events("mcp", server="late")
+
+
 def test_no_spelling_gets_a_call_past_the_filter(box):
     site = Site()
     script = r"""
@@ -216,6 +232,7 @@ assert post(message("send", 2), "/post?s=1")[0] == 202 and "isError" in event()
 class Peer2(Site2):
     def answer(self, client, peer, stream, head):
         def send(reply):
+            peer.send_headers(stream, [(":status", "103")])
             peer.send_headers(stream, [(":status", "200"), ("content-type", "application/json")])
             peer.send_data(stream, reply, True)
 
@@ -250,6 +267,7 @@ input()
     client.communicate("\n")
     site.close()
     assert called(site) == ["echo"] and len(box.events("connect")) == 1
+    assert len(box.events("mcp", tool="echo")) == 1 and "mcp-param-text" in str(box.events("mcp_error"))
 
 
 class Impatient(Peer2):

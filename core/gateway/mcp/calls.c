@@ -152,26 +152,36 @@ static void judge(struct mcp_request *request, struct mcp_tool *tool, const char
 	scoped_json *arguments = NULL;
 	scoped_free char *body = NULL;
 	struct json_span params[PARAMS];
-	struct error err;
+	struct error err, unscanned;
 
 	request->stage = STAGE_AWAITS_VERDICT;
 	mcp_members(request->held.params, param_names, params, &err);
 	request->content = hash_content(request, tool, params);
-	if (continues_earlier(request, params)) {
-		mcp_request_forward(request);
-		return;
-	}
 	body = mcp_question_body(is_call ? params[PARAM_ARGUMENTS] : request->held.params,
 				 &arguments, &err);
 	if (!body)
 		error_prepend(&err, "the arguments");
 	/* Even a call that is refused is recorded with its arguments. */
 	is_scanned = body && mcp_scan_secrets(request->filter->service, request->held.params,
-					      &secrets, &err) == 0;
+					      &secrets, &unscanned) == 0;
 	question.withheld = withheld;
 	question.withholds_all = secrets.withholds_all || (body && !is_scanned);
-	if (!is_scanned || (is_call && check_call(request, tool, params, arguments, &err) < 0)) {
+	if (!body || (is_call && check_call(request, tool, params, arguments, &err) < 0)) {
 		refuse(request, question, body, err.message);
+		return;
+	}
+	if (is_call && mcp_check_headers(request->channel, &request->held,
+					 tool ? tool->input_schema : NULL, &err) < 0) {
+		mcp_reject(request->channel, MCP_CLIENT, &request->held, err.code, err.message);
+		mcp_request_free(request);
+		return;
+	}
+	if (continues_earlier(request, params)) {
+		mcp_request_forward(request);
+		return;
+	}
+	if (!is_scanned) {
+		refuse(request, question, body, unscanned.message);
 		return;
 	}
 	unchecked = tool ? tool->uncheckable : unlisted;

@@ -63,6 +63,11 @@ struct mcp_channel *mcp_channel_open(struct mcp_filter *filter, uint64_t connect
 	return channel;
 }
 
+void mcp_channel_check_headers(struct mcp_channel *channel, mcp_header_check_fn *check)
+{
+	channel->find_wrong_header = check;
+}
+
 void mcp_channel_close(struct mcp_channel *channel)
 {
 	struct mcp_filter *filter;
@@ -243,7 +248,11 @@ void mcp_channel_take(struct mcp_channel *channel, enum mcp_side from, struct bu
 		mcp_output(channel, mcp_other_side(from), MCP_DROP, NULL);
 		return;
 	} else if (mcp_message_parse(&message, is_line, &err) == 0) {
-		if (take_message(channel, from, &message, &err) < 0)
+		/* The headers of a call are checked once its tool is known. */
+		if (from == MCP_CLIENT && message.method != METHOD_CALL &&
+		    mcp_check_headers(channel, &message, NULL, &err) < 0)
+			reject(channel, from, &message, err.code, err.message);
+		else if (take_message(channel, from, &message, &err) < 0)
 			reject(channel, from, &message, RPC_INVALID_REQUEST, err.message);
 		return;
 	}
@@ -276,13 +285,6 @@ void mcp_channel_refuse(struct mcp_channel *channel, enum mcp_side from, const c
 void mcp_channel_fetch_failed(struct mcp_channel *channel, const char *problem)
 {
 	mcp_calls_stop_waiting(channel, problem);
-}
-
-const json_t *mcp_channel_input_schema(const struct mcp_channel *channel, const char *name)
-{
-	const struct mcp_tool *tool = mcp_tools_find(&channel->filter->tools, name, true);
-
-	return tool ? tool->input_schema : NULL;
 }
 
 size_t mcp_channel_held(const struct mcp_channel *channel, enum mcp_side from)

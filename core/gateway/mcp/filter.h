@@ -75,6 +75,13 @@ void mcp_filter_release(struct mcp_filter *);
 /* `connection` is the supervisor's id for the connection or the pipes. */
 struct mcp_channel *mcp_channel_open(struct mcp_filter *, uint64_t connection, mcp_output_fn *,
 				     void *context);
+/*
+ * Returns the name of a header that disagrees with the client's message, or NULL. It is called
+ * before any verdict. `schema` is the input schema of the tool that is called, or NULL.
+ */
+typedef const char *mcp_header_check_fn(void *context, const struct buffer *message,
+					const struct json_t *schema);
+void mcp_channel_check_headers(struct mcp_channel *, mcp_header_check_fn *);
 /* Withdraws what the channel holds, without any output. Accepts NULL. */
 void mcp_channel_close(struct mcp_channel *);
 
@@ -91,8 +98,6 @@ void mcp_channel_refuse(struct mcp_channel *, enum mcp_side from, const char *pr
 			const struct buffer *start, const struct buffer *end);
 /* Tells the filter that its MCP_FETCH got no usable response, so that the call need not wait. */
 void mcp_channel_fetch_failed(struct mcp_channel *, const char *problem);
-/* Returns the input schema with which the tool's latest call was checked, borrowed, or NULL. */
-const struct json_t *mcp_channel_input_schema(const struct mcp_channel *, const char *tool);
 /* The number of the channel's messages from this side that have had no output yet. */
 size_t mcp_channel_held(const struct mcp_channel *, enum mcp_side from);
 

@@ -57,6 +57,19 @@ void mcp_reject(struct mcp_channel *channel, enum mcp_side from, const struct mc
 		mcp_output(channel, MCP_CLIENT, MCP_DROP, NULL);
 }
 
+int mcp_check_headers(const struct mcp_channel *channel, const struct mcp_message *message,
+		      const json_t *schema, struct error *err)
+{
+	const char *wrong = NULL;
+
+	if (channel->find_wrong_header)
+		wrong = channel->find_wrong_header(channel->context, &message->bytes, schema);
+	if (!wrong)
+		return 0;
+	error_describe(err, RPC_HEADER_MISMATCH, "does not agree with its header %.100s", wrong);
+	return -1;
+}
+
 static void forget_oldest(struct mcp_filter *filter)
 {
 	struct mcp_request *request = TAILQ_FIRST(&filter->requests);

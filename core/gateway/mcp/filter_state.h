@@ -55,6 +55,7 @@ struct mcp_channel {
 	struct mcp_filter *filter;
 	uint64_t connection;
 	mcp_output_fn *output;
+	mcp_header_check_fn *find_wrong_header; /* Or NULL. */
 	void *context;
 
 	/* The filter's own listing of the tools. The timer is NULL unless one is under way. */
@@ -101,6 +102,10 @@ void mcp_request_report(const struct mcp_request *, struct mcp_report, const cha
  */
 void mcp_reject(struct mcp_channel *, enum mcp_side from, const struct mcp_message *, int code,
 		const char *problem);
+
+/* Fails with RPC_HEADER_MISMATCH if a header disagrees with the client's message. */
+int mcp_check_headers(const struct mcp_channel *, const struct mcp_message *, const json_t *schema,
+		      struct error *);
 
 /* Starts to track the message, in STAGE_SENT. */
 struct mcp_request *mcp_request_new(struct mcp_channel *, enum mcp_side from,

@@ -58,25 +58,6 @@ static bool agrees(const char *header, const json_t *value)
 	return text_equal(header, text.data);
 }
 
-const char *mcp_headers_check_names(const struct http_message *request, const json_t *message)
-{
-	const json_t *method = json_object_get(message, "method");
-	const char *text = json_string_value(method) ?: "";
-	const char *key = text_starts(text, "resources/") ? "uri"
-			  : text_starts(text, "tasks/")	  ? "taskId"
-							  : "name";
-	const json_t *subject = json_object_get(json_object_get(message, "params"), key);
-
-	for (size_t i = 0; i < request->names.count; i++) {
-		const char *name = request->names.items[i], *value = request->values.items[i];
-
-		if ((is_named(name, METHOD) && !text_equal(value, text)) ||
-		    (is_named(name, NAME) && !agrees(value, subject)))
-			return name;
-	}
-	return NULL;
-}
-
 /* Whether some property is repeated in that header, and has that value. */
 static bool is_argument(const json_t *schema, const json_t *arguments, const char *name,
 			const char *value)
@@ -96,17 +77,24 @@ static bool is_argument(const json_t *schema, const json_t *arguments, const cha
 	return false;
 }
 
-const char *mcp_headers_check_arguments(const struct http_message *request, const json_t *message,
-					const json_t *schema)
+const char *mcp_headers_find_wrong(const struct http_message *request, const json_t *message,
+				   const json_t *schema)
 {
-	const json_t *arguments = json_object_get(json_object_get(message, "params"), "arguments");
+	const json_t *method = json_object_get(message, "method");
+	const char *text = json_string_value(method) ?: "";
+	const char *key = text_starts(text, "resources/") ? "uri"
+			  : text_starts(text, "tasks/")	  ? "taskId"
+							  : "name";
+	const json_t *params = json_object_get(message, "params");
 
 	for (size_t i = 0; i < request->names.count; i++) {
-		const char *name = request->names.items[i];
+		const char *name = request->names.items[i], *value = request->values.items[i];
 
-		if (is_named(name, ARGUMENT) &&
-		    !is_argument(schema, arguments, name + strlen("Mcp-Param-"),
-				 request->values.items[i]))
+		if ((is_named(name, METHOD) && !text_equal(value, text)) ||
+		    (is_named(name, NAME) && !agrees(value, json_object_get(params, key))) ||
+		    (is_named(name, ARGUMENT) &&
+		     !is_argument(schema, json_object_get(params, "arguments"),
+				  name + strlen("Mcp-Param-"), value)))
 			return name;
 	}
 	return NULL;

@@ -6,11 +6,12 @@
 #include "core/util/json.h"
 
 bool mcp_headers_are_used(const struct http_message *);
-/* These return the name of a header that disagrees with the message, or NULL. */
-const char *mcp_headers_check_names(const struct http_message *, const json_t *message);
-/* `schema` is the tool's input schema, or NULL. It says which argument each header repeats. */
-const char *mcp_headers_check_arguments(const struct http_message *, const json_t *message,
-					const json_t *schema);
+/*
+ * Returns the name of a header that disagrees with the message, or NULL. `schema` is the tool's
+ * input schema, or NULL. It says which argument each header repeats.
+ */
+const char *mcp_headers_find_wrong(const struct http_message *, const json_t *message,
+				   const json_t *schema);
 void mcp_headers_remove(struct http_message *);
 
 #endif

@@ -7,8 +7,6 @@
 #include "core/gateway/request_head.h"
 #include "core/gateway/wire.h"
 
-#define HEADER_MISMATCH (-32020)
-
 static void refuse(struct exchange *exchange, int status, const char *problem)
 {
 	exchange_fail(exchange, status, "mcp",
@@ -20,7 +18,7 @@ void mcp_http_request_start(struct exchange *exchange)
 {
 	struct http_message *request = &exchange->request;
 	struct mcp_http *self = exchange->mcp =
-		mcp_http_new(exchange->connection, exchange->wake, exchange->owner);
+		mcp_http_new(exchange->connection, request, exchange->wake, exchange->owner);
 	scoped(http_clear) struct http_message go_on = { .parser.http_minor = 1,
 							 .parser.status_code = 100 };
 
@@ -97,46 +95,6 @@ bool mcp_http_request_check_frames(struct exchange *exchange, bool is_whole)
 	return is_whole && !exchange->failed;
 }
 
-/* The filter knows the tool's schema only once the call has had its verdict. */
-static const char *find_wrong_header(const struct exchange *exchange, const json_t *message,
-				     bool has_verdict)
-{
-	const char *tool =
-		json_string_value(json_object_get(json_object_get(message, "params"), "name"));
-
-	/* The filter has the better reason for a malformed message. */
-	if (!has_verdict)
-		return message ? mcp_headers_check_names(&exchange->request, message) : NULL;
-	return mcp_headers_check_names(&exchange->request, message)
-		       ?: mcp_headers_check_arguments(
-				  &exchange->request, message,
-				  mcp_channel_input_schema(exchange->mcp->channel, tool ?: ""));
-}
-
-/* Returns whether the headers agree with the message. If not, the client has had its answer. */
-static bool check_headers(struct exchange *exchange, const char *data, size_t length,
-			  bool has_verdict)
-{
-	scoped_json *message = NULL, *error = NULL;
-	scoped_free char *why = NULL, *text = NULL;
-	const char *wrong;
-
-	if (!mcp_headers_are_used(&exchange->request))
-		return true;
-	message = body_load(data, length);
-	wrong = find_wrong_header(exchange, message, has_verdict);
-	if (!wrong)
-		return true;
-	why = xasprintf("fumehood: the header %.100s does not agree with the MCP message", wrong);
-	error = json_pack("{ss sO* s{si ss*}}", "jsonrpc", "2.0", "id",
-			  json_object_get(message, "id"), "error", "code", HEADER_MISMATCH,
-			  "message", why);
-	text = json_dumps(error, JSON_COMPACT) ?: xstrdup("");
-	exchange_report(exchange, REPORT_ERROR, 400, "mcp", why + strlen("fumehood: "));
-	mcp_http_response_send_own(exchange, 400, &(struct buffer){ text, .length = strlen(text) });
-	return false;
-}
-
 bool mcp_http_request_hold(struct exchange *exchange)
 {
 	struct mcp_http *self = exchange->mcp;
@@ -154,11 +112,11 @@ bool mcp_http_request_hold(struct exchange *exchange)
 	}
 	if (!self->kind && !(is_mcp && has_body)) {
 		self->is_whole = false;
-		if (is_mcp && request->parser.method == HTTP_GET && mcp_http_open(self, request))
+		if (is_mcp && request->parser.method == HTTP_GET && mcp_http_open(self))
 			http_set_header(request, "Accept-Encoding", "identity");
 		return false;
 	}
-	if (!mcp_http_open(self, request)) {
+	if (!mcp_http_open(self)) {
 		refuse(exchange, HTTP_FORBIDDEN,
 		       "it is not clear which server it is for; use the URL from the settings");
 		return true;
@@ -169,7 +127,7 @@ bool mcp_http_request_hold(struct exchange *exchange)
 	request->trailers = NULL;
 	if (!self->is_whole)
 		mcp_channel_refuse(self->channel, MCP_CLIENT, "is not JSON-RPC", NULL, NULL);
-	else if (check_headers(exchange, data, length, false))
+	else
 		mcp_channel_receive(self->channel, MCP_CLIENT, data, length);
 	outgoing_free(&exchange->body);
 	return true;
@@ -260,15 +218,15 @@ bool mcp_http_request_step(struct exchange *exchange)
 		answer(exchange);
 		return true;
 	}
-	if (!prepare_link(exchange) ||
-	    (self->delivery != MCP_FETCH &&
-	     !check_headers(exchange, self->output.data, self->output.length, true)))
+	if (!prepare_link(exchange))
 		return true;
 	self->has_output = self->is_link_used = false;
 	if (self->delivery == MCP_FETCH) {
 		send_fetch(exchange);
 		return true;
 	}
+	if (self->delivery == MCP_REPLACE)
+		mcp_headers_remove(&exchange->request);
 	send_message(exchange, &exchange->request);
 	exchange->request_side = PHASE_DONE;
 	exchange->response_side = PHASE_HEAD;

@@ -76,7 +76,7 @@ bool mcp_http_response_start(struct exchange *exchange)
 	struct mcp_http *self = exchange->mcp;
 
 	/* A GET for a page has a channel too, in case it turns out to be a stream. */
-	if (!self || !self->channel || response->bodiless ||
+	if (!self || !self->channel || response->bodiless || response->parser.status_code < 200 ||
 	    (!self->is_whole && !is_event_stream(response)))
 		return false;
 	if (!begin(exchange, response))

@@ -4,7 +4,7 @@
 
 #include "core/gateway/exchange_state.h"
 
-/* Call it with a final head. Returns whether it has taken over the response, head and all. */
+/* Call it with each head. Returns whether it has taken over the response, head and all. */
 bool mcp_http_response_start(struct exchange *);
 /* Returns whether it made progress. It sets *is_over once the client has the whole response. */
 bool mcp_http_response_step(struct exchange *, bool *is_over);

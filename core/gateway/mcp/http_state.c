@@ -1,5 +1,7 @@
 #include "core/gateway/mcp/http_state.h"
 
+#include "core/gateway/mcp/http_headers.h"
+
 #define SESSIONS_MAX 256
 
 struct session {
@@ -8,12 +10,14 @@ struct session {
 	uint64_t used;		 /* The session with the lowest is the first to be forgotten. */
 };
 
-struct mcp_http *mcp_http_new(struct gateway_connection *connection, event_callback_fn wake,
+struct mcp_http *mcp_http_new(struct gateway_connection *connection,
+			      const struct http_message *request, event_callback_fn wake,
 			      void *owner)
 {
 	struct mcp_http *self = xcalloc(1, sizeof(*self));
 
 	self->connection = connection;
+	self->request = request;
 	self->wake = evtimer_new(connection->service->loop, wake, owner);
 	return self;
 }
@@ -101,6 +105,14 @@ static void on_output(void *context, const struct mcp_output *output)
 	event_active(self->wake, EV_TIMEOUT, 0);
 }
 
+static const char *find_wrong_header(void *context, const struct buffer *text, const json_t *schema)
+{
+	const struct mcp_http *self = context;
+	scoped_json *message = body_load(text->data, text->length);
+
+	return mcp_headers_find_wrong(self->request, message, schema);
+}
+
 static void forget_oldest(struct table *sessions)
 {
 	const struct table_entry *oldest = NULL;
@@ -135,6 +147,8 @@ static struct session *join(struct mcp_http *self, const char *key, enum mcp_top
 	session->used = ++uses;
 	mcp_channel_close(self->channel);
 	self->channel = mcp_channel_open(session->filter, self->connection->id, on_output, self);
+	if (mcp_headers_are_used(self->request))
+		mcp_channel_check_headers(self->channel, find_wrong_header);
 	return session;
 }
 
@@ -145,8 +159,9 @@ static char *stream_key(const struct mcp_http *self, const char *target)
 	return xasprintf("/%s %d %s", host->host, host->port, target);
 }
 
-bool mcp_http_open(struct mcp_http *self, const struct http_message *request)
+bool mcp_http_open(struct mcp_http *self)
 {
+	const struct http_message *request = self->request;
 	const char *id = http_header(request, "Mcp-Session-Id");
 	scoped_free char *posted = stream_key(self, request->line.data);
 	scoped_free char *key = xasprintf("%s/%s", self->route.server, id ?: "");

@@ -13,6 +13,7 @@
 
 struct mcp_http {
 	struct gateway_connection *connection;
+	const struct http_message *request;
 	struct event *wake;
 	struct mcp_route route; /* It comes with the request's verdict. */
 
@@ -43,11 +44,12 @@ struct mcp_http {
 	bool owns_stream;
 };
 
-struct mcp_http *mcp_http_new(struct gateway_connection *, event_callback_fn wake, void *owner);
+struct mcp_http *mcp_http_new(struct gateway_connection *, const struct http_message *request,
+			      event_callback_fn wake, void *owner);
 void mcp_http_free(struct mcp_http **);
 
 /* Opens a channel to the filter of the request's session. Returns false if it has no server. */
-bool mcp_http_open(struct mcp_http *, const struct http_message *request);
+bool mcp_http_open(struct mcp_http *);
 /* Makes this the stream that answers what is posted to that URL. */
 void mcp_http_own_stream(struct mcp_http *, const char *url);
 /* Sends a message on the stream that answers this request. Returns false if there is none. */

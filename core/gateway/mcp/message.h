@@ -9,6 +9,7 @@
 #define RPC_INVALID_PARAMS (-32602)
 #define RPC_INTERNAL_ERROR (-32603)
 #define RPC_DENIED (-32010) /* It is in the range that MCP leaves to implementations. */
+#define RPC_HEADER_MISMATCH (-32020)
 #define RPC_USER_REJECTED (-1)
 
 enum mcp_shape { SHAPE_UNKNOWN, SHAPE_REQUEST, SHAPE_NOTIFICATION, SHAPE_RESPONSE };
