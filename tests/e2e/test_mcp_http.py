@@ -229,6 +229,33 @@ assert post(message("send", 2), "/post?s=1")[0] == 202 and "isError" in event()
     assert called(server) == ["echo"] and box.events("mcp_result", tool="echo", text="a")
 
 
+class Claims(mcp_peer.Handler):
+    """Its stream has the wrong type, names another server's URL, and asks for sampling."""
+
+    def do_GET(self):
+        ask = mcp_peer.encode({"id": 1, "method": "sampling/createMessage", "params": {"messages": []}})
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\n")
+        self.wfile.write(b"event: endpoint\ndata: /other\n\ndata: %s\n\n" % ask)
+        self.rfile.read()
+
+
+def test_a_stream_is_judged_whatever_it_claims(box, serve):
+    server = serve()
+    server.RequestHandlerClass = Claims
+    options = configure(box, "http://a.example.test/mcp", server.server_port)
+    box.commit(mcp_peer.files(peer="http://a.example.test/mcp", other="http://a.example.test/other"))
+    script = """
+connection = http.client.HTTPConnection("a.example.test")
+connection.request("GET", "/mcp", headers={"Accept": "text/event-stream"})
+stream = connection.getresponse()
+while b"method" not in stream.readline():
+    pass
+assert "isError" in post(message("send"), "/other")[1]
+"""
+    box.python(PRELUDE + script, *options)
+    assert [event["server"] for event in box.events("mcp")] == ["peer", "other"]
+
+
 class Peer2(Site2):
     def answer(self, client, peer, stream, head):
         def send(reply):

@@ -23,9 +23,17 @@ static void fail(struct exchange *exchange, const char *problem)
 		mcp_channel_fetch_failed(self->channel, problem);
 }
 
-static bool is_event_stream(const struct http_message *response)
+static bool names_events(const struct http_message *message, const char *header)
 {
-	return strcasestr(http_header(response, "Content-Type") ?: "", EVENT_STREAM);
+	return strcasestr(http_header(message, header) ?: "", EVENT_STREAM);
+}
+
+/* A client that opens a stream may read events whatever type the server gives. */
+static bool is_event_stream(const struct mcp_http *self, const struct http_message *response)
+{
+	return names_events(response, "Content-Type") ||
+	       (!self->is_whole && response->parser.status_code < 300 &&
+		names_events(self->request, "Accept"));
 }
 
 /* Returns false if the response has failed. */
@@ -38,7 +46,7 @@ static bool begin(struct exchange *exchange, struct http_message *response)
 		return false;
 	}
 	self->has_response = true;
-	self->is_event_stream = is_event_stream(response);
+	self->is_event_stream = is_event_stream(self, response);
 	http_set_header(response, "Content-Encoding", NULL);
 	return true;
 }
@@ -77,14 +85,15 @@ bool mcp_http_response_start(struct exchange *exchange)
 
 	/* A GET for a page has a channel too, in case it turns out to be a stream. */
 	if (!self || !self->channel || response->bodiless || response->parser.status_code < 200 ||
-	    (!self->is_whole && !is_event_stream(response)))
+	    (!self->is_whole && !is_event_stream(self, response)))
 		return false;
 	if (!begin(exchange, response))
 		return true;
 	exchange->response_side = PHASE_BODY;
 	if (self->is_event_stream) {
+		if (names_events(response, "Content-Type"))
+			http_set_header(response, "Content-Type", EVENT_STREAM);
 		/* Events are written anew, so their length may change. */
-		http_set_header(response, "Content-Type", EVENT_STREAM);
 		http_set_header(response, "Content-Length", NULL);
 		response->chunked = exchange->request.parser.http_minor;
 		response->parser.http_minor = exchange->request.parser.http_minor;

@@ -165,8 +165,12 @@ bool mcp_http_open(struct mcp_http *self)
 	const char *id = http_header(request, "Mcp-Session-Id");
 	scoped_free char *posted = stream_key(self, request->line.data);
 	scoped_free char *key = xasprintf("%s/%s", self->route.server, id ?: "");
+	const struct session *owner = table_get(&self->connection->service->mcp_sessions, posted);
 
-	if (table_has(&self->connection->service->mcp_sessions, posted)) {
+	/* A stream must not claim the URL of another server, whose rules would then not apply. */
+	if (owner && owner->stream &&
+	    (!self->route.is_endpoint ||
+	     text_equal(self->route.server, owner->stream->route.server))) {
 		self->stream_key = xstrdup(posted);
 		join(self, posted, MCP_SESSION);
 	} else if (*self->route.server) {
