@@ -15,6 +15,7 @@ MCP = ROOT / "mcp"
 NODE = str(MCP / "bin/node")
 EVERYTHING = "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 CONFORMANCE = "node_modules/@modelcontextprotocol/conformance/dist/index.js"
+ADD_SERVER = """printf '{"mcpServers": {"web": {"type": "http", "url": "%s"}}}' "$1" >.mcp.json"""
 pytestmark = pytest.mark.skipif(not MCP.exists(), reason="'make test-mcp' installs the SDKs")
 
 
@@ -22,7 +23,7 @@ pytestmark = pytest.mark.skipif(not MCP.exists(), reason="'make test-mcp' instal
 def rig(box):
     """Returns a function that starts a server, and returns its URL and the options of a run that reaches it."""
     (box.repo / "node_modules").symlink_to(MCP / "node_modules")
-    for name in "client.mjs", "new_server.mjs":
+    for name in "client.mjs", "auth_client.mjs", "new_server.mjs":
         shutil.copy(Path(__file__).with_name(name), box.repo)
     servers = []
 
@@ -102,8 +103,32 @@ def test_the_server_scenarios_that_pass_directly_pass(box, rig):
 @pytest.mark.parametrize("scenario", ["initialize", "tools_call", "elicitation-sep1034-client-defaults", "sse-retry"])
 def test_the_client_scenarios_pass(box, rig, scenario):
     """The tool's server listens in the jail, and its URL is known only then."""
-    settings = """printf '{"mcpServers": {"web": {"type": "http", "url": "%s"}}}' "$1" >.mcp.json"""
-    box.write({"client": f'{settings}\nexec {NODE} client.mjs 1 "$1"\n'})
+    box.write({"client": f'{ADD_SERVER}\nexec {NODE} client.mjs 1 "$1"\n'})
     words = [NODE, CONFORMANCE, "client", "--command", "sh client", "--scenario", scenario]
     box("run", *profile(box), "--", *words)
     assert box.events("http") and (scenario == "initialize" or box.events("mcp", operation="call"))
+
+
+@needs_node_22
+def test_the_auth_scenarios_that_pass_directly_pass(box, rig):
+    """The tool starts all clients at once. They take turns, because they share the settings."""
+    script = f"case $MCP_CONFORMANCE_SCENARIO in auth/*) ;; *) exit ;; esac\n{ADD_SERVER}\n"
+    box.write({"client": script + f'exec {NODE} auth_client.mjs "$1"\n'})
+    words = [
+        NODE,
+        CONFORMANCE,
+        "client",
+        "--command",
+        "flock client sh client",
+        "--suite",
+        "all",
+        "--timeout",
+        "300000",
+    ]
+    direct = directly(box, *words)
+    (box.repo / ".mcp.json").unlink()
+    through = box.spawn(*profile(box), "--", *words).communicate()[0]
+    print(direct[direct.find("SUMMARY") :], through[through.find("SUMMARY") :])
+    direct, through = ({line.split()[1] for line in passed(said) if " auth/" in line} for said in (direct, through))
+    assert len(direct) > 10 and through >= direct
+    assert len(box.events("mcp", operation="call")) > 10 and not box.events("mcp_error")
