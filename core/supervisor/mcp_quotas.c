@@ -24,8 +24,10 @@ int mcp_quotas_open(struct mcp_quotas *quotas, int session_dir, struct error *er
 	return json_log_read(session_dir, QUOTAS_LOG, NULL, add_call, &quotas->counts, err);
 }
 
-const struct rule *mcp_quotas_find_spent(const struct mcp_quotas *quotas,
-					 const struct policy *policy, const struct mcp_action *call)
+/* Adds the key of each rule that counts the call. Returns the first whose quota is spent, or NULL.
+ */
+static const struct rule *list_quotas(struct strlist *keys, const struct mcp_quotas *quotas,
+				      const struct policy *policy, const struct mcp_action *call)
 {
 	array_foreach(const struct profile, layer, policy->layers, policy->count) {
 		const struct section *section = &layer->sections[ACTION_MCP];
@@ -38,9 +40,18 @@ const struct rule *mcp_quotas_find_spent(const struct mcp_quotas *quotas,
 			key = policy_mcp_rule_key(rule);
 			if ((uintptr_t)table_get(&quotas->counts, key.hex) >= rule->mcp->max_calls)
 				return rule;
+			strlist_add_once(keys, key.hex);
 		}
 	}
 	return NULL;
+}
+
+const struct rule *mcp_quotas_find_spent(const struct mcp_quotas *quotas,
+					 const struct policy *policy, const struct mcp_action *call)
+{
+	scoped_strlist keys = { 0 };
+
+	return list_quotas(&keys, quotas, policy, call);
 }
 
 int mcp_quotas_count(struct mcp_quotas *quotas, const struct policy *policy,
@@ -48,23 +59,11 @@ int mcp_quotas_count(struct mcp_quotas *quotas, const struct policy *policy,
 {
 	scoped_strlist keys = { 0 };
 	scoped_json *line = json_object();
-	const struct rule *spent = mcp_quotas_find_spent(quotas, policy, call);
+	const struct rule *spent = list_quotas(&keys, quotas, policy, call);
 
 	if (spent)
 		return error_set(err, "this session has used up its max_calls for '%s' (%s)",
 				 spent->pattern, spent->origin);
-	array_foreach(const struct profile, layer, policy->layers, policy->count) {
-		const struct section *section = &layer->sections[ACTION_MCP];
-
-		array_foreach(const struct rule, rule, section->rules, section->count) {
-			struct digest key;
-
-			if (!counts_for(rule, call))
-				continue;
-			key = policy_mcp_rule_key(rule);
-			strlist_add_once(&keys, key.hex);
-		}
-	}
 	if (!keys.count)
 		return 0;
 	field_set_list(line, "rules", &keys);
