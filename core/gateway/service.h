@@ -46,6 +46,7 @@ struct service {
 	bool draining;
 	struct table tls_sessions;	/* The latest session with each verified host and port. */
 	struct table mcp_sessions;	/* The filters of MCP over HTTP. */
+	size_t mcp_body_bytes;		/* Of the requests to MCP servers that are read whole. */
 	struct table reported_requests; /* The hashes of requests to models. */
 	struct table mcp_questions;	/* The MCP requests that wait for a verdict, by question. */
 	int64_t mcp_last_question;

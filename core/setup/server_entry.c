@@ -253,7 +253,6 @@ void server_entry_add(const struct server_entry *self, struct mcp_server_list *l
 	scoped_strlist written = { 0 }, expanded = { 0 }, variables = { 0 };
 	struct digest identity;
 	struct mcp_server server = { .key = self->key,
-				     .identity = identity.hex,
 				     .file = self->file,
 				     .origin = self->origin,
 				     .is_added = self->is_added,
@@ -270,7 +269,10 @@ void server_entry_add(const struct server_entry *self, struct mcp_server_list *l
 	if (!written.count || !**written.items)
 		return;
 	list_words(self, EXPANDED, &expanded);
+	if (!expanded.items)
+		return;
 	identity = identity_of(self, &written);
+	server.identity = identity.hex;
 	if (json_is_string(field_of(self, SERVER_URL))) {
 		add_remote(list, server, *expanded.items, notices);
 		return;

@@ -515,7 +515,9 @@ void server_mask(struct config *config, const char *name, json_t *value, const c
 {
 	struct config_file file = { "/", .origin = CONFIG_USER };
 	const struct setting setting = { .file = &file, .key = "" };
-	struct server server = { config, &setting, .mask = mask };
+	struct gateway_keys none = { 0 };
+	struct server server = { config, &setting, .credentials = &none, .profiles = &none,
+				 .mask = mask };
 
 	if (json_is_array(value))
 		server_protect_words(&server, value);

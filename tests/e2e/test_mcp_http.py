@@ -321,3 +321,21 @@ def test_a_stream_outlasts_its_connection(box):
     said, errors = client.communicate()
     site.close()
     assert '"result"' in said and said.endswith(" 2") and called(site) == ["progress"], errors
+
+
+def test_unfinished_bodies_have_a_limit_together(box, serve):
+    server = serve({})
+    script = """
+import select
+peers = [socket.create_connection(("a.example.test", 80)) for _ in range(5)]
+for peer in peers:
+    peer.sendall(b"POST /mcp HTTP/1.1\\r\\nHost: a.example.test\\r\\nContent-Type: application/json\\r\\n")
+    try:
+        peer.sendall(b"Content-Length: 60000000\\r\\n\\r\\n" + b'{"a": "' + b"y " * 27000000)
+    except OSError:
+        pass
+assert Client.http("http://a.example.test/mcp", NEW).call("echo", text="small")["result"]
+select.select(peers, [], [])
+"""
+    box.python(PRELUDE + script, *configure(box, "http://a.example.test/mcp", server.server_port))
+    assert "over 256 MiB of requests" in box("log", "--json").stdout and called(server) == ["echo"]

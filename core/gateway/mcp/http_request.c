@@ -7,6 +7,9 @@
 #include "core/gateway/request_head.h"
 #include "core/gateway/wire.h"
 
+#define ALL_BODIES_BYTES_MAX (256 << 20)
+#define SMALL_BODY_BYTES (64 << 10) /* One of these is never refused for lack of room. */
+
 static void refuse(struct exchange *exchange, int status, const char *problem)
 {
 	exchange_fail(exchange, status, "mcp",
@@ -62,6 +65,16 @@ static void classify(struct exchange *exchange)
 		grpc_splitter_free(&exchange->request_messages);
 }
 
+/* Returns false if the bodies of all requests are too large together. */
+static bool charge(struct mcp_http *self, size_t body_bytes)
+{
+	struct service *service = self->connection->service;
+
+	service->mcp_body_bytes += body_bytes - self->body_bytes;
+	self->body_bytes = body_bytes;
+	return body_bytes <= SMALL_BODY_BYTES || service->mcp_body_bytes <= ALL_BODIES_BYTES_MAX;
+}
+
 void mcp_http_request_collect(struct exchange *exchange)
 {
 	struct mcp_http *self = exchange->mcp;
@@ -75,6 +88,9 @@ void mcp_http_request_collect(struct exchange *exchange)
 	self->is_collecting = !is_other && !exchange->request.complete;
 	if (!is_other && body->length > MCP_BODY_BYTES_MAX)
 		refuse(exchange, 413, "it may be a message, and is over 64 MiB");
+	else if (!charge(self, is_other ? 0 : body->length))
+		refuse(exchange, 503,
+		       "over 256 MiB of requests are under way; send it again later");
 	else if (!is_other && exchange->request.complete && body->length)
 		classify(exchange);
 	if (!self->is_collecting)

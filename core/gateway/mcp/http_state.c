@@ -45,6 +45,7 @@ void mcp_http_free(struct mcp_http **pointer)
 
 	if (!self)
 		return;
+	self->connection->service->mcp_body_bytes -= self->body_bytes;
 	mcp_channel_close(self->channel);
 	if (self->owns_stream)
 		free_session(

@@ -18,6 +18,7 @@ struct mcp_http {
 	struct mcp_route route; /* It comes with the request's verdict. */
 
 	bool is_collecting; /* Too little of the body has come to tell what it is. */
+	size_t body_bytes;  /* Its share of the service's mcp_body_bytes. */
 	size_t blanks;	    /* At the start of the body. */
 	bool is_whole;	    /* The body was held to its end. */
 	enum body_kind kind;
