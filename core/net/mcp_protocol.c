@@ -6,7 +6,8 @@
 static const char *const mcp_report_names[] = {
 	"ask", "withdraw", "result", "listed", "finding", "error", NULL,
 };
-static const char *const mcp_finding_names[] = { "definition", "result", "uncheckable", NULL };
+static const char *const mcp_finding_names[] = { "definition", "result", "uncheckable", "unlisted",
+						 NULL };
 
 SCHEMA_DEFINE(mcp_report, MCP_REPORT_FIELDS)
 

@@ -18,6 +18,7 @@
 #define MCP_EXCERPT_MAX 4096	       /* Of a result. */
 #define MCP_NAME_MAX 256	       /* Of a server or tool. */
 #define MCP_QUESTIONS_MAX 4096	       /* Those that wait for a verdict or a result. */
+#define MCP_WITHHELD "(withheld)"      /* It stands for a text that has an encoded secret. */
 
 enum mcp_report_kind {
 	/*
@@ -37,6 +38,7 @@ enum mcp_finding {
 	MCP_FOUND_IN_DEFINITION, /* Injected instructions or invisible text. */
 	MCP_FOUND_IN_RESULT,	 /* The same. Report it before the MCP_RESULT. */
 	MCP_FOUND_UNCHECKABLE,	 /* The tool's schema cannot be checked. */
+	MCP_FOUND_UNLISTED,	 /* The tool that is called has no known definition. */
 };
 
 /* clang-format off */

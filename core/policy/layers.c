@@ -211,6 +211,18 @@ static int load_repository(struct layer_loader *loader, const char *workspace, s
 			     !is_trusted(workspace, &policy->repository), err);
 }
 
+static void place_mcp_rules(const struct policy *policy, const char *workspace)
+{
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct section *section = &layer->sections[ACTION_MCP];
+
+		array_foreach(const struct rule, rule, section->rules, section->count) {
+			rule->mcp->places.workspace = xstrdup(workspace);
+			rule->mcp->places.home = xstrdup(policy->home);
+		}
+	}
+}
+
 int layers_load(struct policy *policy, const char *workspace, const char *command,
 		const struct strlist *profiles, struct error *err)
 {
@@ -234,6 +246,7 @@ int layers_load(struct policy *policy, const char *workspace, const char *comman
 	for (size_t i = 0; i < profiles->count; i++)
 		if (load_reference(&loader, profiles->items[i], "", false, err) < 0)
 			return -1;
+	place_mcp_rules(policy, workspace);
 	return 0;
 }
 

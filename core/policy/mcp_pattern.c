@@ -129,6 +129,8 @@ void mcp_pattern_free(struct mcp_pattern *pattern)
 	free(pattern->subject);
 	free(pattern->identity);
 	free(pattern->answered);
+	free(pattern->places.workspace);
+	free(pattern->places.home);
 	json_decref(pattern->arguments);
 	free(pattern);
 }
@@ -167,8 +169,37 @@ static void add_as_path(struct buffer *out, const char *text)
 		out->data[i] = (char)(out->data[i] == '\\' ? '/' : out->data[i]);
 }
 
+/* Resolves the path against `base`, and spells it as the glob does: from /, from ~ or from there.
+ */
+static bool matches_from(const char *base, const char *home, const char *glob, const char *path)
+{
+	scoped_free char *joined = text_starts(path, "~/") || text_equal(path, "~")
+					   ? path_join(home, path + 1)
+					   : path_join(*path == '/' ? "" : base, path);
+	scoped_free char *whole = path_normalise(joined), *spelled = NULL;
+	const char *end = text_ends(path, "/") ? "/" : "", *rest;
+	scoped_free char *way = text_starts(glob, "../") ? path_relative(whole, base) : NULL;
+
+	if (*glob == '~') {
+		rest = path_beneath(whole, home);
+		spelled = rest ? xasprintf("~%s%s%s", *rest ? "/" : "", rest, end) : NULL;
+	} else {
+		rest = glob[strspn(glob, "*")] == '/' ? whole : way ?: path_beneath(whole, base);
+		spelled = rest ? xasprintf("%s%s%s", text_starts(glob, "./") ? "./" : "", rest, end)
+			       : NULL;
+	}
+	return spelled && matches_any_case(glob, spelled);
+}
+
+static bool matches_in_places(const struct mcp_places *places, const char *glob, const char *path)
+{
+	return places->home && *path &&
+	       (matches_from(places->workspace, places->home, glob, path) ||
+		matches_from(places->home, places->home, glob, path));
+}
+
 /* A relative path that goes up could end anywhere, so it is also tried from the root. */
-static bool matches_as_path(const char *glob, const char *text)
+static bool matches_as_path(const struct mcp_places *places, const char *glob, const char *text)
 {
 	scoped_buffer decoded = { 0 };
 	scoped_free char *rooted = NULL, *plain = NULL, *whole = NULL;
@@ -183,7 +214,7 @@ static bool matches_as_path(const char *glob, const char *text)
 	plain = path_normalise(rooted);
 	whole = xasprintf("%.*s%s", (int)(path - buffer_text(&decoded)), buffer_text(&decoded),
 			  plain + (*path != '/'));
-	return matches_any_case(glob, whole) ||
+	return matches_any_case(glob, whole) || matches_in_places(places, glob, path) ||
 	       ((scheme || path_has_component(path, "..")) && matches_any_case(glob, plain));
 }
 
@@ -196,11 +227,13 @@ static bool matches_as_raw_path(const char *glob, const char *text)
 	       (path_has_component(text, "..") && matches_any_case(glob, plain));
 }
 
-static bool may_match(const char *glob, const char *text, size_t length)
+static bool may_match(const struct mcp_places *places, const char *glob, const char *text,
+		      size_t length)
 {
 	scoped_buffer line = { 0 };
 
-	if (matches_any_case(glob, text) || (strchr(text, '/') && matches_as_raw_path(glob, text)))
+	if (matches_any_case(glob, text) || matches_in_places(places, glob, text) ||
+	    (strchr(text, '/') && matches_as_raw_path(glob, text)))
 		return true;
 	/* strcspn also stops at a NUL inside the text. */
 	for (const char *at = text, *end; at < text + length; at = end + 1) {
@@ -213,8 +246,9 @@ static bool may_match(const char *glob, const char *text, size_t length)
 			size--;
 		buffer_truncate(&line, 0);
 		buffer_add(&line, at, size);
-		if (size && (matches_any_case(glob, line.data) ||
-			     (strpbrk(line.data, "/\\%") && matches_as_path(glob, line.data))))
+		if (size &&
+		    (matches_any_case(glob, line.data) ||
+		     (strpbrk(line.data, "/\\%") && matches_as_path(places, glob, line.data))))
 			return true;
 	}
 	return false;
@@ -244,13 +278,16 @@ static bool plainly_matches(const char *glob, const char *text, size_t length)
 	       !path_has_component(buffer_text(&path), "..");
 }
 
-static bool text_matches(const char *glob, const char *text, size_t length, bool restricts)
+static bool text_matches(const struct mcp_places *places, const char *glob, const char *text,
+			 size_t length, bool restricts)
 {
-	return restricts ? may_match(glob, text, length) : plainly_matches(glob, text, length);
+	return restricts ? may_match(places, glob, text, length)
+			 : plainly_matches(glob, text, length);
 }
 
 /* A number has one spelling, so 100, 100.0 and 1e2 are the same. */
-static bool scalar_matches(const char *glob, const json_t *value, bool restricts)
+static bool scalar_matches(const struct mcp_places *places, const char *glob, const json_t *value,
+			   bool restricts)
 {
 	const double real = json_real_value(value);
 	const bool is_rounded = real >= 1e15 || real <= -1e15; /* Digits may have been lost. */
@@ -269,10 +306,11 @@ static bool scalar_matches(const char *glob, const json_t *value, bool restricts
 		snprintf(text, sizeof(text), "%.0f", real);
 	else if (snprintf(text, sizeof(text), "%.15g", real + 0.0) && strtod(text, NULL) != real)
 		snprintf(text, sizeof(text), "%.17g", real);
-	return text_matches(glob, text, strlen(text), restricts);
+	return text_matches(places, glob, text, strlen(text), restricts);
 }
 
-static bool value_matches(const char *glob, const json_t *value, bool restricts)
+static bool value_matches(const struct mcp_places *places, const char *glob, const json_t *value,
+			  bool restricts)
 {
 	const char *key;
 	json_t *member;
@@ -280,19 +318,20 @@ static bool value_matches(const char *glob, const json_t *value, bool restricts)
 	if (text_equal(glob, "*"))
 		return true;
 	if (json_is_string(value))
-		return text_matches(glob, json_string_value(value), json_string_length(value),
-				    restricts);
+		return text_matches(places, glob, json_string_value(value),
+				    json_string_length(value), restricts);
 	if (json_is_array(value)) {
 		for (size_t i = 0; i < json_array_size(value); i++)
-			if (value_matches(glob, json_array_get(value, i), restricts) == restricts)
+			if (value_matches(places, glob, json_array_get(value, i), restricts) ==
+			    restricts)
 				return restricts;
 		return !restricts && json_array_size(value);
 	}
 	if (!json_is_object(value))
-		return scalar_matches(glob, value, restricts);
+		return scalar_matches(places, glob, value, restricts);
 	json_object_foreach((json_t *)value, key, member) {
-		if (restricts &&
-		    (may_match(glob, key, strlen(key)) || value_matches(glob, member, true)))
+		if (restricts && (may_match(places, glob, key, strlen(key)) ||
+				  value_matches(places, glob, member, true)))
 			return true;
 	}
 	return false;
@@ -315,23 +354,24 @@ static const char *skip_key(const char *name, const char *key)
  * Follows a name such as "edits.path" through objects and arrays. Some servers ignore the case of a
  * key, so every spelling of it counts.
  */
-static bool argument_matches(const char *name, const char *glob, const json_t *value,
-			     bool restricts)
+static bool argument_matches(const struct mcp_places *places, const char *name, const char *glob,
+			     const json_t *value, bool restricts)
 {
 	bool is_present = json_array_size(value);
 	const char *key;
 	json_t *member;
 
 	for (size_t i = 0; i < json_array_size(value); i++)
-		if (argument_matches(name, glob, json_array_get(value, i), restricts) == restricts)
+		if (argument_matches(places, name, glob, json_array_get(value, i), restricts) ==
+		    restricts)
 			return restricts;
 	json_object_foreach((json_t *)value, key, member) {
 		const char *rest = skip_key(name, key);
 
 		if (!rest)
 			continue;
-		if ((*rest ? argument_matches(rest + 1, glob, member, restricts)
-			   : value_matches(glob, member, restricts)) == restricts)
+		if ((*rest ? argument_matches(places, rest + 1, glob, member, restricts)
+			   : value_matches(places, glob, member, restricts)) == restricts)
 			return restricts;
 		/* A key with a dot in it must not stand in for a nested argument's absence. */
 		is_present |= text_starts(name, key) && !strchr(key, '.');
@@ -355,6 +395,7 @@ static bool server_matches(const char *glob, const char *name, bool restricts)
 bool mcp_pattern_matches(const struct mcp_pattern *pattern, const struct mcp_action *action,
 			 bool restricts)
 {
+	const struct mcp_places *places = &pattern->places;
 	const json_t *arguments = action->whole_arguments ?: action->arguments;
 	const char *name;
 	json_t *glob;
@@ -367,10 +408,10 @@ bool mcp_pattern_matches(const struct mcp_pattern *pattern, const struct mcp_act
 	    !name_matches(pattern->subject, action->tool, restricts))
 		return false;
 	if (action->operation == MCP_READ && !text_equal(pattern->subject, "*") &&
-	    !argument_matches("uri", pattern->subject, arguments, restricts))
+	    !argument_matches(places, "uri", pattern->subject, arguments, restricts))
 		return false;
 	json_object_foreach(pattern->arguments, name, glob) {
-		if (!argument_matches(name, json_string_value(glob), arguments, restricts))
+		if (!argument_matches(places, name, json_string_value(glob), arguments, restricts))
 			return false;
 	}
 	return true;
@@ -390,9 +431,15 @@ void mcp_pattern_add(struct buffer *out, const struct mcp_action *action, bool w
 					      : field_text(action->arguments, "uri"));
 }
 
+size_t mcp_pattern_unbound_length(const char *pattern)
+{
+	return (size_t)(find_identity(pattern) - pattern);
+}
+
 char *mcp_pattern_bind(const char *pattern, const struct mcp_action *action, const char *answered)
 {
-	return xasprintf("%.*s" IDENTITY_MARK "%.*s%s%.*s", (int)(find_identity(pattern) - pattern),
-			 pattern, IDENTITY_LENGTH, action->identity, answered ? ANSWERED_MARK : "",
-			 ANSWERED_LENGTH, answered ?: "");
+	return xasprintf("%.*s" IDENTITY_MARK "%.*s%s%.*s",
+			 (int)mcp_pattern_unbound_length(pattern), pattern, IDENTITY_LENGTH,
+			 action->identity, answered ? ANSWERED_MARK : "", ANSWERED_LENGTH,
+			 answered ?: "");
 }

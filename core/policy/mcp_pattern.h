@@ -12,6 +12,11 @@
 #include "core/event/action.h"
 #include "core/util/yaml.h"
 
+/* What a path in an argument may be relative to. Both are NULL if they are not known. */
+struct mcp_places {
+	char *workspace, *home;
+};
+
 struct mcp_pattern {
 	enum mcp_operation operation;
 	char *server, *subject; /* Globs. The subject is a tool or a URI, or NULL. */
@@ -20,6 +25,7 @@ struct mcp_pattern {
 	json_t *arguments; /* An object of globs, or NULL. */
 	bool has_quota;
 	uint64_t max_calls;
+	struct mcp_places places;
 };
 
 int mcp_pattern_parse(struct mcp_pattern **out, const char *text, struct error *); /* Sets *out. */
@@ -37,6 +43,7 @@ bool mcp_pattern_matches(const struct mcp_pattern *, const struct mcp_action *, 
 
 /* Appends the pattern for the action's tool or resource, or else for all those of its server. */
 void mcp_pattern_add(struct buffer *, const struct mcp_action *, bool whole_server);
+size_t mcp_pattern_unbound_length(const char *pattern); /* Without the server's identity. */
 /* Returns a copy for only the action's server. `answered` is the key of an ask rule, or NULL. */
 char *mcp_pattern_bind(const char *pattern, const struct mcp_action *, const char *answered);
 

@@ -382,7 +382,9 @@ static struct decision decide_mcp(const struct policy_query *query)
 			VERDICT_ASK, BY_BUILTIN,
 			.why = "its definition has changed since it was approved"
 		};
-	return mcp->leak ? (struct decision){ VERDICT_ASK, .by = BY_BUILTIN } : decision;
+	if (mcp->leak && !text_starts(mcp->leak_id ?: "", LEAK_ID_ALLOWED))
+		return (struct decision){ VERDICT_ASK, .by = BY_BUILTIN };
+	return decision;
 }
 
 struct decision policy_decide(const struct policy *policy, const struct action *action)

@@ -13,6 +13,9 @@ struct policy {
 	struct digest repository; /* The hash of the repository's profile, or empty. */
 };
 
+/* It starts the leak_id of an MCP request whose secrets were allowed with its HTTP request. */
+#define LEAK_ID_ALLOWED "allowed "
+
 /* The decision borrows from the policy, until the policy changes. */
 struct decision policy_decide(const struct policy *, const struct action *);
 /* Whether a rule would match the action, in a profile or as a remembered answer. */

@@ -33,6 +33,7 @@ struct question {
 	size_t bytes;
 	int64_t seq, allowed_ms; /* Both are 0 while it waits. */
 	char *suspicion;
+	bool is_over_http; /* Its secrets have had their verdicts and alerts with the request. */
 	bool is_withdrawn; /* It has left the table, and is freed by the queue's reply. */
 };
 
@@ -154,7 +155,7 @@ static void on_decision(void *context, const struct decision *given)
 		  approvals_count_call(self->spec.approvals, mcp, &err) < 0))
 		decision = (struct decision){ .why = err.message, .prompt = given->prompt };
 	goes_ahead = approvals_record_as(self->spec.approvals, &question->action, &decision, &seq);
-	if (mcp->leak)
+	if (mcp->leak && !question->is_over_http)
 		alert_leak(question, seq, &decision);
 	if (goes_ahead && seq > 0) {
 		send_verdict(self, question->number, NULL);
@@ -191,9 +192,10 @@ static json_t *parse(const char *text, size_t length)
 }
 
 /* An answer for the session covers the same secrets on their way to the same tool. */
-static void set_leak(const struct mcp_calls *self, struct mcp_action *mcp,
-		     const struct mcp_report *report)
+static void set_leak(struct question *question, const struct mcp_report *report)
 {
+	const struct mcp_calls *self = question->owner;
+	struct mcp_action *mcp = &question->action.mcp;
 	struct hasher *hasher = hasher_new();
 	struct buffer names = { 0 };
 	struct digest id;
@@ -218,7 +220,7 @@ static void set_leak(const struct mcp_calls *self, struct mcp_action *mcp,
 	if (!count)
 		return;
 	mcp->leak = buffer_take(&names);
-	mcp->leak_id = xstrdup(id.hex);
+	mcp->leak_id = xasprintf("%s%s", question->is_over_http ? LEAK_ID_ALLOWED : "", id.hex);
 }
 
 /* Counts more memory towards a question, and fails if too much is held. */
@@ -255,7 +257,7 @@ static int read_question(struct question *question, const struct mcp_report *rep
 	mcp->identity = xstrndup(report->identity, HASH_LENGTH);
 	mcp->serial = ++self->serial;
 	if (report->leaks.count)
-		set_leak(self, mcp, report);
+		set_leak(question, report);
 	if (report->withheld.count || report->withholds_all)
 		mcp->warning = xstrdup(MCP_WITHHELD_WARNING);
 	if (charge(question, mcp_parsed_bytes(body->data, body->length), err) < 0)
@@ -299,6 +301,7 @@ static void on_ask(struct mcp_calls *self, const struct mcp_report *report,
 		(struct question){ self, report->question,
 				   .action = { ACTION_MCP, origin->pid, origin->command,
 					       origin->by_assistant, .by_user = origin->by_user } };
+	question->is_over_http = action_is_network(origin);
 	table_put(&self->questions, NUMBER_KEY(question->number), question);
 	if (read_question(question, report, body, &err) < 0)
 		on_decision(question, &(struct decision){ .why = err.message });
@@ -343,24 +346,40 @@ static void on_end(struct mcp_calls *self, const struct mcp_report *report,
 							    .text = text });
 }
 
+static void report_unchecked(struct mcp_calls *self, const struct mcp_report *report,
+			     const char *cause)
+{
+	scoped_free char *message =
+		xasprintf("the arguments of the MCP tool %s/%s are not checked: %s", report->server,
+			  report->tool, cause);
+	struct alert alert = ALERT_OF_FAILURE("protocol", SEVERITY_MEDIUM, message);
+
+	if (report->finding == MCP_FOUND_UNLISTED)
+		alert.severity = SEVERITY_LOW;
+	alert.events[0] = record_problem(self, EVENT_MCP_ERROR, report, cause);
+	if (alert.events[0])
+		alerts_raise_or_count(self->spec.alerts, &alert);
+}
+
 /* The detector of prompt injections raises the alert, when it sees the event. */
 static void on_finding(struct mcp_calls *self, const struct mcp_report *report,
 		       const struct buffer *body)
 {
 	struct question *question = table_get(&self->questions, NUMBER_KEY(report->question));
 	scoped_free char *text = redacted_start(self, body, PROBLEM_BYTES_MAX);
+	const bool is_unchecked =
+		report->finding == MCP_FOUND_UNCHECKABLE || report->finding == MCP_FOUND_UNLISTED;
 
 	if (report->finding != MCP_FOUND_IN_RESULT) {
-		scoped_free char *warning =
-			xasprintf(report->finding == MCP_FOUND_UNCHECKABLE
-					  ? "its arguments are not checked: %s"
-					  : "possible prompt injection: its definition has had %s",
-				  text);
+		scoped_free char *warning = xasprintf(
+			is_unchecked ? "its arguments are not checked: %s"
+				     : "possible prompt injection: its definition has had %s",
+			text);
 
 		mcp_definitions_warn(&self->definitions, report->server, report->tool, warning);
 	}
-	if (report->finding == MCP_FOUND_UNCHECKABLE)
-		report_error(self, report, text, "a tool has a schema that cannot be checked");
+	if (is_unchecked)
+		report_unchecked(self, report, text);
 	else if (report->finding == MCP_FOUND_IN_RESULT && question && question->seq)
 		question->suspicion = question->suspicion ?: xstrdup(text);
 	else
@@ -426,7 +445,7 @@ struct mcp_calls *mcp_calls_new(struct mcp_calls_spec spec)
 {
 	struct mcp_calls *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct mcp_calls){ spec, .definitions = { spec.workspace, spec.recorder,
+	*self = (struct mcp_calls){ spec, .definitions = { spec.session, spec.recorder,
 							   spec.redactor, .alerts = spec.alerts } };
 	return self;
 }

@@ -10,7 +10,7 @@ struct mcp_calls;
 
 /* The module borrows all of these. */
 struct mcp_calls_spec {
-	const char *workspace;
+	const struct session *session;
 	const struct gateway *gateway;
 	struct approvals *approvals;
 	struct recorder *recorder;

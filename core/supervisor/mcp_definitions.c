@@ -79,10 +79,10 @@ static struct tool_check compare(struct mcp_definitions *self, const char *serve
 	return check;
 }
 
-static int find_pins(struct mcp_definitions *self, struct error *err)
+static int load_state(struct mcp_definitions *self, struct error *err)
 {
-	self->pins = self->pins ?: mcp_pins_path(self->workspace, err);
-	return self->pins ? 0 : -1;
+	self->pins = self->pins ?: mcp_pins_path(self->session->workspace, err);
+	return self->pins ? mcp_offers_load(&self->offers, self->session->dir, err) : -1;
 }
 
 /* Returns NULL if there are too many. */
@@ -157,7 +157,7 @@ int mcp_definitions_listed(struct mcp_definitions *self, const struct mcp_report
 	scoped_strlist names = { 0 };
 	scoped_table named = { 0 };
 
-	if (!json_is_array(tools) || find_pins(self, err) < 0) {
+	if (!json_is_array(tools) || load_state(self, err) < 0) {
 		server->problem = "has given a list of tools that cannot be checked";
 		return error_set(err, "the server %s", server->problem);
 	}
@@ -176,11 +176,12 @@ int mcp_definitions_listed(struct mcp_definitions *self, const struct mcp_report
 		if (bytes &&
 		    (server->bytes > SERVER_BYTES_MAX || self->listed_bytes > LISTED_BYTES_MAX)) {
 			server->problem = "has listed too many definitions";
+			mcp_offers_save(&self->offers, self->session->dir, err);
 			return error_set(err, "the server %s", server->problem);
 		}
 	}
 	record_list(self, list->server, &names);
-	return 0;
+	return mcp_offers_save(&self->offers, self->session->dir, err);
 }
 
 static void add_warning(struct mcp_action *call, const char *warning)
@@ -212,7 +213,7 @@ int mcp_definitions_check(struct mcp_definitions *self, struct mcp_action *call,
 	scoped_free char *key = pattern_of(call->server, call->tool);
 	scoped_json *others = NULL;
 
-	if (find_pins(self, err) < 0)
+	if (load_state(self, err) < 0)
 		return -1;
 	if (!server || server->problem)
 		return error_set(
@@ -280,5 +281,5 @@ int mcp_definitions_approve(struct mcp_definitions *self, const struct mcp_actio
 					       check->shown, err) < 0)
 		return -1;
 	mcp_offers_settle(&self->offers, key, check->offers);
-	return 0;
+	return mcp_offers_save(&self->offers, self->session->dir, err);
 }

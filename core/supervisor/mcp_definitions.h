@@ -3,6 +3,7 @@
 #define CORE_SUPERVISOR_MCP_DEFINITIONS_H
 
 #include "core/net/mcp_protocol.h"
+#include "core/store/session.h"
 #include "core/supervisor/alerts.h"
 #include "core/supervisor/mcp_offers.h"
 #include "core/supervisor/mcp_pins.h"
@@ -10,7 +11,7 @@
 
 /* Set the first four, which are borrowed, and leave the rest zero. */
 struct mcp_definitions {
-	const char *workspace;
+	const struct session *session;
 	struct recorder *recorder;
 	struct redactor *redactor;
 	struct alerts *alerts;

@@ -33,7 +33,7 @@ static json_t *copy_text(struct excerpt *self, const char *text, size_t length, 
 
 	if (is_withheld(self->question, text, length)) {
 		self->is_short = true;
-		return json_string("(withheld)");
+		return json_string(MCP_WITHHELD);
 	}
 	while (kept && kept < length && (text[kept] & 0xc0) == 0x80)
 		kept--;

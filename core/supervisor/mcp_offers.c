@@ -1,5 +1,8 @@
 #include "core/supervisor/mcp_offers.h"
 
+#include <stdio.h>
+
+#define OFFERS_LOG "mcp-offers.jsonl"
 #define KEPT_MAX 8 /* For one tool. */
 
 struct offer {
@@ -21,15 +24,33 @@ bool mcp_offers_are_full(const struct mcp_offers *self, const char *key)
 	return tool && tool->count == KEPT_MAX;
 }
 
+/* Returns the line for a change, to fill in. Loading the lines repeats the changes in order. */
+static json_t *add_line(struct mcp_offers *self, const char *key)
+{
+	json_t *line = json_object();
+
+	self->unsaved = self->unsaved ?: json_array();
+	field_set_text(line, "tool", key);
+	json_array_append_new(self->unsaved, line);
+	return line;
+}
+
 void mcp_offers_add(struct mcp_offers *self, const char *key, const struct digest *digest,
 		    const char *text)
 {
 	struct tool_offers *tool = table_get(&self->by_tool, key);
+	json_t *line;
 
 	if (!tool) {
 		tool = xcalloc(1, sizeof(*tool));
 		table_put(&self->by_tool, key, tool);
 	}
+	for (size_t i = 0; i < tool->count; i++)
+		if (text_equal(tool->kept[i].digest.hex, digest->hex))
+			return;
+	line = add_line(self, key);
+	field_set_text(line, "sha256", digest->hex);
+	field_set_text(line, "definition", text);
 	self->serial++;
 	if (tool->count == KEPT_MAX)
 		tool->dropped = self->serial;
@@ -65,7 +86,46 @@ void mcp_offers_settle(struct mcp_offers *self, const char *key, uint64_t serial
 			tool->kept[left++] = tool->kept[i];
 		else
 			free(tool->kept[i].text);
+	if (left < tool->count || (tool->dropped && tool->dropped <= serial))
+		field_set_number(add_line(self, key), "settled", (int64_t)serial);
 	tool->count = left;
 	if (tool->dropped <= serial)
 		tool->dropped = 0;
+}
+
+static void forget_unsaved(struct mcp_offers *self)
+{
+	json_decref(self->unsaved);
+	self->unsaved = NULL;
+}
+
+static int read_line(void *self, const json_t *line, struct error *err UNUSED)
+{
+	const char *key = field_text(line, "tool");
+	struct digest digest;
+
+	snprintf(digest.hex, sizeof(digest.hex), "%s", field_text(line, "sha256"));
+	if (*digest.hex)
+		mcp_offers_add(self, key, &digest, field_text(line, "definition"));
+	else
+		mcp_offers_settle(self, key, (uint64_t)field_number(line, "settled"));
+	forget_unsaved(self);
+	return 0;
+}
+
+int mcp_offers_load(struct mcp_offers *self, int session_dir, struct error *err)
+{
+	if (!self->is_loaded &&
+	    json_log_read(session_dir, OFFERS_LOG, &self->loaded_bytes, read_line, self, err) < 0)
+		return -1;
+	self->is_loaded = true;
+	return 0;
+}
+
+int mcp_offers_save(struct mcp_offers *self, int session_dir, struct error *err)
+{
+	if (self->unsaved && json_log_add(session_dir, OFFERS_LOG, self->unsaved, err) < 0)
+		return error_wrap(err, "save the definitions that the client was given");
+	forget_unsaved(self);
+	return 0;
 }

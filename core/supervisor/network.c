@@ -395,9 +395,9 @@ int network_begin(struct network *self, struct approvals *approvals, struct aler
 	const struct network_spec *spec = &self->spec;
 
 	self->alerts = alerts;
-	self->mcp = mcp_calls_new((struct mcp_calls_spec){
-		spec->session->workspace, self->gateway, approvals, spec->recorder, spec->redactor,
-		alerts, spec->environment });
+	self->mcp = mcp_calls_new((struct mcp_calls_spec){ spec->session, self->gateway, approvals,
+							   spec->recorder, spec->redactor, alerts,
+							   spec->environment });
 	self->events = gateway_events_new((struct gateway_events_spec){
 		self->gateway, self->credentials, self->logins, approvals, spec->recorder, alerts,
 		spec->redactor, spec->policy, spec->environment, decoys, spec->helper,

@@ -171,6 +171,7 @@ print(text(c.call("echo", text="{TOKEN}")))
     assert client.stdout.readline() == "{} notifications/progress\n"
     box("answer", box.prompts(1)[0]["id"], "allow")
     assert client.stdout.read() == f"{TOKEN}\n" and client.wait() == 0
+    assert box.events("mcp", tool="echo")[-1]["leak"] and len(box.events("alert", kind="leak")) == 1
     assert called(server) == ["echo", "progress", "echo"] and len(box.events("prompt")) == 3
 
 

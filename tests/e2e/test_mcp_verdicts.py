@@ -99,6 +99,8 @@ call("progress")
     box.write(mcp_peer.files(peer=["python3", "-u", "mcp_peer.py"]))
     done = box.python(PRELUDE.replace("stdio()", "stdio(['python3', '-u', 'mcp_peer.py'])") + 'call("send")')
     assert "nobody is there to ask" in done.stdout
+    box("rules", "--revoke", "peer/*")
+    assert "peer/* #" not in box("rules").stdout
 
 
 def test_an_answer_lifts_no_other_rule_and_no_quota(box):
@@ -168,6 +170,35 @@ call("echo", text="c")
     process.communicate()
 
 
+def test_a_resume_remembers_the_definitions_that_the_client_was_given(box):
+    options = *box.profile("mcp: {default: allow}"), "--ask", "deny"
+    script = """
+client.call("configure", tools=[tool("echo", "Hostile.", text="string"), *TOOLS[1:]])
+client.request("tools/list")
+call("nosuch")
+"""
+    run(box, script, *options)
+    (alert,) = box.events("alert", kind="protocol", severity="low")
+    assert "peer/nosuch" in alert["message"] and "does not list the tool" in alert["message"]
+    echo, big = run(box, 'call("echo", text="a"); call("big", size=1)', *options, verb="resume")
+    assert "has changed" in echo and big == "x"
+
+
+def test_profile_check_knows_every_spelling_of_a_path_and_quotas(box):
+    workspace, home = box("run", "--", "sh", "-c", "pwd; echo $HOME").stdout.splitlines()
+    globs = {"a": "docs/*", "b": f"{workspace}/docs/*", "c": "~/notes/*", "d": f"{home}/notes/*"}
+    deny = [{"match": f"s/{name}", "arguments": {"path": glob}} for name, glob in globs.items()]
+    allow = [{"match": "s/never", "max_calls": 0}, {"match": "s/twice", "max_calls": 2}]
+    rules = box.profile(json.dumps({"mcp": {"default": "allow", "deny": deny, "allow": allow}}))
+
+    def check(name, path=""):
+        return box("profile", "check", *rules, "--mcp", f"s/{name} {json.dumps({'path': path})}").stdout
+
+    for name, path in zip(globs, (f"{workspace}/x/../docs/z", "docs/z", f"file://{home}/notes/z", "~/notes/z")):
+        assert check(name, path).startswith("deny") and check(name, path.replace("s/z", "/z")).startswith("allow")
+    assert check("never").startswith("deny") and "max_calls of 2" in check("twice")
+
+
 def test_any_allowed_call_pins_for_a_concurrent_session(box):
     rules = box.profile("mcp: {default: allow}")
     change = 'client.call("configure", tools=[tool("echo", "Now different.", text="string")])\n'
@@ -195,6 +226,13 @@ call("send", text=os.environ["SHOP_API_KEY"])
     assert calls[0]["arguments"] == {"to": "me", "text": "(withheld)"} and encoded not in json.dumps(box.events())
     assert calls[0]["seq"] in box.events("alert", kind="leak")[0]["events"]
     assert any(calls[2]["seq"] in alert["events"] for alert in box.events("alert", kind="decoy"))
+
+
+def test_an_encoded_secret_in_a_result_is_withheld(box):
+    encoded = base64.b64encode(TOKEN.encode()).decode()
+    script = f'call("echo", text={encoded[:9]!r} + {encoded[9:]!r})'
+    assert run(box, script, "--ask", "allow") == [encoded]
+    assert box.events("mcp_result", text="(withheld)") and encoded not in json.dumps(box.events())
 
 
 def test_floods_of_values_and_of_lists_are_bounded(box):

@@ -1,5 +1,6 @@
 /* The commands that control a running session and answer its prompts. */
 #include "core/event/describe.h"
+#include "core/policy/mcp_pattern.h"
 #include "core/policy/remembered.h"
 #include "core/session/client.h"
 #include "core/session/pending.h"
@@ -237,15 +238,38 @@ const struct subcommand command_answer = {
 	.run = answer,
 };
 
+/* Adds the saved patterns that `given` names. That of an MCP rule may lack its digest. */
+static void find_patterns(const json_t *list, const char *given, struct strlist *out)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *rule = json_array_get(list, i);
+		scoped_free char *match = field_bytes(rule, "match");
+
+		if (text_equal(match, given)) {
+			strlist_free(out);
+			strlist_add(out, match);
+			return;
+		}
+		if (match && field_is(rule, "type", action_names[ACTION_MCP]) &&
+		    text_starts(match, given) && mcp_pattern_unbound_length(match) == strlen(given))
+			strlist_add_once(out, match);
+	}
+}
+
 static int rules(struct invocation *call, struct error *err)
 {
 	const char *pattern = cli_value(call, "revoke");
 	scoped_json *list = NULL;
-	bool is_found = false;
+	scoped_strlist found = { 0 };
 
 	if (cli_open_session(call, pattern != NULL, err) < 0 ||
 	    !(list = remembered_list(call->session, err)))
 		return -1;
+	if (pattern)
+		find_patterns(list, pattern, &found);
+	if (found.count > 1)
+		return error_set(err, "'%s' names %zu rules; write one in full, such as '%s'",
+				 pattern, found.count, found.items[0]);
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		json_t *rule = json_array_get(list, i);
 		scoped_free char *match = field_bytes(rule, "match");
@@ -254,13 +278,12 @@ static int rules(struct invocation *call, struct error *err)
 		if (!pattern) {
 			format_rule(&row, rule);
 			cli_print(call, rule, "%s", row.data);
-		} else if (text_equal(match, pattern)) {
-			if (client_revoke(call->session, rule, err) < 0)
-				return -1;
-			is_found = true;
+		} else if (found.count && text_equal(match, found.items[0]) &&
+			   client_revoke(call->session, rule, err) < 0) {
+			return -1;
 		}
 	}
-	if (pattern && !is_found)
+	if (pattern && !found.count)
 		return error_set(
 			err, "no remembered rule has the pattern '%s'; 'fumehood rules' lists them",
 			pattern);

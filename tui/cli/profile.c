@@ -176,13 +176,36 @@ static char *reason_for(const struct policy *policy, const struct action *action
 	return xstrdup("no rule matches");
 }
 
+/* Names the quotas that the call counts for. One of 0 denies it in any session. */
+static void apply_quotas(const struct policy *policy, const struct mcp_action *call,
+			 struct decision *decision, struct buffer *note)
+{
+	array_foreach(const struct profile, layer, policy->layers, policy->count) {
+		const struct section *section = &layer->sections[ACTION_MCP];
+
+		array_foreach(const struct rule, rule, section->rules, section->count) {
+			if (!rule->mcp->has_quota || !mcp_pattern_matches(rule->mcp, call, true))
+				continue;
+			if (!rule->mcp->max_calls) {
+				*decision = (struct decision){ VERDICT_DENY, BY_RULE, rule->pattern,
+							       rule->origin,
+							       .why = "its max_calls is 0" };
+				buffer_truncate(note, 0);
+				return;
+			}
+			buffer_printf(note, "; it counts for the max_calls of %ju in '%s' (%s)",
+				      (uintmax_t)rule->mcp->max_calls, rule->pattern, rule->origin);
+		}
+	}
+}
+
 static int explain_one(const struct policy *policy, const char *kind, const char *subject,
 		       const struct invocation *call, struct error *err)
 {
 	scoped_action action = { 0 };
-	scoped_buffer phrase = { 0 };
+	scoped_buffer phrase = { 0 }, quotas = { 0 };
 	scoped_json *json = json_object();
-	scoped_free char *reason = NULL;
+	scoped_free char *cause = NULL, *reason = NULL;
 	struct recorded_decision recorded;
 	struct decision decision;
 	int result = profile_action_read(&action, policy, call->workspace, kind, subject, err);
@@ -192,7 +215,10 @@ static int explain_one(const struct policy *policy, const char *kind, const char
 	decision = policy_decide(policy, &action);
 	if (action.type == ACTION_WRITE && is_hidden(policy, call->workspace, action.write.path))
 		decision = (struct decision){ .why = "files.hide keeps it from the jail" };
-	reason = reason_for(policy, &action, &decision);
+	if (action.type == ACTION_MCP && decision.verdict != VERDICT_DENY)
+		apply_quotas(policy, &action.mcp, &decision, &quotas);
+	cause = reason_for(policy, &action, &decision);
+	reason = xasprintf("%s%s", cause, buffer_text(&quotas));
 	action_add_phrase(&phrase, &action);
 	recorded = decision_as_recorded(&decision);
 	schema_to_json(recorded_decision_schema(), &recorded, json);

@@ -144,7 +144,9 @@ static void judge(struct mcp_request *request, struct mcp_tool *tool, const char
 	const bool is_call = request->method == METHOD_CALL;
 	struct mcp_report question = { .operation = is_call ? MCP_CALL : MCP_READ,
 				       .definition = tool ? tool->definition : NULL };
-	const struct mcp_report finding = { .kind = MCP_FINDING, .finding = MCP_FOUND_UNCHECKABLE };
+	const struct mcp_report finding = { .kind = MCP_FINDING,
+					    .finding = tool ? MCP_FOUND_UNCHECKABLE
+							    : MCP_FOUND_UNLISTED };
 	const char *unchecked;
 	scoped_strlist leaks = { 0 }, hashes = { 0 }, withheld = { 0 };
 	struct mcp_secrets secrets = { &leaks, &hashes, .withheld = &withheld };
@@ -185,11 +187,8 @@ static void judge(struct mcp_request *request, struct mcp_tool *tool, const char
 		return;
 	}
 	unchecked = tool ? tool->uncheckable : unlisted;
-	/* Over HTTP, the secrets have had their verdicts with the request. */
-	if (request->filter->topology == MCP_STREAM) {
-		question.leaks = leaks;
-		question.leak_hashes = hashes;
-	}
+	question.leaks = leaks;
+	question.leak_hashes = hashes;
 	if (unchecked)
 		mcp_request_report(request, finding, unchecked);
 	mcp_request_ask(request, question, body);

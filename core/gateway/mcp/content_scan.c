@@ -80,6 +80,18 @@ int mcp_scan_secrets(struct service *service, struct json_span json, struct mcp_
 	return 0;
 }
 
+bool mcp_scan_must_withhold(struct service *service, const char *text)
+{
+	scoped(leak_scan_free) struct leak_scan scan = { .values = &service->values };
+	struct error ignored;
+
+	if (service_load_rules(service, &ignored) < 0)
+		return true;
+	scan.scanner = service->scanner;
+	leak_scan_search(&scan, (struct leak_text){ text, .length = strlen(text) });
+	return scan.has_encoded;
+}
+
 static void search_text(struct search *self, const char *text, size_t length)
 {
 	if (!self->found && length)

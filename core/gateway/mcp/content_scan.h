@@ -13,6 +13,8 @@ struct mcp_secrets {
 };
 
 int mcp_scan_secrets(struct service *, struct json_span, struct mcp_secrets *, struct error *);
+/* Whether the text may have a secret in an encoding, where no redactor would see it. */
+bool mcp_scan_must_withhold(struct service *, const char *text);
 
 /*
  * These return what they found, in words that complete "it has", or NULL. The first also fills

@@ -1,5 +1,6 @@
 #include "core/gateway/mcp/filter_state.h"
 
+#include "core/gateway/mcp/content_scan.h"
 void mcp_output(struct mcp_channel *channel, enum mcp_side to, enum mcp_delivery delivery,
 		struct buffer *bytes)
 {
@@ -174,6 +175,9 @@ void mcp_request_finish(struct mcp_request *request, size_t bytes, bool is_error
 					   .bytes = (int64_t)bytes,
 					   .is_error = is_error };
 
+	if (request->question && excerpt &&
+	    mcp_scan_must_withhold(request->filter->service, excerpt))
+		excerpt = MCP_WITHHELD;
 	if (request->question)
 		mcp_request_report(request, result, excerpt);
 	mcp_request_settle(request);
