@@ -42,7 +42,7 @@ static void run_scan(void *context)
 
 static void show_next(struct compare_screen *self)
 {
-	scoped_comparison stale = self->shown;
+	scoped_comparison stale UNUSED = self->shown;
 	const struct change *before = self->browser.source;
 	struct comparison *shown = &self->shown;
 	size_t file = 0;
@@ -364,7 +364,8 @@ static void release(struct ui_view *view)
 	struct compare_screen *self = (struct compare_screen *)view;
 	bool is_scanning = self->is_busy && !self->is_taking;
 
-	self->is_closing = self->is_take_cancelled = true;
+	self->is_closing = true;
+	self->is_take_cancelled = true;
 	self->model->is_compared = false;
 	if (!is_scanning)
 		workers_free(self->worker);
