@@ -7,6 +7,7 @@
 #include "core/session/derive.h"
 #include "core/setup/setup_cache.h"
 #include "core/store/blob.h"
+#include "core/store/mcp_logs.h"
 #include "core/store/parts.h"
 #include "core/util/clock.h"
 #include "core/util/file.h"
@@ -48,7 +49,8 @@ int fork_history_copy(const struct fork_history *self, struct error *err)
 	static const char *const names[] = { SETUP_RECORD,	 SESSION_INPUTS,
 					     SYNC_STATUS_RECORD, BASES_LOG,
 					     MARKS_FILE,	 LOOKS_DIRECTORY,
-					     SESSION_DECOY_SEED, SESSION_TIGHTENED };
+					     SESSION_DECOY_SEED, SESSION_TIGHTENED,
+					     MCP_OFFERS_LOG,	 MCP_QUOTAS_LOG };
 
 	session_foreach_directory(from, self->origin) {
 		const struct session *to = session_directory(self->fork, from->index);

@@ -112,14 +112,14 @@ static int lock_all(struct taking *self, struct error *err)
 	int first = strcmp(self->take->ids[0], self->take->ids[1]) > 0;
 
 	for (int side = 0; side < 2; side++)
-		self->parties[side] = (struct party){
-			self->now.sessions[side],
-			comparison_name(&self->now, side),
-			.jail_fs = JAIL_FS_INIT,
-			.marks_lock = -1,
-			.suspects = json_array(),
-			.secrets = { self->now.sessions[!side], self->now.sessions[side] }
-		};
+		self->parties[side] =
+			(struct party){ self->now.sessions[side],
+					comparison_name(&self->now, side),
+					.jail_fs = JAIL_FS_INIT,
+					.marks_lock = -1,
+					.suspects = json_array(),
+					.secrets = { .source = self->now.sessions[!side],
+						     .target = self->now.sessions[side] } };
 	for (int i = 0; i < 2; i++) {
 		struct party *party = &self->parties[i ^ first];
 

@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-#define OFFERS_LOG "mcp-offers.jsonl"
+#include "core/store/mcp_logs.h"
+
 #define KEPT_MAX 8 /* For one tool. */
 
 struct offer {
@@ -115,8 +116,8 @@ static int read_line(void *self, const json_t *line, struct error *err UNUSED)
 
 int mcp_offers_load(struct mcp_offers *self, int session_dir, struct error *err)
 {
-	if (!self->is_loaded &&
-	    json_log_read(session_dir, OFFERS_LOG, &self->loaded_bytes, read_line, self, err) < 0)
+	if (!self->is_loaded && json_log_read(session_dir, MCP_OFFERS_LOG, &self->loaded_bytes,
+					      read_line, self, err) < 0)
 		return -1;
 	self->is_loaded = true;
 	return 0;
@@ -124,7 +125,7 @@ int mcp_offers_load(struct mcp_offers *self, int session_dir, struct error *err)
 
 int mcp_offers_save(struct mcp_offers *self, int session_dir, struct error *err)
 {
-	if (self->unsaved && json_log_add(session_dir, OFFERS_LOG, self->unsaved, err) < 0)
+	if (self->unsaved && json_log_add(session_dir, MCP_OFFERS_LOG, self->unsaved, err) < 0)
 		return error_wrap(err, "save the definitions that the client was given");
 	forget_unsaved(self);
 	return 0;

@@ -1,6 +1,6 @@
 #include "core/supervisor/mcp_quotas.h"
 
-#define QUOTAS_LOG "mcp-calls.jsonl"
+#include "core/store/mcp_logs.h"
 
 static bool counts_for(const struct rule *rule, const struct mcp_action *call)
 {
@@ -21,7 +21,7 @@ static int add_call(void *counts, const json_t *line, struct error *err UNUSED)
 int mcp_quotas_open(struct mcp_quotas *quotas, int session_dir, struct error *err)
 {
 	*quotas = (struct mcp_quotas){ .dir = session_dir };
-	return json_log_read(session_dir, QUOTAS_LOG, NULL, add_call, &quotas->counts, err);
+	return json_log_read(session_dir, MCP_QUOTAS_LOG, NULL, add_call, &quotas->counts, err);
 }
 
 /* Adds the key of each rule that counts the call. Returns the first whose quota is spent, or NULL.
@@ -67,7 +67,7 @@ int mcp_quotas_count(struct mcp_quotas *quotas, const struct policy *policy,
 	if (!keys.count)
 		return 0;
 	field_set_list(line, "rules", &keys);
-	if (json_log_add(quotas->dir, QUOTAS_LOG, line, err) < 0)
+	if (json_log_add(quotas->dir, MCP_QUOTAS_LOG, line, err) < 0)
 		return error_wrap(err, "count it for max_calls");
 	return add_call(&quotas->counts, line, err);
 }

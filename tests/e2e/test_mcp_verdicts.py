@@ -68,6 +68,8 @@ call("echo", text="one")
     assert lines[:2] == ["more"] * 2 and all("used up its max_calls" in line for line in lines[2:]) and len(lines) == 4
     assert "deny  call peer/send" in box("profile", "check", *rules, "--mcp", 'peer/send {"text": "The END"}').stdout
     assert "peer/echo, max_calls: 3" in box("profile", "show", *rules).stdout
+    box("fork", "--name", "other")
+    assert "used up its max_calls" in run(box, 'call("echo", text="x")', "-s", "other", verb="resume")[0]
 
 
 def test_an_answer_covers_a_call_a_tool_or_one_server(box):

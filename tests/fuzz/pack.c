@@ -8,7 +8,7 @@
 #include "core/review/review.h"
 #include "core/store/blob.h"
 #include "core/util/json.h"
-#include "core/workspace/checkpoints.h"
+#include "core/workspace/checkpoint_writer.h"
 #include "tests/fuzz/readers.h"
 #include "tests/fuzz/support.h"
 #include <archive.h>

@@ -100,7 +100,7 @@ void prompts_update(struct prompt_bar *bar)
 		return;
 	if (index < 0 || (size_t)index >= count)
 		show_first(bar, count);
-	if (own && (queue->model->caught_up || bar->newest_own)) {
+	if (own && queue->model && (queue->model->caught_up || bar->newest_own)) {
 		const struct queued_prompt newest = prompt_queue_at(queue, own - 1);
 		const struct queued_prompt asked = prompt_queue_last_asked(queue);
 		const bool shows_other = prompt_ref_is_other(&bar->shown);
