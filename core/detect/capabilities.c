@@ -128,15 +128,18 @@ static char *granted_by(const struct journal_event *event, enum capability_kind 
 							     : anything[kind]);
 }
 
-/* The capability of a port that the user has granted, if the connection is to one, or NULL. */
+/* The capability of a port that a grant or a rule names, if the connection is to one, or NULL. */
 static struct capability *granted_port(const struct capabilities *all,
 				       const struct journal_event *event)
 {
 	scoped_free char *port = xasprintf("%d", event->action.net.port);
 	scoped_free char *key = xasprintf("%d " FORWARDED_FORMAT, CAPABILITY_HOSTS, port);
 
-	return text_equal(event->decision.rule, "network.forward") ? table_get(&all->index, key)
-								   : NULL;
+	scoped_free char *rule = xasprintf("%d localhost:%s", CAPABILITY_HOSTS, port);
+
+	if (!text_equal(event->decision.rule, "network.forward"))
+		return NULL;
+	return table_get(&all->index, key) ?: table_get(&all->index, rule);
 }
 
 static void use_host(struct capabilities *all, const struct journal_event *event)

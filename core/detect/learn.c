@@ -1,17 +1,15 @@
 #include "core/detect/learn.h"
 
-#include <ctype.h>
-
 #include "core/detect/learned_access.h"
+#include "core/detect/learned_patterns.h"
 #include "core/detect/learned_tools.h"
 #include "core/detect/learned_yaml.h"
 #include "core/event/describe_mcp.h"
 #include "core/policy/glob.h"
 #include "core/util/path.h"
 
-#define VARIANTS_MAX 3	/* More variants of a command than this become one pattern. */
-#define FILES_MAX 8	/* More files in a directory than this become one pattern. */
-#define RANDOM_LENGTH 6 /* The length of mkstemp's random suffix. */
+#define VARIANTS_MAX 3 /* More variants of a command than this become one pattern. */
+#define FILES_MAX 8    /* More files in a directory than this become one pattern. */
 
 struct action_list {
 	struct action *items;
@@ -31,25 +29,34 @@ struct learner {
 	struct table gone;	 /* The created paths that it then renamed or deleted. */
 	struct table listed, flagged_hosts, flagged_tools;
 	struct learned_access access;
-	json_t *routes; /* network.hosts, as the session had it. */
+	struct learned_tools tools;
+	struct strlist forwarded; /* network.forward, as the session had it. */
+	json_t *routes;		  /* network.hosts, as the session had it. */
 
 	/* A second pass turns the wanted actions into rules. */
 	struct strlist rules[SECTIONS];
-	struct strlist narrowed; /* MCP rules with an argument, as YAML. */
-	struct table known;	 /* The patterns that were tried. A safe one has a value. */
-	struct table counts;	 /* The number of needed actions that each wide pattern covers. */
+	struct table known;  /* The patterns that were tried. A safe one has a value. */
+	struct table counts; /* The number of needed actions that each wide pattern covers. */
 	json_t *used_routes;
 };
 
+/* Each port of localhost is a server of its own. */
+static char *flag_name(const char *host, int port)
+{
+	return host_is_loopback(host) ? xasprintf("localhost:%d", port) : xstrdup(host);
+}
+
 static bool is_flagged(const struct learner *self, int64_t seq, const struct action *action)
 {
+	scoped_free char *host =
+		action_is_network(action) ? flag_name(action->net.host, action->net.port) : NULL;
 	scoped_buffer tool = { 0 };
 
 	if (action->type == ACTION_MCP)
 		mcp_pattern_add(&tool, &action->mcp, false);
 	if (timeline_alert_on(self->timeline, seq) ||
 	    (tool.length && table_has(&self->flagged_tools, tool.data)) ||
-	    (action_is_network(action) && table_has(&self->flagged_hosts, action->net.host)))
+	    (host && table_has(&self->flagged_hosts, host)))
 		return true;
 	/* An alert on a shell or an assistant does not count: it would flag all that follows. */
 	for (const struct execution *exec = timeline_execution(self->timeline, action->command);
@@ -80,8 +87,10 @@ static void list_once(struct learner *self, struct action_list *list, struct act
 
 	buffer_add_byte(&key, list == &self->wanted ? '+' : '-');
 	action_add_phrase(&key, action);
-	if (action->type == ACTION_MCP)
+	if (action->type == ACTION_MCP) {
+		buffer_add_byte(&key, ' ');
 		mcp_add_arguments(&key, &action->mcp, SIZE_MAX);
+	}
 	if (table_put(&self->listed, key.data, list))
 		return;
 	if (descriptions)
@@ -90,27 +99,40 @@ static void list_once(struct learner *self, struct action_list *list, struct act
 	*action = (struct action){ 0 };
 }
 
-static void add_routes(struct learner *self, const json_t *policy)
+static void add_layers(struct learner *self, const json_t *policy)
 {
 	json_t *layer;
 	size_t index;
 
-	json_array_foreach(json_object_get(policy, "layers"), index, layer)
-		if (!field_flag(layer, "untrusted"))
-			json_object_update(
-				self->routes,
-				json_object_get(json_object_get(layer, "network"), "hosts"));
+	json_array_foreach(json_object_get(policy, "layers"), index, layer) {
+		const json_t *network = json_object_get(layer, "network");
+
+		if (field_flag(layer, "untrusted"))
+			continue;
+		json_object_update(self->routes, json_object_get(network, "hosts"));
+		field_list(network, "forward", &self->forwarded);
+		learned_tools_add_layer(&self->tools, layer);
+	}
+}
+
+/* A port that is not in network.forward was granted, or has a server in the jail. */
+static void add_forwarded(struct learner *self, int port)
+{
+	scoped_free char *number = xasprintf("%d", port);
+
+	if (strlist_has(&self->forwarded, number))
+		strlist_add_once(&self->access.ports, number);
 }
 
 static void add_event(struct learner *self, const struct journal_event *event)
 {
 	scoped_action action = { 0 };
-	bool is_allowed = event->decision.verdict == RECORDED_ALLOW;
+	bool is_allowed = event->decision.verdict == RECORDED_ALLOW, is_wanted;
 	const struct write_action *write = &action.write;
 
 	learned_access_add(&self->access, event);
 	if (event->type == EVENT_START)
-		add_routes(self, event->start.policy);
+		add_layers(self, event->start.policy);
 	if (!journal_event_is_action(event) || action_leak(&event->action) ||
 	    (event->type == EVENT_CONNECT && event->action.net.protocol != PROTOCOL_TCP &&
 	     !action_is_lookup(&event->action)))
@@ -130,7 +152,13 @@ static void add_event(struct learner *self, const struct journal_event *event)
 	}
 	if (policy_decide(self->policy, &action).verdict == VERDICT_ALLOW)
 		return;
-	if (is_allowed && !is_flagged(self, event->seq, &action))
+	is_wanted = is_allowed && !is_flagged(self, event->seq, &action);
+	if (action.type == ACTION_MCP)
+		learned_tools_add_call(&self->tools, event, is_wanted);
+	if (is_wanted && action_is_network(&action) &&
+	    text_equal(event->decision.rule, "network.forward"))
+		add_forwarded(self, action.net.port);
+	else if (is_wanted)
 		list_once(self, &self->wanted, &action,
 			  event->decision.by == BY_APPROVER ? &self->approved : NULL);
 	else
@@ -147,9 +175,11 @@ static void find_flagged(struct learner *self)
 			moment->kind == MOMENT_CONNECT ? strrchr(moment->subject, ':') : NULL;
 		scoped_free char *host =
 			colon ? xstrndup(moment->subject, (size_t)(colon - moment->subject)) : NULL;
+		scoped_free char *name =
+			host ? flag_name(host, (int)strtol(colon + 1, NULL, 10)) : NULL;
 
-		if (host && timeline_alert_on(timeline, moment->seq))
-			table_put(&self->flagged_hosts, host, NULL);
+		if (name && timeline_alert_on(timeline, moment->seq))
+			table_put(&self->flagged_hosts, name, NULL);
 	}
 	array_foreach(const struct raised_alert, raised, timeline->alerts, timeline->alert_count)
 		if (text_equal(raised->event->alert.deny_type, action_names[ACTION_MCP]))
@@ -221,81 +251,6 @@ static void add_exact(struct learner *self, const struct action *action)
 		try_pattern(self, action->type, patterns.items[i], false);
 }
 
-static bool is_subcommand(const char *word)
-{
-	return islower((unsigned char)*word) && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz-")];
-}
-
-/* Returns a pattern like "git add *", or NULL for a program that can run or fetch anything. */
-static char *wide_command(const struct learner *self, const struct action *action)
-{
-	const char *name = path_base(action->exec.path),
-		   *first = action->exec.argv.count > 1 ? action->exec.argv.items[1] : "";
-	struct buffer pattern = { 0 };
-
-	for (enum key key = KEY_DOWNLOADERS; key <= KEY_INTERPRETERS; key++)
-		policy_foreach(entry, self->policy, key)
-			if (glob_matches(entry->text, name))
-				return NULL;
-	glob_add_literal(&pattern, name);
-	buffer_printf(&pattern, "%s%s *", is_subcommand(first) ? " " : "",
-		      is_subcommand(first) ? first : "");
-	return buffer_take(&pattern);
-}
-
-/* Returns the exact command, with a wildcard for each path in /tmp, which differs in every run. */
-static char *stable_command(const struct action *action)
-{
-	struct buffer pattern = { 0 };
-
-	glob_add_literal(&pattern, path_base(action->exec.path));
-	for (size_t i = 1; i < action->exec.argv.count; i++) {
-		const char *word = action->exec.argv.items[i];
-
-		buffer_add_text(&pattern, *word ? " " : " ''");
-		if (text_starts(word, "/tmp/") && !strchr(word, ' '))
-			buffer_add_text(&pattern, "/tmp/*");
-		else
-			glob_add_literal(&pattern, word);
-	}
-	return buffer_take(&pattern);
-}
-
-static char *anchored(const char *path, size_t length, const char *ending)
-{
-	scoped_free char *start = xstrndup(path, length);
-	struct buffer pattern = { 0 };
-
-	buffer_add_byte(&pattern, '/');
-	glob_add_literal(&pattern, start);
-	buffer_add_text(&pattern, ending);
-	return buffer_take(&pattern);
-}
-
-static char *wide_path(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash && *path != '/' ? anchored(path, (size_t)(slash - path), "/") : NULL;
-}
-
-/* Returns a pattern for a temporary file whose name has a number or a random part, or NULL. */
-static char *stable_path(const char *path)
-{
-	const char *name = path_base(path), *digit = strpbrk(name, "0123456789");
-	size_t fixed = strlen(name), letters = 0;
-
-	while (letters < fixed && (isalnum((unsigned char)name[fixed - letters - 1]) ||
-				   name[fixed - letters - 1] == '_'))
-		letters++;
-	if (text_starts(name, "tmp") || text_starts(name, ".tmp"))
-		return anchored(path, (size_t)(strchr(name, 'p') + 1 - path), "*");
-	if (letters >= RANDOM_LENGTH &&
-	    (!digit || (size_t)(digit - name) >= fixed - RANDOM_LENGTH) && fixed > RANDOM_LENGTH)
-		return anchored(path, strlen(path) - RANDOM_LENGTH, "??????");
-	return digit && digit > name ? anchored(path, (size_t)(digit - path), "*") : NULL;
-}
-
 /*
  * Git's files are many and have unpredictable names, so they are allowed by directory. Its hooks
  * and config are still listed one by one.
@@ -305,8 +260,9 @@ static bool try_git(struct learner *self, const char *path)
 	const char *in_part = text_starts(path, "../") ? strstr(path, "/.git/") : NULL;
 	const char *rest = path_beneath(in_part ? in_part + 1 : path, ".git");
 	scoped_free char *directory =
-		rest && strchr(rest, '/') ? anchored(path, (size_t)(strchr(rest, '/') - path), "/")
-					  : NULL;
+		rest && strchr(rest, '/')
+			? learned_anchored(path, (size_t)(strchr(rest, '/') - path), "/")
+			: NULL;
 
 	return directory && try_pattern(self, ACTION_WRITE, directory, true);
 }
@@ -316,9 +272,10 @@ static bool try_made_directory(struct learner *self, const char *path, bool is_d
 	for (const char *end = path; *end && (*(end = strchrnul(end + 1, '/')) || is_dir);) {
 		scoped_free char *directory = xstrndup(path, (size_t)(end - path));
 		scoped_free char *stable =
-			table_has(&self->gone, directory) ? stable_path(directory) : NULL;
-		scoped_free char *pattern = stable ? xasprintf("%s/", stable)
-						   : anchored(directory, strlen(directory), "/");
+			table_has(&self->gone, directory) ? learned_stable_path(directory) : NULL;
+		scoped_free char *pattern =
+			stable ? xasprintf("%s/", stable)
+			       : learned_anchored(directory, strlen(directory), "/");
 
 		if (table_has(&self->made, directory) &&
 		    try_pattern(self, ACTION_WRITE, pattern, true))
@@ -334,9 +291,9 @@ static bool is_common(const struct learner *self, const char *wide, uintptr_t mo
 
 static void learn_path(struct learner *self, const char *path, bool is_dir)
 {
-	scoped_free char *wide = wide_path(path);
+	scoped_free char *wide = learned_wide_path(path);
 	scoped_free char *stable = table_has(&self->gone, path) && !text_ends(path, ".lock")
-					   ? stable_path(path)
+					   ? learned_stable_path(path)
 					   : NULL;
 
 	if (*path == '/' ||
@@ -360,40 +317,17 @@ static void learn_route(struct learner *self, const struct action *action)
 			json_object_set(self->used_routes, from, to);
 }
 
-static void learn_tool(struct learner *self, const struct mcp_action *call)
-{
-	scoped_buffer pattern = { 0 }, glob = { 0 }, rule = { 0 };
-	const char *name;
-
-	mcp_pattern_add(&pattern, call, false);
-	if (try_pattern(self, ACTION_MCP, pattern.data, false) ||
-	    !(name = learned_tool_argument(&glob, call, self->excluded.items,
-					   self->excluded.count)))
-		return;
-	buffer_add_text(&rule, "{match: ");
-	learned_yaml_text(&rule, pattern.data);
-	buffer_add_text(&rule, ", arguments: {");
-	learned_yaml_text(&rule, name);
-	buffer_add_text(&rule, ": ");
-	learned_yaml_text(&rule, glob.data);
-	buffer_add_text(&rule, "}}");
-	if (!table_put(&self->known, rule.data, self))
-		strlist_add(&self->narrowed, rule.data);
-}
-
 static void learn_action(struct learner *self, const struct action *action)
 {
-	scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action) : NULL;
-	scoped_free char *stable = action->type == ACTION_EXEC ? stable_command(action) : NULL;
+	scoped_free char *wide =
+		action->type == ACTION_EXEC ? learned_wide_command(self->policy, action) : NULL;
+	scoped_free char *stable =
+		action->type == ACTION_EXEC ? learned_stable_command(action) : NULL;
 
 	if (action->type == ACTION_WRITE) {
 		learn_path(self, action->write.path, action->write.is_dir);
 		if (action->write.op == OP_RENAME && action->write.to)
 			learn_path(self, action->write.to, action->write.is_dir);
-		return;
-	}
-	if (action->type == ACTION_MCP) {
-		learn_tool(self, &action->mcp);
 		return;
 	}
 	if (action_is_network(action))
@@ -418,17 +352,13 @@ static void write_section(struct buffer *out, struct learner *self, int type)
 	const struct strlist *granted = type == ACTION_WRITE	 ? &self->access.shown
 					: type == ACTION_CONNECT ? &self->access.ports
 								 : NULL;
-	const size_t narrowed = type == ACTION_MCP ? self->narrowed.count : 0;
 	const char *from;
 	json_t *to;
 
 	strlist_sort(rules);
-	if (rules->count || narrowed || (granted && granted->count))
+	if (rules->count || (granted && granted->count))
 		buffer_printf(out, "\n%s:\n", section_names[type]);
 	learned_yaml_list(out, "allow", rules);
-	for (size_t i = 0; i < narrowed; i++)
-		buffer_printf(out, "%s    - %s\n", i || rules->count ? "" : "  allow:\n",
-			      self->narrowed.items[i]);
 	if (granted)
 		learned_yaml_list(out, type == ACTION_WRITE ? "hide" : "forward", granted);
 	if (type != ACTION_CONNECT || !rules->count || !json_object_size(self->used_routes))
@@ -448,22 +378,24 @@ static void write_profile(struct buffer *out, struct learner *self)
 	const struct action_list *wanted = &self->wanted;
 
 	array_foreach(const struct action, action, wanted->items, wanted->count) {
-		scoped_free char *wide = action->type == ACTION_EXEC ? wide_command(self, action)
-					 : action->type == ACTION_WRITE
-						 ? wide_path(action->write.path)
-						 : NULL;
+		scoped_free char *wide =
+			action->type == ACTION_EXEC    ? learned_wide_command(self->policy, action)
+			: action->type == ACTION_WRITE ? learned_wide_path(action->write.path)
+						       : NULL;
 
 		if (wide)
 			table_put(&self->counts, wide,
 				  (void *)((uintptr_t)table_get(&self->counts, wide) + 1));
 	}
 	for (size_t i = 0; i < wanted->count; i++)
-		learn_action(self, &wanted->items[i]);
+		if (wanted->items[i].type != ACTION_MCP)
+			learn_action(self, &wanted->items[i]);
 	buffer_add_text(out, "version: 1\nextends: [strict]\n");
 	for (int type = 0; type < SECTIONS; type++) {
 		write_section(out, self, type);
 		strlist_free(&self->rules[type]);
 	}
+	learned_tools_write(out, &self->tools);
 	write_mounts(out, &self->access);
 	learned_yaml_comment(out, "The approver allowed these, and the rules above would bypass it",
 			     &self->approved);
@@ -481,7 +413,8 @@ static void learner_free(struct learner *self)
 	table_free(&self->listed, NULL);
 	table_free(&self->flagged_hosts, NULL);
 	table_free(&self->flagged_tools, NULL);
-	strlist_free(&self->narrowed);
+	strlist_free(&self->forwarded);
+	learned_tools_free(&self->tools);
 	table_free(&self->known, NULL);
 	table_free(&self->counts, NULL);
 	learned_access_free(&self->access);

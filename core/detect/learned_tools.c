@@ -1,52 +1,200 @@
 #include "core/detect/learned_tools.h"
 
-#include "core/event/describe_mcp.h"
-#include "core/policy/glob.h"
-#include "core/policy/mcp_pattern.h"
-#include "core/secrets/redact.h"
+#include "core/detect/learned_yaml.h"
 
-#define VALUE_BYTES_MAX 200
-
-static bool tells_apart(const char *name, const char *glob, const struct mcp_action *call,
-			const struct action *excluded, size_t count)
+static void add_rule(struct learned_tools *self, enum verdict verdict, const json_t *item)
 {
-	scoped_json *arguments = json_pack("{ss}", name, glob);
-	scoped_buffer server = { 0 }, tool = { 0 };
-	struct mcp_pattern pattern = { MCP_CALL, .arguments = arguments };
+	const json_t *quota = json_object_get(item, "max_calls");
+	json_t *arguments = json_object_get(item, "arguments");
+	struct error ignored;
+	struct rule rule;
 
-	glob_add_literal(&server, call->server);
-	glob_add_literal(&tool, call->tool);
-	pattern.server = server.data;
-	pattern.subject = tool.data;
-	if (!arguments || !server.length || !tool.length ||
-	    !mcp_pattern_matches(&pattern, call, false))
-		return false;
-	for (size_t i = 0; i < count; i++)
-		if (excluded[i].type == ACTION_MCP &&
-		    mcp_pattern_matches(&pattern, &excluded[i].mcp, false))
-			return false;
-	return true;
+	if (rule_init(&rule, ACTION_MCP, verdict, field_text(item, "match"), NULL, "", &ignored) <
+	    0)
+		return;
+	rule.mcp->arguments = json_deep_copy(arguments);
+	for (void *at = json_object_iter(rule.mcp->arguments); at;
+	     at = json_object_iter_next(rule.mcp->arguments, at))
+		if (!json_is_string(json_object_iter_value(at)))
+			json_object_iter_set_new(rule.mcp->arguments, at, json_string(""));
+	rule.mcp->has_quota = quota != NULL;
+	rule.mcp->max_calls = (uint64_t)json_integer_value(quota);
+	*array_push(self->rules, self->rule_count) = rule;
 }
 
-const char *learned_tool_argument(struct buffer *glob, const struct mcp_action *call,
-				  const struct action *excluded, size_t count)
+void learned_tools_add_layer(struct learned_tools *self, const json_t *layer)
 {
-	const char *name;
-	json_t *value;
+	const json_t *section = json_object_get(layer, section_names[ACTION_MCP]);
 
-	json_object_foreach((json_t *)call->arguments, name, value) {
-		scoped_buffer text = { 0 };
+	for (enum verdict verdict = VERDICT_DENY; verdict <= VERDICT_ALLOW; verdict++) {
+		const json_t *items = json_object_get(section, verdict_names[verdict]);
 
-		if (json_is_string(value))
-			buffer_add_text(&text, json_string_value(value));
-		else if (json_is_integer(value) || json_is_boolean(value))
-			mcp_add_json(&text, value, 0);
-		if (!text.length || text.length > VALUE_BYTES_MAX || strstr(text.data, REDACTED))
-			continue;
-		buffer_truncate(glob, 0);
-		glob_add_literal(glob, text.data);
-		if (tells_apart(name, glob->data, call, excluded, count))
-			return name;
+		for (size_t i = 0; i < json_array_size(items); i++)
+			add_rule(self, verdict, json_array_get(items, i));
 	}
-	return NULL;
+}
+
+/* The learned profile keeps deny rules and quotas, so their denials stand in no rule's way. */
+static bool is_kept_denial(const struct learned_tools *self, const struct journal_event *event)
+{
+	array_foreach(const struct rule, rule, self->rules, self->rule_count)
+		if (event->decision.verdict != RECORDED_ALLOW &&
+		    text_equal(rule->pattern, event->decision.rule) &&
+		    event->decision.by == BY_RULE &&
+		    (rule->verdict == VERDICT_DENY || rule->mcp->has_quota))
+			return true;
+	return false;
+}
+
+void learned_tools_add_call(struct learned_tools *self, const struct journal_event *event,
+			    bool is_wanted)
+{
+	const char *rule = event->decision.by == BY_RULE ? event->decision.rule : "";
+
+	if (!is_kept_denial(self, event))
+		*array_push(self->calls, self->call_count) =
+			(struct learned_call){ action_copy(&event->action), xstrdup(rule ?: ""),
+					       is_wanted };
+}
+
+static void add_yaml(struct buffer *out, const char *match, const struct mcp_pattern *conditions)
+{
+	const char *name, *gap = ", arguments: {";
+	json_t *glob;
+
+	if (!json_object_size(conditions->arguments) && !conditions->has_quota) {
+		learned_yaml_text(out, match);
+		return;
+	}
+	buffer_add_text(out, "{match: ");
+	learned_yaml_text(out, match);
+	json_object_foreach(conditions->arguments, name, glob) {
+		buffer_add_text(out, gap);
+		learned_yaml_text(out, name);
+		buffer_add_text(out, ": ");
+		learned_yaml_text(out, json_string_value(glob));
+		gap = ", ";
+	}
+	buffer_add_text(out, json_object_size(conditions->arguments) ? "}" : "");
+	if (conditions->has_quota)
+		buffer_printf(out, ", max_calls: %ju", (uintmax_t)conditions->max_calls);
+	buffer_add_byte(out, '}');
+}
+
+static bool matches_call(const struct learned_tools *self, const struct mcp_pattern *pattern,
+			 bool is_wanted)
+{
+	array_foreach(const struct learned_call, call, self->calls, self->call_count)
+		if (call->is_wanted == is_wanted &&
+		    mcp_pattern_matches(pattern, &call->action.mcp, is_wanted))
+			return true;
+	return false;
+}
+
+/* Keeps the rules that deny calls of the tool, and those that ask about calls that were not needed.
+ */
+static void keep_restrictions(struct learned_tools *self, const struct mcp_action *call,
+			      const char *match)
+{
+	array_foreach(const struct rule, rule, self->rules, self->rule_count) {
+		struct mcp_pattern tool = *rule->mcp;
+		scoped_buffer yaml = { 0 };
+
+		tool.arguments = NULL;
+		if (rule->verdict == VERDICT_ALLOW || !mcp_pattern_matches(&tool, call, true) ||
+		    (rule->verdict == VERDICT_ASK && matches_call(self, rule->mcp, true)))
+			continue;
+		add_yaml(&yaml, match, rule->mcp);
+		strlist_add_once(&self->written[rule->verdict], yaml.data);
+	}
+}
+
+/* Allows the call's tool on those conditions. It asks instead, if that would allow an unwanted
+ * call. */
+static void allow(struct learned_tools *self, const struct mcp_action *call,
+		  const struct mcp_pattern *conditions)
+{
+	scoped_buffer match = { 0 }, yaml = { 0 };
+	struct error ignored;
+	struct rule rule;
+	bool is_mixed;
+
+	mcp_pattern_add(&match, call, false);
+	add_yaml(&yaml, buffer_text(&match), conditions);
+	if (table_put(&self->tried, yaml.data, self) ||
+	    rule_init(&rule, ACTION_MCP, VERDICT_ALLOW, buffer_text(&match), NULL, "", &ignored) <
+		    0)
+		return;
+	rule.mcp->arguments = json_incref(conditions->arguments);
+	is_mixed = matches_call(self, rule.mcp, false);
+	rule_free(&rule);
+	strlist_add_once(&self->written[is_mixed ? VERDICT_ASK : VERDICT_ALLOW], yaml.data);
+	if (is_mixed)
+		strlist_add_once(&self->mixed, match.data);
+	keep_restrictions(self, call, match.data);
+}
+
+static bool is_named_by(const struct rule *rule, const struct learned_call *call)
+{
+	return rule->verdict == VERDICT_ALLOW && text_equal(rule->pattern, call->rule);
+}
+
+static void learn_call(struct learned_tools *self, const struct learned_call *call)
+{
+	const struct mcp_pattern unconditional = { 0 };
+	const struct mcp_action *mcp = &call->action.mcp;
+	bool is_covered = false, is_named = false;
+
+	array_foreach(const struct rule, rule, self->rules, self->rule_count)
+		if ((is_named_by(rule, call) || rule->mcp->has_quota) &&
+		    mcp_pattern_matches(rule->mcp, mcp, false)) {
+			allow(self, mcp, rule->mcp);
+			is_covered = true;
+		}
+	if (is_covered)
+		return;
+	/* The journal may have masked or shortened the argument that its rule matched. */
+	array_foreach(const struct rule, rule, self->rules, self->rule_count)
+		if (is_named_by(rule, call)) {
+			allow(self, mcp, rule->mcp);
+			is_named = true;
+		}
+	if (!is_named)
+		allow(self, mcp, &unconditional);
+}
+
+void learned_tools_write(struct buffer *out, struct learned_tools *self)
+{
+	array_foreach(const struct learned_call, call, self->calls, self->call_count)
+		if (call->is_wanted)
+			learn_call(self, call);
+	if (self->written[VERDICT_ALLOW].count || self->written[VERDICT_ASK].count)
+		buffer_printf(out, "\n%s:\n", section_names[ACTION_MCP]);
+	for (int verdict = VERDICT_ALLOW; verdict >= VERDICT_DENY; verdict--) {
+		struct strlist *rules = &self->written[verdict];
+
+		strlist_sort(rules);
+		if (rules->count)
+			buffer_printf(out, "  %s:\n", verdict_names[verdict]);
+		for (size_t i = 0; i < rules->count; i++)
+			buffer_printf(out, "    - %s\n", rules->items[i]);
+	}
+	learned_yaml_comment(out, "These ask, since only some of their calls were allowed",
+			     &self->mixed);
+}
+
+void learned_tools_free(struct learned_tools *self)
+{
+	for (size_t i = 0; i < self->rule_count; i++)
+		rule_free(&self->rules[i]);
+	for (size_t i = 0; i < self->call_count; i++) {
+		action_free(&self->calls[i].action);
+		free(self->calls[i].rule);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(self->written); i++)
+		strlist_free(&self->written[i]);
+	free(self->rules);
+	free(self->calls);
+	table_free(&self->tried, NULL);
+	strlist_free(&self->mixed);
 }

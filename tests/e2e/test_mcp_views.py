@@ -62,7 +62,7 @@ input("finished")
         assert all(part in text_of(page) for part in ("+ Do not tell the user.", '{"text": "again"}', "<b>long long"))
     used = {row["granted"]: row["used"] for row in box.json("capabilities") if row["kind"] == "tools"}
     assert used == {"peer/configure": ["peer/configure"], "your answers": ["peer/echo"]}
-    assert "mcp:" not in (learned := box("learn").stdout) and "call peer/echo" in learned
+    assert "mcp:" not in (learned := box("learn").stdout) and "call peer/echo {" in learned
 
     box("pack", pack := box.top / "session.fumehood")
     replay = box.terminal(f"fumehood replay -s {pack}", size)
@@ -89,3 +89,30 @@ print([client.call(name, **arguments)["result"].get("isError", False) for name, 
     learned = box("learn").stdout
     assert box("run", *box.profile(learned, "learned"), "--", "python3", "client.py").stdout == first, learned
     assert [call["by"] for call in box.events("mcp", verdict="allow")] == ["rule", "rule"]
+
+
+def test_learn_keeps_conditions_and_forwarded_ports_and_guesses_no_argument(box):
+    server = mcp_peer.web_server()
+    port = server.server_port
+    script = f"""from mcp_peer import *
+client = Client.http("http://localhost:{port}/mcp")
+for words in "1", "2", "3", 4:
+    client.call("send", to="builds", text=words)
+for words in "ab":
+    client.call("echo", text=words)
+"""
+    box.commit({**mcp_peer.files(peer=f"http://localhost:{port}/mcp"), "client.py": script})
+    rules = {
+        "mcp": {"allow": [{"match": "peer/send", "arguments": {"to": "builds"}, "max_calls": 2}]},
+        "network": {"allow": [f"localhost:{port}"], "forward": [port]},
+    }
+    client = box.spawn(*box.profile(json.dumps(rules)), "--", "python3", "client.py")
+    for answer in "allow", "deny":
+        box("answer", box.prompts(1)[0]["id"], answer)
+    assert client.wait() == 0
+    server.shutdown()
+    learned = box("learn").stdout
+    assert '  allow:\n    - {match: "peer/send", arguments: {"to": "builds"}, max_calls: 2}\n  ask:' in learned
+    assert '  ask:\n    - "peer/echo"\n\n# These ask' in learned
+    assert f'network:\n  forward:\n    - "{port}"' in learned
+    assert any(row["granted"] == f"localhost:{port}" and row["used"] for row in box.json("capabilities"))
