@@ -91,7 +91,9 @@ static bool matches_call(const struct learned_tools *self, const struct mcp_patt
 	return false;
 }
 
-/* Keeps the rules that deny calls of the tool, and those that ask about calls that were not needed.
+/*
+ * Keeps the rules that deny calls of the tool, and those that ask about calls that were not needed.
+ * Without a `match`, it keeps those of every tool.
  */
 static void keep_restrictions(struct learned_tools *self, const struct mcp_action *call,
 			      const char *match)
@@ -101,25 +103,34 @@ static void keep_restrictions(struct learned_tools *self, const struct mcp_actio
 		scoped_buffer yaml = { 0 };
 
 		tool.arguments = NULL;
-		if (rule->verdict == VERDICT_ALLOW || !mcp_pattern_matches(&tool, call, true) ||
+		if (rule->verdict == VERDICT_ALLOW ||
+		    (match && !mcp_pattern_matches(&tool, call, true)) ||
 		    (rule->verdict == VERDICT_ASK && matches_call(self, rule->mcp, true)))
 			continue;
-		add_yaml(&yaml, match, rule->mcp);
+		add_yaml(&yaml, match ?: rule->pattern, rule->mcp);
 		strlist_add_once(&self->written[rule->verdict], yaml.data);
 	}
 }
 
-/* Allows the call's tool on those conditions. It asks instead, if that would allow an unwanted
- * call. */
-static void allow(struct learned_tools *self, const struct mcp_action *call,
-		  const struct mcp_pattern *conditions)
+/*
+ * Allows the call's tool on the conditions of the rule that covered it, if any. It asks instead, if
+ * that would allow an unwanted call.
+ */
+static void allow(struct learned_tools *self, const struct mcp_action *call, const struct rule *by)
 {
-	scoped_buffer match = { 0 }, yaml = { 0 };
+	static const struct mcp_pattern unconditional;
+	const struct mcp_pattern *conditions = by ? by->mcp : &unconditional;
+	scoped_buffer match = { 0 }, tool = { 0 }, yaml = { 0 };
 	struct error ignored;
 	struct rule rule;
 	bool is_mixed;
 
-	mcp_pattern_add(&match, call, false);
+	mcp_pattern_add(&tool, call, false);
+	/* A rule for each tool would multiply a quota that they share. */
+	buffer_add_text(&match, by && by->verdict == VERDICT_ALLOW && conditions->has_quota
+					? by->pattern
+					: buffer_text(&tool));
+	keep_restrictions(self, call, text_equal(match.data, tool.data) ? tool.data : NULL);
 	add_yaml(&yaml, buffer_text(&match), conditions);
 	if (table_put(&self->tried, yaml.data, self) ||
 	    rule_init(&rule, ACTION_MCP, VERDICT_ALLOW, buffer_text(&match), NULL, "", &ignored) <
@@ -131,7 +142,6 @@ static void allow(struct learned_tools *self, const struct mcp_action *call,
 	strlist_add_once(&self->written[is_mixed ? VERDICT_ASK : VERDICT_ALLOW], yaml.data);
 	if (is_mixed)
 		strlist_add_once(&self->mixed, match.data);
-	keep_restrictions(self, call, match.data);
 }
 
 static bool is_named_by(const struct rule *rule, const struct learned_call *call)
@@ -141,14 +151,13 @@ static bool is_named_by(const struct rule *rule, const struct learned_call *call
 
 static void learn_call(struct learned_tools *self, const struct learned_call *call)
 {
-	const struct mcp_pattern unconditional = { 0 };
 	const struct mcp_action *mcp = &call->action.mcp;
 	bool is_covered = false, is_named = false;
 
 	array_foreach(const struct rule, rule, self->rules, self->rule_count)
 		if ((is_named_by(rule, call) || rule->mcp->has_quota) &&
 		    mcp_pattern_matches(rule->mcp, mcp, false)) {
-			allow(self, mcp, rule->mcp);
+			allow(self, mcp, rule);
 			is_covered = true;
 		}
 	if (is_covered)
@@ -156,11 +165,11 @@ static void learn_call(struct learned_tools *self, const struct learned_call *ca
 	/* The journal may have masked or shortened the argument that its rule matched. */
 	array_foreach(const struct rule, rule, self->rules, self->rule_count)
 		if (is_named_by(rule, call)) {
-			allow(self, mcp, rule->mcp);
+			allow(self, mcp, rule);
 			is_named = true;
 		}
 	if (!is_named)
-		allow(self, mcp, &unconditional);
+		allow(self, mcp, NULL);
 }
 
 void learned_tools_write(struct buffer *out, struct learned_tools *self)

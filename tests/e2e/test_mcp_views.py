@@ -103,7 +103,7 @@ for words in "ab":
 """
     box.commit({**mcp_peer.files(peer=f"http://localhost:{port}/mcp"), "client.py": script})
     rules = {
-        "mcp": {"allow": [{"match": "peer/send", "arguments": {"to": "builds"}, "max_calls": 2}]},
+        "mcp": {"allow": [{"match": "peer/s*", "arguments": {"to": "builds"}, "max_calls": 2}], "deny": ["peer/stop"]},
         "network": {"allow": [f"localhost:{port}"], "forward": [port]},
     }
     client = box.spawn(*box.profile(json.dumps(rules)), "--", "python3", "client.py")
@@ -112,7 +112,7 @@ for words in "ab":
     assert client.wait() == 0
     server.shutdown()
     learned = box("learn").stdout
-    assert '  allow:\n    - {match: "peer/send", arguments: {"to": "builds"}, max_calls: 2}\n  ask:' in learned
-    assert '  ask:\n    - "peer/echo"\n\n# These ask' in learned
+    assert '  allow:\n    - {match: "peer/s*", arguments: {"to": "builds"}, max_calls: 2}\n  ask:' in learned
+    assert '  ask:\n    - "peer/echo"\n  deny:\n    - "peer/stop"\n\n# These ask' in learned
     assert f'network:\n  forward:\n    - "{port}"' in learned
     assert any(row["granted"] == f"localhost:{port}" and row["used"] for row in box.json("capabilities"))

@@ -13,6 +13,7 @@
 #include "core/supervisor/network.h"
 #include "core/supervisor/paste.h"
 #include "core/supervisor/published_ports.h"
+#include "core/supervisor/redial.h"
 #include "core/supervisor/workspace_helper.h"
 #include "core/supervisor/writes.h"
 #include "core/util/json.h"
@@ -46,6 +47,10 @@ struct process_list sandbox_usage(const struct sandbox *sandbox UNUSED) { return
 json_t *approvals_pending(const struct approvals *approvals UNUSED) { return json_array(); }
 void approvals_reconsider(struct approvals *approvals UNUSED) {}
 void approvals_follow_rules(struct approvals *approvals UNUSED) {}
+json_t *verdicts_list_restrictions(const struct verdicts *verdicts UNUSED) { return json_array(); }
+int gateway_send_connection(const struct gateway *gateway UNUSED, const struct gateway_order *order UNUSED, const int sockets[2] UNUSED) { return 0; }
+void redial_answer(struct gateway *gateway UNUSED, struct sandbox *sandbox UNUSED, const struct upstream_route *route UNUSED, const struct gateway_report *report UNUSED) {}
+const struct mcp_server_list *workspace_helper_mcp_servers(const struct workspace_helper *helper UNUSED) { static const struct mcp_server_list none; return &none; }
 bool verdicts_relax(struct verdicts *verdicts UNUSED) { return true; }
 int writes_reload(struct writes *writes UNUSED, const struct journal_event *event UNUSED, struct error *err UNUSED) { return 0; }
 const char *recorder_failure(const struct recorder *recorder UNUSED) { return NULL; }
