@@ -72,6 +72,9 @@ static struct fit fit_process(const struct mcp_server *server, const struct strl
 		fit.length += strlen(words->items[i]);
 	}
 	fit.is_same_path = mcp_text_matches(*words->items, *argv->items);
+	/* Only its path tells /opt/server/run.sh from a project's own script. */
+	if (words->count == 1 && **words->items == '/' && !fit.is_same_path)
+		return (struct fit){ 0 };
 	fit.variables = count_variables(server, environment);
 	return fit;
 }

@@ -235,16 +235,32 @@ static void add_remote(struct mcp_server_list *list, struct mcp_server server, c
 	add_server(list, server, notices);
 }
 
-/* A word that is only an unknown variable would make `python3 ${SCRIPT}` fit every script. */
-static bool is_too_wide(const struct server_entry *self, const struct strlist *words)
+static bool has_unknown_variable(const struct server_entry *self, const char *word)
 {
-	const json_t *arguments = field_of(self, SERVER_ARGUMENTS);
-	const char *first = json_string_value(json_array_get(arguments, 0)) ?: "";
-	scoped_free char *name = config_substitution(first, "${");
+	scoped_free char *name =
+		config_substitution(word, "${") ?: config_substitution(word, "{env:");
 
-	return text_equal(*words->items, MCP_ANY) ||
-	       (words->count == 2 && text_equal(words->items[1], MCP_ANY) && name &&
-		!server_entry_variable(self->jail->environment.items, name));
+	return name && !server_entry_variable(self->jail->environment.items, name);
+}
+
+/* If an unknown variable is its only operand, `python3 -m ${MODULE}` would fit every module. */
+static bool is_too_wide(const struct server_entry *self, const struct strlist *written,
+			const struct strlist *words)
+{
+	static const char *const verbs[] = { "run", "exec", "tool", "x", "dlx", NULL };
+	bool has_unknown = false;
+
+	if (text_equal(*words->items, MCP_ANY))
+		return true;
+	for (size_t i = 1; i < MIN(words->count, written->count); i++) {
+		const char *word = words->items[i];
+
+		if (text_equal(word, MCP_ANY))
+			has_unknown |= has_unknown_variable(self, written->items[i]);
+		else if (*word != '-' && text_index(verbs, word) < 0)
+			return false;
+	}
+	return has_unknown;
 }
 
 void server_entry_add(const struct server_entry *self, struct mcp_server_list *list,
@@ -280,7 +296,7 @@ void server_entry_add(const struct server_entry *self, struct mcp_server_list *l
 	list_variables(self, &variables);
 	server.variables = variables;
 	server.words = expanded;
-	if (!is_too_wide(self, &expanded))
+	if (!is_too_wide(self, &written, &expanded))
 		add_server(list, server, notices);
 	server.words = written;
 	if (!text_equal(*written.items, MCP_ANY))

@@ -43,16 +43,17 @@ struct mcp_launches *mcp_launches_new(struct event_base *loop, const struct gate
 }
 
 /*
- * More arguments may follow those of the settings, unless they ask for help, or the settings give
- * none: a bare `node` must not stand for every script.
+ * An assistant may add arguments to those of the settings, unless they ask for help, or the
+ * settings give none: a bare `node` must not stand for every script. From any other program, more
+ * arguments make another command, as `cargo run --bin tool` is.
  */
 static int find_words(const struct mcp_server_list *servers, struct strlist words,
-		      const struct strlist *environment, bool is_added)
+		      const struct strlist *environment, bool is_added, bool by_assistant)
 {
 	static const char *const queries[] = { "-h", "--help", "--version", NULL };
 	int index = mcp_servers_find_process(servers, &words, environment, is_added);
 
-	if (index >= 0 || text_index(queries, words.items[words.count - 1]) >= 0)
+	if (index >= 0 || !by_assistant || text_index(queries, words.items[words.count - 1]) >= 0)
 		return index;
 	for (words.count = MIN(words.count - 1, PREFIX_WORDS_MAX); index < 0 && words.count > 1;
 	     words.count--)
@@ -70,13 +71,13 @@ static int find_program(const struct mcp_server_list *servers, const struct acti
 
 	if (!servers->count || !argv->count)
 		return -1;
-	index = find_words(servers, *argv, environment, is_added);
+	index = find_words(servers, *argv, environment, is_added, action->by_assistant);
 	words = xcalloc(argv->count, sizeof(*words));
 	memcpy(words, argv->items, argv->count * sizeof(*words));
 	for (int is_real = 0; index < 0 && is_real < 2; is_real++) {
 		words[0] = (char *)(is_real ? action->exec.real_path : action->exec.path);
 		index = find_words(servers, (struct strlist){ words, argv->count }, environment,
-				   is_added);
+				   is_added, action->by_assistant);
 	}
 	return index;
 }

@@ -130,6 +130,7 @@ static void hash_json(struct hasher *hasher, const json_t *value)
 static struct digest make_key(const struct hidden_blobs *self, const struct digest *files)
 {
 	const struct manifest_entry *tables = hidden_blobs_entry(self, "reftable/tables.list");
+	const struct manifest_entry *log = hidden_blobs_entry(self, "logs/HEAD");
 	const struct blob_record *record = &self->record;
 	struct hasher *hasher = hasher_new();
 	scoped_json *state = json_object();
@@ -145,6 +146,8 @@ static struct digest make_key(const struct hidden_blobs *self, const struct dige
 			hasher_add_text(hasher, record->suspects.items[i]);
 	if (record->uncommitted.count)
 		repo_state_to_json(&self->repo->state, state);
+	if (record->uncommitted.count && log)
+		hasher_add(hasher, &log->ctime, sizeof(log->ctime));
 	hash_json(hasher, state);
 	return hasher_finish(hasher);
 }

@@ -88,6 +88,17 @@ def test_servers_with_one_command_are_told_apart_by_their_variables(box, rules):
     assert [call["server"] for call in box.events("mcp", tool="echo")] == ["test", "live"]
 
 
+def test_an_ordinary_command_that_resembles_a_server_keeps_its_output(box, rules):
+    servers = {"tool": ["python3", "tool.py"], "any": ["python3", "-m", "${UNSET}"], "far": ["/opt/far/run.sh"]}
+    tool = "import sys; print(sys.stdin.read().upper() if sys.argv[1:] else 'plain\\n\\n{\"a\": 1}')"
+    box.write({**mcp_peer.files(**servers), "tool.py": tool, "run.sh": "#!/bin/sh\ncat\n"})
+    (box.repo / "run.sh").chmod(0o755)
+    script = """printf a | python3 tool.py up | cat; echo 2 | python3 -m json.tool | cat; echo b | ./run.sh | cat
+        true | python3 tool.py | cat"""
+    assert box.sh(script, *rules).stdout == 'A\n2\nb\nplain\n\n{"a": 1}\n'
+    assert [event["server"] for event in box.events("exec") if "server" in event] == ["tool"]
+
+
 def test_streams_that_are_not_pipes(box, rules):
     call = mcp_peer.encode({"id": 1, "method": "tools/call", "params": {"name": "send", "arguments": {"to": "x"}}})
     box.commit({"calls": call + b"\n"})

@@ -59,7 +59,8 @@ static void reset_vault(void)
 static void keep_file(struct bytes text, const char *name)
 {
 	scoped_buffer stored = { 0 }, ours = { 0 }, merged = { 0 };
-	struct login_file file = { "~/.claude/.credentials.json", &keys.logins, &keyring, KEPT };
+	struct login_file file = { "~/.claude/.credentials.json", &keys.logins, &keyring,
+				   .before = KEPT };
 	scoped_vault vault = { .lock = -1 };
 	struct login_file_outcome outcome;
 	size_t count;
@@ -88,7 +89,8 @@ void fuzz_one(struct bytes input)
 					 options & 8,
 					 0,
 					 post,
-					 &server };
+					 &server,
+					 .cleartext = { 0 } };
 
 	reset_vault();
 	keep_file(file, options & 4 ? "a.jsonl" : "a.json");

@@ -67,7 +67,9 @@ static void check_forwarded(enum mcp_side to, json_t *message)
 	const bool is_retry = json_object_get(params, "requestState") ||
 			      json_object_get(params, "inputResponses");
 
-	require(!json_is_array(message));
+	/* An ordinary command's output can be an array. */
+	require(!json_is_array(message) ||
+		(to == MCP_CLIENT && !get_in_any_case(json_array_get(message, 0), "method")));
 	if (to == MCP_SERVER && has_method(message, "tools/call")) {
 		require(is_allowing || is_retry);
 		require(was_allowed(json_string_value(get_in_any_case(params, "name")),

@@ -78,7 +78,7 @@ static void take_turn(struct rig *rig)
 					.status = rig->verdict,
 					.masks = report.kind == REPORT_LEAK &&
 						 !(report.status & QUESTION_UNMASKABLE),
-					.mcp = { true, report.text[1] == 'm', "server" },
+					.mcp = { true, report.text[1] == 'm', .server = "server" },
 					.text = "no" },
 				&(int){ -1 });
 		if (connection && report.kind == REPORT_REDIAL)

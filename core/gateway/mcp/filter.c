@@ -233,6 +233,19 @@ static void skip_stray_line(struct mcp_channel *channel, const struct buffer *li
 	mcp_output(channel, MCP_CLIENT, MCP_DROP, NULL);
 }
 
+/*
+ * An ordinary command can have the same words as a server. Until a client has written, it keeps the
+ * output that no reader could take for a message.
+ */
+static bool is_ordinary_output(const struct mcp_channel *channel, const struct buffer *line)
+{
+	const char *text = buffer_text(line);
+
+	return !channel->has_client_written && strlen(text) == line->length &&
+	       !strcasestr(text, "jsonrpc") && !strcasestr(text, "method\"") &&
+	       !strcasestr(text, "\"id\"") && !strstr(text, "\\u");
+}
+
 void mcp_channel_take(struct mcp_channel *channel, enum mcp_side from, struct buffer *bytes)
 {
 	const size_t max = from == MCP_CLIENT ? MCP_CLIENT_MESSAGE_MAX : MCP_SERVER_MESSAGE_MAX;
@@ -241,6 +254,11 @@ void mcp_channel_take(struct mcp_channel *channel, enum mcp_side from, struct bu
 	struct error err;
 
 	*bytes = (struct buffer){ 0 };
+	channel->has_client_written |= from == MCP_CLIENT;
+	if (is_line && is_ordinary_output(channel, &message.bytes)) {
+		mcp_output(channel, MCP_CLIENT, MCP_FORWARD, &message.bytes);
+		return;
+	}
 	if (message.bytes.length > max) {
 		error_describe(&err, RPC_INVALID_REQUEST, "is longer than %zu MiB", max >> 20);
 	} else if ((is_line || from == MCP_SERVER) &&

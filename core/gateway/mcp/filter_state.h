@@ -57,6 +57,7 @@ struct mcp_channel {
 	mcp_output_fn *output;
 	mcp_header_check_fn *find_wrong_header; /* Or NULL. */
 	void *context;
+	bool has_client_written;
 
 	/* The filter's own listing of the tools. The timer is NULL unless one is under way. */
 	struct event *fetch_timer;
