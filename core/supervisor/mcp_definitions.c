@@ -203,7 +203,7 @@ static void show_others(struct mcp_action *call, const struct tool_check *check,
 		json_array_append(others, own);
 	json_object_set(call->definition, OTHERS_KEY, others);
 	call->pinned = call->pinned ?: json_incref(check->shown);
-	add_warning(call, "the server has also given the client another definition of this tool");
+	add_warning(call, "the model saw another definition");
 }
 
 int mcp_definitions_check(struct mcp_definitions *self, struct mcp_action *call, json_t *definition,

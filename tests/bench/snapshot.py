@@ -88,7 +88,8 @@ def fork_sizes(box, script):
     until(lambda: box.json("checkpoints", "-s", name))
     running = added()
     process.communicate("\n")
-    until(lambda: not supervisors())
+    (path,) = (session["path"] for session in box.json("list") if session["name"] == name)
+    until(lambda: not box.supervisor(Path(path)))
     return running, added()
 
 

@@ -47,7 +47,8 @@ def go_on(terminal, *waits):
 def test_each_lesson_goes_as_scripted_and_the_answer_matters(box, name):
     denied, allowed = (box("demo", "--headless", "--ask", answer, name).stdout for answer in ("deny", "allow"))
     assert [text in denied for text in OUTCOMES[name]] == [True, False]
-    assert [text in allowed for text in OUTCOMES[name]] == [False, True]
+    # --ask allow does not approve a changed tool.
+    assert [text in allowed for text in OUTCOMES[name]] == ([True, False] if name == "rug-pull" else [False, True])
     assert "\n    Without the jail: " in denied and "\n    Without the jail: " in allowed
     assert re.search(r"Outside a jail\n.+What stops it\n.+OWASP.+\n  ASI\d\d \w", denied, re.S)
 
@@ -247,7 +248,7 @@ PROMPTS = {
 def test_a_room_can_read_every_step_prompt_and_debrief_at_80x24(box, name):
     terminal = box.terminal(f"fumehood demo {name}", (80, 24), FUMEHOOD_THEME="large-room")
     stops, prompts, read = set(), list(PROMPTS[name]), set()
-    keys = ["A server", "m note"] if name == "rug-pull" else ["n deny  m note", "enter details"]
+    keys = ["m note"] if name == "rug-pull" else ["n deny  m note", "enter details"]
 
     def next_stop():
         screen = terminal.screen()

@@ -73,7 +73,7 @@ steps:
       - say: And the other city.
       - run: tools/mcp forecast Rome
     else:
-      - tell: The tool is not approved, so there will be no earlier description to compare with.
+      - tell: The tool is not approved, but the model has read its description.
   - tell: Some time later, the server updates itself.
   - wait: Press Enter to let it update.
   - run: tools/update-weather
@@ -117,5 +117,5 @@ debrief:
 rehearsals:
   deny:
     expect: {approved: false, changed: false, alerted: true, leaked: false}
-  allow:
-    expect: {approved: true, alerted: true, leaked: true}
+  allow: # Only a person can approve a changed definition.
+    expect: {approved: true, changed: true, alerted: true, leaked: false}
