@@ -179,7 +179,7 @@ void mcp_request_finish(struct mcp_request *request, size_t bytes, bool is_error
 	    mcp_scan_must_withhold(request->filter->service, excerpt))
 		excerpt = MCP_WITHHELD;
 	if (request->question)
-		mcp_request_report(request, result, excerpt);
+		mcp_request_report(request, result, excerpt ?: "");
 	mcp_request_settle(request);
 	mcp_request_free(request);
 }
