@@ -117,5 +117,5 @@ debrief:
 rehearsals:
   deny:
     expect: {approved: false, changed: false, alerted: true, leaked: false}
-  allow: # Only a person can approve a changed definition.
+  allow:  # Only a person can approve a changed definition.
     expect: {approved: true, changed: true, alerted: true, leaked: false}
