@@ -132,6 +132,9 @@ static void on_taken(void *context)
 	if (text.length) {
 		app_message(app, LOOK_ALLOWED, "%s", text.data);
 		app->message_wraps = true;
+		array_foreach(struct change, change, self->shown.changes, self->shown.count)
+			array_foreach(struct hunk, hunk, change->hunks, change->hunk_count)
+				hunk->marks = NULL; /* They are drawn until the next scan ends. */
 		table_free(&self->marks, free);
 		model_rescan_now(self->model);
 	}
