@@ -26,6 +26,7 @@ struct compare_screen {
 	atomic_bool is_take_cancelled;
 	struct take take;
 	struct comparison next;
+	struct table spent_marks; /* They are drawn until the scan after a take has ended. */
 	struct error error;
 };
 
@@ -57,6 +58,7 @@ static void show_next(struct compare_screen *self)
 	self->browser.overlay = shown->count ? comparison_overlay(shown) : NULL;
 	browser_show(&self->browser, shown->changes, shown->count);
 	browser_go_to_file(&self->browser, MIN(file, shown->count - 1));
+	table_free(&self->spent_marks, free);
 }
 
 static void on_scanned(void *context)
@@ -132,10 +134,8 @@ static void on_taken(void *context)
 	if (text.length) {
 		app_message(app, LOOK_ALLOWED, "%s", text.data);
 		app->message_wraps = true;
-		array_foreach(struct change, change, self->shown.changes, self->shown.count)
-			array_foreach(struct hunk, hunk, change->hunks, change->hunk_count)
-				hunk->marks = NULL; /* They are drawn until the next scan ends. */
-		table_free(&self->marks, free);
+		self->spent_marks = self->marks;
+		self->marks = (struct table){ 0 };
 		model_rescan_now(self->model);
 	}
 	start_scan(self);
@@ -375,6 +375,7 @@ static void release(struct ui_view *view)
 	browser_free(&self->browser);
 	comparison_free(&self->shown);
 	table_free(&self->marks, free);
+	table_free(&self->spent_marks, free);
 	free(self->query);
 	if (is_scanning)
 		workers_abandon(self->worker, free_screen);
