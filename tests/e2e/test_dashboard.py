@@ -42,7 +42,11 @@ def see_row(terminal, name, *texts):
 
 
 def select(terminal, name):
-    terminal.press("g", *["j"] * list(rows(terminal)).index(name))
+    def listed():
+        names = list(rows(terminal))
+        return name in names and names
+
+    terminal.press("g", *["j"] * until(listed, terminal.screen).index(name))
     see_row(terminal, name, "▌")
 
 
@@ -72,6 +76,7 @@ def test_five_sessions_of_which_one_is_killed_and_one_suspended(box, size):
     terminal.press("o")
     terminal.see("a.txt would conflict with done")
     terminal.press("Escape")
+    until(lambda: "would conflict with done" not in terminal.screen(), terminal.screen)
 
     select(terminal, "busy")
     latest = max(map(int, re.findall(r"│ tick (\d+)", terminal.see("│ tick"))))
